@@ -1,0 +1,79 @@
+"""Time covary beside its peers: warmed up, in turns, by the median, with the answers checked."""
+
+import gc
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+PAUSE_SECONDS = 0.15  # A peer's BLAS threads spin for a while after it returns.
+SLOW_SECONDS = 4.0  # A call this slow is timed once, as its own warm-up is negligible.
+SHORTEST_TURN = 0.02
+
+CASES = {}
+
+
+@dataclass
+class Race:
+    """One job done several ways. `agree(ours, theirs)` raises unless a peer's answer matches ours."""
+
+    ours: Callable
+    peers: dict[str, Callable]
+    agree: Callable
+    floor: Callable | None = None
+    """What the machine cannot beat: the BLAS call alone, or one copy of the data."""
+    cleanup: list[Callable] = field(default_factory=list)
+
+
+def case(name, target, shape):
+    """Register a function that builds a Race. `target` is the wanted ratio of the fastest peer to us."""
+
+    def register(build):
+        CASES[name] = (build, target, shape)
+        return build
+
+    return register
+
+
+def _timed(call, repeats=1):
+    gc.collect()
+    time.sleep(PAUSE_SECONDS)
+    start = time.perf_counter()
+    for _ in range(repeats):
+        answer = call()
+    return (time.perf_counter() - start) / repeats, answer
+
+
+def run(race, turns):
+    """Median seconds for each runner, by name."""
+    runners = {"covary": race.ours, **race.peers, **({"floor": race.floor} if race.floor else {})}
+    first, ours = {}, None
+    for name, call in runners.items():
+        first[name], answer = _timed(call)
+        if name == "covary":
+            ours = answer
+        elif name != "floor":
+            race.agree(ours, answer)
+    del ours, answer
+    # A second call tells a slow peer from one that was only compiling.
+    warm = {
+        name: _timed(call)[0] if first[name] < 10 * SLOW_SECONDS else first[name]
+        for name, call in runners.items()
+    }
+    seconds = {name: [warm[name]] if warm[name] > SLOW_SECONDS else [] for name in runners}
+    for _ in range(turns):
+        for name, call in runners.items():
+            if warm[name] <= SLOW_SECONDS:
+                seconds[name].append(_timed(call, max(1, int(SHORTEST_TURN / warm[name])))[0])
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def peak_megabytes(call):
+    """The most memory that Python and NumPy held for one call, with its result. Polars' own is not seen."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,1 @@
+"""Tables as covary sees them: files, frames, column kinds and missing values."""

@@ -1,0 +1,1 @@
+"""Neutral tables, charts and derivations, and their text and HTML forms."""

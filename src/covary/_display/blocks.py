@@ -1,0 +1,105 @@
+"""What a result is made of, before it becomes text or HTML. A plain string is a paragraph."""
+
+import datetime
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number that is already formatted, and still lines up as a number."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. Cells are text, numbers, dates, Figures or None."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    digits: int = 4
+
+    def cells(self) -> list[list[str]]:
+        return [[cell_text(value, self.digits) for value in row] for row in self.rows]
+
+    def numeric_columns(self) -> list[bool]:
+        return [
+            any(isinstance(row[place], numbers.Real | Figure) for row in self.rows)
+            for place in range(len(self.header))
+        ]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """One line of mathematics, plain and typeset. `latex` must never hold the user's text."""
+
+    text: str
+    latex: str
+
+
+Block: TypeAlias = Heading | Grid | Formula | str
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A number to about `digits` significant digits. The whole part is never rounded away."""
+    if isinstance(value, numbers.Integral):
+        return f"{int(value):,}"
+    if math.isnan(value):
+        return "NaN"
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e16:
+        return f"{value:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:,.{decimals}f}" if abs(value) >= 10_000 else f"{value:.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def fixed(value: float, decimals: int = 2, *, signed: bool = False) -> Figure:
+    return Figure("NaN" if math.isnan(value) else f"{value:{'+' if signed else ''}z.{decimals}f}")
+
+
+def percent(share: float) -> Figure:
+    """A share as a percentage that shows 0% or 100% only when it is exactly that."""
+    if math.isnan(share):
+        return Figure("NaN")
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return Figure("<0.1%" if share < 0.5 else ">99.9%")
+    return Figure(f"{share:.1%}" if 0 < share < 0.05 or 0.95 < share < 1 else f"{share:.0%}")
+
+
+def p_value(p: float) -> Figure:
+    return Figure("<0.0001" if p < 1e-4 else "NaN" if math.isnan(p) else f"{p:.4f}")
+
+
+def cell_text(value: object, digits: int = 4) -> str:
+    match value:
+        case None:
+            return ""
+        case Figure(text):
+            return text
+        case bool():
+            return str(value)
+        case datetime.datetime():
+            return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+        case numbers.Real():
+            return number(value, digits)  # type: ignore[arg-type]
+    return str(value)
+
+
+def shortened(rows: Sequence[Sequence[object]], most: int = 20) -> list[Sequence[object]]:
+    """The first and last rows of a long table, with a row between them that counts the rest."""
+    if len(rows) <= most:
+        return list(rows)
+    head, tail = most - most // 4, most // 4
+    gap = [f"… {len(rows) - most:,} more", *[None] * (len(rows[0]) - 1)]
+    return [*rows[:head], gap, *rows[len(rows) - tail :]]

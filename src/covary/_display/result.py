@@ -1,0 +1,124 @@
+"""What every result can do: print itself, and become a frame, a dict or a chart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+
+from covary._display.blocks import Block
+from covary._display.plain import plain
+from covary.errors import CovaryError, check_choice, listed
+
+if TYPE_CHECKING:
+    import altair
+
+Spec: TypeAlias = dict[str, Any]
+"""A Vega-Lite chart."""
+
+
+@dataclass(frozen=True)
+class Exactness:
+    """Whether a result used every row exactly, a sketch with an error bound, or a sample."""
+
+    method: Literal["exact", "sketched", "sampled"] = "exact"
+    bound: float = 0.0
+    detail: str = ""
+
+
+EXACT = Exactness()
+
+
+class Printable:
+    """Describes itself once, as blocks, for the terminal and the notebook."""
+
+    def _blocks(self) -> Sequence[Block]:
+        raise NotImplementedError
+
+    def _page(self) -> Sequence[Block]:
+        return self._blocks()
+
+    def __repr__(self) -> str:
+        from covary._display.text import as_text
+
+        return as_text(self._page())
+
+    def _repr_html_(self) -> str:
+        from covary._display.markup import as_html
+
+        return as_html(self._page())
+
+
+@dataclass(frozen=True, repr=False)
+class Working(Printable):
+    """How a number was reached, with the user's own values. `.explain()` returns one."""
+
+    steps: Sequence[Block]
+
+    def _blocks(self) -> Sequence[Block]:
+        return self.steps
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Result(Printable):
+    """The base of every result. Subclasses use `@dataclass(frozen=True, repr=False, eq=False)`."""
+
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    exactness: Exactness = EXACT
+    _library: str = "polars"
+
+    _derived: ClassVar[tuple[str, ...]] = ()
+
+    def _tidy(self) -> Mapping[str, Any]:
+        """The columns of `to_frame`."""
+        raise NotImplementedError
+
+    def _charts(self) -> Mapping[str, Callable[[], Spec]]:
+        """The pictures that `plot` offers; the first is the default."""
+        return {}
+
+    def to_frame(self) -> Any:
+        """A tidy table: pandas or PyArrow if that came in, and Polars otherwise."""
+        return tidy_frame(self._tidy(), self._library)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes as strict JSON values. NaN is None."""
+        return plain(self)
+
+    def plot(self, kind: str | None = None) -> altair.TopLevelMixin:
+        """An Altair chart. `kind` chooses among this result's pictures."""
+        charts = self._charts()
+        if not charts:
+            raise CovaryError("This result has no picture. Use .to_frame() to draw your own.")
+        kind = next(iter(charts)) if kind is None else kind
+        check_choice("kind", kind, charts)
+        return altair_chart(charts[kind]())
+
+    def _page(self) -> Sequence[Block]:
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.skipped.items():
+            by_reason.setdefault(reason, []).append(name)
+        return [
+            *self._blocks(),
+            *self.notes,
+            *filter(None, [self.exactness.detail]),
+            *(f"Skipped {listed(names)}: {reason}." for reason, names in by_reason.items()),
+        ]
+
+
+def tidy_frame(columns: Mapping[str, Any], library: str) -> Any:
+    if library == "pandas":
+        import pandas
+
+        return pandas.DataFrame(columns)
+    import polars
+
+    frame = polars.DataFrame(columns, strict=False)
+    return frame.to_arrow() if library == "pyarrow" else frame
+
+
+def altair_chart(spec: Spec) -> altair.TopLevelMixin:
+    import altair
+
+    return altair.Chart.from_dict(plain(spec))

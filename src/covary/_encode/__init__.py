@@ -1,0 +1,1 @@
+"""Ranks, bins, scales and design matrices, which several methods share."""

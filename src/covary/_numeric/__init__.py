@@ -1,0 +1,1 @@
+"""The JIT policy, the thread pool, linear algebra, p-values and intervals."""

@@ -1,0 +1,44 @@
+"""The reference data, which is kept outside the project. Tests that need it skip where it is absent."""
+
+import json
+import os
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+PROJECT = Path(__file__).parents[1]
+FOLDER = Path(os.environ.get("COVARY_REFERENCE", PROJECT.parent / "shared" / "reference"))
+ABSENT = "the reference data is absent; set COVARY_REFERENCE to its folder"
+
+
+def path(name):
+    if not FOLDER.is_dir():
+        pytest.skip(ABSENT)
+    return FOLDER / name
+
+
+def table(name):
+    return pl.read_parquet(path(f"tables/{name}.parquet"))
+
+
+def r_table(name):
+    return pl.read_csv(path(f"r/{name}.csv"), infer_schema_length=None)
+
+
+def r_cases(kind):
+    """The cases of one kind that R computed, ready for parametrize."""
+    if not FOLDER.is_dir():
+        return [pytest.param(None, marks=pytest.mark.skip(reason=ABSENT))]
+    cases = json.loads((FOLDER / "r/expected.json").read_text())
+    return [pytest.param(case, id=case["id"]) for case in cases if case["kind"] == kind]
+
+
+def nist_certified():
+    return json.loads(path("nist/certified.json").read_text())
+
+
+def need(available, what):
+    """Skip for want of a program such as Java or a browser, except in CI, where that is a failure."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
