@@ -1,4 +1,4 @@
-"""Names for the array shapes that signatures use."""
+"""Names for the array shapes that signatures use, and the layout that kernels expect."""
 
 from typing import Any, TypeAlias
 
@@ -10,3 +10,10 @@ Matrix: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
+
+
+def read_only(values: Array) -> Array:
+    """One layout and one flag, so that a kernel compiles once for our arrays and the caller's."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,63 @@
+"""What is known about a column, apart from its values. Small enough to send to a Spark worker."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal[
+    "binary", "nominal", "ordinal", "discrete", "continuous", "datetime", "text", "identifier", "constant"
+]
+Storage: TypeAlias = Literal["float", "integer", "boolean", "text", "datetime", "unsupported"]
+Level: TypeAlias = Hashable
+
+GAP = -1
+"""The code of a missing value."""
+UNSEEN = -2
+"""The code of a value that is not among the column's levels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    kind: Kind
+    storage: Storage
+    levels: tuple[Level, ...] = ()
+    """A category's values in order. Of two, the second is the positive one."""
+    labelled: bool = False
+    """Values are matched as labels, and count by their position: 0 and 1, or from 1 for an ordinal."""
+    unit: float = 1.0
+    """A power of two to divide by before squaring. It is 1 unless the values are extreme."""
+    asymmetric: bool = False
+    """A binary column whose shared absences say nothing."""
+
+    @property
+    def is_category(self) -> bool:
+        return self.kind in ("binary", "nominal", "ordinal")
+
+    @property
+    def is_measure(self) -> bool:
+        return self.kind in ("discrete", "continuous", "datetime")
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether the values have an order and count as numbers."""
+        if self.kind in ("constant", "identifier"):
+            return self.storage not in ("text", "unsupported")
+        return self.kind not in ("nominal", "text")
+
+
+Columns: TypeAlias = Sequence[Column]
+
+
+def names_of(columns: Columns) -> list[str]:
+    return [column.name for column in columns]
+
+
+def positive_notes(columns: Columns) -> list[str]:
+    """A sentence that states the positive level of each column whose two words count as 0 and 1."""
+    stated = [
+        f"{column.name} = {column.levels[1]!r}"
+        for column in columns
+        if column.kind == "binary" and column.labelled and column.levels[1] != 1
+    ]
+    return [f"Counted as 1, against 0 for the other level: {', '.join(stated)}."] if stated else []

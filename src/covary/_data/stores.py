@@ -1,0 +1,153 @@
+"""One column's values, whichever library holds them. Nothing is copied until it is asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import GAP, Level, Storage
+from covary._numeric.arrays import Array, Integers, Vector
+
+_DENSE_SPAN = 1 << 16
+
+
+class Store:
+    storage: Storage
+    order: tuple[Level, ...] = ()
+    """The order that the library declares, as for an ordered Categorical or an Enum."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def view(self) -> Array | None:
+        """The numbers as an array, if they can be had without a copy."""
+        return None
+
+    def numbers(self, start: int, stop: int) -> Vector:
+        """Floats with NaN for gaps. A datetime is in days since 1970."""
+        raise NotImplementedError
+
+    def take(self, rows: Integers | slice) -> Store:
+        raise NotImplementedError
+
+    def _encode(self) -> tuple[Integers, list[Level]]:
+        raise NotImplementedError
+
+    @cached_property
+    def labels(self) -> tuple[Integers, list[Level]]:
+        """Each row's place among the distinct values (GAP if missing), and those values in any order."""
+        return self._encode()
+
+    def count_labels(self) -> tuple[int, int]:
+        """How many values are present, and how many are distinct."""
+        codes, levels = self.labels
+        return int(np.count_nonzero(codes >= 0)), len(levels)
+
+
+class ArrayStore(Store):
+    """A NumPy array of numbers, Booleans, datetimes or durations, with an optional mask of gaps."""
+
+    def __init__(self, values: Array, gaps: Array | None = None) -> None:
+        self.values, self.gaps = values, gaps
+        self.storage = _STORAGE_OF_DTYPE[values.dtype.kind]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def view(self) -> Array | None:
+        return self.values if self.gaps is None and self.values.dtype.kind not in "mM" else None
+
+    def numbers(self, start: int, stop: int) -> Vector:
+        values = self.values[start:stop]
+        if values.dtype.kind == "M":
+            values = values - np.datetime64(0, "D")
+        if values.dtype.kind == "m":
+            values = values / np.timedelta64(1, "D")
+        values = np.asarray(values, dtype=np.float64)
+        return values if self.gaps is None else np.where(self.gaps[start:stop], np.nan, values)
+
+    def take(self, rows: Integers | slice) -> Store:
+        return ArrayStore(self.values[rows], None if self.gaps is None else self.gaps[rows])
+
+    def _encode(self) -> tuple[Integers, list[Level]]:
+        values = self.numbers(0, len(self)) if self.storage == "float" else self.values
+        gaps = np.isnan(values) if values.dtype.kind in "fM" else self.gaps
+        if gaps is None or not gaps.any():
+            return _distinct(values)
+        codes = np.full(len(values), GAP, dtype=np.int32)
+        codes[~gaps], levels = _distinct(values[~gaps])
+        return codes, levels
+
+
+class LabelStore(Store):
+    """Text or other labels that are already encoded."""
+
+    storage: Storage = "text"
+
+    def __init__(self, codes: Integers, levels: Sequence[Level], order: tuple[Level, ...] = ()) -> None:
+        self.codes, self.levels, self.order = codes, levels, order
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Integers | slice) -> Store:
+        return LabelStore(self.codes[rows], self.levels, self.order)
+
+    def _encode(self) -> tuple[Integers, list[Level]]:
+        return used_labels(self.codes, self.levels)
+
+
+class UnsupportedStore(Store):
+    """Lists, bytes and the like. They are passed through, and never analysed."""
+
+    storage: Storage = "unsupported"
+
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def take(self, rows: Integers | slice) -> Store:
+        return UnsupportedStore(len(range(self.rows)[rows] if isinstance(rows, slice) else rows))
+
+
+_STORAGE_OF_DTYPE: dict[str, Storage] = {
+    "f": "float",
+    "m": "float",
+    "i": "integer",
+    "u": "integer",
+    "b": "boolean",
+    "M": "datetime",
+}
+
+
+def used_labels(codes: Integers, levels: Any) -> tuple[Integers, list[Level]]:
+    """The same labels without the levels that no row has."""
+    used = np.zeros(len(levels) + 1, dtype=bool)
+    used[codes] = True
+    places = np.append(np.cumsum(used[:-1]) - 1, GAP).astype(np.int32)
+    return places[codes], [levels[place] for place in np.flatnonzero(used[:-1]).tolist()]
+
+
+def whole_if_possible(value: Any) -> Any:
+    """2.0 and 2 are one level, and it prints as 2."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+
+def _distinct(values: Array) -> tuple[Integers, list[Level]]:
+    if values.dtype.kind == "b":
+        return used_labels(values.view(np.uint8), [False, True])
+    if values.dtype.kind in "iu" and len(values):
+        low, high = int(values.min()), int(values.max())
+        if high - low < _DENSE_SPAN and high < 2**63:
+            return used_labels(
+                np.subtract(values, low, dtype=np.int64, casting="unsafe"), range(low, high + 1)
+            )
+    distinct, codes = np.unique(values, return_inverse=True)
+    if values.dtype.kind == "M":
+        distinct = distinct.astype("datetime64[us]")
+    return codes.astype(np.int32), [whole_if_possible(value) for value in distinct.tolist()]

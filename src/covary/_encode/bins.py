@@ -1,0 +1,87 @@
+"""Equal-frequency cut points, and the bin that each value falls in. Bins are [a, b)."""
+
+import numpy as np
+
+from covary._data.column import GAP
+from covary._numeric.arrays import Integers, Vector, read_only
+from covary._numeric.jit import kernel
+from covary._summaries.distribution import Distribution
+
+
+def frequency_starts(distribution: Distribution, bins: int) -> Integers:
+    """Where each bin but the first starts among the distinct values.
+
+    Equal values share a bin. A value too common for its share gets a bin to itself, and the other
+    rows are spread over the other bins, so there are fewer bins only if there are fewer values.
+    """
+    counts, cumulative = distribution.counts, distribution.cumulative
+    if len(counts) <= bins:
+        return np.arange(1, len(counts))
+    heavy = _heavy_values(counts, cumulative[-1], bins)
+    fences = np.unique(np.concatenate([[0, len(counts)], heavy, heavy + 1]))
+    if len(fences) - 1 > bins:
+        return _even_starts(cumulative, 0, len(counts), bins)
+    shares = _apportion(np.diff(cumulative[fences]), np.diff(fences), bins)
+    inner = [_even_starts(cumulative, *span) for span in zip(fences[:-1], fences[1:], shares, strict=True)]
+    return np.sort(np.concatenate([fences[1:-1], *inner]))
+
+
+def frequency_cuts(distribution: Distribution, bins: int) -> Vector:
+    """The least value of each bin but the first."""
+    return distribution.values[frequency_starts(distribution, bins)]
+
+
+def _heavy_values(counts: Vector, total: float, bins: int) -> Integers:
+    """The places of the values that would overfill a bin by themselves."""
+    heavy = np.empty(0, dtype=np.intp)
+    while len(heavy) < bins - 1:
+        found = np.flatnonzero(counts > (total - counts[heavy].sum()) / (bins - len(heavy)))
+        if len(found) <= len(heavy):
+            break
+        heavy = found
+    return heavy
+
+
+def _apportion(rows: Vector, distinct: Integers, bins: int) -> Integers:
+    """Share bins among stretches of values: each next bin goes where the bins are fullest."""
+    if len(rows) == 1:
+        return np.array([bins])
+    shares = np.ones(len(rows), dtype=np.intp)
+    for _ in range(bins - len(rows)):
+        shares[np.argmax(np.where(shares < distinct, rows / shares, 0))] += 1
+    return shares
+
+
+def _even_starts(cumulative: Vector, first: int, stop: int, bins: int) -> Integers:
+    """Cut values[first:stop] at the boundaries nearest to equal shares, leaving no bin empty."""
+    steps = np.arange(1, bins)
+    goals = cumulative[first] + (cumulative[stop] - cumulative[first]) * steps / bins
+    after = cumulative.searchsorted(goals)
+    nearest = after - (goals - cumulative[after - 1] < cumulative[after] - goals)
+    return steps + np.clip(np.maximum.accumulate(nearest - steps), first, stop - bins)
+
+
+def bin_codes(values: Vector, cuts: Vector) -> Integers:
+    """How many cuts lie at or below each value, as int32; GAP for a gap."""
+    padded = np.full(1 << len(cuts).bit_length(), np.inf)
+    padded[: len(cuts)] = cuts
+    codes = np.empty(len(values), dtype=np.int32)
+    _search(read_only(values), padded, codes)
+    return codes
+
+
+@kernel
+def _search(values: Vector, cuts: Vector, codes: Integers) -> None:
+    # Each halving is done for a whole stretch of rows, so that no row waits on a branch.
+    for start in range(0, len(values), 1024):
+        stretch, found = values[start : start + 1024], codes[start : start + 1024]
+        for row in range(len(found)):
+            found[row] = 0
+        step = len(cuts) >> 1
+        while step:
+            for row in range(len(found)):
+                found[row] += step * (stretch[row] >= cuts[np.uint32(found[row] + step - 1)])
+            step >>= 1
+        for row in range(len(found)):
+            if stretch[row] != stretch[row]:
+                found[row] = GAP

@@ -1,0 +1,114 @@
+"""Which columns a function uses, and why it skips the rest."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from covary._data.column import Column
+from covary._engine.head import first_labels
+from covary._engine.source import Source
+from covary.errors import CovaryError, listed
+
+Names: TypeAlias = str | Iterable[str]
+
+UNSUPPORTED = "lists, bytes or other values that cannot be compared"
+UNORDERED = "text with no order"
+_REASONS = {"identifier": "an identifier", "text": "free text"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    columns: tuple[Column, ...]
+    skipped: dict[str, str]
+    """From a column to its reason, which is a phrase such as 'an identifier'."""
+
+
+def checked_names(source: Source, names: Names | None) -> list[str]:
+    """One name or several, as a list of names that are in the table."""
+    if names is None:
+        return []
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    checked = [source.name(name) for name in (names if several else [names])]
+    if len(set(checked)) < len(checked):
+        repeated = [name for name, count in Counter(checked).items() if count > 1]
+        raise CovaryError(f"Column {listed(repeated)} is named twice. Name each column once.")
+    return checked
+
+
+def choose(
+    source: Source,
+    names: Names | None = None,
+    *,
+    numeric: bool = False,
+    constants: bool = True,
+    besides: Iterable[str | None] = (),
+    least: int = 1,
+) -> Choice:
+    """The named columns, or else all that suit.
+
+    Args:
+        numeric: take only columns that count as numbers.
+        constants: whether to keep constant columns.
+        besides: columns with another role, such as the target. They are left out without a reason.
+        least: the fewest columns that the job needs.
+    """
+    if names is None:
+        left_out = set(besides)
+        choice = _suitable(
+            source, [name for name in source.names if name not in left_out], numeric, constants
+        )
+    else:
+        wanted = checked_names(source, names)
+        source.describe(wanted)
+        choice = Choice(
+            tuple(number_named(source, name) if numeric else source.named(name) for name in wanted), {}
+        )
+    if len(choice.columns) < least:
+        found = "; ".join(f"{name!r} is {reason}" for name, reason in list(choice.skipped.items())[:5])
+        raise CovaryError(
+            f"This needs at least {least} usable {'numeric ' * numeric}column{'s' * (least > 1)}, and has "
+            f"{len(choice.columns)}{f' ({found})' if found else ''}. Name the columns to use, or set their kinds."
+        )
+    return choice
+
+
+def number_named(source: Source, name: object) -> Column:
+    """A column that the user asked for, which must count as numbers."""
+    column = source.named(name)
+    if not column.has_numbers and column.kind != "constant":
+        raise CovaryError(
+            f"Column {column.name!r} is a category with no order, and this needs numbers. Give its order, as in "
+            f"kinds={{{column.name!r}: {list(column.levels[:3])}}}, or use associate, which takes any kind."
+        )
+    return column
+
+
+def _suitable(source: Source, names: list[str], numeric: bool, constants: bool) -> Choice:
+    reasons = {name: UNORDERED for name in names if numeric and _is_plainly_unordered(source, name)}
+    described = source.describe(name for name in names if name not in reasons)
+    for column in described:
+        if reason := _reason_to_skip(column, numeric, constants):
+            reasons[column.name] = reason
+    kept = tuple(column for column in described if column.name not in reasons)
+    return Choice(kept, {name: reasons[name] for name in names if name in reasons})
+
+
+def _is_plainly_unordered(source: Source, name: str) -> bool:
+    """Spares encoding a long text column only to skip it."""
+    if source.storage(name) != "text" or name in source.declared:
+        return False
+    head = source.head()
+    return not head.table.store(name).order and len(first_labels(head, name)) > 2
+
+
+def _reason_to_skip(column: Column, numeric: bool, constants: bool) -> str | None:
+    if column.storage == "unsupported":
+        return UNSUPPORTED
+    if column.kind in _REASONS:
+        return _REASONS[column.kind]
+    if column.kind == "constant" and not constants:
+        return "constant" if column.levels else "without values"
+    if numeric and not column.has_numbers:
+        return UNORDERED if column.storage == "text" else "a category with no order"
+    return None

@@ -1,0 +1,118 @@
+"""One column's sorted distinct values and their counts: the source of quantiles, bins and ranks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.kinds import unit_for
+from covary._data.table import Batch
+from covary._numeric.arrays import Vector
+from covary._numeric.jit import kernel
+from covary._summaries.moments import Moments
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    values: Vector
+    """Rising. For a labelled column they are its codes, which index its levels."""
+    counts: Vector
+    missing: float
+    distinct: float
+    whole: bool
+    moments: Moments
+    rank_error: float = 0.0
+    """Above 0 for a sketch: the most by which a cumulative share can be off. The ends stay exact."""
+
+    @classmethod
+    def of(cls, values: Vector, weights: Vector | None = None) -> Distribution:
+        if weights is None:
+            ordered, counts = np.sort(values), np.empty(len(values))
+        else:
+            order = np.flatnonzero(weights)
+            order = order[np.argsort(values[order], kind="stable")]
+            ordered, counts = values[order], weights[order]
+        distinct, missing, whole = _count_runs(ordered, counts, weights is not None)
+        ordered, counts = _first(ordered, distinct), _first(counts, distinct)
+        unit = unit_for(max(-ordered[0], ordered[-1])) if distinct else 1.0
+        return cls(ordered, counts, missing, distinct, whole, Moments.of(ordered, counts, unit))
+
+    @classmethod
+    def of_column(cls, batch: Batch, column: Column, weights: Vector | None = None) -> Distribution:
+        if not column.labelled:
+            return cls.of(batch.numbers(column), weights)
+        tally = np.bincount(batch.codes(column) + 1, weights, len(column.levels) + 1)
+        return cls.of(np.append(np.nan, np.arange(len(column.levels))), tally.astype(np.float64))
+
+    @property
+    def n(self) -> float:
+        return self.moments.n
+
+    @property
+    def low(self) -> float:
+        return float(self.values[0]) if len(self.values) else math.nan
+
+    @property
+    def high(self) -> float:
+        return float(self.values[-1]) if len(self.values) else math.nan
+
+    @cached_property
+    def cumulative(self) -> Vector:
+        """How many rows come before each value, and then the total."""
+        cumulative = np.empty(len(self.counts) + 1)
+        _accumulate(self.counts, cumulative)
+        return cumulative
+
+    def below(self, limits: Vector | Sequence[float] | float, *, or_equal: bool = False) -> Vector:
+        """How many rows lie below each limit."""
+        return self.cumulative[self.values.searchsorted(limits, "right" if or_equal else "left")]
+
+    def quantiles(self, shares: Vector | Sequence[float], *, sample: bool = True) -> Vector:
+        """Linear quantiles (R's type 7). With sample=False the counts are probabilities."""
+        shares = np.asarray(shares, dtype=np.float64)
+        if not len(self.values):
+            return np.full(len(shares), np.nan)
+        ends, total = self.cumulative[1:-1], self.cumulative[-1]
+        if not sample:
+            # A share that falls between two values, up to rounding, gives their midpoint.
+            lower = self.values[ends.searchsorted(shares * total * (1 - 1e-12))]
+            return lower / 2 + self.values[ends.searchsorted(shares * total * (1 + 1e-12), "right")] / 2
+        fraction, row = np.modf(shares * (total - 1))
+        lower, upper = self.values[ends.searchsorted([row, row + 1], "right")]
+        return lower + 2 * fraction * (upper / 2 - lower / 2)
+
+
+def _first(array: Vector, length: int) -> Vector:
+    """A short head is copied, so that it does not keep the long array alive."""
+    return array[:length].copy() if 2 * length < len(array) else array[:length]
+
+
+@kernel
+def _count_runs(ordered: Vector, counts: Vector, weighted: bool) -> tuple[int, float, bool]:
+    """Move each run of equal values to the front as one value and its count. NaN sorts last."""
+    distinct, missing, whole, previous, run = 0, 0.0, True, np.nan, 0.0
+    for row in range(len(ordered)):
+        value, weight = ordered[row], counts[row] if weighted else 1.0
+        if value != value:
+            missing += weight
+            continue
+        is_new = value != previous
+        run = weight if is_new else run + weight
+        distinct += is_new
+        ordered[np.uint64(distinct - 1)], counts[np.uint64(distinct - 1)] = value + 0.0, run
+        whole &= value == np.floor(value)
+        previous = value
+    return distinct, missing, whole
+
+
+@kernel
+def _accumulate(counts: Vector, cumulative: Vector) -> None:
+    total = cumulative[0] = 0.0
+    for place in range(len(counts)):
+        total += counts[place]
+        cumulative[place + 1] = total

@@ -1,0 +1,33 @@
+"""What the engines ask of a summary, and how several share one pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+
+class Summary(Protocol):
+    def merge(self, other: Self) -> Self:
+        """The summary of both sets of rows. An empty summary changes nothing."""
+
+
+@dataclass(frozen=True)
+class Together:
+    """Several summaries of the same rows."""
+
+    parts: tuple[Any, ...]
+
+    def merge(self, other: Together) -> Together:
+        return Together(
+            tuple(mine.merge(theirs) for mine, theirs in zip(self.parts, other.parts, strict=True))
+        )
+
+
+@dataclass(frozen=True)
+class Total:
+    """A number or an array that adds up over batches."""
+
+    value: Any
+
+    def merge(self, other: Total) -> Total:
+        return Total(self.value + other.value)

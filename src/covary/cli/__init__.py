@@ -1,0 +1,33 @@
+"""The `covary` command. Each module in `commands` adds its own; heavy imports wait until one runs."""
+
+import importlib
+import os
+import pkgutil
+import sys
+import warnings
+
+from covary.errors import CovaryError
+
+
+def main(arguments: list[str] | None = None) -> None:
+    from covary._numeric import progress
+    from covary.cli import commands
+    from covary.cli.application import app
+    from covary.cli.output import note
+
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}")
+    progress.show_always()
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            app(arguments, prog_name="covary")
+    except CovaryError as error:
+        note(f"Error: {error}")
+        sys.exit(2)
+    except MemoryError:
+        note("Error: there is not enough memory. Use fewer columns, or add --stream.")
+        sys.exit(2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
