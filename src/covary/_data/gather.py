@@ -23,13 +23,17 @@ class Gatherer:
     """Holds the arrays, so that their addresses stay valid."""
 
     def __init__(self, arrays: Sequence[Array], places: Sequence[int]) -> None:
-        self._arrays = arrays
+        self._arrays, self._places = arrays, places
         layout = [
             (array.ctypes.data, array.strides[0] // array.itemsize, _TYPE_CODES[array.dtype], place)
             for array, place in zip(arrays, places, strict=True)
         ]
         self._layout = np.array(layout, dtype=np.int64).reshape(-1, 4)
         self._is_strided = any(step > 1 for _, step, _, _ in layout)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A copy has its own arrays, at other addresses."""
+        return Gatherer, ([np.ascontiguousarray(array) for array in self._arrays], self._places)
 
     def fill(self, block: Matrix, start: int) -> bool:
         """Fill each array's row of the block. Returns whether the block may hold an infinity."""

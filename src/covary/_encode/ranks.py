@@ -23,9 +23,10 @@ class Ranked:
     present: int
 
     @classmethod
-    def of(cls, values: Vector) -> Ranked:
-        values = read_only(values)
-        codes, counts = np.empty(len(values), np.int32), np.empty(len(values), np.int32)
+    def of(cls, values: Vector, codes: Integers | None = None) -> Ranked:
+        """`codes` is where to write them, if not in a new array."""
+        values, counts = read_only(values), np.empty(len(values), np.int32)
+        codes = np.empty(len(values), np.int32) if codes is None else codes
         # Sorting integers that carry the row in their low bits is several times faster than argsort.
         keys = np.empty(len(values), np.uint64)
         row_bits = max(len(values) - 1, 1).bit_length()

@@ -67,8 +67,9 @@ def choose(
     if len(choice.columns) < least:
         found = "; ".join(f"{name!r} is {reason}" for name, reason in list(choice.skipped.items())[:5])
         raise CovaryError(
-            f"This needs at least {least} usable {'numeric ' * numeric}column{'s' * (least > 1)}, and has "
-            f"{len(choice.columns)}{f' ({found})' if found else ''}. Name the columns to use, or set their kinds."
+            f"This needs at least {least} usable {'numeric ' * numeric}column{'s' * (least > 1)}, "
+            "and has "
+            f"{len(choice.columns)}{f' ({found})' if found else ''}. Name the columns, or set their kinds."
         )
     return choice
 
@@ -78,8 +79,9 @@ def number_named(source: Source, name: object) -> Column:
     column = source.named(name)
     if not column.has_numbers and column.kind != "constant":
         raise CovaryError(
-            f"Column {column.name!r} is a category with no order, and this needs numbers. Give its order, as in "
-            f"kinds={{{column.name!r}: {list(column.levels[:3])}}}, or use associate, which takes any kind."
+            f"Column {column.name!r} is a category with no order, and this needs numbers. "
+            f"Give its order, as in kinds={{{column.name!r}: {list(column.levels[:3])}}}, "
+            "or use associate, which takes any kind."
         )
     return column
 

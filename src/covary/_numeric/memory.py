@@ -28,5 +28,6 @@ def check_fits(size: float, what: str, remedy: str) -> None:
     """Raise unless `size` bytes take at most two thirds of the memory limit."""
     if size > _ALWAYS_FITS and size > (limit := memory_limit()) * 2 / 3:
         raise CovaryError(
-            f"{what} would need {size / 1e9:,.1f} GB, and this process may use {limit / 1e9:,.1f} GB. {remedy}"
+            f"{what} would need {size / 1e9:,.1f} GB, "
+            f"and this process may use {limit / 1e9:,.1f} GB. {remedy}"
         )

@@ -1,0 +1,196 @@
+"""Co-moments of each pair of columns, on the rows that the pair shares."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
+from covary._numeric.jit import kernel, summing_kernel
+from covary._summaries.cross_product import NO_WEIGHTS, CrossProduct
+
+# A pair that keeps less of a column's spread than this is summed afresh, as subtraction would lose digits.
+_FRAGILE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The means and sums of squares of one member of each pair. The arrays broadcast over the pairs."""
+
+    origin: Matrix
+    offset: Matrix
+    squares: Matrix
+
+    def flipped(self) -> Side:
+        return Side(self.origin.T, self.offset.T, self.squares.T)
+
+    def merged(self, other: Side, is_empty: Flags, share: Matrix, between: Matrix) -> tuple[Side, Matrix]:
+        origin = np.where(is_empty, other.origin, self.origin)
+        offset = np.where(is_empty, other.offset, self.offset)
+        shift = (other.origin - origin) + (other.offset - offset)
+        return Side(origin, offset + shift * share, self.squares + other.squares + between * shift**2), shift
+
+
+@dataclass(frozen=True, eq=False)
+class PairProducts:
+    """Values are in each column's unit. `products[i, j]` pairs left column i with right column j."""
+
+    n: Array
+    left: Side
+    right: Side
+    products: Matrix
+    gaps: Integers
+    """How many gaps each column has."""
+
+    @classmethod
+    def of_complete(cls, rows: CrossProduct) -> PairProducts:
+        side = Side(rows.origin[:, None], rows.offset[:, None], rows.scatter.diagonal()[:, None])
+        return cls(np.full((1, 1), rows.n), side, side.flipped(), rows.scatter, rows.gaps)
+
+    @classmethod
+    def of(cls, block: Matrix, unit: Vector, weights: Vector | None = None) -> PairProducts:
+        """Of all pairs in a block of columns × rows. The block is overwritten."""
+        if weights is None and (whole := CrossProduct.of_gapless(block, unit)):
+            return cls.of_complete(whole)
+        width, rows = block.shape
+        row_weights = NO_WEIGHTS if weights is None else weights
+        _rescale(block, unit)
+        centred, present = np.empty((rows, width)), np.empty((rows, width), np.uint8)
+        centres, gaps = np.empty(width), np.empty(width, np.int64)
+        _centre_with_gaps(block, centres, gaps, centred, present)
+        sums = np.zeros((3, width + 1, width))
+        _sum_over_gaps(block, centred, present, row_weights, sums)
+        if weights is not None:
+            centred *= np.sqrt(weights)[:, None]
+        n, total, squares = (sums[:, -1:] - sums[:, :-1]).transpose(0, 2, 1)
+        offset = total / np.where(n > 0, n, 1)
+        squares = squares - total * offset
+        products = centred.T @ centred - (total * offset.T + offset * total.T) / 2
+        origin = np.repeat(centres[:, None], width, axis=1)
+        fragile = (squares <= _FRAGILE * sums[2, -1, :, None]) | (n <= _FRAGILE * sums[0, -1, :, None])
+        n = (n + n.T) / 2
+        i, j = np.nonzero(np.triu(fragile | fragile.T))
+        if len(i):
+            fresh = _pair_sums(block, i, j, row_weights)
+            for first, second, side in ((i, j, fresh[2:5]), (j, i, fresh[5:])):
+                n[first, second], products[first, second] = fresh[:2]
+                origin[first, second], offset[first, second], squares[first, second] = side
+        left = Side(origin, offset, squares)
+        return cls(n, left, left.flipped(), products, gaps)
+
+    @classmethod
+    def against_last(cls, block: Matrix, unit: Vector, weights: Vector | None = None) -> PairProducts:
+        """Of each other column with the block's last. The block is overwritten."""
+        _rescale(block, unit)
+        others = np.arange(len(block) - 1)
+        last = np.full(len(others), len(others))
+        sums = _pair_sums(block, others, last, NO_WEIGHTS if weights is None else weights)[:, :, None]
+        gaps = np.zeros(len(block), np.int64)
+        if weights is not None or (sums[0] < block.shape[1]).any():
+            gaps += np.count_nonzero(np.isnan(block), axis=1)
+        return cls(sums[0], Side(*sums[2:5]), Side(*sums[5:]), sums[1], gaps)
+
+    def merge(self, other: PairProducts) -> PairProducts:
+        n = self.n + other.n
+        share = other.n / np.where(n > 0, n, 1)
+        between, is_empty = self.n * share, self.n == 0
+        left, left_shift = self.left.merged(other.left, is_empty, share, between)
+        right, right_shift = self.right.merged(other.right, is_empty, share, between)
+        products = self.products + other.products + left_shift * right_shift * between
+        return PairProducts(n, left, right, products, self.gaps + other.gaps)
+
+    def counts(self) -> Matrix:
+        """Each pair's n, in the shape of `products`."""
+        return np.broadcast_to(self.n, self.products.shape)
+
+    def correlation(self) -> Matrix:
+        """NaN where either column is constant on the pair's rows."""
+        left, right = (np.sqrt(np.where(s.squares > 0, s.squares, np.nan)) for s in (self.left, self.right))
+        r = left * right
+        np.divide(self.products, r, out=r)
+        return np.clip(r, -1, 1, out=r)
+
+
+def _rescale(block: Matrix, unit: Vector) -> None:
+    if (unit != 1).any():
+        block /= unit[:, None]
+
+
+def _pair_sums(block: Matrix, left: Integers, right: Integers, weights: Vector) -> Matrix:
+    """For each listed pair: n, the product, then the origin, offset and squares of each side."""
+    sums = np.zeros((8, len(left)))
+    _sum_pairs(block, np.ascontiguousarray(left), np.ascontiguousarray(right), weights, sums)
+    return sums
+
+
+@kernel
+def _sum_pairs(block: Matrix, left: Integers, right: Integers, weights: Vector, sums: Matrix) -> None:
+    for pair in range(len(left)):
+        x, y = block[left[pair]], block[right[pair]]
+        for row in range(len(x)):
+            if x[row] == x[row] and y[row] == y[row] and (len(weights) == 0 or weights[row] > 0):
+                # Measured first from one of the pair's own rows, so that a constant gives exact zeros.
+                x0, y0, dx, dy, n, xx, yy, xy = x[row], y[row], 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+                for _ in range(2):
+                    x0, y0 = x0 + dx, y0 + dy
+                    n, sx, sy, xx, yy, xy = _shared_sums(x, y, weights, x0, y0)
+                    dx, dy = sx / n, sy / n
+                sums[0, pair], sums[1, pair] = n, xy - n * dx * dy
+                sums[2, pair], sums[3, pair], sums[4, pair] = x0, dx, xx - n * dx * dx
+                sums[5, pair], sums[6, pair], sums[7, pair] = y0, dy, yy - n * dy * dy
+                break
+
+
+@summing_kernel
+def _shared_sums(x: Vector, y: Vector, weights: Vector, x0: float, y0: float) -> tuple[float, ...]:
+    n = sx = sy = xx = yy = xy = 0.0
+    for row in range(len(x)):
+        shared = (x[row] == x[row]) & (y[row] == y[row])
+        weight = (weights[row] if len(weights) else 1.0) * shared
+        dx, dy = (x[row] - x0, y[row] - y0) if shared else (0.0, 0.0)
+        n, sx, sy = n + weight, sx + weight * dx, sy + weight * dy
+        xx, yy, xy = xx + weight * dx * dx, yy + weight * dy * dy, xy + weight * dx * dy
+    return n, sx, sy, xx, yy, xy
+
+
+@summing_kernel
+def _centre_with_gaps(
+    block: Matrix, centres: Vector, gaps: Integers, centred: Matrix, present: Array
+) -> None:
+    """Write the block as rows × columns, centred, with zeros in its gaps."""
+    width, rows = block.shape
+    for column in range(width):
+        values, first, total, count = block[column], 0.0, 0.0, 0
+        for row in range(rows):
+            if values[row] == values[row]:
+                first = values[row]
+                break
+        for row in range(rows):
+            total += values[row] - first if values[row] == values[row] else 0.0
+            count += values[row] == values[row]
+        centres[column], gaps[column] = first + total / max(count, 1), rows - count
+    for row in range(rows):
+        for column in range(width):
+            value = block[column, row]
+            centred[row, column] = value - centres[column] if value == value else 0.0
+            present[row, column] = value == value
+
+
+@summing_kernel
+def _sum_over_gaps(block: Matrix, centred: Matrix, present: Array, weights: Vector, sums: Array) -> None:
+    """sums[:, j, i] is column i's weight, sum and squares on the rows that j lacks; the last j takes all."""
+    width, rows = block.shape
+    lacking = np.empty(rows + 1, np.uint32)
+    for gappy in range(width + 1):
+        count = 0
+        for row in range(rows):
+            lacking[np.uint32(count)] = row
+            count += gappy == width or block[gappy, row] != block[gappy, row]
+        n, total, squares = sums[0, gappy], sums[1, gappy], sums[2, gappy]
+        for row in lacking[:count]:
+            weight, values, flags = weights[row] if len(weights) else 1.0, centred[row], present[row]
+            for column in range(width):
+                n[column] += weight * flags[column]
+                total[column] += weight * values[column]
+                squares[column] += weight * values[column] * values[column]

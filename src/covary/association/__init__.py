@@ -1,0 +1,1 @@
+"""How columns relate to one another: one file for each method."""

@@ -1,0 +1,162 @@
+"""correlate: Pearson, Spearman and Kendall, with tests and intervals."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import Column, Columns, names_of, positive_notes
+from covary._data.kinds import Kinds
+from covary._display.grouped import Grouped, check_group_count
+from covary._engine.choosing import Names, checked_names, choose, number_named
+from covary._engine.memory import MemorySource
+from covary._engine.opening import Data, need_memory, open_source
+from covary._engine.source import Source
+from covary._engine.weights import Weights, weights_named
+from covary._numeric.inference import ADJUSTMENTS, adjusted
+from covary.association import pairwise
+from covary.association.correlation_result import Correlations
+from covary.association.correlation_working import Evidence
+from covary.association.kendall import kendall
+from covary.association.pairwise import PairValues, gap_notes, with_against
+from covary.association.products import UNWEIGHTED, pearson
+from covary.association.rank_table import RankTable, complete_rows
+from covary.association.spearman import spearman
+from covary.association.spearman_sketch import sketched_spearman
+from covary.errors import CovaryError, check_between, check_choice, public
+
+METHODS = ("pearson", "spearman", "kendall")
+
+
+@public
+def correlate(
+    data: Data,
+    *,
+    columns: Names | None = None,
+    method: str = "pearson",
+    against: str | None = None,
+    given: Names | None = None,
+    by: str | None = None,
+    missing: str = "pairwise",
+    adjust: str | None = "holm",
+    confidence: float = 0.95,
+    weights: str | None = None,
+    kinds: Kinds | None = None,
+    positive: Any = None,
+) -> Any:
+    """Correlate every pair of numeric columns, each with its n, p-value and interval.
+
+    Args:
+        columns: the columns to use. By default, all that count as numbers.
+        method: "pearson" (phi on two binary columns), "spearman" or "kendall" (tau-b).
+        against: correlate each column with this one only. The arrays are then vectors.
+        given: columns to hold fixed, numeric or categorical, for partial correlations.
+        by: give a result for each level of this column, in `.groups`.
+        missing: "pairwise", "complete" or "raise".
+        adjust: how `.p_adjusted` allows for all the tests: "holm", "fdr", "bonferroni" or "none".
+        confidence: the coverage of the intervals.
+        weights: a column of counts or probabilities.
+        kinds: kinds that override the inferred ones.
+        positive: from a two-valued column to the level that counts as 1, or that level of `against`.
+
+    Example:
+        >>> import covary as cv
+        >>> round(cv.correlate({"x": [1, 2, 3, 4], "y": [1, 3, 2, 4]})["x", "y"].r, 6)
+        0.8
+    """
+    adjust = "none" if adjust is None else adjust
+    check_choice("method", method, METHODS)
+    check_choice("missing", missing, pairwise.MISSING_RULES)
+    check_choice("adjust", adjust, ADJUSTMENTS)
+    check_between("confidence", confidence, 0, 1, ends=False)
+    source = open_source(data, kinds).with_positive(positive, against)
+    row_weights = weights_named(source, weights)
+    target = None if against is None else number_named(source, against)
+    held = [source.named(name) for name in checked_names(source, given)]
+    groups = None if by is None else source.category(by)
+    roles = names_of([*held, *row_weights.columns, *filter(None, [target, groups])])
+    choice = choose(source, columns, numeric=True, besides=roles)
+    used = [column for column in choice.columns if not target or column.name != target.name]
+    if not used:
+        raise CovaryError(f"There is no column to correlate with {against!r}. Name others in columns=.")
+    if not target:
+        pairwise.check_square_fits(len(used), 8)
+
+    def result_for(rows: Source) -> Correlations:
+        found = correlation_values(rows, used, target, method, missing, row_weights, held)
+        undefined = (
+            []
+            if held
+            else pairwise.undefined_notes(used, target, found.values, found.n, 2 * row_weights.are_counts)
+        )
+        return Correlations(
+            columns=names_of(used),
+            against=target.name if target else None,
+            matrix=found.values,
+            n=pairwise.as_counts(found.n) if row_weights.are_counts else found.n,
+            method=method,
+            given=names_of(held),
+            adjust=adjust,
+            confidence=confidence,
+            skipped=choice.skipped,
+            notes=[
+                *found.notes,
+                *undefined,
+                *positive_notes(with_against(used, target)),
+                *row_weights.notes(),
+            ],
+            exactness=found.exactness,
+            _library=source.library,
+            _evidence=Evidence(rows, with_against(used, target), missing, row_weights, found),
+        )
+
+    if groups is None:
+        return result_for(source)
+    check_group_count(groups.name, len(groups.levels))
+    results = _adjusted_together(
+        {level: result_for(rows) for level, rows in source.split(groups).items()}, adjust
+    )
+    exactness = max((result.exactness for result in results.values()), key=lambda found: found.bound)
+    return Grouped(groups.name, results, skipped=choice.skipped, exactness=exactness, _library=source.library)
+
+
+def correlation_values(
+    source: Source,
+    columns: Columns,
+    against: Column | None,
+    method: str,
+    missing: str = "pairwise",
+    weights: Weights = UNWEIGHTED,
+    given: Columns = (),
+) -> PairValues:
+    if given:
+        from covary.association.partial import partial_correlation
+
+        return partial_correlation(
+            source, columns, list(given), against=against, method=method, missing=missing, weights=weights
+        )
+    if method == "pearson":
+        found = pearson(source, columns, against, missing=missing, weights=weights)
+        if not against:
+            np.fill_diagonal(found.values, np.rint(found.values.diagonal()))
+        return found
+    if method == "spearman" and not isinstance(source, MemorySource):
+        return sketched_spearman(source, columns, against, missing, weights)
+    rows = need_memory(source, "Kendall's tau", "Use method='spearman', or correlate a sample.")
+    used, gaps = with_against(columns, against), None
+    if missing == "complete":
+        rows, gaps = complete_rows(rows, used)
+    ranks = RankTable.of(rows, used)
+    notes = gap_notes(used, ranks.gaps if gaps is None else gaps, missing)
+    found = (spearman if method == "spearman" else kendall)(
+        ranks, against is not None, weights.of(rows.whole())
+    )
+    return replace(found, notes=notes)
+
+
+def _adjusted_together(results: dict[Any, Correlations], adjust: str) -> dict[Any, Correlations]:
+    p = np.array([result.p[result._pairs()] for result in results.values()])
+    family = adjusted(p.ravel(), adjust).reshape(p.shape)
+    return {level: replace(results[level], _adjusted=own) for level, own in zip(results, family, strict=True)}

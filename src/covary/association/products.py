@@ -1,0 +1,76 @@
+"""The co-moments of a source's columns, which covariance and Pearson's correlation share."""
+
+from functools import partial
+
+import numpy as np
+
+from covary._data.column import Column, Columns
+from covary._data.table import Batch
+from covary._engine.source import Source
+from covary._engine.weights import Weights
+from covary._numeric.arrays import Integers
+from covary._summaries.cross_product import CrossProduct, units_of
+from covary._summaries.pair_products import PairProducts
+from covary.association.pairwise import PairValues, gap_notes, with_against
+from covary.errors import CovaryError, listed
+
+UNWEIGHTED = Weights()
+
+
+def pair_products(
+    source: Source,
+    columns: Columns,
+    against: Column | None = None,
+    *,
+    missing: str = "pairwise",
+    weights: Weights = UNWEIGHTED,
+) -> PairProducts:
+    """Of every pair, or of each column with `against`, in one pass. The second has one right column."""
+    used = with_against(columns, against)
+    summarise = partial(
+        _products_of, used, units_of(used), against is not None, missing == "complete", weights
+    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        summary = source.fold(summarise, (*used, *weights.columns), label="Multiplying columns")
+    products = PairProducts.of_complete(summary) if isinstance(summary, CrossProduct) else summary
+    _refuse_overflow(products, used)
+    return products
+
+
+def pearson(
+    source: Source,
+    columns: Columns,
+    against: Column | None = None,
+    *,
+    missing: str = "pairwise",
+    weights: Weights = UNWEIGHTED,
+) -> PairValues:
+    products = pair_products(source, columns, against, missing=missing, weights=weights)
+    r, n = products.correlation(), products.counts()
+    if against:
+        r, n = r[:, 0], n[:, 0]
+    notes = gap_notes(with_against(columns, against), products.gaps, missing)
+    return PairValues(r, n, notes, working=products)
+
+
+def _products_of(
+    columns: Columns, unit: np.ndarray, one_against: bool, complete: bool, weights: Weights, batch: Batch
+) -> PairProducts | CrossProduct:
+    block, row_weights = batch.block(columns), weights.of(batch)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not one_against:
+            return (CrossProduct if complete else PairProducts).of(block, unit, row_weights)
+        if complete:
+            has_all = ~np.isnan(block).any(axis=0)
+            row_weights = has_all * (1.0 if row_weights is None else row_weights)
+        return PairProducts.against_last(block, unit, row_weights)
+
+
+def _refuse_overflow(products: PairProducts, columns: Columns) -> None:
+    places: Integers = np.flatnonzero(~np.isfinite(products.left.squares).all(axis=1))
+    if len(places) or not np.isfinite(products.right.squares).all():
+        names = [columns[place].name for place in places] or [columns[-1].name]
+        raise CovaryError(
+            f"The values of {listed(names)} span too many orders of magnitude to square. "
+            "Replace the huge values, which may stand for gaps, or use a rank correlation."
+        )
