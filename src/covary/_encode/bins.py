@@ -1,4 +1,6 @@
-"""Equal-frequency cut points, and the bin that each value falls in. Bins are [a, b)."""
+"""Equal-frequency and equal-width cut points, and the bin that each value falls in. Bins are [a, b)."""
+
+from fractions import Fraction
 
 import numpy as np
 
@@ -29,6 +31,22 @@ def frequency_starts(distribution: Distribution, bins: int) -> Integers:
 def frequency_cuts(distribution: Distribution, bins: int) -> Vector:
     """The least value of each bin but the first."""
     return distribution.values[frequency_starts(distribution, bins)]
+
+
+def width_cuts(distribution: Distribution, bins: int) -> Vector:
+    """The cuts that part the range equally. There are fewer if floats cannot tell them apart."""
+    return even_cuts(distribution.low, distribution.high, bins)
+
+
+def even_cuts(low: float, high: float, bins: int) -> Vector:
+    """Work in the decimals that the ends print as, so that 3/5 of [0, 1] is 0.6 and not just above it."""
+    if not low < high:
+        return np.empty(0)
+    first, last = Fraction(repr(low)), Fraction(repr(high))
+    start, step = first.numerator * last.denominator, last.numerator * first.denominator
+    step, divisor = step - start, first.denominator * last.denominator * bins
+    cuts = np.unique([(start * bins + step * place) / divisor for place in range(1, bins)])
+    return cuts[cuts > low]
 
 
 def _heavy_values(counts: Vector, total: float, bins: int) -> Integers:

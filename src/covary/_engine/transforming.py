@@ -1,0 +1,102 @@
+"""Make new columns from each row of a table, and hand the table back as it came in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import GAP, Column
+from covary._data.outputs import Filled, Output, from_matrix, rebuilt
+from covary._data.table import Batch, Table
+from covary._engine.memory import MemorySource, batch_rows
+from covary._engine.source import Source
+from covary._numeric import progress, threads
+from covary._numeric.arrays import Flags, Matrix
+from covary._numeric.memory import check_fits
+
+__all__ = ["Output", "Transformation", "computed", "transform", "transform_table"]
+
+
+@dataclass(frozen=True)
+class Transformation:
+    """New columns that depend on one row at a time. It can be sent to another process."""
+
+    columns: Sequence[Column]
+    """What `fill` reads."""
+    fill: Callable[[Batch, Matrix], None]
+    """Writes a batch's new values into a matrix that has one row for each output, with NaN for gaps."""
+    outputs: Sequence[Output]
+    names: Sequence[str]
+    """The result's columns in order. A name that is not an output's passes through from the input."""
+
+
+def transform(source: Source, transformation: Transformation) -> Any:
+    """The table in the library that it came from: at once if it is in memory, and otherwise lazily."""
+    if isinstance(source, MemorySource):
+        return transform_table(source.table, transformation)
+    return source.transform(transformation)  # type: ignore[attr-defined]
+
+
+def computed(table: Table, transformation: Transformation) -> Matrix:
+    """The outputs alone, as floats, with one row for each."""
+    matrix = _allocate(len(transformation.outputs), table.rows, np.float64)
+    _each_batch(table, transformation, lambda batch: transformation.fill(batch, _span(matrix, batch)))
+    return matrix
+
+
+def transform_table(table: Table, transformation: Transformation) -> Any:
+    """Transform rows that are in memory: a whole table, or one part of a stream."""
+    outputs, names = transformation.outputs, list(transformation.names)
+    only_numbers = names == [output.name for output in outputs if output.type == "number"]
+    if only_numbers and len(names) == len(outputs) and table.library in ("numpy", "pandas"):
+        return from_matrix(table, names, computed(table, transformation))
+    return rebuilt(table, names, {filled.output.name: filled for filled in _filled(table, transformation)})
+
+
+def _filled(table: Table, transformation: Transformation) -> list[Filled]:
+    outputs = transformation.outputs
+    if not outputs:
+        return []
+    coded = np.array([output.is_coded for output in outputs])
+    codes = _allocate(int(coded.sum()), table.rows, np.int32)
+    numbers = _allocate(len(outputs) - len(codes), table.rows, np.float64)
+
+    def fill(batch: Batch) -> Flags:
+        block = np.empty((len(outputs), batch.rows)) if len(codes) else _span(numbers, batch)
+        transformation.fill(batch, block)
+        has_gaps = np.isnan(block.min(axis=1, initial=0.0))
+        if len(codes):
+            _span(numbers, batch)[:] = block[~coded]
+            places = block[coded] if len(numbers) else block
+            _span(codes, batch)[:] = np.fmax(places, GAP, out=places) if has_gaps.any() else places
+        return has_gaps
+
+    has_gaps = np.any(_each_batch(table, transformation, fill), axis=0).tolist()
+    rows = {True: iter(codes), False: iter(numbers)}
+    return [
+        Filled(output, next(rows[output.is_coded]), gaps)
+        for output, gaps in zip(outputs, has_gaps, strict=True)
+    ]
+
+
+def _allocate(columns: int, rows: int, dtype: type) -> Matrix:
+    remedy = "Pass cv.scan(path), which is transformed in batches."
+    check_fits(columns * rows * np.dtype(dtype).itemsize, "The new columns", remedy)
+    return np.empty((columns, rows), dtype)
+
+
+def _span(matrix: Matrix, batch: Batch) -> Matrix:
+    return matrix[:, batch.start : batch.stop]
+
+
+def _each_batch(table: Table, transformation: Transformation, work: Callable[[Batch], Any]) -> list[Any]:
+    size = batch_rows(max(len(transformation.columns), len(transformation.outputs)))
+    if table.rows <= size:
+        return [work(table.batch())]
+    # Labels are encoded for a whole column, so two batches must not both start on that.
+    threads.in_threads(table.recoding, [column for column in transformation.columns if column.labelled])
+    batches = [table.batch(*span) for span in threads.spans(table.rows, size)]
+    return list(progress.track(threads.each(work, batches), "Transforming", len(batches)))
