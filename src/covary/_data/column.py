@@ -1,8 +1,9 @@
 """What is known about a column, apart from its values. Small enough to send to a Spark worker."""
 
+import datetime
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Kind: TypeAlias = Literal[
     "binary", "nominal", "ordinal", "discrete", "continuous", "datetime", "text", "identifier", "constant"
@@ -51,6 +52,13 @@ Columns: TypeAlias = Sequence[Column]
 
 def names_of(columns: Columns) -> list[str]:
     return [column.name for column in columns]
+
+
+def shown_value(column: Column, number: float) -> Any:
+    """A column's number as the user knows it: days since 1970 become a datetime, in UTC."""
+    if column.storage != "datetime" or not -719_162 <= number < 2_932_897:
+        return number
+    return datetime.datetime(1970, 1, 1) + datetime.timedelta(milliseconds=round(number * 86_400_000))
 
 
 def positive_notes(columns: Columns) -> list[str]:

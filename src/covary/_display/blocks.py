@@ -57,6 +57,8 @@ def number(value: float, digits: int = 4) -> str:
         return "NaN"
     if value == 0:
         return "0"
+    if digits >= 17:  # The shortest text that reads back as this very number.
+        return repr(float(value)).removesuffix(".0")
     if not 1e-4 <= abs(value) < 1e16:
         return f"{value:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
