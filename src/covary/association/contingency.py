@@ -1,0 +1,101 @@
+"""Count pairs of coded columns in a source, and describe each table."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from covary._data.table import Batch
+from covary._encode.codings import Coding
+from covary._engine.memory import MemorySource
+from covary._engine.source import Source
+from covary._engine.weights import Weights
+from covary._numeric import threads
+from covary._numeric.arrays import Array, Integers
+from covary._summaries.counts import PairCounts
+from covary._summaries.summary import Together
+from covary.association.products import UNWEIGHTED
+from covary.association.table_statistics import TableStatistics
+
+_STEPS_A_TASK = 8_000_000
+_CELLS_A_PASS = 1 << 23
+_STEPS_A_CELL = 16
+
+Task = Callable[[Array, Array | None], PairCounts]
+
+
+def table_statistics(
+    source: Source,
+    codings: Sequence[Coding],
+    first: Integers,
+    second: Integers,
+    *,
+    weights: Weights = UNWEIGHTED,
+    with_chance: bool = False,
+) -> TableStatistics:
+    """Describe the table of each listed pair. Memory follows the rows, never the levels squared."""
+    sizes = np.array([coding.size + 1 for coding in codings])
+    cells = sizes[first] * sizes[second]
+    rows = source.rows if source.in_memory else 0
+    is_sparse = cells > max(1 << 16, min(2 * rows, 1 << 24) if rows else 1 << 20)
+    dense, sparse = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
+    runs = _runs(dense, rows + _STEPS_A_CELL * cells[dense], _STEPS_A_TASK)
+    tasks: list[Task] = [partial(_dense, sizes, first[run], second[run]) for run in runs]
+    tasks += [partial(_sparse, sizes, first[pair], second[pair]) for pair in sparse]
+    if isinstance(source, MemorySource):
+        codes, row_weights = _all_codes(codings, source.whole()), weights.of(source.whole())
+        parts = threads.in_threads(
+            lambda task: TableStatistics.of(task(codes, row_weights), with_chance),
+            tasks,
+            label="Counting pairs",
+        )
+    else:
+        loads = np.array(
+            [*(cells[run].sum() for run in runs), *np.minimum(cells[sparse], _CELLS_A_PASS // 8)]
+        )
+        read, parts = [*(coding.column for coding in codings), *weights.columns], []
+        for run in _runs(np.arange(len(tasks)), loads, _CELLS_A_PASS):
+            summarise = partial(_counted, codings, weights, [tasks[task] for task in run])
+            tables = source.fold(summarise, read, label="Counting pairs").parts
+            parts += [TableStatistics.of(table, with_chance) for table in tables]
+    return TableStatistics.joined(parts, np.append(dense, sparse))
+
+
+def pair_table(source: Source, codings: Sequence[Coding], weights: Weights = UNWEIGHTED) -> PairCounts:
+    """The counts of one pair."""
+    task = partial(_sparse, np.array([coding.size + 1 for coding in codings]), 0, 1)
+    read = [*(coding.column for coding in codings), *weights.columns]
+    return source.fold(partial(_counted, codings, weights, [task]), read).parts[0]
+
+
+def _runs(items: Integers, loads: Array, most: float) -> list[Integers]:
+    """Cut the items into consecutive runs of about the same load."""
+    ends = np.flatnonzero(np.diff(np.cumsum(loads) // most)) + 1
+    return [items[start:stop] for start, stop in pairwise([0, *ends, len(items)]) if stop > start]
+
+
+def _dense(
+    sizes: Integers, first: Integers, second: Integers, codes: Array, weights: Array | None
+) -> PairCounts:
+    return PairCounts.dense(codes, sizes, first, second, weights)
+
+
+def _sparse(sizes: Integers, first: int, second: int, codes: Array, weights: Array | None) -> PairCounts:
+    return PairCounts.sparse(codes, sizes, first, second, weights)
+
+
+def _counted(codings: Sequence[Coding], weights: Weights, tasks: Sequence[Task], batch: Batch) -> Together:
+    codes, row_weights = _all_codes(codings, batch), weights.of(batch)
+    return Together(tuple(task(codes, row_weights) for task in tasks))
+
+
+def _all_codes(codings: Sequence[Coding], batch: Batch) -> Array:
+    is_narrow = max(coding.size for coding in codings) < np.iinfo(np.uint16).max
+    codes = np.empty((len(codings), batch.rows), np.uint16 if is_narrow else np.uint32)
+
+    def fill(place: int) -> None:
+        np.add(codings[place].codes(batch), 1, out=codes[place], casting="unsafe")
+
+    threads.in_threads(fill, range(len(codings)), work=codes.size if batch.rows > 1 << 15 else 0)
+    return codes

@@ -1,0 +1,1 @@
+"""Which columns matter: rankings and pruning."""
