@@ -1,7 +1,23 @@
 """The options that override what the reader would decide."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from covary.errors import CovaryError, check_choice, check_whole
+
+SPACES = " "
+"""The separator of space-aligned text: any run of spaces and tabs."""
+NO_SEPARATOR = "\x1f"
+"""The separator of a file with one column: a character that text does not hold."""
+SEPARATOR_NAMES = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "pipe": "|",
+    "space": SPACES,
+    "none": NO_SEPARATOR,
+}
 
 
 @dataclass(frozen=True)
@@ -14,9 +30,62 @@ class ReadOptions:
     decimal: str | None = None
     header: int | bool | None = None
     day_first: bool | None = None
-    missing: str | Sequence[str] | None = None
-    footer: int | None = None
+    missing: str | float | Sequence[str | float] | None = None
+    last_line: int | None = None
     text: str | Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("decimal", self.decimal, (".", ",", None))
+        check_choice("day_first", self.day_first, (True, False, None))
+        if not isinstance(self.sheet, str | None):
+            check_whole("sheet", self.sheet, 1)
+        if self.last_line is not None:
+            check_whole("last_line", self.last_line, 1)
+        if not isinstance(self.header, bool | None) and not (type(self.header) is int and self.header > 0):
+            raise CovaryError(
+                f"header={self.header!r} is not known. Give the number of the line that holds the names, "
+                "counting from 1, or False if there is none."
+            )
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+        self.separator_character()
+        self.missing_spellings()
+        self.text_columns()
+
+    def separator_character(self) -> str | None:
+        if self.separator is None:
+            return None
+        character = {**SEPARATOR_NAMES, "\\t": "\t"}.get(str(self.separator), self.separator)
+        if not (isinstance(character, str) and len(character) == 1 and character.isascii()) or (
+            character in '"\r\n'
+        ):
+            raise CovaryError(
+                f"separator={self.separator!r} is not known. Give one ASCII character, 'tab', 'space' "
+                "for aligned text, or 'none' for a single column."
+            )
+        return character
+
+    def missing_spellings(self) -> list[str]:
+        return [spelling.strip() for spelling in _as_texts("missing", self.missing)]
+
+    def text_columns(self) -> list[str]:
+        return _as_texts("text", self.text)
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except (LookupError, TypeError, ValueError):
+        raise CovaryError(
+            f"encoding={encoding!r} is not known. Give a name such as 'utf-8', 'cp1252' or 'utf-16'."
+        ) from None
+
+
+def _as_texts(option: str, value: object) -> list[str]:
+    items = [] if value is None else value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if not all(isinstance(item, str | int | float) for item in items):
+        raise CovaryError(f"{option} must be one value or a list of values, not {value!r}.")
+    return [str(item) for item in items]
 
 
 AUTOMATIC = ReadOptions()

@@ -1,0 +1,241 @@
+"""Find the column names and the first row of data among a file's first rows."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from covary._data.files.cells import Row, kind_of
+from covary._data.files.limits import check_columns
+from covary._data.files.numbers import UNITS
+from covary._data.files.options import ReadOptions
+from covary._data.files.record import LeftOut, Reading, excerpt
+from covary._data.files.shape import Shape
+from covary.errors import CovaryError
+
+_UNIT = re.compile(
+    rf"(in )?[(\[].*[)\]]|(in )?(%|[$€£]|USD|EUR|GBP|{UNITS}|[gmsh]|units?|percent|count)|.*=100"
+)
+_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
+_MOST_HEADER_ROWS = 4
+_DOMINANCE = 5
+
+
+@dataclass(frozen=True)
+class Header:
+    """`names` may be blank or repeated. `body` is the rows seen below, and `end` the line of a later table."""
+
+    row: Row | None
+    names: list[str]
+    body: list[Row]
+    shape: Shape
+    end: int | None
+
+
+def find_header(head: list[Row], options: ReadOptions, reading: Reading) -> Header:
+    head = [row for row in head if options.last_line is None or row.line <= options.last_line]
+    rows = [row for row in head if row.filled()]
+    if not rows:
+        raise CovaryError(
+            "The file is empty, apart from spaces and separators. Check the export that made it."
+        )
+    check_columns(max(len(row.cells) for row in rows))
+    given = options.header if type(options.header) is int else None
+    if given is not None and all(row.line != given for row in rows):
+        raise CovaryError(f"header={given} names a line that is empty or past the end. Lines count from 1.")
+    table, end = _main_table([row for row in rows if row.line >= (given or 0)], head, options)
+    shape = Shape.of(table)
+    top = 0 if given else _top(table, shape)
+    has_names = _holds_names(table[top:], shape) if options.header is None else bool(options.header)
+    block = _header_block(table[top:], shape) if has_names else []
+    if given:
+        block = block[:1] + [row for row in block[1:] if _is_units(row) or _is_rule(row)]
+    row = _names_row(block)
+    titles = [title for title in rows if title.line < table[top].line]
+    _record(titles, [other for other in block if other is not row], shape, reading, asked=bool(given))
+    if not has_names and options.header is None:
+        reading.remarks.append(
+            f"Line {table[top].line} looks like data, so the columns are numbered. "
+            f"If it holds the names, set header={table[top].line}."
+        )
+    start = block[-1].line + 1 if block else table[top].line
+    body = [later for later in head if later.line >= start and (end is None or later.line < end)]
+    names = _names(row, block, titles, body, reading) if row else [""] * max(len(r.cells) for r in body)
+    return Header(row, names, body, shape, end)
+
+
+def _main_table(rows: list[Row], head: list[Row], options: ReadOptions) -> tuple[list[Row], int | None]:
+    """The rows of the one big table, where a blank line and new names start another."""
+    after_blank = {row.line for above, row in itertools.pairwise(head) if not above.filled()}
+    if not after_blank:
+        return rows, None
+    shape = Shape.of(rows)
+    tables: list[list[Row]] = [[]]
+    sizes, names = [0], None
+    for place, row in enumerate(rows):
+        if shape.is_names(row) and row.texts() != names:
+            is_apart = any(near.line in after_blank for near in rows[max(place - 1, 0) : place + 1])
+            if sizes[-1] and is_apart and any(shape.values(later) for later in rows[place + 1 : place + 4]):
+                tables.append([])
+                sizes.append(0)
+            names = names if sizes[-1] else row.texts()
+        tables[-1].append(row)
+        sizes[-1] += bool(shape.values(row) and shape.is_wide(row))
+    best = 0 if type(options.header) is int else sizes.index(max(sizes))
+    if type(options.header) is not int and sizes[best] < _DOMINANCE * (sum(sizes) - sizes[best]):
+        raise CovaryError(
+            f"A second table starts on line {tables[1][0].line}. Choose one, with "
+            f"last_line={tables[0][-1].line} or header={tables[1][0].line}."
+        )
+    return tables[best], tables[best + 1][0].line if best + 1 < len(tables) else None
+
+
+def _top(rows: list[Row], shape: Shape) -> int:
+    """The place of the first row that is no title."""
+    top = next((place for place in range(len(rows)) if not _is_title(rows, place, shape)), 0)
+    if top and not _holds_names(rows[top:], shape):
+        # Sparse rows, or a header with blanks, may stand right above the first full row.
+        while top and _adjoins(rows[top - 1], rows[top]):
+            top -= 1
+            if not shape.values(rows[top]) and (shape.words(rows[top]) or 0 not in shape.kinds):
+                break
+    return top
+
+
+def _adjoins(above: Row, row: Row) -> bool:
+    return len(above.cells) == len(row.cells) and above.line + 1 == row.line
+
+
+def _is_title(rows: list[Row], place: int, shape: Shape) -> bool:
+    row, below = rows[place], rows[place + 1 : place + 12]
+    filled = row.filled()
+    if re.match(r"sep=.?$|```", row.cell(0), re.IGNORECASE) or _is_rule(row):
+        return True
+    if len(shape.used) == 1:
+        # With one column of values, the name is the last of the words above them.
+        return bool(shape.kinds and below and shape.words(row) and row.line + 1 < below[0].line) and bool(
+            shape.words(below[0])
+        )
+    if row.cell(0).startswith("#") and below and len(filled) != len(shape.used):
+        return True
+    if not shape.is_wide(row):
+        return not (filled == shape.used[1:] and (shape.words(row) or not shape.kinds))
+    if len(filled) > 2 and shape.words(row):
+        return False
+    # A label and a value, such as 'Exported, 2024-01-31', above fuller names or a blank line.
+    for above, later in itertools.pairwise([row, *below]):
+        is_fuller = len(later.filled()) > max(len(filled), 2)
+        is_names = (
+            shape.words(later) and not shape.values(later)
+            if shape.kinds
+            else len(later.cells) > len(row.cells)
+        )
+        if is_names and not _is_units(later) and not shape.recurs(later):
+            return len(filled) <= 2 and (is_fuller or later.line > above.line + 1) and shape.is_wide(later)
+        if is_fuller:
+            break
+    return False
+
+
+def _holds_names(rows: list[Row], shape: Shape) -> bool:
+    first, rest = rows[0], rows[1:]
+    if not rest:
+        return not all(kind_of(cell) == "number" for cell in first.texts())
+    if shape.values(first):
+        return bool(shape.words(first) and not shape.recurs(first)) or shape.is_axis(first, rest)
+    return bool(shape.kinds) or not shape.recurs(first)
+
+
+def _header_block(rows: list[Row], shape: Shape) -> list[Row]:
+    """The first row, and the rows of units or of further names right below it."""
+    block = [rows[0]]
+    for row in rows[1:_MOST_HEADER_ROWS]:
+        if not (_is_rule(row) or _continues_header(row, block[0], shape)):
+            break
+        block.append(row)
+    return block
+
+
+def _continues_header(row: Row, first: Row, shape: Shape) -> bool:
+    words = shape.words(row)
+    if shape.values(row) or not words or shape.recurs(row):
+        return False
+    if any(_UNIT.fullmatch(word) for word in words):
+        return True
+    if 2 * len(words) <= len(shape.kinds):
+        return False
+    labels = [place for place in shape.used if place not in shape.kinds]
+    under_groups = len(set(row.texts())) > max(len(set(first.texts())), 1) + (
+        not first.cell(0) and bool(labels)
+    )
+    unlabelled = bool(labels) and all(kind_of(row.cell(place)) in ("blank", "marker") for place in labels)
+    return under_groups or (unlabelled and len(words) > 1) or len(set(words)) > 2
+
+
+def _is_units(row: Row) -> bool:
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.texts()) > len(row.filled())
+
+
+def _is_rule(row: Row) -> bool:
+    """A line of dashes, unless it is a row of gaps."""
+    return all(_RULE.fullmatch(cell) for cell in row.texts())
+
+
+def _names_row(block: Sequence[Row]) -> Row | None:
+    """The row that tells most columns apart: not the groups above it, nor the units below."""
+    candidates = [*block[:1], *(row for row in block[1:] if not _is_units(row) and not _is_rule(row))]
+    return max(candidates, key=lambda row: len(set(row.texts())), default=None)
+
+
+def _names(row: Row, block: list[Row], titles: list[Row], body: list[Row], reading: Reading) -> list[str]:
+    others = [other for other in block if other is not row and not _is_rule(other)]
+    names = [
+        row.cell(place) or next(filter(None, (other.cell(place) for other in others)), "")
+        for place in range(max(len(other.cells) for other in block))
+    ]
+    repeats = Counter(filter(None, names))
+    if len(repeats) < repeats.total():
+        groups = [other for other in [*titles[-1:], *others] if len(other.filled()) > 1 or not other.cell(0)]
+        for group in groups[-1:]:
+            spread = itertools.accumulate(map(group.cell, range(len(names))), lambda last, cell: cell or last)
+            names = [
+                f"{label} {name}".strip() if repeats[name] > 1 else name
+                for label, name in zip(spread, names, strict=True)
+            ]
+    if (
+        len(row.cells) > 1
+        and re.match(r"#\s", names[0] + " ")
+        and titles
+        and titles[-1].cell(0).startswith("#")
+    ):
+        names[0] = names[0][1:].strip()
+    return _fitted(names, [later for later in body if later.filled()], reading)
+
+
+def _fitted(names: list[str], body: list[Row], reading: Reading) -> list[str]:
+    """Allow for the name that R leaves out above its row names, and for the # before NumPy's names."""
+    widths = {len(row.cells) for row in body}
+    if widths == {len(names) - 1} and names[0] == "#":
+        return names[1:]
+    ends_filled = any(row.cell(len(names)) for row in body)
+    if widths == {len(names) + 1} and ends_filled and len({row.cell(0) for row in body}) == len(body):
+        reading.remarks.append("The header is one name short, so the first column is read as row names.")
+        return ["", *names]
+    return names
+
+
+def _record(titles: list[Row], extras: list[Row], shape: Shape, reading: Reading, *, asked: bool) -> None:
+    for rows, reason, could_be_data in (
+        (titles, "above the table", not asked and any(shape.has_numbers(row) for row in titles)),
+        (
+            extras,
+            "units or more names",
+            not all(_is_rule(r) or _is_units(r) or not r.cell(0) for r in extras),
+        ),
+    ):
+        if rows:
+            lines = [row.line for row in rows]
+            reading.left_out.append(
+                LeftOut(reason, len(rows), lines, excerpt(rows[0].texts()), could_be_data)
+            )

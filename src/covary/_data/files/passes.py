@@ -1,0 +1,61 @@
+"""Try each column's parser on every row, until all the columns are settled."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from covary._data.files.column import MOST_MISFITS, Column, Either, Tally
+from covary._data.files.dates import Dates
+from covary._data.files.record import MOST_LINES
+from covary._data.files.rows import LINE, Rows
+
+_SLICE = 100_000
+
+
+def settle(columns: Sequence[Column], rows: Rows) -> None:
+    while pending := [column for column in columns if not column.settled]:
+        tallies = {column.key: Tally() for column in pending}
+        parsers = [
+            column.parser.parse(pl.col(column.key)).alias(column.key) for column in pending if column.parser
+        ]
+        for batch in rows.batches(list(tallies)):
+            parsed = batch.lazy().select(parsers).collect()
+            for column in pending:
+                tally = tallies[column.key]
+                if column.parser is None:
+                    _count_levels(tally, batch[column.key])
+                else:
+                    _count_misfits(tally, batch[LINE], batch[column.key], parsed[column.key])
+                    if isinstance(column.parser, Either) and isinstance(column.parser.one, Dates):
+                        tally.days.update(parsed[column.key].dt.date().drop_nulls().unique())
+                    if isinstance(rows.table, pl.DataFrame):
+                        tally.values = parsed[column.key]
+        for column in pending:
+            column.revise(tallies[column.key])
+
+
+def _count_levels(tally: Tally, cells: pl.Series) -> None:
+    """In slices, so that a column of unique text is given up early."""
+    for start in range(0, len(cells), 10 * _SLICE):
+        if tally.overflowed:
+            return
+        counts = cells.slice(start, 10 * _SLICE).drop_nulls().value_counts(parallel=True)
+        for cell, count in counts.sort(cells.name).head(MOST_MISFITS + 1).iter_rows():
+            tally.misfits[cell] += count
+        tally.overflowed = len(tally.misfits) > MOST_MISFITS
+
+
+def _count_misfits(tally: Tally, lines: pl.Series, cells: pl.Series, values: pl.Series) -> None:
+    tally.parsed += len(values) - values.null_count()
+    if tally.overflowed or values.null_count() == cells.null_count():
+        return
+    misfits = pl.DataFrame([lines, cells]).filter(values.is_null() & cells.is_not_null())
+    for part in misfits.iter_slices(_SLICE):
+        groups = part.group_by(cells.name, maintain_order=True).agg(pl.len(), pl.col(LINE).head(MOST_LINES))
+        for cell, count, found in groups.head(MOST_MISFITS + 1).iter_rows():
+            if cell not in tally.misfits and len(tally.misfits) == MOST_MISFITS:
+                tally.overflowed = True
+                return
+            tally.misfits[cell] += count
+            kept = tally.lines.setdefault(cell, [])
+            kept += found[: MOST_LINES - len(kept)]

@@ -1,0 +1,88 @@
+"""Split lines into cells, forgiving stray quotes. For a file's first lines, and files that Polars refuses."""
+
+import functools
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import IO
+
+from covary._data.files.cells import Row
+from covary._data.files.limits import LONGEST_CELL, check_length
+from covary._data.files.options import SPACES
+from covary.errors import CovaryError
+
+_INSIDE = '(?:[^"]++|"")*+'
+
+
+def lines_of(text: IO[str]) -> Iterator[str]:
+    for number, line in enumerate(iter(functools.partial(text.readline, LONGEST_CELL + 1), ""), 1):
+        if len(line) > LONGEST_CELL:
+            check_length(len(line), f"Line {number}")
+        yield line
+
+
+class Splitter:
+    """A cell is quoted only if a quote both opens and closes it. Any other quote is part of the text."""
+
+    cuts_by_position = False
+
+    def __init__(self, separator: str) -> None:
+        self.separator = separator
+        between, bare = r"[ \t]+", r"[^ \t]*+"
+        if separator != SPACES:
+            between, bare = re.escape(separator), f"[^{re.escape(separator)}]*+"
+        end = rf" *?(?={between}|[\r\n]*\Z)"
+        self._cell = re.compile(rf'(?:\A|{between})(?: *"({_INSIDE})"{end}|({bare}))')
+        self._open = re.compile(
+            rf'(?:(?> *"{_INSIDE}"{end}|(?! *"{_INSIDE}\Z){bare}){between})*+ *"{_INSIDE}'
+        )
+        self._inside = re.compile(_INSIDE)
+        self._closing = re.compile(f'{_INSIDE}"{end}')
+
+    def split(self, record: str) -> list[str]:
+        record = record.strip() if self.separator == SPACES else record.rstrip("\r\n")
+        if '"' not in record:
+            return re.split("[ \t]+", record) if self.separator == SPACES else record.split(self.separator)
+        if record.startswith(self.separator):
+            record = '""' + record
+        return [bare or quoted.replace('""', '"') for quoted, bare in self._cell.findall(record)]
+
+    def records(self, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
+        """Each record with its first line's number. A quoted cell may run over several lines."""
+        waiting: deque[str] = deque()
+        number = 1
+        while line := (waiting.popleft() if waiting else next(lines, "")):
+            parts = [line]
+            while '"' in line and self._open.fullmatch(line):
+                rest = self._rest_of_cell(lines, waiting)
+                if not rest:
+                    _check_whole_line(line, number)
+                    break
+                parts += rest
+                line = '"' + rest[-1]
+            yield number, "".join(parts)
+            number += len(parts)
+
+    def rows(self, lines: Iterator[str]) -> Iterator[Row]:
+        return (Row(number, self.split(record)) for number, record in self.records(lines))
+
+    def _rest_of_cell(self, lines: Iterator[str], waiting: deque[str]) -> list[str]:
+        """The lines up to the closing quote. If none closes the cell, they go back to wait."""
+        taken, length = [], 0
+        while length <= LONGEST_CELL and (line := waiting.popleft() if waiting else next(lines, "")):
+            taken.append(line)
+            length += len(line)
+            if self._closing.match(line):
+                return taken
+            if not self._inside.fullmatch(line):
+                break
+        waiting.extendleft(reversed(taken))
+        return []
+
+
+def _check_whole_line(line: str, number: int) -> None:
+    if not line.endswith(("\n", "\r")):
+        raise CovaryError(
+            f"The file ends inside a quoted cell on line {number}, so it is truncated. "
+            "Save or download it again, or delete that line."
+        )

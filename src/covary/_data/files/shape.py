@@ -1,0 +1,97 @@
+"""What the rows of a table have in common, against which a title, a header or a footnote stands out."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from covary._data.files.cells import Kind, Row, kind_of
+from covary._data.files.numbers import as_number
+
+_SAMPLE_ROWS = 40
+_YEARS = range(1700, 2201)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`used` is the columns that hold anything, and `kinds` those of numbers or dates."""
+
+    rows: Sequence[Row]
+    used: list[int]
+    kinds: dict[int, Kind]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Shape":
+        """`rows` are not blank, and may include titles and footnotes."""
+        spread = rows[:: max(1, len(rows) // _SAMPLE_ROWS)]
+        usual = sorted(len(row.filled()) for row in spread)[len(spread) * 3 // 4]
+        full = [row for row in spread if 2 * len(row.filled()) > usual]
+        used = sorted({place for row in full for place in row.filled()})
+        kinds = {}
+        for place in used:
+            found = Counter(kind_of(row.cell(place)) for row in full)
+            kind: Kind = "number" if found["number"] >= found["date"] else "date"
+            # The names, and perhaps the units, are among the words.
+            if found[kind] and found[kind] >= found["word"] - 1:
+                kinds[place] = kind
+        return cls(rows, used, kinds)
+
+    def values(self, row: Row) -> list[str]:
+        return [row.cell(place) for place, kind in self.kinds.items() if kind_of(row.cell(place)) == kind]
+
+    def words(self, row: Row) -> list[str]:
+        """The cells that stand among numbers or dates and are not such, nor missing."""
+        return [
+            row.cell(place)
+            for place, kind in self.kinds.items()
+            if kind_of(row.cell(place)) not in (kind, "blank", "marker")
+        ]
+
+    def has_numbers(self, row: Row) -> bool:
+        return any(map(as_number, self.values(row)))
+
+    def is_wide(self, row: Row) -> bool:
+        return 2 * len(row.filled()) > len(self.used)
+
+    def is_names(self, row: Row) -> bool:
+        """Whether the row could only be a header."""
+        return self.is_wide(row) and not self.values(row) and len(set(self.words(row))) > 1
+
+    def recurs(self, row: Row) -> bool:
+        """Whether most of the row's words come again in their columns, as levels do and names do not."""
+        places = [place for place in row.filled() if kind_of(row.cell(place)) == "word"]
+        if self.kinds:
+            places = [place for place in places if place in self.kinds]
+        others = [
+            other
+            for other in self.rows[: 5 * _SAMPLE_ROWS]
+            if other.line > row.line and other.cells != row.cells and (not self.kinds or self.values(other))
+        ]
+        again = sum(any(other.cell(place) == row.cell(place) for other in others) for place in places)
+        return 2 * again > len(places)
+
+    def is_axis(self, row: Row, below: Sequence[Row]) -> bool:
+        """Whether the row's numbers name the columns: years, or steps such as 0, 1, 2."""
+        places = [place for place in row.filled() if self.kinds.get(place) == "number"]
+        labels = _numbers(row, places)
+        if not labels or len(labels) < len(places):
+            return False
+        body = [number for later in below[:_SAMPLE_ROWS] for number in _numbers(later, places)]
+        unlike_body = any(not number.is_integer() for number in body)
+        steps = {later - earlier for earlier, later in itertools.pairwise(labels)}
+        if all(len(row.cell(p)) == 4 and label in _YEARS for p, label in zip(places, labels, strict=True)):
+            in_order = all(step > 0 for step in steps) or all(step < 0 for step in steps)
+            among_years = 2 * sum(_YEARS.start <= number < _YEARS.stop for number in body) > len(body)
+            clearly_years = steps in ({1}, {-1}) or unlike_body or max(body, default=0) < 1000
+            return in_order and ((clearly_years and not among_years) or (len(labels) > 3 and len(steps) == 1))
+        if len(steps) != 1 or min(steps) <= 0 or not all(row.cell(place).isdigit() for place in places):
+            return False
+        following = _numbers(below[0], places)
+        if len(following) > 2 and len({b - a for a, b in itertools.pairwise(following)}) == 1:
+            return False
+        counts_columns = labels[:2] == [0, 1] and unlike_body
+        return counts_columns or not row.cell(0) or len(labels) > (2 if unlike_body else 4)
+
+
+def _numbers(row: Row, places: Sequence[int]) -> list[float]:
+    return [number.value(".") for place in places if (number := as_number(row.cell(place)))]
