@@ -77,7 +77,9 @@ class Column:
 
     def propose(self) -> None:
         """Take the parser that the evidence calls for. If it is a new one, it needs a pass."""
-        parser = {"number": self._for_numbers, "date": self._for_dates}.get(self.family or "", lambda: None)()
+        parser = None
+        if self.family and not self.why_text:
+            parser = self._for_numbers() if self.family == "number" else self._for_dates()
         if self.why_text:
             parser = self.family = None
         self.settled = parser is not None and parser == self.parser

@@ -62,6 +62,8 @@ def _is_sparse(row: Row, shape: Shape) -> bool:
         return filled[0] in shape.used[:2] or not shape.values(row)
     if len(filled) == 2 and len(shape.used) > 2 and (_NOTE.match(label) or label.endswith(":")):
         return True
+    if _NOTE.match(label) and shape.words(row):
+        return True
     if shape.has_numbers(Row(row.line, ["", *row.cells[1:]])):
         return False
     return (len(filled) == 2 and len(shape.used) > 2) or bool(_NOTE.match(label) and not shape.values(row))

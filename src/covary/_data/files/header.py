@@ -81,7 +81,7 @@ def _main_table(rows: list[Row], head: list[Row], options: ReadOptions) -> tuple
                 sizes.append(0)
             names = names if sizes[-1] else row.texts()
         tables[-1].append(row)
-        sizes[-1] += bool(shape.values(row) and shape.is_wide(row))
+        sizes[-1] += bool(shape.values(row) and shape.is_wide(row) and (names or len(row.filled()) > 2))
     best = 0 if type(options.header) is int else sizes.index(max(sizes))
     if type(options.header) is not int and sizes[best] < _DOMINANCE * (sum(sizes) - sizes[best]):
         raise CovaryError(
@@ -117,8 +117,10 @@ def _is_title(rows: list[Row], place: int, shape: Shape) -> bool:
         return bool(shape.kinds and below and shape.words(row) and row.line + 1 < below[0].line) and bool(
             shape.words(below[0])
         )
-    if row.cell(0).startswith("#") and below and len(filled) != len(shape.used):
-        return True
+    if row.cell(0).startswith("#") and below and not rows[-1].cell(0).startswith("#"):
+        # The last comment may be the header itself, as NumPy and genome files write it.
+        fits = len(filled) - (row.cell(0) == "#") in (len(shape.used), len(shape.used) - 1)
+        return not fits or below[0].cell(0).startswith("#") or shape.is_names(below[0])
     if not shape.is_wide(row):
         return not (filled == shape.used[1:] and (shape.words(row) or not shape.kinds))
     if len(filled) > 2 and shape.words(row):

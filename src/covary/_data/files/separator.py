@@ -25,10 +25,11 @@ def find_separator(start: str) -> str:
     if _is_column_of_values(lines):
         return NO_SEPARATOR
     candidates = [mark for mark in _CANDIDATES if 3 * sum(mark in line for line in lines) >= len(lines)]
+    candidates = candidates or [mark for mark in _CANDIDATES if _parts_last(lines, mark)]
     if _is_aligned(lines, candidates):
         return SPACES
     if len(candidates) < 2:
-        return "".join(candidates) or next((m for m in _CANDIDATES if _parts_last(lines, m)), NO_SEPARATOR)
+        return "".join(candidates) or NO_SEPARATOR
     import clevercsv
 
     dialect = clevercsv.Detector().detect("\n".join(lines)[:_SNIFFED], delimiters=candidates)
@@ -38,7 +39,7 @@ def find_separator(start: str) -> str:
 
 
 def _parts_last(lines: Sequence[str], mark: str) -> bool:
-    """A short table under a long preamble, or a header over rows of one cell."""
+    """A short table under a long preamble."""
     return len({line.count(mark) for line in lines[-3:]}) == 1 and mark in lines[-1]
 
 

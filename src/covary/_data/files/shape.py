@@ -23,15 +23,16 @@ class Shape:
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Shape":
         """`rows` are not blank, and may include titles and footnotes."""
-        spread = rows[:: max(1, len(rows) // _SAMPLE_ROWS)]
-        usual = sorted(len(row.filled()) for row in spread)[len(spread) * 3 // 4]
+        plain = list(itertools.dropwhile(lambda row: row.cell(0).startswith("# "), rows)) or rows
+        spread = plain[:: max(1, len(plain) // _SAMPLE_ROWS)]
+        usual = sorted(len(row.filled()) for row in spread)[len(spread) * 9 // 10]
         full = [row for row in spread if 2 * len(row.filled()) > usual]
         used = sorted({place for row in full for place in row.filled()})
         kinds = {}
         for place in used:
-            found = Counter(kind_of(row.cell(place)) for row in full)
+            found = Counter(kind_of(row.cell(place)) for row in full[len(full) > 1 :])
             kind: Kind = "number" if found["number"] >= found["date"] else "date"
-            # The names, and perhaps the units, are among the words.
+            # A row of units may be among the words.
             if found[kind] and found[kind] >= found["word"] - 1:
                 kinds[place] = kind
         return cls(rows, used, kinds)
