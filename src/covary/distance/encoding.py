@@ -1,0 +1,171 @@
+"""Choose a table's columns for a metric, and read them, and a second table's, as numbers."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import Column, Columns, names_of
+from covary._data.kinds import _POSITIVE_WORDS
+from covary._data.table import Batch
+from covary._engine.choosing import Choice, choose
+from covary._engine.memory import MemorySource
+from covary._engine.source import Source
+from covary._numeric.arrays import Matrix, Vector
+from covary._summaries.distribution import Distribution
+from covary.distance.metrics import Options
+from covary.distance.ruler import Features
+from covary.errors import CovaryError, check_between, listed, unknown_column
+
+Scale = Callable[[Vector], Vector]
+
+_HOLDS = {"text": "text", "datetime": "dates", "unsupported": "lists or bytes"}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Small enough to send to a Spark worker."""
+
+    columns: tuple[Column, ...]
+    scales: dict[int, Scale]
+    """By a column's place, what is done to its numbers."""
+
+    def block(self, batch: Batch) -> Matrix:
+        block = batch.block(self.columns)
+        for place, scale in self.scales.items():
+            block[place] = scale(block[place])
+        return block
+
+
+def choose_columns(source: Source, options: Options) -> Choice:
+    metric = options.metric
+    numeric = metric != "nominal" and (metric != "gower" or options.axis == "columns")
+    choice = choose(source, options.columns, numeric=numeric, besides=[options.key])
+    if metric == "nominal":
+        # Long whole numbers would collide as floats.
+        exact = (source.category(c.name) if c.storage == "integer" else c for c in choice.columns)
+        return Choice(tuple(exact), choice.skipped)
+    return Choice(tuple(map(_with_both_levels, choice.columns)), choice.skipped)
+
+
+def _with_both_levels(column: Column) -> Column:
+    """A flag that is 'yes' throughout must still count as 1."""
+    if column.asymmetric and len(column.levels) == 1 and str(column.levels[0]).casefold() in _POSITIVE_WORDS:
+        return replace(column, kind="binary", levels=(None, *column.levels))
+    return column
+
+
+def read_weights(weights: Any, names: Sequence[str], known: Sequence[str]) -> Vector | None:
+    """A weight for each of `names`, from a dict by column, where 1 is the default, or from a list."""
+    if weights is None:
+        return None
+    if hasattr(weights, "items") and not all(
+        isinstance(name, numbers.Integral) and str(name) not in known for name in weights.keys()
+    ):
+        by_name = {str(name): weight for name, weight in weights.items()}
+        for name in by_name:
+            if name not in known:
+                raise unknown_column(name, known)
+            if name not in names and by_name[name] != 0:
+                raise CovaryError(
+                    f"Column {name!r} has a weight but is not compared. Name it in columns=, or drop its weight."
+                )
+        weights = [by_name.get(name, 1.0) for name in names]
+    if isinstance(weights, str | Mapping) or not hasattr(weights, "__len__") or len(weights) != len(names):
+        raise CovaryError(
+            f"weights must be a dict from column to weight, or a list of {len(names):,} numbers, for {listed(names)}."
+        )
+    for name, weight in zip(names, weights, strict=True):
+        check_between(f"The weight of {name!r}", weight, 0, np.inf)
+    vector = np.array(list(weights), dtype=np.float64)
+    if not vector.any() or vector.max() == np.inf:
+        raise CovaryError(
+            "The weights must be finite, and not all 0. Give at least one column a weight above 0."
+        )
+    return vector
+
+
+def check_same_columns(source: Source, other: Source, columns: Columns, options: Options) -> None:
+    if lacking := [name for name in names_of(columns) if name not in other.names]:
+        raise CovaryError(
+            f"The tables' columns differ: the second lacks {listed(lacking)}, and has {listed(other.names)}. "
+            "Give both the same columns, or name the shared ones in columns=."
+        )
+    if options.columns is None and (extra := [name for name in other.names if name not in source.names]):
+        raise CovaryError(
+            f"The tables' columns differ: only the second has {listed(extra)}. "
+            "Give both the same columns, or name the shared ones in columns=."
+        )
+
+
+def matched(column: Column, other: MemorySource, metric: str) -> Column:
+    """How to read the second table's column, so that equal values get equal numbers."""
+    store = other.table.store(column.name)
+    mine, theirs = _HOLDS.get(column.storage, "numbers"), _HOLDS.get(store.storage, "numbers")
+    if mine != theirs:
+        is_blank = column.kind == "constant" and not column.levels
+        if store.storage != "unsupported" and (is_blank or not store.count_labels()[0]):
+            return Column(column.name, "nominal", store.storage, labelled=True)
+        raise CovaryError(
+            f"Column {column.name!r} holds {mine} in the first table and {theirs} in the second. Convert one of them."
+        )
+    if not column.labelled:
+        return replace(column, storage=store.storage)
+    new = sorted(set(store.labels[1]).difference(column.levels), key=str)
+    if new and None in column.levels:
+        column = replace(column, levels=(new.pop(), column.levels[1]))
+    is_flag = column.asymmetric or metric not in ("gower", "nominal")
+    has_order = column.kind == "ordinal" and metric != "nominal"
+    if new and (has_order or (is_flag and len(column.levels) + len(new) > 2)):
+        raise CovaryError(
+            f"Column {column.name!r} holds {listed(new)} in the second table, which has no place among "
+            f"{listed(column.levels)}. List every level, in order, in kinds=."
+        )
+    return replace(column, levels=(*column.levels, *new))
+
+
+def describe_features(columns: Columns, metric: str, weights: Vector | None) -> Features:
+    by_label = [column.labelled and column.kind != "ordinal" for column in columns]
+    return Features(
+        names_of(columns),
+        weights,
+        nominal=np.array(by_label) if metric == "gower" else False,
+        asymmetric=np.array([column.asymmetric for column in columns]) if metric == "gower" else False,
+    )
+
+
+def learn_ranks(source: Source, columns: Columns) -> tuple[dict[int, Scale], Vector]:
+    """Each measure's rank among its distinct values, and the number of steps in every column."""
+    places = [place for place, column in enumerate(columns) if not column.labelled]
+    steps = np.array([len(column.levels) - 1.0 for column in columns])
+    scales: dict[int, Scale] = {}
+    for place, values in zip(
+        places, source.each_distribution([columns[at] for at in places], _exact_values), strict=True
+    ):
+        if len(values):
+            scales[place], steps[place] = partial(_ranks, values), len(values) - 1
+    return scales, steps
+
+
+def _exact_values(column: Column, seen: Distribution) -> Vector:
+    if seen.rank_error:
+        raise CovaryError(
+            f"Column {column.name!r} has too many values to rank in a streamed table. Use metric='gower'."
+        )
+    return seen.values
+
+
+def _ranks(distinct: Vector, values: Vector) -> Vector:
+    """From 1. A value that the first table lacks falls between its neighbours, or at the end."""
+    return np.where(np.isnan(values), np.nan, np.interp(values, distinct, np.arange(1.0, len(distinct) + 1)))
+
+
+def learn_normalization(
+    source: Source, columns: Columns, options: Options
+) -> tuple[dict[int, Scale], list[str]]:
+    raise NotImplementedError

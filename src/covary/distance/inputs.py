@@ -1,0 +1,154 @@
+"""Turn whatever the user passed into records that can be measured."""
+
+import os
+from collections.abc import Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from covary._engine.choosing import checked_names
+from covary._engine.memory import MemorySource
+from covary._engine.opening import Data, need_memory, open_source
+from covary._engine.source import Source
+from covary.distance import tables
+from covary.distance.items import by_item, column_values, holds_items, is_sparse, read_items
+from covary.distance.metrics import FOR_SETS, Options
+from covary.distance.ruler import Features
+from covary.distance.space import About, Space
+from covary.distance.sparse import SparseSpace
+from covary.errors import CovaryError
+
+
+def opened(data: Data, other: Data, options: Options) -> Any:
+    """A Source, unless the records can be read as they are."""
+    if _are_plain_arrays(data, other, options) or holds_items(data, baskets=options.metric in FOR_SETS):
+        return data
+    source = open_source(data, options.kinds)
+    if options.columns is not None:
+        options.columns = checked_names(source, options.columns)
+    if options.key is not None:
+        options.key = source.name(options.key)
+    return source
+
+
+def open_space(data: Any, other: Data, options: Options) -> tuple[Space, About]:
+    """The records of what `opened` returned, which must be in memory."""
+    if not isinstance(data, MemorySource):
+        if isinstance(data, np.ndarray) and data.ndim == 2:
+            return _array_space(data, other, options)
+        options.refuse(("columns", "kinds", "key"), "a list of texts or sets")
+        return item_space(data, other if other is None else other_items(other, None), options)
+    if name := item_column(data, options):
+        space, about = item_space(
+            column_values(data.table, name), other if other is None else other_items(other, name), options
+        )
+        about.columns, about.library = [name], data.library
+        return space, about
+    build = tables.row_space if options.axis == "rows" else tables.column_space
+    return build(data, None if other is None else other_table(other, data), options)
+
+
+def _are_plain_arrays(data: Data, other: Data, options: Options) -> bool:
+    """Arrays of numbers have no kinds to infer, which saves most of the time on small or wide ones."""
+    if options.metric in ("ordinal", "nominal") or not _is_plain(data):
+        return False
+    settings = (
+        options.columns,
+        options.kinds,
+        options.weights,
+        options.normalize,
+        options.positive,
+        options.key,
+        options.shingles,
+    )
+    alike = other is None or (options.axis == "rows" and _is_plain(other) and other.shape[1] == data.shape[1])
+    return alike and all(setting is None for setting in settings)
+
+
+def _is_plain(data: Data) -> bool:
+    is_table = type(data) is np.ndarray and data.ndim == 2 and data.size > 0
+    return is_table and data.dtype.kind in "fiub" and not np.isinf(data).any()
+
+
+def _array_space(data: Any, other: Any, options: Options) -> tuple[Space, About]:
+    names = [f"x{place}" for place in range(data.shape[1])]
+    about = About(names, library="numpy")
+    if options.axis == "columns":
+        data, about.labels, names = data.T, (names, names), [f"row {row}" for row in range(len(data))]
+    other = None if other is None else np.array(other.T, np.float64, order="C")
+    return tables.block_space(
+        np.array(data.T, np.float64, order="C"), other, Features(names), options, about
+    ), about
+
+
+def other_table(other: Data, source: Source) -> MemorySource:
+    """The second table. One record may be given as a dict of values, or as a flat row."""
+    if isinstance(other, Mapping) and not any(
+        hasattr(value, "__len__") and not isinstance(value, str) for value in other.values()
+    ):
+        other = {name: [value] for name, value in other.items()}
+    elif (
+        isinstance(other, list | tuple | np.ndarray)
+        and len(source.names) > 1
+        and all(map(np.isscalar, other))
+    ):
+        other = (
+            {name: [value] for name, value in zip(source.names, other, strict=True)}
+            if len(other) == len(source.names)
+            else other
+        )
+    return need_memory(
+        open_source(other), "The second table", "Load it, or swap the two so that the smaller is second."
+    )
+
+
+def item_column(source: Source, options: Options) -> str | None:
+    """The one column to compare, if it holds texts or baskets and the metric reads those."""
+    names = (
+        [name for name in source.names if name != options.key]
+        if options.columns is None
+        else list(options.columns)
+    )
+    if options.metric in FOR_SETS and len(names) == 1 and source.storage(names[0]) in ("text", "unsupported"):
+        if source.declared.get(names[0]) in (None, "text"):
+            return names[0]
+    if options.shingles is not None:
+        raise CovaryError(
+            "shingles= cuts up texts. Name one column of text in columns=, with metric='jaccard' or 'cosine'."
+        )
+    return None
+
+
+def other_items(other: Data, name: str | None) -> Any:
+    if isinstance(other, Set) or (isinstance(other, str) and not os.path.isfile(other)):
+        return [other]
+    if isinstance(other, list | tuple | np.ndarray) or is_sparse(other):
+        return other
+    table = need_memory(open_source(other), "The second table", "Load it first.")
+    if name is None and len(table.names) > 1:
+        raise CovaryError(
+            "Texts and sets can only be compared with texts and sets. Pass one column of the second table."
+        )
+    return column_values(table.table, table.names[0] if len(table.names) == 1 else table.name(name))
+
+
+def item_space(records: Any, other: Any, options: Options) -> tuple[SparseSpace, About]:
+    if options.metric not in FOR_SETS:
+        raise CovaryError(
+            f"metric={options.metric!r} compares the rows of a table. For texts, sets and sparse matrices, "
+            "use metric='jaccard' or 'cosine'."
+        )
+    options.refuse(("weights", "normalize", "positive"), "texts, sets and sparse matrices")
+    items, about = read_items([records] if other is None else [records, other], options.shingles), About()
+    rows = (records.shape[0] if records.ndim == 2 else 1) if is_sparse(records) else len(records)
+    if options.axis == "columns":
+        if other is not None:
+            raise CovaryError(
+                "axis='columns' compares the items of one list of baskets. Join the two lists first."
+            )
+        items, labels = by_item(items)
+        rows, about.labels = len(labels), (labels, labels)
+    space = SparseSpace(items, rows, options.metric, own=other is None)
+    if not space.rows or not space.other_rows:
+        raise CovaryError("There are no records to compare. Check the list or the filter that made it.")
+    return space, about

@@ -1,0 +1,19 @@
+"""The compiled loops. They share helpers across files, so each is cached under a digest of them all."""
+
+import zlib
+from pathlib import Path
+
+from covary._numeric.jit import F, _compile
+
+_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def bare_kernel(function: F, *, is_helper: bool = False) -> F:
+    """Compile a kernel that allocates nothing, so that passing arrays around counts no references."""
+    function.__qualname__ += f"_{_DIGEST:x}"
+    return _compile(function, _nrt=False, no_cpython_wrapper=is_helper)
+
+
+def helper(function: F) -> F:
+    """The same, for a function that only kernels call."""
+    return bare_kernel(function, is_helper=True)

@@ -1,0 +1,152 @@
+"""Exact search of a tree with LANES branches at each node, by a panel of queries at a time.
+
+A box is measured at its nearest point by the very code that measures records, so nothing that the full
+matrix would choose is ever pruned. Where boxes prune little, this is a tiled scan.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covary._numeric.arrays import Array, Integers, Matrix
+from covary.distance.kernels import bare_kernel, helper
+from covary.distance.kernels.heap import NO_ROW, add_pair, precedes, replace_worst
+from covary.distance.kernels.lanes import LANES, bits, load, lowest, spread, store, where
+from covary.distance.kernels.measuring import COSINE, measure
+
+MOST_LEVELS = 8
+
+
+class Tree(NamedTuple):
+    panels: Array
+    """The leaves. Node i above them is the boxes `low[i]` to `high[i]`, one in each lane."""
+    low: Array
+    high: Array
+    rows: Integers
+    """For the leaves and then the nodes: each lane's row, or the lowest row in its box. NO_ROW if spare."""
+    first_child: Integers
+    """For each node, where its children start in `rows`. The root is last."""
+    slack: float
+    """What a box's distance is multiplied by, where rounding could carry it past a record's."""
+
+
+class Workspace(NamedTuple):
+    tiles: Array
+    """The distances to a leaf's records, and then to the boxes of the node open at each depth."""
+    limits: Matrix
+    """Each query's furthest neighbour so far, and a row of scores for a node's children."""
+    tallies: Integers
+    """Each query's furthest row, each child's own queries, and the children in order."""
+    stack: Integers
+    corner: Matrix
+    axes: Matrix
+
+
+@helper
+def _bound(
+    rule: Any,
+    terms: Array,
+    tree: Tree,
+    node: int,
+    asked: Matrix,
+    active: int,
+    bounds: Matrix,
+    work: Workspace,
+) -> None:
+    """Measure each query's distance to the node's boxes, score the boxes, and note each query's nearest."""
+    low, high, corner, scores = tree.low[node], tree.high[node], work.corner, spread(0.0)
+    rows = tree.rows[len(tree.panels) + node]
+    while active:
+        lane = lowest(active)
+        active &= active - 1
+        bound = spread(0.0)
+        if rule.form < COSINE:
+            for feature in range(len(low)):
+                x, least, most = asked[feature, lane], load(low, feature), load(high, feature)
+                store(corner, feature, where(least > x, least, where(x > most, most, x)))
+            if not measure(rule, terms, work.axes, asked, 1 << lane, corner, work.limits[0], bounds):
+                store(bounds, lane, spread(np.inf))
+                continue
+            bound = where(load(bounds, lane) > 0.0, load(bounds, lane) * tree.slack, 0.0)
+        store(bounds, lane, bound)
+        scores, nearest = scores + bound, bounds[lane, 0]
+        for child in range(1, LANES):
+            nearest = min(nearest, bounds[lane, child])
+        child = lowest(bits(bound <= nearest))
+        if rows[child] != NO_ROW:
+            work.tallies[1, child] |= 1 << lane
+    store(work.limits, 1, scores)
+
+
+@helper
+def _push_children(tree: Tree, node: int, depth: int, active: int, height: int, work: Workspace) -> int:
+    """Stack the children so that each query meets its nearest box first, and then the rest by score."""
+    scores, own, order, count = work.limits[1], work.tallies[1], work.tallies[2], 0
+    while count < LANES and tree.rows[len(tree.panels) + node, count] != NO_ROW:
+        place = count
+        while place and scores[order[place - 1]] <= scores[count]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = count
+        count += 1
+    for turn in range(2):
+        for child in order[:count]:
+            entry = work.stack[height]
+            entry[0], entry[1], entry[2] = tree.first_child[node] + child, depth + 1, child
+            entry[3] = own[child] if turn else active & ~own[child]
+            entry[4] = tree.rows[len(tree.panels) + node, child]
+            height += entry[3] != 0
+    for child in range(LANES):
+        own[child] = 0
+    return height
+
+
+@bare_kernel
+def search(
+    rule: Any,
+    terms: Array,
+    tree: Tree,
+    panels: Array,
+    queries: Integers,
+    own: bool,
+    within: float,
+    work: Workspace,
+    distances: Matrix,
+    rows: Integers,
+) -> int:
+    """Fill the heaps of `queries`, whose records are `panels`; or list and count pairs, if `within` ≥ 0."""
+    limits, worst, tile, leaves, count = work.limits[0], work.tallies[0], work.tiles[0], len(tree.panels), 0
+    for packet in range(len(panels)):
+        asked, ids = panels[packet], queries[packet * LANES : (packet + 1) * LANES]
+        for lane in range(LANES):
+            limits[lane], worst[lane] = within if within >= 0 else np.inf, NO_ROW
+        node, depth, active, height = len(tree.rows) - 1, 0, (1 << len(ids)) - 1, 0
+        while True:
+            if active and node >= leaves:
+                _bound(rule, terms, tree, node - leaves, asked, active, work.tiles[depth + 1], work)
+                height = _push_children(tree, node - leaves, depth, active, height, work)
+            elif active:
+                active = measure(rule, terms, work.axes, asked, active, tree.panels[node], limits, tile)
+                while active:
+                    lane = lowest(active)
+                    active &= active - 1
+                    query, hits = ids[lane], bits(load(tile, lane) <= limits[lane])
+                    while hits:
+                        distance, row = tile[lane, lowest(hits)], tree.rows[node, lowest(hits)]
+                        hits &= hits - 1
+                        if row == NO_ROW or (own and (row == query or (within >= 0 and row < query))):
+                            continue
+                        if within >= 0:
+                            count = add_pair(distances, rows, count, query, row, distance)
+                        elif precedes(distance, row, limits[lane], worst[lane]):
+                            replace_worst(distances[query], rows[query], distance, row)
+                            limits[lane], worst[lane] = distances[query, 0], rows[query, 0]
+            if not height:
+                break
+            height -= 1
+            entry, active = work.stack[height], 0
+            node, depth, bounds = entry[0], entry[1], work.tiles[entry[1], :, entry[2]]
+            for lane in range(LANES):
+                active |= precedes(bounds[lane], entry[4], limits[lane], worst[lane]) << lane
+            active &= entry[3]
+    return count
