@@ -1,13 +1,19 @@
 """Turn whatever the user passed into a Source."""
 
+import math
 import os
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from covary._data.frames import as_table
+from covary._data.frames import as_table, library_of
 from covary._data.kinds import Kinds
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
+from covary._numeric.memory import memory_limit
 from covary.errors import CovaryError, warn
+
+if TYPE_CHECKING:
+    from covary._data.files import ReadOptions
 
 Data: TypeAlias = Any
 """A pandas, Polars, PyArrow or Spark table, a dict of columns, a 2-D array, a path, or a scan."""
@@ -17,22 +23,62 @@ def open_source(data: Data, kinds: Kinds | None = None) -> Source:
     if isinstance(data, Source):
         return data.with_kinds(kinds) if kinds else data
     if isinstance(data, str | os.PathLike):
-        from covary._data.files import read_table
+        from covary._data.files import ReadOptions
 
-        frame, reading = read_table(data)
-        for loss in reading.losses():
-            warn(loss)
-        source = open_source(frame, kinds)
-        source.notes = reading.notes()
-        return source
+        return open_source(open_files(data, ReadOptions(), report=warn), kinds)
+    library = library_of(data)
+    if library == "pyspark":
+        from covary._engine.spark import SparkSource
+
+        return SparkSource(data, kinds)
+    if library == "polars" and hasattr(data, "collect_schema") and not hasattr(data, "get_columns"):
+        from covary._engine.stream import StreamSource
+
+        return StreamSource(data, kinds)
     source = MemorySource(as_table(data), kinds)
     if source.rows == 0:
         raise CovaryError("The table has no rows. Check the file or the filter that made it.")
     return source
 
 
+def open_files(
+    path: Any,
+    options: "ReadOptions",
+    *,
+    stream: bool | None = None,
+    most_bytes: float = math.inf,
+    report: Callable[[str], None] = lambda loss: None,
+) -> Source:
+    """A file, a folder or a pattern. `report` is told of anything left out, which is in the notes too.
+
+    Unless `stream` says, the table is streamed if it would take `most_bytes` or a quarter of the memory.
+    """
+    from covary._data.files import read_table
+    from covary._engine import stream_files
+
+    remarks = []
+    with stream_files.reading():
+        if stream is None:
+            size = stream_files.estimated_bytes(path)
+            if stream := size > min(most_bytes, memory_limit() / 4):
+                remarks = [f"Streamed in batches, because the table would take about {size / 1e9:,.1f} GB."]
+        if stream or stream_files.is_several(path):
+            files = stream_files.scan_files(path, options)
+            frame = files.frame if stream else files.frame.collect()
+            notes, losses = files.notes, files.losses
+        else:
+            frame, reading = read_table(path, options)
+            notes, losses = reading.notes(), reading.losses()
+    for loss in losses:
+        report(loss)
+    source = open_source(frame)
+    source.notes = [*notes, *remarks]
+    return source
+
+
 def need_memory(source: Source, job: str, alternative: str) -> MemorySource:
     """Refuse a job that needs all the rows at once, on a source that does not hold them."""
     if not isinstance(source, MemorySource):
-        raise CovaryError(f"{job} needs all the rows in memory, and this table is streamed. {alternative}")
+        where = "is on Spark" if source.library == "pyspark" else "is streamed"
+        raise CovaryError(f"{job} needs all the rows in memory, and this table {where}. {alternative}")
     return source

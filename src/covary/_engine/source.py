@@ -17,6 +17,7 @@ from covary.errors import CovaryError, unknown_column
 
 if TYPE_CHECKING:
     from covary._engine.memory import MemorySource
+    from covary._engine.transforming import Transformation
 
 S = TypeVar("S", bound=Summary)
 T = TypeVar("T")
@@ -76,8 +77,21 @@ class Source:
         """A source with the same kinds for each level that has rows. Gaps form the group None."""
         raise NotImplementedError
 
+    def transform(self, transformation: Transformation) -> Any:
+        """The lazy table that a transformation makes, for a source that is not in memory."""
+        raise NotImplementedError
+
     def _label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         raise NotImplementedError
+
+    def anticipate(self, names: Iterable[str]) -> None:
+        """Say whose distributions will be wanted, so that the pass that finds kinds gathers them too."""
+
+    def _survey(self, numbers: Sequence[str], labels: Sequence[str]) -> None:
+        """A chance to gather in one pass what is about to be asked of these columns."""
+
+    def _number_facts(self, column: Column, seen: Distribution) -> NumberFacts:
+        return NumberFacts(seen.n, seen.distinct, seen.whole, seen.values)
 
     def distributions(self, columns: Columns, *, weights: Column | None = None) -> list[Distribution]:
         return self.each_distribution(columns, lambda _, distribution: distribution, weights=weights)
@@ -166,13 +180,13 @@ class Source:
                 numbers.append(Column(name, "continuous", storage))
 
         def from_distribution(column: Column, seen: Distribution) -> Column:
-            facts = NumberFacts(seen.n, seen.distinct, seen.whole, seen.values)
-            return rules.number_column(
-                column.name, column.storage, facts, declared[column.name], may_identify
-            )
+            facts, kind = self._number_facts(column, seen), declared[column.name]
+            return rules.number_column(column.name, column.storage, facts, kind, may_identify)
 
         found |= settle_from_head(self.head(), numbers, declared, may_identify)
-        if unsettled := [column for column in numbers if column.name not in found]:
+        unsettled = [column for column in numbers if column.name not in found]
+        self._survey([column.name for column in unsettled], labels)
+        if unsettled:
             found |= {column.name: column for column in self.each_distribution(unsettled, from_distribution)}
         for name, facts in zip(labels, self._label_facts(labels) if labels else (), strict=True):
             order = self.head().table.store(name).order

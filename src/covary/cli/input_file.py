@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from covary._data.files import ReadOptions
     from covary._engine.source import Source
 
+_MOST_LOADED_BYTES = 1e9
+
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Annotated[str, Argument(metavar="FILE", help="The table to read, or - for standard input.")]
+    path: Annotated[
+        str, Argument(metavar="FILE", help="A file, a folder, a quoted pattern, or - for standard input.")
+    ]
     kinds: Annotated[
         list[str] | None,
         Option(
@@ -38,6 +42,10 @@ class InputFile:
     )
     missing_value: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Another spelling of a missing value. Repeatable.")
+    ] = None
+    stream: Annotated[
+        bool | None,
+        Option("--stream/--no-stream", help="Read in batches. By default, only if the table is large."),
     ] = None
 
     def read_options(self) -> "ReadOptions":
@@ -62,12 +70,9 @@ class InputFile:
 
     def open(self) -> "Source":
         """Read the file and say what was decided about it. Every function takes the result as its data."""
-        from covary._data.files import read_table
-        from covary._engine.opening import open_source
+        from covary._engine.opening import open_files
 
-        frame, reading = read_table(self.path, self.read_options())
-        source = open_source(frame)
-        source.notes = reading.notes()
+        source = open_files(self.path, self.read_options(), stream=self.stream, most_bytes=_MOST_LOADED_BYTES)
         for line in source.notes:
             note(line)
         return source.with_kinds(

@@ -1,0 +1,62 @@
+"""A column's distinct labels and their counts, for as long as there are few enough to hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from covary._data.column import Level
+from covary._data.polars_stores import polars_store
+from covary._summaries.distinct import DistinctCounter
+
+MOST_LEVELS = 250_000
+"""Past this many, a streamed column's labels are only counted."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelCounts:
+    present: int
+    missing: int
+    tallies: tuple[pl.DataFrame, ...]
+    """Tables of label and count that add up to the column's. There are none past MOST_LEVELS."""
+    counter: DistinctCounter
+    """Has seen every label that is in no tally."""
+
+    @classmethod
+    def of(cls, series: pl.Series) -> LabelCounts:
+        if series.dtype.is_float():
+            series = series.fill_nan(None)
+        tally = series.drop_nulls().rename("label").value_counts(name="count")
+        label = pl.col("label").cast(pl.String if series.dtype in (pl.Categorical, pl.Enum) else series.dtype)
+        tally = tally.select(label, pl.col("count").cast(pl.Int64))
+        return cls(len(series) - series.null_count(), series.null_count(), (tally,), DistinctCounter())
+
+    def merge(self, other: LabelCounts) -> LabelCounts:
+        tallies, counter = (*self.tallies, *other.tallies), self.counter.merge(other.counter)
+        # Adding up only once the later tallies outgrow the first keeps the work linear.
+        if self.tallies and other.tallies and sum(map(len, tallies[1:])) >= len(tallies[0]):
+            tallies = (pl.concat(tallies).group_by("label").agg(pl.col("count").sum()),)
+        if not (self.tallies and other.tallies) or len(tallies[0]) > MOST_LEVELS:
+            for tally in tallies:
+                counter = counter.with_keys(tally["label"].hash(seed=0).to_numpy())
+            tallies = ()
+        return LabelCounts(self.present + other.present, self.missing + other.missing, tallies, counter)
+
+    @cached_property
+    def counts(self) -> dict[Level, float] | None:
+        """The rows of each label, or None past MOST_LEVELS."""
+        if not self.tallies:
+            return None
+        tally = pl.concat(self.tallies)
+        codes, levels = polars_store(tally["label"]).labels
+        counts = np.bincount(codes, tally["count"].to_numpy(), len(levels))
+        return dict(zip(levels, counts.tolist(), strict=True))
+
+    @property
+    def distinct(self) -> int:
+        if self.counts is not None:
+            return len(self.counts)
+        return min(max(round(self.counter.estimate()), MOST_LEVELS + 1), self.present)
