@@ -1,0 +1,101 @@
+"""Weighted cross-products of a design's terms, where categories come as codes.
+
+The values are measured from origins near their means that all batches share, so the sums simply add.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._numeric import double_double
+from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.jit import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Gram:
+    """Of the coordinates: a column of ones, the values, and then a dummy for every level."""
+
+    table: Matrix
+    """Every coordinate against the others, but for the last category's levels, which never share a row."""
+
+    @classmethod
+    def of(
+        cls,
+        values: Matrix,
+        codes: Integers,
+        sizes: Sequence[int],
+        weights: Vector | None = None,
+        response: Vector | None = None,
+    ) -> Gram:
+        """`response` is already weighted, and takes the place of the last of the values."""
+        roots = np.ones(values.shape[1]) if weights is None else np.sqrt(weights)
+        if weights is not None:
+            values = values * roots
+        if response is not None:
+            np.divide(response, roots, out=values[-1], where=roots > 0)
+        table, numeric = _empty_table(len(values), sizes), len(values) + 1
+        table[0, 0], table[1:numeric, 0] = roots @ roots, values @ roots
+        table[1:numeric, 1:numeric] = values @ values.T
+        if len(codes):
+            _add_levels(values, roots, codes, table)
+        return cls(table)
+
+    def merge(self, other: Gram) -> Gram:
+        return Gram(self.table + other.table)
+
+    def squares(self) -> Vector:
+        return np.concatenate([self.table.diagonal(), self.table[self.table.shape[1] :, 0]])
+
+    def matrix(self, places: Integers | None = None) -> Matrix:
+        """The symmetric matrix of these coordinates, or of all."""
+        size, known = self.table.shape
+        full = np.zeros((size, size))
+        full[:, :known] = self.table
+        full = np.tril(full, -1)
+        full += full.T
+        np.fill_diagonal(full, self.squares())
+        return full if places is None else full.take(places, axis=0).take(places, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class PreciseGram:
+    """The same to about 32 digits, as the sum of two."""
+
+    high: Gram
+    low: Gram
+
+    @classmethod
+    def of(cls, values: Matrix, codes: Integers, sizes: Sequence[int], weights: Vector | None) -> PreciseGram:
+        with_ones = np.vstack([np.ones(values.shape[1]), values])
+        if weights is not None:
+            with_ones *= np.sqrt(weights)
+        high, low = _empty_table(len(values), sizes), _empty_table(len(values), sizes)
+        double_double.add_products(with_ones, codes, high, low)
+        return cls(Gram(high), Gram(low))
+
+    def merge(self, other: PreciseGram) -> PreciseGram:
+        high, error = double_double.two_sum(self.high.table, other.high.table)
+        return PreciseGram(Gram(high), Gram(self.low.table + other.low.table + error))
+
+
+def _empty_table(values: int, sizes: Sequence[int]) -> Matrix:
+    return np.zeros((1 + values + sum(sizes), 1 + values + sum(sizes[:-1])))
+
+
+@kernel
+def _add_levels(values: Matrix, roots: Vector, codes: Integers, table: Matrix) -> None:
+    terms = np.empty(len(values) + 1)
+    for row in range(len(roots)):
+        terms[0] = weight = roots[row] * roots[row]
+        for term in range(len(values)):
+            terms[term + 1] = roots[row] * values[term, row]
+        for category in range(len(codes)):
+            sums = table[codes[category, row]]
+            for term in range(len(terms)):
+                sums[term] += terms[term]
+            for other in range(min(category + 1, len(codes) - 1)):
+                sums[codes[other, row]] += weight

@@ -1,0 +1,1 @@
+"""Regression, the conditioning of its matrices, and the scoring of its predictions."""

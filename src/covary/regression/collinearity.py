@@ -1,0 +1,72 @@
+"""How far a model's terms overlap: variance inflation, the condition number and exact identities."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from covary._numeric.arrays import Flags, Matrix, Vector
+from covary._numeric.identities import eliminate
+from covary.regression.least_squares import LeastSquares
+from covary.regression.survey import Survey
+from covary.regression.terms import Terms
+
+_DIRECT_EIGENVALUES = 400
+
+
+def collinearity(survey: Survey, terms: Terms, solved: LeastSquares) -> tuple[dict[str, float], float]:
+    """Each column's VIF (Fox and Monette's generalised one, for several terms), and the condition number.
+
+    Both are of the centred, standardised and estimable terms, with or without an intercept in the model.
+    """
+    kept, inverse = _centred_inverse(survey, terms, solved)
+    places = terms.places[kept]
+    size, sums = np.sqrt(survey.spread[places]), survey.sums[places]
+    scatter = survey.products.take(places, axis=0).take(places, axis=1) - np.outer(
+        sums, sums / survey.sums[0]
+    )
+    correlation, inverse = scatter / size / size[:, None], inverse * size * size[:, None]
+    before, diagonal = [0, *np.cumsum(kept).tolist()], inverse.diagonal().tolist()
+    vif = {}
+    for name, span in terms.columns.items():
+        own = slice(before[span.start], before[span.stop])
+        if own.stop - own.start > 1:
+            logs = np.linalg.slogdet(correlation[own, own])[1] + np.linalg.slogdet(inverse[own, own])[1]
+            vif[name] = math.exp(logs) if logs < 700 else math.inf
+        elif span:
+            vif[name] = diagonal[own.start] if own.stop > own.start else math.inf
+    return vif, math.sqrt(_largest(correlation) * _largest(inverse)) if len(places) else 1.0
+
+
+def _centred_inverse(survey: Survey, terms: Terms, solved: LeastSquares) -> tuple[Flags, Matrix]:
+    if terms.places[0] == 0:
+        return solved.estimable & (terms.places > 0), solved.inverse[1:, 1:]
+    places = np.append(0, terms.places)
+    found = eliminate(survey.products[np.ix_(places, places)])
+    root = found.inverse_root()[:, 1:]
+    return found.independent[1:], root.T @ root
+
+
+def _largest(matrix: Matrix) -> float:
+    if len(matrix) <= _DIRECT_EIGENVALUES:
+        return float(np.linalg.eigvalsh(matrix)[-1])
+    from scipy.sparse.linalg import eigsh
+
+    start = np.random.default_rng(0).normal(size=len(matrix))
+    return float(eigsh(matrix, 1, v0=start, tol=1e-6, return_eigenvectors=False)[0])
+
+
+def identities(survey: Survey, terms: Terms, solved: LeastSquares, unit: Vector) -> dict[str, str]:
+    """For each aliased term, the equation by which earlier terms determine it."""
+    if solved.estimable.all():
+        return {}
+    equations, origin = {}, survey.by_coordinate(solved.reader.origin, 0.0)[terms.places]
+    for identity in solved.elimination.first(len(terms.names)).identities():
+        own, numeric = identity.dependent, terms.places[identity.others] > 0
+        others, coefficients = identity.others[numeric], identity.coefficients[numeric]
+        means = origin + survey.sums[terms.places] / survey.sums[0]
+        identity = replace(identity, others=others, coefficients=coefficients)
+        constant = identity.constant(means) * unit[own] if terms.places[0] == 0 else 0.0
+        in_units = replace(identity, coefficients=coefficients * (unit[own] / unit[others]))
+        equations[terms.names[own]] = in_units.equation(terms.names, constant)
+    return equations

@@ -1,0 +1,138 @@
+"""What every model states, with or without a penalty."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import positive_notes
+from covary._encode.design import Category, FilledMeasure, Rows
+from covary._numeric.arrays import Vector
+from covary._summaries.summary import Total
+from covary.errors import counted, listed
+from covary.regression.basis import Basis
+from covary.regression.options import Options
+from covary.regression.predictor import Predictor
+from covary.regression.survey import Survey
+from covary.regression.terms import Terms
+
+RARE_ROWS = 10
+_WEIGHT_MEANINGS = {
+    "precision": "is each row's precision: the larger it is, the less the row's target varies",
+    "frequency": "says how many times each row counts",
+    "sampling": "says how many members of the population each row stands for",
+}
+
+
+def sample_size(survey: Survey, options: Options) -> float:
+    weight = float(survey.sums[0])
+    return survey.rows if not options.repeats_rows else int(weight) if weight.is_integer() else weight
+
+
+def term_units(survey: Survey, terms: Terms) -> Vector:
+    """What turns each coefficient from the reader's units into the user's."""
+    return survey.reader.unit[-1] / survey.by_coordinate(survey.reader.unit, 1.0)[terms.places]
+
+
+def standardised(survey: Survey, terms: Terms, coefficients: Vector, n: float) -> Vector:
+    """From coefficients in the reader's units."""
+    is_linear = survey.roles.family.name == "linear"
+    per = survey.spread[survey.design.target] if is_linear else survey.sums[0] * (1 - 1 / n)
+    return np.where(terms.places > 0, coefficients * np.sqrt(survey.spread[terms.places] / per), np.nan)
+
+
+def predictor(survey: Survey, basis: Basis, coefficients: Vector) -> Predictor:
+    design, roles, reader = survey.design, survey.roles, basis.reader
+    absent = (survey.counts == 0) & (np.arange(design.size) > design.target)
+    plain = Predictor(
+        design,
+        roles.family,
+        roles.exposure,
+        reader.unit,
+        reader.origin,
+        basis.mix,
+        basis.places,
+        coefficients,
+        absent,
+    )
+    if not roles.log_target:
+        return plain
+    full = basis.spread(coefficients)
+
+    def summarise(rows: Rows) -> Total:
+        return Total(rows.weighted(np.exp(rows.target - rows.linear(full))).sum())
+
+    return replace(
+        plain,
+        smearing=float(basis.fold(survey.source, summarise, "Summing residuals").value / survey.sums[0]),
+    )
+
+
+def common_facts(survey: Survey, terms: Terms, options: Options) -> dict[str, Any]:
+    roles = survey.roles
+    return {
+        "target": roles.target.name,
+        "family": roles.family.name,
+        "features": list(terms.columns),
+        "terms": terms.names,
+        "se_kind": options.se,
+        "confidence": options.confidence,
+        "reference": terms.reference,
+        "positive": roles.target.levels[1] if roles.family.name == "logistic" or _is_coded(survey) else None,
+        "log_target": roles.log_target,
+        "n": sample_size(survey, options),
+        "dropped": survey.seen - survey.rows,
+        "gaps": survey.gaps,
+        "rare_levels": _rare_levels(survey, options),
+        "_spans": terms.columns,
+        "_library": survey.source.library,
+    }
+
+
+def _is_coded(survey: Survey) -> bool:
+    return survey.roles.target.kind == "binary" and survey.roles.target.labelled
+
+
+def _rare_levels(survey: Survey, options: Options) -> dict[str, int]:
+    sizes = survey.sums if options.repeats_rows else survey.counts
+    rare = {}
+    for category in survey.design.categories:
+        own = sizes[survey.design.spans[category]]
+        for place in np.flatnonzero((own > 0) & (own < RARE_ROWS) & (own < own.sum() / 10)).tolist():
+            rare[category.term(category.levels[place])] = int(np.ceil(own[place]))
+    return rare
+
+
+def common_notes(survey: Survey, terms: Terms, options: Options) -> list[str]:
+    roles, design, notes = survey.roles, survey.design, []
+    if survey.gaps:
+        notes.append(
+            f"Left out {survey.seen - survey.complete:,} of {survey.seen:,} rows for gaps in {survey.gap_text()}."
+        )
+    if roles.weights:
+        notes.append(f"The weight {roles.weights.name!r} {_WEIGHT_MEANINGS[options.weight_kind]}.")
+    if survey.rows < survey.complete:
+        notes.append(f"Left out {counted(survey.complete - survey.rows, 'row')} of weight 0.")
+    if roles.exposure:
+        notes.append(f"Rates are for one unit of {roles.exposure.name!r}.")
+    if roles.family.name == "linear":
+        notes += positive_notes([roles.target])
+    if roles.target.kind == "ordinal":
+        notes.append(f"The target counts by its position, from 1 for {roles.target.levels[0]!r}.")
+    if dates := [
+        column.name
+        for column in (*design.columns, roles.target)
+        if column.storage == "datetime" and not column.labelled
+    ]:
+        notes.append(f"Counted in days since 1970: {listed(dates)}.")
+    if filled := [feature.name for feature in design.numeric if isinstance(feature, FilledMeasure)]:
+        notes.append(
+            f"Gaps in {listed(filled)} take the column's mean, and a flag estimates how those rows differ."
+        )
+    if lone := [
+        feature.name
+        for feature in design.features
+        if isinstance(feature, Category) and not terms.columns[feature.name]
+    ]:
+        notes.append(f"No term for {listed(lone)}: the complete rows hold one level only.")
+    return notes

@@ -1,0 +1,113 @@
+"""Which columns a model uses when it is not told, and how each column enters it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+
+import numpy as np
+
+from covary._data.column import Column, Columns
+from covary._data.table import Batch
+from covary._encode.design import Category, Feature, FilledMeasure, Measure
+from covary._engine.choosing import Choice, choose
+from covary._engine.source import Source
+from covary._numeric.arrays import Flags
+from covary._summaries.summary import Total
+
+KEPT_SHARE = 0.9
+THIN = "a category of many thin levels"
+COSTLY = "too many gaps (missing='indicator' keeps such columns)"
+_ROWS_PER_LEVEL = ((5, 2), (20, 10), (1000, 100), (5000, np.inf))
+"""A category with more levels than the first number needs the second number of rows for each."""
+
+
+def default_features(source: Source, target: str, *, besides: Iterable[str | None] = ()) -> Choice:
+    """The columns that `regress` uses when none is named, and why it skips the rest."""
+    choice, outcome = usable_features(source, [target, *besides]), source.named(target)
+    columns = (outcome, *choice.columns)
+    rows, *gaps = source.fold(partial(_count_gaps, columns), columns, label="Counting gaps").value.tolist()
+    counts = {column.name: count for column, count in zip(choice.columns, gaps, strict=True)}
+    return without_costly(source, outcome, choice, counts, rows)
+
+
+def usable_features(source: Source, besides: Iterable[str | None]) -> Choice:
+    """All but identifiers, constants, free text and categories of many thin levels."""
+    choice = choose(source, constants=False, besides=besides, least=0)
+    return _without(choice, [column.name for column in choice.columns if _is_thin(source, column)], THIN)
+
+
+def without_costly(
+    source: Source, target: Column, choice: Choice, gaps: Mapping[str, int], rows: int
+) -> Choice:
+    """Skip the columns with most gaps until enough of the `rows` that have a target are complete."""
+    gappy = sorted(
+        (column for column in choice.columns if gaps.get(column.name)),
+        key=lambda column: (-gaps[column.name], column.name),
+    )
+    spare = rows - KEPT_SHARE * rows + 1e-6
+    counts = [gaps[column.name] for column in gappy]
+    hopeless = sum(count > spare for count in counts)
+    needless = 0
+    if sum(counts[hopeless:]) > spare:
+        columns = (target, *gappy[hopeless:])
+        freed = source.fold(partial(_count_last_gaps, columns), columns, label="Counting gaps").value
+        needless = int(np.argmax(rows - np.cumsum(freed) <= spare))
+    return _without(choice, [column.name for column in gappy[: hopeless + needless]], COSTLY)
+
+
+def as_features(
+    source: Source, columns: Columns, categories: Collection[str], indicate: bool
+) -> list[Feature]:
+    """`categories` have a chosen reference. With `indicate`, a gap gets a level or a flag."""
+    columns = [source.category(column.name) if column.name in categories else column for column in columns]
+    fills = _fills(source, columns) if indicate and columns else {}
+    features: list[Feature] = []
+    for column in columns:
+        if column.labelled and (column.storage != "boolean" or column.name in categories):
+            features.append(Category(column, column.name in fills))
+        else:
+            column = Column(column.name, "binary", "boolean") if column.labelled else column
+            features.append(
+                FilledMeasure(column, fills[column.name]) if column.name in fills else Measure(column)
+            )
+    return features
+
+
+def _is_thin(source: Source, column: Column) -> bool:
+    levels = len(column.levels)
+    return any(levels > most and source.rows < each * levels for most, each in _ROWS_PER_LEVEL)
+
+
+def _without(choice: Choice, names: Collection[str], reason: str) -> Choice:
+    kept = tuple(column for column in choice.columns if column.name not in names)
+    return Choice(kept, choice.skipped | dict.fromkeys(names, reason))
+
+
+def _gaps_with_target(columns: Columns, batch: Batch) -> tuple[Flags, Flags]:
+    """The first column is the target."""
+    gaps = np.isnan(batch.block(columns))
+    return ~gaps[0], gaps[1:] & ~gaps[0]
+
+
+def _count_gaps(columns: Columns, batch: Batch) -> Total:
+    has_target, gaps = _gaps_with_target(columns, batch)
+    return Total(np.array([np.count_nonzero(flags) for flags in (has_target, *gaps)]))
+
+
+def _count_last_gaps(columns: Columns, batch: Batch) -> Total:
+    """How many rows become complete as each further column goes, from none of them."""
+    has_target, gaps = _gaps_with_target(columns, batch)
+    last = (gaps * np.arange(1, len(columns), dtype=np.int32)[:, None]).max(axis=0)
+    return Total(np.bincount(last[has_target], minlength=len(columns)))
+
+
+def _fills(source: Source, columns: Columns) -> dict[str, float]:
+    """The mean of each column that has gaps."""
+
+    def summarise(batch: Batch) -> Total:
+        block = batch.block(columns)
+        gaps = np.isnan(block).sum(axis=1)
+        return Total(np.array([gaps, batch.rows - gaps, np.nansum(block, axis=1)]))
+
+    gaps, present, sums = source.fold(summarise, columns, label="Counting gaps").value
+    means = (sums / np.maximum(present, 1)).tolist()
+    return {column.name: mean for column, count, mean in zip(columns, gaps, means, strict=True) if count}

@@ -1,0 +1,147 @@
+"""A fitted model as a function of new rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from covary._data.column import GAP, UNSEEN, Column
+from covary._data.table import Batch
+from covary._encode.design import Design, Rows
+from covary._engine.source import Source
+from covary._engine.transforming import Output, Transformation
+from covary._numeric.arrays import Flags, Integers, Matrix, Vector
+from covary._numeric.inference import critical_value
+from covary.errors import CovaryError, check_between, check_choice, unknown_column
+from covary.regression.families import Family
+from covary.regression.reading import log_exposure
+
+_HOLDS = {"text": "text", "datetime": "dates", "unsupported": "lists or bytes"}
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Its numbers are in the basis of the fit, where no digits cancel."""
+
+    design: Design
+    family: Family
+    exposure: Column | None
+    unit: Vector
+    origin: Vector
+    mix: Matrix | None
+    places: Integers
+    coefficients: Vector
+    absent: Flags
+    """By coordinate: the levels that no complete row had."""
+    covariance: Matrix | None = None
+    variance: float = np.nan
+    """Of a residual, for the linear family."""
+    df: float = np.inf
+    smearing: float | None = None
+    """The mean of exp(residual), if the target was logged."""
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.design.columns, *filter(None, [self.exposure]))
+
+    def transformation(
+        self, source: Source, interval: str | None, confidence: float, unseen: str, keep: bool
+    ) -> Transformation:
+        """With `keep`, the table's own columns come before the new ones."""
+        self._check_interval(interval)
+        check_choice("unseen", unseen, ("raise", "missing"))
+        check_between("confidence", confidence, 0, 1, ends=False)
+        for column in self.columns:
+            _check_column(source, column)
+        kept, names = source.names if keep else [], ["prediction", "prediction_low", "prediction_high"]
+        while set(kept) & set(names):
+            names = [f"new_{name}" for name in names]
+        names = names if interval else names[:1]
+        fill = partial(
+            self._fill, interval, critical_value(confidence, self.df) if interval else 0.0, unseen == "raise"
+        )
+        return Transformation(self.columns, fill, [Output(name) for name in names], [*kept, *names])
+
+    def _check_interval(self, interval: str | None) -> None:
+        check_choice("interval", interval, (None, "confidence", "prediction"))
+        if interval and self.covariance is None:
+            raise CovaryError(
+                "A penalised or separated fit has no intervals for its predictions. Leave interval out."
+            )
+        if interval == "prediction" and self.family.name != "linear":
+            raise CovaryError(
+                f"A {self.family.name} model has intervals for the mean only. Use interval='confidence'."
+            )
+
+    @cached_property
+    def _all_coefficients(self) -> Vector:
+        return self.design.spread(self.places, self.coefficients)
+
+    @cached_property
+    def _all_covariances(self) -> Matrix:
+        assert self.covariance is not None
+        return self.design.spread(self.places, self.covariance)
+
+    def _fill(self, interval: str | None, critical: float, refuse: bool, batch: Batch, out: Matrix) -> None:
+        rows = self.design.encode(batch)
+        gaps = self._unpredictable(batch, rows, rows.shift(self.unit, self.origin), refuse)
+        rows = rows.mixed(self.mix)
+        out[:] = rows.combine(self._all_coefficients)
+        if self.exposure:
+            out += log_exposure(batch, self.exposure)
+        if interval:
+            variance = rows.quadratic(self._all_covariances) + (
+                self.variance if interval == "prediction" else 0
+            )
+            out[1:] += np.outer([-critical, critical], np.sqrt(np.maximum(variance, 0)))
+        out[:] = self.family.mean((out + self.origin[-1]) * self.unit[-1])
+        if self.smearing is not None:
+            with np.errstate(over="ignore"):
+                np.exp(out, out=out)
+            # A new value's interval is of its quantiles, which the log preserves. Only a mean needs correcting.
+            out[: 1 if interval == "prediction" else None] *= self.smearing
+        out[:, gaps] = np.nan
+
+    def _unpredictable(self, batch: Batch, rows: Rows, has_gaps: bool, refuse: bool) -> Flags:
+        """The rows with a gap or a level that the fit did not see."""
+        gaps = self.design.gaps(rows).any(axis=0) if has_gaps else np.zeros(rows.count, bool)
+        for column in self.design.columns if has_gaps and refuse else ():
+            if column.labelled:
+                _refuse_unseen(batch, column, batch.codes(column) == UNSEEN)
+        for category, absent in zip(self.design.categories, self.absent[rows.codes], strict=True):
+            if refuse:
+                _refuse_unseen(batch, category.column, absent & ~gaps)
+            gaps |= absent
+        return gaps
+
+
+def _refuse_unseen(batch: Batch, column: Column, unseen: Flags) -> None:
+    if unseen.any():
+        (codes, labels), row = batch.table.store(column.name).labels, int(unseen.argmax())
+        code = codes[batch.start + row]
+        raise CovaryError(
+            f"Column {column.name!r} holds {'a gap' if code == GAP else repr(labels[code])}{batch.place(row)}, "
+            "a level that the model was not fitted on. Recode it, fit again on rows that have it, or pass "
+            "unseen='missing' to predict nothing for such rows."
+        )
+
+
+def _check_column(source: Source, column: Column) -> None:
+    if column.name not in source.names:
+        raise unknown_column(column.name, source.names, "the table, and the model needs it")
+    wanted, found = (
+        _HOLDS.get(storage, "numbers") for storage in (column.storage, source.storage(column.name))
+    )
+    if wanted != found and (
+        found == _HOLDS["unsupported"] or not (column.labelled or _is_blank(source, column))
+    ):
+        raise CovaryError(
+            f"Column {column.name!r} holds {found}, and the model was fitted on {wanted}. Convert its type first."
+        )
+
+
+def _is_blank(source: Source, column: Column) -> bool:
+    """A column of gaps alone has no type to speak of."""
+    return source.storage(column.name) != "text" and not source.distributions([column])[0].n

@@ -1,0 +1,165 @@
+"""From a batch of a table to the complete, checked and centred rows that a fit works on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.kinds import unit_for
+from covary._data.table import Batch
+from covary._encode.design import Design, Rows
+from covary._engine.source import S, Source
+from covary._numeric.arrays import Flags, Integers, Vector
+from covary.errors import CovaryError
+from covary.regression.families import Family
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """The columns that are not features."""
+
+    target: Column
+    family: Family
+    log_target: bool = False
+    weights: Column | None = None
+    exposure: Column | None = None
+    cluster: Column | None = None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(filter(None, [self.target, self.weights, self.exposure, self.cluster]))
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Values are divided by `unit` and then measured from `origin`. Each ends with the target's."""
+
+    design: Design
+    roles: Roles
+    unit: Vector
+    origin: Vector
+
+    @classmethod
+    def near(cls, head: Batch, design: Design, roles: Roles) -> Reader:
+        """With origins and units from the first rows, which spares a pass to find the means."""
+        ones = np.ones(design.width + 1)
+        values = cls(design, roles, ones, 0 * ones).raw(head).values
+        size = np.fmax.reduce(np.abs(values), axis=1, initial=0.0)
+        own = [
+            feature.columns[0].unit if feature.is_plain else 1
+            for feature in design.numeric
+            for _ in feature.terms
+        ]
+        own.append(1 if roles.log_target else roles.target.unit)
+        unit = np.array(
+            [
+                known if known != 1 else unit_for(found)
+                for known, found in zip(own, size.tolist(), strict=True)
+            ],
+            float,
+        )
+        values /= unit[:, None]
+        # Measured from the least value, so that a constant's mean is exact.
+        least, gaps = np.fmin.reduce(values, axis=1, initial=np.inf), np.isnan(values)
+        least[np.isinf(least)] = 0
+        above = np.where(gaps, 0, values - least[:, None]).sum(axis=1)
+        origin = least + above / np.maximum(head.rows - gaps.sum(axis=1), 1)
+        if roles.family.name != "linear":
+            unit[-1], origin[-1] = 1, 0
+        return cls(design, roles, unit, origin)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(dict.fromkeys([*self.design.columns, *self.roles.columns]))
+
+    @property
+    def names(self) -> list[str]:
+        """What can have a gap: the features, and then the columns with other roles."""
+        return [item.name for item in (*self.design.features, *self.roles.columns)]
+
+    def fold(self, source: Source, summarise: Callable[[Rows], S], label: str, width: int = 0) -> S:
+        return self.fold_batches(source, lambda batch: summarise(self.rows(batch)), label, width)
+
+    def fold_batches(self, source: Source, summarise: Callable[[Batch], S], label: str, width: int = 0) -> S:
+        width += self.design.width + 2
+        return source.fold(summarise, self.columns, label=label, width=width)
+
+    def rows(self, batch: Batch) -> Rows:
+        return self.with_gaps(batch)[0]
+
+    def with_gaps(self, batch: Batch) -> tuple[Rows, Flags | None, Flags | None]:
+        """The rows that count, where each of `names` has a gap, and which rows were kept. None means all is well."""
+        rows = self.raw(batch)
+        has_gaps = rows.shift(self.unit, self.origin)
+        others = [np.isnan(values) for values in (rows.weights, rows.offset) if values is not None]
+        others += [] if rows.clusters is None else [rows.clusters < 0]
+        gaps, keep = None, None if rows.weights is None else rows.weights > 0
+        if has_gaps or any(flags.any() for flags in others):
+            gaps = np.vstack([self.design.gaps(rows), np.isnan(rows.target), *others])
+            keep = ~gaps.any(axis=0) & (True if keep is None else keep)
+        return rows if keep is None or keep.all() else rows.take(np.flatnonzero(keep)), gaps, keep
+
+    def raw(self, batch: Batch) -> Rows:
+        """Every row, with its gaps, in its own units."""
+        roles = self.roles
+        rows = self.design.encode(batch, roles.target)
+        if roles.log_target:
+            remedy = "For counts or amounts with zeros, use family='poisson' in place of log_target."
+            _refuse(
+                batch,
+                rows.target <= 0,
+                f"Cannot take the log of {roles.target.name!r}: it holds a value of 0 or less",
+                remedy,
+            )
+            np.log(rows.target, out=rows.target)
+        if roles.family.name == "poisson":
+            _refuse(
+                batch,
+                rows.target < 0,
+                f"A Poisson target cannot be negative, and {roles.target.name!r} is",
+                "Use family='linear'.",
+            )
+        if len(roles.columns) == 1:
+            return rows
+        clusters: Integers | None = batch.codes(roles.cluster) if roles.cluster else None
+        return replace(
+            rows,
+            weights=_weights(batch, roles.weights),
+            offset=log_exposure(batch, roles.exposure),
+            clusters=clusters,
+        )
+
+
+def log_exposure(batch: Batch, column: Column | None) -> Vector | None:
+    if column is None:
+        return None
+    values = batch.numbers(column)
+    _refuse(
+        batch,
+        values <= 0,
+        f"The exposure {column.name!r} holds a value of 0 or less",
+        "Remove the rows that had no exposure.",
+    )
+    return np.log(values)
+
+
+def _weights(batch: Batch, column: Column | None) -> Vector | None:
+    if column is None:
+        return None
+    values = batch.numbers(column)
+    _refuse(
+        batch,
+        values < 0,
+        f"Cannot weight by {column.name!r}: it holds a negative value",
+        "Weights must be 0 or more.",
+    )
+    return values
+
+
+def _refuse(batch: Batch, wrong: Flags, cause: str, remedy: str) -> None:
+    if wrong.any():
+        raise CovaryError(f"{cause}{batch.place(int(wrong.argmax()))}. {remedy}")

@@ -1,0 +1,91 @@
+"""The target and its family, and the columns of weights, exposures and clusters."""
+
+from typing import Any
+
+from covary._data.column import Column
+from covary._data.kinds import with_positive
+from covary._engine.source import Source
+from covary.errors import CovaryError, check_choice, listed
+from covary.regression.families import FAMILIES, LINEAR, LOGISTIC, POISSON, Family
+from covary.regression.reading import Roles
+from covary.regression.survey import constant_target
+
+
+def assign_roles(
+    source: Source,
+    target: Any,
+    family: str,
+    *,
+    positive: Any,
+    log_target: bool,
+    weights: Any,
+    exposure: Any,
+    cluster: Any,
+) -> Roles:
+    check_choice("family", family, ("auto", *FAMILIES))
+    check_choice("log_target", log_target, (True, False))
+    name = _name(source, "target", target)
+    column = source.with_positive(positive, name).named(name)
+    if column.kind == "constant":
+        raise constant_target(name, "" if column.levels else " (it has no values)")
+    chosen = _family(column, family, log_target, exposure is not None)
+    return Roles(
+        _as_outcome(column, chosen),
+        chosen,
+        log_target,
+        _numbers(source, "weights", weights),
+        _numbers(source, "exposure", exposure),
+        None if cluster is None else source.category(_name(source, "cluster", cluster)),
+    )
+
+
+def _family(target: Column, asked: str, log_target: bool, has_exposure: bool) -> Family:
+    is_two_class = len(target.levels) == 2 and (target.labelled or target.levels == (0, 1))
+    family = FAMILIES.get(asked) or (
+        POISSON if has_exposure else LOGISTIC if is_two_class and not log_target else LINEAR
+    )
+    if target.kind == "nominal" and len(target.levels) != 2:
+        raise CovaryError(
+            f"The target {target.name!r} has {len(target.levels):,} classes with no order ({listed(target.levels, 4)}), "
+            "and a model needs numbers or two classes. Make a flag for one class against the rest, give the "
+            "order in kinds=, or use analyze, which fits each class against the rest."
+        )
+    if family is LOGISTIC and len(target.levels) != 2:
+        raise CovaryError(
+            f"A logistic model needs a target of two values, and {target.name!r} has more. "
+            "Make a flag from it, or use family='linear'."
+        )
+    if log_target and family is not LINEAR:
+        raise CovaryError(
+            f"log_target is for the linear family; {family.name} has a log of its own. Leave it out."
+        )
+    if has_exposure and family is not POISSON:
+        raise CovaryError("exposure is for counts. Use family='poisson', or leave it out.")
+    return family
+
+
+def _as_outcome(column: Column, family: Family) -> Column:
+    """Two classes count as 0 and 1."""
+    needs_coding = len(column.levels) == 2 and (
+        column.labelled or (family is LOGISTIC and column.levels != (0, 1))
+    )
+    return with_positive(column, column.levels[1]) if needs_coding else column
+
+
+def _name(source: Source, option: str, name: Any) -> str:
+    if not isinstance(name, str | int):
+        raise CovaryError(
+            f"{option} must be the name of one column, not a {type(name).__name__}. Add it to the table first."
+        )
+    return source.name(name)
+
+
+def _numbers(source: Source, option: str, name: Any) -> Column | None:
+    if name is None:
+        return None
+    storage = source.storage(name := _name(source, option, name))
+    if storage not in ("float", "integer", "boolean"):
+        raise CovaryError(
+            f"Cannot use {name!r} as {option}: it does not hold numbers. Name a numeric column."
+        )
+    return Column(name, "continuous", storage)

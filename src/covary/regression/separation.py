@@ -1,0 +1,75 @@
+"""Separation: terms that predict some rows' outcomes for certain, and so have no finite estimate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._encode.design import Rows
+from covary._numeric.arrays import Array, Flags, Vector
+from covary._numeric.identities import eliminate
+from covary._summaries.gram import Gram
+from covary._summaries.summary import Together
+from covary.regression.basis import Basis
+from covary.regression.survey import Survey
+
+
+@dataclass(frozen=True, eq=False)
+class _Ranges:
+    ends: Array
+    """Outcome (0, or above 0) × (the greatest of minus the values, the greatest) × numeric terms."""
+
+    @classmethod
+    def of(cls, rows: Rows) -> _Ranges:
+        sides = [rows.values[:-1].compress(side, axis=1) for side in (rows.target == 0, rows.target > 0)]
+        return cls(
+            np.array(
+                [[-side.min(axis=1, initial=np.inf), side.max(axis=1, initial=-np.inf)] for side in sides]
+            )
+        )
+
+    def merge(self, other: _Ranges) -> _Ranges:
+        return _Ranges(np.maximum(self.ends, other.ends))
+
+    def splits(self, family: str) -> Flags:
+        """Whether a cut in each term leaves one outcome on each side, ties aside."""
+        (low, high), (event_low, event_high) = self.ends * np.array([-1, 1])[:, None]
+        splits = ((high <= event_low) | (event_high <= low)) & (
+            np.minimum(low, event_low) < np.maximum(high, event_high)
+        )
+        return splits if family == "logistic" else splits & (event_low == event_high)
+
+
+def one_sided_levels(survey: Survey) -> Vector:
+    """By coordinate: −1 for a level whose target is always 0, and 1 for one whose logistic target is always 1."""
+    target, is_level = survey.design.target, survey.counts > 0
+    totals = survey.gram.table[:, target]
+    always = (survey.roles.family.name == "logistic") & (totals == survey.sums)
+    return is_level * (1.0 * always - (totals == 0))
+
+
+def examine(survey: Survey, basis: Basis, coefficients: Vector) -> tuple[Flags, Flags, tuple[str, ...]]:
+    """What the rows that are still in doubt determine: a basis, the terms that they leave open, and who is to blame."""
+    design, family, full = survey.design, survey.roles.family, basis.spread(coefficients)
+    typical = survey.sums[design.target] / survey.sums[0]
+    certain = np.clip(1e-9 * survey.rows, 1e-6, 1e-3) * (typical if family.name == "poisson" else 1.0)
+
+    def summarise(own: Rows) -> Together:
+        rows = own.mixed(basis.mix)
+        residual, variance, _ = family.local(rows.target, rows.linear(full))
+        in_doubt = np.maximum(np.abs(residual), variance) > certain
+        return Together((Gram.of(rows.values, rows.codes, design.sizes, 1.0 * in_doubt), _Ranges.of(own)))
+
+    gram, ranges = basis.reader.fold(survey.source, summarise, "Checking for separation").parts
+    found = eliminate(gram.matrix(basis.places))
+    reach = np.where(basis.is_numeric, np.sqrt(survey.gram.squares()[basis.places] / survey.sums[0]), 1.0)
+    directions = np.abs(basis.unmixed(found.residuals[~found.independent].T)) * reach[:, None]
+    separated = (directions > 1e-6 * directions[1:].max(axis=0, initial=0.0)).any(axis=1)
+    numeric = [term for feature in design.numeric for term in feature.terms]
+    culprits = [term for term, splits in zip(numeric, ranges.splits(family.name), strict=True) if splits]
+    sides = one_sided_levels(survey)
+    for category in design.categories:
+        levels = zip(category.levels, design.spans[category], strict=True)
+        culprits += [category.term(level) for level, place in levels if sides[place]]
+    return found.independent, separated, tuple(culprits)
