@@ -37,7 +37,7 @@ def transform(source: Source, transformation: Transformation) -> Any:
     """The table in the library that it came from: at once if it is in memory, and otherwise lazily."""
     if isinstance(source, MemorySource):
         return transform_table(source.table, transformation)
-    return source.transform(transformation)  # type: ignore[attr-defined]
+    return source.transform(transformation)
 
 
 def computed(table: Table, transformation: Transformation) -> Matrix:
