@@ -136,13 +136,8 @@ def _whole(scan: pl.LazyFrame, source: Source) -> Table:
     return scan.collect() if source.in_memory else scan
 
 
-def _chunks(source: Source) -> Iterator[bytes]:
-    file = source.rewound()
-    return iter(lambda: file.read(CHUNK), b"")
-
-
 def _holds_quotes(source: Source) -> bool:
-    return any(b'"' in chunk for chunk in _chunks(source))
+    return any(b'"' in chunk for chunk in source.chunks())
 
 
 def _check_utf8(source: Source) -> None:

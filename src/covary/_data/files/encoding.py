@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,44 +11,42 @@ from typing import IO
 from covary._data.files.source import CHUNK, Source
 from covary.errors import CovaryError
 
-_SAMPLE = 1 << 16
+_SAMPLE_LINES = 2000
+# Nordic and French names are taken for these far more often than files use them.
+_BALTIC = ["cp1257", "iso8859-13"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def detected_encoding(source: Source) -> str:
     import chardet
 
-    sample = _telling_bytes(source)
-    found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample))
+    found = chardet.detect(
+        _telling_bytes(source), encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=_BALTIC
+    )
     if found["encoding"] is None:
         raise _binary()
     return found["encoding"]
 
 
 def _telling_bytes(source: Source) -> bytes:
-    """The start and the lines that are not ASCII. A table's digits would drown its few accents."""
-    file = source.rewound()
-    sample = file.read(_SAMPLE)
-    if b"\0" in sample:
-        return sample
-    file.seek(0)
-    sample = b""
-    while len(sample) < _SAMPLE and (chunk := file.read(CHUNK) + file.readline(CHUNK)):
-        if not chunk.isascii():
-            sample += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
-    return sample or b"\n"
+    """The first line and the words that are not ASCII. A table's digits would drown its few accents."""
+    if b"\0" in (start := source.rewound().read(CHUNK)):
+        return start
+    lines = (line for chunk in source.chunks() if not chunk.isascii() for line in chunk.splitlines())
+    accented = b",".join(itertools.islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
+    words = dict.fromkeys(word for word in re.split(rb"[,;\t0-9]", accented) if not word.isascii())
+    return start.splitlines()[0] + b"\n" + b" ".join(words) + b"\n"
 
 
 def as_utf8(source: Source, encoding: str) -> Source:
     copy, decoder = source.emptied(), codecs.getincrementaldecoder(encoding)()
-    file, line = source.rewound(), 1
     try:
-        while chunk := file.read(CHUNK):
+        for chunk in source.chunks():
             copy.file.write(decoder.decode(chunk).encode())
         decoder.decode(b"", final=True)
     except UnicodeError as error:
-        line += sum(part.count(b"\n") for part in iter(lambda f=copy.rewound(): f.read(CHUNK), b""))
-        line += chunk[: getattr(error, "start", 0)].count(b"\n")
+        before = chunk[: getattr(error, "start", 0)]
+        line = 1 + sum(part.count(b"\n") for part in itertools.chain(copy.chunks(), [before]))
         raise CovaryError(
             f"Line {line} is not {encoding} text: the file is truncated or in another encoding. "
             "Name the right one with encoding=."

@@ -14,8 +14,11 @@ from covary._data.files.record import Reading
 from covary._data.files.source import Source, Table, damaged
 from covary.errors import CovaryError, listed, suggestion
 
-_BYTES_PER_CELL = 100
+_BYTES_PER_CELL = 32
 _COVER_SHARE = 0.1
+_PLAIN = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
+# The library writes every date with a time, and every time with a date.
+_MOMENT, _MIDNIGHT, _DAY_OF_TIMES = r"^[0-9-]{10} [0-9:.]+$", " 00:00:00", "1899-12-31 "
 
 
 def read_workbook(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
@@ -44,7 +47,7 @@ def _check_extent(source: Source) -> None:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', sheet.read(4096))
             if corner:
                 columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                check_memory(columns * int(corner[2]) * _BYTES_PER_CELL / 3)
+                check_memory(columns * int(corner[2]) * _BYTES_PER_CELL)
 
 
 def _named_sheet(book: fastexcel.ExcelReader, wanted: str | int, source: Source) -> str | None:
@@ -89,20 +92,14 @@ def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
 
 
 def _spelled(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    text, number = pl.col("text"), pl.col("number")
     # Digits stored as text stay as they are: 007, 1.250, or an identifier too long for a float.
-    is_rounded = text.str.contains(r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$") & (
-        text.cast(pl.Float64, strict=False) != number
-    )
-    cells = (
-        pl.DataFrame({"text": texts, "number": numbers})
-        .select(
-            pl.when(is_rounded).then(number.cast(pl.String)).otherwise(text.str.strip_prefix("1899-12-31 "))
-        )
-        .to_series()
-    )
-    if not cells.str.contains(
-        r"^[0-9-]{10} (?:0[1-9]|[12]|00:(?:0[1-9]|[1-5])|00:00:(?:0[1-9]|[1-5]|00\.))"
-    ).any():
-        cells = cells.str.replace(r"^([0-9-]{10}) 00:00:00$", "$1")
-    return cells.alias(texts.name)
+    is_rounded = texts.str.contains(_PLAIN) & (texts.cast(pl.Float64, strict=False) != numbers)
+    is_huge = (numbers.abs() >= 2.0**63) & texts.str.contains(_PLAIN)
+    is_huge &= (texts == numbers.cast(pl.Int128, strict=False).cast(pl.String)).fill_null(True)
+    cells = numbers.cast(pl.String).zip_with((is_rounded | is_huge).fill_null(False), texts)
+    moments = cells.filter(cells.str.contains(_MOMENT))
+    if moments.is_empty():
+        return cells
+    if moments.str.ends_with(_MIDNIGHT).all():
+        return cells.str.strip_suffix(_MIDNIGHT)
+    return cells.str.strip_prefix(_DAY_OF_TIMES)

@@ -49,6 +49,11 @@ class Source:
         self.file.seek(0)
         return self.file
 
+    def chunks(self) -> Iterator[bytes]:
+        """The bytes in pieces that end with a line where they can."""
+        file = self.rewound()
+        return iter(lambda: file.read(CHUNK) + file.readline(CHUNK), b"")
+
     def size(self) -> int:
         return self.file.seek(0, os.SEEK_END)
 
