@@ -15,6 +15,8 @@ from covary._numeric.jit import kernel
 
 Method: TypeAlias = Literal["zscore", "minmax", "robust", "percentile", "normal", "log", "unit", "share"]
 METHODS: tuple[Method, ...] = get_args(Method)
+CANCELLED = 1e-13
+"""A total smaller than this share of the values' size is rounding, and counts as 0."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._data.kinds import unit_for
 from covary._data.table import Batch
-from covary._encode.scales import METHODS, Linear, Log, Method, Ranks, Scale
+from covary._encode.scales import CANCELLED, METHODS, Linear, Log, Method, Ranks, Scale
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
@@ -20,8 +20,6 @@ from covary._summaries.moments import Moments
 from covary._summaries.spreads import Ranges, Spreads
 from covary.errors import CovaryError, check_choice, counted
 
-CANCELLED = 1e-13
-"""A total smaller than this share of the values' size is rounding, and counts as 0."""
 _UNCHANGED = Linear(0.0, 1.0)
 
 

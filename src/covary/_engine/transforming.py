@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from covary._data.column import GAP, Column
+from covary._data.column import GAP, Columns
 from covary._data.outputs import Filled, Output, from_matrix, rebuilt
 from covary._data.table import Batch, Table
 from covary._engine.memory import MemorySource, batch_rows
 from covary._engine.source import Source
 from covary._numeric import progress, threads
-from covary._numeric.arrays import Flags, Matrix
+from covary._numeric.arrays import Flags, Matrix, Vector
 from covary._numeric.memory import check_fits
-
-__all__ = ["Output", "Transformation", "computed", "transform", "transform_table"]
+from covary.errors import CovaryError, counted, listed
 
 
 @dataclass(frozen=True)
 class Transformation:
     """New columns that depend on one row at a time. It can be sent to another process."""
 
-    columns: Sequence[Column]
+    columns: Columns
     """What `fill` reads."""
     fill: Callable[[Batch, Matrix], None]
     """Writes a batch's new values into a matrix that has one row for each output, with NaN for gaps."""
@@ -50,10 +50,26 @@ def computed(table: Table, transformation: Transformation) -> Matrix:
 def transform_table(table: Table, transformation: Transformation) -> Any:
     """Transform rows that are in memory: a whole table, or one part of a stream."""
     outputs, names = transformation.outputs, list(transformation.names)
-    only_numbers = names == [output.name for output in outputs if output.type == "number"]
-    if only_numbers and len(names) == len(outputs) and table.library in ("numpy", "pandas"):
+    if _is_one_matrix(table, outputs, names):
         return from_matrix(table, names, computed(table, transformation))
     return rebuilt(table, names, {filled.output.name: filled for filled in _filled(table, transformation)})
+
+
+def filled_by_column(table: Table, columns: Columns, fill: Callable[[Vector, Vector], bool]) -> Any:
+    """Replace whole columns by numbers. `fill(values, out)` says whether it wrote a gap."""
+    outputs, rows = [Output(column.name) for column in columns], table.batch()
+    matrix = _allocate(len(columns), table.rows, np.float64)
+    has_gaps = threads.in_threads(
+        lambda place: fill(rows.numbers(columns[place]), matrix[place]), range(len(columns)), work=matrix.size
+    )
+    if _is_one_matrix(table, outputs, table.names):
+        return from_matrix(table, table.names, matrix)
+    return rebuilt(table, table.names, {new.output.name: new for new in map(Filled, outputs, matrix, has_gaps)})
+
+
+def _is_one_matrix(table: Table, outputs: Sequence[Output], names: list[str]) -> bool:
+    numbers = [output.name if output.type == "number" else None for output in outputs]
+    return table.library in ("numpy", "pandas") and numbers == names
 
 
 def _filled(table: Table, transformation: Transformation) -> list[Filled]:
@@ -100,3 +116,37 @@ def _each_batch(table: Table, transformation: Transformation, work: Callable[[Ba
     threads.in_threads(table.recoding, [column for column in transformation.columns if column.labelled])
     batches = [table.batch(*span) for span in threads.spans(table.rows, size)]
     return list(progress.track(threads.each(work, batches), "Transforming", len(batches)))
+
+
+def learnt_layout(source: Source, names: Sequence[str], target: str | None = None) -> Source:
+    """An array's columns go by position, so name them as in the table that was learnt from."""
+    if not isinstance(source, MemorySource) or source.library != "numpy" or source.names == list(names):
+        return source
+    table = source.table
+    given = [name for name in names if name != target] if len(table.names) < len(names) else names
+    if len(given) != len(table.names):
+        raise CovaryError(
+            f"The array has {counted(len(table.names), 'column')}, and this needs {len(names):,}: "
+            f"{listed(names)}. Pass them all, in that order."
+        )
+    stores = {new: partial(table.store, old) for new, old in zip(given, table.names, strict=True)}
+    return MemorySource(Table(stores, table.rows, table.library, table.native))
+
+
+def require(source: Source, names: Iterable[str], what: str) -> None:
+    """Refuse a table that lacks a column that the `what` was learnt with."""
+    present = set(source.names)
+    if missing := list(dict.fromkeys(name for name in names if name not in present)):
+        raise CovaryError(
+            f"The table lacks {listed(missing)}, which the {what} needs. It has {listed(source.names)}. "
+            "Add or rename the missing columns."
+        )
+
+
+def keeping(names: Sequence[str]) -> Transformation:
+    """Pass these columns through, and make none."""
+    return Transformation((), _fill_nothing, (), names)
+
+
+def _fill_nothing(batch: Batch, out: Matrix) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Normalise, discretise and select, as steps that can be saved and replayed."""

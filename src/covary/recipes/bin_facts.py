@@ -1,0 +1,63 @@
+"""What a recipe reports about its bins: their counts, and how much they tell about a target."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.table import Batch
+from covary._encode.bins import frequency_cuts
+from covary._encode.codings import Coding
+from covary._engine.source import Source
+from covary._summaries.summary import Together, Total
+from covary.association.contingency import table_statistics
+from covary.errors import listed
+from covary.recipes.steps import Bins, Lesson
+
+FINE_BINS = 32
+TARGET_BINS = 10
+_NOISE_SDS = 3
+
+
+def with_facts(source: Source, lesson: Lesson, target: str | None) -> Lesson:
+    all_bins = [step.parameters for step in lesson.steps if isinstance(step.parameters, Bins)]
+    if not all_bins:
+        return lesson
+    columns = list(lesson.inputs.values())
+    codings = [Coding(column, bins.cuts) for column, bins in zip(columns, all_bins, strict=True)]
+    totals = source.fold(partial(_counted, codings), columns, label="Counting bins").parts
+    facts = [{} for _ in codings] if target is None else _information(source, codings, source.named(target))
+    steps = [
+        replace(step, parameters=replace(bins, counts=tuple(total.value[1:].tolist())), facts=told)
+        for step, bins, total, told in zip(lesson.steps, all_bins, totals, facts, strict=True)
+    ]
+    silent = [step.column for step in steps if step.facts and "information_kept" not in step.facts]
+    note = f"The share of information kept is NaN for {listed(silent)}: no more is told about the target than by chance."
+    return replace(lesson, steps=steps, notes=[note] if silent else [])
+
+
+def _counted(codings: Sequence[Coding], batch: Batch) -> Together:
+    return Together(tuple(Total(np.bincount(c.codes(batch) + 1, minlength=c.size + 1)) for c in codings))
+
+
+def _information(source: Source, codings: Sequence[Coding], target: Column) -> list[dict[str, float]]:
+    """Fine bins include the cuts themselves, so they can only tell more."""
+    columns, count = [coding.column for coding in codings], len(codings)
+    finer = source.each_distribution(columns, lambda _, seen: frequency_cuts(seen, FINE_BINS))
+    fine = [Coding(c.column, np.union1d(np.asarray(c.cuts), cuts)) for c, cuts in zip(codings, finer, strict=True)]
+    goal = Coding(target)
+    if not target.labelled:
+        goal = Coding(target, frequency_cuts(source.distributions([target])[0], TARGET_BINS))
+    first, second = np.full(2 * count, 2 * count), np.arange(2 * count)
+    tables = table_statistics(source, [*codings, *fine, goal], first, second, with_chance=True)
+    excess, noise = tables.information - tables.chance[0], _NOISE_SDS * np.sqrt(np.fmax(tables.chance[1], 0))
+    facts = [{"information": nats / math.log(2)} for nats in tables.information[:count].tolist()]
+    for own, told in enumerate(facts):
+        if (excess[own::count] > noise[own::count] + 1e-9 * tables.information[own::count]).any():
+            told["information_kept"] = float(max(excess[own], 0) / excess[own::count].max())
+    return facts

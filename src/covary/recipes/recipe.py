@@ -1,0 +1,169 @@
+"""Recipe: steps that were learnt once, to apply to new rows, invert and save."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, ClassVar
+
+from covary._data.column import Column
+from covary._display.blocks import Block, Grid, Heading, shortened
+from covary._display.result import Result, Spec, Working
+from covary._engine.choosing import Names, checked_names
+from covary._engine.opening import Data, open_source
+from covary._engine.source import Source
+from covary._engine.transforming import learnt_layout, require, transform
+from covary._numeric.arrays import Vector
+from covary.errors import CovaryError, counted, listed, unknown_column, warn
+from covary.recipes import pictures, replay, storing, working
+from covary.recipes.steps import Bins, Lesson, Step
+
+_EXAMPLE_ROWS = 20
+_MOST_STEPS_SHOWN = 60
+_MOST_EXPLAINED = 8
+_LOSES = "bins, drops and most methods by row lose the values"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Recipe(Result):
+    """Learnt steps, each with its reason. Applying them learns nothing from the new rows.
+
+    Example:
+        >>> import covary as cv
+        >>> recipe = cv.normalize({"x": [0, 5, 10]}, "minmax", recipe=True)
+        >>> recipe.apply({"x": [2, 20]})["x"].to_list()
+        [0.2, 2.0]
+    """
+
+    steps: list[Step]
+    columns: list[str]
+    """The columns of the table that it was learnt from."""
+    target: str | None
+    _inputs: Mapping[str, Column]
+    _examples: Mapping[str, Vector] = field(default_factory=dict)
+    """The first few values of each input, for the working. They are not saved."""
+
+    _derived: ClassVar[tuple[str, ...]] = ("reasons", "edges", "information", "information_kept")
+
+    @classmethod
+    def of(cls, source: Source, lesson: Lesson, target: str | None) -> Recipe:
+        head = source.head()
+        rows = head.table.batch(head.start, head.start + _EXAMPLE_ROWS).block(list(lesson.inputs.values()))
+        return cls(
+            lesson.steps,
+            list(source.names),
+            None if target is None else source.name(target),
+            lesson.inputs,
+            dict(zip(lesson.inputs, rows, strict=True)),
+            skipped=lesson.skipped,
+            notes=lesson.notes,
+            exactness=lesson.exactness,
+            _library=source.library,
+        )
+
+    def apply(self, data: Data) -> Any:
+        """The table after every step, as it came in. It may lack the target."""
+        source = learnt_layout(open_source(data), self.columns, self.target)
+        absent = None if self.target in source.names else self.target
+        steps = [step for step in self.steps if step.columns != (absent,)]
+        added = {name for step in steps for name in step.added}
+        needed = [name for step in steps if step.method != "drop" for name in step.columns if name not in added]
+        require(source, needed, "recipe")
+        inputs = [replay.as_read(source, column) for name, column in self._inputs.items() if name != absent]
+        return transform(source, replay.forwards(source, steps, inputs))
+
+    def invert(self, data: Data, *, columns: Names | None = None) -> Any:
+        """Undo the steps that can be undone, and warn of the columns that cannot be restored.
+
+        Args:
+            columns: invert only these, such as the target of a table of predictions.
+        """
+        source = open_source(data)
+        if columns is None:
+            source = learnt_layout(source, replay.names_after(self.columns, self.steps), self.target)
+        steps, lost = replay.reversible(self.steps)
+        if columns is not None:
+            wanted = set(checked_names(source, columns))
+            steps = [step for step in steps if wanted.intersection(step.columns)]
+            lost = [name for name in lost if name in wanted]
+        elif self.target not in source.names:
+            steps = [step for step in steps if step.columns != (self.target,)]
+        require(source, [name for step in steps for name in (*step.columns, *step.added)], "recipe")
+        if lost and not steps:
+            raise CovaryError(f"Cannot invert {listed(lost)}: {_LOSES}. Keep the original table.")
+        if lost:
+            warn(f"Cannot restore {listed(lost)}: {_LOSES}. The other columns are restored.")
+        originals = {name: column for name, column in self._inputs.items() if name not in lost}
+        return transform(source, replay.backwards(source, steps, originals))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the recipe as versioned JSON, whole or not at all."""
+        storing.save(path, self._saved())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Recipe:
+        """Read a recipe that `save` wrote. The file is data only, and is checked before use."""
+        return cls(**storing.load(path))
+
+    def _saved(self) -> dict[str, Any]:
+        return storing.document(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Recipe) and self._saved() == other._saved()
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """From each column to the reasons for its steps."""
+        reasons: dict[str, list[str]] = {}
+        for step in self.steps:
+            for name in step.columns:
+                reasons.setdefault(name, []).append(step.reason)
+        return {name: "; then ".join(each) for name, each in reasons.items()}
+
+    @property
+    def edges(self) -> dict[str, Vector]:
+        """For each binned column, the edges of its bins with both ends. Dates are in days since 1970."""
+        return {step.column: step.parameters.edges for step in self.steps if isinstance(step.parameters, Bins)}
+
+    @property
+    def information(self) -> dict[str, float]:
+        """For each binned column, the bits that its bins tell about the target."""
+        return self._fact("information")
+
+    @property
+    def information_kept(self) -> dict[str, float]:
+        """The same as a share of what much finer bins tell, with chance taken off both."""
+        kept = self._fact("information_kept")
+        return {name: kept.get(name, float("nan")) for name in self.information}
+
+    def _fact(self, name: str) -> dict[str, float]:
+        return {step.column: step.facts[name] for step in self.steps if name in step.facts}
+
+    def explain(self, column: str | None = None) -> Working:
+        """The working for one column, or for the first few."""
+        if column is not None and (column := str(column)) not in self.reasons:
+            if column in self.skipped:
+                return Working([f"{column} is left as it is: {self.skipped[column]}."])
+            raise unknown_column(column, self.reasons, "this recipe's steps")
+        shown = [step for step in self.steps if column in step.columns] if column else self.steps[:_MOST_EXPLAINED]
+        blocks = working.of_steps(self.steps, shown, self._inputs, self._examples, self.target)
+        if column is None and len(self.steps) > len(shown):
+            blocks.append(f"These are the first {len(shown)} of {len(self.steps):,} steps. Name a column for its own.")
+        return Working(blocks or ["This recipe has no steps, so it leaves a table as it is."])
+
+    def _blocks(self) -> Sequence[Block]:
+        rows = [[step.column, step.method, working.brief(step), step.reason] for step in self.steps]
+        grid = [Grid(["column", "step", "learnt", "reason"], shortened(rows, _MOST_STEPS_SHOWN))] if rows else []
+        return [Heading(f"A recipe of {counted(len(rows), 'step')}"), *grid]
+
+    def _tidy(self) -> Mapping[str, Any]:
+        return {name: [getattr(step, name) for step in self.steps] for name in ("column", "method", "reason")}
+
+    def _charts(self) -> Mapping[str, Callable[[], Spec]]:
+        offered = {
+            "scales": partial(pictures.scale_curves, self.steps, self._examples) if pictures.curved(self.steps) else None,
+            "bins": partial(pictures.bin_counts, self.steps, self._inputs) if self.edges else None,
+        }
+        return {kind: draw for kind, draw in offered.items() if draw}

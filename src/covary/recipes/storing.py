@@ -1,0 +1,148 @@
+"""A recipe as a JSON document, and back. Everything read is checked, so damage cannot become wrong numbers."""
+
+from __future__ import annotations
+
+import math
+import os
+from typing import TYPE_CHECKING, Any, get_args
+
+import numpy as np
+
+from covary._data.column import Column, Kind, Storage
+from covary._data.documents import load_document, save_document
+from covary._display.plain import plain
+from covary._display.result import Exactness
+from covary._encode.scales import METHODS, Linear, Log, Ranks
+from covary._encode.scales_by_row import RowScale
+from covary._numeric.arrays import Vector
+from covary.errors import CovaryError
+from covary.recipes.steps import Bins, Step
+
+if TYPE_CHECKING:
+    from covary.recipes.recipe import Recipe
+
+VERSION = 1
+
+
+def document(recipe: Recipe) -> dict[str, Any]:
+    fields = ("target", "columns", "steps", "skipped", "notes", "exactness")
+    inputs = {name: _input_record(column) for name, column in recipe._inputs.items()}
+    return {name: plain(getattr(recipe, name)) for name in fields} | {"inputs": inputs}
+
+
+def _input_record(column: Column) -> dict[str, Any]:
+    levels = {"levels": [getattr(level, "item", lambda level=level: level)() for level in column.levels]}
+    return {"storage": column.storage, "kind": column.kind, **(levels if column.labelled else {})}
+
+
+def save(path: str | os.PathLike[str], body: dict[str, Any]) -> None:
+    for name, record in body["inputs"].items():
+        if not all(isinstance(level, str | int | float) for level in record.get("levels", ())):
+            raise CovaryError(f"Cannot save the levels of {name!r}: they are not text or numbers. Convert them.")
+    save_document(path, "recipe", VERSION, body)
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The fields of a Recipe."""
+    return load_document(path, "recipe", VERSION, _fields)
+
+
+def _need(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def _fields(saved: dict[str, Any]) -> dict[str, Any]:
+    _need(isinstance(saved["steps"], list), "its steps are not a list")
+    steps, columns = [*map(_step, saved["steps"])], _texts(saved["columns"], "columns")
+    inputs = {name: _input(name, record) for name, record in saved["inputs"].items()}
+    known = set(inputs)
+    for step in steps:
+        if step.parameters is not None:
+            _need(known.issuperset(step.columns), f"{step.column!r} is not among its inputs")
+        known.update(step.added)
+    used = {name for step in steps if step.parameters is not None for name in step.columns}
+    _need(used.intersection(columns).issuperset(inputs), "an input has no step, or is not among its columns")
+    _need(saved["target"] is None or saved["target"] in columns, "its target is not among its columns")
+    _texts([*saved["skipped"].values()], "reasons for skipping")
+    how = saved["exactness"]
+    return {
+        "steps": steps,
+        "columns": list(columns),
+        "target": saved["target"],
+        "_inputs": inputs,
+        "skipped": saved["skipped"],
+        "notes": _texts(saved["notes"], "notes"),
+        "exactness": Exactness(how["method"], _number(how, "bound"), str(how["detail"])),
+    }
+
+
+def _texts(values: Any, what: str) -> list[str]:
+    _need(isinstance(values, list) and all(isinstance(value, str) for value in values), f"its {what} are not text")
+    return values
+
+
+def _number(record: dict[str, Any], name: str) -> float:
+    value = record[name]
+    _need(type(value) in (int, float) and math.isfinite(value), f"{name} is {value!r}, and not a finite number")
+    return float(value)
+
+
+def _numbers(record: dict[str, Any], name: str) -> Vector:
+    values = record[name]
+    _need(isinstance(values, list) and set(map(type, values)) <= {int, float}, f"its {name} are not numbers")
+    _need(np.isfinite(values := np.array(values, np.float64)).all(), f"its {name} are not finite")
+    return values
+
+
+def _rising(record: dict[str, Any], name: str) -> Vector:
+    values = _numbers(record, name)
+    _need((values[1:] > values[:-1]).all(), f"its {name} do not rise")
+    return values
+
+
+def _input(name: str, record: dict[str, Any]) -> Column:
+    storage, kind, levels = record["storage"], record["kind"], tuple(record.get("levels", ()))
+    _need(storage in get_args(Storage) and kind in get_args(Kind), f"the type of {name!r} is not known")
+    _need(len(set(levels)) == len(levels) and (levels or storage != "text"), f"the levels of {name!r} are wrong")
+    return Column(name, kind, storage, levels, labelled="levels" in record)
+
+
+def _step(record: dict[str, Any]) -> Step:
+    columns, method, given = _texts(record["columns"], "column names"), record["method"], record["parameters"]
+    parameters = _parameters(method, given)
+    _need(len(columns) == 1 or (columns and isinstance(parameters, RowScale)), "a step has the wrong columns")
+    facts = {name: _number(record["facts"], name) for name in record["facts"]}
+    return Step(tuple(columns), method, str(record["reason"]), parameters, facts)
+
+
+def _parameters(method: Any, given: Any) -> Any:
+    if method in ("keep", "drop"):
+        return None
+    if method in ("frequency", "width", "cuts"):
+        return _bins(given)
+    _need(method in METHODS, f"the method {method!r} is not known")
+    if "keep_stats" in given:
+        is_sound = given["method"] == method and type(given["keep_stats"]) is bool and _number(given, "ddof") >= 0
+        _need(is_sound, "a step by row has the wrong options")
+        return RowScale(method, int(given["ddof"]), given["keep_stats"])
+    if "shift" in given:
+        _need(method == "log" and _number(given, "shift") >= 0, "a log's shift is wrong")
+        return Log(_number(given, "shift"))
+    if "values" in given:
+        values, counts = _rising(given, "values"), _numbers(given, "counts")
+        _need(len(values) == len(counts) > 0 and (counts > 0).all(), "its counts do not match its values")
+        _need(method == ("normal" if given["normal"] else "percentile"), f"{method} does not match its ranks")
+        return Ranks(values, counts, bool(given["normal"]))
+    linear = Linear(*(_number(given, name) for name in ("center", "spread", "correction", "unit")))
+    _need((linear.spread > 0 or (method == "share" and linear.spread)) and linear.unit > 0, "a spread is not positive")
+    return linear
+
+
+def _bins(given: dict[str, Any]) -> Bins:
+    cuts, labels, counts = _rising(given, "cuts"), _texts(given["labels"], "labels"), _numbers(given, "counts")
+    _need(not labels or len(labels) == len(set(labels)) == len(cuts) + 1, "its labels do not match its bins")
+    _need(len(counts) == len(cuts) + 1, "its counts do not match its bins")
+    low = -math.inf if given["low"] is None else _number(given, "low")
+    high = math.inf if given["high"] is None else _number(given, "high")
+    return Bins(cuts, low, high, tuple(labels), tuple(map(int, counts)))
