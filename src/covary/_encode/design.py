@@ -112,6 +112,13 @@ class Design:
     def columns(self) -> tuple[Column, ...]:
         return tuple(dict.fromkeys(column for feature in self.features for column in feature.columns))
 
+    @cached_property
+    def names(self) -> list[str]:
+        """Of each coordinate. The intercept's and the target's are empty."""
+        numeric = [term for feature in self.numeric for term in feature.terms]
+        levels = [category.term(level) for category in self.categories for level in category.levels]
+        return ["", *numeric, "", *levels]
+
     def spread(self, places: Integers, values: Array) -> Array:
         """A vector or a square matrix over some coordinates, as one over all of them."""
         full = np.zeros((self.size,) * values.ndim)
@@ -161,6 +168,11 @@ class Rows:
     @property
     def target(self) -> Vector:
         return self.values[self.width]
+
+    @property
+    def groups(self) -> Integers:
+        assert self.clusters is not None
+        return self.clusters
 
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * self.weights

@@ -18,6 +18,7 @@ from covary.regression.terms import Terms
 
 if TYPE_CHECKING:
     from covary.regression.model import Model
+    from covary.regression.penalised.quadratic import Quadratic
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Evidence:
     terms: Terms
     options: Options
     solution: Solution
+    quadratic: Quadratic | None = None
+    """What a penalised fit minimised."""
 
 
 def diagnose_all(model: Model, evidence: Evidence) -> dict[str, Array]:

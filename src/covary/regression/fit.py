@@ -10,19 +10,16 @@ from covary._engine.choosing import Choice, Names, checked_names, choose
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._numeric import threads
-from covary._numeric.memory import check_fits
 from covary.errors import CovaryError, check_between, check_choice, listed, public
 from covary.regression.features import KEPT_SHARE, as_features, usable_features, without_costly
 from covary.regression.model import Model
 from covary.regression.options import Options, checked_errors, checked_penalty
+from covary.regression.penalised.fit import fit_penalised
 from covary.regression.reading import Roles
 from covary.regression.roles import assign_roles
-from covary.regression.survey import Survey, settled, take_survey
+from covary.regression.survey import Survey, check_size, settled, take_survey
 from covary.regression.terms import lay_out
 from covary.regression.unpenalised import fit_unpenalised
-
-MOST_TERMS = 10_000
-_SQUARES_HELD = 12
 
 
 @public
@@ -112,7 +109,8 @@ def regress(
     choice = _choose(source, roles, features, exclude)
     with threads.serial_blas():
         survey, skipped = _survey(source, roles, choice, options, missing, may_skip=features is None)
-        return fit_unpenalised(survey, lay_out(survey, options), options, skipped)
+        fit = fit_penalised if options.penalty else fit_unpenalised
+        return fit(survey, lay_out(survey, options), options, skipped)
 
 
 def _references(source: Source, reference: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -150,8 +148,9 @@ def _survey(
                 f"reference names {listed(unused)}, which the model does not use. Add it to features."
             )
         design = Design(as_features(source, choice.columns, options.reference, missing == "indicator"))
-        check_size(design)
-        return take_survey(source, design, roles)
+        if not options.penalty:
+            check_size(design)
+        return take_survey(source, design, roles, with_gram=not options.penalty)
 
     survey = look(choice)
     if missing == "raise" and survey.gaps:
@@ -161,17 +160,3 @@ def _survey(
         if len(fewer.columns) < len(choice.columns):
             choice, survey = fewer, look(fewer)
     return settled(survey), choice.skipped
-
-
-def check_size(design: Design) -> None:
-    largest = design.categories[-1].name if design.categories else None
-    remedy = (
-        f"Leave out {largest!r}, which has {design.sizes[-1]:,} levels, or pool them."
-        if largest
-        else "Name fewer features."
-    )
-    if design.size > MOST_TERMS + 2:
-        raise CovaryError(
-            f"The model would have {design.size - 2:,} terms, and the limit is {MOST_TERMS:,}. {remedy}"
-        )
-    check_fits(_SQUARES_HELD * 8 * design.size**2, f"A model of {design.size - 2:,} terms", remedy)

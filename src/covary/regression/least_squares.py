@@ -110,5 +110,5 @@ def _precisely(
     constants = found.residuals[:, 0] - found.residuals @ used
     if intercept:
         found.residuals[:, 0] += found.residuals @ (wanted - used)
-        found = replace(found, total=survey.gram.squares()[places])
+        found = replace(found, total=survey.squares[places])
     return found, constants

@@ -52,9 +52,8 @@ def _cluster_meat(survey: Survey, solution: Solution) -> tuple[int, Matrix]:
     coefficients = basis.spread(solution.coefficients)
 
     def summarise(rows: Rows) -> ClusterSums:
-        assert rows.clusters is not None
         residual = rows.target - family.mean(rows.linear(coefficients))
-        return ClusterSums.of(rows.clusters, rows.weighted(residual), rows.values, rows.codes, size)
+        return ClusterSums.of(rows.groups, rows.weighted(residual), rows.values, rows.codes, size)
 
     clusters, products = basis.fold(survey.source, summarise, "Summing clusters").products()
     if clusters < 2:

@@ -44,7 +44,7 @@ class _Ranges:
 def one_sided_levels(survey: Survey) -> Vector:
     """By coordinate: −1 for a level whose target is always 0, and 1 for one whose logistic target is always 1."""
     target, is_level = survey.design.target, survey.counts > 0
-    totals = survey.gram.table[:, target]
+    totals = survey.products[target]
     always = (survey.roles.family.name == "logistic") & (totals == survey.sums)
     return is_level * (1.0 * always - (totals == 0))
 
@@ -63,13 +63,9 @@ def examine(survey: Survey, basis: Basis, coefficients: Vector) -> tuple[Flags, 
 
     gram, ranges = basis.reader.fold(survey.source, summarise, "Checking for separation").parts
     found = eliminate(gram.matrix(basis.places))
-    reach = np.where(basis.is_numeric, np.sqrt(survey.gram.squares()[basis.places] / survey.sums[0]), 1.0)
+    reach = np.where(basis.is_numeric, np.sqrt(survey.squares[basis.places] / survey.sums[0]), 1.0)
     directions = np.abs(basis.unmixed(found.residuals[~found.independent].T)) * reach[:, None]
     separated = (directions > 1e-6 * directions[1:].max(axis=0, initial=0.0)).any(axis=1)
-    numeric = [term for feature in design.numeric for term in feature.terms]
-    culprits = [term for term, splits in zip(numeric, ranges.splits(family.name), strict=True) if splits]
-    sides = one_sided_levels(survey)
-    for category in design.categories:
-        levels = zip(category.levels, design.spans[category], strict=True)
-        culprits += [category.term(level) for level, place in levels if sides[place]]
-    return found.independent, separated, tuple(culprits)
+    is_culprit = one_sided_levels(survey) != 0
+    is_culprit[1 : design.target] = ranges.splits(family.name)
+    return found.independent, separated, tuple(design.names[place] for place in np.flatnonzero(is_culprit))

@@ -8,9 +8,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from covary._data.table import Batch
-from covary._encode.design import Design
+from covary._encode.design import Design, Rows
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.memory import check_fits
 from covary._summaries.gram import Gram
 from covary._summaries.summary import Together, Total
 from covary.errors import CovaryError, counted
@@ -19,13 +20,19 @@ from covary.regression.reading import Reader, Roles
 _FAR_ORIGIN = 1e-3
 """An origin is too far off where the variance is under this share of the mean square about it."""
 _CONSTANT = 1e-13
+MOST_TERMS = 10_000
+_SQUARES_HELD = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     source: Source
     reader: Reader
-    gram: Gram
+    gram: Gram | None
+    """A penalised fit does without, as it may have far more terms than rows."""
+    sums: Vector
+    """Each coordinate's weighted sum. The first is the total weight."""
+    squares: Vector
     counts: Integers
     """The complete rows that have each level, by coordinate."""
     constants: Vector
@@ -48,20 +55,15 @@ class Survey:
     def with_target(self) -> int:
         return self.seen - self.gaps.get(self.roles.target.name, 0)
 
-    @property
-    def sums(self) -> Vector:
-        """Each coordinate's weighted sum. The first is the total weight."""
-        return self.gram.table[:, 0]
-
     @cached_property
     def spread(self) -> Vector:
         """Each coordinate's sum of squares about its mean, which is exactly 0 for a constant."""
-        squares = self.gram.squares()
-        spread = squares - self.sums * (self.sums / self.sums[0])
-        return np.where(spread > _CONSTANT * squares, spread, 0.0)
+        spread = self.squares - self.sums * (self.sums / self.sums[0])
+        return np.where(spread > _CONSTANT * self.squares, spread, 0.0)
 
     @cached_property
     def products(self) -> Matrix:
+        assert self.gram is not None
         return self.gram.matrix()
 
     def unshifted(self) -> tuple[Reader, Matrix]:
@@ -82,8 +84,8 @@ class Survey:
         return ", ".join(f"{name!r} ({count:,})" for name, count in worst[:6]) + more
 
 
-def take_survey(source: Source, design: Design, roles: Roles) -> Survey:
-    return _one_pass(source, Reader.near(source.head(), design, roles))
+def take_survey(source: Source, design: Design, roles: Roles, with_gram: bool) -> Survey:
+    return _one_pass(source, Reader.near(source.head(), design, roles), with_gram)
 
 
 def settled(survey: Survey) -> Survey:
@@ -98,16 +100,16 @@ def settled(survey: Survey) -> Survey:
         raise CovaryError(
             f"Too few rows to fit a model of {target!r}: {counted(survey.rows, 'row')} of {survey.seen:,} can be used.{cause}"
         )
-    if not np.isfinite(survey.gram.table).all():
+    if not np.isfinite(survey.squares).all():
         raise CovaryError(
             "The values span too many powers of ten to be squared. Remove the extreme ones, or take logs."
         )
     reader, numeric = survey.reader, slice(1, survey.design.width + 2)
-    is_far = survey.spread[numeric] < _FAR_ORIGIN * survey.gram.squares()[numeric]
+    is_far = survey.spread[numeric] < _FAR_ORIGIN * survey.squares[numeric]
     is_far[-1] &= survey.roles.family.name == "linear"
     if is_far.any():
         origin = reader.origin + is_far * survey.sums[numeric] / survey.sums[0]
-        survey = _one_pass(survey.source, replace(reader, origin=origin))
+        survey = _one_pass(survey.source, replace(reader, origin=origin), survey.gram is not None)
     if survey.spread[survey.design.target] == 0:
         raise constant_target(target, f" on the {survey.rows:,} rows that can be used")
     return survey
@@ -119,14 +121,25 @@ def constant_target(name: str, where: str = "") -> CovaryError:
     )
 
 
-def _one_pass(source: Source, reader: Reader) -> Survey:
-    gram, *totals = reader.fold_batches(source, partial(_summarise, reader), "Reading").parts
+def _one_pass(source: Source, reader: Reader, with_gram: bool) -> Survey:
+    found, *totals = reader.fold_batches(source, partial(_summarise, reader, with_gram), "Reading").parts
     counts, constants, gaps, tallies = (total.value for total in totals)
     named = {name: count for name, count in zip(reader.names, gaps.tolist(), strict=True) if count}
-    return Survey(source, reader, gram, counts, constants, named, *tallies.tolist())
+    gram, sums, squares = (found, found.table[:, 0], found.squares()) if with_gram else (None, *found.value)
+    return Survey(source, reader, gram, sums, squares, counts, constants, named, *tallies.tolist())
 
 
-def _summarise(reader: Reader, batch: Batch) -> Together:
+def _margins(rows: Rows, size: int) -> Total:
+    weights = np.ones(rows.count) if rows.weights is None else rows.weights
+    margins, numeric = np.zeros((2, size)), slice(1, 1 + len(rows.values))
+    for codes in rows.codes:
+        margins += np.bincount(codes, weights, size)
+    margins[:, 0] = weights.sum()
+    margins[:, numeric] = rows.values @ weights, np.vecdot(rows.weighted(rows.values), rows.values)
+    return Total(margins)
+
+
+def _summarise(reader: Reader, with_gram: bool, batch: Batch) -> Together:
     design = reader.design
     rows, gaps, _ = reader.with_gaps(batch)
     gap_counts, complete = np.zeros(len(design.features) + len(reader.roles.columns), int), batch.rows
@@ -136,7 +149,11 @@ def _summarise(reader: Reader, batch: Batch) -> Together:
         gap_counts[len(design.features)] = np.count_nonzero(no_target)
         complete -= int(np.count_nonzero(gaps.any(axis=0)))
     with np.errstate(over="ignore", invalid="ignore"):
-        gram = Gram.of(rows.values, rows.codes, design.sizes, rows.weights)
+        found = (
+            Gram.of(rows.values, rows.codes, design.sizes, rows.weights)
+            if with_gram
+            else _margins(rows, design.size)
+        )
     counts = np.bincount(rows.codes.ravel(), minlength=design.size)
     totals = (
         counts,
@@ -144,4 +161,18 @@ def _summarise(reader: Reader, batch: Batch) -> Together:
         gap_counts,
         np.array([batch.rows, complete, rows.count]),
     )
-    return Together((gram, *map(Total, totals)))
+    return Together((found, *map(Total, totals)))
+
+
+def check_size(design: Design) -> None:
+    largest = design.categories[-1].name if design.categories else None
+    remedy = (
+        f"Leave out {largest!r}, which has {design.sizes[-1]:,} levels, or pool them."
+        if largest
+        else "Name fewer features."
+    )
+    if design.size > MOST_TERMS + 2:
+        raise CovaryError(
+            f"The model would have {design.size - 2:,} terms, and the limit is {MOST_TERMS:,}. {remedy}"
+        )
+    check_fits(_SQUARES_HELD * 8 * design.size**2, f"A model of {design.size - 2:,} terms", remedy)

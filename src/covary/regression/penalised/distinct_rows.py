@@ -1,0 +1,61 @@
+"""The distinct rows of a design in a fixed order, with how many copies each has."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._encode.design import Design, Rows
+from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.memory import check_fits
+
+_TALLIES = 2
+_OTHERS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class DistinctRows:
+    table: Matrix
+    """Weights, copies, offsets, clusters, and then the values and codes in the order of `_sorting`, × rows."""
+    distinct: int
+    """How many rows there were when copies were last merged."""
+
+    @classmethod
+    def of(cls, design: Design, rows: Rows, repeats_rows: bool) -> DistinctRows:
+        ones = np.ones(rows.count)
+        weights = rows.weighted(ones)
+        others = [0 * ones if values is None else values for values in (rows.offset, rows.clusters)]
+        keys = np.vstack([rows.values, rows.codes])[_sorting(design)]
+        return cls._collapsed(np.vstack([weights, weights if repeats_rows else ones, *others, keys]))
+
+    @classmethod
+    def _collapsed(cls, table: Matrix) -> DistinctRows:
+        if table.shape[1]:
+            table = table.take(np.lexsort(table[_TALLIES:]), axis=1)
+            starts = np.flatnonzero(
+                np.append(True, (table[_TALLIES:, 1:] != table[_TALLIES:, :-1]).any(axis=0))
+            )
+            tallies = np.add.reduceat(table[:_TALLIES], starts, axis=1)
+            table = table.take(starts, axis=1)
+            table[:_TALLIES] = tallies
+        return cls(table, table.shape[1])
+
+    def merge(self, other: DistinctRows) -> DistinctRows:
+        check_fits(4 * (self.table.nbytes + other.table.nbytes), "Holding the rows", "Name fewer features.")
+        table, distinct = np.hstack([self.table, other.table]), max(self.distinct, other.distinct)
+        return self._collapsed(table) if table.shape[1] > 2 * distinct else DistinctRows(table, distinct)
+
+    def rows(self, design: Design) -> tuple[Rows, Vector]:
+        """The rows, each with its copies' total weight, and the numbers of copies."""
+        table = self._collapsed(self.table).table
+        weights, copies, offset, clusters = table[: _TALLIES + _OTHERS]
+        keys = table[_TALLIES + _OTHERS :][np.argsort(_sorting(design))]
+        values, codes = keys[: design.target], keys[design.target :].astype(np.int32)
+        return Rows(values, codes, design.width, weights, offset, clusters.astype(np.intp)), copies
+
+
+def _sorting(design: Design) -> Integers:
+    """The keys by name with the target last, so that rows sort by the target whatever the columns' order."""
+    names = [*design.names[1 : design.target + 1], *(category.name for category in design.categories)]
+    return np.array(sorted(range(len(names)), key=lambda place: (place == design.width, names[place])))
