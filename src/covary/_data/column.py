@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 Kind: TypeAlias = Literal[
@@ -30,6 +31,10 @@ class Column:
     """A power of two to divide by before squaring. It is 1 unless the values are extreme."""
     asymmetric: bool = False
     """A binary column whose shared absences say nothing."""
+
+    @cached_property
+    def places(self) -> dict[Level, int]:
+        return {level: place for place, level in enumerate(self.levels)}
 
     @property
     def is_category(self) -> bool:

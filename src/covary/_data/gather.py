@@ -29,7 +29,7 @@ class Gatherer:
             for array, place in zip(arrays, places, strict=True)
         ]
         self._layout = np.array(layout, dtype=np.int64).reshape(-1, 4)
-        self._is_strided = any(step > 1 for _, step, _, _ in layout)
+        self.is_strided = any(step > 1 for _, step, _, _ in layout)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """A copy has its own arrays, at other addresses."""
@@ -38,7 +38,7 @@ class Gatherer:
     def fill(self, block: Matrix, start: int) -> bool:
         """Fill each array's row of the block. Returns whether the block may hold an infinity."""
         # Short tiles read each cache line of a row-major table once for all of its columns.
-        tile = _ROW_MAJOR_TILE if self._is_strided else max(block.shape[1], 1)
+        tile = _ROW_MAJOR_TILE if self.is_strided else max(block.shape[1], 1)
         return _gather(self._layout, start, tile, block)
 
 

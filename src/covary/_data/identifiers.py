@@ -55,9 +55,7 @@ def is_numeric_identifier(name: str, values: Vector, present: float, distinct: f
 
 def _is_numbered(values: Vector, present: float, distinct: float) -> bool:
     """Measurements packed this closely would repeat by chance, so these were made to differ."""
-    is_grid = (
-        len(values) == distinct and values[-1] < 2**53 and np.gcd.reduce(np.diff(values).astype(np.int64)) > 1
-    )
+    is_grid = values[-1] < 2**53 and np.gcd.reduce(np.diff(values).astype(np.int64)) > 1
     chance_repeats = present**2 / (2 * (values[-1] - values[0] + 1))
     return not is_grid and chance_repeats >= 12 and present - distinct <= chance_repeats / 5
 

@@ -62,7 +62,8 @@ class PolarsNumbers(Store):
             return part.to_physical().cast(pl.Float64).to_numpy() / _NANOSECONDS_A_DAY
         if part.dtype.is_temporal():
             return ArrayStore(part.to_numpy()).numbers(0, len(part))
-        return part.cast(pl.Float64).to_numpy()
+        part = part if part.dtype == pl.Float64 else part.cast(pl.Float64)
+        return (part.fill_null(np.nan) if part.null_count() else part).to_numpy()
 
     def take(self, rows: Integers | slice) -> Store:
         return PolarsNumbers(self.series[rows], self.storage)

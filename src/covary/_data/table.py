@@ -52,8 +52,7 @@ class Table:
     def recoding(self, column: Column) -> Integers:
         """For each of the store's own labels, its place among the column's levels; GAP comes last."""
         if column not in self._recodings:
-            places = {level: place for place, level in enumerate(column.levels)}
-            own = self.store(column.name).labels[1]
+            places, own = column.places, self.store(column.name).labels[1]
             self._recodings[column] = np.array([*(places.get(label, UNSEEN) for label in own), GAP], np.int32)
         return self._recodings[column]
 
@@ -88,7 +87,7 @@ class Batch:
         if column.labelled:
             codes = self.codes(column)
             return np.where(codes < 0, np.nan, codes + float(column.kind == "ordinal"))
-        values = self.table.store(column.name).numbers(self.start, self.stop)
+        values = np.ascontiguousarray(self.table.store(column.name).numbers(self.start, self.stop))
         self._refuse_infinity(column, values)
         return values
 

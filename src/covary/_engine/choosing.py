@@ -44,6 +44,7 @@ def choose(
     constants: bool = True,
     besides: Iterable[str | None] = (),
     least: int = 1,
+    sorts: bool = False,
 ) -> Choice:
     """The named columns, or else all that suit.
 
@@ -52,7 +53,10 @@ def choose(
         constants: whether to keep constant columns.
         besides: columns with another role, such as the target. They are left out without a reason.
         least: the fewest columns that the job needs.
+        sorts: the job will want their distributions, which a stream can gather while it finds their kinds.
     """
+    if sorts:
+        source.anticipate(source.names if names is None else checked_names(source, names))
     if names is None:
         left_out = set(besides)
         choice = _suitable(

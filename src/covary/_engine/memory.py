@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-import numpy as np
-
 from covary._data.column import Column, Columns, Level, Storage
 from covary._data.kinds import Kinds, LabelFacts
 from covary._data.table import Batch, Table
 from covary._engine.head import first_labels
 from covary._engine.source import HEAD_ROWS, S, Source, T
+from covary._engine.subsets import group_rows, sampled_rows
 from covary._numeric import progress, threads
-from covary._numeric.arrays import Integers
+from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 
 _BATCH_CELLS = 1 << 18
 _SORT_STEPS = 8
+_WORTH_THREADS = 1 << 13
 _SMALL_DISTRIBUTION = 1 << 12
 
 
@@ -64,23 +64,49 @@ class MemorySource(Source):
         summaries = progress.track(threads.each(summarise, batches), label, len(batches))
         return reduce(lambda total, part: total.merge(part), summaries)
 
+    def each_column(self, columns: Columns, use: Callable[[int, Vector], T], *, label: str) -> list[T]:
+        """Apply `use` to each column's place and all its numbers, in threads."""
+        rows = self.whole()
+        # Neighbours in a row-major array share cache lines, so a few are copied out together.
+        is_strided = self.rows > _WORTH_THREADS and self.table.gatherer(tuple(columns))[0].is_strided
+        together = min(max(len(columns) // (2 * threads.thread_count()), 1), 8) if is_strided else 1
+
+        def used(span: tuple[int, int]) -> list[T]:
+            start, stop = span
+            block = rows.block(columns[start:stop]) if is_strided else [rows.numbers(columns[start])]
+            return [use(place, values) for place, values in enumerate(block, start)]
+
+        spans, work = threads.spans(len(columns), together), self._work(len(columns))
+        return [found for part in threads.in_threads(used, spans, work=work, label=label) for found in part]
+
     def each_distribution(
         self, columns: Columns, use: Callable[[Column, Distribution], T], *, weights: Column | None = None
     ) -> list[T]:
         rows = self.whole()
         row_weights = None if weights is None else rows.numbers(weights)
+        kept = self._distributions if weights is None else {}
 
-        def used(column: Column) -> T:
-            if row_weights is not None:
-                return use(column, Distribution.of_column(rows, column, row_weights))
-            key = column if column.labelled else column.name
-            distribution = self._distributions.get(key) or Distribution.of_column(rows, column)
+        def used(column: Column, distribution: Distribution) -> T:
             if self.keeps_distributions or distribution.distinct <= min(_SMALL_DISTRIBUTION, self.rows / 8):
-                self._distributions[key] = distribution
+                kept[_key(column)] = distribution
             return use(column, distribution)
 
-        work = _SORT_STEPS * self.rows * len(columns) if self.rows > 4096 else 0
-        return threads.in_threads(used, columns, work=work, label="Sorting columns")
+        def from_numbers(place: int, values: Vector) -> T:
+            return used(unsorted[place], Distribution.of(values, row_weights))
+
+        def from_codes(column: Column) -> T:
+            return used(column, kept.get(_key(column)) or Distribution.of_column(rows, column, row_weights))
+
+        unsorted = [column for column in columns if not column.labelled and _key(column) not in kept]
+        others = [column for column in columns if column.labelled or _key(column) in kept]
+        found = self.each_column(unsorted, from_numbers, label="Sorting columns")
+        found += threads.in_threads(from_codes, others, work=self._work(sum(c.labelled for c in others)))
+        by_column = dict(zip([*unsorted, *others], found, strict=True))
+        return [by_column[column] for column in columns]
+
+    def _work(self, columns: int) -> int:
+        """Short columns are mostly Python's work, which threads cannot share."""
+        return _SORT_STEPS * self.rows * columns if self.rows > _WORTH_THREADS else 0
 
     def take(self, rows: Integers) -> MemorySource:
         subset = MemorySource(self.table.take(rows))
@@ -90,14 +116,10 @@ class MemorySource(Source):
     def sample(self, rows: int) -> MemorySource:
         if rows >= self.rows:
             return self
-        return self.take(np.sort(np.random.default_rng(0).choice(self.rows, rows, replace=False)))
+        return self.take(sampled_rows(self.rows, rows))
 
     def split(self, by: Column) -> dict[Level, Source]:
-        levels = [*by.levels, None]
-        codes = (self.whole().codes(by) % len(levels)).astype(np.min_scalar_type(len(levels)))
-        ends = np.cumsum(np.bincount(codes, minlength=len(levels)))
-        members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
-        return {level: self.take(rows) for level, rows in zip(levels, members, strict=True) if len(rows)}
+        return {level: self.take(rows) for level, rows in group_rows(self.whole(), by).items()}
 
     def _label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         def facts(name: str) -> LabelFacts:
@@ -106,4 +128,9 @@ class MemorySource(Source):
             examples = first_labels(self.head(), name) if 2 * distinct > present else []
             return LabelFacts(present, distinct, examples, lambda: store.labels[1])
 
-        return threads.in_threads(facts, names, work=_SORT_STEPS * self.rows * len(names))
+        return threads.in_threads(facts, names, work=self._work(len(names)))
+
+
+def _key(column: Column) -> str | Column:
+    """A column's numbers are the same whatever its kind, but its codes depend on its levels."""
+    return column if column.labelled else column.name

@@ -12,7 +12,8 @@ import numpy as np
 from covary._data.column import Column
 from covary._data.kinds import unit_for
 from covary._data.table import Batch
-from covary._numeric.arrays import Vector
+from covary._numeric import sorting
+from covary._numeric.arrays import Vector, read_only
 from covary._numeric.jit import kernel
 from covary._summaries.moments import Moments
 
@@ -31,16 +32,12 @@ class Distribution:
 
     @classmethod
     def of(cls, values: Vector, weights: Vector | None = None) -> Distribution:
-        if weights is None:
-            ordered, counts = np.sort(values), np.empty(len(values))
-        else:
-            order = np.flatnonzero(weights)
-            order = order[np.argsort(values[order], kind="stable")]
-            ordered, counts = values[order], weights[order]
-        distinct, missing, whole = _count_runs(ordered, counts, weights is not None)
+        ordered, counts, left_out = _in_order(values, weights)
+        is_counted, counts = counts is not None, np.empty(len(ordered)) if counts is None else counts
+        distinct, missing, whole = _count_runs(ordered, counts, is_counted)
         ordered, counts = _first(ordered, distinct), _first(counts, distinct)
         unit = unit_for(max(-ordered[0], ordered[-1])) if distinct else 1.0
-        return cls(ordered, counts, missing, distinct, whole, Moments.of(ordered, counts, unit))
+        return cls(ordered, counts, missing + left_out, distinct, whole, Moments.of(ordered, counts, unit))
 
     @classmethod
     def of_column(cls, batch: Batch, column: Column, weights: Vector | None = None) -> Distribution:
@@ -85,6 +82,20 @@ class Distribution:
         fraction, row = np.modf(shares * (total - 1))
         lower, upper = self.values[ends.searchsorted([row, row + 1], "right")]
         return lower + 2 * fraction * (upper / 2 - lower / 2)
+
+
+def _in_order(values: Vector, weights: Vector | None) -> tuple[Vector, Vector | None, float]:
+    """Sorted values, their counts unless each is one row, and how many gaps are not among them."""
+    if weights is not None:
+        order = np.flatnonzero(weights)
+        order = order[np.argsort(values[order], kind="stable")]
+        return values[order], weights[order], 0.0
+    if len(values) < sorting.WORTH_KERNELS:
+        return np.sort(values), None, 0.0
+    if tallied := sorting.tally(values := read_only(values)):
+        return tallied[0], tallied[1].astype(np.float64), float(len(values) - tallied[1].sum())
+    ordered = sorting.sorted_present(values)
+    return ordered, None, float(len(values) - len(ordered))
 
 
 def _first(array: Vector, length: int) -> Vector:

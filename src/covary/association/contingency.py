@@ -7,12 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from covary._data.table import Batch
+from covary._encode.bins import bin_codes
 from covary._encode.codings import Coding
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric import threads
-from covary._numeric.arrays import Array, Integers
+from covary._numeric.arrays import Array, Integers, Vector
 from covary._summaries.counts import PairCounts
 from covary._summaries.summary import Together
 from covary.association.products import UNWEIGHTED
@@ -44,7 +45,7 @@ def table_statistics(
     tasks: list[Task] = [partial(_dense, sizes, first[run], second[run]) for run in runs]
     tasks += [partial(_sparse, sizes, first[pair], second[pair]) for pair in sparse]
     if isinstance(source, MemorySource):
-        codes, row_weights = _all_codes(codings, source.whole()), weights.of(source.whole())
+        codes, row_weights = _all_codes(codings, source), weights.of(source.whole())
         parts = threads.in_threads(
             lambda task: TableStatistics.of(task(codes, row_weights), with_chance),
             tasks,
@@ -90,12 +91,21 @@ def _counted(codings: Sequence[Coding], weights: Weights, tasks: Sequence[Task],
     return Together(tuple(task(codes, row_weights) for task in tasks))
 
 
-def _all_codes(codings: Sequence[Coding], batch: Batch) -> Array:
+def _all_codes(codings: Sequence[Coding], rows: Batch | MemorySource) -> Array:
+    """Columns × rows of codes, with 0 for a gap."""
     is_narrow = max(coding.size for coding in codings) < np.iinfo(np.uint16).max
-    codes = np.empty((len(codings), batch.rows), np.uint16 if is_narrow else np.uint32)
+    codes = np.empty((len(codings), rows.rows), np.uint16 if is_narrow else np.uint32)
+    binned = [(place, coding.cuts) for place, coding in enumerate(codings) if coding.cuts is not None]
 
-    def fill(place: int) -> None:
-        np.add(codings[place].codes(batch), 1, out=codes[place], casting="unsafe")
+    def fill(place: int, own: Integers) -> None:
+        np.add(own, 1, out=codes[place], casting="unsafe")
 
-    threads.in_threads(fill, range(len(codings)), work=codes.size if batch.rows > 1 << 15 else 0)
+    def fill_bins(k: int, values: Vector) -> None:
+        fill(binned[k][0], bin_codes(values, binned[k][1]))
+
+    if isinstance(rows, MemorySource):
+        rows.each_column([codings[place].column for place, _ in binned], fill_bins, label="Binning columns")
+    for place, coding in enumerate(codings):
+        if isinstance(rows, Batch) or coding.cuts is None:
+            fill(place, coding.codes(rows if isinstance(rows, Batch) else rows.whole()))
     return codes

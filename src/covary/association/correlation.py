@@ -77,7 +77,7 @@ def correlate(
     held = [source.named(name) for name in checked_names(source, given)]
     groups = None if by is None else source.category(by)
     roles = names_of([*held, *row_weights.columns, *filter(None, [target, groups])])
-    choice = choose(source, columns, numeric=True, besides=roles)
+    choice = choose(source, columns, numeric=True, besides=roles, sorts=method == "spearman")
     used = [column for column in choice.columns if not target or column.name != target.name]
     if not used:
         raise CovaryError(f"There is no column to correlate with {against!r}. Name others in columns=.")

@@ -65,7 +65,7 @@ def information(
     source = open_source(data, kinds)
     row_weights = weights_named(source, weights)
     target = None if against is None else source.named(against)
-    choice = choose(source, columns, besides=[row_weights.name, target and target.name])
+    choice = choose(source, columns, besides=[row_weights.name, target.name if target else None], sorts=True)
     used = [column for column in choice.columns if not target or column.name != target.name]
     if not used:
         raise CovaryError(f"There is no column to pair with {against!r}. Name others in columns=.")

@@ -1,8 +1,12 @@
 """Kendall's tau-b, by counting each row's concordant and discordant predecessors in a wide tree."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.jit import inlined, kernel
@@ -33,10 +37,8 @@ def kendall(ranks: RankTable, one_against: bool, weights: Vector | None = None) 
     def fill(first: Integers, second: Integers, out: Matrix) -> None:
         order, ends, other = np.empty(rows, np.int32), np.empty(most + 2, np.int32), np.empty(rows, np.int32)
         tree, seen = np.empty(most + most // 8 + 16 * _FAN, dtype), np.empty(most, dtype)
-        steps = np.tri(_FAN, k=-1, dtype=dtype).ravel()
-        _count_pairs(
-            ranks.codes, ranks.distinct, weights, first, second, order, ends, other, tree, seen, steps, out
-        )
+        tree = tree[-tree.ctypes.data % 64 // tree.itemsize :]  # A node then fills one cache line.
+        _count_pairs(ranks.codes, ranks.distinct, weights, first, second, order, ends, other, tree, seen, out)
 
     sums = over_pairs(fill, *pair_places(count, one_against), 7, rows * 2)
     n, concordant, discordant, first_squares, first_cubes, second_squares, second_cubes = sums
@@ -60,6 +62,32 @@ def _null_variance(
     """The variance of concordant less discordant under independence, allowing for ties."""
     first, second = n**3 - first_cubes - 6 * untied[0], n**3 - second_cubes - 6 * untied[1]
     return first * second / (9 * n * (n - 1) * (n - 2)) + 2 * untied[0] * untied[1] / (n * (n - 1))
+
+
+@intrinsic
+def _add_below(context: Any, tree: Any, node: Any, digit: Any, weight: Any) -> Any:
+    """tree[node : node + digit] += weight, as one vector operation on the whole node."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, start, count, amount = arguments
+        counter, lane = context.get_value_type(tree.dtype), ir.IntType(32)
+        counters, lanes = ir.VectorType(counter, _FAN), ir.VectorType(lane, _FAN)
+
+        def in_every_lane(value: Any, vector: Any) -> Any:
+            first = builder.insert_element(vector(None), value, lane(0))
+            return builder.shuffle_vector(first, first, lanes(None))
+
+        is_below = builder.icmp_signed(
+            "<", lanes(list(range(_FAN))), in_every_lane(builder.trunc(count, lane), lanes)
+        )
+        step = in_every_lane(context.cast(builder, amount, weight, tree.dtype), counters)
+        data = context.make_array(tree)(context, builder, array).data
+        place = builder.bitcast(builder.gep(data, [start]), counters.as_pointer())
+        add = builder.add if isinstance(counter, ir.IntType) else builder.fadd
+        total = add(builder.load(place, align=4), builder.select(is_below, step, counters(None)))
+        builder.store(total, place, align=4)
+
+    return types.void(tree, node, digit, weight), build
 
 
 @inlined
@@ -89,7 +117,6 @@ def _count_pairs(
     other: Integers,
     tree: Array,
     seen: Array,
-    steps: Array,
     out: Matrix,
 ) -> None:
     """A node holds, for each digit, how many earlier rows share its prefix and have a greater digit."""
@@ -123,9 +150,7 @@ def _count_pairs(
                     tied += weight
                     for level in range(levels):
                         digit = code & np.uint64(_FAN - 1)
-                        node, step = level_starts[level] + code - digit, digit * np.uint64(_FAN)
-                        for lane in range(np.uint64(_FAN)):
-                            tree[node + lane] += steps[step + lane] * weight
+                        _add_below(tree, level_starts[level] + code - digit, digit, weight)
                         code >>= np.uint64(_DIGIT_BITS)
             n, squares, cubes = n + tied, squares + tied * tied, cubes + tied * tied * tied
         out[pair, 0], out[pair, 1], out[pair, 2], out[pair, 3], out[pair, 4] = (

@@ -11,7 +11,7 @@ from covary._data.column import Columns
 from covary._encode.ranks import Ranked
 from covary._engine.memory import MemorySource
 from covary._numeric import threads
-from covary._numeric.arrays import Array, Integers, Matrix
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 
 _STEPS_A_TASK = 4_000_000
 
@@ -27,16 +27,14 @@ class RankTable:
 
     @classmethod
     def of(cls, source: MemorySource, columns: Columns) -> RankTable:
-        rows = source.whole()
         codes = np.empty((len(columns), source.rows), np.int32)
 
-        def rank(place: int) -> tuple[int, int, Integers]:
-            ranked = Ranked.of(rows.numbers(columns[place]), codes[place])
+        def rank(place: int, values: Vector) -> tuple[int, int, Integers]:
+            ranked = Ranked.of(values, codes[place])
             has_ties = len(ranked.counts) < ranked.present
             return len(ranked.counts), ranked.present, ranked.counts if has_ties else np.empty(0, np.int32)
 
-        work = 8 * codes.size if source.rows > 4096 else 0
-        ranked = threads.in_threads(rank, range(len(columns)), work=work, label="Ranking columns")
+        ranked = source.each_column(columns, rank, label="Ranking columns")
         distinct, present, counts = zip(*ranked, strict=True)
         return cls(codes, np.array(distinct), np.array(present), list(counts))
 

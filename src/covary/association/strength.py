@@ -51,7 +51,7 @@ def associate(
     """
     source = open_source(data, kinds)
     target = None if against is None else source.named(against)
-    choice = choose(source, columns, besides=[target and target.name])
+    choice = choose(source, columns, besides=[target.name] if target else [], sorts=True)
     used = [column for column in choice.columns if not target or column.name != target.name]
     if not used:
         raise CovaryError(f"There is no column to pair with {against!r}. Name others in columns=.")

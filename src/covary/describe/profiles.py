@@ -53,6 +53,7 @@ def profile(
         if columns is None
         else checked_names(source, columns)
     )
+    source.anticipate(names)
     described = source.describe(names)
     skipped = {column.name: UNSUPPORTED for column in described if column.storage == "unsupported"}
     used = [column for column in described if column.name not in skipped]

@@ -62,7 +62,9 @@ def rank(
     source = open_source(data, kinds).with_positive(positive, target)
     goal = target_named(source, target, numeric=by in METHODS)
     left_out = [goal.name, *checked_names(source, exclude)]
-    choice = choose(source, columns, numeric=by in METHODS, constants=False, besides=left_out)
+    choice = choose(
+        source, columns, numeric=by in METHODS, constants=False, besides=left_out, sorts=by != "pearson"
+    )
     used = [column for column in choice.columns if column.name not in left_out]
     if not used:
         raise CovaryError(f"There is no column to rank against {goal.name!r}. Name others in columns=.")
