@@ -1,5 +1,6 @@
 """What one cell of text looks like, and the rows that layout decisions are made from."""
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,11 +30,15 @@ class Row:
     def cell(self, place: int) -> str:
         return self.cells[place].strip() if place < len(self.cells) else ""
 
+    @functools.cached_property
     def filled(self) -> list[int]:
         return [place for place, cell in enumerate(self.cells) if cell and not cell.isspace()]
 
+    def is_blank(self) -> bool:
+        return not "".join(self.cells).strip()
+
     def texts(self) -> list[str]:
-        return [self.cell(place) for place in self.filled()]
+        return [self.cell(place) for place in self.filled]
 
 
 def head_length(width: int) -> int:

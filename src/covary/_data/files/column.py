@@ -43,6 +43,7 @@ class Tally:
     misfits: Counter[str] = field(default_factory=Counter)
     lines: dict[str, list[int]] = field(default_factory=dict)
     overflowed: bool = False
+    least: str = "~"
     days: set[date] = field(default_factory=set)
     values: pl.Series | None = None
     """The parsed column, where the whole table is in memory."""
@@ -84,19 +85,20 @@ class Column:
             parser = self.family = None
         self.settled = parser is not None and parser == self.parser
         self.parser = parser
-        if parser is None and len(self.seen) > 2 * MOST_LEVELS and (self.why_text or not _family(self.seen)):
-            self._settle_as_text(None)
+
+    def has_many_levels(self) -> bool:
+        return len(self.seen) > 2 * MOST_LEVELS
 
     def revise(self, tally: Tally) -> None:
         self.tally = tally
         if self.parser is None:
             self._revise_words()
             return
+        self.settled = isinstance(self.parser, Flags) or tally.misfits.keys() <= self.seen.keys()
         self.seen |= tally.misfits
-        if not isinstance(self.parser, Flags):
+        if not self.settled:
             self.propose()
-        if self.settled or isinstance(self.parser, Flags):
-            self.settled = True
+        if self.settled:
             self._check_words()
 
     def _revise_words(self) -> None:
@@ -105,37 +107,35 @@ class Column:
             self.seen, self.family = Counter(counts), family
             self.propose()
         elif self.tally.overflowed:
-            self._settle_as_text(None)
+            self._settle_as_text()
         elif flags := Flags.spelled_like(counts):
             self.parser = flags
         elif _only_markers(counts) and not self.why_text:
             self.parser, self.family, self.seen = None, "number", Counter(counts)
             self.propose()
         else:
-            self._settle_as_text(counts)
+            self._settle_as_text()
 
-    def _settle_as_text(self, counts: Counter[str] | None) -> None:
-        """`counts` holds every level, unless there are too many."""
-        cells = counts or self.seen
+    def _settle_as_text(self) -> None:
+        cells = self.seen if self.tally.overflowed else self.tally.misfits
         trim = 2 * sum(count for cell, count in cells.items() if cell != cell.strip(" ")) > cells.total()
-        self.parser, self.settled = Text(trim=trim), True
-        if counts is not None:
-            levels: Counter[str] = Counter()
-            for cell, count in counts.items():
-                levels[cell.strip() if trim else cell] += count
-            self.seen = levels
-            guarded = any(cell.startswith("'") for cell in levels)
-            blanks = not all(cell.strip() for cell in levels)
-            self.parser = Text(tuple(sorted(merged_levels(levels).items())), trim, guarded, blanks)
-        self.tally = Tally()
+        self.seen = Counter()
+        if not self.tally.overflowed:
+            for cell, count in cells.items():
+                self.seen[cell.strip() if trim else cell] += count
+        merges = tuple(sorted(merged_levels(self.seen).items()))
+        # Blanks and apostrophes sort before letters and digits, so the least cell shows if there are any.
+        self.parser = Text(merges, trim, is_plain=self.tally.least >= "(" and not trim)
+        self.settled, self.tally = True, Tally()
 
     def _for_numbers(self) -> Parser:
         numbers = self.numbers()
         self.why_text = why_codes(numbers)
         if decimal := self.decimal or decimal_mark(numbers):
             return Numbers.spelled_like(self.seen, decimal)
-        point, comma = (Numbers.spelled_like(self.seen, mark) for mark in ".,")
-        return Either(point, comma) if point.grouped != comma.grouped or point.whole != comma.whole else point
+        point = Numbers.spelled_like(self.seen, ".")
+        is_open = any("." in number.digits or "," in number.digits for number in numbers)
+        return Either(point, Numbers.spelled_like(self.seen, ",")) if is_open else point
 
     def _for_dates(self) -> Parser:
         stamps = self.stamps()

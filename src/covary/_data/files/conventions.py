@@ -9,18 +9,18 @@ from covary._data.files.record import Reading
 from covary.errors import CovaryError
 
 
-def agree_on_decimal(columns: Sequence[Column], reading: Reading, *, has_points: bool) -> str | None:
-    """The file's decimal mark, if it has one. `has_points` says that other columns hold decimal points."""
+def agree_on_decimal(columns: Sequence[Column], reading: Reading) -> str | None:
+    """The file's decimal mark, if it has one. `reading` has that of numbers which are already parsed."""
     numeric = [column for column in columns if column.family == "number"]
     own = {column.key: column.decimal or decimal_mark(column.numbers()) for column in numeric}
-    marks = {mark for mark in own.values() if mark} | ({"."} if has_points else set())
+    marks = {mark for mark in [*own.values(), reading.decimal] if mark}
     shared = next(iter(marks)) if len(marks) == 1 else None
     for column in numeric:
         if isinstance(column.parser, Either):
             column.decimal = shared or _customary_decimal(column, reading, is_contested=bool(marks))
             column.propose()
             own[column.key] = column.decimal
-    return "," if "," in own.values() else "." if has_points or "." in own.values() else None
+    return next((mark for mark in ",." if mark in [*own.values(), reading.decimal]), None)
 
 
 def _customary_decimal(column: Column, reading: Reading, *, is_contested: bool) -> str:

@@ -146,12 +146,13 @@ class Dates:
     def _in_format(self, cells: pl.Expr, spelling: str) -> pl.Expr:
         if self.are_times:
             return cells.str.to_time(spelling, strict=False)
+        cache = not spelling.startswith("%Y-%m-%d")  # These parse faster than they are looked up.
         if any("%M" in other for other in self.formats):
             moments = cells.str.to_datetime(
-                spelling, time_unit="ns" if self.nanoseconds else "us", strict=False
+                spelling, time_unit="ns" if self.nanoseconds else "us", strict=False, cache=cache
             )
         else:
-            moments = cells.str.to_date(spelling, strict=False)
+            moments = cells.str.to_date(spelling, strict=False, cache=cache)
         if "%y" in spelling:
             too_late = moments.dt.year() >= _FIRST_SHORT_YEAR + 100
             return pl.when(too_late).then(moments.dt.offset_by("-100y")).otherwise(moments)

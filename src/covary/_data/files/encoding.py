@@ -12,30 +12,33 @@ from covary._data.files.source import CHUNK, Source
 from covary.errors import CovaryError
 
 _SAMPLE_LINES = 2000
-# Nordic and French names are taken for these far more often than files use them.
-_BALTIC = ["cp1257", "iso8859-13"]
+# A few accents fit several code pages about equally, and this one is by far the commonest.
+_PRIOR = {"Windows-1252": 1.35}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def detected_encoding(source: Source) -> str:
     import chardet
 
-    found = chardet.detect(
-        _telling_bytes(source), encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=_BALTIC
+    found = chardet.detect_all(
+        _telling_bytes(source), ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB
     )
-    if found["encoding"] is None:
+    best = max(found, key=lambda guess: guess["confidence"] * _PRIOR.get(guess["encoding"] or "", 1))
+    if best["encoding"] is None:
         raise _binary()
-    return found["encoding"]
+    return best["encoding"]
 
 
 def _telling_bytes(source: Source) -> bytes:
-    """The first line and the words that are not ASCII. A table's digits would drown its few accents."""
+    """The words that are not ASCII. A table's digits would drown its few accents."""
     if b"\0" in (start := source.rewound().read(CHUNK)):
         return start
-    lines = (line for chunk in source.chunks() if not chunk.isascii() for line in chunk.splitlines())
+    # Each chunk runs on to the end of its line, so that no character is cut in two.
+    chunks = (chunk + source.file.readline(CHUNK) for chunk in source.chunks())
+    lines = (line for chunk in chunks if not chunk.isascii() for line in chunk.splitlines())
     accented = b",".join(itertools.islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
     words = dict.fromkeys(word for word in re.split(rb"[,;\t0-9]", accented) if not word.isascii())
-    return start.splitlines()[0] + b"\n" + b" ".join(words) + b"\n"
+    return b" ".join(words) + b"\n"
 
 
 def as_utf8(source: Source, encoding: str) -> Source:

@@ -55,7 +55,7 @@ def find_footer(
 
 def _is_sparse(row: Row, shape: Shape) -> bool:
     """Whether the row is too bare to be surely data."""
-    filled, label = row.filled(), row.texts()[0]
+    filled, label = row.filled, row.texts()[0]
     if len(shape.used) == 1:
         return bool(shape.words(row) and _NOTE.match(label))
     if len(filled) == 1:
@@ -70,7 +70,7 @@ def _is_sparse(row: Row, shape: Shape) -> bool:
 
 
 def _is_note(row: Row, above: Sequence[Row], shape: Shape) -> bool:
-    place, label = row.filled()[0], row.texts()[0]
+    place, label = row.filled[0], row.texts()[0]
     if place in shape.kinds and kind_of(label) == "word":
         return place == shape.used[0] or bool(_NOTE.match(label))
     return (
@@ -82,19 +82,19 @@ def _is_note(row: Row, above: Sequence[Row], shape: Shape) -> bool:
 
 def _may_be_total(row: Row, shape: Shape) -> bool:
     return bool(_TOTAL.fullmatch(row.texts()[0])) or (
-        not row.cell(shape.used[0]) and len(shape.values(row)) == len(row.filled())
+        not row.cell(shape.used[0]) and len(shape.values(row)) == len(row.filled)
     )
 
 
 def _label_recurs(row: Row, above: Sequence[Row]) -> bool:
-    place = row.filled()[0]
+    place = row.filled[0]
     return any(other.cell(place) == row.cell(place) for other in above)
 
 
 def _is_total(row: Row, above: Sequence[Row], shape: Shape, is_whole: bool) -> bool:
     """A label alone is not enough: a firm may be called Total."""
     places = [
-        place for place in row.filled() if shape.kinds.get(place) == "number" and as_number(row.cell(place))
+        place for place in row.filled if shape.kinds.get(place) == "number" and as_number(row.cell(place))
     ]
     sums = [_sums(row, place, above, is_whole) for place in places]
     if not _TOTAL.fullmatch(row.texts()[0]):
@@ -103,7 +103,7 @@ def _is_total(row: Row, above: Sequence[Row], shape: Shape, is_whole: bool) -> b
         return False
     labels = [place for place in shape.used if shape.kinds.get(place) != "number" and not row.cell(place)]
     lacks_labels = any(all(other.cell(place) for other in above) for place in labels)
-    return row.filled()[0] in shape.kinds or lacks_labels or (len(above) > 1 and any(sums))
+    return row.filled[0] in shape.kinds or lacks_labels or (len(above) > 1 and any(sums))
 
 
 def _sums(row: Row, place: int, above: Sequence[Row], is_whole: bool) -> bool:

@@ -35,7 +35,7 @@ class Header:
 
 def find_header(head: list[Row], options: ReadOptions, reading: Reading) -> Header:
     head = [row for row in head if options.last_line is None or row.line <= options.last_line]
-    rows = [row for row in head if row.filled()]
+    rows = [row for row in head if not row.is_blank()]
     if not rows:
         raise CovaryError(
             "The file is empty, apart from spaces and separators. Check the export that made it."
@@ -67,21 +67,21 @@ def find_header(head: list[Row], options: ReadOptions, reading: Reading) -> Head
 
 def _main_table(rows: list[Row], head: list[Row], options: ReadOptions) -> tuple[list[Row], int | None]:
     """The rows of the one big table, where a blank line and new names start another."""
-    after_blank = {row.line for above, row in itertools.pairwise(head) if not above.filled()}
+    after_blank = {row.line for above, row in itertools.pairwise(head) if above.is_blank()}
     if not after_blank:
         return rows, None
     shape = Shape.of(rows)
     tables: list[list[Row]] = [[]]
     sizes, names = [0], None
     for place, row in enumerate(rows):
-        if shape.is_names(row) and row.texts() != names:
-            is_apart = any(near.line in after_blank for near in rows[max(place - 1, 0) : place + 1])
+        is_apart = any(near.line in after_blank for near in rows[max(place - 1, 0) : place + 1])
+        if (is_apart or not sizes[-1]) and shape.is_names(row) and row.texts() != names:
             if sizes[-1] and is_apart and any(shape.values(later) for later in rows[place + 1 : place + 4]):
                 tables.append([])
                 sizes.append(0)
             names = names if sizes[-1] else row.texts()
         tables[-1].append(row)
-        sizes[-1] += bool(shape.values(row) and shape.is_wide(row) and (names or len(row.filled()) > 2))
+        sizes[-1] += bool(shape.is_wide(row) and (names or len(row.filled) > 2) and shape.has_values(row))
     best = 0 if type(options.header) is int else sizes.index(max(sizes))
     if type(options.header) is not int and sizes[best] < _DOMINANCE * (sum(sizes) - sizes[best]):
         raise CovaryError(
@@ -109,7 +109,7 @@ def _adjoins(above: Row, row: Row) -> bool:
 
 def _is_title(rows: list[Row], place: int, shape: Shape) -> bool:
     row, below = rows[place], rows[place + 1 : place + 12]
-    filled = row.filled()
+    filled = row.filled
     if re.match(r"sep=.?$|```", row.cell(0), re.IGNORECASE) or _is_rule(row):
         return True
     if len(shape.used) == 1:
@@ -127,7 +127,7 @@ def _is_title(rows: list[Row], place: int, shape: Shape) -> bool:
         return False
     # A label and a value, such as 'Exported, 2024-01-31', above fuller names or a blank line.
     for above, later in itertools.pairwise([row, *below]):
-        is_fuller = len(later.filled()) > max(len(filled), 2)
+        is_fuller = len(later.filled) > max(len(filled), 2)
         is_names = (
             shape.words(later) and not shape.values(later)
             if shape.kinds
@@ -176,7 +176,7 @@ def _continues_header(row: Row, first: Row, shape: Shape) -> bool:
 
 
 def _is_units(row: Row) -> bool:
-    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.texts()) > len(row.filled())
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.texts()) > len(row.filled)
 
 
 def _is_rule(row: Row) -> bool:
@@ -198,7 +198,7 @@ def _names(row: Row, block: list[Row], titles: list[Row], body: list[Row], readi
     ]
     repeats = Counter(filter(None, names))
     if len(repeats) < repeats.total():
-        groups = [other for other in [*titles[-1:], *others] if len(other.filled()) > 1 or not other.cell(0)]
+        groups = [other for other in [*titles[-1:], *others] if len(other.filled) > 1 or not other.cell(0)]
         for group in groups[-1:]:
             spread = itertools.accumulate(map(group.cell, range(len(names))), lambda last, cell: cell or last)
             names = [
@@ -212,7 +212,7 @@ def _names(row: Row, block: list[Row], titles: list[Row], body: list[Row], readi
         and titles[-1].cell(0).startswith("#")
     ):
         names[0] = names[0][1:].strip()
-    return _fitted(names, [later for later in body if later.filled()], reading)
+    return _fitted(names, [later for later in body if not later.is_blank()], reading)
 
 
 def _fitted(names: list[str], body: list[Row], reading: Reading) -> list[str]:

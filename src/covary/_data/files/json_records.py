@@ -16,12 +16,12 @@ from covary._data.files.record import Reading
 from covary._data.files.source import Source, Table
 from covary.errors import CovaryError, listed
 
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"(?:\s|(?://|#|```)[^\n]*|/\*.*?\*/)*+")  # With comments and code fences.
 _BYTES_PER_CHARACTER = 12
 
 
 def is_json(start: str) -> bool:
-    return re.match(r'\s*(\{\s*["}]|\[\s*[{\[\]])', start) is not None
+    return re.match(_SPACE.pattern + r'(\{\s*("|\}|//)|\[\s*([{\[\]]|//))', start) is not None
 
 
 def read_json(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
@@ -66,9 +66,9 @@ def _records(document: Any, reading: Reading) -> list[Any]:
     """The records of a list, of columns, or of an answer that wraps one list."""
     if isinstance(document, list):
         return document
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        if all(isinstance(row, list) for row in document["data"]):
-            return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in document["data"]]
+    names, rows = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
     lists = [
         name
         for name, part in document.items()

@@ -91,17 +91,16 @@ class Text:
 
     merges: tuple[tuple[str, str], ...] = ()
     trim: bool = False
-    guarded: bool = True
-    blanks: bool = True
+    is_plain: bool = False
+    """Whether the column is known to hold no blank cell and no guarded formula."""
 
     def parse(self, cells: pl.Expr) -> pl.Expr:
         if self.trim:
             cells = cells.str.strip_chars()
         if self.merges:
             cells = cells.replace(dict(self.merges))
-        if self.blanks:
-            cells = pl.when(cells.str.strip_chars_start() != "").then(cells)
-        if self.guarded:
-            guarded = pl.when(cells.str.starts_with("'")).then(cells)
-            cells = pl.coalesce(guarded.str.replace(f"^'({FORMULA})", "$1"), cells)
-        return cells
+        if self.is_plain:
+            return cells
+        cells = pl.when(cells.str.strip_chars_start(" \t\r\n") != "").then(cells)
+        guarded = pl.when(cells.str.starts_with("'")).then(cells)
+        return pl.coalesce(guarded.str.replace(f"^'({FORMULA})", "$1"), cells)

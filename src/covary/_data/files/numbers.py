@@ -25,6 +25,8 @@ _PARTS = re.compile(
 _SYMBOL = re.compile(rf"[^{_MINUS}+(){_SPACE}]+")
 _SIGNS = {"", "+", "-", "()", "|-"}
 _ADDRESS = re.compile(r"(?:[12][0-9][0-9]\.){3}[12][0-9][0-9]")
+_WIDE, _ASCII = "０１２３４５６７８９．，－＋％", "0123456789.,-+%"
+_NARROW = str.maketrans(_WIDE, _ASCII)
 _LONGEST = 400
 _LARGEST_WHOLE = 2**63 - 1
 INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))
@@ -68,7 +70,11 @@ class Number(NamedTuple):
 def as_number(cell: str) -> Number | None:
     if cell.isascii() and cell.isdigit():
         return Number("", cell, "", ".,", False, "")
-    parts = _PARTS.fullmatch(cell) if len(cell) < _LONGEST else None
+    parts = (
+        _PARTS.fullmatch(cell if cell.isascii() else cell.translate(_NARROW))
+        if len(cell) < _LONGEST
+        else None
+    )
     if parts is None:
         return None
     before, digits, after = parts.groups()
@@ -114,6 +120,7 @@ class Numbers:
     whole: bool
     grouped: bool
     padded: bool
+    wide: bool
     zeros: bool
     dash: bool
     symbols: frozenset[str]
@@ -135,6 +142,9 @@ class Numbers:
             whole=bool(numbers) and not infinite and all(number.is_whole(decimal) for number in numbers),
             grouped=any(not marks.isdisjoint(number.digits) for number in numbers),
             padded=any(number and cell != cell.strip() for cell, number in zip(cells, found, strict=True)),
+            wide=any(
+                number and cell.translate(_NARROW) != cell for cell, number in zip(cells, found, strict=True)
+            ),
             zeros=any(number.has_leading_zero() for number in numbers),
             dash=any(number.digits == "-" for number in numbers),
             symbols=frozenset(number.symbol for number in numbers) - {""},
@@ -146,6 +156,8 @@ class Numbers:
         """Null for every cell in another spelling."""
         if self.padded:
             cells = cells.str.strip_chars()
+        if self.wide:
+            cells = cells.str.replace_many(list(_WIDE), list(_ASCII))
         if self.wrappers:
             return self._unwrapped(cells)
         return self._bare(cells)

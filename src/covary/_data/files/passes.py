@@ -14,12 +14,12 @@ _SLICE = 100_000
 
 def settle(columns: Sequence[Column], rows: Rows) -> None:
     while pending := [column for column in columns if not column.settled]:
-        tallies = {column.key: Tally() for column in pending}
+        tallies = {c.key: Tally(overflowed=c.parser is None and c.has_many_levels()) for c in pending}
         parsers = [
             column.parser.parse(pl.col(column.key)).alias(column.key) for column in pending if column.parser
         ]
         for batch in rows.batches(list(tallies)):
-            parsed = batch.lazy().select(parsers).collect()
+            parsed = batch.select(parsers)
             for column in pending:
                 tally = tallies[column.key]
                 if column.parser is None:
@@ -36,10 +36,12 @@ def settle(columns: Sequence[Column], rows: Rows) -> None:
 
 def _count_levels(tally: Tally, cells: pl.Series) -> None:
     """In slices, so that a column of unique text is given up early."""
+    if (least := cells.min()) is not None:
+        tally.least = min(tally.least, str(least))
     for start in range(0, len(cells), 10 * _SLICE):
         if tally.overflowed:
             return
-        counts = cells.slice(start, 10 * _SLICE).drop_nulls().value_counts(parallel=True)
+        counts = cells.slice(start, 10 * _SLICE).drop_nulls().value_counts()
         for cell, count in counts.sort(cells.name).head(MOST_MISFITS + 1).iter_rows():
             tally.misfits[cell] += count
         tally.overflowed = len(tally.misfits) > MOST_MISFITS

@@ -60,7 +60,7 @@ def swept(rows: Rows, header: Row | None, *, keep_blank: bool) -> Sweep:
     """Drop empty rows, and the copies of the header that joining files leaves."""
     columns = list(rows.schema)
     tests = {"empty": {name: _is_blank(name, dtype) for name, dtype in rows.schema.items()}}
-    named = [place for place in (header.filled() if header else []) if key(place) in rows.schema]
+    named = [place for place in (header.filled if header else []) if key(place) in rows.schema]
     if header and len(named) > 1 and all(rows.schema[key(place)] == pl.String for place in named):
         tests["the header again"] = {
             key(place): pl.col(key(place)).str.strip_chars("\ufeff ").eq_missing(header.cell(place))

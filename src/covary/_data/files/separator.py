@@ -47,9 +47,8 @@ def _is_column_of_values(lines: Sequence[str]) -> bool:
     """One name over numbers or dates, whose commas and spaces part nothing."""
     if any(mark in lines[0] for mark in _CANDIDATES) or _GUTTER.search(lines[0]):
         return False
-    if any(" " in line.strip() and "," not in line and ":" not in line for line in lines[1:]):
-        if " " in lines[0].strip():
-            return False
+    if " " in lines[0].strip() and any(_numbers_in(line) > 1 for line in lines[1:]):
+        return False
     return all(kind_of(line.strip()) != "word" for line in lines[1:]) and len(lines) > 1
 
 
@@ -57,7 +56,7 @@ def _is_aligned(lines: Sequence[str], candidates: Sequence[str]) -> bool:
     def most(test: Callable[[str], object]) -> bool:
         return 2 * sum(bool(test(line)) for line in lines) >= len(lines)
 
-    if set(candidates) - {",", "\t"} or ("," in candidates and not most(_has_only_decimal_commas)):
+    if set(candidates) - {",", "\t"} or ("," in candidates and not _has_only_decimal_commas(lines)):
         return False
     if "\t" in candidates:
         uneven = lines[0].count("\t") != lines[-1].count("\t") and len(lines[0].split()) == len(
@@ -65,9 +64,7 @@ def _is_aligned(lines: Sequence[str], candidates: Sequence[str]) -> bool:
         )
         return uneven and most(lambda line: any(_numbers_in(cell) > 1 for cell in line.split("\t")))
     width, count = Counter(len(line.split()) for line in lines).most_common(1)[0]
-    if width < 2 or any(
-        line.count(",") and not _has_only_decimal_commas(line) for line in lines[:1] if candidates
-    ):
+    if width < 2:
         return False
     if most(_GUTTER.search):
         return True
@@ -82,8 +79,9 @@ def _numbers_in(text: str) -> int:
     return sum(kind_of(word) in ("number", "date") for word in text.split())
 
 
-def _has_only_decimal_commas(line: str) -> bool:
-    return all(kind_of(word) == "number" for word in line.split() if "," in word)
+def _has_only_decimal_commas(lines: Sequence[str]) -> bool:
+    words = (word for line in lines for word in line.split() if "," in word)
+    return all(kind_of(word) == "number" for word in words) and len(lines[-1].split()) > 1
 
 
 class AlignedSplitter(Splitter):

@@ -25,9 +25,9 @@ class Shape:
         """`rows` are not blank, and may include titles and footnotes."""
         plain = list(itertools.dropwhile(lambda row: row.cell(0).startswith("# "), rows)) or rows
         spread = plain[:: max(1, len(plain) // _SAMPLE_ROWS)]
-        usual = sorted(len(row.filled()) for row in spread)[len(spread) * 9 // 10]
-        full = [row for row in spread if 2 * len(row.filled()) > usual]
-        used = sorted({place for row in full for place in row.filled()})
+        usual = sorted(len(row.filled) for row in spread)[len(spread) * 9 // 10]
+        full = [row for row in spread if 2 * len(row.filled) > usual]
+        used = sorted({place for row in full for place in row.filled})
         kinds = {}
         for place in used:
             found = Counter(kind_of(row.cell(place)) for row in full[len(full) > 1 :])
@@ -48,11 +48,14 @@ class Shape:
             if kind_of(row.cell(place)) not in (kind, "blank", "marker")
         ]
 
+    def has_values(self, row: Row) -> bool:
+        return any(kind_of(row.cell(place)) == kind for place, kind in self.kinds.items())
+
     def has_numbers(self, row: Row) -> bool:
         return any(map(as_number, self.values(row)))
 
     def is_wide(self, row: Row) -> bool:
-        return 2 * len(row.filled()) > len(self.used)
+        return 2 * len(row.filled) > len(self.used)
 
     def is_names(self, row: Row) -> bool:
         """Whether the row could only be a header."""
@@ -60,7 +63,7 @@ class Shape:
 
     def recurs(self, row: Row) -> bool:
         """Whether most of the row's words come again in their columns, as levels do and names do not."""
-        places = [place for place in row.filled() if kind_of(row.cell(place)) == "word"]
+        places = [place for place in row.filled if kind_of(row.cell(place)) == "word"]
         if self.kinds:
             places = [place for place in places if place in self.kinds]
         others = [
@@ -73,7 +76,7 @@ class Shape:
 
     def is_axis(self, row: Row, below: Sequence[Row]) -> bool:
         """Whether the row's numbers name the columns: years, or steps such as 0, 1, 2."""
-        places = [place for place in row.filled() if self.kinds.get(place) == "number"]
+        places = [place for place in row.filled if self.kinds.get(place) == "number"]
         labels = _numbers(row, places)
         if not labels or len(labels) < len(places):
             return False

@@ -17,7 +17,7 @@ from covary.errors import CovaryError, listed, suggestion
 
 Place = str | os.PathLike[str]
 Table = pl.DataFrame | pl.LazyFrame
-CHUNK = 1 << 20
+CHUNK = 1 << 17
 
 _SIGNATURES = {
     b"PAR1": "Parquet",
@@ -50,9 +50,8 @@ class Source:
         return self.file
 
     def chunks(self) -> Iterator[bytes]:
-        """The bytes in pieces that end with a line where they can."""
         file = self.rewound()
-        return iter(lambda: file.read(CHUNK) + file.readline(CHUNK), b"")
+        return iter(lambda: file.read(CHUNK), b"")
 
     def size(self) -> int:
         return self.file.seek(0, os.SEEK_END)
@@ -147,7 +146,7 @@ def _unpacked(source: Source, member: str | int | None, packed: int) -> Source:
 def _inflated(stream: IO[bytes], source: Source, packed: int) -> Source:
     copy = source.emptied()
     with stream:
-        while chunk := stream.read(8 * CHUNK):
+        while chunk := stream.read(64 * CHUNK):
             copy.file.write(chunk)
             check_expansion(copy.file.tell(), packed)
             if source.in_memory:

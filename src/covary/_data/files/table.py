@@ -14,7 +14,7 @@ from covary._data.files.dates import Dates
 from covary._data.files.footer import find_footer
 from covary._data.files.header import Header
 from covary._data.files.levels import FORMULA, Text
-from covary._data.files.numbers import Numbers
+from covary._data.files.numbers import Numbers, as_number
 from covary._data.files.options import ReadOptions
 from covary._data.files.passes import settle
 from covary._data.files.record import Gap, Merge, Reading, excerpt
@@ -47,9 +47,9 @@ def build_table(rows: Rows, header: Header, options: ReadOptions, reading: Readi
         if rows.schema[name] == pl.String and names[name] not in options.text_columns()
     ]
     settle(columns, rows)
-    has_points = reading.decimal == "." or any(rows.schema[name] == pl.Float64 for name in names)
+
     decimal, day_first = (
-        agree_on_decimal(columns, reading, has_points=has_points),
+        agree_on_decimal(columns, reading),
         agree_on_day_first(columns),
     )
     settle(columns, rows)
@@ -72,7 +72,9 @@ def _trimmed(rows: Rows, header: Header, options: ReadOptions, reading: Reading)
     sweep = swept(rows, header.row, keep_blank=len(rows.schema) == 1)
     reading.left_out.extend(sweep.left_out)
     rows = sweep.rows
-    body = [row for row in header.body if row.filled() and not (header.row and _is_copy(row, header.row))]
+    body = [
+        row for row in header.body if not row.is_blank() and not (header.row and _is_copy(row, header.row))
+    ]
     if body and options.last_line is None:
         end = find_footer(sweep.tail, body, header.shape, sweep.after_blank, reading)
         if end:
@@ -140,24 +142,18 @@ def _evidence(header: Header, place: int, options: ReadOptions) -> Counter[str]:
 
 
 def _typed(rows: Rows, names: dict[str, str], columns: Sequence[Column], options: ReadOptions) -> Table:
-    values: dict[str, pl.Expr | pl.Series] = {
-        name: Text().parse(pl.col(name)) if rows.schema[name] == pl.String else pl.col(name) for name in names
-    }
-    codes = [
-        float(code) for code in options.missing_spellings() if re.fullmatch(r"-?[0-9]+(\.[0-9]*)?", code)
-    ]
-    for column in columns:
-        assert column.parser is not None
-        parsed = (
-            column.parser.parse(pl.col(column.key))
-            if column.tally.values is None
-            else pl.lit(column.tally.values)
-        )
-        if codes and isinstance(column.parser, Numbers):  # missing=-999 also means -999.0.
-            parsed = pl.when(~parsed.cast(pl.Float64).is_in(codes)).then(parsed)
-        values[column.key] = parsed
-    typed = rows.table.with_columns(value.alias(name) for name, value in values.items())
-    return typed.select(list(names)).rename(names)
+    parsers = {column.key: column.parser for column in columns}
+    done = [column.tally.values for column in columns if column.tally.values is not None]
+    table = rows.table
+    if isinstance(table, pl.DataFrame):
+        table = pl.DataFrame({**table.to_dict(), **{values.name: values for values in done}})
+    rest = {name for name in names if rows.schema[name] == pl.String} - {values.name for values in done}
+    table = table.with_columns((parsers.get(name) or Text()).parse(pl.col(name)).alias(name) for name in rest)
+    # missing=-999 also means -999.0.
+    if codes := [number.value(".") for number in map(as_number, options.missing_spellings()) if number]:
+        numbers = pl.col(pl.Int64, pl.Float64)
+        table = table.with_columns(pl.when(~numbers.cast(pl.Float64).is_in(codes)).then(numbers))
+    return table.select(pl.col(key).alias(name) for key, name in names.items())
 
 
 def _record(column: Column, reading: Reading) -> None:
@@ -171,6 +167,10 @@ def _record(column: Column, reading: Reading) -> None:
         reading.merges.extend(Merge(name, cell, level, column.seen[cell]) for cell, level in parser.merges)
     if column.why_text not in (None, "codes"):
         reading.remarks.append(f"Column {name!r} is text: {column.why_text}.")
+    if isinstance(parser, Numbers) and _may_be_day_counts(column):
+        reading.remarks.append(
+            f"Column {name!r} is read as numbers, which may be a spreadsheet's day counts."
+        )
     if isinstance(parser, Dates) and any("%y" in spelling for spelling in parser.formats):
         reading.remarks.append(f"In {name!r}, two-digit years are read as 1950 to 2049.")
 
@@ -181,3 +181,8 @@ def _record_symbols(columns: Sequence[Column], reading: Reading) -> None:
         if isinstance(column.parser, Numbers) and column.parser.symbols:
             names.setdefault(max(column.parser.symbols), []).append(column.name)
     reading.remarks.extend(f"Read {listed(names[symbol], 5)} as numbers in {symbol}." for symbol in names)
+
+
+def _may_be_day_counts(column: Column) -> bool:
+    is_named_so = re.search(r"(\b|_)date(\b|_)", column.name, re.IGNORECASE)
+    return bool(is_named_so) and all(re.match(r"[2-5][0-9]{4}(?![0-9])", cell) for cell in column.seen)
