@@ -13,10 +13,11 @@ _KEY_WORDS = frozenset(
     {"id", "ids", "key", "code", "pid", "uid", "uuid", "guid", "ref", "serial", "sku", "isbn", "ssn", "mrn"}
     | {"phone", "rowid", "rownames", "unnamed"}
 )
+_LABEL_WORDS = frozenset({"zip", "zipcode", "postcode", "fips", "type", "category"})
 _NUMBERING_WORDS = frozenset({"no", "nr", "num", "number"})
 _MEASURE_WORDS = frozenset(
     {"x", "y", "z", "t", "time", "timestamp", "ts", "epoch", "date", "year", "month", "week", "day", "hour"}
-    | {"minute", "second", "ms", "period", "step", "age", "duration", "price", "cost", "amount", "income"}
+    | {"minute", "second", "period", "step", "age", "duration", "price", "cost", "amount", "income"}
     | {"salary", "revenue", "sale", "profit", "value", "total", "count", "population", "size", "byte", "area"}
     | {"weight", "height", "length", "distance", "depth", "dose", "score", "rank", "temperature", "balance"}
     | {"quantity", "volume", "cent", "usd", "eur", "gbp", "gdp", "view", "of"}
@@ -31,6 +32,11 @@ def is_named_as_measure(name: str) -> bool:
     words = _words(name)
     stems = {*words, *(word.removesuffix("s") for word in words)}
     return not _is_named_as_key(words) and not _MEASURE_WORDS.isdisjoint(stems)
+
+
+def is_named_as_label(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and (words[-1] in _LABEL_WORDS or words[-1] in _KEY_WORDS)
 
 
 def _is_named_as_key(words: list[str]) -> bool:

@@ -82,6 +82,32 @@ class ArrayStore(Store):
         return codes, levels
 
 
+class HeldStore(Store):
+    """Another store whose numbers are kept as floats, so that many passes convert them once."""
+
+    def __init__(self, original: Store) -> None:
+        self.original, self.storage = original, original.storage
+
+    def __len__(self) -> int:
+        return len(self.original)
+
+    @cached_property
+    def _numbers(self) -> Vector:
+        return self.original.numbers(0, len(self))
+
+    def view(self) -> Array | None:
+        return self._numbers
+
+    def numbers(self, start: int, stop: int) -> Vector:
+        return self._numbers[start:stop]
+
+    def take(self, rows: Integers | slice) -> Store:
+        return HeldStore(self.original.take(rows))
+
+    def _encode(self) -> tuple[Integers, list[Level]]:
+        return self.original.labels
+
+
 class LabelStore(Store):
     """Text or other labels that are already encoded."""
 

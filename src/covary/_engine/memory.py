@@ -31,8 +31,7 @@ class MemorySource(Source):
 
     def __init__(self, table: Table, kinds: Kinds | None = None) -> None:
         self.table = table
-        self.keeps_distributions = False
-        """Set where several statistics will share each column's sort."""
+        self._keeps_all = False
         self._distributions: dict[str | Column, Distribution] = {}
         super().__init__(table.names, table.library, kinds)
 
@@ -87,7 +86,7 @@ class MemorySource(Source):
         kept = self._distributions if weights is None else {}
 
         def used(column: Column, distribution: Distribution) -> T:
-            if self.keeps_distributions or distribution.distinct <= min(_SMALL_DISTRIBUTION, self.rows / 8):
+            if self._keeps_all or distribution.distinct <= min(_SMALL_DISTRIBUTION, self.rows / 8):
                 kept[_key(column)] = distribution
             return use(column, distribution)
 
@@ -107,6 +106,16 @@ class MemorySource(Source):
     def _work(self, columns: int) -> int:
         """Short columns are mostly Python's work, which threads cannot share."""
         return _SORT_STEPS * self.rows * columns if self.rows > _WORTH_THREADS else 0
+
+    def sharing(self) -> MemorySource:
+        """The same rows for many statistics: each column is converted and sorted once, and kept."""
+        shared = self.with_kinds({})
+        shared.table, shared._keeps_all, shared._distributions = (
+            self.table.converted(),
+            True,
+            dict(self._distributions),
+        )
+        return shared
 
     def take(self, rows: Integers) -> MemorySource:
         subset = MemorySource(self.table.take(rows))

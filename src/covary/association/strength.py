@@ -148,12 +148,16 @@ class Associations(PairResult):
             a, b, strength, **values, notes=notes, exactness=self.exactness, _library=self._library
         )
 
+    def strongest_grid(self, most: int) -> Grid | None:
+        pairs = [self[pair] for pair in self._strongest_pairs(most)]
+        return pair_grid(pairs) if pairs else None
+
     def _blocks(self) -> Sequence[Block]:
         blocks: list[Block] = [Heading(f"Strength of association, from 0 to 1, on {self._rows_used()}")]
         if self.against is None and len(self.columns) <= pairwise.WIDEST_SQUARE and len(self.columns) != 2:
             blocks.append(self._square(fixed))
-        if strongest := [self[pair] for pair in self._strongest_pairs(_MOST_PAIRS)]:
-            blocks.append(pair_grid(strongest))
+        if strongest := self.strongest_grid(_MOST_PAIRS):
+            blocks.append(strongest)
         if (pairs := self.matrix[self._pairs()].size) > _MOST_PAIRS:
             blocks.append(f"These are the {_MOST_PAIRS} strongest of {pairs:,} pairs.")
         return blocks

@@ -1,0 +1,221 @@
+"""`row_loss` and `missingness`: what gaps cost, and what they go with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._data.column import Column, Columns, names_of
+from covary._display.blocks import percent
+from covary._engine.memory import MemorySource
+from covary._numeric.arrays import Flags, Matrix, Vector
+from covary._numeric.inference import chi2_p
+from covary._summaries.group_sums import GroupSums
+from covary.findings.drivers import leak_action
+from covary.findings.finding import Finding, joined, share_bars
+from covary.findings.study import REAL, Study, short_labels
+from covary.regression.features import KEPT_SHARE
+
+_FEWEST_GAPS = 10
+_TOGETHER = 0.7
+_MOST_GROUPS = 12
+_MOST_FINDINGS = 5
+_MOST_LEVELS = 30
+
+
+def row_loss_findings(study: Study) -> Iterator[Finding]:
+    gappy = sorted((column for column in study.features if study.coverage(column) < 1), key=study.coverage)
+    if sum(study.seen[column.name].missing for column in gappy) <= (1 - KEPT_SHARE) * study.source.rows / 2:
+        return
+    rows = study.rows.whole()
+    eligible = ~np.isnan(rows.numbers(study.target)) if study.target else np.ones(rows.rows, bool)
+    total, complete, kept = max(np.count_nonzero(eligible), 1), eligible.copy(), []
+    costs = {}
+    for column in reversed(gappy):
+        has_value = ~np.isnan(rows.numbers(column))
+        complete &= has_value
+        kept.append(np.count_nonzero(complete) / total)
+        costs[column.name] = np.count_nonzero(eligible & ~has_value) / total
+    enough = sum(share >= KEPT_SHARE for share in kept)
+    if costly := {column.name: costs[column.name] for column in gappy[: len(gappy) - enough]}:
+        named = joined([f"{name} ({percent(cost).text} gaps)" for name, cost in costly.items()], 3)
+        without = percent(kept[enough - 1] if enough else 1).text
+        yield Finding(
+            "row_loss",
+            list(costly),
+            f"A model of every column would lose {percent(1 - kept[-1]).text} of the rows{study.basis(study.rows)}, "
+            f"mainly to {named}.",
+            f"Leave {'it' if len(costly) == 1 else 'those'} out, as regress does by default, to keep {without} of "
+            "the rows; or use missing='indicator'.",
+            1 - kept[-1],
+            0.5 + 0.25 * (1 - kept[-1]),
+            share_bars("rows lost to each column", costly),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The bins of a column in which another's gaps are commoner."""
+
+    column: Column
+    inside: Flags
+    rate_inside: float
+    rate_outside: float
+    phi: float
+
+    @property
+    def is_notable(self) -> bool:
+        high, low = self.rate_inside, self.rate_outside
+        return high - low >= 0.02 and self.phi >= 0.05 and (high >= 1.5 * low or 1 - low >= 1.5 * (1 - high))
+
+
+def missingness_findings(study: Study) -> Iterator[Finding]:
+    groups = _groups(study)
+    if not groups:
+        return
+    indicators = np.ascontiguousarray(np.isnan(study.block(group[0] for group in groups)).T, dtype=np.float64)
+    others = [
+        column
+        for column in study.columns
+        if study.coverage(column) >= 0.5 and len(column.levels) <= _MOST_LEVELS
+    ]
+    sums = [_gap_sums(study, column, study.sample, indicators) for column in others]
+    findings = []
+    for place, group in enumerate(groups):
+        tests = len(groups) * len(others)
+        splits = [
+            _best_split(column, part.counts[:, place], part.sums[:, place], tests)
+            for column, part in zip(others, sums, strict=True)
+            if column not in group
+        ]
+        best = sorted((split for split in splits if split and split.is_notable), key=lambda split: -split.phi)
+        best = [split for split in best[:8] if split.phi >= best[0].phi / 2]
+        if best or len(group) > 1:
+            findings.append(_finding(study, group, _on_all_rows(study, group[0], best)))
+    yield from sorted(findings, key=lambda finding: -finding.importance)[:_MOST_FINDINGS]
+
+
+def _groups(study: Study) -> list[list[Column]]:
+    """Columns whose gaps fall on much the same rows. The target's group comes first."""
+    gaps = {column: np.isnan(study.numbers(column)) for column in study.columns if study.coverage(column) < 1}
+    columns = [
+        c for c, flags in gaps.items() if _FEWEST_GAPS <= np.count_nonzero(flags) <= len(flags) - _FEWEST_GAPS
+    ]
+    columns.sort(key=lambda column: (column is not study.target, study.coverage(column)))
+    if len(columns) < 2:
+        return [columns] * len(columns)
+    together = np.corrcoef([gaps[column] for column in columns]) >= _TOGETHER
+    groups, free = [], np.ones(len(columns), bool)
+    for place in range(len(columns)):
+        if free[place]:
+            members = np.flatnonzero(together[place] & free)
+            groups.append([columns[k] for k in members])
+            free[members] = False
+    return groups[:_MOST_GROUPS]
+
+
+def _gap_sums(study: Study, column: Column, rows: MemorySource, indicators: Matrix) -> GroupSums:
+    coding = study.coding(column)
+    return GroupSums.of(coding.codes(rows.whole()), coding.size, indicators)
+
+
+def _best_split(column: Column, counts: Vector, gaps: Vector, tests: int) -> Split | None:
+    """The cut of the bins that best separates the gaps, unless chance could give as good a one."""
+    n, total = counts.sum(), gaps.sum()
+    if min(total, n - total) < _FEWEST_GAPS or np.count_nonzero(counts) < 2:
+        return None
+    order = np.arange(len(counts)) if column.has_numbers else np.argsort(gaps / np.maximum(counts, 1))
+    before, gaps_before = np.cumsum(counts[order])[:-1], np.cumsum(gaps[order])[:-1]
+    # Each side needs enough expected gaps for the test to hold.
+    usable = np.minimum(before, n - before) * min(total, n - total) >= 2 * n
+    scale = np.sqrt(np.where(usable, before * (n - before) * total * (n - total), np.inf))
+    phi = (gaps_before * n - total * before) / scale
+    cut = int(np.abs(phi).argmax())
+    inside = np.isin(np.arange(len(counts)), order[: cut + 1] if phi[cut] > 0 else order[cut + 1 :])
+    if not phi[cut]:
+        return None
+    cuts, df = (len(before), 1) if column.has_numbers else (1, len(before))
+    split = _split(column, inside, counts, gaps)
+    return split if chi2_p(_likelihood_ratio(inside, counts, gaps), df) * cuts * tests < REAL else None
+
+
+def _likelihood_ratio(inside: Flags, counts: Vector, gaps: Vector) -> float:
+    cells = np.array([[gaps[side].sum(), (counts - gaps)[side].sum()] for side in (inside, ~inside)])
+    expected = np.outer(cells.sum(axis=1), cells.sum(axis=0)) / cells.sum()
+    return float(2 * (cells * np.log(np.where(cells > 0, cells / expected, 1))).sum())
+
+
+def _split(column: Column, inside: Flags, counts: Vector, gaps: Vector) -> Split:
+    share, rate = counts[inside].sum() / counts.sum(), gaps.sum() / counts.sum()
+    high, low = (gaps[side].sum() / counts[side].sum() for side in (inside, ~inside))
+    return Split(
+        column, inside, high, low, (high - low) * math.sqrt(share * (1 - share) / (rate * (1 - rate)))
+    )
+
+
+def _on_all_rows(study: Study, column: Column, splits: list[Split]) -> list[Split]:
+    """The best few, with the sharpest contrast first among those that separate about equally well."""
+    if splits and study.sample is not study.rows:
+        indicator = np.isnan(study.rows.whole().numbers(column)).astype(np.float64)[:, None]
+        sums = [_gap_sums(study, split.column, study.rows, indicator) for split in splits]
+        again = (
+            _best_split(s.column, p.counts[:, 0], p.sums[:, 0], 1) for s, p in zip(splits, sums, strict=True)
+        )
+        splits = [split for split in again if split]
+    best = max((split.phi for split in splits), default=0)
+    return sorted(splits, key=lambda s: (s.phi < 0.8 * best, s.rate_outside - s.rate_inside))[:3]
+
+
+def _where(study: Study, split: Split) -> str:
+    coding, name = study.coding(split.column), split.column.name
+    labels, inside = short_labels(coding), np.flatnonzero(split.inside)
+    if not split.column.has_numbers or (len(inside) == 1 and not coding.is_binned):
+        return f"{name} is {joined([labels[k] for k in inside], 3).replace(' and ', ' or ')}"
+    if inside[0] == 0:
+        return f"{name} is below {labels[inside[-1] + 1]}"
+    return f"{name} is {labels[inside[0]]} or more"
+
+
+def _finding(study: Study, group: Columns, splits: list[Split]) -> Finding:
+    names, has_target = names_of(group), study.target in group
+    gap_share = 1 - study.coverage(group[0])
+    together = f"{joined(names, 3)} are missing together, in {percent(gap_share).text} of the rows"
+    if not splits:
+        action = "Find out what those rows share. If a gap means 'none', fill it with a level or a 0."
+        picture = share_bars("gaps", {column.name: 1 - study.coverage(column) for column in group})
+        return Finding(
+            "missingness", names, f"{together}.", action, gap_share, 0.3 + 0.3 * has_target, picture
+        )
+    first = splits[0]
+    where, (high, low) = (
+        _where(study, first),
+        (percent(rate).text for rate in (first.rate_inside, first.rate_outside)),
+    )
+    text = f"{names[0]} is missing in {high} of the rows where {where}, and {low} of the rest{study.basis(study.rows)}"
+    picture = share_bars(f"gaps in {names[0]}", {where: first.rate_inside, "otherwise": first.rate_outside})
+    if first.column is study.target and first.column.kind == "binary" and first.phi >= 0.87:
+        text = f"{text}, so its gaps alone give the target away."
+        return Finding(
+            "leak",
+            [*names, first.column.name],
+            text,
+            leak_action(names, first.column.name),
+            first.phi**2,
+            0.97,
+            picture,
+        )
+    causes = [split.column.name for split in splits]
+    text += f"; its gaps also go with {joined(causes[1:])}" * bool(causes[1:])
+    text += f"; {joined(names[1:], 3)} {'is' if len(names) == 2 else 'are'} missing with it" * bool(names[1:])
+    action = (
+        "The rows that are left are not a random sample, so results hold for them only."
+        if has_target
+        else "Dropping those rows would tilt the sample. Use missing='indicator', or fill the gaps if they mean 'none'."
+    )
+    importance = 0.76 if has_target else 0.34 + 0.2 * min(4 * gap_share * (1 - gap_share), 1)
+    return Finding(
+        "missingness", [*names, *causes], f"{text}.", action, first.rate_inside, importance, picture
+    )

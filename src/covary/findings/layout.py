@@ -1,0 +1,167 @@
+"""Findings about how the table is laid out: `identifier`, `constant`, `rare_level`, `duplicate_rows`."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from covary._data.column import Column, Columns, names_of
+from covary._display.blocks import percent
+from covary._encode.ranks import Ranked
+from covary._engine.memory import MemorySource
+from covary._numeric.arrays import Integers, Vector
+from covary._numeric.inference import chi2_p
+from covary.errors import counted
+from covary.findings.finding import Finding, joined, share_bars, value_bars
+from covary.findings.study import Study
+
+_RARE_ROWS = 10
+
+
+def _is_or_are(names: list[str]) -> str:
+    return f"{joined(names)} {'is' if len(names) == 1 else 'are'}"
+
+
+def identifier_findings(study: Study) -> Iterator[Finding]:
+    columns = [column for column in study.described.values() if column.kind == "identifier"]
+    if names := [column.name for column in columns if column.name not in study.source.declared]:
+        shares = {name: min(study.profile[name].distinct / study.profile[name].n, 1) for name in names}
+        yield Finding(
+            "identifier",
+            names,
+            f"{_is_or_are(names)} set aside as naming the rows ({percent(min(shares.values())).text} distinct values).",
+            f"If one is a measurement, say so: kinds={{{names[0]!r}: "
+            f"'{'nominal' if study.described[names[0]].storage == 'text' else 'continuous'}'}}.",
+            len(names),
+            0.22,
+            share_bars("distinct values", shares),
+        )
+
+
+def constant_findings(study: Study) -> Iterator[Finding]:
+    if columns := [column for column in study.described.values() if column.kind == "constant"]:
+        states = [
+            f"{c.name} is {f'always {str(c.levels[0])[:40]}' if c.levels else 'empty'}" for c in columns
+        ]
+        yield Finding(
+            "constant",
+            names_of(columns),
+            f"{joined(states)}, so nothing can go with {'it' if len(columns) == 1 else 'them'}.",
+            "Drop it, or check that the export is complete."
+            if len(columns) == 1
+            else "Drop them, or check that the export is complete.",
+            len(columns),
+            0.2,
+            value_bars(
+                "rows with a value", {column.name: study.profile[column.name].n for column in columns}
+            ),
+        )
+
+
+def rare_level_findings(study: Study) -> Iterator[Finding]:
+    rare: dict[Column, dict[str, float]] = {}
+    for column in study.columns:
+        seen = study.seen[column.name]
+        is_rare = (seen.counts < max(_RARE_ROWS, min(seen.n / 1000, 30))) & (seen.counts <= seen.n / 50)
+        # Where most levels are thin, that is the column's nature and no level stands out.
+        if (
+            column.is_category
+            and is_rare.any()
+            and seen.counts[is_rare].sum() < seen.n / 10
+            and seen.distinct <= 200
+        ):
+            labels = study.coding(column).labels()
+            places = np.flatnonzero(is_rare)[np.argsort(seen.counts[is_rare], kind="stable")]
+            codes = seen.values.astype(int) if column.labelled else np.arange(len(seen.values))
+            rare[column] = {f"{column.name} = {labels[codes[k]]}": seen.counts[k].item() for k in places}
+    if rare:
+        columns = sorted(rare, key=lambda column: (column is not study.target, -study.with_target(column)))
+        levels = {level: count for column in columns for level, count in rare[column].items()}
+        named = joined([f"{level} ({counted(count, 'row')})" for level, count in levels.items()], 3)
+        yield Finding(
+            "rare_level",
+            names_of(columns),
+            f"{counted(len(levels), 'level has', 'levels have')} too few rows to estimate: {named}.",
+            "Check for misspellings, then pool each with a like level before modelling.",
+            len(levels),
+            0.55 if study.target in rare else 0.25,
+            value_bars("rows", levels),
+        )
+
+
+def duplicate_findings(study: Study) -> Iterator[Finding]:
+    """Rows that repeat another, identifiers aside, far more often than their few values would make them."""
+    rows, keys = (
+        study.rows,
+        [column for column in study.described.values() if column.kind in ("identifier", "text")],
+    )
+    columns = sorted(study.columns, key=lambda column: _match_chance(study, column))
+    if not columns:
+        return
+    compared, words = (
+        [*columns, *(c for c in keys if c.kind == "text" and c.storage == "text")],
+        " apart from their identifiers",
+    )
+    repeats = _repeats(rows, compared)
+    if repeats and not _is_beyond_chance(repeats, _chance_repeats(study, columns)):
+        repeats = 0
+    if identifiers := [
+        column
+        for column in keys
+        if column.kind == "identifier" and study.profile[column.name].distinct < study.profile[column.name].n
+    ]:
+        whole = _repeats(rows, [*identifiers, *compared])
+        repeats, words = (whole, "") if 2 * whole > repeats else (repeats, words)
+    if repeats:
+        aside = words if any(column.kind == "identifier" for column in keys) else ""
+        share = repeats / rows.rows
+        yield Finding(
+            "duplicate_rows",
+            names_of(columns),
+            f"{counted(repeats, 'row repeats', 'rows repeat')} an earlier row{aside} ({percent(share).text} of the table"
+            f"{study.basis(rows)}), far more than chance would give.",
+            "Look for a repeated export or join, and drop the copies: they make every p-value too small.",
+            repeats,
+            0.4 + 0.45 * min(share * 20, 1),
+            value_bars("rows", {"distinct": rows.rows - repeats, "repeats": repeats}),
+        )
+
+
+def _match_chance(study: Study, column: Column) -> float:
+    """The chance that two rows agree in a column."""
+    seen, rows = study.seen[column.name], study.source.rows
+    if seen.rank_error:
+        return (seen.missing / rows) ** 2 + 1 / seen.distinct
+    return float(seen.counts @ seen.counts + seen.missing**2) / rows**2
+
+
+def _chance_repeats(study: Study, columns: Columns) -> float:
+    """The repeats that such columns give by themselves. A column that an earlier one predicts counts for less."""
+    places = study.places(columns)
+    tied = np.tril(np.nan_to_num(study.associations.matrix[np.ix_(places, places)]), -1).max(axis=1)
+    chance = math.exp((1 - tied**2) @ np.log([_match_chance(study, column) for column in columns]))
+    return study.rows.rows**2 / 2 * chance
+
+
+def _is_beyond_chance(repeats: int, expected: float) -> bool:
+    """Poisson's upper tail, by way of chi-squared, with room for links that the estimate misses."""
+    return bool(1 - chi2_p(2 * 3 * expected, 2 * repeats) < 1e-3)
+
+
+def _repeats(rows: MemorySource, columns: Columns) -> int:
+    """Rows drop out as soon as they differ from all others, so few columns are read in full."""
+    alive, groups = np.arange(rows.rows), np.zeros(rows.rows)
+    for column in columns:
+        own = Ranked.of(_comparable(rows, column, alive))
+        ranked = Ranked.of(groups * (len(own.counts) + 1) + own.codes + 1)
+        has_twin = ranked.counts[ranked.codes] > 1
+        alive, groups = alive[has_twin], ranked.codes[has_twin].astype(np.float64)
+        if not len(alive):
+            return 0
+    return len(alive) - len(Ranked.of(groups).counts)
+
+
+def _comparable(rows: MemorySource, column: Column, alive: Integers) -> Vector:
+    store = rows.table.store(column.name)
+    store = store if len(alive) == rows.rows else store.take(alive)
+    return store.labels[0].astype(np.float64) if column.storage == "text" else store.numbers(0, len(alive))

@@ -1,0 +1,63 @@
+"""Run every family of findings, and put the results in order."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from covary._data.column import names_of
+from covary.findings import equations, gaps, layout, values
+from covary.findings.coded import coded_findings
+from covary.findings.confounding import confounding_findings
+from covary.findings.drivers import driver_findings, leak_findings
+from covary.findings.effects import Effect
+from covary.findings.finding import Finding
+from covary.findings.redundancy import redundancy_findings
+from covary.findings.shapes import shape_findings
+from covary.findings.study import Study
+
+# Each further finding of a kind matters less, so that the first screen shows different things.
+_REPEAT = 0.85
+
+
+def search(study: Study, effects: Mapping[str, Effect]) -> list[Finding]:
+    """Most important first. Later families are told what earlier ones found, so that nothing is said twice."""
+    sums = equations.find_equations(study)
+    found = [*leak_findings(study, effects), *equations.equation_findings(study, sums)]
+    found += [*gaps.missingness_findings(study), *values.sentinel_findings(study)]
+    leaks, sentinels = leaked(study, found), _named(found, "sentinel")
+    found += [*values.outlier_findings(study, sentinels), *coded_findings(study)]
+    spoiled = sentinels | _named(found, "coded")
+    off_line = spoiled | {one.columns[0] for one in found if one.kind == "outliers"}
+    found += [
+        *driver_findings(study, effects, leaks),
+        *confounding_findings(study, leaks, [names_of(equation.columns) for equation in sums]),
+        *shape_findings(study, effects, off_line | leaks),
+        *redundancy_findings(study, leaks),
+        *equations.conditioning_findings(study, sums, leaks),
+        *values.skew_findings(study, spoiled),
+        *gaps.row_loss_findings(study),
+        *layout.duplicate_findings(study),
+        *layout.rare_level_findings(study),
+        *layout.identifier_findings(study),
+        *layout.constant_findings(study),
+    ]
+    return _ranked(found)
+
+
+def leaked(study: Study, findings: Iterable[Finding]) -> set[str]:
+    return _named(findings, "leak") - {study.target.name} if study.target else set()
+
+
+def _named(findings: Iterable[Finding], kind: str) -> set[str]:
+    return {name for finding in findings if finding.kind == kind for name in finding.columns}
+
+
+def _ranked(findings: list[Finding]) -> list[Finding]:
+    earlier: Counter[str] = Counter()
+    ranked = []
+    for finding in sorted(findings, key=lambda one: -one.importance):
+        ranked.append(
+            replace(finding, importance=float(finding.importance * _REPEAT ** earlier[finding.kind]))
+        )
+        earlier[finding.kind] += 1
+    return sorted(ranked, key=lambda one: -one.importance)

@@ -1,0 +1,1 @@
+"""The whole analysis, and its offline page."""
