@@ -45,15 +45,17 @@ def predictor(survey: Survey, basis: Basis, coefficients: Vector) -> Predictor:
     design, roles, reader = survey.design, survey.roles, basis.reader
     absent = (survey.counts == 0) & (np.arange(design.size) > design.target)
     plain = Predictor(
-        design,
-        roles.family,
-        roles.exposure,
-        reader.unit,
-        reader.origin,
-        basis.mix,
-        basis.places,
-        coefficients,
-        absent,
+        design=design,
+        family=roles.family,
+        exposure=roles.exposure,
+        layout=survey.source.names,
+        by_position=survey.source.library == "numpy",
+        unit=reader.unit,
+        origin=reader.origin,
+        mix=basis.mix,
+        places=basis.places,
+        coefficients=coefficients,
+        absent=absent,
     )
     if not roles.log_target:
         return plain

@@ -12,6 +12,7 @@ from covary._engine.memory import batch_rows
 from covary._engine.opening import need_memory
 from covary._numeric.arrays import Array
 from covary.regression.basis import Solution
+from covary.regression.least_squares import LeastSquares
 from covary.regression.options import Options
 from covary.regression.survey import Survey
 from covary.regression.terms import Terms
@@ -29,6 +30,7 @@ class Evidence:
     terms: Terms
     options: Options
     solution: Solution
+    solved: LeastSquares | None = None
     quadratic: Quadratic | None = None
     """What a penalised fit minimised."""
 

@@ -1,17 +1,20 @@
 """`regress`: from a table to a model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from covary._data.column import names_of
 from covary._data.kinds import Kinds
-from covary._encode.design import Design
+from covary._encode.design import Design, Feature
 from covary._engine.choosing import Choice, Names, checked_names, choose
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._numeric import threads
 from covary.errors import CovaryError, check_between, check_choice, listed, public
 from covary.regression.features import KEPT_SHARE, as_features, usable_features, without_costly
+from covary.regression.formula_syntax import parse_terms, split_formula
+from covary.regression.formulas import formula_features
 from covary.regression.model import Model
 from covary.regression.options import Options, checked_errors, checked_penalty
 from covary.regression.penalised.fit import fit_penalised
@@ -91,7 +94,18 @@ def regress(
     if weights is None and weight_kind != "precision":
         raise CovaryError(f"weight_kind={weight_kind!r} needs weights. Name their column in weights=.")
     shrinkage = checked_penalty(penalty, alpha, l1_ratio, standardize, resamples)
+    if formula is not None:
+        if features is not None or missing == "indicator":
+            raise CovaryError(
+                "A formula names its own features and uses complete rows. Drop features or missing."
+            )
+        target, is_logged, formula = split_formula(formula, target)
+        log_target = log_target or is_logged
     source = open_source(data, kinds)
+    excluded = checked_names(source, exclude)
+    features = None if features is None else checked_names(source, features)
+    if formula is None:
+        _describe_at_once(source, features, excluded, target)
     roles = assign_roles(
         source,
         target,
@@ -104,13 +118,29 @@ def regress(
     )
     errors = checked_errors(se, roles.family.name, cluster is not None, weight_kind, shrinkage is not None)
     options = Options(
-        intercept, errors, weight_kind, float(confidence), _references(source, reference), shrinkage
+        intercept, errors, weight_kind, missing, float(confidence), _references(source, reference), shrinkage
     )
-    choice = _choose(source, roles, features, exclude)
     with threads.serial_blas():
-        survey, skipped = _survey(source, roles, choice, options, missing, may_skip=features is None)
+        if formula is not None:
+            survey, options = _survey_formula(source, roles, formula, excluded, options)
+            skipped: dict[str, str] = {}
+        elif features is not None:
+            survey, skipped = _survey_named(source, roles, features, excluded, options), {}
+        else:
+            survey, skipped = _survey_default(source, roles, excluded, options)
+        survey = settled(survey)
         fit = fit_penalised if options.penalty else fit_unpenalised
         return fit(survey, lay_out(survey, options), options, skipped)
+
+
+def _describe_at_once(source: Source, features: list[str] | None, excluded: list[str], target: Any) -> None:
+    """On a stream, finding kinds costs a pass each time."""
+    names = source.names if features is None else [*features, str(target)]
+    source.describe(
+        name
+        for name in dict.fromkeys(names)
+        if name not in excluded and (name != str(target) or name in source.names)
+    )
 
 
 def _references(source: Source, reference: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -119,44 +149,64 @@ def _references(source: Source, reference: Mapping[str, Any] | None) -> dict[str
     return {source.name(name): level for name, level in (reference or {}).items()}
 
 
-def _choose(source: Source, roles: Roles, features: Names | None, exclude: Names | None) -> Choice:
-    excluded = checked_names(source, exclude)
-    if features is not None:
-        names = [name for name in checked_names(source, features) if name not in excluded]
-        if roles.target.name in names:
-            raise CovaryError(
-                f"The target {roles.target.name!r} cannot explain itself. Take it out of features."
-            )
-        return choose(source, names, least=0)
+def _survey_named(
+    source: Source, roles: Roles, features: list[str], excluded: list[str], options: Options
+) -> Survey:
+    names = [name for name in features if name not in excluded]
+    if roles.target.name in names:
+        raise CovaryError(f"The target {roles.target.name!r} cannot explain itself. Take it out of features.")
+    return _survey_columns(source, roles, choose(source, names, least=0), options)
+
+
+def _survey_formula(
+    source: Source, roles: Roles, formula: str, excluded: list[str], options: Options
+) -> tuple[Survey, Options]:
+    terms, intercept = parse_terms(formula, lambda: names_of(_usable(source, roles, excluded).columns))
+    options = replace(options, intercept=options.intercept and intercept)
+    return _survey(source, roles, formula_features(source, terms, roles, options), options), options
+
+
+def _survey_default(
+    source: Source, roles: Roles, excluded: list[str], options: Options
+) -> tuple[Survey, dict[str, str]]:
+    """Hope that few rows have gaps, which takes one pass. Otherwise skip the costly columns and look again."""
+    choice = _usable(source, roles, excluded)
+    survey = _survey_columns(source, roles, _not_empty(choice, roles), options)
+    if survey.complete < KEPT_SHARE * survey.with_target:
+        fewer = without_costly(source, roles.target, choice, survey.gaps, survey.with_target)
+        if len(fewer.columns) < len(choice.columns):
+            return _survey_columns(source, roles, _not_empty(fewer, roles), options), fewer.skipped
+    return survey, choice.skipped
+
+
+def _usable(source: Source, roles: Roles, excluded: list[str]) -> Choice:
     return usable_features(source, [*names_of(roles.columns), *excluded])
 
 
-def _survey(
-    source: Source, roles: Roles, choice: Choice, options: Options, missing: str, may_skip: bool
-) -> tuple[Survey, dict[str, str]]:
-    """Hope that few rows have gaps, which takes one pass. Otherwise skip the costly columns and look again."""
+def _not_empty(choice: Choice, roles: Roles) -> Choice:
+    if choice.columns:
+        return choice
+    reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(choice.skipped.items())[:5])
+    raise CovaryError(
+        f"No column is left to explain {roles.target.name!r} by{f' ({reasons})' if reasons else ''}. "
+        "Name the features to use."
+    )
 
-    def look(choice: Choice) -> Survey:
-        if may_skip and not choice.columns:
-            reasons = "; ".join(f"{name!r}: {reason}" for name, reason in list(choice.skipped.items())[:5])
-            raise CovaryError(
-                f"No column is left to explain {roles.target.name!r} by{f' ({reasons})' if reasons else ''}. "
-                "Name the features to use."
-            )
-        if unused := [name for name in options.reference if name not in names_of(choice.columns)]:
-            raise CovaryError(
-                f"reference names {listed(unused)}, which the model does not use. Add it to features."
-            )
-        design = Design(as_features(source, choice.columns, options.reference, missing == "indicator"))
-        if not options.penalty:
-            check_size(design)
-        return take_survey(source, design, roles, with_gram=not options.penalty)
 
-    survey = look(choice)
-    if missing == "raise" and survey.gaps:
+def _survey_columns(source: Source, roles: Roles, choice: Choice, options: Options) -> Survey:
+    features = as_features(source, choice.columns, options.reference, options.missing == "indicator")
+    return _survey(source, roles, features, options)
+
+
+def _survey(source: Source, roles: Roles, features: list[Feature], options: Options) -> Survey:
+    design = Design(features)
+    if unused := [name for name in options.reference if name not in names_of(design.columns)]:
+        raise CovaryError(
+            f"reference names {listed(unused)}, which the model does not use. Add it to features."
+        )
+    if not options.penalty:
+        check_size(design)
+    survey = take_survey(source, design, roles, with_gram=not options.penalty)
+    if options.missing == "raise" and survey.gaps:
         raise CovaryError(f"There are gaps in {survey.gap_text()}. Fill them, or use missing='complete'.")
-    if may_skip and survey.complete < KEPT_SHARE * survey.with_target:
-        fewer = without_costly(source, roles.target, choice, survey.gaps, survey.with_target)
-        if len(fewer.columns) < len(choice.columns):
-            choice, survey = fewer, look(fewer)
-    return settled(survey), choice.skipped
+    return survey

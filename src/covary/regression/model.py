@@ -16,6 +16,7 @@ from covary._display.blocks import Block
 from covary._display.result import Result, Spec, Working, tidy_frame
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
+from covary._engine.source import Source
 from covary._engine.transforming import computed, transform
 from covary._numeric.arrays import Vector
 from covary._numeric.inference import critical_value, normal_p, t_p
@@ -162,7 +163,7 @@ class Model(Result):
             confidence: the level of that interval, if not the model's own.
             unseen: "raise" refuses a level that the fit did not see, and "missing" gives its rows NaN.
         """
-        source = open_source(data)
+        source = self._open(data)
         if not isinstance(source, MemorySource):
             return self.augment(source, interval=interval, confidence=confidence, unseen=unseen)
         level = self.confidence if confidence is None else confidence
@@ -181,7 +182,7 @@ class Model(Result):
         unseen: str = "raise",
     ) -> Any:
         """The table with `prediction` added, and with an interval `prediction_low` and `prediction_high`."""
-        source, level = open_source(data), self.confidence if confidence is None else confidence
+        source, level = self._open(data), self.confidence if confidence is None else confidence
         return transform(source, self._predictor.transformation(source, interval, level, unseen, keep=True))
 
     def diagnostics(self) -> Any:
@@ -207,7 +208,10 @@ class Model(Result):
         """Read a model that `save` wrote. It prints and predicts as the original did."""
         from covary.regression.model_file import load
 
-        return Model(**load(path))
+        return load(path, Model)
+
+    def _open(self, data: Data) -> Source:
+        return self._predictor.named(open_source(data), self.target)
 
     def _rows_behind(self, wanted: str) -> Evidence:
         if self._evidence is None:

@@ -71,6 +71,7 @@ class Options:
     intercept: bool
     se: str
     weight_kind: str
+    missing: str
     confidence: float
     reference: dict[str, Any]
     penalty: Penalty | None

@@ -7,14 +7,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from covary._data.column import GAP, UNSEEN, Column
+from covary._data.column import GAP, UNSEEN, Column, names_of
 from covary._data.table import Batch
 from covary._encode.design import Design, Rows
 from covary._engine.source import Source
-from covary._engine.transforming import Output, Transformation
+from covary._engine.transforming import Output, Transformation, learnt_layout, require
 from covary._numeric.arrays import Flags, Integers, Matrix, Vector
 from covary._numeric.inference import critical_value
-from covary.errors import CovaryError, check_between, check_choice, unknown_column
+from covary.errors import CovaryError, check_between, check_choice
 from covary.regression.families import Family
 from covary.regression.reading import log_exposure
 
@@ -28,6 +28,10 @@ class Predictor:
     design: Design
     family: Family
     exposure: Column | None
+    layout: list[str]
+    """The columns of the table that was fitted."""
+    by_position: bool
+    """Whether that was an array, whose names say only where its columns were."""
     unit: Vector
     origin: Vector
     mix: Matrix | None
@@ -45,6 +49,14 @@ class Predictor:
     @property
     def columns(self) -> tuple[Column, ...]:
         return (*self.design.columns, *filter(None, [self.exposure]))
+
+    def named(self, source: Source, target: str) -> Source:
+        """The table with the model's columns under their names, checked to be there."""
+        names = names_of(self.columns)
+        if self.by_position or not set(names).issubset(source.names):
+            source = learnt_layout(source, self.layout, target)
+        require(source, names, "model")
+        return source
 
     def transformation(
         self, source: Source, interval: str | None, confidence: float, unseen: str, keep: bool
@@ -129,8 +141,6 @@ def _refuse_unseen(batch: Batch, column: Column, unseen: Flags) -> None:
 
 
 def _check_column(source: Source, column: Column) -> None:
-    if column.name not in source.names:
-        raise unknown_column(column.name, source.names, "the table, and the model needs it")
     wanted, found = (
         _HOLDS.get(storage, "numbers") for storage in (column.storage, source.storage(column.name))
     )

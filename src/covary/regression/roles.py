@@ -24,6 +24,8 @@ def assign_roles(
 ) -> Roles:
     check_choice("family", family, ("auto", *FAMILIES))
     check_choice("log_target", log_target, (True, False))
+    if target is None:
+        raise CovaryError("A model needs a target. Name the column to explain.")
     name = _name(source, "target", target)
     column = source.with_positive(positive, name).named(name)
     if column.kind == "constant":

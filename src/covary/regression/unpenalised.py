@@ -62,7 +62,7 @@ def fit_unpenalised(survey: Survey, terms: Terms, options: Options, skipped: dic
         skipped=skipped,
         notes=common.common_notes(survey, terms, options),
         _predictor=predictor,
-        _evidence=Evidence(survey, terms, options, solution),
+        _evidence=Evidence(survey, terms, options, solution, solved),
     )
     model.notes.extend(cautions(model, survey, solution, doubt))
     return model

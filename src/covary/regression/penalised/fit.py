@@ -79,7 +79,7 @@ def fit_penalised(survey: Survey, terms: Terms, options: Options, skipped: dict[
         skipped=skipped,
         notes=[*common.common_notes(survey, terms, options), *_notes(objective, validated)],
         _predictor=common.predictor(survey, basis, point.coefficients),
-        _evidence=Evidence(survey, terms, options, solution, point.quadratic),
+        _evidence=Evidence(survey, terms, options, solution, quadratic=point.quadratic),
     )
 
 

@@ -1,0 +1,116 @@
+"""The arithmetic that a formula may do. An expression is a tree of plain values, and is never run as Python.
+
+A node is {"column": name}, {"number": value} or {"call": name, "args": [...]}. A call that learns from the
+rows, such as a spline, also has "options" and "state".
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.table import Batch
+from covary._encode.design import Numeric
+from covary._numeric.arrays import Array, Matrix
+from covary.errors import CovaryError
+
+Node: TypeAlias = dict[str, Any]
+
+FUNCTIONS: dict[str, Callable[..., Array]] = {
+    name: getattr(np, name)
+    for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "minimum", "maximum")
+}
+OPERATORS: dict[str, Callable[..., Array]] = {
+    "Add": np.add,
+    "Sub": np.subtract,
+    "Mult": np.multiply,
+    "Div": np.divide,
+    "Pow": np.power,
+    "USub": np.negative,
+    "Lt": np.less,
+    "LtE": np.less_equal,
+    "Gt": np.greater,
+    "GtE": np.greater_equal,
+    "Eq": np.equal,
+    "NotEq": np.not_equal,
+}
+BASES = ("poly", "bs", "cr", "cc")
+LEARNING = ("center", "scale", *BASES)
+
+
+def formulaic() -> Any:
+    try:
+        import formulaic
+        import formulaic.transforms
+    except ImportError:
+        raise CovaryError(
+            'Formulas need formulaic. In a clone of covary, run: pip install ".[formula]"'
+        ) from None
+    return formulaic
+
+
+class Product(Numeric):
+    """Every product of one term from each factor. A factor may also be {"column": name, "levels": places}."""
+
+    def __init__(self, name: str, terms: list[str], columns: tuple[Column, ...], factors: list[Node]) -> None:
+        self.name, self.terms, self.columns, self.factors = name, terms, columns, factors
+
+    def compute(self, batch: Batch) -> Matrix:
+        columns, product = {column.name: column for column in self.columns}, np.ones((1, batch.rows))
+        for factor in self.factors:
+            values = np.atleast_2d(evaluate(factor, columns, batch, self.name))
+            product = (product[:, None] * values).reshape(len(product) * len(values), batch.rows)
+        return product
+
+
+def column_names(node: Node) -> Iterator[str]:
+    if "column" in node:
+        yield node["column"]
+    for argument in node.get("args", ()):
+        yield from column_names(argument)
+
+
+def evaluate(node: Node, columns: Mapping[str, Column], batch: Batch, text: str) -> Array:
+    """The value in each row, or several for a basis or a category. `text` names the term in errors."""
+    if "levels" in node:
+        codes = batch.codes(columns[node["column"]])
+        return np.where(codes < 0, np.nan, codes == np.array(node["levels"], int)[:, None])
+    if "column" in node:
+        return batch.numbers(columns[node["column"]])
+    if "number" in node:
+        return np.full(batch.rows, float(node["number"]))
+    arguments = [evaluate(argument, columns, batch, text) for argument in node["args"]]
+    present = ~np.isnan(arguments).any(axis=0)
+    with np.errstate(all="ignore"):
+        if node["call"] in LEARNING:
+            values = np.full((node["width"], batch.rows), np.nan)
+            if present.any():
+                values[:, present] = learnt(node, arguments[0][present], text)
+            values = values if node["call"] in BASES else values[0]
+        else:
+            values = np.where(present, (FUNCTIONS | OPERATORS)[node["call"]](*arguments), np.nan)
+    undefined = present & ~np.isfinite(np.atleast_2d(values)).all(axis=0)
+    if undefined.any():
+        row = int(undefined.argmax())
+        raise CovaryError(
+            f"{text} is not a finite number for the value {arguments[-1][row]:g}{batch.place(row)}. "
+            "Remove such rows, or change the formula, as in log(x + 1)."
+        )
+    return values
+
+
+def learnt(node: Node, values: Array, text: str) -> Matrix:
+    """Apply one of formulaic's transforms. An empty state is filled from these values."""
+    transform = formulaic().transforms.TRANSFORMS[node["call"]]
+    saved = node["state"]
+    state = {key: np.array(item) if isinstance(item, list) else item for key, item in saved.items()} or saved
+    try:
+        result = transform(values, **node["options"], _state=state)
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        cause = str(error).split("\n")[0].rstrip(".")
+        raise CovaryError(
+            f"Cannot work out {text}: {cause}. Check its options and the column's range."
+        ) from None
+    is_keyed = isinstance(result, dict)
+    return np.array(list(result.values()), float) if is_keyed else np.atleast_2d(np.asarray(result, float).T)
