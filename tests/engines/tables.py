@@ -78,3 +78,6 @@ def clinic(rows=2000):
             "wait weeks": wait,
         }
     )
+
+
+CLINIC = clinic()

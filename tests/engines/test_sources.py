@@ -11,9 +11,7 @@ import covary as cv
 from covary._engine.opening import open_source
 from covary._engine.transforming import Output, Transformation, transform
 from covary._summaries.summary import Total
-from tests.engines.tables import clinic, collected
-
-CLINIC = clinic()
+from tests.engines.tables import CLINIC, collected
 
 
 def assert_same_distribution(found, wanted):

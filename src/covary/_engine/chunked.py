@@ -12,7 +12,7 @@ import polars as pl
 from covary._data import identifiers
 from covary._data.column import Column, Columns, Level, Storage, names_of
 from covary._data.frames import as_table
-from covary._data.kinds import Kinds, LabelFacts, NumberFacts, goes_by_label
+from covary._data.kinds import Declared, Kinds, LabelFacts, NumberFacts, goes_by_label
 from covary._data.table import Batch
 from covary._engine.head import first_labels
 from covary._engine.memory import MemorySource, batch_rows
@@ -175,11 +175,17 @@ class ChunkedSource(Source):
         def facts(name: str) -> LabelFacts:
             seen = self.survey.labels[name]
             examples = first_labels(self.head(), name) if 2 * seen.distinct > seen.present else []
-            # With too many levels to hold, it is a key: it gets the kind that a unique column would.
-            distinct = seen.present if seen.counts is None else seen.distinct
-            return LabelFacts(seen.present, distinct, examples, partial(self.survey.levels, name))
+            return LabelFacts(seen.present, seen.distinct, examples, partial(self.survey.levels, name))
 
         return [facts(name) for name in names]
+
+    def _label_column(
+        self, name: str, facts: LabelFacts, kind: Declared | None, may_identify: bool
+    ) -> Column:
+        if self.survey.labels[name].counts is None:
+            # With too many levels to hold it is a key, so it gets the kind that a unique column would.
+            facts = replace(facts, distinct=facts.present)
+        return super()._label_column(name, facts, kind, may_identify)
 
     def _record_rows(self, rows: int) -> None:
         if rows == 0:

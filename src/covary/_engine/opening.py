@@ -33,8 +33,9 @@ def open_source(data: Data, kinds: Kinds | None = None) -> Source:
         return SparkSource(data, kinds)
     if library == "polars" and hasattr(data, "collect_schema") and not hasattr(data, "get_columns"):
         from covary._engine.stream import StreamSource
+        from covary._engine.stream_parts import Part
 
-        return StreamSource(data, kinds)
+        return StreamSource([Part(data)], kinds)
     source = MemorySource(as_table(data), kinds)
     if source.rows == 0:
         raise CovaryError("The table has no rows. Check the file or the filter that made it.")
@@ -55,23 +56,24 @@ def open_files(
     """
     from covary._data.files import read_table
     from covary._engine import stream_files
+    from covary._engine.stream import StreamSource
+    from covary._engine.stream_parts import reading, stacked
 
     remarks = []
-    with stream_files.reading():
+    with reading():
         if stream is None:
             size = stream_files.estimated_bytes(path)
             if stream := size > min(most_bytes, memory_limit() / 4):
                 remarks = [f"Streamed in batches, because the table would take about {size / 1e9:,.1f} GB."]
         if stream or stream_files.is_several(path):
             files = stream_files.scan_files(path, options)
-            frame = files.frame if stream else files.frame.collect()
+            source = StreamSource(files.parts) if stream else open_source(stacked(files.parts).collect())
             notes, losses = files.notes, files.losses
         else:
-            frame, reading = read_table(path, options)
-            notes, losses = reading.notes(), reading.losses()
+            frame, record = read_table(path, options)
+            source, notes, losses = open_source(frame), record.notes(), record.losses()
     for loss in losses:
         report(loss)
-    source = open_source(frame)
     source.notes = [*notes, *remarks]
     return source
 

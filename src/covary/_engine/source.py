@@ -189,8 +189,11 @@ class Source:
         if unsettled:
             found |= {column.name: column for column in self.each_distribution(unsettled, from_distribution)}
         for name, facts in zip(labels, self._label_facts(labels) if labels else (), strict=True):
-            order = self.head().table.store(name).order
-            found[name] = rules.label_column(
-                name, self.storage(name), facts, declared[name], order, may_identify
-            )
+            found[name] = self._label_column(name, facts, declared[name], may_identify)
         return found
+
+    def _label_column(
+        self, name: str, facts: LabelFacts, kind: Declared | None, may_identify: bool
+    ) -> Column:
+        order = self.head().table.store(name).order
+        return rules.label_column(name, self.storage(name), facts, kind, order, may_identify)

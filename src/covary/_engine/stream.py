@@ -16,10 +16,9 @@ from covary._data.polars_stores import storage_of
 from covary._engine.chunked import Chunk, ChunkedSource, chunk_rows, merged, transform_chunk
 from covary._engine.opening import open_files
 from covary._engine.source import HEAD_ROWS, S, Source
-from covary._engine.stream_files import reading
+from covary._engine.stream_parts import Part, reading, stacked
 from covary._engine.transforming import Transformation
 from covary._numeric import progress, threads
-from covary._summaries.summary import Total
 from covary.errors import counted, public, warn
 
 _MOST_RECOUNTED = 1 << 23
@@ -62,10 +61,11 @@ def scan(
 
 
 class StreamSource(ChunkedSource):
-    def __init__(self, frame: pl.LazyFrame, kinds: Kinds | None = None) -> None:
-        self.frame = frame
+    def __init__(self, parts: Sequence[Part], kinds: Kinds | None = None) -> None:
+        self._parts = parts
+        self.frame = stacked(parts)
         with reading():
-            schema = frame.collect_schema()
+            schema = parts[0].frame.collect_schema()
         super().__init__({name: storage_of(dtype) for name, dtype in schema.items()}, "polars", kinds)
 
     def __repr__(self) -> str:
@@ -74,7 +74,7 @@ class StreamSource(ChunkedSource):
     def transform(self, transformation: Transformation) -> pl.LazyFrame:
         new = {output.name: output.polars_type() for output in transformation.outputs}
         kept = [name for name in transformation.names if name not in new]
-        rows = self._select(list(dict.fromkeys([*names_of(transformation.columns), *kept])) or self.names[:1])
+        rows = self.frame.select(self._places([*names_of(transformation.columns), *kept] or self.names[:1]))
         dtypes = {**rows.collect_schema(), **new}
         return rows.map_batches(
             partial(transform_chunk, transformation),
@@ -85,38 +85,46 @@ class StreamSource(ChunkedSource):
             slice_pushdown=True,
         )
 
-    def _select(self, names: Sequence[str]) -> pl.LazyFrame:
-        # By position, because Polars reads a name such as "^a$" or "*" as a pattern.
-        places = {name: place for place, name in enumerate(self.names)}
-        return self.frame.select(pl.nth([places[name] for name in names]))
+    def _places(self, names: Sequence[str]) -> pl.Expr:
+        """By position, because Polars reads a name such as "^a$" as a pattern. Their order is kept."""
+        wanted = set(names)
+        return pl.nth([place for place, name in enumerate(self.names) if name in wanted])
 
     def _read_head(self) -> pl.DataFrame:
         return _collect(self.frame.head(HEAD_ROWS))
 
     def _count_rows(self) -> int:
-        return self.pass_over(lambda chunk, _: Total(len(chunk)), [], "Counting rows").value
+        return sum(_collect(part.frame.select(pl.len())).item() for part in self._parts)
 
     def _count_distinct(self, name: str) -> float:
         """Exact up to _MOST_RECOUNTED rows. Past that, repeats are counted among a share of the values."""
         values, parts = pl.first(), math.ceil(self.rows / _MOST_RECOUNTED)
-        column = self._select([name]).select(values.cast(pl.Float64).fill_nan(None)).drop_nulls()
+        column = (
+            self.frame.select(self._places([name]))
+            .select(values.cast(pl.Float64).fill_nan(None))
+            .drop_nulls()
+        )
         kept = _collect(column.filter(values.hash(seed=0) % parts == 0)).to_series()
         return self.survey.numbers[name].n - parts * (len(kept) - kept.n_unique())
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
         size = chunk_rows(len(names))
-        steps = self.survey.rows and math.ceil(self.survey.rows / size)
-        summaries = threads.each(lambda chunk: summarise(*chunk), _chunks(self._select(names), size))
-        return merged(progress.track(summaries, label, steps))
+        summaries = threads.each(lambda chunk: summarise(*chunk), self._chunks(names, size))
+        rows = self.rows if all(part.can_seek for part in self._parts) else self.survey.rows
+        return merged(progress.track(summaries, label, rows and math.ceil(rows / size)))
 
-
-def _chunks(frame: pl.LazyFrame, size: int) -> Iterator[tuple[pl.DataFrame, int]]:
-    first_row = 0
-    with reading():
-        for chunk in frame.collect_batches(chunk_size=size):
-            if len(chunk):
-                yield chunk, first_row
-            first_row += len(chunk)
+    def _chunks(self, names: Sequence[str], size: int) -> Iterator[tuple[pl.DataFrame, int]]:
+        """Chunks of `size` rows wherever the files end, each with the number of its first row."""
+        held, rows, first_row = [], 0, 0
+        for piece in (piece for part in self._parts for piece in part.pieces(self._places(names), size)):
+            held.append(piece)
+            rows += len(piece)
+            while rows >= size:
+                joined = pl.concat(held, rechunk=False)
+                yield joined.head(size), first_row
+                held, rows, first_row = [joined.slice(size)], rows - size, first_row + size
+        if rows:
+            yield pl.concat(held, rechunk=False), first_row
 
 
 def _collect(frame: pl.LazyFrame) -> pl.DataFrame:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,9 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from covary._data.files import ReadOptions, scan_table
+from covary._data.files import Reading, ReadOptions, scan_table
 from covary._data.polars_stores import storage_of
+from covary._engine.stream_parts import Part
 from covary.errors import CovaryError, counted, listed
 
 _PARQUET = (".parquet", ".pq")
@@ -24,7 +24,7 @@ _HIVE_GAP = "__HIVE_DEFAULT_PARTITION__"
 
 @dataclass(frozen=True)
 class Files:
-    frame: pl.LazyFrame
+    parts: list[Part]
     notes: list[str]
     losses: list[str]
     """Sentences on what was left out."""
@@ -37,16 +37,6 @@ class Found:
     left_out: list[str]
 
 
-@contextmanager
-def reading() -> Iterator[None]:
-    """A lazy table's faults surface only once its rows are read."""
-    try:
-        yield
-    except (pl.exceptions.PolarsError, OSError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise CovaryError(f"Cannot read the table: {cause}. Check its files and its query.") from error
-
-
 def is_several(path: str | os.PathLike[str]) -> bool:
     """Whether this is a folder or a pattern. A file's own name is never read as a pattern."""
     name = os.path.expanduser(path)
@@ -55,9 +45,7 @@ def is_several(path: str | os.PathLike[str]) -> bool:
 
 def find_files(places: Any) -> Found:
     places = [places] if isinstance(places, str | os.PathLike) else places
-    if not (
-        places and isinstance(places, Sequence) and all(isinstance(p, str | os.PathLike) for p in places)
-    ):
+    if not isinstance(places, Sequence) or {isinstance(p, str | os.PathLike) for p in places} != {True}:
         raise CovaryError(
             "scan takes a path, a pattern or a list of them. Pass a table straight to a function."
         )
@@ -118,15 +106,31 @@ def scan_files(places: Any, options: ReadOptions) -> Files:
     found = find_files(places)
     scans = {path: scan_table(path, options) for path in found.paths}
     if len(scans) == 1 and not found.left_out and not any(found.paths.values()):
-        ((frame, reading),) = scans.values()
-        return Files(frame, reading.notes(), reading.losses())
+        ((path, (frame, reading)),) = scans.items()
+        return Files([Part(frame, path, reading.format == "Parquet")], reading.notes(), reading.losses())
+    _check_read_alike({path: reading for path, (_, reading) in scans.items()})
     losses = [f"{path}: {loss}" for path, (_, reading) in scans.items() for loss in reading.losses()]
     if found.left_out:
         losses.append(f"Left out {listed(found.left_out, 3)}: a folder gives only its Parquet and CSV files.")
     notes = dict.fromkeys(note for _, reading in scans.values() for note in reading.notes())
     frames = _with_partition_columns({path: frame for path, (frame, _) in scans.items()}, found)
     opening = f"Read {counted(len(scans), 'file')} as one table."
-    return Files(_stacked(frames), list(dict.fromkeys([opening, *losses, *list(notes)[:20]])), losses)
+    parts = [
+        Part(frame, path, scans[path][1].format == "Parquet") for path, frame in _aligned(frames).items()
+    ]
+    return Files(parts, list(dict.fromkeys([opening, *losses, *list(notes)[:20]])), losses)
+
+
+def _check_read_alike(readings: dict[str, Reading]) -> None:
+    """One file may show that 01/02 is in February, while another gives no sign and is read the other way."""
+    for option in ("day_first", "decimal"):
+        choices = {getattr(reading, option): path for path, reading in reversed(readings.items())}
+        choices.pop(None, None)
+        if len(choices) > 1:
+            ways = " but ".join(f"{path!r} with {option}={choice!r}" for choice, path in choices.items())
+            raise CovaryError(
+                f"The files seem to differ: covary would read {ways}. Set {option} for them all."
+            )
 
 
 def _with_partition_columns(frames: dict[str, pl.LazyFrame], found: Found) -> dict[str, pl.LazyFrame]:
@@ -151,7 +155,8 @@ def _typed(texts: pl.Series) -> pl.Series:
     return texts
 
 
-def _stacked(frames: dict[str, pl.LazyFrame]) -> pl.LazyFrame:
+def _aligned(frames: dict[str, pl.LazyFrame]) -> dict[str, pl.LazyFrame]:
+    """Each file with the same columns, in the same order and of the same types."""
     schemas = {path: frame.collect_schema() for path, frame in frames.items()}
     first, columns = next(iter(schemas.items()))
     for path, schema in schemas.items():
@@ -168,12 +173,12 @@ def _stacked(frames: dict[str, pl.LazyFrame]) -> pl.LazyFrame:
         if any(schema[name] != common[name] for schema in schemas.values()):
             versions = {path: frame.select(pl.nth(places[path][name])) for path, frame in frames.items()}
             common[name] = _common_type(name, versions)
-    return pl.concat(
-        frame
+    return {
+        path: frame
         if schemas[path] == pl.Schema(common)
         else frame.select(pl.nth(places[path][name]).cast(dtype) for name, dtype in common.items())
         for path, frame in frames.items()
-    )
+    }
 
 
 def _common_type(name: str, versions: dict[str, pl.LazyFrame]) -> pl.DataType:
@@ -185,7 +190,7 @@ def _common_type(name: str, versions: dict[str, pl.LazyFrame]) -> pl.DataType:
         if filled and _family(other) != _family(dtype):
             raise CovaryError(
                 f"Column {name!r} holds {other} in file {path!r} but {dtype} in {first!r}. "
-                "Give it one type in every file, or leave that file out."
+                "Give it one type in every file; text= keeps a CSV column as text."
             )
     if not filled or len(set(dtypes.values())) == 1:
         return dtype
@@ -214,6 +219,4 @@ def _estimated_bytes(path: str) -> int:
         frame = scan_table(path)[0]
         width = sum(8 if dtype.is_numeric() else 16 for dtype in frame.collect_schema().dtypes())
         return max(frame.select(pl.len()).collect().item() * width, size)
-    return size * (
-        8 if name.endswith((".gz", ".zst")) else 2 if name.endswith((".csv", ".tsv", ".txt")) else 0
-    )
+    return size * (8 if name.endswith((".gz", ".zst", ".bz2", ".xz", ".zip")) else 2)

@@ -27,12 +27,13 @@ class LabelCounts:
 
     @classmethod
     def of(cls, series: pl.Series) -> LabelCounts:
-        if series.dtype.is_float():
-            series = series.fill_nan(None)
-        tally = series.drop_nulls().rename("label").value_counts(name="count")
-        label = pl.col("label").cast(pl.String if series.dtype in (pl.Categorical, pl.Enum) else series.dtype)
-        tally = tally.select(label, pl.col("count").cast(pl.Int64))
-        return cls(len(series) - series.null_count(), series.null_count(), (tally,), DistinctCounter())
+        present = series.alias("label")
+        present = present.drop_nans() if present.dtype.is_float() else present
+        present = present.drop_nulls() if present.null_count() else present
+        labels, counts = present.value_counts(name="count").get_columns()
+        labels = labels.cast(pl.String) if labels.dtype in (pl.Categorical, pl.Enum) else labels
+        tally = pl.DataFrame([labels, counts.cast(pl.Int64)])
+        return cls(len(present), len(series) - len(present), (tally,), DistinctCounter())
 
     def merge(self, other: LabelCounts) -> LabelCounts:
         tallies, counter = (*self.tallies, *other.tallies), self.counter.merge(other.counter)

@@ -51,6 +51,8 @@ class Sketch:
     """Each is at least twice as heavy as the next, so a row is compacted only about log(batches) times."""
     counter: DistinctCounter
     """Has seen every value that compaction dropped."""
+    most_distinct: float
+    """The batches' distinct counts added up, which no estimate should pass."""
     missing: float
     whole: bool
     moments: Moments
@@ -60,19 +62,20 @@ class Sketch:
     def of(cls, seen: Distribution, most: float = MOST_EXACT) -> Sketch:
         """From an exact distribution. It stays exact up to `most` distinct values."""
         runs, counter = _stacked([_Run(seen.values, seen.counts, seen.n)], DistinctCounter(), most)
-        return cls(runs, counter, seen.missing, seen.whole, seen.moments, most)
+        return cls(runs, counter, seen.distinct, seen.missing, seen.whole, seen.moments, most)
 
     def merge(self, other: Sketch) -> Sketch:
         runs, counter = _stacked([*self.runs, *other.runs], self.counter.merge(other.counter), self.most)
-        moments = self.moments.merge(other.moments)
-        whole = self.whole and other.whole
-        return Sketch(runs, counter, self.missing + other.missing, whole, moments, self.most)
+        most_distinct, missing = self.most_distinct + other.most_distinct, self.missing + other.missing
+        moments, whole = self.moments.merge(other.moments), self.whole and other.whole
+        return Sketch(runs, counter, most_distinct, missing, whole, moments, self.most)
 
     def distribution(self) -> Distribution:
         run = reduce(_Run.merge, reversed(self.runs))
         distinct, rank_error = len(run.values), 0.0
         if run.error:
-            distinct = max(round(self.counter.with_numbers(run.values).estimate()), distinct)
+            estimate = self.counter.with_numbers(run.values).estimate()
+            distinct = round(min(max(estimate, distinct), self.most_distinct))
             rank_error = run.error / run.total
         values, counts = run.values.copy(), run.counts.copy()
         return Distribution(values, counts, self.missing, distinct, self.whole, self.moments, rank_error)

@@ -75,6 +75,8 @@ class InputFile:
         source = open_files(self.path, self.read_options(), stream=self.stream, most_bytes=_MOST_LOADED_BYTES)
         for line in source.notes:
             note(line)
+        if self.stream is None and not source.in_memory:
+            note("Add --no-stream to hold it in memory instead.")
         return source.with_kinds(
             {name: _kind(source, name, text) for name, text in pairs("--kinds", self.kinds).items()}
         )
