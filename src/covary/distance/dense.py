@@ -12,11 +12,13 @@ from covary.distance.kernels.lanes import LANES
 from covary.distance.kernels.searching import Tree, search
 from covary.distance.ruler import Ruler, as_panels
 from covary.distance.space import Search, Space
-from covary.distance.tree import alike_together, build_tree, workspace
+from covary.distance.tree import alike_together, build_tree, rough_panels, workspace
 
 _STRIP_BYTES = 1 << 22
 _QUERIES_WORTH_A_TREE = 96
+_FEATURES_WORTH_A_SCREEN = 8
 _STEPS_AT_ONCE = 16
+_NO_ROUGH = np.empty((0, 0, LANES), np.float32)
 
 
 class DenseSpace(Space):
@@ -44,35 +46,29 @@ class DenseSpace(Space):
         return sum(threads.in_threads(fill_strip, spans, label="Measuring"))
 
     def searches(self) -> list[Search]:
-        ruler, points = self.ruler, self.ruler.coordinates(self.block)
-        can_prune = ruler.rule["form"] < measuring.COSINE and self.other_rows >= _QUERIES_WORTH_A_TREE
-        can_prune &= self.work >= threads.WORTH_THREADS
-
-        def ordered(block: Matrix) -> Integers:
-            return alike_together(block, ruler.terms) if can_prune else np.arange(block.shape[1])
-
-        rounds_unevenly = (
-            ruler.rule["form"] == measuring.POWERS or (ruler.terms["absent"] < ruler.terms["weight"]).any()
-        )
-        queries = ordered(points)
-        tree = build_tree(points, queries, 1 - measuring.ROUNDING if rounds_unevenly else 1.0)
-        asked = tree.panels
-        if not self.own:
-            queries = ordered(points := ruler.coordinates(self.other))
-            asked = as_panels(points, queries)
-        size = min(max(len(asked) // 16, 1), 64) if self.work >= threads.WORTH_THREADS else len(asked)
-        pieces = [
-            (asked[start:stop], queries[start * LANES : stop * LANES])
-            for start, stop in threads.spans(len(asked), size)
-        ]
-        return [(ids, partial(self._search, tree, panels, ids)) for panels, ids in pieces]
-
-    def _search(
-        self, tree: Tree, asked: Array, queries: Integers, within: float, distances: Matrix, rows: Integers
-    ) -> int:
         rule, terms = self.ruler.rule, self.ruler.terms
-        work = workspace(len(terms), self.ruler.axes())
-        return search(rule, terms, tree, asked, queries, self.own, within, work, distances, rows)
+        is_large = self.work >= threads.WORTH_THREADS and self.other_rows >= _QUERIES_WORTH_A_TREE
+        sides, orders = [], []
+        for block in [self.block] if self.own else [self.block, self.other]:
+            points = self.ruler.coordinates(block)
+            can_prune = is_large and rule["form"] < measuring.COSINE
+            orders.append(alike_together(points, terms) if can_prune else np.arange(block.shape[1]))
+            sides.append(as_panels(points, orders[-1]))
+        roughs, scale = [_NO_ROUGH], 1.0
+        is_squared = rule["form"] in (measuring.SQUARES, measuring.CHORD) and not rule["partial"]
+        if is_large and is_squared and len(terms) >= _FEATURES_WORTH_A_SCREEN:
+            roughs, scale = rough_panels(sides, terms["factor"])
+        rounds_unevenly = rule["form"] == measuring.POWERS or (terms["absent"] < terms["weight"]).any()
+        slack = 1 - measuring.ROUNDING if rounds_unevenly else 1.0
+        tree, panels = build_tree(sides[0], orders[0], roughs[0], scale, slack), len(sides[-1])
+
+        def piece(start: int, stop: int) -> Search:
+            queries = orders[-1][start * LANES : stop * LANES]
+            asked = sides[-1][start:stop], roughs[-1][start:stop], queries, start if self.own else -1
+            return queries, partial(_search, self.ruler, tree, asked)
+
+        size = min(panels // 16 + 1, 64) if self.work >= threads.WORTH_THREADS else panels
+        return [piece(*span) for span in threads.spans(panels, size)]
 
     def distance(self, row: int, other_row: int) -> float:
         matrix = np.empty((1, 1))
@@ -83,3 +79,15 @@ class DenseSpace(Space):
         from covary.distance.working import column_parts
 
         return column_parts(self.ruler, self.block[:, row], self.other[:, other_row], names)
+
+
+def _search(
+    ruler: Ruler,
+    tree: Tree,
+    asked: tuple[Array, Array, Integers, int],
+    within: float,
+    distances: Matrix,
+    rows: Integers,
+) -> int:
+    work = workspace(tree.panels.shape[1], ruler.axes())
+    return search(ruler.rule, ruler.terms, tree, *asked, within, work, distances, rows)

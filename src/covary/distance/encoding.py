@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
-from covary._data.kinds import _POSITIVE_WORDS
+from covary._data.kinds import POSITIVE_WORDS
 from covary._data.table import Batch
-from covary._engine.choosing import Choice, choose
+from covary._display.result import Exactness
+from covary._engine.choosing import UNORDERED, Choice, choose
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.distribution import Distribution
 from covary.distance.metrics import Options
 from covary.distance.ruler import Features
-from covary.errors import CovaryError, check_between, listed, unknown_column
+from covary.errors import CovaryError, check_between, check_choice, counted, listed, unknown_column
 
 Scale = Callable[[Vector], Vector]
 
@@ -50,43 +50,53 @@ def choose_columns(source: Source, options: Options) -> Choice:
         # Long whole numbers would collide as floats.
         exact = (source.category(c.name) if c.storage == "integer" else c for c in choice.columns)
         return Choice(tuple(exact), choice.skipped)
-    return Choice(tuple(map(_with_both_levels, choice.columns)), choice.skipped)
+    return _with_constant_flags(source, choice, metric)
 
 
-def _with_both_levels(column: Column) -> Column:
-    """A flag that is 'yes' throughout must still count as 1."""
-    if column.asymmetric and len(column.levels) == 1 and str(column.levels[0]).casefold() in _POSITIVE_WORDS:
-        return replace(column, kind="binary", levels=(None, *column.levels))
-    return column
+def _with_constant_flags(source: Source, choice: Choice, metric: str) -> Choice:
+    """A flag that is 'yes' throughout must still count as present, so it borrows the others' two levels."""
+    flags = [column for column in choice.columns if column.labelled and column.kind == "binary"]
+    borrowed = {level: flag.levels for flag in flags for level in flag.levels}
+    unordered = [
+        name for name, reason in choice.skipped.items() if reason == UNORDERED and metric == "jaccard"
+    ]
+    columns = {column.name: column for column in choice.columns}
+    for column in (*choice.columns, *source.describe(unordered)):
+        if column.labelled and len(column.levels) == 1 and (column.asymmetric or metric == "jaccard"):
+            (level,) = column.levels
+            levels = (None, level) if str(level).casefold() in POSITIVE_WORDS else borrowed.get(level)
+            if levels:
+                columns[column.name] = replace(column, kind="binary", levels=levels)
+    if len(columns) == len(choice.columns):
+        return Choice(tuple(columns.values()), choice.skipped)
+    skipped = {name: reason for name, reason in choice.skipped.items() if name not in columns}
+    return Choice(tuple(columns[name] for name in source.names if name in columns), skipped)
 
 
 def read_weights(weights: Any, names: Sequence[str], known: Sequence[str]) -> Vector | None:
     """A weight for each of `names`, from a dict by column, where 1 is the default, or from a list."""
     if weights is None:
         return None
-    if hasattr(weights, "items") and not all(
-        isinstance(name, numbers.Integral) and str(name) not in known for name in weights.keys()
-    ):
-        by_name = {str(name): weight for name, weight in weights.items()}
-        for name in by_name:
+    by_name = {str(name): weight for name, weight in weights.items()} if hasattr(weights, "items") else {}
+    # A Series may be labelled by column, or be a plain list.
+    if isinstance(weights, Mapping) or not by_name.keys().isdisjoint(known):
+        for name, weight in by_name.items():
             if name not in known:
                 raise unknown_column(name, known)
-            if name not in names and by_name[name] != 0:
-                raise CovaryError(
-                    f"Column {name!r} has a weight but is not compared. Name it in columns=, or drop its weight."
-                )
+            if name not in names and weight != 0:
+                raise CovaryError(f"Column {name!r} has a weight but is not compared. Name it in columns=.")
         weights = [by_name.get(name, 1.0) for name in names]
-    if isinstance(weights, str | Mapping) or not hasattr(weights, "__len__") or len(weights) != len(names):
+    weights = weights.tolist() if isinstance(weights, np.ndarray) else weights
+    if isinstance(weights, str | Set) or not hasattr(weights, "__len__") or len(weights) != len(names):
         raise CovaryError(
-            f"weights must be a dict from column to weight, or a list of {len(names):,} numbers, for {listed(names)}."
+            f"weights must be a dict from column to weight, or a list of {counted(len(names), 'number')}, "
+            f"for {listed(names)}."
         )
     for name, weight in zip(names, weights, strict=True):
         check_between(f"The weight of {name!r}", weight, 0, np.inf)
     vector = np.array(list(weights), dtype=np.float64)
     if not vector.any() or vector.max() == np.inf:
-        raise CovaryError(
-            "The weights must be finite, and not all 0. Give at least one column a weight above 0."
-        )
+        raise CovaryError("The weights must be finite, and not all 0. Give a column a weight above 0.")
     return vector
 
 
@@ -112,7 +122,8 @@ def matched(column: Column, other: MemorySource, metric: str) -> Column:
         if store.storage != "unsupported" and (is_blank or not store.count_labels()[0]):
             return Column(column.name, "nominal", store.storage, labelled=True)
         raise CovaryError(
-            f"Column {column.name!r} holds {mine} in the first table and {theirs} in the second. Convert one of them."
+            f"Column {column.name!r} holds {mine} in the first table and {theirs} in the second. "
+            "Convert one of them."
         )
     if not column.labelled:
         return replace(column, storage=store.storage)
@@ -155,7 +166,7 @@ def learn_ranks(source: Source, columns: Columns) -> tuple[dict[int, Scale], Vec
 def _exact_values(column: Column, seen: Distribution) -> Vector:
     if seen.rank_error:
         raise CovaryError(
-            f"Column {column.name!r} has too many values to rank in a streamed table. Use metric='gower'."
+            f"Column {column.name!r} has too many values to rank in a stream. Use metric='gower'."
         )
     return seen.values
 
@@ -165,7 +176,32 @@ def _ranks(distinct: Vector, values: Vector) -> Vector:
     return np.where(np.isnan(values), np.nan, np.interp(values, distinct, np.arange(1.0, len(distinct) + 1)))
 
 
-def learn_normalization(
-    source: Source, columns: Columns, options: Options
-) -> tuple[dict[int, Scale], list[str]]:
-    raise NotImplementedError
+def learn_normalization(source: Source, columns: Columns, method: Any) -> tuple[dict[int, Scale], Exactness]:
+    """A scale for every column that counts as numbers."""
+    from covary._encode.scales import METHODS, Log
+    from covary._encode.scales_learning import learn
+    from covary.recipes.automatic import choices
+    from covary.recipes.steps import sketched
+
+    check_choice("normalize", method, ("auto", *METHODS))
+    places = {
+        column: place for place, column in enumerate(columns) if column.has_numbers and not column.asymmetric
+    }
+    if method == "auto":
+        learnt = [each for _, _, each in choices(source, list(places), 1).values()]
+    else:
+        learnt = learn(source, list(places), method)
+    scales = {
+        place: partial(_logged, column.name, each.scale) if isinstance(each.scale, Log) else each.scale.apply
+        for (column, place), each in zip(places.items(), learnt, strict=True)
+    }
+    return scales, sketched(max((each.rank_error for each in learnt), default=0.0))
+
+
+def _logged(name: str, log: Any, values: Vector) -> Vector:
+    if (refused := log.refuses(values)).any():
+        raise CovaryError(
+            f"Cannot take the log of {name!r}: the second table holds {values[refused][0]:g}. "
+            "Use normalize='normal'."
+        )
+    return log.apply(values)

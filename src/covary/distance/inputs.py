@@ -1,6 +1,5 @@
 """Turn whatever the user passed into records that can be measured."""
 
-import os
 from collections.abc import Mapping, Set
 from typing import Any
 
@@ -109,9 +108,9 @@ def item_column(source: Source, options: Options) -> str | None:
         if options.columns is None
         else list(options.columns)
     )
-    if options.metric in FOR_SETS and len(names) == 1 and source.storage(names[0]) in ("text", "unsupported"):
-        if source.declared.get(names[0]) in (None, "text"):
-            return names[0]
+    is_lone = len(names) == 1 and source.declared.get(names[0]) in (None, "text")
+    if is_lone and options.metric in FOR_SETS and source.storage(names[0]) in ("text", "unsupported"):
+        return names[0]
     if options.shingles is not None:
         raise CovaryError(
             "shingles= cuts up texts. Name one column of text in columns=, with metric='jaccard' or 'cosine'."
@@ -120,7 +119,7 @@ def item_column(source: Source, options: Options) -> str | None:
 
 
 def other_items(other: Data, name: str | None) -> Any:
-    if isinstance(other, Set) or (isinstance(other, str) and not os.path.isfile(other)):
+    if isinstance(other, Set) or (isinstance(other, str) and name is None):
         return [other]
     if isinstance(other, list | tuple | np.ndarray) or is_sparse(other):
         return other

@@ -4,6 +4,7 @@ import numbers
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 from itertools import chain, count
+from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,10 @@ def holds_items(data: Any, *, baskets: bool) -> bool:
         if isinstance(record, str | Set) or (baskets and isinstance(record, Mapping)):
             return True
         if isinstance(record, list | tuple | np.ndarray) and len(record):
+            if baskets and not isinstance(record[0], str) and len(set(map(length_hint, data))) > 1:
+                raise CovaryError(
+                    "The rows differ in length. If they are baskets of numbered items, pass each as a set."
+                )
             return baskets and isinstance(record[0], str)
     return False
 

@@ -9,10 +9,11 @@ from covary._engine.choosing import Names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data
 from covary._engine.source import Source
+from covary.distance.comparison import common_fields, undefined_notes
 from covary.distance.inputs import open_space, opened
 from covary.distance.matches import keys_of, search_in_batches
 from covary.distance.metrics import Options
-from covary.distance.results import ClosePairs, Neighbours, common_fields, undefined_notes
+from covary.distance.search_results import ClosePairs, Neighbours
 from covary.errors import CovaryError, check_between, check_whole, counted, public
 
 _DEFAULT_K = 5

@@ -9,9 +9,10 @@ from covary._engine.choosing import Names
 from covary._engine.opening import Data, need_memory
 from covary._engine.source import Source
 from covary._numeric.memory import check_fits
+from covary.distance.comparison import common_fields, undefined_notes
 from covary.distance.inputs import open_space, opened
+from covary.distance.matrix_result import Distances
 from covary.distance.metrics import Options
-from covary.distance.results import Distances, common_fields, undefined_notes
 from covary.errors import public
 
 

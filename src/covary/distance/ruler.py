@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._data.kinds import unit_for
-from covary._display.blocks import percent
+from covary._numeric import threads
 from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.distance.extent import Extent
@@ -19,6 +20,9 @@ from covary.distance.metrics import ANGLES, MEANS, ORDERS
 from covary.distance.whitening import Whitening
 
 _NEARLY_ALL = 0.9
+_MOST_LOOSE_FLAGS = 16
+"""More flags than this are packed into bits. A tree prunes fewer better than bits would speed them up."""
+_FLAGS_A_WORD = 52
 _NO_AXES = np.empty((0, 0))
 
 
@@ -63,6 +67,9 @@ class Ruler:
         self.rule = np.array((self._form(extent), p, total, partial, weighted), measuring.RULE)[()]
 
     def _form(self, extent: Extent) -> int:
+        is_plain = self.features.weights is None and not extent.has_gaps
+        if self.metric == "jaccard" and is_plain and len(self.weights) > _MOST_LOOSE_FLAGS:
+            return measuring.FLAGS
         if self.metric in MEANS:
             return measuring.MEAN
         if self.metric in ANGLES:
@@ -96,6 +103,11 @@ class Ruler:
         """A block of features × records, as the kernels compare it."""
         if self.whitening is not None:
             return self.whitening.apply(block, self.has_gaps)
+        if self.rule["form"] == measuring.FLAGS:
+            words = threads.spans(len(block), _FLAGS_A_WORD)
+            return np.array(
+                [2.0 ** np.arange(stop - start) @ (block[start:stop] != 0) for start, stop in words]
+            )
         if self.metric == "jaccard":
             return np.abs(np.sign(block))
         if self.metric in ANGLES and self.has_gaps:
@@ -126,19 +138,24 @@ class Ruler:
         if share < _NEARLY_ALL or sd[place] < largest or sum(size > 0 for size in sd) < 2:
             return []
         return [
-            f"{self.features.names[place]!r} dominates these distances: its units make up about "
-            f"{percent(share).text.strip('>')} of them. To give every column a say, use normalize='zscore' or metric='gower'."
+            f"{self.features.names[place]!r} dominates these distances: its units make up "
+            f"{int(min(share, 0.99) * 100)}% or more of them. "
+            "To give every column a say, use normalize='zscore' or metric='gower'."
         ]
 
 
 def as_panels(block: Matrix, order: Integers | None = None) -> Array:
     """A block's records, in this order, as panels × features × LANES."""
-    count = -(-block.shape[1] // LANES)
-    size = count * len(block) * LANES
-    check_fits(8 * size, "Laying out these records", "Use fewer rows or columns.")
-    room = np.empty(size + 8)
-    # Loads that straddle two cache lines take twice as long, which only large inputs notice.
-    start = -room.ctypes.data % 64 // 8 if size > 4096 else 0
-    panels = room[start : start + size].reshape(count, len(block), LANES)
+    panels = aligned((-(-block.shape[1] // LANES), len(block), LANES))
     measuring.pack(block, np.arange(block.shape[1]) if order is None else order, panels)
     return panels
+
+
+def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
+    """An empty array that starts on a cache line. A load that straddles two takes twice as long."""
+    size = math.prod(shape)
+    if size <= 1024:
+        return np.empty(shape, dtype)
+    check_fits(8 * size, "Laying out these records", "Use fewer rows or columns.")
+    room: Array = np.empty(size + 16, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size].reshape(shape)

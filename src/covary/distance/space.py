@@ -7,13 +7,14 @@ from typing import TypeAlias
 import numpy as np
 
 from covary._display.blocks import Block
+from covary._display.result import EXACT, Exactness
 from covary._numeric import threads
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.distance.kernels.heap import NO_ROW, put_in_order
 
 Search: TypeAlias = tuple[Integers, Callable[[float, Matrix, Integers], int]]
-"""Some queries, and what fills their heaps or, given a distance of 0 or more, lists and counts their pairs."""
+"""Some queries, and what fills their heaps or, given a distance from 0 up, lists and counts their pairs."""
 
 _BYTES_A_PAIR = 72  # A pair is held as found, then joined to the rest, then sorted.
 
@@ -26,6 +27,7 @@ class About:
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     library: str = "polars"
+    exactness: Exactness = EXACT
     labels: tuple[list[str], list[str]] | None = None
     """The names of the records of `data` and of `other`, when they are columns."""
 
@@ -89,6 +91,12 @@ class Space:
 
         found = threads.in_threads(run, self.searches(), work=self.work, label="Finding pairs")
         pairs, distances = (np.concatenate(parts) for parts in zip(*found, strict=True))
-        order = np.argsort(pairs[:, 0] * self.rows + pairs[:, 1])
-        order = order[np.argsort(distances[order], kind="stable")]
-        return pairs[order], distances[order]
+        order = np.argsort(distances)
+        pairs, distances = pairs.take(order, axis=0), distances[order]
+        # Only equal distances need the slower sort by rows.
+        is_equal = distances[1:] == distances[:-1]
+        tied = (
+            np.flatnonzero(np.append(is_equal, False) | np.append(False, is_equal)) if len(pairs) else order
+        )
+        pairs[tied] = pairs[tied[np.lexsort([pairs[tied, 0] * self.rows + pairs[tied, 1], distances[tied]])]]
+        return pairs, distances

@@ -26,6 +26,8 @@ from covary.distance.space import About
 from covary.distance.whitening import Whitening
 from covary.errors import CovaryError, counted, listed
 
+NO_WEIGHT = "given no weight"
+
 Fold = Callable[[Callable[[Matrix], Any]], Any]
 """Summarises every block of the first table."""
 
@@ -47,9 +49,7 @@ def read_tables(source: Source, other: MemorySource | None, options: Options) ->
     weights = encoding.read_weights(options.weights, names_of(columns), source.names)
     if weights is not None:
         skipped |= {
-            column.name: "given no weight"
-            for column, weight in zip(columns, weights, strict=True)
-            if not weight
+            column.name: NO_WEIGHT for column, weight in zip(columns, weights, strict=True) if not weight
         }
         columns, weights = (
             tuple(column for column in columns if column.name not in skipped),
@@ -63,8 +63,7 @@ def read_tables(source: Source, other: MemorySource | None, options: Options) ->
     if options.metric == "ordinal":
         scales, features.spans = encoding.learn_ranks(source, columns)
     elif options.normalize is not None:
-        scales, notes = encoding.learn_normalization(source, columns, options)
-        about.notes += notes
+        scales, about.exactness = encoding.learn_normalization(source, columns, options.normalize)
     theirs, block = columns, None
     if other is not None:
         encoding.check_same_columns(source, other, columns, options)
@@ -142,7 +141,8 @@ def column_space(
     """Each column is a record, as if the tables were transposed after any normalising."""
     if other is not None and other.rows != source.rows:
         raise CovaryError(
-            f"The tables have {source.rows:,} and {other.rows:,} rows. To compare their columns, give both the same rows."
+            f"The tables have {source.rows:,} and {other.rows:,} rows. "
+            "To compare their columns, give both the same rows."
         )
     tables = [source] if other is None else [source, other]
     readings = [read_tables(table, None, replace(options, weights=None)) for table in tables]

@@ -32,7 +32,7 @@ def _folded(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """Runs of letters, marks and digits. Each emoji, and each letter of a script without spaces, is a word."""
+    """Runs of letters, marks and digits. An emoji is a word, as is a letter of a script without spaces."""
     return _folded(text).translate(_SPACING).split()
 
 

@@ -3,12 +3,13 @@
 import numpy as np
 
 from covary._numeric import threads
-from covary._numeric.arrays import Array, Integers, Matrix
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.distance.kernels.heap import NO_ROW
 from covary.distance.kernels.lanes import LANES
 from covary.distance.kernels.ordering import arrange
+from covary.distance.kernels.screening import roughen
 from covary.distance.kernels.searching import MOST_LEVELS, Tree, Workspace
-from covary.distance.ruler import as_panels
+from covary.distance.ruler import aligned, as_panels
 
 
 def alike_together(block: Matrix, terms: Array) -> Integers:
@@ -31,8 +32,20 @@ def alike_together(block: Matrix, terms: Array) -> Integers:
     return order
 
 
-def build_tree(block: Matrix, order: Integers, slack: float) -> Tree:
-    panels = low = high = as_panels(block, order)
+def rough_panels(sides: list[Array], weights: Vector) -> tuple[list[Array], float]:
+    """Each side's panels as `screen` takes them, and the scale that brings every value within 1."""
+    sample = sides[0][:: len(sides[0]) // 64 + 1, :, 0]
+    centre, roots = np.median(np.nan_to_num(sample), axis=0)[:, None], np.sqrt(weights)[:, None]
+    ends = [end.reduce(side, axis=0) for side in sides for end in (np.fmin, np.fmax)]
+    scale = 1 / (np.fmax.reduce(np.abs(ends - centre) * roots, axis=None, initial=0) or 1.0)
+    roughs = [aligned((len(side), len(weights) + 1, LANES), np.float32) for side in sides]
+    for side, rough in zip(sides, roughs, strict=True):
+        roughen(side, centre[:, 0], roots[:, 0] * scale, rough)
+    return roughs, scale
+
+
+def build_tree(panels: Array, order: Integers, rough: Array, scale: float, slack: float) -> Tree:
+    low = high = panels
     rows, lows, highs, first_child = [_in_lanes(order)], [], [], []
     while not lows or len(low) > 1:
         least, most = low.min(axis=2), high.max(axis=2)
@@ -42,8 +55,9 @@ def build_tree(block: Matrix, order: Integers, slack: float) -> Tree:
         highs.append(high)
         first_child.append(sum(map(len, rows[:-1])) + LANES * np.arange(len(low)))
         rows.append(_in_lanes(rows[-1].min(axis=1)))
-    joined = np.concatenate
-    return Tree(panels, joined(lows), joined(highs), joined(rows), joined(first_child), slack)
+    nodes = np.concatenate(first_child)
+    low, high = (np.concatenate(ends, out=aligned((len(nodes), *low.shape[1:]))) for ends in (lows, highs))
+    return Tree(panels, low, high, np.concatenate(rows), nodes, rough, scale, slack)
 
 
 def _in_lanes(rows: Integers) -> Integers:
@@ -52,10 +66,12 @@ def _in_lanes(rows: Integers) -> Integers:
 
 def workspace(features: int, axes: Matrix) -> Workspace:
     return Workspace(
-        tiles=np.zeros((MOST_LEVELS + 1, LANES, LANES)),
+        tiles=aligned((MOST_LEVELS + 1, LANES, LANES)),
         limits=np.zeros((2, LANES)),
         tallies=np.zeros((3, LANES), np.int64),
         stack=np.empty((2 * LANES * MOST_LEVELS + 1, 5), np.int64),
-        corner=np.empty((features, LANES)),
+        corner=aligned((features, LANES)),
+        by_query=np.empty((LANES, features + 1), np.float32),
+        floors=np.empty(LANES, np.float32),
         axes=axes,
     )

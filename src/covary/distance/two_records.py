@@ -10,6 +10,7 @@ import numpy as np
 from covary.distance.items import is_sparse
 from covary.distance.metrics import FOR_SETS, similarity_of, why_undefined
 from covary.distance.pairwise import distances
+from covary.distance.tables import NO_WEIGHT
 from covary.errors import CovaryError, public, warn
 
 
@@ -48,6 +49,11 @@ def similarity(
         raise CovaryError(
             "similarity compares two single records. For several, use distances(...).similarity."
         )
+    for name, reason in result.skipped.items():
+        if reason != NO_WEIGHT:
+            raise CovaryError(
+                f"Value {name[1:]} is {reason}, which metric={metric!r} cannot use. Try 'gower'."
+            )
     if math.isnan(distance := float(result.matrix[0, 0])):
         warn(f"The similarity is NaN: {why_undefined(metric)}.")
     return similarity_of(distance, metric)
@@ -76,7 +82,7 @@ def _as_tables(a: Any, b: Any, metric: str) -> tuple[Any, Any]:
         return [Counter(a) if isinstance(a, list) else a], [b]
     if len(a) != len(b):
         raise CovaryError(
-            f"The vectors have {len(a):,} and {len(b):,} values. Give both the same length, or pass sets of items."
+            f"The vectors have {len(a):,} and {len(b):,} values. Give both one length, or pass sets."
         )
     both = (
         np.array([a, b])

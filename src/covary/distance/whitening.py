@@ -30,7 +30,8 @@ class Whitening:
         if products.rows <= width:
             raise CovaryError(
                 f"metric='mahalanobis' needs more complete rows than columns to learn a covariance, and has "
-                f"{counted(products.rows, 'row')} for {counted(width, 'column')}. Use fewer columns, or another metric."
+                f"{counted(products.rows, 'row')} for {counted(width, 'column')}. "
+                "Use fewer columns, or another metric."
             )
         rest, factor, kept = np.nan_to_num(products.correlation()), np.zeros((width, width)), []
         for column in range(width):
@@ -40,7 +41,7 @@ class Whitening:
                 kept.append(column)
         if not kept:
             raise CovaryError(
-                "metric='mahalanobis' needs a column that varies, and all are constant. Use another metric."
+                "metric='mahalanobis' needs a column that varies, and none does. Use another metric."
             )
         origin, inverse = products.origin * products.unit, np.linalg.inv(factor[np.ix_(kept, kept)])
         return cls(np.array(kept), origin[kept], products.sd()[kept], np.tril(inverse), products)
@@ -52,7 +53,7 @@ class Whitening:
         """Whitened values, with each gap at the mean; `with_gaps`, the unwhitened ones follow to mark them."""
         scores = self.standardised(block)
         white = np.zeros_like(scores)
-        # A matrix product would round differently from place to place, and copies would drift apart.
+        # A matrix product rounds differently from place to place, so copies would drift apart.
         for column, values in enumerate(np.nan_to_num(scores) if with_gaps else scores):
             white[column:] += self.inverse_root[column:, column, None] * values
         return np.vstack([white, scores]) if with_gaps else white

@@ -72,7 +72,8 @@ def _formula(text: str, latex: str, *values: float) -> Formula:
 
 def _mean(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:
     terms, weights = ruler.terms, ruler.weights
-    x, y = ruler.coordinates(np.column_stack([a, b])).T
+    both = np.column_stack([a, b])
+    x, y = (both != 0 if ruler.metric == "jaccard" else ruler.coordinates(both)).T * 1.0
     apart = np.where(terms["nominal"], x != y, np.abs(x - y) / ruler.spans)
     absent = (x == 0) & (y == 0) & (terms["absent"] < terms["weight"])
     counts, table = shared & ~absent, {"part": apart}

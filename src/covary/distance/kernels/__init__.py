@@ -3,7 +3,7 @@
 import zlib
 from pathlib import Path
 
-from covary._numeric.jit import F, _compile
+from covary._numeric.jit import F, compiled
 
 _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
@@ -11,7 +11,7 @@ _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__
 def bare_kernel(function: F, *, is_helper: bool = False) -> F:
     """Compile a kernel that allocates nothing, so that passing arrays around counts no references."""
     function.__qualname__ += f"_{_DIGEST:x}"
-    return _compile(function, _nrt=False, no_cpython_wrapper=is_helper)
+    return compiled(function, _nrt=False, no_cpython_wrapper=is_helper)
 
 
 def helper(function: F) -> F:

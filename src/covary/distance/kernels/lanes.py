@@ -81,6 +81,18 @@ def _unary(emit: Callable[..., Any], result: Any = None) -> Any:
     return intrinsic(lambda context, a: ((result or _numbers([a]))(a), _lowering(emit)))
 
 
+def _bit_count(combine: Callable[..., Any]) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        # Adding 2**52 leaves a whole number in the lowest bits, and subtracting it turns one back.
+        shift = a.type(2.0**52)
+        marker = builder.bitcast(shift, _WORDS)
+        words = combine(builder, *(builder.bitcast(builder.fadd(each, shift), _WORDS) for each in (a, b)))
+        counts = _llvm("ctpop")(builder, builder.and_(words, _WORDS(2**52 - 1)))
+        return builder.fsub(builder.bitcast(builder.or_(counts, marker), a.type), shift)
+
+    return intrinsic(lambda context, a, b: (_DOUBLES(a, b), _lowering(emit)))
+
+
 def _ternary(emit: Callable[..., Any]) -> Any:
     return intrinsic(lambda context, a, b, c: (_numbers([a, b, c])(a, b, c), _lowering(emit)))
 
@@ -106,6 +118,9 @@ _define(operator.le, lambda builder, a, b: builder.fcmp_ordered("<=", a, b), _FL
 _define(operator.eq, lambda builder, a, b: builder.fcmp_ordered("==", a, b), _FLAGS)
 
 spread = _unary(lambda builder, a: a)
+single = _unary(
+    lambda builder, a: builder.fptrunc(a, ir.VectorType(ir.FloatType(), LANES)), LaneType(types.float32)
+)
 magnitude = _unary(_llvm("fabs"))
 root = _unary(_llvm("sqrt"))
 rounded = _unary(_llvm("rint"))
@@ -117,6 +132,9 @@ bits = _unary(
     lambda builder, a: builder.zext(builder.bitcast(a, ir.IntType(LANES)), ir.IntType(64)), types.int64
 )
 """A comparison's outcomes, with a bit for each lane."""
+count_differing = _bit_count(ir.IRBuilder.xor)
+count_either = _bit_count(ir.IRBuilder.or_)
+"""Both count bits of whole numbers below 2**52."""
 where = _ternary(ir.IRBuilder.select)
 multiply_add = _ternary(_llvm("fmuladd"))
 
@@ -150,3 +168,9 @@ def store(context: Any, array: Any, row: Any, lanes: Any) -> Any:
 def lowest(context: Any, flags: Any) -> Any:
     """The first lane whose bit is set."""
     return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def population(context: Any, flags: Any) -> Any:
+    """How many lanes have their bit set."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])

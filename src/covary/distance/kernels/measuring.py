@@ -10,6 +10,8 @@ from covary.distance.kernels import bare_kernel, helper
 from covary.distance.kernels.lanes import (
     LANES,
     bits,
+    count_differing,
+    count_either,
     exponent,
     load,
     lowest,
@@ -23,9 +25,9 @@ from covary.distance.kernels.lanes import (
     where,
 )
 
-MEAN, SUM, SQUARES, CHORD, LARGEST, POWERS, COSINE, CORRELATION, MARGINAL = range(9)
-"""How differences become a distance. CHORD is half the squared distance of unit vectors. The last three
-are for records with gaps, and look at each pair afresh."""
+MEAN, SUM, SQUARES, CHORD, LARGEST, POWERS, COSINE, CORRELATION, MARGINAL, FLAGS = range(10)
+"""How differences become a distance. CHORD is half the squared distance of unit vectors. The next three
+after POWERS are for records with gaps. FLAGS is Jaccard's distance of flags packed into whole numbers."""
 
 RULE = np.dtype(
     [("form", "i8"), ("p", "f8"), ("total", "f8"), ("partial", "?"), ("weighted", "?")], align=True
@@ -35,6 +37,7 @@ TERM = np.dtype([("weight", "f8"), ("factor", "f8"), ("absent", "f8"), ("nominal
 """`factor` multiplies a feature's difference; `absent` is its weight in a pair of two zeros."""
 
 ROUNDING = 1e-12
+_LARGEST_FLOAT = float(np.finfo(np.float64).max)
 _MOST_WHOLE_POWER = 64
 _LOG2_SERIES = tuple(2 / math.log(2) / odd for odd in range(21, 0, -2))
 _EXP2_SERIES = tuple(math.log(2) ** n / math.factorial(n) for n in range(13, -1, -1))
@@ -164,6 +167,13 @@ def measure(
             for other in range(LANES):
                 out[lane, other] = _marginal(x, panel[:, other], axes)
             continue
+        if form == FLAGS:
+            differing = either = spread(0.0)
+            for word in range(len(x)):
+                differing = differing + count_differing(load(panel, word), x[word])
+                either = either + count_either(load(panel, word), x[word])
+            store(out, lane, differing / where(either > 0.0, either, 1.0))
+            continue
         if form >= LARGEST:
             store(
                 out,
@@ -179,6 +189,13 @@ def measure(
         elif not (rule.partial or rule.weighted):
             for feature in range(len(x)):
                 total = total + magnitude(load(panel, feature) - x[feature])
+        elif form == MEAN and not rule.partial:
+            for feature in range(len(x)):
+                term, values = terms[feature], load(panel, feature)
+                if term.nominal:
+                    total = where(values == x[feature], total, total + term.factor)
+                else:
+                    total = multiply_add(magnitude(values - x[feature]), term.factor, total)
         else:
             for feature in range(len(x)):
                 term, apart = terms[feature], magnitude(load(panel, feature) - x[feature])
@@ -211,7 +228,7 @@ def measure(
 def fill(
     rule: Any, terms: Array, axes: Matrix, asked: Array, panels: Array, tile: Matrix, out: Matrix
 ) -> int:
-    """Write the distances from the records of `asked` to those of `panels`. Returns how many are not finite."""
+    """Write the distances from the records of `asked` to those of `panels`, and count those not finite."""
     undefined = 0
     store(tile, LANES, spread(np.inf))
     for top in range(0, len(out), LANES):
@@ -230,7 +247,7 @@ def fill(
             )
             for lane in range(height):
                 target = out[top + lane, left:]
-                if width == LANES and bits(load(tile, lane) <= 1.7976931348623157e308) == (1 << LANES) - 1:
+                if width == LANES and bits(load(tile, lane) <= _LARGEST_FLOAT) == (1 << LANES) - 1:
                     store(target, 0, load(tile, lane))
                     continue
                 for other in range(width):

@@ -79,11 +79,11 @@ def search(
     rows: Integers,
 ) -> int:
     """Fill the heaps of `queries`; or list and count pairs, if `within` ≥ 0."""
-    count = 0
+    count = np.int64(0)
     for query in queries:
         size, limit, worst = data.asked_sizes[query], within if within >= 0 else np.inf, len(shared)
         sharing = _gather(data, query, shared, met)
-        # The rows that share something come first. The rest are at 1, and are tried while that is near enough.
+        # Rows that share something come first. The rest are at 1, and are tried while that is near enough.
         for turn in range(0 if np.isnan(size) else sharing + len(shared)):
             row = np.uint64(met[np.uint64(turn)] if turn < sharing else turn - sharing)
             if turn >= sharing and not precedes(1.0, np.int64(row), limit, worst):

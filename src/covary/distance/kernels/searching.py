@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Matrix
-from covary.distance.kernels import bare_kernel, helper
+from covary._numeric.jit import inlined
+from covary.distance.kernels import bare_kernel
 from covary.distance.kernels.heap import NO_ROW, add_pair, precedes, replace_worst
-from covary.distance.kernels.lanes import LANES, bits, load, lowest, spread, store, where
+from covary.distance.kernels.lanes import LANES, bits, load, lowest, population, spread, store, where
 from covary.distance.kernels.measuring import COSINE, measure
+from covary.distance.kernels.screening import screen
 
 MOST_LEVELS = 8
 
@@ -26,6 +28,9 @@ class Tree(NamedTuple):
     """For the leaves and then the nodes: each lane's row, or the lowest row in its box. NO_ROW if spare."""
     first_child: Integers
     """For each node, where its children start in `rows`. The root is last."""
+    rough: Array
+    """The leaves as `screen` takes them, or none."""
+    scale: float
     slack: float
     """What a box's distance is multiplied by, where rounding could carry it past a record's."""
 
@@ -39,10 +44,12 @@ class Workspace(NamedTuple):
     """Each query's furthest row, each child's own queries, and the children in order."""
     stack: Integers
     corner: Matrix
+    by_query: Array
+    floors: Array
     axes: Matrix
 
 
-@helper
+@inlined
 def _bound(
     rule: Any,
     terms: Array,
@@ -55,30 +62,38 @@ def _bound(
 ) -> None:
     """Measure each query's distance to the node's boxes, score the boxes, and note each query's nearest."""
     low, high, corner, scores = tree.low[node], tree.high[node], work.corner, spread(0.0)
-    rows = tree.rows[len(tree.panels) + node]
+    # Beside a screened leaf a box is dear, so boxes are given up where the first queries prune few of them.
+    may_give_up, tried, pruned = len(tree.rough) and tree.first_child[node] < len(tree.panels), 0, 0
     while active:
         lane = lowest(active)
         active &= active - 1
-        bound = spread(0.0)
-        if rule.form < COSINE:
-            for feature in range(len(low)):
-                x, least, most = asked[feature, lane], load(low, feature), load(high, feature)
-                store(corner, feature, where(least > x, least, where(x > most, most, x)))
-            if not measure(rule, terms, work.axes, asked, 1 << lane, corner, work.limits[0], bounds):
-                store(bounds, lane, spread(np.inf))
-                continue
-            bound = where(load(bounds, lane) > 0.0, load(bounds, lane) * tree.slack, 0.0)
+        limit = work.limits[0, lane]
+        if rule.form >= COSINE or (
+            may_give_up and limit < np.inf and tried >= 2 and pruned < tried * LANES // 3
+        ):
+            store(bounds, lane, spread(0.0))
+            continue
+        for feature in range(len(low)):
+            x, least, most = asked[feature, lane], load(low, feature), load(high, feature)
+            store(corner, feature, where(least > x, least, where(x > most, most, x)))
+        if not measure(rule, terms, work.axes, asked, 1 << lane, corner, work.limits[0], bounds):
+            store(bounds, lane, spread(np.inf))
+            tried, pruned = tried + 1, pruned + LANES
+            continue
+        bound = where(load(bounds, lane) > 0.0, load(bounds, lane) * tree.slack, 0.0)
         store(bounds, lane, bound)
-        scores, nearest = scores + bound, bounds[lane, 0]
+        scores = scores + bound
+        if limit < np.inf:
+            tried, pruned = tried + 1, pruned + population(bits(bound > limit))
+            continue
+        nearest = bounds[lane, 0]
         for child in range(1, LANES):
             nearest = min(nearest, bounds[lane, child])
-        child = lowest(bits(bound <= nearest))
-        if rows[child] != NO_ROW:
-            work.tallies[1, child] |= 1 << lane
+        work.tallies[1, lowest(bits(bound <= nearest))] |= 1 << lane
     store(work.limits, 1, scores)
 
 
-@helper
+@inlined
 def _push_children(tree: Tree, node: int, depth: int, active: int, height: int, work: Workspace) -> int:
     """Stack the children so that each query meets its nearest box first, and then the rest by score."""
     scores, own, order, count = work.limits[1], work.tallies[1], work.tallies[2], 0
@@ -107,25 +122,49 @@ def search(
     terms: Array,
     tree: Tree,
     panels: Array,
+    rough: Array,
     queries: Integers,
-    own: bool,
+    own_leaf: int,
     within: float,
     work: Workspace,
     distances: Matrix,
     rows: Integers,
 ) -> int:
-    """Fill the heaps of `queries`, whose records are `panels`; or list and count pairs, if `within` ≥ 0."""
-    limits, worst, tile, leaves, count = work.limits[0], work.tallies[0], work.tiles[0], len(tree.panels), 0
+    """Fill the heaps of `queries`, whose records are `panels`; or list and count pairs, if `within` ≥ 0.
+
+    `own_leaf` is the leaf at which `panels` start if they are the tree's own, and otherwise -1.
+    """
+    own, once = own_leaf >= 0, own_leaf >= 0 and within >= 0
+    limits, worst, tile, leaves, count = (
+        work.limits[0],
+        work.tallies[0],
+        work.tiles[0],
+        len(tree.panels),
+        np.int64(0),
+    )
     for packet in range(len(panels)):
         asked, ids = panels[packet], queries[packet * LANES : (packet + 1) * LANES]
         for lane in range(LANES):
             limits[lane], worst[lane] = within if within >= 0 else np.inf, NO_ROW
+            for feature in range(rough.shape[1]):
+                work.by_query[lane, feature] = rough[packet, feature, lane]
         node, depth, active, height = len(tree.rows) - 1, 0, (1 << len(ids)) - 1, 0
         while True:
             if active and node >= leaves:
                 _bound(rule, terms, tree, node - leaves, asked, active, work.tiles[depth + 1], work)
                 height = _push_children(tree, node - leaves, depth, active, height, work)
-            elif active:
+            elif active and not (once and node < own_leaf + packet):
+                if len(rough):
+                    active = screen(
+                        rule.form,
+                        tree.scale,
+                        rough[packet],
+                        work.by_query,
+                        work.floors,
+                        active,
+                        tree.rough[node],
+                        work.limits,
+                    )
                 active = measure(rule, terms, work.axes, asked, active, tree.panels[node], limits, tile)
                 while active:
                     lane = lowest(active)
@@ -134,10 +173,12 @@ def search(
                     while hits:
                         distance, row = tile[lane, lowest(hits)], tree.rows[node, lowest(hits)]
                         hits &= hits - 1
-                        if row == NO_ROW or (own and (row == query or (within >= 0 and row < query))):
+                        if row == NO_ROW or (own and row == query):
                             continue
                         if within >= 0:
-                            count = add_pair(distances, rows, count, query, row, distance)
+                            if not once or node > own_leaf + packet or row > query:
+                                first, second = (row, query) if once and row < query else (query, row)
+                                count = add_pair(distances, rows, count, first, second, distance)
                         elif precedes(distance, row, limits[lane], worst[lane]):
                             replace_worst(distances[query], rows[query], distance, row)
                             limits[lane], worst[lane] = distances[query, 0], rows[query, 0]
