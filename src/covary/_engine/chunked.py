@@ -169,7 +169,7 @@ class ChunkedSource(Source):
         verdicts = {identifiers.is_numeric_identifier(column.name, seen.values, seen.n, end) for end in ends}
         return facts if len(verdicts) == 1 else replace(facts, distinct=self._count_distinct(column.name))
 
-    def _label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
+    def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         self._survey([], names)
 
         def facts(name: str) -> LabelFacts:

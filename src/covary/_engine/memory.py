@@ -130,7 +130,7 @@ class MemorySource(Source):
     def split(self, by: Column) -> dict[Level, Source]:
         return {level: self.take(rows) for level, rows in group_rows(self.whole(), by).items()}
 
-    def _label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
+    def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         def facts(name: str) -> LabelFacts:
             store = self.table.store(name)
             present, distinct = store.count_labels()

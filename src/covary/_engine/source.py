@@ -81,7 +81,7 @@ class Source:
         """The lazy table that a transformation makes, for a source that is not in memory."""
         raise NotImplementedError
 
-    def _label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
+    def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         raise NotImplementedError
 
     def anticipate(self, names: Iterable[str]) -> None:
@@ -188,7 +188,7 @@ class Source:
         self._survey([column.name for column in unsettled], labels)
         if unsettled:
             found |= {column.name: column for column in self.each_distribution(unsettled, from_distribution)}
-        for name, facts in zip(labels, self._label_facts(labels) if labels else (), strict=True):
+        for name, facts in zip(labels, self.label_facts(labels) if labels else (), strict=True):
             found[name] = self._label_column(name, facts, declared[name], may_identify)
         return found
 

@@ -43,6 +43,8 @@ class InputFile:
     missing_value: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Another spelling of a missing value. Repeatable.")
     ] = None
+    last_line: Annotated[int | None, Option(metavar="LINE", help="The last line that holds a row.")] = None
+    text: Annotated[list[str] | None, Option(metavar="COL", help="Keep this column as text. Repeatable.")] = None
     stream: Annotated[
         bool | None,
         Option("--stream/--no-stream", help="Read in batches. By default, only if the table is large."),
@@ -54,11 +56,13 @@ class InputFile:
         return ReadOptions(
             sheet=self.sheet,
             encoding=self.encoding,
-            separator="\t" if self.separator in ("\\t", "tab") else self.separator,
+            separator=self.separator,
             decimal=self.decimal,
             header=self._header(),
             day_first=self.day_first,
             missing=self.missing_value,
+            last_line=self.last_line,
+            text=self.text,
         )
 
     def _header(self) -> Any:

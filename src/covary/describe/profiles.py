@@ -10,12 +10,14 @@ from covary._data.column import Column, Columns
 from covary._data.kinds import Kinds
 from covary._display.blocks import Block, Grid, Heading, percent
 from covary._display.grouped import Grouped, check_group_count
-from covary._display.result import EXACT, Exactness, Result, Spec
+from covary._display.result import EXACT, Exactness, Result, Spec, least_exact
 from covary._engine.choosing import UNSUPPORTED, Names, checked_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weights_named
+from covary._summaries.distinct import DISTINCT_ERROR
 from covary._summaries.distribution import Distribution
+from covary._summaries.labels import MOST_LEVELS
 from covary.describe import profile_charts
 from covary.describe.column_profile import NORMAL_SHARES, ColumnProfile, column_profile, tidy_profiles
 from covary.errors import CovaryError, counted, listed, public, unknown_column
@@ -67,7 +69,7 @@ def profile(
     results = {
         level: profile_of(rows, used, row_weights, skipped) for level, rows in source.split(groups).items()
     }
-    exactness = max((result.exactness for result in results.values()), key=lambda found: found.bound)
+    exactness = least_exact(result.exactness for result in results.values())
     return GroupedProfile(groups.name, results, skipped=skipped, exactness=exactness, _library=source.library)
 
 
@@ -88,17 +90,20 @@ def profile_of(source: Source, columns: Columns, weights: Weights, skipped: dict
     others = [column for column in columns if column.storage != "text" or column.labelled]
     found = {one.name: one for one in source.each_distribution(others, described, weights=weights.column)}
     for column, facts in zip(
-        words, source._label_facts([c.name for c in words]) if words else (), strict=True
+        words, source.label_facts([c.name for c in words]) if words else (), strict=True
     ):
         present, distinct = round(facts.present), round(facts.distinct)
-        found[column.name] = ColumnProfile(column.name, column.kind, present, source.rows - present, distinct)
+        is_estimate = not source.in_memory and distinct > MOST_LEVELS
+        found[column.name] = ColumnProfile(
+            column.name, column.kind, present, source.rows - present, distinct, exactness=_exactness(0, is_estimate)
+        )
     return Profile(
         source.rows,
         [column.name for column in columns],
         {column.name: found[column.name] for column in columns},
         skipped=skipped,
         notes=[*_undefined_notes(found), *weights.notes()],
-        exactness=_exactness(max(one.exactness.bound for one in found.values())),
+        exactness=least_exact(one.exactness for one in found.values()),
         _library=source.library,
     )
 
@@ -111,14 +116,12 @@ def _undefined_notes(profiles: Mapping[str, ColumnProfile]) -> list[str]:
     return [f"{listed(names)}: {note[0].lower()}{note[1:]}" for note, names in by_note.items()]
 
 
-def _exactness(rank_error: float) -> Exactness:
-    if not rank_error:
+def _exactness(rank_error: float, is_estimate: bool = False) -> Exactness:
+    if not rank_error and not is_estimate:
         return EXACT
-    detail = (
-        f"Counts, moments and ends are exact. Quantiles and shares are within {rank_error:.2g} in rank, "
-        "and large distinct counts are estimates."
-    )
-    return Exactness("sketched", rank_error, detail)
+    ranks = f"Quantiles and shares are within {rank_error:.2g} in rank. " if rank_error else ""
+    distinct = f"Large distinct counts are within about {DISTINCT_ERROR:.0%}."
+    return Exactness("sketched", rank_error, f"Counts, moments and ends are exact. {ranks}{distinct}")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
