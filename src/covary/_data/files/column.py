@@ -160,7 +160,7 @@ class Column:
     def _are_slips(self, words: Counter[str]) -> bool:
         count, parsed = words.total(), self.tally.parsed
         distinct = len(self.seen) - len(self.tally.misfits)
-        if isinstance(self.parser, Dates) and self.parser.are_times:
+        if isinstance(self.parser, Dates) and self.parser.family == "time":
             return False  # Such as 25:30, which makes them all durations.
         if isinstance(self.parser, Numbers):
             codes = sum(n for cell, n in words.items() if _CODE.fullmatch(cell.strip()))

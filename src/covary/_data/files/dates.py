@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -38,6 +38,10 @@ _CLOCK = re.compile(
     r"(?P<seconds>:[0-5][0-9](?:\.(?P<fraction>[0-9]+))?)?"
     r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?))?"
 )
+_FRACTIONS = {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}
+_UTC = re.compile(r" ?(Z|UTC|GMT|\+00(:?00)?)")
+# These parse faster than they are looked up among the cells already seen.
+_QUICK = re.compile(r"%Y-%m-%d(?!.*(%#z|%\.f)).*")
 _LONGEST = 60
 _FIRST_SHORT_YEAR = 1950
 
@@ -48,6 +52,8 @@ class Stamp(NamedTuple):
     format: str
     day_first: bool | None = None
     nanoseconds: bool = False
+    fixed: str | None = None
+    """A narrower format, which parses several times faster."""
 
 
 @functools.cache
@@ -63,13 +69,15 @@ def as_stamp(cell: str) -> Stamp | None:
     if clock is None:
         return _as_day(cell)
     time = ("%I" if clock["half"] else "%H") + ":%M" + (":%S%.f" if clock["seconds"] else "")
-    time += re.sub("[A-Za-z]+", "%p", clock["half"] or "") + re.sub(
-        "[-+Z].*|UTC|GMT", "%#z", clock["zone"] or ""
-    )
+    time += re.sub("[A-Za-z]+", "%p", clock["half"] or "")
+    zone, digits = clock["zone"] or "", len(clock["fraction"] or "")
     if not clock["day"]:
-        return None if clock["zone"] or clock["join"] else Stamp(time)
-    day = _as_day(clock["day"])
-    return day and Stamp(day.format + clock["join"] + time, day.day_first, len(clock["fraction"] or "") > 7)
+        return None if zone or clock["join"] else Stamp(time)
+    if (day := _as_day(clock["day"])) is None:
+        return None
+    local, any_zone = day.format + clock["join"] + time, re.sub(r"\S+", "%#z", zone)
+    fixed = local.replace("%.f", _FRACTIONS.get(digits, "%.f")) + (zone if _UTC.fullmatch(zone) else any_zone)
+    return Stamp(local + any_zone, day.day_first, digits > 7, fixed)
 
 
 def _as_day(text: str) -> Stamp | None:
@@ -115,6 +123,7 @@ class Dates:
     """Reads a column of dates or times in just the formats that were seen."""
 
     formats: tuple[str, ...]
+    family: str
     padded: bool
     nanoseconds: bool
 
@@ -123,34 +132,35 @@ class Dates:
         stamps = list(filter(None, (as_stamp(cell.strip()) for cell in cells)))
         # Times of day, local times and instants cannot share a column.
         family = Counter(_family(stamp.format) for stamp in stamps).most_common(1)[0][0]
+        stamps = [stamp for stamp in stamps if _family(stamp.format) == family]
+        formats = {stamp.fixed or stamp.format for stamp in stamps}
+        if len(formats) > 1:
+            formats = {stamp.format for stamp in stamps}
         first, second = ("%d", "%m") if day_first else ("%m", "%d")
-        formats = {stamp.format.replace("%1", first).replace("%2", second) for stamp in stamps}
         return cls(
-            tuple(sorted(spelling for spelling in formats if _family(spelling) == family)),
+            tuple(sorted(spelling.replace("%1", first).replace("%2", second) for spelling in formats)),
+            family,
             padded=any(cell != cell.strip() and as_stamp(cell.strip()) for cell in cells),
             nanoseconds=any(stamp.nanoseconds for stamp in stamps),
         )
-
-    @property
-    def are_times(self) -> bool:
-        return _family(self.formats[0]) == "time"
 
     def parse(self, cells: pl.Expr) -> pl.Expr:
         """Null for every cell in another format."""
         if self.padded:
             cells = cells.str.strip_chars()
-        if _family(self.formats[0]) == "instant":
+        if "%#z" in self.formats[0]:
             cells = cells.str.replace("(UTC|GMT)$", "Z")
         return pl.coalesce(self._in_format(cells, spelling) for spelling in self.formats)
 
     def _in_format(self, cells: pl.Expr, spelling: str) -> pl.Expr:
-        if self.are_times:
+        if self.family == "time":
             return cells.str.to_time(spelling, strict=False)
-        cache = not spelling.startswith("%Y-%m-%d")  # These parse faster than they are looked up.
+        cache = not _QUICK.fullmatch(spelling)
         if any("%M" in other for other in self.formats):
-            moments = cells.str.to_datetime(
-                spelling, time_unit="ns" if self.nanoseconds else "us", strict=False, cache=cache
-            )
+            unit: Literal["ns", "us"] = "ns" if self.nanoseconds else "us"
+            moments = cells.str.to_datetime(spelling, time_unit=unit, strict=False, cache=cache)
+            if self.family == "instant":
+                moments = moments.dt.replace_time_zone("UTC")
         else:
             moments = cells.str.to_date(spelling, strict=False, cache=cache)
         if "%y" in spelling:

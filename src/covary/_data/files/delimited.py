@@ -16,7 +16,7 @@ from covary._data.files.record import Reading
 from covary._data.files.records import Splitter, lines_of
 from covary._data.files.rows import LINE, Rows, key
 from covary._data.files.separator import AlignedSplitter, find_separator
-from covary._data.files.source import CHUNK, Source, Table
+from covary._data.files.source import Source, Table
 from covary._data.files.table import build_table
 
 _START_LINES = 200
@@ -70,8 +70,7 @@ def _doubt_last_line(
     source: Source, splitter: Splitter, header: Header, options: ReadOptions, reading: Reading
 ) -> None:
     """A last line that is short and has no line end may have been cut off."""
-    source.file.seek(max(source.size() - CHUNK, 0))
-    last = re.split(b"[\r\n]", source.file.read()[-CHUNK:].rpartition(b"\n")[2])[-1].decode(errors="replace")
+    last = "".join(source.last_lines()[-1:])
     row, widths = (
         Row(0, splitter.split(last)),
         {len(row.cells) for row in header.body[:-1] if not row.is_blank()},

@@ -11,7 +11,7 @@ from typing import IO
 from covary._data.files.source import CHUNK, Source
 from covary.errors import CovaryError
 
-_SAMPLE_LINES = 2000
+_SAMPLE_LINES = 1000
 # A few accents fit several code pages about equally, and this one is by far the commonest.
 _PRIOR = {"Windows-1252": 1.35}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")

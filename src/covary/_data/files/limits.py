@@ -17,12 +17,11 @@ def check_columns(count: int) -> None:
         )
 
 
-def check_length(length: int, place: str) -> None:
-    if length > LONGEST_CELL:
-        raise CovaryError(
-            f"{place} runs past {LONGEST_CELL:,} characters, the limit for a cell or a line. "
-            "Look for a quote that is never closed, or shorten the text."
-        )
+def too_long_a_cell(line: int) -> CovaryError:
+    return CovaryError(
+        f"Line {line} runs past {LONGEST_CELL:,} characters, the limit for a cell. "
+        "Look for a quote that is never closed, or shorten the text."
+    )
 
 
 def check_expansion(unpacked: int, packed: int) -> None:

@@ -35,16 +35,13 @@ def settle(columns: Sequence[Column], rows: Rows) -> None:
 
 
 def _count_levels(tally: Tally, cells: pl.Series) -> None:
-    """In slices, so that a column of unique text is given up early."""
+    if not tally.overflowed:
+        counts = cells.to_frame().lazy().group_by(cells.name).len().drop_nulls().collect(engine="streaming")
+        cells = counts[cells.name]
+        tally.misfits.update(dict(counts.bottom_k(MOST_MISFITS + 1, by=cells.name).sort(cells.name).rows()))
+        tally.overflowed = len(tally.misfits) > MOST_MISFITS
     if (least := cells.min()) is not None:
         tally.least = min(tally.least, str(least))
-    for start in range(0, len(cells), 10 * _SLICE):
-        if tally.overflowed:
-            return
-        counts = cells.slice(start, 10 * _SLICE).drop_nulls().value_counts()
-        for cell, count in counts.sort(cells.name).head(MOST_MISFITS + 1).iter_rows():
-            tally.misfits[cell] += count
-        tally.overflowed = len(tally.misfits) > MOST_MISFITS
 
 
 def _count_misfits(tally: Tally, lines: pl.Series, cells: pl.Series, values: pl.Series) -> None:

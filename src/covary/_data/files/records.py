@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from covary._data.files.cells import Row
-from covary._data.files.limits import LONGEST_CELL, check_length
+from covary._data.files.limits import LONGEST_CELL, too_long_a_cell
 from covary._data.files.options import SPACES
 from covary.errors import CovaryError
 
@@ -17,7 +17,7 @@ _INSIDE = '(?:[^"]++|"")*+'
 def lines_of(text: IO[str]) -> Iterator[str]:
     for number, line in enumerate(iter(functools.partial(text.readline, LONGEST_CELL + 1), ""), 1):
         if len(line) > LONGEST_CELL:
-            check_length(len(line), f"Line {number}")
+            raise too_long_a_cell(number)
         yield line
 
 

@@ -1,6 +1,7 @@
 """The rows below the header, held in memory or streamed, and the line of the file that each starts on."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,7 +23,7 @@ def key(place: int) -> str:
 
 @dataclass(frozen=True)
 class Rows:
-    """Columns of text, and of floats where the parser could be trusted with them, beside their `LINE`."""
+    """Columns of text, and of numbers where the parser could be trusted with them, beside their `LINE`."""
 
     table: pl.DataFrame | pl.LazyFrame
 
@@ -69,7 +70,7 @@ def swept(rows: Rows, header: Row | None, *, keep_blank: bool) -> Sweep:
     counts = dict.fromkeys(tests, 0)
     lines: dict[str, list[int]] = {reason: [] for reason in tests}
     length = max(3, min(_TAIL_ROWS, _TAIL_CELLS // len(columns)))
-    tail, blanks = pl.DataFrame(), set()
+    tail = pl.DataFrame()
     for batch in rows.batches(columns):
         for reason, test in tests.items():
             found = _passing(batch, test)
@@ -79,9 +80,7 @@ def swept(rows: Rows, header: Row | None, *, keep_blank: bool) -> Sweep:
                 batch = batch.filter(~pl.col(LINE).is_in(found.implode()))
         tail = pl.concat([tail, batch.tail(length)]).tail(length) if tail.width else batch.tail(length)
     last = [Row(line, [cell or "" for cell in cells]) for line, *cells in _as_text(tail).iter_rows()]
-    blanks = {
-        row.line for above, row in zip(last, last[1:], strict=False) if row.line > _last_line(above) + 1
-    }
+    blanks = {row.line for above, row in itertools.pairwise(last) if row.line > _last_line(above) + 1}
     if keep_blank:
         return Sweep(rows.before(last[-1].line + 1 if last else 0), last, set(), [])
     if isinstance(rows.table, pl.DataFrame):

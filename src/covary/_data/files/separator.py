@@ -13,7 +13,7 @@ from covary.errors import CovaryError, listed
 _CANDIDATES = ",;\t|"
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
 _GUTTER = re.compile(r"\S[ \t]{2,}\S")
-_SNIFFED = 20_000
+_SNIFFED_LINES = 40
 
 
 def find_separator(start: str) -> str:
@@ -32,7 +32,9 @@ def find_separator(start: str) -> str:
         return "".join(candidates) or NO_SEPARATOR
     import clevercsv
 
-    dialect = clevercsv.Detector().detect("\n".join(lines)[:_SNIFFED], delimiters=candidates)
+    sample = "\n".join(lines[:: 1 + len(lines) // _SNIFFED_LINES])
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     if dialect is None or dialect.delimiter not in candidates:
         raise CovaryError(f"Its cells could be parted by {listed(candidates)}. Choose with separator=.")
     return dialect.delimiter

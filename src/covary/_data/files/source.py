@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import stat
 import sys
@@ -52,6 +53,11 @@ class Source:
     def chunks(self) -> Iterator[bytes]:
         file = self.rewound()
         return iter(lambda: file.read(CHUNK), b"")
+
+    def last_lines(self) -> list[str]:
+        """The lines of the last chunk. The last is empty if the file ends with a line end."""
+        self.file.seek(max(self.size() - CHUNK, 0))
+        return re.split("\r\n?|\n", self.file.read().decode(errors="replace"))[1:]
 
     def size(self) -> int:
         return self.file.seek(0, os.SEEK_END)

@@ -22,13 +22,13 @@ from covary._data.files.rows import LINE, Rows, key, swept
 from covary._data.files.source import Table
 from covary.errors import CovaryError, listed, unknown_column
 
-SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
 
 
-def sample_of(header: Header, place: int) -> Counter[str]:
+def _sample(header: Header, place: int) -> Counter[str]:
     """The first cells of a column, as they were written."""
-    length = max(10, min(SAMPLE_ROWS, _SAMPLE_CELLS // len(header.names)))
+    length = max(10, min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(header.names)))
     return Counter(
         row.cells[place] for row in header.body[:length] if place < len(row.cells) and row.cells[place]
     )
@@ -56,6 +56,7 @@ def build_table(rows: Rows, header: Header, options: ReadOptions, reading: Readi
     for column in columns:
         _record(column, reading)
     _record_symbols(columns, reading)
+    _record_day_counts(names, header, reading)
     line = header.row.line if header.row else None
     return _typed(rows, names, columns, options), replace(
         reading, header=line, decimal=decimal, day_first=day_first
@@ -138,7 +139,7 @@ def _without_missing(rows: Rows, options: ReadOptions) -> Rows:
 
 def _evidence(header: Header, place: int, options: ReadOptions) -> Counter[str]:
     spellings = options.missing_spellings()
-    return Counter({cell: n for cell, n in sample_of(header, place).items() if cell.strip() not in spellings})
+    return Counter({cell: n for cell, n in _sample(header, place).items() if cell.strip() not in spellings})
 
 
 def _typed(rows: Rows, names: dict[str, str], columns: Sequence[Column], options: ReadOptions) -> Table:
@@ -167,10 +168,6 @@ def _record(column: Column, reading: Reading) -> None:
         reading.merges.extend(Merge(name, cell, level, column.seen[cell]) for cell, level in parser.merges)
     if column.why_text not in (None, "codes"):
         reading.remarks.append(f"Column {name!r} is text: {column.why_text}.")
-    if isinstance(parser, Numbers) and _may_be_day_counts(column):
-        reading.remarks.append(
-            f"Column {name!r} is read as numbers, which may be a spreadsheet's day counts."
-        )
     if isinstance(parser, Dates) and any("%y" in spelling for spelling in parser.formats):
         reading.remarks.append(f"In {name!r}, two-digit years are read as 1950 to 2049.")
 
@@ -183,6 +180,11 @@ def _record_symbols(columns: Sequence[Column], reading: Reading) -> None:
     reading.remarks.extend(f"Read {listed(names[symbol], 5)} as numbers in {symbol}." for symbol in names)
 
 
-def _may_be_day_counts(column: Column) -> bool:
-    is_named_so = re.search(r"(\b|_)date(\b|_)", column.name, re.IGNORECASE)
-    return bool(is_named_so) and all(re.match(r"[2-5][0-9]{4}(?![0-9])", cell) for cell in column.seen)
+def _record_day_counts(names: dict[str, str], header: Header, reading: Reading) -> None:
+    for place, name in names.items():
+        if re.search(r"(\b|_)date(\b|_)", name, re.IGNORECASE):
+            cells = _sample(header, int(place))
+            if cells and all(re.fullmatch(r"[2-5][0-9]{4}([.,][0-9]+)?", cell) for cell in cells):
+                reading.remarks.append(
+                    f"Column {name!r} is read as numbers. They may be a spreadsheet's dates."
+                )

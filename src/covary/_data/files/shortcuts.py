@@ -1,0 +1,75 @@
+"""The columns that Polars can parse as numbers at once, with the same result as by way of text."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from covary._data.files.header import Header
+from covary._data.files.numbers import as_number, decimal_mark
+from covary._data.files.options import ReadOptions
+from covary._data.files.records import Splitter
+from covary._data.files.rows import key
+from covary._data.files.source import CHUNK, Source
+
+Types = dict[str, type[pl.DataType]]
+
+_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,17})(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?)?\n)*+")
+_LAST_LINES = 5
+
+
+def shortcuts(
+    source: Source, separator: str, header: Header, options: ReadOptions
+) -> Iterator[tuple[Types, str | None]]:
+    """Types to try, with their decimal mark. Polars fails on a surprise, so each is safer than the last."""
+    plain = (
+        _plain_columns(source, separator, header) if options.missing is None and options.text is None else {}
+    )
+    floats = {
+        mark: {name: pl.Float64 for name, cells in plain.items() if _uses(mark, cells, options)}
+        for mark in ".,"
+        if mark != separator
+    }
+    decimal = max(floats, key=lambda mark: len(floats[mark]))
+    wholes = {name: pl.Int64 for name, cells in plain.items() if not re.search("[.,eE]", cells)}
+    # The search for zeros reads the whole file, which pays only if it spares many casts.
+    if len(wholes) > len(header.names) / 3 and not _has_leading_zeros(source, separator):
+        yield {**floats[decimal], **wholes}, decimal if floats[decimal] else None
+    if floats[decimal]:
+        yield {**floats[decimal]}, decimal
+    yield {}, None
+
+
+def _plain_columns(source: Source, separator: str, header: Header) -> dict[str, str]:
+    """The first and last cells, one to a line, of each column in which they are all plain numbers."""
+    last = map(Splitter(separator).split, source.last_lines()[-_LAST_LINES:])
+    rows = [*(row.cells for row in header.body), *(cells for cells in last if source.size() > CHUNK)]
+    columns = itertools.islice(itertools.zip_longest(*rows, fillvalue=""), len(header.names))
+    joined = {key(place): "\n".join(cells) + "\n" for place, cells in enumerate(columns)}
+    return {
+        name: cells for name, cells in joined.items() if cells.strip() and _PLAIN_NUMBERS.fullmatch(cells)
+    }
+
+
+def _uses(mark: str, cells: str, options: ReadOptions) -> bool:
+    if mark not in cells or ("," if mark == "." else ".") in cells:
+        return False
+    if options.decimal:
+        return options.decimal == mark
+    return any(decimal_mark([number]) for cell in cells.split() if (number := as_number(cell)))
+
+
+def _has_leading_zeros(source: Source, separator: str) -> bool:
+    """Whether any cell may start like 007, which Polars would read as 7."""
+    carried = b""
+    for chunk in source.chunks():
+        codes = np.frombuffer(carried + chunk, np.uint8)
+        before, carried = codes[:-2], chunk[-2:]
+        starts_cell = before <= ord(",")  # Also line ends, tabs, spaces and quotes.
+        if separator > ",":
+            starts_cell |= before == ord(separator)
+        if (starts_cell & (codes[1:-1] == ord("0")) & (codes[2:] - np.uint8(ord("0")) < 10)).any():
+            return True
+    return False
