@@ -21,7 +21,7 @@ MOST_STEPS = 10
 
 _DECLARABLE = (*get_args(Kind), "numeric", "asymmetric")
 _CATEGORIES = ("binary", "nominal", "ordinal", "asymmetric")
-_POSITIVE_WORDS = frozenset({"1", "true", "yes"})
+POSITIVE_WORDS = frozenset({"1", "true", "yes"})
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class LabelFacts:
     examples: Sequence[Level]
     levels: Callable[[], Iterable[Level]]
     """Lists the distinct values. It is not called for identifiers and free text."""
+    is_estimate: bool = False
+    """Whether `distinct` comes from a sketch."""
 
 
 def check_declared(name: str, declared: Declared, storage: Storage) -> None:
@@ -79,7 +81,7 @@ def number_column(
             bool(value) if storage == "boolean" else whole_if_possible(value) for value in values.tolist()
         ]
         return Column(
-            name, "binary" if len(levels) == 2 else "constant", storage, _in_order(levels), unit=unit
+            name, "binary" if len(levels) == 2 else "constant", storage, in_order(levels), unit=unit
         )
     if storage == "datetime":
         return Column(name, "datetime", storage)
@@ -114,7 +116,7 @@ def label_column(
             f"The order of {name!r} is not known. List its levels from low to high, "
             f"as in kinds={{{name!r}: {sorted(facts.levels(), key=str)[:4]}}}."
         )
-    levels = order if order and kind == "ordinal" else _in_order(facts.levels())
+    levels = order if order and kind == "ordinal" else in_order(facts.levels())
     if kind not in ("binary", "asymmetric"):
         return Column(name, kind, storage, levels, labelled=True)
     if len(levels) > 2:
@@ -149,14 +151,14 @@ def _declared_order(name: str, facts: LabelFacts, order: tuple[Level, ...]) -> t
     return order
 
 
-def _in_order(labels: Iterable[Any]) -> tuple[Level, ...]:
+def in_order(labels: Iterable[Any]) -> tuple[Level, ...]:
     """Sorted levels. Of two, a 1, a true or a yes goes last, as the positive one."""
     try:
         levels = sorted(labels := list(labels))
     except TypeError:
         levels = sorted(labels, key=str)
     if len(levels) == 2:
-        levels.sort(key=lambda level: str(level).casefold() in _POSITIVE_WORDS)
+        levels.sort(key=lambda level: str(level).casefold() in POSITIVE_WORDS)
     return tuple(levels)
 
 

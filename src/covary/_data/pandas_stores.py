@@ -55,6 +55,8 @@ class PandasText(Store):
         return len(self.series)
 
     def take(self, rows: Integers | slice) -> Store:
+        if "labels" in vars(self):
+            return LabelStore(self.labels[0][rows], self.labels[1])
         return PandasText(self.series.iloc[rows])
 
     def _encode(self) -> tuple[Integers, list[Level]]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from covary._data.column import GAP, Level, Storage
 from covary._data.object_stores import object_store
-from covary._data.stores import ArrayStore, Store, UnsupportedStore, used_labels
+from covary._data.stores import ArrayStore, LabelStore, Store, UnsupportedStore, used_labels
 from covary._numeric.arrays import Array, Integers, Vector
 
 _NANOSECONDS_A_DAY = 86_400e9
@@ -90,6 +90,8 @@ class PolarsText(Store):
         return len(self.series)
 
     def take(self, rows: Integers | slice) -> Store:
+        if "labels" in vars(self):
+            return LabelStore(self.labels[0][rows], self.labels[1], self.order)
         return PolarsText(self.series[rows])
 
     @cached_property

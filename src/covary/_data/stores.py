@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -83,29 +83,29 @@ class ArrayStore(Store):
 
 
 class HeldStore(Store):
-    """Another store whose numbers are kept as floats, so that many passes convert them once."""
+    """Another store's numbers, kept as floats so that many passes convert them once."""
 
-    def __init__(self, original: Store) -> None:
-        self.original, self.storage = original, original.storage
+    def __init__(self, storage: Storage, values: Vector, original: Callable[[], Store]) -> None:
+        self.storage, self.values, self.original = storage, values, original
 
     def __len__(self) -> int:
-        return len(self.original)
-
-    @cached_property
-    def _numbers(self) -> Vector:
-        return self.original.numbers(0, len(self))
+        return len(self.values)
 
     def view(self) -> Array | None:
-        return self._numbers
+        return self.values
 
     def numbers(self, start: int, stop: int) -> Vector:
-        return self._numbers[start:stop]
+        return self.values[start:stop]
 
     def take(self, rows: Integers | slice) -> Store:
-        return HeldStore(self.original.take(rows))
+        return HeldStore(self.storage, self.values[rows], partial(taken, self.original, rows))
 
     def _encode(self) -> tuple[Integers, list[Level]]:
-        return self.original.labels
+        return self.original().labels
+
+
+def taken(make: Callable[[], Store], rows: Integers | slice) -> Store:
+    return make().take(rows)
 
 
 class LabelStore(Store):

@@ -11,7 +11,7 @@ import numpy as np
 
 from covary._data.column import GAP, UNSEEN, Column, Columns
 from covary._data.gather import Gatherer, can_gather
-from covary._data.stores import HeldStore, Store
+from covary._data.stores import HeldStore, Store, taken
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.errors import CovaryError
 
@@ -39,23 +39,19 @@ class Table:
         return self._stores[name]
 
     def take(self, rows: Integers) -> Table:
-        def taken(name: str) -> Store:
-            return self.store(name).take(rows)
-
-        return Table({name: partial(taken, name) for name in self.names}, len(rows), self.library, None)
+        makers = {name: partial(taken, partial(self.store, name), rows) for name in self.names}
+        return Table(makers, len(rows), self.library, None)
 
     def converted(self) -> Table:
         """The same table, with numbers that cannot be read where they lie converted once and kept."""
+        makers = {name: partial(self._held, name) for name in self.names}
+        return Table(makers, self.rows, self.library, self.native)
 
-        def held(name: str) -> Store:
-            store = self.store(name)
-            return (
-                store
-                if store.storage in ("text", "unsupported") or can_gather(store.view())
-                else HeldStore(store)
-            )
-
-        return Table({name: partial(held, name) for name in self.names}, self.rows, self.library, self.native)
+    def _held(self, name: str) -> Store:
+        store = self.store(name)
+        if store.storage in ("text", "unsupported") or can_gather(store.view()):
+            return store
+        return HeldStore(store.storage, store.numbers(0, self.rows), partial(self.store, name))
 
     def batch(self, start: int = 0, stop: int | None = None) -> Batch:
         """Some rows, or all. Errors count rows from this table's first, unless it is itself a subset."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
@@ -27,6 +27,10 @@ class Exactness:
 
 
 EXACT = Exactness()
+
+
+def least_exact(parts: Iterable[Exactness]) -> Exactness:
+    return max(parts, key=lambda part: (part.method != "exact", part.bound))
 
 
 class Printable:

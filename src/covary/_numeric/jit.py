@@ -11,7 +11,7 @@ from covary._numeric import progress
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _compile(function: F, **options: Any) -> F:
+def compiled(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
@@ -21,12 +21,12 @@ def _compile(function: F, **options: Any) -> F:
 
 def kernel(function: F) -> F:
     """Compile a serial kernel whose arithmetic runs exactly as written."""
-    return _compile(function)
+    return compiled(function)
 
 
 def summing_kernel(function: F) -> F:
     """Compile a serial kernel whose sums may be reordered, so that they vectorise."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def inlined(function: F) -> F:

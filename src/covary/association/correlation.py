@@ -10,6 +10,7 @@ import numpy as np
 from covary._data.column import Column, Columns, names_of, positive_notes
 from covary._data.kinds import Kinds
 from covary._display.grouped import Grouped, check_group_count
+from covary._display.result import least_exact
 from covary._engine.choosing import Names, checked_names, choose, number_named
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, need_memory, open_source
@@ -118,7 +119,7 @@ def correlate(
     results = _adjusted_together(
         {level: result_for(rows) for level, rows in source.split(groups).items()}, adjust
     )
-    exactness = max((result.exactness for result in results.values()), key=lambda found: found.bound)
+    exactness = least_exact(result.exactness for result in results.values())
     return Grouped(groups.name, results, skipped=choice.skipped, exactness=exactness, _library=source.library)
 
 

@@ -17,7 +17,6 @@ from covary._engine.source import Source
 from covary._engine.weights import Weights, weights_named
 from covary._summaries.distinct import DISTINCT_ERROR
 from covary._summaries.distribution import Distribution
-from covary._summaries.labels import MOST_LEVELS
 from covary.describe import profile_charts
 from covary.describe.column_profile import NORMAL_SHARES, ColumnProfile, column_profile, tidy_profiles
 from covary.errors import CovaryError, counted, listed, public, unknown_column
@@ -93,9 +92,14 @@ def profile_of(source: Source, columns: Columns, weights: Weights, skipped: dict
         words, source.label_facts([c.name for c in words]) if words else (), strict=True
     ):
         present, distinct = round(facts.present), round(facts.distinct)
-        is_estimate = not source.in_memory and distinct > MOST_LEVELS
+        is_estimate = facts.is_estimate
         found[column.name] = ColumnProfile(
-            column.name, column.kind, present, source.rows - present, distinct, exactness=_exactness(0, is_estimate)
+            column.name,
+            column.kind,
+            present,
+            source.rows - present,
+            distinct,
+            exactness=_exactness(0, is_estimate),
         )
     return Profile(
         source.rows,

@@ -20,6 +20,7 @@ _LEAST_LINK = 0.08
 _LEAST_REVERSED = 0.1
 _CLEAR = 4.0
 """How many standard errors a link must be from 0 to be worth explaining."""
+_NEAR_COPY = 0.93
 _MOST_LINKS = 60
 _MOST_CATEGORY_LINKS = 10
 _MOST_CANDIDATES = 100
@@ -52,7 +53,7 @@ class Change:
             return None
         if self.before * self.after < 0 and after >= max(_LEAST_REVERSED, critical * error):
             return "reversal"
-        vanishes = after <= min(before / 4, 0.2) or after <= min(before / 2, 2.5 * error)
+        vanishes = after <= min(max(before / 4, 2.5 * error), before / 2, 0.2)
         return "confounded" if vanishes and before >= 0.15 else None
 
     @property
@@ -131,9 +132,9 @@ def _is_near_copy(study: Study, change: Change, leaks: Collection[str]) -> bool:
     z = change.z
     for near, far in ((change.x, change.y), (change.y, change.x)):
         own, other = abs(study.pair("pearson", z, near)), abs(study.pair("pearson", z, far))
-        if max(own, study.pair("matrix", z, near)) >= 0.93 or z.name in leaks:
-            is_balanced = 1 - own**2 >= (0.1 if other >= 0.93 else 0.25) * (1 - other**2)
-            if not (min(own, other) >= 0.75 and own < 0.998 and is_balanced):
+        if max(own, study.pair("matrix", z, near)) >= _NEAR_COPY or z.name in leaks:
+            is_balanced = 1 - own**2 >= (0.03 if other >= _NEAR_COPY else 0.25) * (1 - other**2)
+            if not (min(own, other) >= 0.85 and own < 0.9995 and is_balanced):
                 return True
     return False
 
@@ -220,7 +221,7 @@ def _link(left: Matrix, original: Matrix, x: slice, y: slice, is_signed: bool, n
 def _finding(study: Study, kind: str, changes: list[Change]) -> Finding:
     changes.sort(key=lambda change: -abs(change.after if kind == "reversal" else change.before))
     first, z = changes[0], changes[0].z.name
-    x, y = first.x.name, first.y.name
+    x, y = (_as_number(column) if first.is_signed else column.name for column in (first.x, first.y))
     before, after = (
         f"r = {signed(r)}" if first.is_signed else f"{r:.2f}" for r in (first.before, first.after)
     )
@@ -234,12 +235,17 @@ def _finding(study: Study, kind: str, changes: list[Change]) -> Finding:
         importance = 0.55 + 0.35 * min(abs(first.before), 0.8)
     if changes[1:]:
         text += f"; likewise {joined([_brief(study, change) for change in changes[1:]], 2)}"
-    names = [x, y, z, *(column.name for change in changes[1:] for column in (change.x, change.y))]
+    names = [
+        first.x.name,
+        first.y.name,
+        z,
+        *(column.name for change in changes[1:] for column in (change.x, change.y)),
+    ]
     return Finding(
         kind,
         list(dict.fromkeys(names)),
         f"{text}.",
-        f"Compare rows of like {z} before reading anything into {x}. "
+        f"Compare rows of like {z} before reading anything into {first.x.name}. "
         f"{z} may be a common cause, a step on the path or a consequence.",
         first.after,
         importance,
@@ -250,3 +256,10 @@ def _finding(study: Study, kind: str, changes: list[Change]) -> Finding:
 def _brief(study: Study, change: Change) -> str:
     before, after = (signed(r) if change.is_signed else f"{r:.2f}" for r in (change.before, change.after))
     return f"{change.x.name}{'' if study.target else f' with {change.y.name}'} ({before} to {after})"
+
+
+def _as_number(column: Column) -> str:
+    """Two words count as 0 and 1, so the one that counts as 1 is named."""
+    return (
+        f"{column.name} = {column.levels[1]}" if column.kind == "binary" and column.labelled else column.name
+    )

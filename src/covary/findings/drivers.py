@@ -30,6 +30,7 @@ def driver_findings(study: Study, effects: Mapping[str, Effect], leaks: Collecti
             column.name in leaks
             or column.name not in effects
             or is_copy
+            or study.is_thin(column)
             or study.coverage(column) < _LEAST_COVERAGE
         ):
             continue
@@ -54,7 +55,7 @@ def _correlation(study: Study, a: Column, b: Column) -> float:
 def _contrast(effect: Effect, outcome: Outcome) -> str:
     """The well-filled bins where the target is lowest and highest."""
     series = effect.main_series()
-    filled = np.flatnonzero(effect.n >= min(30, np.sort(effect.n)[-2:][0]))
+    filled = np.flatnonzero(effect.n >= min(30, np.median(effect.n) / 2, np.sort(effect.n)[-2:][0]))
     means = effect.means[filled, series]
     low, high = filled[means.argmin()], filled[means.argmax()]
 
@@ -71,7 +72,7 @@ def _contrast(effect: Effect, outcome: Outcome) -> str:
         )
 
     least, most = (outcome.text(effect.means[place, series]) for place in (low, high))
-    return f"the {effect.series[series]} is {least} where it is {at(low)}, and {most} where it is {at(high)}"
+    return f"the {effect.series[series]} is {least} where {effect.column} is {at(low)}, and {most} where it is {at(high)}"
 
 
 def leak_findings(study: Study, effects: Mapping[str, Effect]) -> Iterator[Finding]:

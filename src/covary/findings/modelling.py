@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -28,10 +28,10 @@ from covary.regression.scoring import score
 from covary.selection.ranking import rank
 
 _MOST_TERMS = 400
-_ROWS_A_TERM = 5
+_ROWS_A_TERM = 3
 _EVENTS_A_TERM = 3
 _SCORED_ROWS = 40_000
-_HELD_OUT = 0.25
+_SMALL_TABLE = 5000
 _FEWEST_HELD_OUT = 10
 
 
@@ -47,8 +47,8 @@ class HeldOut:
 
     def sentence(self) -> str:
         return (
-            f"Fitted on {counted(self.fitted_on, 'row')}, the model has {self.measure} = {self.value:z.2f} "
-            f"on {self.n:,} others."
+            f"On {counted(self.n, 'row')} held out from a fit to {self.fitted_on:,} others, "
+            f"the model has {self.measure} = {self.value:z.2f}."
         )
 
 
@@ -174,23 +174,26 @@ def _fitted(
     family = "logistic" if source.named(target).kind == "binary" else "linear"
     fit = partial(regress, target=target, features=features, family=family, se="hc1")
     model = fit(source)
-    unseen, training = _halves(scored, _HELD_OUT)
     try:
-        predicted = fit(training, se="classical").predict(unseen, unseen="missing")
-        column, rows = unseen.named(target), unseen.whole()
-        actual = (
-            rows.numbers(column)
-            if family == "linear"
-            else np.where((codes := rows.codes(column)) < 0, np.nan, codes)
-        )
-        known = ~np.isnan(actual + predicted)
-        if np.count_nonzero(known) < _FEWEST_HELD_OUT:
-            return model, None
-        scores = score(actual[known] if family == "linear" else actual[known] == 1, predicted[known])
+        return model, _held_out(partial(fit, se="classical"), scored, scored.named(target))
     except CovaryError:
         return model, None
-    measure, value = ("R²", scores.r2) if family == "linear" else ("AUC", scores.auc)
-    return model, HeldOut(measure, float(value), int(np.count_nonzero(known)), training.rows)
+
+
+def _held_out(fit: Callable[[Source], Model], rows: MemorySource, target: Column) -> HeldOut | None:
+    """A quarter of the rows is predicted from the rest. In a small table each quarter has its turn."""
+    quarters, predicted = np.random.default_rng(2).permutation(rows.rows) % 4, np.full(rows.rows, np.nan)
+    for quarter in range(4 if rows.rows <= _SMALL_TABLE else 1):
+        unseen, training = np.flatnonzero(quarters == quarter), np.flatnonzero(quarters != quarter)
+        predicted[unseen] = fit(rows.take(training)).predict(rows.take(unseen), unseen="missing")
+    actual = rows.whole().numbers(target)
+    known = ~np.isnan(actual + predicted)
+    if (n := int(np.count_nonzero(known))) < _FEWEST_HELD_OUT:
+        return None
+    if target.kind != "binary":
+        return HeldOut("R²", float(score(actual[known], predicted[known]).r2), n, len(training))
+    is_positive = rows.whole().codes(target)[known] == 1
+    return HeldOut("AUC", float(score(is_positive, predicted[known]).auc), n, len(training))
 
 
 def with_adjustment(study: Study, effect: Effect, model: Model | Grouped[Model] | None) -> Effect:

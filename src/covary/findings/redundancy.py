@@ -19,7 +19,7 @@ _FEWEST_ROWS = 10
 
 
 def redundancy_findings(study: Study, leaks: Collection[str]) -> Iterator[Finding]:
-    columns = [column for column in study.features if column.name not in leaks]
+    columns = [column for column in study.features if column.name not in leaks and not study.is_thin(column)]
     columns.sort(
         key=lambda column: (-study.with_target(column) * study.coverage(column), -study.coverage(column))
     )

@@ -14,7 +14,8 @@ from covary.findings.study import Study
 
 _MOST_FINDINGS = 3
 _MOST_PAIRS = 12
-_LEAST_GAIN = 0.03
+_LEAST_GAIN = 0.04
+_LEAST_GAIN_OF_PAIR = 0.15
 
 
 def shape_findings(
@@ -41,7 +42,7 @@ def _links(
         ways = [
             (x, y, effects_on(study, Outcome.of(study, y), [x], study.rows)[0])
             for x, y in ((a, b), (b, a))
-            if suits(x, y)
+            if suits(x, y) and y.is_measure
         ]
         if ways:
             yield max(ways, key=lambda way: way[2].explained)
@@ -59,7 +60,9 @@ def _finding(study: Study, x: Column, y: Column, effect: Effect) -> Finding | No
     curve -= (1 - curve) * chance
     gain, strength = curve - r * r, study.pair("matrix", x, y)
     noise = (1 - curve) * (4 * np.sqrt(2 * len(n)) + 4) / n.sum()
-    if gain >= max(_LEAST_GAIN, noise) and gain >= min(curve / 4, 0.1):
+    if gain >= max(_LEAST_GAIN if study.target else _LEAST_GAIN_OF_PAIR, noise) and gain >= min(
+        curve / 4, 0.1
+    ):
         turns = turning_points(scores, np.sqrt(max(1 - curve, 0) / n))
         if y.kind == "binary" and not turns:
             return None  # A share that levels off is what a logistic model expects.

@@ -24,6 +24,7 @@ from covary.selection.ranking import Ranking
 
 REAL = 0.01
 """A link counts as real when its p-value, adjusted for all the tests, is below this."""
+_ROWS_A_LEVEL = 4
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 4_000_000
 _STREAM_ROWS = 200_000
@@ -116,11 +117,17 @@ class Study:
     def coverage(self, column: Column) -> float:
         return self.seen[column.name].n / self.source.rows
 
+    def is_thin(self, column: Column) -> bool:
+        """A category with so few rows to a level that it mostly names them."""
+        return column.kind == "nominal" and self.seen[column.name].n < _ROWS_A_LEVEL * len(column.levels)
+
     def coding(self, column: Column) -> Coding:
         """A category's levels, or as many bins as can be read at a glance and still be well filled."""
         if column.name not in self._codings:
             seen = self.seen[column.name]
-            bins = min(max(round(math.sqrt(seen.n) / 2.5), 4), 16)
+            others = seen.n - seen.counts.max(initial=0)
+            bins = min(max(round(others / math.sqrt(max(seen.n, 1)) / 2.5) + 1, 4), 16)
+            bins = len(seen.values) if seen.distinct <= 12 else bins
             coding = (
                 Coding(column)
                 if column.labelled

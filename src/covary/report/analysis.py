@@ -13,7 +13,7 @@ from covary._data.column import Column
 from covary._data.kinds import Kinds
 from covary._display.blocks import Block, Heading
 from covary._display.grouped import Grouped
-from covary._display.result import Result, Spec
+from covary._display.result import Result, Spec, least_exact
 from covary._engine.choosing import UNSUPPORTED, Names, checked_names, choose
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
@@ -134,7 +134,7 @@ def _analysis(study: Study, excluded: dict[str, str]) -> Analysis:
         study,
         skipped=study.associations.skipped | excluded,
         notes=modelled.notes,
-        exactness=max(study.profile.exactness, study.associations.exactness, key=lambda found: found.bound),
+        exactness=least_exact([study.profile.exactness, study.associations.exactness]),
         _library=study.source.library,
     )
 
