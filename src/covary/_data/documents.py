@@ -27,7 +27,9 @@ def load_document(
     except OSError as error:
         raise CovaryError(f"Cannot read the {kind} {name}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError):
-        raise CovaryError(f"{name} is damaged or is not a {kind}: it is not JSON. Save the {kind} again.") from None
+        raise CovaryError(
+            f"{name} is damaged or is not a {kind}: it is not JSON. Save the {kind} again."
+        ) from None
     if not isinstance(document, dict) or document.get("format") != f"covary.{kind}":
         raise CovaryError(f"{name} is not a covary {kind}. Pass a file that a {kind}'s .save() wrote.")
     found = document.get("version")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias, get_args
@@ -10,7 +11,8 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from covary._data.kinds import unit_for
-from covary._numeric.arrays import Array, Vector, read_only
+from covary._encode.ranks import Ranked
+from covary._numeric.arrays import Array, Matrix, Vector, read_only
 from covary._numeric.jit import kernel
 
 Method: TypeAlias = Literal["zscore", "minmax", "robust", "percentile", "normal", "log", "unit", "share"]
@@ -32,19 +34,38 @@ class Linear:
 
     def apply(self, values: Vector, out: Vector | None = None) -> Vector:
         out = np.empty(len(values)) if out is None else out
-        _rescale(read_only(values), 1 / self.unit, self.center, self.correction, self.spread, out)
+        rescale(read_only(values), lanes_of([self]), out)
         return out
 
     def invert(self, values: Vector) -> Vector:
         return (values * self.spread + self.correction + self.center) * self.unit
 
 
+def lanes_of(scales: Sequence[Linear]) -> Matrix:
+    """What `rescale` needs for values that take the scales in turn, as the rows of an array do."""
+    numbers = [[1 / scale.unit, scale.center, scale.correction, scale.spread] for scale in scales]
+    return np.array(numbers if len(scales) == 1 else numbers * (1 + 127 // len(scales))).T.copy()
+
+
 @kernel
-def _rescale(
-    values: Vector, scale: float, center: float, correction: float, spread: float, out: Vector
-) -> None:
-    for row in range(len(values)):
-        out[row] = (values[row] * scale - center - correction) / spread
+def rescale(values: Vector, lanes: Matrix, out: Vector) -> bool:
+    """Returns whether any result is a gap or infinite."""
+    scale, center, correction, spread = lanes[0], lanes[1], lanes[2], lanes[3]
+    odd = False
+    if len(scale) == 1:
+        one_scale, one_center, one_correction, one_spread = scale[0], center[0], correction[0], spread[0]
+        for row in range(len(values)):
+            out[row] = result = (values[row] * one_scale - one_center - one_correction) / one_spread
+            odd |= not abs(result) < np.inf
+        return odd
+    for start in range(0, len(values), len(scale)):
+        dealt, target = values[start : start + len(scale)], out[start : start + len(scale)]
+        for lane in range(len(dealt)):
+            target[lane] = result = (dealt[lane] * scale[lane] - center[lane] - correction[lane]) / spread[
+                lane
+            ]
+            odd |= not abs(result) < np.inf
+    return odd
 
 
 @dataclass(frozen=True)
@@ -94,8 +115,10 @@ def _interpolated(values: Vector, inputs: Vector, outputs: Vector, out: Vector |
         out[:] = np.where(np.isnan(values), np.nan, outputs[0])
     else:
         # In rising order, each search starts where the last one ended.
-        order = np.argsort(values)
-        out[order] = np.interp(values[order], inputs, outputs)
+        ranked = Ranked.of(values)
+        distinct = np.full(len(ranked.counts) + 1, np.nan)
+        distinct[ranked.codes] = values
+        out[:] = np.interp(distinct, inputs, outputs)[ranked.codes]
     return out
 
 

@@ -78,12 +78,16 @@ class RowScale:
             return low * (1 - values) + high * values
         return values * np.sqrt(np.where(low < high, variance, 0.0)) + mean
 
-    def linear(self, block: Matrix, moments: RowMoments, place: Callable[[int], str] = str) -> tuple[Vector, ...]:
+    def linear(
+        self, block: Matrix, moments: RowMoments, place: Callable[[int], str] = str
+    ) -> tuple[Vector, ...]:
         """Each row's centre, the centre's correction, and its divisor, all times the row's `scale`."""
         zero, scale = np.zeros(block.shape[1]), moments.scale
         if self.method == "zscore":
             variance = moments.variance(self.ddof)
-            _refuse(np.isnan(variance) & (moments.squares > 0), place, f"ddof={self.ddof} is too high", "Lower it")
+            _refuse(
+                np.isnan(variance) & (moments.squares > 0), place, f"ddof={self.ddof} is too high", "Lower it"
+            )
             return moments.origin, moments.offset, np.sqrt(variance)
         if self.method == "minmax":
             return moments.low * scale, zero, moments.high * scale - moments.low * scale
@@ -123,7 +127,12 @@ def _row_moments(block: Matrix, sums: Matrix) -> None:
     # Each loop runs along a stretch of rows, which vectorises and keeps the sums in the nearest cache.
     for start in range(0, block.shape[1], 256):
         stop = start + 256
-        n, low, high, scale = sums[0][start:stop], sums[1][start:stop], sums[2][start:stop], sums[3][start:stop]
+        n, low, high, scale = (
+            sums[0][start:stop],
+            sums[1][start:stop],
+            sums[2][start:stop],
+            sums[3][start:stop],
+        )
         total, origin = sums[4][start:stop], sums[5][start:stop]
         offset, squares = sums[6][start:stop], sums[7][start:stop]
         for row in range(len(n)):

@@ -45,7 +45,11 @@ def learn(source: Source, columns: Columns, method: Method, ddof: int = 1) -> li
     if method == "minmax":
         return [minmax(low, high) for low, high in ranges(source, columns)]
     if method == "log":
-        return list(_logs(source, columns))
+        doubtful = [
+            column for column, (low, _) in zip(columns, ranges(source, columns), strict=True) if low <= 0
+        ]
+        shifted = dict(zip(doubtful, _shifted_logs(source, doubtful), strict=True)) if doubtful else {}
+        return [shifted.get(column, Learnt(Log(0.0))) for column in columns]
     if method == "robust":
         return source.each_distribution(columns, lambda _, seen: robust(seen))
     if method in ("percentile", "normal"):
@@ -57,13 +61,13 @@ def learn(source: Source, columns: Columns, method: Method, ddof: int = 1) -> li
 
 
 def ranges(source: Source, columns: Columns) -> list[tuple[float, float]]:
-    found = source.fold(partial(Ranges.of, columns), columns)
+    found = source.fold(partial(Ranges.of, columns), columns, width=1 + len(columns) // 64)
     return list(zip(found.low.tolist(), found.high.tolist(), strict=True))
 
 
 def column_moments(source: Source, columns: Columns) -> list[Moments]:
     """Counts, means and spreads from one pass. Extreme or nearly constant columns take a careful second."""
-    sums = source.fold(partial(Spreads.of, columns), columns)
+    sums = source.fold(partial(Spreads.of, columns), columns, width=1 + len(columns) // 64)
     rows = zip(
         sums.n.tolist(), sums.origin.tolist(), sums.offset.tolist(), sums.squares.tolist(), strict=True
     )
@@ -174,7 +178,7 @@ class _Signs:
         )
 
 
-def _logs(source: Source, columns: Columns) -> Iterator[Learnt]:
+def _shifted_logs(source: Source, columns: Columns) -> Iterator[Learnt]:
     signs = source.fold(partial(_Signs.of, columns), columns)
     for place, column in enumerate(columns):
         if negative := signs.negative[place]:
@@ -183,9 +187,7 @@ def _logs(source: Source, columns: Columns) -> Iterator[Learnt]:
                 f'negative{signs.places[place]}. Use method="normal".'
             )
         zeros, least = float(signs.zeros[place]), float(signs.least_positive[place])
-        if not zeros:
-            yield Learnt(Log(0.0))
-        elif math.isinf(least):
+        if math.isinf(least):
             yield Learnt(Log(1.0), {"zeros": zeros}, "it holds only zeros, so 1 is added first")
         else:
             remark = (

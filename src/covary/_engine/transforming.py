@@ -11,6 +11,7 @@ import numpy as np
 
 from covary._data.column import GAP, Columns
 from covary._data.outputs import Filled, Output, from_matrix, rebuilt
+from covary._data.slabs import is_row_major
 from covary._data.table import Batch, Table
 from covary._engine.memory import MemorySource, batch_rows
 from covary._engine.source import Source
@@ -26,11 +27,16 @@ class Transformation:
 
     columns: Columns
     """What `fill` reads."""
-    fill: Callable[[Batch, Matrix], None]
-    """Writes a batch's new values into a matrix that has one row for each output, with NaN for gaps."""
+    fill: Callable[[Batch, Matrix], Flags | None]
+    """Writes a batch's new values into a matrix that has one row for each output, with NaN for gaps.
+
+    It may return which outputs can have gaps, which spares a search for them.
+    """
     outputs: Sequence[Output]
     names: Sequence[str]
     """The result's columns in order. A name that is not an output's passes through from the input."""
+    by_slabs: bool = False
+    """Whether `fill` maps each column's slab to one output. It then gets long batches in the input's layout."""
 
 
 def transform(source: Source, transformation: Transformation) -> Any:
@@ -42,7 +48,10 @@ def transform(source: Source, transformation: Transformation) -> Any:
 
 def computed(table: Table, transformation: Transformation) -> Matrix:
     """The outputs alone, as floats, with one row for each."""
-    matrix = _allocate(len(transformation.outputs), table.rows, np.float64)
+    if transformation.by_slabs and is_row_major(table, transformation.columns):
+        matrix = _allocate(table.rows, len(transformation.outputs), np.float64).T
+    else:
+        matrix = _allocate(len(transformation.outputs), table.rows, np.float64)
     _each_batch(table, transformation, lambda batch: transformation.fill(batch, _span(matrix, batch)))
     return matrix
 
@@ -55,16 +64,18 @@ def transform_table(table: Table, transformation: Transformation) -> Any:
     return rebuilt(table, names, {filled.output.name: filled for filled in _filled(table, transformation)})
 
 
-def filled_by_column(table: Table, columns: Columns, fill: Callable[[Vector, Vector], bool]) -> Any:
+def filled_by_column(source: MemorySource, columns: Columns, fill: Callable[[Vector, Vector], bool]) -> Any:
     """Replace whole columns by numbers. `fill(values, out)` says whether it wrote a gap."""
-    outputs, rows = [Output(column.name) for column in columns], table.batch()
+    outputs, table = [Output(column.name) for column in columns], source.table
     matrix = _allocate(len(columns), table.rows, np.float64)
-    has_gaps = threads.in_threads(
-        lambda place: fill(rows.numbers(columns[place]), matrix[place]), range(len(columns)), work=matrix.size
+    has_gaps = source.each_column(
+        columns, lambda place, values: fill(values, matrix[place]), label="Transforming"
     )
     if _is_one_matrix(table, outputs, table.names):
         return from_matrix(table, table.names, matrix)
-    return rebuilt(table, table.names, {new.output.name: new for new in map(Filled, outputs, matrix, has_gaps)})
+    return rebuilt(
+        table, table.names, {new.output.name: new for new in map(Filled, outputs, matrix, has_gaps)}
+    )
 
 
 def _is_one_matrix(table: Table, outputs: Sequence[Output], names: list[str]) -> bool:
@@ -82,8 +93,8 @@ def _filled(table: Table, transformation: Transformation) -> list[Filled]:
 
     def fill(batch: Batch) -> Flags:
         block = np.empty((len(outputs), batch.rows)) if len(codes) else _span(numbers, batch)
-        transformation.fill(batch, block)
-        has_gaps = np.isnan(block.min(axis=1, initial=0.0))
+        if (has_gaps := transformation.fill(batch, block)) is None:
+            has_gaps = np.isnan(block.min(axis=1, initial=0.0))
         if len(codes):
             _span(numbers, batch)[:] = block[~coded]
             places = block[coded] if len(numbers) else block
@@ -109,7 +120,8 @@ def _span(matrix: Matrix, batch: Batch) -> Matrix:
 
 
 def _each_batch(table: Table, transformation: Transformation, work: Callable[[Batch], Any]) -> list[Any]:
-    size = batch_rows(max(len(transformation.columns), len(transformation.outputs)))
+    width = max(len(transformation.columns), len(transformation.outputs))
+    size = batch_rows(width // 64 if transformation.by_slabs else width)
     if table.rows <= size:
         return [work(table.batch())]
     # Labels are encoded for a whole column, so two batches must not both start on that.

@@ -7,9 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._data.column import Columns
+from covary._data.slabs import slabs
 from covary._data.table import Batch
 from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.jit import summing_kernel
+from covary._numeric.jit import kernel
+
+_LANES = 127
+_ALWAYS_TWICE = 1 << 14
+_MOST_CANCELLED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +26,15 @@ class Ranges:
 
     @classmethod
     def of(cls, columns: Columns, batch: Batch) -> Ranges:
-        block = batch.block(columns)
-        return cls(np.fmin.reduce(block, 1, initial=np.nan), np.fmax.reduce(block, 1, initial=np.nan))
+        ends = np.empty((2, len(columns)))
+        ends[0], ends[1] = np.inf, -np.inf
+        for first, width, values in slabs(batch, columns):
+            _extremes(values, width, first, ends)
+        if not np.isfinite(ends).all():
+            ends[:, ends[0] > ends[1]] = np.nan
+            if np.isinf(ends).any():
+                batch.block(columns)  # This names the infinity.
+        return cls(*ends)
 
     def merge(self, other: Ranges) -> Ranges:
         return Ranges(np.fmin(self.low, other.low), np.fmax(self.high, other.high))
@@ -30,7 +42,7 @@ class Ranges:
 
 @dataclass(frozen=True, eq=False)
 class Spreads:
-    """Each mean is origin + offset. The squares overflow or vanish for extreme values, so check them."""
+    """Each mean is origin + offset. The squares overflow or vanish for extreme or infinite values, so check them."""
 
     n: Vector
     origin: Vector
@@ -41,7 +53,8 @@ class Spreads:
     @classmethod
     def of(cls, columns: Columns, batch: Batch) -> Spreads:
         sums = np.zeros((4, len(columns)))
-        _deviations(batch.block(columns), sums)
+        for first, width, values in slabs(batch, columns):
+            _deviations(values, width, first, sums)
         return cls(*sums)
 
     def merge(self, other: Spreads) -> Spreads:
@@ -54,19 +67,51 @@ class Spreads:
             return Spreads(n, origin, self.offset + share * shift, squares)
 
 
-@summing_kernel
-def _deviations(block: Matrix, sums: Matrix) -> None:
-    for column in range(len(block)):
-        values, n, total = block[column], 0.0, 0.0
-        for row in range(len(values)):
-            is_present = values[row] == values[row]
-            n += 1.0 if is_present else 0.0
-            total += values[row] if is_present else 0.0
-        if n:
-            origin, first, second = total / n, 0.0, 0.0
-            for row in range(len(values)):
-                deviation = values[row] - origin if values[row] == values[row] else 0.0
-                first += deviation
-                second += deviation * deviation
-            sums[0, column], sums[1, column] = n, origin
-            sums[2, column], sums[3, column] = first / n, second - first * first / n
+# A slab is dealt out to lanes, a whole number of rows at a time. Each lane keeps its own sums, so the loop
+# vectorises whether the slab holds one column or many.
+
+
+@kernel
+def _extremes(values: Vector, width: int, first: int, ends: Matrix) -> None:
+    lanes = width * (1 + _LANES // width)
+    low, high = np.full(lanes, np.inf), np.full(lanes, -np.inf)
+    for start in range(0, len(values), lanes):
+        dealt = values[start : start + lanes]
+        for lane in range(len(dealt)):
+            low[lane] = dealt[lane] if dealt[lane] < low[lane] else low[lane]
+            high[lane] = dealt[lane] if dealt[lane] > high[lane] else high[lane]
+    for lane in range(lanes):
+        place = first + lane % width
+        ends[0, place], ends[1, place] = min(ends[0, place], low[lane]), max(ends[1, place], high[lane])
+
+
+@kernel
+def _deviations(values: Vector, width: int, first: int, sums: Matrix) -> None:
+    """Measure from the first row's values, and again from the means if those lie far from them."""
+    lanes = width * (1 + _LANES // width)
+    origin, n, total, squares = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(lanes)
+    for column in range(min(width, len(values))):
+        sums[1, first + column] = values[column] if values[column] == values[column] else 0.0
+    for _ in range(2):
+        for lane in range(lanes):
+            place = first + lane % width
+            origin[lane], n[lane], total[lane], squares[lane] = sums[1, place] + sums[2, place], 0.0, 0.0, 0.0
+        for start in range(0, len(values), lanes):
+            dealt = values[start : start + lanes]
+            for lane in range(len(dealt)):
+                is_present = dealt[lane] == dealt[lane]
+                deviation = dealt[lane] - origin[lane] if is_present else 0.0
+                n[lane] += 1.0 if is_present else 0.0
+                total[lane] += deviation
+                squares[lane] += deviation * deviation
+        is_far = len(values) < _ALWAYS_TWICE
+        for column in range(width):
+            count = linear = square = 0.0
+            for lane in range(column, lanes, width):
+                count, linear, square = count + n[lane], linear + total[lane], square + squares[lane]
+            offset, place = linear / max(count, 1.0), first + column
+            sums[0, place], sums[1, place], sums[2, place] = count, origin[column], offset
+            sums[3, place] = square - linear * offset
+            is_far |= square > _MOST_CANCELLED * sums[3, place]
+        if not is_far:
+            break

@@ -37,7 +37,9 @@ def within_bounds(source: Source, columns: Columns, bounds: Bounds) -> dict[str,
         raise CovaryError("bounds must be a dict from column to (low, high), such as {'score': (0, 100)}.")
     declared = {source.name(name): _checked(name, ends) for name, ends in bounds.items()}
     if unused := set(declared).difference(names_of(columns)):
-        raise CovaryError(f"bounds names {min(unused)!r}, which is not being normalised. Name it in columns=.")
+        raise CovaryError(
+            f"bounds names {min(unused)!r}, which is not being normalised. Name it in columns=."
+        )
     bounded, chosen = [column for column in columns if column.name in declared], {}
     for column, (least, most) in zip(bounded, ranges(source, bounded) if bounded else (), strict=True):
         low, high = declared[column.name]
@@ -55,7 +57,9 @@ def _checked(name: str, ends: Any) -> tuple[float, float]:
     pair = list(ends) if hasattr(ends, "__iter__") else []
     are_numbers = len(pair) == 2 and all(isinstance(end, numbers.Real) and math.isfinite(end) for end in pair)
     if not are_numbers or not pair[0] < pair[1]:
-        raise CovaryError(f"The bounds of {name!r} must be two rising numbers, such as (0, 100), not {ends!r}.")
+        raise CovaryError(
+            f"The bounds of {name!r} must be two rising numbers, such as (0, 100), not {ends!r}."
+        )
     return float(pair[0]), float(pair[1])
 
 

@@ -16,11 +16,12 @@ from covary._encode.codings import Coding
 from covary._engine.source import Source
 from covary._summaries.summary import Together, Total
 from covary.association.contingency import table_statistics
+from covary.association.entropy import information_of
+from covary.association.products import UNWEIGHTED
 from covary.errors import listed
 from covary.recipes.steps import Bins, Lesson
 
-FINE_BINS = 32
-TARGET_BINS = 10
+_FINE_BINS = 32
 _NOISE_SDS = 3
 
 
@@ -46,13 +47,13 @@ def _counted(codings: Sequence[Coding], batch: Batch) -> Together:
 
 
 def _information(source: Source, codings: Sequence[Coding], target: Column) -> list[dict[str, float]]:
-    """Fine bins include the cuts themselves, so they can only tell more."""
+    """Fine bins include the cuts, so they can only tell more. The target is binned as `information` bins it."""
     columns, count = [coding.column for coding in codings], len(codings)
-    finer = source.each_distribution(columns, lambda _, seen: frequency_cuts(seen, FINE_BINS))
-    fine = [Coding(c.column, np.union1d(np.asarray(c.cuts), cuts)) for c, cuts in zip(codings, finer, strict=True)]
-    goal = Coding(target)
-    if not target.labelled:
-        goal = Coding(target, frequency_cuts(source.distributions([target])[0], TARGET_BINS))
+    finer = source.each_distribution(columns, lambda _, seen: frequency_cuts(seen, _FINE_BINS))
+    fine = [
+        Coding(c.column, np.union1d(np.asarray(c.cuts), cuts)) for c, cuts in zip(codings, finer, strict=True)
+    ]
+    goal = information_of(source, [target], None, {}, None, "frequency", 2, UNWEIGHTED)._codings[target.name]
     first, second = np.full(2 * count, 2 * count), np.arange(2 * count)
     tables = table_statistics(source, [*codings, *fine, goal], first, second, with_chance=True)
     excess, noise = tables.information - tables.chance[0], _NOISE_SDS * np.sqrt(np.fmax(tables.chance[1], 0))

@@ -92,7 +92,9 @@ def learn_discretization(
     return with_facts(source, _lesson(source, choice, bins, strategy, labels), target)
 
 
-def _chosen(source: Source, bins: Any, columns: Names | None, exclude: Names | None, target: str | None) -> Choice:
+def _chosen(
+    source: Source, bins: Any, columns: Names | None, exclude: Names | None, target: str | None
+) -> Choice:
     if isinstance(bins, Mapping):
         given = checked_names(source, list(bins))
         columns = given if columns is None else checked_names(source, columns)
@@ -130,7 +132,9 @@ def _checked(column: Column, wanted: Any) -> int | Vector:
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):
         check_whole("bins", wanted, 2)
         if wanted > MOST_BINS:
-            raise CovaryError(f'bins={wanted:,} is past the limit of {MOST_BINS:,}. Use normalize(data, "percentile").')
+            raise CovaryError(
+                f'bins={wanted:,} is past the limit of {MOST_BINS:,}. Use normalize(data, "percentile").'
+            )
         return int(wanted)
     store = column_store(wanted if hasattr(wanted, "dtype") else list(wanted), "bins")
     expected = ("datetime",) if column.storage == "datetime" else ("float", "integer")
@@ -165,7 +169,9 @@ def _by_frequency(wanted: Mapping[str, Any], column: Column, seen: Distribution)
 
 def _by_range(name: str, wanted: int | Vector, low: float, high: float) -> Step:
     if not isinstance(wanted, int):
-        return Step((name,), "cuts", f"{len(wanted) + 1:,} bins at the given cut points", _bins(wanted, low, high))
+        return Step(
+            (name,), "cuts", f"{len(wanted) + 1:,} bins at the given cut points", _bins(wanted, low, high)
+        )
     cuts, reason = even_cuts(low, high, wanted), f"{wanted:,} bins of equal width"
     if len(cuts) + 1 < wanted:
         reason = f"{counted(len(cuts) + 1, 'bin')} and not {wanted:,}, because its range has no room for more"
@@ -183,7 +189,9 @@ def _labelled(column: Column, step: Step, wanted: int | Vector, labels: Any) -> 
     if labels is None or isinstance(labels, bool | np.bool_):
         names = bins.intervals(column.storage == "datetime") if labels else ()
     else:
-        names = _checked_names(column.name, labels, wanted if isinstance(wanted, numbers.Integral) else len(bins.cuts) + 1)
+        names = _checked_names(
+            column.name, labels, wanted if isinstance(wanted, numbers.Integral) else len(bins.cuts) + 1
+        )
         if len(names) > len(bins.cuts) + 1:
             raise CovaryError(
                 f"Cannot give {column.name!r} {len(names)} labels: it has {step.reason}. "

@@ -69,7 +69,7 @@ def normalize(
     need_columns(choice, "normalise")
     by_rank = method in ("percentile", "normal") and axis == "columns"
     if by_rank and not recipe and isinstance(source, MemorySource):
-        return filled_by_column(source.table, choice.columns, partial(_own_rank_scores, method == "normal"))
+        return filled_by_column(source, choice.columns, partial(_own_rank_scores, method == "normal"))
     lesson = _lesson(source, choice, columns is not None, method, axis, keep_stats, ddof, bounds)
     if recipe:
         return Recipe.of(source, lesson, target)
@@ -136,7 +136,9 @@ def _lesson(
     rest = [column for column in columns if column.name not in chosen]
     if method != "auto":
         learnt = learn(source, rest, method, ddof)
-        chosen |= {column.name: (method, "asked for", each) for column, each in zip(rest, learnt, strict=True)}
+        chosen |= {
+            column.name: (method, "asked for", each) for column, each in zip(rest, learnt, strict=True)
+        }
     else:
         flags = {} if are_named else {column.name: "a flag" for column in rest if automatic.is_flag(column)}
         chosen |= automatic.choices(source, [column for column in rest if column.name not in flags], ddof)

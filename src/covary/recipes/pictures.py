@@ -1,49 +1,75 @@
-"""Charts of a recipe: how each scale maps its column, and how full each bin is."""
+"""Charts of a recipe: the columns before and after their scales, and how full each bin is."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from covary._data.column import Column
-from covary._display.charts import BLUE
+from covary._data.column import Column, Columns
+from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Spec
-from covary._encode.scales import Linear, Log, Ranks, Scale
-from covary._numeric.arrays import Vector
+from covary._encode.scales import Linear, Log, Ranks
+from covary._engine.source import Source
+from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.steps import Bins, Step
 
+OUTLINE_ROWS = 2000
 _MOST_PANELS = 24
-_POINTS = 60
+_MOST_BOXES = 60
+_FIVE_SHARES = np.linspace(0, 1, 5)
 
 
-def curved(steps: Sequence[Step]) -> list[tuple[Step, Scale]]:
-    return [(step, step.parameters) for step in steps if isinstance(step.parameters, Linear | Log | Ranks)]
+def outlines(source: Source, columns: Columns) -> Matrix:
+    """Each column's least value, quartiles and greatest value, in a few rows that cost no pass."""
+    rows = source.sample(OUTLINE_ROWS).whole() if source.in_memory else source.head()
+    block = rows.block(columns)
+    block.sort(axis=1)
+    last = np.maximum(np.count_nonzero(block == block, axis=1) - 1, 0)
+    return np.take_along_axis(block, np.rint(last[:, None] * _FIVE_SHARES).astype(np.intp), axis=1)
 
 
-def scale_curves(steps: Sequence[Step], examples: Mapping[str, Vector]) -> Spec:
-    scales, values = curved(steps), []
-    for step, scale in scales[:_MOST_PANELS]:
-        before = _span(step, scale, examples.get(step.column, np.empty(0)))
-        panel = f"{step.column} ({step.method})"
-        values += [{"panel": panel, "x": x, "y": y} for x, y in zip(before, scale.apply(before), strict=True)]
-    encoding = {
-        "x": {"field": "x", "type": "quantitative", "title": "before", "scale": {"zero": False}},
-        "y": {"field": "y", "type": "quantitative", "title": "after", "scale": {"zero": False}},
+def before_and_after(steps: Sequence[Step], before: Mapping[str, Vector]) -> dict[str, tuple[Vector, Vector]]:
+    """The outlines of the columns that are only rescaled. A scale keeps the order, so it maps quartiles."""
+    found = {name: (values, values) for name, values in before.items() if not np.isnan(values).any()}
+    for step in steps:
+        if isinstance(step.parameters, Linear | Log | Ranks) and step.column in found:
+            found[step.column] = before[step.column], step.parameters.apply(found[step.column][1])
+        elif step.method != "keep":
+            found = {name: pair for name, pair in found.items() if name not in step.columns}
+    return found
+
+
+def boxes(outlined: Mapping[str, tuple[Vector, Vector]]) -> Spec:
+    values = [
+        {"column": name, "when": when, **dict(zip(("min", "q1", "median", "q3", "max"), five, strict=True))}
+        for name, pair in list(outlined.items())[:_MOST_BOXES]
+        for when, five in zip(("before", "after"), pair, strict=True)
+    ]
+
+    def span(start: str, stop: str) -> Spec:
+        return {"x": {"field": start, "type": "quantitative", "title": None}, "x2": {"field": stop}}
+
+    layers = [
+        {"mark": "rule", "encoding": span("min", "max")},
+        {
+            "mark": {"type": "bar", "color": BLUE, "size": 12, "tooltip": {"content": "data"}},
+            "encoding": span("q1", "q3"),
+        },
+        {
+            "mark": {"type": "tick", "color": ORANGE, "size": 14, "thickness": 2},
+            "encoding": {"x": {"field": "median", "type": "quantitative"}},
+        },
+    ]
+    shown = f" of the first {_MOST_BOXES} columns" if len(outlined) > _MOST_BOXES else ""
+    rows = {"y": {"field": "column", "type": "nominal", "sort": list(outlined)[:_MOST_BOXES], "title": None}}
+    return {
+        "title": f"Range, quartiles and median{shown}, in up to {OUTLINE_ROWS:,} of the rows",
+        "data": {"values": values},
+        "facet": {"column": {"field": "when", "type": "nominal", "sort": ["before", "after"], "title": None}},
+        "spec": {"width": 280, "encoding": rows, "layer": layers},
+        "resolve": {"scale": {"x": "independent"}},
     }
-    return _panels(values, len(scales), "line", encoding)
-
-
-def _span(step: Step, scale: Scale, examples: Vector) -> Vector:
-    """Values that cover the part of a scale where the column lies."""
-    if isinstance(scale, Ranks):
-        return scale.values[np.unique(np.linspace(0, len(scale.values) - 1, _POINTS).astype(np.intp))]
-    if isinstance(scale, Linear):
-        return scale.invert(np.array([-3.0, 3.0] if step.method in ("zscore", "robust") else [0.0, 1.0]))
-    known = examples[examples > 0]
-    ends = (known.min(), known.max()) if len(known) else (scale.shift or 1, 100 * (scale.shift or 1))
-    return np.geomspace(*ends, _POINTS)
 
 
 def bin_counts(steps: Sequence[Step], inputs: Mapping[str, Column]) -> Spec:
@@ -51,20 +77,24 @@ def bin_counts(steps: Sequence[Step], inputs: Mapping[str, Column]) -> Spec:
     values = []
     for name, bins in binned[:_MOST_PANELS]:
         labels = bins.labels or bins.intervals(name in inputs and inputs[name].storage == "datetime")
-        values += [{"panel": name, "bin": label, "rows": rows} for label, rows in zip(labels, bins.counts, strict=True)]
+        values += [
+            {"panel": name, "bin": label, "rows": rows}
+            for label, rows in zip(labels, bins.counts, strict=True)
+        ]
     encoding = {
         "x": {"field": "bin", "type": "ordinal", "sort": None, "title": None, "axis": {"labelOverlap": True}},
         "y": {"field": "rows", "type": "quantitative"},
     }
-    return _panels(values, len(binned), "bar", encoding)
-
-
-def _panels(values: list[dict[str, Any]], count: int, mark: str, encoding: Spec) -> Spec:
     return {
-        "title": f"The first {_MOST_PANELS} of {count:,} columns" if count > _MOST_PANELS else "",
+        "title": f"The first {_MOST_PANELS} of {len(binned):,} columns" if len(binned) > _MOST_PANELS else "",
         "data": {"values": values},
         "facet": {"field": "panel", "type": "nominal", "sort": None, "title": None},
         "columns": 4,
-        "spec": {"mark": {"type": mark, "color": BLUE, "tooltip": True}, "width": 160, "height": 110, "encoding": encoding},
+        "spec": {
+            "mark": {"type": "bar", "color": BLUE, "tooltip": True},
+            "width": 160,
+            "height": 110,
+            "encoding": encoding,
+        },
         "resolve": {"scale": {"x": "independent", "y": "independent"}},
     }

@@ -61,7 +61,9 @@ def prepare(
     if bounds is not None:
         raise CovaryError('With steps, give bounds to their own step: ("normalize", {"bounds": ...}).')
     lesson = Lesson([], {}, {})
-    for learn, options in [*map(_parsed, steps if isinstance(steps, list) or _is_several(steps) else [steps])]:
+    for learn, options in [
+        *map(_parsed, steps if isinstance(steps, list) or _is_several(steps) else [steps])
+    ]:
         current = _after(source, lesson)
         named = set() if learn is _select or "columns" in options else _named_bins(lesson)
         spared = {*left_out, *named, *checked_names(current, options.get("exclude"))}
@@ -121,7 +123,9 @@ def _parsed(step: Any) -> tuple[Callable[..., Lesson], dict[str, Any]]:
         case [str(name), Mapping() as given]:
             options = dict(given)
         case _:
-            raise CovaryError(f'A step is a name, or a name with options such as ("select", {{"k": 5}}), not {step!r}.')
+            raise CovaryError(
+                f'A step is a name, or a name with options such as ("select", {{"k": 5}}), not {step!r}.'
+            )
     check_choice("step", name, (*_LEARNERS, "auto", *METHODS))
     if name not in _LEARNERS:
         name, options = "normalize", options | {"method": name}
@@ -134,7 +138,9 @@ def _parsed(step: Any) -> tuple[Callable[..., Lesson], dict[str, Any]]:
 
 def _named_bins(lesson: Lesson) -> set[str]:
     """Columns that have become categories, which later steps take only by name."""
-    return {step.column for step in lesson.steps if isinstance(step.parameters, Bins) and step.parameters.labels}
+    return {
+        step.column for step in lesson.steps if isinstance(step.parameters, Bins) and step.parameters.labels
+    }
 
 
 def _after(source: Source, lesson: Lesson) -> Source:
@@ -152,7 +158,11 @@ def _joined(first: Lesson, second: Lesson) -> Lesson:
     steps = [*first.steps, *second.steps]
     touched = {name for step in steps if step.method != "keep" for name in step.columns}
     added = {name for step in first.steps for name in step.added}
-    fresh = {name: column for name, column in second.inputs.items() if name not in first.inputs and name not in added}
+    fresh = {
+        name: column
+        for name, column in second.inputs.items()
+        if name not in first.inputs and name not in added
+    }
     return Lesson(
         steps,
         first.inputs | fresh,

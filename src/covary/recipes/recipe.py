@@ -42,6 +42,7 @@ class Recipe(Result):
     """The columns of the table that it was learnt from."""
     target: str | None
     _inputs: Mapping[str, Column]
+    _outlines: Mapping[str, Vector]
     _examples: Mapping[str, Vector] = field(default_factory=dict)
     """The first few values of each input, for the working. They are not saved."""
 
@@ -49,13 +50,14 @@ class Recipe(Result):
 
     @classmethod
     def of(cls, source: Source, lesson: Lesson, target: str | None) -> Recipe:
-        head = source.head()
-        rows = head.table.batch(head.start, head.start + _EXAMPLE_ROWS).block(list(lesson.inputs.values()))
+        head, inputs = source.head(), list(lesson.inputs.values())
+        rows = head.table.batch(head.start, head.start + _EXAMPLE_ROWS).block(inputs)
         return cls(
             lesson.steps,
             list(source.names),
             None if target is None else source.name(target),
             lesson.inputs,
+            dict(zip(lesson.inputs, pictures.outlines(source, inputs), strict=True)),
             dict(zip(lesson.inputs, rows, strict=True)),
             skipped=lesson.skipped,
             notes=lesson.notes,
@@ -69,7 +71,9 @@ class Recipe(Result):
         absent = None if self.target in source.names else self.target
         steps = [step for step in self.steps if step.columns != (absent,)]
         added = {name for step in steps for name in step.added}
-        needed = [name for step in steps if step.method != "drop" for name in step.columns if name not in added]
+        needed = [
+            name for step in steps if step.method != "drop" for name in step.columns if name not in added
+        ]
         require(source, needed, "recipe")
         inputs = [replay.as_read(source, column) for name, column in self._inputs.items() if name != absent]
         return transform(source, replay.forwards(source, steps, inputs))
@@ -125,7 +129,9 @@ class Recipe(Result):
     @property
     def edges(self) -> dict[str, Vector]:
         """For each binned column, the edges of its bins with both ends. Dates are in days since 1970."""
-        return {step.column: step.parameters.edges for step in self.steps if isinstance(step.parameters, Bins)}
+        return {
+            step.column: step.parameters.edges for step in self.steps if isinstance(step.parameters, Bins)
+        }
 
     @property
     def information(self) -> dict[str, float]:
@@ -147,23 +153,32 @@ class Recipe(Result):
             if column in self.skipped:
                 return Working([f"{column} is left as it is: {self.skipped[column]}."])
             raise unknown_column(column, self.reasons, "this recipe's steps")
-        shown = [step for step in self.steps if column in step.columns] if column else self.steps[:_MOST_EXPLAINED]
+        shown = (
+            [step for step in self.steps if column in step.columns]
+            if column
+            else self.steps[:_MOST_EXPLAINED]
+        )
         blocks = working.of_steps(self.steps, shown, self._inputs, self._examples, self.target)
         if column is None and len(self.steps) > len(shown):
-            blocks.append(f"These are the first {len(shown)} of {len(self.steps):,} steps. Name a column for its own.")
+            blocks.append(
+                f"These are the first {len(shown)} of {len(self.steps):,} steps. Name a column for its own."
+            )
         return Working(blocks or ["This recipe has no steps, so it leaves a table as it is."])
 
     def _blocks(self) -> Sequence[Block]:
         rows = [[step.column, step.method, working.brief(step), step.reason] for step in self.steps]
-        grid = [Grid(["column", "step", "learnt", "reason"], shortened(rows, _MOST_STEPS_SHOWN))] if rows else []
+        grid = (
+            [Grid(["column", "step", "learnt", "reason"], shortened(rows, _MOST_STEPS_SHOWN))] if rows else []
+        )
         return [Heading(f"A recipe of {counted(len(rows), 'step')}"), *grid]
 
     def _tidy(self) -> Mapping[str, Any]:
         return {name: [getattr(step, name) for step in self.steps] for name in ("column", "method", "reason")}
 
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
+        scaled = pictures.before_and_after(self.steps, self._outlines)
         offered = {
-            "scales": partial(pictures.scale_curves, self.steps, self._examples) if pictures.curved(self.steps) else None,
+            "scales": partial(pictures.boxes, scaled) if scaled else None,
             "bins": partial(pictures.bin_counts, self.steps, self._inputs) if self.edges else None,
         }
         return {kind: draw for kind, draw in offered.items() if draw}

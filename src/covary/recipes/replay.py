@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from covary._data.column import UNSEEN, Column, Columns, names_of
+from covary._data.slabs import slabs
 from covary._data.table import Batch
-from covary._encode.scales import Log
+from covary._encode.scales import Linear, Log, lanes_of, rescale
 from covary._encode.scales_by_row import RowScale
 from covary._engine.source import Source
 from covary._engine.transforming import Output, Transformation
-from covary._numeric.arrays import Matrix, Vector
+from covary._numeric.arrays import Flags, Matrix, Vector
 from covary.errors import CovaryError, listed
 from covary.recipes.steps import Bins, Step
 
@@ -36,7 +38,9 @@ def names_after(names: Sequence[str], steps: Sequence[Step]) -> list[str]:
     return [name for name in (*names, *added) if name not in dropped]
 
 
-def forwards(source: Source, steps: Sequence[Step], inputs: Columns, *, labels: bool = True) -> Transformation:
+def forwards(
+    source: Source, steps: Sequence[Step], inputs: Columns, *, labels: bool = True
+) -> Transformation:
     """With labels=False, named bins stay codes, as later steps see them."""
     names, outputs = names_after(source.names, steps), {}
     changes = [step for step in steps if step.parameters is not None]
@@ -44,7 +48,19 @@ def forwards(source: Source, steps: Sequence[Step], inputs: Columns, *, labels: 
         for name in (*step.columns, *step.added):
             outputs[name] = _output(name, step, labels)
     made = [outputs[name] for name in names if name in outputs]
-    return Transformation(inputs, partial(_run, inputs, changes, [output.name for output in made]), made, names)
+    scales: list[Any] = [step.parameters for step in changes]
+    one_each = [step.column for step in changes] == names_of(inputs) == [output.name for output in made]
+    if made and one_each and not any(column.labelled for column in inputs):
+        if all(isinstance(scale, Linear) for scale in scales):
+            each = [lanes_of([scale]) for scale in scales]
+            return Transformation(
+                inputs, partial(_run_linear, inputs, each, lanes_of(scales)), made, names, True
+            )
+        if all(scale == Log(0.0) for scale in scales):
+            return Transformation(inputs, partial(_run_logs, inputs), made, names, True)
+    return Transformation(
+        inputs, partial(_run, inputs, changes, [output.name for output in made]), made, names
+    )
 
 
 def _output(name: str, step: Step, labels: bool) -> Output:
@@ -72,6 +88,33 @@ def _run(columns: Columns, steps: Sequence[Step], made: Sequence[str], batch: Ba
             if isinstance(step.parameters, Log):
                 _refuse_without_log(name, step.parameters, values[name], batch)
             values[name] = step.parameters.apply(values[name], targets.get(name, values[name]))
+
+
+def _run_linear(
+    columns: Columns, each: Sequence[Matrix], together: Matrix, batch: Batch, out: Matrix
+) -> Flags:
+    odd = np.zeros(len(columns), dtype=bool)
+    for places, values, target in _slabs_and_targets(columns, batch, out):
+        odd[places] = rescale(values, each[places.start] if len(values) == batch.rows else together, target)
+    if odd.any() and np.isinf(out).any():
+        batch.block(columns)  # This names the infinity.
+    return odd
+
+
+def _run_logs(columns: Columns, batch: Batch, out: Matrix) -> Flags:
+    odd, log = np.zeros(len(columns), dtype=bool), Log(0.0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for places, values, target in _slabs_and_targets(columns, batch, out):
+            odd[places] = not np.isfinite(log.apply(values, target).sum())
+    if odd.any():
+        for column, values in zip(columns, batch.block(columns), strict=True):
+            _refuse_without_log(column.name, log, values, batch)
+    return odd
+
+
+def _slabs_and_targets(columns: Columns, batch: Batch, out: Matrix) -> Iterator[tuple[slice, Vector, Vector]]:
+    for first, width, values in slabs(batch, columns):
+        yield slice(first, first + width), values, out[first] if width == 1 else out.T.reshape(-1)
 
 
 def _refuse_unseen(column: Column, batch: Batch) -> None:
@@ -114,7 +157,9 @@ def reversible(steps: Sequence[Step]) -> tuple[list[Step], list[str]]:
     for step in reversed(steps):
         scale = step.parameters
         loses = step.method == "drop" or isinstance(scale, Bins)
-        loses |= isinstance(scale, RowScale) and not (scale.is_invertible and lost.keys().isdisjoint(step.added))
+        loses |= isinstance(scale, RowScale) and not (
+            scale.is_invertible and lost.keys().isdisjoint(step.added)
+        )
         if loses:
             lost |= dict.fromkeys(reversed(step.columns))
         elif scale is not None and (columns := tuple(name for name in step.columns if name not in lost)):
@@ -126,7 +171,11 @@ def backwards(source: Source, steps: Sequence[Step], originals: Mapping[str, Col
     """Undo `steps`, which come last first. `originals` are the columns that get their own type back."""
     spent = {name for step in steps for name in step.added}
     changed = {name for step in steps for name in step.columns}
-    read = [as_read(source, Column(name, "continuous", "float")) for name in source.names if name in changed | spent]
+    read = [
+        as_read(source, Column(name, "continuous", "float"))
+        for name in source.names
+        if name in changed | spent
+    ]
     names = [name for name in source.names if name not in spent]
     restored = [originals.get(name, Column(name, "continuous", "float")) for name in names if name in changed]
     return Transformation(read, partial(_undo, read, steps, restored), [*map(_own_type, restored)], names)
@@ -152,6 +201,10 @@ def _undo(columns: Columns, steps: Sequence[Step], restored: Columns, batch: Bat
                 )
     for column, target in zip(restored, out, strict=True):
         target[:] = _as_level(column, values[column.name]) if column.labelled else values[column.name]
+        if column.storage in ("integer", "boolean"):
+            # What was whole comes back whole. A prediction keeps its fraction.
+            whole = np.rint(target) + 0.0
+            np.copyto(target, whole, where=abs(target - whole) <= 1e-13 * np.maximum(abs(whole), 1e4))
 
 
 def _as_level(column: Column, positions: Vector) -> Vector:

@@ -26,19 +26,28 @@ VERSION = 1
 
 def document(recipe: Recipe) -> dict[str, Any]:
     fields = ("target", "columns", "steps", "skipped", "notes", "exactness")
-    inputs = {name: _input_record(column) for name, column in recipe._inputs.items()}
+    inputs = {
+        name: _input_record(column) | {"outline": plain(recipe._outlines[name])}
+        for name, column in recipe._inputs.items()
+    }
     return {name: plain(getattr(recipe, name)) for name in fields} | {"inputs": inputs}
 
 
 def _input_record(column: Column) -> dict[str, Any]:
-    levels = {"levels": [getattr(level, "item", lambda level=level: level)() for level in column.levels]}
-    return {"storage": column.storage, "kind": column.kind, **(levels if column.labelled else {})}
+    record: dict[str, Any] = {"storage": column.storage, "kind": column.kind}
+    if column.labelled:
+        record["levels"] = [
+            level.item() if isinstance(level, np.generic) else level for level in column.levels
+        ]
+    return record
 
 
 def save(path: str | os.PathLike[str], body: dict[str, Any]) -> None:
     for name, record in body["inputs"].items():
         if not all(isinstance(level, str | int | float) for level in record.get("levels", ())):
-            raise CovaryError(f"Cannot save the levels of {name!r}: they are not text or numbers. Convert them.")
+            raise CovaryError(
+                f"Cannot save the levels of {name!r}: they are not text or numbers. Convert them."
+            )
     save_document(path, "recipe", VERSION, body)
 
 
@@ -71,6 +80,7 @@ def _fields(saved: dict[str, Any]) -> dict[str, Any]:
         "columns": list(columns),
         "target": saved["target"],
         "_inputs": inputs,
+        "_outlines": {name: np.array(saved["inputs"][name]["outline"], float).reshape(5) for name in inputs},
         "skipped": saved["skipped"],
         "notes": _texts(saved["notes"], "notes"),
         "exactness": Exactness(how["method"], _number(how, "bound"), str(how["detail"])),
@@ -78,13 +88,18 @@ def _fields(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _texts(values: Any, what: str) -> list[str]:
-    _need(isinstance(values, list) and all(isinstance(value, str) for value in values), f"its {what} are not text")
+    _need(
+        isinstance(values, list) and all(isinstance(value, str) for value in values),
+        f"its {what} are not text",
+    )
     return values
 
 
 def _number(record: dict[str, Any], name: str) -> float:
     value = record[name]
-    _need(type(value) in (int, float) and math.isfinite(value), f"{name} is {value!r}, and not a finite number")
+    _need(
+        type(value) in (int, float) and math.isfinite(value), f"{name} is {value!r}, and not a finite number"
+    )
     return float(value)
 
 
@@ -104,7 +119,9 @@ def _rising(record: dict[str, Any], name: str) -> Vector:
 def _input(name: str, record: dict[str, Any]) -> Column:
     storage, kind, levels = record["storage"], record["kind"], tuple(record.get("levels", ()))
     _need(storage in get_args(Storage) and kind in get_args(Kind), f"the type of {name!r} is not known")
-    _need(len(set(levels)) == len(levels) and (levels or storage != "text"), f"the levels of {name!r} are wrong")
+    _need(
+        len(set(levels)) == len(levels) and (levels or storage != "text"), f"the levels of {name!r} are wrong"
+    )
     return Column(name, kind, storage, levels, labelled="levels" in record)
 
 
@@ -123,7 +140,9 @@ def _parameters(method: Any, given: Any) -> Any:
         return _bins(given)
     _need(method in METHODS, f"the method {method!r} is not known")
     if "keep_stats" in given:
-        is_sound = given["method"] == method and type(given["keep_stats"]) is bool and _number(given, "ddof") >= 0
+        is_sound = (
+            given["method"] == method and type(given["keep_stats"]) is bool and _number(given, "ddof") >= 0
+        )
         _need(is_sound, "a step by row has the wrong options")
         return RowScale(method, int(given["ddof"]), given["keep_stats"])
     if "shift" in given:
@@ -135,12 +154,19 @@ def _parameters(method: Any, given: Any) -> Any:
         _need(method == ("normal" if given["normal"] else "percentile"), f"{method} does not match its ranks")
         return Ranks(values, counts, bool(given["normal"]))
     linear = Linear(*(_number(given, name) for name in ("center", "spread", "correction", "unit")))
-    _need((linear.spread > 0 or (method == "share" and linear.spread)) and linear.unit > 0, "a spread is not positive")
+    _need(
+        (linear.spread > 0 or (method == "share" and linear.spread)) and linear.unit > 0,
+        "a spread is not positive",
+    )
     return linear
 
 
 def _bins(given: dict[str, Any]) -> Bins:
-    cuts, labels, counts = _rising(given, "cuts"), _texts(given["labels"], "labels"), _numbers(given, "counts")
+    cuts, labels, counts = (
+        _rising(given, "cuts"),
+        _texts(given["labels"], "labels"),
+        _numbers(given, "counts"),
+    )
     _need(not labels or len(labels) == len(set(labels)) == len(cuts) + 1, "its labels do not match its bins")
     _need(len(counts) == len(cuts) + 1, "its counts do not match its bins")
     low = -math.inf if given["low"] is None else _number(given, "low")

@@ -11,7 +11,6 @@ from covary._display.blocks import Block, Formula, Grid, Heading, number, percen
 from covary._encode.scales import Linear, Log, Ranks
 from covary._encode.scales_by_row import RowMoments, RowScale
 from covary._numeric.arrays import Matrix, Vector
-from covary.recipes.bin_facts import FINE_BINS
 from covary.recipes.steps import Bins, Step
 
 _DIGITS = 7
@@ -75,7 +74,9 @@ def brief(step: Step) -> str:
         return f"cuts {'; '.join(cuts) or 'none'}{told}"
     if isinstance(step.parameters, Log):
         return f"shift {number(step.parameters.shift)}"
-    return ", ".join(f"{name} {number(value)}" for name, value in step.facts.items() if name not in ("n", "ddof"))
+    return "; ".join(
+        f"{name} {number(value)}" for name, value in step.facts.items() if name not in ("n", "ddof")
+    )
 
 
 def of_steps(
@@ -86,7 +87,11 @@ def of_steps(
     target: str | None,
 ) -> list[Block]:
     """The examples pass through every step, so each one shown starts from what it really received."""
-    values, blocks, dates = dict(examples), list[Block](), {n for n, c in inputs.items() if c.storage == "datetime"}
+    values, blocks, dates = (
+        dict(examples),
+        list[Block](),
+        {n for n, c in inputs.items() if c.storage == "datetime"},
+    )
     for step in steps:
         before = np.array([values.get(name, np.empty(0)) for name in step.columns])
         after, scale = before.copy(), step.parameters
@@ -147,12 +152,18 @@ def _learnt(step: Step) -> list[Block]:
             f"mean = Σx ÷ n = {_text(mean * n)} ÷ {_text(n)} = {_text(mean)}.",
             f"sd = √(Σ(x − mean)² ÷ (n − {ddof:g})) = √({_text(sd * sd * (n - ddof))} ÷ {_text(n - ddof)}) = {_text(sd)}.",
         ]
-    return [f"Learnt: {', '.join(f'{name} = {_text(value)}' for name, value in facts.items())}."] if facts else []
+    return (
+        [f"Learnt: {', '.join(f'{name} = {_text(value)}' for name, value in facts.items())}."]
+        if facts
+        else []
+    )
 
 
 def _first_rows(columns: Mapping[str, Vector]) -> Grid:
     rows = np.array(list(columns.values())).T.tolist()
-    cells = [[row, *(None if np.isnan(value) else value for value in values)] for row, values in enumerate(rows)]
+    cells = [
+        [row, *(None if np.isnan(value) else value for value in values)] for row, values in enumerate(rows)
+    ]
     return Grid(["row", *columns], cells, _DIGITS)
 
 
@@ -163,14 +174,20 @@ def _rows(step: Step, scale: RowScale, before: Matrix, after: Matrix) -> list[Bl
     blocks: list[Block] = ["The first rows:", _first_rows(dict(zip(names, before, strict=False)))]
     if scale.is_linear:
         center, correction, spread = scale.linear(before, moments)
-        learnt = {"n": moments.n, "centre": (center + correction) / moments.scale, "divisor": spread / moments.scale}
+        learnt = {
+            "n": moments.n,
+            "centre": (center + correction) / moments.scale,
+            "divisor": spread / moments.scale,
+        }
         x, middle, divisor = (_text(values[0]) for values in (before[0], learnt["centre"], learnt["divisor"]))
         line = f"Row 0, {names[0]}: ({x} − {middle}) ÷ {divisor} = {_text(after[0, 0])}."
         blocks += ["What each row gives:", _first_rows(learnt), line]
     return [*blocks, "The result:", _first_rows(dict(zip(names, after, strict=False)))]
 
 
-def _bins(step: Step, bins: Bins, x: Vector, codes: Vector, are_dates: bool, target: str | None) -> list[Block]:
+def _bins(
+    step: Step, bins: Bins, x: Vector, codes: Vector, are_dates: bool, target: str | None
+) -> list[Block]:
     count, n, intervals = len(bins.cuts) + 1, sum(bins.counts), bins.intervals(are_dates)
     blocks: list[Block] = [Heading(f"{step.column}: bins"), f"Why: {step.reason}."]
     if step.method == "width" and count > 1:
@@ -187,6 +204,13 @@ def _bins(step: Step, bins: Bins, x: Vector, codes: Vector, are_dates: bool, tar
         blocks += ["The first rows:", _first_rows({"x": x, "code": codes})]
     if "information" in step.facts:
         kept = step.facts.get("information_kept")
-        share = f"{percent(kept).text} of what {FINE_BINS} finer bins tell" if kept is not None else "no more than chance"
+        share = (
+            f"{percent(kept).text} of what much finer bins tell"
+            if kept is not None
+            else "no more than chance"
+        )
         blocks.append(f"The bins tell {number(step.facts['information'])} bits about {target}: {share}.")
-    return [*blocks, "A value's code counts the cuts at or below it. New values beyond the ends join the end bins."]
+    return [
+        *blocks,
+        "A value's code counts the cuts at or below it. New values beyond the ends join the end bins.",
+    ]

@@ -94,7 +94,9 @@ def _are_copies(found: Strengths, first: Integers, second: Integers) -> Flags:
     tables = found.tables
     whole = np.array([not coding.is_binned for coding in found.codings])
     keys: dict[object, int] = {}
-    level_sets = np.array([keys.setdefault(coding.column.levels or coding, len(keys)) for coding in found.codings])
+    level_sets = np.array(
+        [keys.setdefault(coding.column.levels or coding, len(keys)) for coding in found.codings]
+    )
     could_differ = (tables.n >= 2 * tables.levels[0]) | (level_sets[first] == level_sets[second])
     matched = (tables.df > 0) & (tables.information >= PERFECT * tables.entropy.max(axis=0))
     return matched & whole[first] & whole[second] & could_differ
@@ -114,7 +116,9 @@ class Relevance:
         if self.target and (new := [column for column in columns if column.name not in self.strength]):
             found = measure_strengths(self.source, new, self.target)
             r = ordered_correlations(self.source, new, self.target, "pearson")[0]
-            for column, strength, size in zip(new, np.nan_to_num(found.strength), np.nan_to_num(abs(r)), strict=True):
+            for column, strength, size in zip(
+                new, np.nan_to_num(found.strength), np.nan_to_num(abs(r)), strict=True
+            ):
                 self.strength[column.name], self.pearson[column.name] = float(strength), float(size)
             self.exactness = max(self.exactness, found.exactness, key=lambda each: each.bound)
         return np.array([self.strength.get(column.name, 0.0) for column in columns])
@@ -127,8 +131,17 @@ def best_first(places: Iterable[int], closeness: Closeness, relevance: Relevance
     most, crowding = max(closeness.present.max(initial=0), 1), closeness.size.sum(axis=1)
     for (place, column), strength in zip(columns.items(), strengths, strict=True):
         # A column says nothing about the rows that it lacks, and explained variance goes as strength².
-        coverage, pearson = math.sqrt(closeness.present[place] / most), relevance.pearson.get(column.name, 0.0)
-        merits = [strength * coverage, pearson * coverage, coverage, len(column.levels) or math.inf, -crowding[place]]
+        coverage, pearson = (
+            math.sqrt(closeness.present[place] / most),
+            relevance.pearson.get(column.name, 0.0),
+        )
+        merits = [
+            strength * coverage,
+            pearson * coverage,
+            coverage,
+            len(column.levels) or math.inf,
+            -crowding[place],
+        ]
         keys[place] = tuple(-round(float(merit), 9) for merit in merits)
     by_key: dict[tuple[float, ...], list[int]] = {}
     for place, key in keys.items():

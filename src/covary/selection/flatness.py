@@ -55,9 +55,13 @@ def below_variance(source: Source, columns: Columns, least: float) -> dict[str, 
     """Columns whose variance after min-max scaling is below `least`."""
     unordered = [column for column in columns if not column.has_numbers]
     numbers = [column for column in columns if column.has_numbers]
-    variances = dict(zip(unordered, source.each_distribution(unordered, _impurity), strict=True)) if unordered else {}
+    variances = (
+        dict(zip(unordered, source.each_distribution(unordered, _impurity), strict=True)) if unordered else {}
+    )
     if numbers:
-        for column, moments, (low, high) in zip(numbers, column_moments(source, numbers), ranges(source, numbers), strict=True):
+        for column, moments, (low, high) in zip(
+            numbers, column_moments(source, numbers), ranges(source, numbers), strict=True
+        ):
             variances[column] = (moments.sd(0) / 2 / (high / 2 - low / 2)) ** 2 if low < high else 0.0
     return {
         column.name: f"near-constant: its variance after min-max scaling is {number(variance, 3)}, below {least:g}"

@@ -39,7 +39,9 @@ def _complete(source: Source, closeness: Closeness, groups: Sequence[Sequence[in
     return list(source.fold(summarise, [closeness.columns[place] for place in every]).parts)
 
 
-def identities(source: Source, closeness: Closeness, places: list[int], order: Order) -> tuple[dict[int, str], list[str]]:
+def identities(
+    source: Source, closeness: Closeness, places: list[int], order: Order
+) -> tuple[dict[int, str], list[str]]:
     """The least wanted member of each exact identity, with its equation; and notes on what was not checked."""
     if len(places) < 3:
         return {}, []
@@ -56,7 +58,9 @@ def identities(source: Source, closeness: Closeness, places: list[int], order: O
     found = _exact(rows.take([places.index(place) for place in ranked])) if ranked else []
     groups = [[ranked[at] for at in (*identity.others, identity.dependent)] for identity in found]
     # What holds on the rows that all columns share must also hold on all the rows of its own columns.
-    equations = map(partial(_equation, closeness), groups, _complete(source, closeness, groups) if groups else ())
+    equations = map(
+        partial(_equation, closeness), groups, _complete(source, closeness, groups) if groups else ()
+    )
     return {group[-1]: text for group, text in zip(groups, equations, strict=True) if text}, notes
 
 
@@ -95,7 +99,9 @@ def inflated(
                 f"for {len(places):,} columns. Exclude the columns with the most gaps, or lower max_correlation."
             )
         varying = np.flatnonzero(rows.scatter.diagonal() > 0)
-        gone = _deflated(rows.take(varying).correlation(), [places[at] for at in varying], limit, order, by_order)
+        gone = _deflated(
+            rows.take(varying).correlation(), [places[at] for at in varying], limit, order, by_order
+        )
         dropped |= {place: f"its VIF is {number(vif, 3)}, above {limit:g}" for place, vif in gone.items()}
         # Dropping a column with gaps brings rows back, on which the others must pass too.
         if not rows.gaps[[place in gone for place in places]].any():
@@ -103,7 +109,9 @@ def inflated(
     return dropped
 
 
-def _deflated(correlation: Matrix, places: list[int], limit: float, order: Order, by_order: bool) -> dict[int, float]:
+def _deflated(
+    correlation: Matrix, places: list[int], limit: float, order: Order, by_order: bool
+) -> dict[int, float]:
     if len(places) < 2:
         return {}
     found = eliminate(correlation)
@@ -111,7 +119,9 @@ def _deflated(correlation: Matrix, places: list[int], limit: float, order: Order
         involved = {at for identity in found.identities() for at in (identity.dependent, *identity.others)}
         worst = places.index(order([places[at] for at in involved])[-1])
         rest = np.delete(np.arange(len(places)), worst)
-        others = _deflated(correlation[np.ix_(rest, rest)], [places[at] for at in rest], limit, order, by_order)
+        others = _deflated(
+            correlation[np.ix_(rest, rest)], [places[at] for at in rest], limit, order, by_order
+        )
         return {places[worst]: np.inf} | others
     root, gone = found.inverse_root(), {}
     inverse = root.T @ root

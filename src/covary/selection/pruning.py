@@ -168,9 +168,15 @@ class Selection(Result):
 
     def _blocks(self) -> Sequence[Block]:
         aim = f" for {self.target}" if self.target else ""
-        blocks: list[Block] = [Heading(f"Kept {len(self.kept):,} of {counted(len(self.kept) + len(self.dropped), 'column')}{aim}")]
+        blocks: list[Block] = [
+            Heading(
+                f"Kept {len(self.kept):,} of {counted(len(self.kept) + len(self.dropped), 'column')}{aim}"
+            )
+        ]
         blocks += [f"Kept {listed(self.kept, 100)}."] * bool(self.kept)
-        return blocks + [Grid(["dropped", "reason"], shortened(list(self.dropped.items()), 100))] * bool(self.dropped)
+        return blocks + [Grid(["dropped", "reason"], shortened(list(self.dropped.items()), 100))] * bool(
+            self.dropped
+        )
 
     def _tidy(self) -> Mapping[str, Any]:
         return {
@@ -182,4 +188,6 @@ class Selection(Result):
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
         names = [f"{name} (dropped)" if name in self.dropped else name for name in self._compared]
         square = self._closeness + np.eye(len(names))
-        return {"heatmap": partial(charts.heat_map, names, square, "closeness", signed=False)} if names else {}
+        return (
+            {"heatmap": partial(charts.heat_map, names, square, "closeness", signed=False)} if names else {}
+        )
