@@ -1,0 +1,181 @@
+"""pca: the directions along which the columns vary most."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import Columns, names_of, positive_notes
+from covary._data.kinds import Kinds
+from covary._engine.choosing import Names, choose
+from covary._engine.memory import MemorySource
+from covary._engine.opening import Data, open_source
+from covary._engine.source import Source
+from covary._numeric import threads
+from covary._numeric.arrays import Flags, Matrix, Vector
+from covary._numeric.spectra import graded_svd, leading_signs
+from covary._summaries.cross_product import units_of
+from covary.association.complete_products import (
+    Centres,
+    centred_root,
+    check_complete_rows,
+    check_squares,
+    complete_products,
+    tame_root,
+    with_values,
+)
+from covary.association.components_result import Components
+from covary.association.pairwise import gap_notes
+from covary.errors import CovaryError, check_choice, counted, listed, public
+
+_TAME = 1e-7
+"""An eigenvalue that is at least this share of the largest keeps nine digits."""
+
+
+@public
+def pca(
+    data: Data,
+    *,
+    columns: Names | None = None,
+    components: float | None = None,
+    scale: bool = True,
+    kinds: Kinds | None = None,
+) -> Components:
+    """Find the principal components of the numeric columns, on their complete rows.
+
+    Args:
+        columns: the columns to use. By default, all that count as numbers.
+        components: how many to keep, or the share of the variance that they must reach. By default, all.
+        scale: divide each column by its standard deviation first, so that units do not matter.
+        kinds: kinds that override the inferred ones.
+
+    Example:
+        >>> import covary as cv
+        >>> cv.pca({"x": [1, 2, 3, 4], "y": [1, 3, 2, 4]}).explained.round(6).tolist()
+        [0.9, 0.1]
+    """
+    check_choice("scale", scale, (True, False))
+    _check_components(components)
+    source = open_source(data, kinds)
+    choice = choose(source, columns, numeric=True)
+    choice = with_values(choice) if columns is None else choice
+    used = choice.columns
+    rows = _Rows(source, used) if isinstance(source, MemorySource) and source.rows < len(used) else None
+    spread = rows or _Products(source, used)
+    varies, sd = spread.squares > 0, np.sqrt(spread.squares / (spread.n - 1))
+    if not varies.any():
+        raise CovaryError(f"No column varies on the {counted(spread.n, 'complete row')}. Use other columns.")
+    unit = units_of(used)
+    divisor = (
+        np.where(varies, sd, 1.0)
+        if scale
+        else unit[varies].max() / np.where(varies, unit, unit[varies].max())
+    )
+    sizes, loadings = _axes(spread, varies, divisor, components)
+    shares = np.square(sizes / sizes[0]) / np.square(np.sqrt(spread.squares) / divisor / sizes[0]).sum()
+    kept = _count(components, shares)
+    with np.errstate(over="ignore"):
+        variances = np.square(sizes[:kept] * (1 if scale else unit[varies].max())) / (spread.n - 1)
+    flat = [column.name for column, has_spread in zip(used, varies, strict=True) if not has_spread]
+    return Components(
+        columns=names_of(used),
+        n=spread.n,
+        scale=scale,
+        variances=variances,
+        explained=shares[:kept],
+        loadings=loadings[:, :kept] * leading_signs(loadings[:, :kept]),
+        mean=spread.centres.mean,
+        sd=sd * unit,
+        skipped=choice.skipped,
+        notes=[
+            *gap_notes(used, spread.gaps, "complete"),
+            *([f"No part in the components for {listed(flat)}: constant."] if flat else []),
+            *positive_notes(used),
+        ],
+        _columns=used,
+        _centres=spread.centres,
+        _multiplier=varies / divisor if scale else varies * unit,
+        _library=source.library,
+    )
+
+
+class _Products:
+    """The usual way: one pass for the cross-products."""
+
+    def __init__(self, source: Source, columns: Columns) -> None:
+        self.source, self.columns, self.products = source, columns, complete_products(source, columns)
+        self.n, self.gaps, self.centres = self.products.rows, self.products.gaps, Centres.of(self.products)
+        self.squares = self.products.scatter.diagonal()
+
+    def axes(self, varies: Flags, divisor: Vector, components: Any) -> tuple[Vector, Matrix]:
+        scatter = self.products.scatter if varies.all() else self.products.scatter[np.ix_(varies, varies)]
+        values, vectors = np.linalg.eigh(scatter / divisor / divisor[:, None])
+        values, vectors = values[::-1].clip(0), vectors[:, ::-1]
+        needed = _count(components, values / values.sum(), strict=False)
+        if values[needed - 1] > _TAME * values[0]:
+            return np.sqrt(values), vectors
+        root = tame_root(scatter)
+        if root is None:
+            root = centred_root(self.source, self.columns, self.centres)[:, varies]
+        return graded_svd(root / divisor, vectors=True)
+
+
+class _Rows:
+    """With more columns than rows, the rows themselves are smaller than their cross-products."""
+
+    def __init__(self, source: MemorySource, columns: Columns) -> None:
+        block, unit = source.whole().block(columns), units_of(columns)
+        is_gap = np.isnan(block)
+        block, self.gaps = block[:, ~is_gap.any(axis=0)] / unit[:, None], is_gap.sum(axis=1)
+        self.n = block.shape[1]
+        check_complete_rows(self.n, 2, columns, self.gaps)
+        block -= (origin := block[:, :1].copy())
+        block -= (offset := block.mean(axis=1, keepdims=True))
+        self.block, self.centres = block, Centres(origin[:, 0], offset[:, 0], unit)
+        self.squares = np.einsum("ij,ij->i", block, block)
+        check_squares(self.squares, columns)
+
+    def axes(self, varies: Flags, divisor: Vector, components: Any) -> tuple[Vector, Matrix]:
+        vectors, sizes, _ = np.linalg.svd(self.block[varies] / divisor[:, None], full_matrices=False)
+        return sizes, vectors
+
+
+def _axes(
+    spread: _Rows | _Products, varies: Flags, divisor: Vector, components: Any
+) -> tuple[Vector, Matrix]:
+    """Singular values and axes. A constant column has an axis of its own, with nothing along it."""
+    with threads.serial_blas():
+        found, vectors = spread.axes(varies, divisor[varies], components)
+    count = min(spread.n, len(varies))
+    sizes, axes = np.zeros(count), np.zeros((len(varies), count))
+    known = min(count, len(found))
+    sizes[:known], axes[varies, :known] = found[:known], vectors[:, :known]
+    sizes[spread.n - 1 :] = 0  # Centring takes one dimension from the rows.
+    flat = np.flatnonzero(~varies)[: count - known]
+    axes[flat, known + np.arange(len(flat))] = 1
+    return sizes, axes
+
+
+def _check_components(components: Any) -> None:
+    if components is None:
+        return
+    is_count = isinstance(components, numbers.Integral) and int(components) >= 1
+    is_share = isinstance(components, float | np.floating) and 0 < components <= 1
+    if isinstance(components, bool) or not (is_count or is_share):
+        raise CovaryError(
+            f"components must be a count, or a share of the variance such as 0.9, not {components!r}."
+        )
+
+
+def _count(components: Any, shares: Vector, *, strict: bool = True) -> int:
+    if components is None:
+        return len(shares)
+    if not isinstance(components, numbers.Integral):
+        return min(int(shares.cumsum().searchsorted(components * (1 - 1e-12))) + 1, len(shares))
+    if strict and int(components) > len(shares):
+        raise CovaryError(
+            f"components={components} is more than the {len(shares):,} that exist. Ask for fewer."
+        )
+    return min(int(components), len(shares))

@@ -1,0 +1,133 @@
+"""conditioning: how near a matrix is to singular, why, and the ridge that would mend it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import Columns, names_of
+from covary._data.table import Batch
+from covary._engine.choosing import Names, choose
+from covary._engine.opening import need_memory, open_source
+from covary._engine.source import Source
+from covary._numeric.arrays import Matrix
+from covary._numeric.memory import check_fits
+from covary._summaries.row_factor import RowFactor
+from covary.association.complete_products import complete_products
+from covary.association.pairwise import PairResult, gap_notes
+from covary.errors import CovaryError, check_between, check_choice, public
+from covary.regression.condition_numbers import Spectrum, gram_spectrum, spectrum_of, tame_spectrum
+from covary.regression.condition_result import Conditioning
+
+
+@dataclass(frozen=True, eq=False)
+class _Input:
+    """A matrix, or with gram=True its MᵀM and a way to get a root of that."""
+
+    names: list[str]
+    matrix: Matrix
+    rows: int
+    root: Callable[[], Matrix]
+    about: dict[str, Any] = field(default_factory=dict)
+
+
+@public
+def conditioning(
+    matrix: Any, *, gram: bool = False, ridge: float = 0.0, columns: Names | None = None
+) -> Conditioning:
+    """Say how near a matrix is to singular, which columns are the cause, and what ridge would mend it.
+
+    Args:
+        matrix: an array, a list of rows, a table, or the result of `covariance` or `correlate`.
+        gram: examine MᵀM in place of the matrix M. Rows with a gap are then left out.
+        ridge: add this much to the diagonal first.
+        columns: the columns to use. By default, all that count as numbers.
+
+    Example:
+        >>> import covary as cv
+        >>> result = cv.conditioning([[1, 2, 3], [4, 5, 9], [6, 7, 13]])
+        >>> result.rank, result.dependencies
+        (2, [x0 + x1 − x2 = 0])
+    """
+    check_choice("gram", gram, (False, True))
+    check_between("ridge", ridge, 0, np.inf)
+    if np.isinf(ridge):
+        raise CovaryError("ridge must be finite. Use .ridge_for(condition) to choose one.")
+    given, ridge = _read(matrix, columns, gram), float(ridge)
+    examined = given.matrix
+    if ridge:
+        if examined.shape[0] != examined.shape[1]:
+            raise CovaryError(
+                f"A ridge needs a square matrix, and this has {len(examined):,} rows and "
+                f"{examined.shape[1]:,} columns. Use gram=True to add it to MᵀM."
+            )
+        examined = examined + ridge * np.eye(len(examined))
+    spectrum = _gram_spectrum(examined, given, ridge) if gram else spectrum_of(examined)
+    return Conditioning.of(
+        given.names, examined, spectrum, gram=gram, ridge=ridge, n=given.rows, **given.about
+    )
+
+
+def _gram_spectrum(products: Matrix, given: _Input, ridge: float) -> Spectrum:
+    tame = tame_spectrum(products, True) if np.isfinite(products).all() else None
+    return tame or gram_spectrum(given.root(), ridge, given.rows)
+
+
+def _read(data: Any, columns: Names | None, gram: bool) -> _Input:
+    if isinstance(data, PairResult):
+        if data.against is not None:
+            raise CovaryError("This result holds one column's pairs, not a matrix. Leave out against=.")
+        if columns is None:
+            return _of_array(data.columns, data.matrix, gram)
+        raise CovaryError("columns= cannot cut a finished result. Choose the columns when you compute it.")
+    is_plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub" and data.size
+    if is_plain and columns is None:
+        names, values = [f"x{place}" for place in range(data.shape[1])], np.asarray(data, np.float64)
+        if np.isfinite(values).all():
+            return _of_array(names, values, gram)
+    source = open_source(data)
+    choice = choose(source, columns, numeric=True)
+    about = {"skipped": choice.skipped, "_library": source.library}
+    if gram:
+        return _gram_of(source, choice.columns, about)
+    rows = need_memory(source, "The conditioning of the table itself", "Use gram=True.")
+    return _of_array(names_of(choice.columns), rows.whole().block(choice.columns).T, gram, about)
+
+
+def _of_array(names: list[str], values: Matrix, gram: bool, about: dict[str, Any] | None = None) -> _Input:
+    _check_width(values.shape[1], values.shape[1] if gram else min(values.shape))
+    if np.isnan(values.min()):
+        raise CovaryError(
+            f"Column {names[np.isnan(values).any(axis=0).argmax()]!r} has a gap, and a matrix needs every "
+            "entry. Fill it or leave the column out. For a table of rows, gram=True uses the complete ones."
+        )
+    with np.errstate(over="ignore", invalid="ignore"):
+        matrix = values.T @ values if gram else values.copy()
+    return _Input(names, matrix, len(values), lambda: RowFactor.of(values.T).root, about or {})
+
+
+def _gram_of(source: Source, columns: Columns, about: dict[str, Any]) -> _Input:
+    _check_width(len(columns), len(columns))
+    products = complete_products(source, columns, least=1)
+    mean = products.mean
+    with np.errstate(over="ignore", invalid="ignore"):
+        matrix = products.scatter * products.unit * products.unit[:, None] + products.n * mean * mean[:, None]
+    return _Input(
+        names_of(columns),
+        matrix,
+        products.rows,
+        lambda: source.fold(partial(_factor_of, columns), columns, label="Factoring columns").root,
+        {**about, "notes": gap_notes(columns, products.gaps, "complete")},
+    )
+
+
+def _factor_of(columns: Columns, batch: Batch) -> RowFactor:
+    return RowFactor.of(batch.block(columns))
+
+
+def _check_width(width: int, height: int) -> None:
+    check_fits(64 * width * height, f"A matrix of {width:,} columns", "Use fewer columns.")
