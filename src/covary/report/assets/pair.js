@@ -1,0 +1,132 @@
+// One pair of columns: its measures, and its table of counts as bubbles.
+
+const MEASURES = { pearson: "Pearson", spearman: "Spearman", eta: "eta", cramers_v: "Cramér's V" };
+
+const clip = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
+const hundredths = (value) => (value / 100).toFixed(2).replace("-", "−");
+const counted = (count) => count.toLocaleString("en");
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+class Pairs {
+  constructor(data) {
+    Object.assign(this, data);
+    const { first, second } = this.details;
+    this.detailed = new Map(first.map((row, place) => [Pairs.key(row, second[place]), place]));
+  }
+
+  static key(a, b) {
+    const [low, high] = a < b ? [a, b] : [b, a];
+    return (high * (high - 1)) / 2 + low;
+  }
+
+  strength(a, b) {
+    return a === b ? 100 : this.strengths[Pairs.key(a, b)];
+  }
+
+  strengthText(a, b) {
+    return this.strength(a, b) < 0 ? "undefined" : hundredths(this.strength(a, b));
+  }
+
+  detail(a, b) {
+    return a === b ? undefined : this.detailed.get(Pairs.key(a, b));
+  }
+
+  measures(a, b) {
+    const found = [["strength", this.strengthText(a, b)]];
+    const place = this.detail(a, b);
+    if (place === undefined) return found;
+    for (const [measure, title] of Object.entries(MEASURES)) {
+      const value = this.details[measure][place];
+      if (value !== null && found.length < 3) found.push([title, hundredths(value)]);
+    }
+    const p = this.details.p[place];
+    if (p !== null) found.push(["p (Holm)", p < 1e-4 ? "<0.0001" : p.toFixed(4)]);
+    return [...found, ["rows", counted(this.details.n[place])]];
+  }
+
+  // The counts as [group of a][group of b], if the report holds them.
+  table(a, b) {
+    const counts = this.details.counts[this.detail(a, b)];
+    if (!counts?.some(Boolean)) return null;
+    const [down, across] = [this.axes[a].labels, this.axes[b].labels];
+    const at = (i, j) => counts[a > b ? i * across.length + j : j * down.length + i];
+    return down.map((_, i) => across.map((_, j) => at(i, j)));
+  }
+
+  note(a, b) {
+    if (a === b) return "Choose two different columns.";
+    if (!this.axes.length) return "With so few rows, a picture would give the rows away.";
+    if (this.detail(a, b) === undefined) {
+      return `Only the ${counted(this.detailed.size)} leading pairs are drawn. cv.associate gives the rest.`;
+    }
+    if (!this.table(a, b)) return "No row has both columns.";
+    return [
+      `A circle's area counts rows${this.sampled ? ` in a sample of ${counted(this.sampled)}` : ""}.`,
+      "Filled ones hold clearly more than if the columns were unrelated.",
+      this.axes[a].binned || this.axes[b].binned ? "Bins hold about as many rows each, from the value shown." : "",
+    ].join(" ");
+  }
+}
+
+function bubbles(pairs, a, b) {
+  const table = pairs.table(a, b);
+  if (!table) return "";
+  const [down, across] = [pairs.axes[a], pairs.axes[b]];
+  const room = (labels) => 6.2 * Math.min(Math.max(...labels.map((label) => label.length)), 14);
+  const left = room(down.labels) + 12;
+  const width = (350 - left) / across.labels.length;
+  const height = Math.min(250 / table.length, 56);
+  const bottom = height * table.length;
+  const isSlanted = room(across.labels) > width - 4;
+  const x = (j) => left + (j + 0.5) * width;
+  const y = (i) => (down.ordered ? bottom - (i + 0.5) * height : (i + 0.5) * height);
+  const picture = shape("svg", {
+    viewBox: `0 0 350 ${bottom + 22 + (isSlanted ? 0.72 * room(across.labels) : 0)}`,
+    role: "img",
+    "aria-label": `Rows by ${pairs.names[a]} and ${pairs.names[b]}`,
+  });
+  down.labels.forEach((label, i) => {
+    picture.append(
+      shape("line", { class: "rule", x1: left, x2: 350, y1: y(i), y2: y(i) }),
+      shape("text", { class: "end", x: left - 6, y: y(i) + 4 }, clip(label, 14)),
+    );
+  });
+  across.labels.forEach((label, j) => {
+    const transform = `translate(${x(j) + 3 * isSlanted} ${bottom + 13}) rotate(${-45 * isSlanted})`;
+    picture.append(shape("text", { class: isSlanted ? "end" : "", transform }, clip(label, 14)));
+  });
+  const [largest, total] = [Math.max(...table.flat()), sum(table.flat())];
+  table.forEach((row, i) => {
+    row.forEach((count, j) => {
+      if (!count) return;
+      const expected = (sum(row) * sum(table.map((other) => other[j]))) / total;
+      const r = Math.max(0.47 * Math.min(width, height) * Math.sqrt(count / largest), 1);
+      const title = `${down.labels[i]}, ${across.labels[j]}: ${counted(count)} (${expected.toFixed(1)} if unrelated)`;
+      const isExcess = pairs.strength(a, b) > 0 && count > expected + 2 * Math.sqrt(expected);
+      picture.append(shape("circle", { class: isExcess ? "" : "usual", cx: x(j), cy: y(i), r }, shape("title", {}, title)));
+    });
+  });
+  return picture;
+}
+
+function showPair(pairs, a, b) {
+  byId("down").value = a;
+  byId("across").value = b;
+  const measures = pairs.measures(a, b).map(([name, text]) => element("div", element("dt", name), element("dd", text)));
+  byId("measures").replaceChildren(...measures);
+  byId("bubbles").replaceChildren(bubbles(pairs, a, b));
+  byId("pair-note").textContent = pairs.note(a, b);
+}

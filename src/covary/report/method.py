@@ -1,0 +1,163 @@
+"""What the report rests on, and the code that reproduces each part."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.kinds import in_order
+from covary._display.blocks import Block
+from covary._display.result import Result
+from covary.errors import counted
+from covary.regression.model import Model
+
+if TYPE_CHECKING:
+    from covary.report.analysis import Analysis
+
+_LINE = 96
+
+
+@dataclass(frozen=True)
+class Method:
+    facts: dict[str, list[str]]
+    code: dict[str, list[str]]
+    """Lines of Python for each part. The first part sets up the rest."""
+
+
+def method_of(analysis: Analysis) -> Method:
+    facts = {
+        "Rows": [f"The table has {counted(analysis.rows, 'row')}.", *analysis.associations.notes],
+        "Sampling": _sampling(analysis),
+        "Reading": analysis.reading,
+        "Left out": skipped_sentences(analysis),
+        "Notes": [*analysis.notes, *analysis.profile.notes],
+    }
+    return Method({title: lines for title, lines in facts.items() if lines}, reproducing_code(analysis))
+
+
+class _Bare(Result):
+    """A result that prints only what it skipped."""
+
+    def _blocks(self) -> list[Block]:
+        return []
+
+
+def skipped_sentences(result: Result) -> list[str]:
+    return [str(sentence) for sentence in _Bare(skipped=result.skipped)._page()]
+
+
+def _sampling(analysis: Analysis) -> list[str]:
+    study = analysis._study
+    details = [analysis.exactness.detail, analysis.model.exactness.detail if analysis.model else ""]
+    sentences = [*analysis.sampling, *filter(None, details)]
+    if study.sample is not study.source:
+        sentences.append("The picture of each pair counts that sample. The numbers beside it use every row.")
+    return sentences or ["Nothing was sampled."]
+
+
+def reproducing_code(analysis: Analysis) -> dict[str, list[str]]:
+    study, target = analysis._study, analysis._study.target
+    kinds, positive = _kinds(analysis), _positives(analysis)
+    excluded = [name for name in study.source.names if name not in study.described]
+    settings = {"kinds": kinds, "exclude": excluded}
+    setup = [line for name, value in settings.items() if value for line in _assignment(name, value)]
+    typed, narrowed = ["kinds=kinds"] * bool(kinds), ["exclude=exclude"] * bool(excluded)
+    goal = [_literal(target.name)] if target else []
+    coded = [f"positive={_literal(positive)}"] * bool(positive)
+
+    def over(names: list[str], result: str, function: str) -> list[str]:
+        if not excluded:
+            return [_call(result, function, *typed)]
+        return [*_assignment("columns", names), _call(result, function, "columns=columns", *typed)]
+
+    code = {
+        "Set up": ["import covary as cv", *setup],
+        "Findings": [_call("analysis", "analyze", *goal, *narrowed, *typed, *coded)],
+        "Drivers": [_call("drivers", "rank", *goal, *narrowed, *typed), "effects = analysis.effects"]
+        if target
+        else [],
+        "Associations": over(analysis.associations.columns, "associations", "associate"),
+        "Model": _model_code(analysis, [*typed, *coded]),
+        "Columns": over(analysis.profile.columns, "profile", "profile"),
+    }
+    if not analysis.effects:
+        del code["Drivers"]
+    return {part: lines for part, lines in code.items() if lines}
+
+
+def _model_code(analysis: Analysis, options: list[str]) -> list[str]:
+    model = analysis.model
+    if model is None:
+        return []
+    if not isinstance(model, Model):
+        return ["models = analysis.model.groups  # Each class against the rest."]
+    if model.exactness.method == "sampled":
+        return ["model = analysis.model  # Fitted on a seeded part of the rows."]
+    choices = [f"family={model.family!r}", f"se={model.se_kind!r}", *["log_target=True"] * model.log_target]
+    call = _call("model", "regress", _literal(model.target), "features", *choices, *options)
+    return [*_assignment("features", model.features), call]
+
+
+def _kinds(analysis: Analysis) -> dict[str, Any]:
+    """The user's kinds, and the target's if naming it is what made it usable."""
+    source, target = analysis._study.source, analysis._study.target
+    kinds: dict[str, Any] = dict(source.declared)
+    if target and source.describe([target.name])[0].kind != target.kind:
+        kinds[target.name] = target.kind
+    return kinds
+
+
+def _positives(analysis: Analysis) -> dict[str, Any]:
+    """The level that counts as 1, where it might not be the default."""
+    study = analysis._study
+
+    def is_stated(column: Column) -> bool:
+        return column is study.target or column.levels != in_order(column.levels)
+
+    return {
+        column.name: column.levels[1]
+        for column in study.described.values()
+        if column.kind == "binary" and column.labelled and is_stated(column)
+    }
+
+
+def _call(result: str, function: str, *arguments: str) -> str:
+    return f"{result} = cv.{function}({', '.join(['table', *arguments])})"
+
+
+def _assignment(name: str, value: list[str] | dict[str, Any]) -> list[str]:
+    """One line if it fits, or else as many whole items to a line as fit."""
+    text = _literal(value)
+    if len(name) + len(text) + 3 <= _LINE:
+        return [f"{name} = {text}"]
+    lines = ["   "]
+    for item in _items(value):
+        if lines[-1].strip() and len(lines[-1]) + len(item) + 2 > _LINE:
+            lines.append("   ")
+        lines[-1] += f" {item},"
+    return [f"{name} = {text[0]}", *lines, text[-1]]
+
+
+def _items(values: Any) -> list[str]:
+    if isinstance(values, Mapping):
+        return [f"{_literal(key)}: {_literal(value)}" for key, value in values.items()]
+    return [_literal(value) for value in values]
+
+
+def _literal(value: Any) -> str:
+    """Python that needs no import of its own."""
+    match value:
+        case Mapping():
+            return f"{{{', '.join(_items(value))}}}"
+        case list() | tuple() | range():
+            return f"[{', '.join(_items(value))}]"
+        case np.generic():
+            return _literal(value.item())
+        case float() if not math.isfinite(value):
+            return f"float('{value}')"
+    return repr(value)

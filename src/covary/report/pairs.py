@@ -1,0 +1,121 @@
+"""What the heat map and its pair view draw from: strengths and tables of counts, never rows."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._display.charts import clustered_order
+from covary._display.text import printable
+from covary._encode.bins import frequency_cuts
+from covary._encode.codings import Coding
+from covary._numeric.arrays import Array, Integers, Matrix
+from covary._summaries.counts import PairCounts
+from covary.findings.study import Study, short_labels
+from covary.report.plots import clipped
+from covary.report.privacy import FEWEST_FOR_PAIRS, FEWEST_IN_GROUP
+
+if TYPE_CHECKING:
+    from covary.report.analysis import Analysis
+
+MOST_COLUMNS = 1000
+MOST_DETAILED = 4000
+_MOST_BINS = 10
+_MOST_ORDERED_LEVELS = 16
+_LONGEST_LABEL = 40
+_MOST_LISTED = 8
+_MEASURES = ("pearson", "spearman", "eta", "cramers_v")
+
+
+def pair_data(analysis: Analysis) -> dict[str, Any] | None:
+    study, found = analysis._study, analysis.associations
+    columns = _clustered(study)
+    if len(columns) < 2:
+        return None
+    places = study.places(columns)
+    strengths = np.nan_to_num(found.matrix[np.ix_(places, places)], nan=-0.01)
+    target = columns.index(study.target) if study.target in columns else None
+    first, second = _detailed(strengths, target)
+    axes, counts = _tables(study, columns, first, second)
+    at = places[first], places[second]
+    return {
+        "names": [printable(column.name) for column in columns],
+        "total": len(study.columns),
+        "target": target,
+        # The lower triangle, row by row, in hundredths. An undefined strength is -1.
+        "strengths": _hundredths(strengths[np.tril_indices(len(columns), -1)]),
+        "strongest": _strongest(strengths, first, second),
+        "axes": axes,
+        "sampled": 0 if study.sample is study.source else study.sample.rows,
+        "details": {
+            "first": first.tolist(),
+            "second": second.tolist(),
+            "n": found.n[at].tolist(),
+            "p": [None if math.isnan(p) else round(p, 4) for p in found.p_adjusted[at].tolist()],
+            **{name: _hundredths(getattr(found, name)[at]) for name in _MEASURES},
+            "counts": counts,
+        },
+    }
+
+
+def _clustered(study: Study) -> list[Column]:
+    """The columns with the strongest links, related ones side by side."""
+    places = study.places(study.columns)
+    strengths = np.nan_to_num(study.associations.matrix[np.ix_(places, places)])
+    best = np.where(np.eye(len(places)), 0, strengths).max(axis=1, initial=0)
+    best[[column is study.target for column in study.columns]] = np.inf
+    kept = np.sort(np.argsort(-best, kind="stable")[:MOST_COLUMNS])
+    return [study.columns[place] for place in kept[clustered_order(strengths[np.ix_(kept, kept)])]]
+
+
+def _detailed(strengths: Matrix, target: int | None) -> tuple[Integers, Integers]:
+    """The target's pairs and each column's best one, then the strongest of the rest."""
+    worth = np.where(np.eye(len(strengths)), -1, strengths)
+    worth[np.arange(len(worth)), worth.argmax(axis=1)] += 2
+    if target is not None:
+        worth[target] += 2
+    first, second = np.tril_indices(len(worth), -1)
+    kept = np.sort(np.argsort(-np.maximum(worth, worth.T)[first, second], kind="stable")[:MOST_DETAILED])
+    return first[kept], second[kept]
+
+
+def _strongest(strengths: Matrix, first: Integers, second: Integers) -> list[list[int]]:
+    best = np.argsort(-strengths[first, second], kind="stable")[:_MOST_LISTED]
+    return [[int(first[k]), int(second[k])] for k in best if strengths[first[k], second[k]] > 0]
+
+
+def _hundredths(values: Array) -> list[int | None]:
+    return [None if math.isnan(value) else round(100 * value) for value in values.tolist()]
+
+
+def _tables(
+    study: Study, columns: list[Column], first: Integers, second: Integers
+) -> tuple[list[dict[str, Any]], list[list[int]]]:
+    """Each column's axis, and each pair's counts row by row. A tiny table gets neither."""
+    if study.sample.rows < FEWEST_FOR_PAIRS:
+        return [], []
+    axes, codes = zip(*(_axis(study, column) for column in columns), strict=True)
+    sizes = np.array([len(axis["labels"]) + 1 for axis in axes])
+    tables = PairCounts.dense(np.array(codes), sizes, first.copy(), second.copy(), None)
+    return list(axes), [tables.table(pair)[1:, 1:].astype(int).ravel().tolist() for pair in range(len(first))]
+
+
+def _axis(study: Study, column: Column) -> tuple[dict[str, Any], Array]:
+    """A few labelled groups, and each sampled row's group from 1. Rare ones are pooled, and gaps are 0."""
+    seen = study.seen[column.name]
+    bins = min(max(round(math.sqrt(seen.n) / 3), 3), _MOST_BINS)
+    coding = Coding(column) if column.labelled else Coding.at_cuts(column, seen, frequency_cuts(seen, bins))
+    codes = coding.codes(study.sample.whole()) + 1
+    counts = np.bincount(codes, minlength=coding.size + 1)[1:]
+    kept = np.argsort(-counts, kind="stable")[: _MOST_ORDERED_LEVELS if column.has_numbers else _MOST_BINS]
+    kept = kept[counts[kept] >= FEWEST_IN_GROUP]
+    kept = np.sort(kept) if column.has_numbers else kept
+    groups = np.full(coding.size + 1, len(kept) + 1, np.uint8)
+    groups[0], groups[kept + 1] = 0, np.arange(1, len(kept) + 1)
+    every_label = short_labels(coding)
+    labels = [printable(clipped(every_label[place], _LONGEST_LABEL)) for place in kept]
+    labels += ["(other)"] * bool(counts[kept].sum() < counts.sum())
+    return {"labels": labels, "binned": coding.is_binned, "ordered": column.has_numbers}, groups[codes]
