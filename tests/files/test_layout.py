@@ -184,3 +184,29 @@ def test_options_override_the_layout(read):
 def test_a_row_with_too_many_cells_is_refused_by_line(read, rows):
     with pytest.raises(CovaryError, match=f"Line {4 * rows + 2} has more cells"):
         read(HEADER + BODY * rows + "Lee, Ann,3,4.5\n" + BODY)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "day,x\nCode,MGSX\nSource,LMS\nUnit,rate\nNotes,\n2024-01-02,1.5\n2024-01-03,2.5\n2024-01-04,3.5\n"
+        "2024-01-05,4.5\n2024-01-06,5.5\n",
+        "day,x\nTicker,ABC\n2024-01-02,1.5\n2024-01-03,2.5\n2024-01-04,3.5\n2024-01-05,4.5\n2024-01-06,5.5\n",
+        "# a comment\nday,x\n2024-01-02,1.5\n# paused\n2024-01-03,2.5\n2024-01-04,3.5\n2024-01-05,4.5\n"
+        "2024-01-06,5.5\n",
+        "Readings at the 2 gauges, 25 m up\nEstimates follow\nday x\n2024-01-02 1.5\n2024-01-03 2.5\n"
+        "2024-01-04 3.5\n2024-01-05 4.5\n2024-01-06 5.5\n2024-01-07 NA\n2024-01-08 NA\n",
+    ],
+    ids=["details", "ticker", "comments", "prose"],
+)
+def test_what_publishers_put_around_a_series_is_left_out(read, text):
+    table, _ = read(text)
+    assert list(table) == ["day", "x"]
+    assert table["x"][:5] == [1.5, 2.5, 3.5, 4.5, 5.5]
+
+
+def test_totals_that_are_kept_raise_a_doubt(read):
+    table, reading = read("area,n\nA,10\nB,20\nNorth total,30\nC,5\nD,7\nE,9\nGrand total,51\n")
+    assert table["n"] == [10, 20, 30, 5, 7, 9]
+    assert "Kept line 4" in reading.losses()[0]
+    assert "does not sum" in read(HEADER + BODY + "Total,20,1.0\n")[1].losses()[0]

@@ -123,3 +123,19 @@ def test_a_wide_table_and_a_long_cell_are_read(read):
     wide = pl.DataFrame({f"g{n}": [n + 0.5, 1.25] for n in range(2000)})
     assert read(wide.write_csv())[0] == wide.to_dict(as_series=False)
     assert len(read("a,b\n1," + "y" * 1_000_000 + "\n2,z\n")[0]["b"][0]) == 1_000_000
+
+
+@pytest.mark.parametrize("cell", ['"the "big" one"', r'"the \"big\" one"', '"the ""big"" one"'])
+def test_quotes_within_a_quoted_cell_are_kept(read, cell):
+    assert read(f"n,item\n1,{cell}\n2,x\n")[0]["item"] == ['the "big" one', "x"]
+
+
+@pytest.mark.parametrize(("late", "value"), [("1.250", 1250.0), ("2,5", 2.5)])
+def test_a_late_thousands_point_is_not_taken_for_a_decimal(read, late, value):
+    rows = "No. 1;0,5\n" * 30_000
+    assert read(f"Vol. 2\nname;x\n{rows}z;{late}\n{rows}")[0]["x"][30_000] == value
+
+
+def test_a_leading_zero_deep_in_a_large_file_makes_a_code(read):
+    rows = "12345,6\n" * 30_000
+    assert read(f"zip,n\n{rows}01234,6\n{rows}")[0]["zip"][30_000] == "01234"

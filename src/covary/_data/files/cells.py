@@ -7,15 +7,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from covary._data.files.dates import as_stamp
-from covary._data.files.numbers import INFINITIES, as_number
+from covary._data.files.numbers import INFINITIES, UNITS, as_number
 
 Kind = Literal["blank", "marker", "number", "date", "word"]
 
 HEAD_ROWS = 1000
 _HEAD_CELLS = 100_000
 _FEWEST_HEAD_ROWS = 30
+UNIT = re.compile(
+    rf"(in )?[(\[].*[)\]]|(in )?(%|[$€£]|USD|EUR|GBP|{UNITS}|[gmsh]|units?|percent|count)|.*=100"
+)
+_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
 _MARKER = re.compile(
-    r"[-.?*:_/–—…]+|#[\w/]+[!?]|#?n[./]? ?[ad]\.?|#nv|[-+]?nan|nat|<na>|\(na\)|\\n|null|\(null\)|none|missing",
+    r"[-.?*:_/–—…]+|: [a-z]{1,2}|"
+    r"#[\w/]+[!?]|#?n[./]? ?[ad]\.?|#nv|[-+]?nan|nat|<na>|\(na\)|\\n|null|\(null\)|none|missing",
     re.IGNORECASE,
 )
 
@@ -57,3 +62,12 @@ def kind_of(cell: str) -> Kind:
     if as_number(cell) or cell.lower() in INFINITIES:
         return "number"
     return "marker" if is_marker(cell) else "date" if as_stamp(cell) else "word"
+
+
+def is_units(row: Row) -> bool:
+    return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in row.texts()) > len(row.filled)
+
+
+def is_rule(row: Row) -> bool:
+    """A line of dashes, unless it is a row of gaps."""
+    return all(_RULE.fullmatch(cell) for cell in row.texts())

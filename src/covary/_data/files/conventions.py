@@ -6,7 +6,7 @@ from covary._data.files.column import Column, Either
 from covary._data.files.dates import are_month_starts, as_stamp, day_order
 from covary._data.files.numbers import as_number, decimal_mark
 from covary._data.files.record import Reading
-from covary.errors import CovaryError
+from covary.errors import CovaryError, listed
 
 
 def agree_on_decimal(columns: Sequence[Column], reading: Reading) -> str | None:
@@ -15,6 +15,11 @@ def agree_on_decimal(columns: Sequence[Column], reading: Reading) -> str | None:
     own = {column.key: column.decimal or decimal_mark(column.numbers()) for column in numeric}
     marks = {mark for mark in [*own.values(), reading.decimal] if mark}
     shared = next(iter(marks)) if len(marks) == 1 else None
+    if len(marks) > 1 and (commas := [column.name for column in numeric if own[column.key] == ","]):
+        reading.doubts.append(
+            f"Read decimal commas in {listed(commas)}, though other columns have decimal points. "
+            "If these are lists or codes, name them in text=."
+        )
     for column in numeric:
         if isinstance(column.parser, Either):
             column.decimal = shared or _customary_decimal(column, reading, is_contested=bool(marks))

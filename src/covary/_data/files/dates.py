@@ -42,6 +42,7 @@ _FRACTIONS = {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}
 _UTC = re.compile(r" ?(Z|UTC|GMT|\+00(:?00)?)")
 # These parse faster than they are looked up among the cells already seen.
 _QUICK = re.compile(r"%Y-%m-%d(?!.*(%#z|%\.f)).*")
+_FRILLS = r"(?i)([0-9])(?:st|nd|rd|th)\b|\b(sep)t\b\.?|\b([a-z]{3})\."
 _LONGEST = 60
 _FIRST_SHORT_YEAR = 1950
 
@@ -65,6 +66,7 @@ def _day_pattern(day: str) -> re.Pattern[str]:
 def as_stamp(cell: str) -> Stamp | None:
     if not (4 <= len(cell) < _LONGEST and re.search("[0-9][0-9]", cell)):
         return None
+    cell = re.sub(_FRILLS, r"\1\2\3", cell)
     clock = _CLOCK.fullmatch(cell)
     if clock is None:
         return _as_day(cell)
@@ -125,6 +127,7 @@ class Dates:
     formats: tuple[str, ...]
     family: str
     padded: bool
+    frilled: bool
     nanoseconds: bool
 
     @classmethod
@@ -141,6 +144,7 @@ class Dates:
             tuple(sorted(spelling.replace("%1", first).replace("%2", second) for spelling in formats)),
             family,
             padded=any(cell != cell.strip() and as_stamp(cell.strip()) for cell in cells),
+            frilled=any(re.search(_FRILLS, cell) and as_stamp(cell.strip()) for cell in cells),
             nanoseconds=any(stamp.nanoseconds for stamp in stamps),
         )
 
@@ -148,6 +152,8 @@ class Dates:
         """Null for every cell in another format."""
         if self.padded:
             cells = cells.str.strip_chars()
+        if self.frilled:
+            cells = cells.str.replace_all(_FRILLS, "${1}${2}${3}")
         if "%#z" in self.formats[0]:
             cells = cells.str.replace("(UTC|GMT)$", "Z")
         return pl.coalesce(self._in_format(cells, spelling) for spelling in self.formats)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from covary._data.files.aligned import AlignedSplitter, with_prose_joined
 from covary._data.files.cells import HEAD_ROWS, Row, head_length
 from covary._data.files.encoding import as_text
 from covary._data.files.header import Header, find_header
@@ -15,14 +16,16 @@ from covary._data.files.parsing import mended_rows, regular_rows
 from covary._data.files.record import Reading
 from covary._data.files.records import Splitter, lines_of
 from covary._data.files.rows import LINE, Rows, key
-from covary._data.files.separator import AlignedSplitter, find_separator
+from covary._data.files.separator import find_separator
 from covary._data.files.source import Source, Table
 from covary._data.files.table import build_table
 
 _START_LINES = 200
 _START_SIZE = 100_000
-# Polars would misread old Mac line ends, and spaces before a quote.
-_IRREGULAR = re.compile(r'\r(?!\n)|(^|[,;|\t]) +"(?![",;|\t\r\n])', re.MULTILINE)
+_TEXT = r'[^",;|\t\r\n]'
+_ESCAPED = re.compile(rf'\\"{_TEXT}')
+# Polars would misread old Mac line ends, and a quote within a cell or after a space.
+_IRREGULAR = re.compile(rf'\r(?!\n)|"(?<={_TEXT}"){_TEXT}')
 
 
 def read_delimited(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
@@ -32,10 +35,17 @@ def read_delimited(source: Source, options: ReadOptions, reading: Reading) -> tu
     with as_text(source) as text:
         start = "".join(_first_lines(lines_of(text)))
     separator = options.separator_character() or find_separator(start if start.strip() else "\nx")
-    splitter = AlignedSplitter(start) if separator == SPACES else Splitter(separator)
+    splitter = (
+        AlignedSplitter(start)
+        if separator == SPACES
+        else Splitter(separator, backslashes=bool(_ESCAPED.search(start)))
+    )
     reading = replace(reading, separator=separator)
     with as_text(source) as text:
-        header = find_header(_head(splitter.rows(lines_of(text)), options), options, reading)
+        head = _head(splitter.rows(lines_of(text)), options)
+    if separator == SPACES and not options.header:
+        head = with_prose_joined(head)
+    header = find_header(head, options, reading)
     _doubt_last_line(source, splitter, header, options, reading)
     if not header.body:
         schema = {LINE: pl.UInt32, **{key(place): pl.String for place in range(len(header.names))}}

@@ -14,7 +14,12 @@ from covary.errors import CovaryError
 _SAMPLE_LINES = 1000
 # A few accents fit several code pages about equally, and this one is by far the commonest.
 _PRIOR = {"Windows-1252": 1.35}
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+
+def has_wide_characters(source: Source) -> bool:
+    """UTF-16 and UTF-32 are full of zero bytes, which would also pass for UTF-8."""
+    start = source.rewound().read(CHUNK)
+    return start.count(0) > len(start) / 10 or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def detected_encoding(source: Source) -> str:
@@ -31,8 +36,8 @@ def detected_encoding(source: Source) -> str:
 
 def _telling_bytes(source: Source) -> bytes:
     """The words that are not ASCII. A table's digits would drown its few accents."""
-    if b"\0" in (start := source.rewound().read(CHUNK)):
-        return start
+    if has_wide_characters(source):
+        return source.rewound().read(CHUNK)
     # Each chunk runs on to the end of its line, so that no character is cut in two.
     chunks = (chunk + source.file.readline(CHUNK) for chunk in source.chunks())
     lines = (line for chunk in chunks if not chunk.isascii() for line in chunk.splitlines())
@@ -68,7 +73,8 @@ def as_text(source: Source) -> Iterator[IO[str]]:
 
 
 def check_is_text(start: str) -> None:
-    if start.startswith("%PDF") or len(_CONTROL.findall(start)) > max(2, len(start) / 20):
+    unprintable = sum(not (letter.isprintable() or letter.isspace()) for letter in start)
+    if start.startswith("%PDF") or unprintable > max(2, len(start) / 20):
         raise _binary()
     if re.match(r"\s*<(\?xml|!doctype|html|table)\b", start, re.IGNORECASE):
         raise CovaryError("The file is a web page or XML, not a table. Save the table as CSV or Excel.")

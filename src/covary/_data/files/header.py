@@ -6,19 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from covary._data.files.cells import Row, kind_of
+from covary._data.files.cells import UNIT, Row, is_rule, is_units, kind_of
 from covary._data.files.limits import check_columns
-from covary._data.files.numbers import UNITS
 from covary._data.files.options import ReadOptions
-from covary._data.files.record import LeftOut, Reading, excerpt
+from covary._data.files.record import Reading
 from covary._data.files.shape import Shape
 from covary.errors import CovaryError
 
-_UNIT = re.compile(
-    rf"(in )?[(\[].*[)\]]|(in )?(%|[$€£]|USD|EUR|GBP|{UNITS}|[gmsh]|units?|percent|count)|.*=100"
-)
-_RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
-_MOST_HEADER_ROWS = 4
+_MOST_HEADER_ROWS = 12
 _DOMINANCE = 5
 
 
@@ -31,6 +26,7 @@ class Header:
     body: list[Row]
     shape: Shape
     end: int | None
+    has_comments: bool = False
 
 
 def find_header(head: list[Row], options: ReadOptions, reading: Reading) -> Header:
@@ -50,10 +46,15 @@ def find_header(head: list[Row], options: ReadOptions, reading: Reading) -> Head
     has_names = _holds_names(table[top:], shape) if options.header is None else bool(options.header)
     block = _header_block(table[top:], shape) if has_names else []
     if given:
-        block = block[:1] + [row for row in block[1:] if _is_units(row) or _is_rule(row)]
+        block = block[:1] + [row for row in block[1:] if is_units(row) or is_rule(row)]
     row = _names_row(block)
     titles = [title for title in rows if title.line < table[top].line]
-    _record(titles, [other for other in block if other is not row], shape, reading, asked=bool(given))
+    extras = [other for other in block if other is not row]
+    reading.leave_out(
+        titles, "above the table", could_be_data=not given and any(map(shape.has_numbers, titles))
+    )
+    are_plain = all(is_rule(extra) or is_units(extra) for extra in extras)
+    reading.leave_out(extras, "part of the header", could_be_data=not are_plain)
     if not has_names and options.header is None:
         reading.remarks.append(
             f"Line {table[top].line} looks like data, so the columns are numbered. "
@@ -62,7 +63,7 @@ def find_header(head: list[Row], options: ReadOptions, reading: Reading) -> Head
     start = block[-1].line + 1 if block else table[top].line
     body = [later for later in head if later.line >= start and (end is None or later.line < end)]
     names = _names(row, block, titles, body, reading) if row else [""] * max(len(r.cells) for r in body)
-    return Header(row, names, body, shape, end)
+    return Header(row, names, body, shape, end, bool(titles) and titles[0].cell(0).startswith("#"))
 
 
 def _main_table(rows: list[Row], head: list[Row], options: ReadOptions) -> tuple[list[Row], int | None]:
@@ -110,7 +111,7 @@ def _adjoins(above: Row, row: Row) -> bool:
 def _is_title(rows: list[Row], place: int, shape: Shape) -> bool:
     row, below = rows[place], rows[place + 1 : place + 12]
     filled = row.filled
-    if re.match(r"sep=.?$|```", row.cell(0), re.IGNORECASE) or _is_rule(row):
+    if re.match(r"sep=.?$|```", row.cell(0), re.IGNORECASE) or is_rule(row):
         return True
     if len(shape.used) == 1:
         # With one column of values, the name is the last of the words above them.
@@ -133,7 +134,7 @@ def _is_title(rows: list[Row], place: int, shape: Shape) -> bool:
             if shape.kinds
             else len(later.cells) > len(row.cells)
         )
-        if is_names and not _is_units(later) and not shape.recurs(later):
+        if is_names and not is_units(later) and not shape.recurs(later):
             return len(filled) <= 2 and (is_fuller or later.line > above.line + 1) and shape.is_wide(later)
         if is_fuller:
             break
@@ -150,48 +151,50 @@ def _holds_names(rows: list[Row], shape: Shape) -> bool:
 
 
 def _header_block(rows: list[Row], shape: Shape) -> list[Row]:
-    """The first row, and the rows of units or of further names right below it."""
-    block = [rows[0]]
-    for row in rows[1:_MOST_HEADER_ROWS]:
-        if not (_is_rule(row) or _continues_header(row, block[0], shape)):
-            break
-        block.append(row)
-    return block
+    """The first row, and the rows of units, further names or details right below it."""
+    below = list(itertools.takewhile(lambda row: not shape.has_values(row), rows[1:_MOST_HEADER_ROWS]))
+    if _are_details(below, rows[1 + len(below) :], shape):
+        return [rows[0], *below]
+    further = itertools.takewhile(lambda row: is_rule(row) or _continues_header(row, rows[0], shape), below)
+    return [rows[0], *further]
+
+
+def _are_details(rows: list[Row], data: list[Row], shape: Shape) -> bool:
+    """Labelled facts about a series, such as its source and its unit, above rows that start with a period."""
+    if not data or not data[0].cell(0)[:1].isdigit() or any(row.cell(0)[:1].isdigit() for row in rows):
+        return False
+    facts = {word for row in rows for word in shape.words(row) if word != row.cell(0)}
+    return len(rows) > 2 and len(facts) > 2
 
 
 def _continues_header(row: Row, first: Row, shape: Shape) -> bool:
     words = shape.words(row)
-    if shape.values(row) or not words or shape.recurs(row):
+    if not words or shape.recurs(row):
         return False
-    if any(_UNIT.fullmatch(word) for word in words):
+    labels = [place for place in shape.used if place not in shape.kinds]
+    unlabelled = all(kind_of(row.cell(place)) in ("blank", "marker") for place in labels)
+    if any(map(UNIT.fullmatch, words)) or (unlabelled and labels and not row.cell(shape.used[0])):
+        return True
+    if shape.kinds.get(0) == "date" and row.cell(0) in words and unlabelled and len(shape.used) > 1:
         return True
     if 2 * len(words) <= len(shape.kinds):
         return False
-    labels = [place for place in shape.used if place not in shape.kinds]
-    under_groups = len(set(row.texts())) > max(len(set(first.texts())), 1) + (
-        not first.cell(0) and bool(labels)
-    )
-    unlabelled = bool(labels) and all(kind_of(row.cell(place)) in ("blank", "marker") for place in labels)
-    return under_groups or (unlabelled and len(words) > 1) or len(set(words)) > 2
-
-
-def _is_units(row: Row) -> bool:
-    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.texts()) > len(row.filled)
-
-
-def _is_rule(row: Row) -> bool:
-    """A line of dashes, unless it is a row of gaps."""
-    return all(_RULE.fullmatch(cell) for cell in row.texts())
+    group_count = max(len(set(first.texts())), 1) + (not first.cell(0) and bool(labels))
+    under_groups = len(set(row.texts())) > group_count
+    return under_groups or (unlabelled and bool(labels) and len(words) > 1) or len(set(words)) > 2
 
 
 def _names_row(block: Sequence[Row]) -> Row | None:
     """The row that tells most columns apart: not the groups above it, nor the units below."""
-    candidates = [*block[:1], *(row for row in block[1:] if not _is_units(row) and not _is_rule(row))]
+    candidates = [
+        *block[:1],
+        *(row for row in block[1:] if not (is_units(row) or is_rule(row) or ":" in row.cell(0))),
+    ]
     return max(candidates, key=lambda row: len(set(row.texts())), default=None)
 
 
 def _names(row: Row, block: list[Row], titles: list[Row], body: list[Row], reading: Reading) -> list[str]:
-    others = [other for other in block if other is not row and not _is_rule(other)]
+    others = [other for other in block if other is not row and not is_rule(other)]
     names = [
         row.cell(place) or next(filter(None, (other.cell(place) for other in others)), "")
         for place in range(max(len(other.cells) for other in block))
@@ -222,22 +225,12 @@ def _fitted(names: list[str], body: list[Row], reading: Reading) -> list[str]:
         return names[1:]
     ends_filled = any(row.cell(len(names)) for row in body)
     if widths == {len(names) + 1} and ends_filled and len({row.cell(0) for row in body}) == len(body):
-        reading.remarks.append("The header is one name short, so the first column is read as row names.")
+        # Unquoted decimal commas would look the same.
+        is_doubtful = reading.separator == "," and all(
+            row.cell(0).isdigit() and row.cells[-1].isdigit() for row in body
+        )
+        (reading.doubts if is_doubtful else reading.remarks).append(
+            "The header is one name short, so the first column is read as row names."
+        )
         return ["", *names]
     return names
-
-
-def _record(titles: list[Row], extras: list[Row], shape: Shape, reading: Reading, *, asked: bool) -> None:
-    for rows, reason, could_be_data in (
-        (titles, "above the table", not asked and any(shape.has_numbers(row) for row in titles)),
-        (
-            extras,
-            "units or more names",
-            not all(_is_rule(r) or _is_units(r) or not r.cell(0) for r in extras),
-        ),
-    ):
-        if rows:
-            lines = [row.line for row in rows]
-            reading.left_out.append(
-                LeftOut(reason, len(rows), lines, excerpt(rows[0].texts()), could_be_data)
-            )

@@ -14,13 +14,14 @@ UNITS = (
     "ms|sec|min|hrs?|hours?|days?|weeks?|months?|years?|yrs?"
 )
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł|Kč"
+_FOOTNOTE = r"[*†]{1,3}|[bcdepru]{1,2}"
 _SPACE = " \u00a0\u202f\u2009"
 _GROUP = _SPACE + "'’"
 _MINUS = "-−–"
 _PARTS = re.compile(
     rf"(?P<before>(?:[{_MINUS}+({_SPACE}]|{_CURRENCY})*)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,]|[{_GROUP}](?=[0-9]))*(?:[eE][-+]?[0-9]+)?|(?<=[^(+])-)"
-    rf"(?P<after>(?:[-−){_SPACE}%‰]|{_CURRENCY}|{UNITS}|(?<= )[gmLhs])*)"
+    rf"(?P<after>(?:[-−){_SPACE}%‰]|{_CURRENCY}|{UNITS}|(?<= )[gmLhs])*(?:[*†]{{1,3}}|(?<= )[bcdepru]{{1,2}})?)"
 )
 _SYMBOL = re.compile(rf"[^{_MINUS}+(){_SPACE}]+")
 _SIGNS = {"", "+", "-", "()", "|-"}
@@ -107,7 +108,14 @@ def why_codes(numbers: list[Number]) -> str | None:
             return "its whole numbers are too long to hold exactly"
     elif padded > len(numbers) / 50 and not any(number.negative for number in numbers):
         return "codes"
-    if len(symbols := sorted({number.symbol.rstrip("s") for number in numbers} - {""})) > 1:
+    if (
+        len(
+            symbols := sorted(
+                {n.symbol.rstrip("s") for n in numbers if not re.fullmatch(_FOOTNOTE, n.symbol)} - {""}
+            )
+        )
+        > 1
+    ):
         return f"it mixes {' and '.join(symbols[:3])}"
     return None
 

@@ -71,9 +71,9 @@ def _typed_file(source: Source, options: ReadOptions) -> Table:
 
 
 def _text_file(source: Source, options: ReadOptions) -> tuple[Table, Reading]:
-    from covary._data.files.encoding import as_utf8, detected_encoding
+    from covary._data.files.encoding import as_utf8, detected_encoding, has_wide_characters
 
-    if options.encoding is None and b"\0" not in source.rewound().read(_START):
+    if options.encoding is None and not has_wide_characters(source):
         try:
             return _utf8_file(source, options, Reading(encoding="utf-8", sheet=source.member))
         except UnicodeDecodeError:

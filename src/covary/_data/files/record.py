@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from covary._data.files.cells import Row
 from covary._data.files.options import NO_SEPARATOR, SEPARATOR_NAMES
 from covary.errors import counted, listed
 
@@ -64,6 +65,11 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     """What the user should check, because data may be lost or misplaced."""
+
+    def leave_out(self, rows: Sequence[Row], reason: str, *, could_be_data: bool) -> None:
+        if rows:
+            lines = [row.line for row in rows]
+            self.left_out.append(LeftOut(reason, len(rows), lines, excerpt(rows[0].texts()), could_be_data))
 
     def notes(self) -> list[str]:
         """A few short sentences on all that is unusual. Empty for a clean file."""

@@ -26,8 +26,9 @@ class Splitter:
 
     cuts_by_position = False
 
-    def __init__(self, separator: str) -> None:
-        self.separator = separator
+    def __init__(self, separator: str, *, backslashes: bool = False) -> None:
+        """`backslashes` is for files that write a quote within a cell as Spark and MySQL do."""
+        self.separator, self._backslashes = separator, backslashes
         between, bare = r"[ \t]+", r"[^ \t]*+"
         if separator != SPACES:
             between, bare = re.escape(separator), f"[^{re.escape(separator)}]*+"
@@ -45,10 +46,12 @@ class Splitter:
             return re.split("[ \t]+", record) if self.separator == SPACES else record.split(self.separator)
         if record.startswith(self.separator):
             record = '""' + record
-        return [bare or quoted.replace('""', '"') for quoted, bare in self._cell.findall(record)]
+        return [_unwrapped(bare) or quoted.replace('""', '"') for quoted, bare in self._cell.findall(record)]
 
     def records(self, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
         """Each record with its first line's number. A quoted cell may run over several lines."""
+        if self._backslashes:
+            lines = (line.replace('\\"', '""') for line in lines)
         waiting: deque[str] = deque()
         number = 1
         while line := (waiting.popleft() if waiting else next(lines, "")):
@@ -78,6 +81,11 @@ class Splitter:
                 break
         waiting.extendleft(reversed(taken))
         return []
+
+
+def _unwrapped(cell: str) -> str:
+    """A quoted cell whose inner quotes were not doubled."""
+    return cell[1:-1] if cell.count('"') > 2 and cell[0] == cell[-1] == '"' else cell
 
 
 def _check_whole_line(line: str, number: int) -> None:

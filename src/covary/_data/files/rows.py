@@ -57,8 +57,8 @@ class Sweep:
     left_out: list[LeftOut]
 
 
-def swept(rows: Rows, header: Row | None, *, keep_blank: bool) -> Sweep:
-    """Drop empty rows, and the copies of the header that joining files leaves."""
+def swept(rows: Rows, header: Row | None, *, has_comments: bool) -> Sweep:
+    """Drop empty rows, comments, and the copies of the header that joining files leaves."""
     columns = list(rows.schema)
     tests = {"empty": {name: _is_blank(name, dtype) for name, dtype in rows.schema.items()}}
     named = [place for place in (header.filled if header else []) if key(place) in rows.schema]
@@ -67,6 +67,9 @@ def swept(rows: Rows, header: Row | None, *, keep_blank: bool) -> Sweep:
             key(place): pl.col(key(place)).str.strip_chars("\ufeff ").eq_missing(header.cell(place))
             for place in named
         }
+    if has_comments and rows.schema[columns[0]] == pl.String:
+        starts = pl.col(columns[0]).str.starts_with("#").fill_null(False)
+        tests["comments"] = {columns[-1]: tests["empty"][columns[-1]], columns[0]: starts}
     counts = dict.fromkeys(tests, 0)
     lines: dict[str, list[int]] = {reason: [] for reason in tests}
     length = max(3, min(_TAIL_ROWS, _TAIL_CELLS // len(columns)))
@@ -81,7 +84,7 @@ def swept(rows: Rows, header: Row | None, *, keep_blank: bool) -> Sweep:
         tail = pl.concat([tail, batch.tail(length)]).tail(length) if tail.width else batch.tail(length)
     last = [Row(line, [cell or "" for cell in cells]) for line, *cells in _as_text(tail).iter_rows()]
     blanks = {row.line for above, row in itertools.pairwise(last) if row.line > _last_line(above) + 1}
-    if keep_blank:
+    if len(columns) == 1:  # An empty line is a gap.
         return Sweep(rows.before(last[-1].line + 1 if last else 0), last, set(), [])
     if isinstance(rows.table, pl.DataFrame):
         rows = Rows(batch)

@@ -20,6 +20,7 @@ from covary._data.files.passes import settle
 from covary._data.files.record import Gap, Merge, Reading, excerpt
 from covary._data.files.rows import LINE, Rows, key, swept
 from covary._data.files.source import Table
+from covary._data.files.totals import doubt_inner_totals
 from covary.errors import CovaryError, listed, unknown_column
 
 _SAMPLE_ROWS = 200
@@ -70,7 +71,7 @@ def _trimmed(rows: Rows, header: Header, options: ReadOptions, reading: Reading)
         rows = rows.before(end)
     if header.end:
         reading.doubts.append(f"Left out another table, from line {end} on. To read it, set header={end}.")
-    sweep = swept(rows, header.row, keep_blank=len(rows.schema) == 1)
+    sweep = swept(rows, header.row, has_comments=header.has_comments)
     reading.left_out.extend(sweep.left_out)
     rows = sweep.rows
     body = [
@@ -80,6 +81,7 @@ def _trimmed(rows: Rows, header: Header, options: ReadOptions, reading: Reading)
         end = find_footer(sweep.tail, body, header.shape, sweep.after_blank, reading)
         if end:
             rows, body = rows.before(end), [row for row in body if row.line < end]
+    doubt_inner_totals(body, header.shape, reading)
     return rows, replace(header, body=body)
 
 
@@ -176,8 +178,10 @@ def _record_symbols(columns: Sequence[Column], reading: Reading) -> None:
     names: dict[str, list[str]] = {}
     for column in columns:
         if isinstance(column.parser, Numbers) and column.parser.symbols:
-            names.setdefault(max(column.parser.symbols), []).append(column.name)
-    reading.remarks.extend(f"Read {listed(names[symbol], 5)} as numbers in {symbol}." for symbol in names)
+            names.setdefault(listed(sorted(column.parser.symbols)), []).append(column.name)
+    reading.remarks.extend(
+        f"Read {listed(names[symbol], 5)} as numbers, without {symbol}." for symbol in names
+    )
 
 
 def _record_day_counts(names: dict[str, str], header: Header, reading: Reading) -> None:
