@@ -42,7 +42,7 @@ class _Estimator(BaseEstimator):
         return tags
 
     def _table(self, X: Any, *, fitting: bool) -> Any:
-        """A frame with named columns stays as it is, so that its categories, dates and gaps are understood."""
+        """A frame with named columns stays as it is, so that its categories and dates are understood."""
         if not fitting:
             check_is_fitted(self)
         is_frame = library_of(X) in ("pandas", "polars") and hasattr(X, "columns")

@@ -54,6 +54,20 @@ def test_frequency_codes_depend_on_the_order_alone(values, bins, power):
     assert_array_equal(cv.discretize(values * 10.0**power, bins), cv.discretize(np.exp(values), bins))
 
 
+@given(st.floats(1e-200, 1e200), st.integers(-30, 30))
+def test_values_on_equal_width_edges_keep_their_bins_in_any_units(unit, start):
+    values = np.arange(start, start + 11.0)
+    assert_array_equal(cv.discretize(values * unit, 10, strategy="width"), [*range(10), 9])
+
+
+def test_a_name_is_never_a_pattern():
+    result = cv.discretize({"^cost$": [1, None, 3, 4], "^w$": list("abca")}, [2], labels=True)
+    assert result.to_dict(as_series=False) == {
+        "^cost$": ["[1, 2)", None, "[2, 4]", "[2, 4]"],
+        "^w$": list("abca"),
+    }
+
+
 def test_cut_points_names_and_gaps(make_frame):
     data = make_frame({"age": [4, 18, None, 70], "n": [1, 2, 3, 4], "other": [1.5, 2, 3, 4]})
     result = cv.discretize(data, {"age": [18, 65], "n": 2}, labels={"age": ["child", "adult", "senior"]})

@@ -42,6 +42,7 @@ def gappy(rows, columns):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.filterwarnings("ignore:Zeros have no log")
 @pytest.mark.parametrize("rows", [30, 70_000])
 @pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, pl.DataFrame])
 def test_each_method_matches_its_definition(method, rows, layout):
@@ -177,6 +178,11 @@ def test_the_log_of_zeros_is_shifted_and_says_so():
     assert "smallest positive value, 0.3" in recipe.reasons["x"]
     assert_allclose(recipe.apply({"x": [0, 0.3, 5]})["x"], np.log([0.3, 0.6, 5.3]))
     assert recipe.invert(recipe.apply({"x": [0.0]}))["x"][0] == 0
+
+
+def test_a_shifted_log_is_not_silent():
+    with pytest.warns(cv.CovaryWarning, match="added first to 'x'"):
+        cv.normalize({"x": [0, 1, 2]}, "log")
 
 
 def test_an_iqr_of_zero_falls_back_to_the_sd():

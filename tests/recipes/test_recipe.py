@@ -64,7 +64,7 @@ def test_a_loaded_recipe_equals_the_saved_one(houses, steps, tmp_path):
     recipe.save(tmp_path / "recipe.json")
     loaded = cv.Recipe.load(tmp_path / "recipe.json")
     assert loaded == recipe == pickle.loads(pickle.dumps(recipe))
-    assert loaded != cv.prepare(houses[1:], target="price", steps=steps) or steps == "log"
+    assert loaded != cv.prepare(houses[100:], target="price", steps=steps)
     assert_frame_equal(loaded.apply(houses), recipe.apply(houses), check_exact=True)
     assert str(loaded) == str(recipe)
     assert json.dumps(loaded.to_dict(), allow_nan=False) == json.dumps(recipe.to_dict())

@@ -69,14 +69,14 @@ class Filled:
     def as_polars(self) -> polars.Series:
         import polars
 
-        name = self.output.name
         if not self.output.is_coded:
-            return polars.Series(name, self.as_array(), nan_to_null=self.has_gaps)
-        codes = polars.Series(name, self.values)
+            return polars.Series(self.output.name, self.as_array(), nan_to_null=self.has_gaps)
+        # Named last, because Polars reads a name such as "^a$" as a pattern.
+        codes = polars.Series(self.values)
         codes = codes.set(codes == GAP, None) if self.has_gaps else codes
-        if self.output.type == "code":
-            return codes
-        return polars.Series(name, self.output.levels, self.output.polars_type()).gather(codes)
+        if self.output.type == "label":
+            codes = polars.Series(self.output.levels, dtype=self.output.polars_type()).gather(codes)
+        return codes.alias(self.output.name)
 
     def as_arrow(self) -> Any:
         import pyarrow
@@ -194,5 +194,5 @@ def _polars_series(table: Table, name: str, values: Any) -> polars.Series:
     codes, levels = store.labels
     if store.order:
         dtype = polars.Enum([str(level) for level in store.order])
-        return polars.Series(name, [*map(str, levels), None], dtype).gather(codes)
-    return polars.Series(name, [*levels, None], strict=False).gather(codes)
+        return polars.Series([*map(str, levels), None], dtype=dtype).gather(codes).alias(name)
+    return polars.Series([*levels, None], strict=False).gather(codes).alias(name)

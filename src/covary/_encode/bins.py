@@ -19,6 +19,8 @@ def frequency_starts(distribution: Distribution, bins: int) -> Integers:
     counts, cumulative = distribution.counts, distribution.cumulative
     if len(counts) <= bins:
         return np.arange(1, len(counts))
+    if counts.max() <= cumulative[-1] / bins:
+        return _even_starts(cumulative, 0, len(counts), bins)
     heavy = _heavy_values(counts, cumulative[-1], bins)
     fences = np.unique(np.concatenate([[0, len(counts)], heavy, heavy + 1]))
     if len(fences) - 1 > bins:
@@ -35,7 +37,8 @@ def frequency_cuts(distribution: Distribution, bins: int) -> Vector:
 
 def width_cuts(distribution: Distribution, bins: int) -> Vector:
     """The cuts that part the range equally. There are fewer if floats cannot tell them apart."""
-    return even_cuts(distribution.low, distribution.high, bins)
+    low, high = distribution.low, distribution.high
+    return lowered_to(distribution.values, even_cuts(low, high, bins), low, high)
 
 
 def even_cuts(low: float, high: float, bins: int) -> Vector:
@@ -45,8 +48,21 @@ def even_cuts(low: float, high: float, bins: int) -> Vector:
     first, last = Fraction(repr(low)), Fraction(repr(high))
     start, step = first.numerator * last.denominator, last.numerator * first.denominator
     step, divisor = step - start, first.denominator * last.denominator * bins
-    cuts = np.unique([(start * bins + step * place) / divisor for place in range(1, bins)])
-    return cuts[cuts > low]
+    cuts = {(start * bins + step * place) / divisor for place in range(1, bins)}
+    return np.array(sorted(cuts - {low}), dtype=np.float64)
+
+
+def lowered_to(values: Vector, cuts: Vector, low: float, high: float) -> Vector:
+    """Move each even cut down to a value that misses it by rounding alone, so that units change no bin."""
+    rounding = 1e-15 * max(-low, high)
+    if not len(cuts) or not 0 < 1000 * rounding < cuts[0] - low:
+        return cuts
+    fences = np.empty(2 * len(cuts))
+    fences[::2], fences[1::2] = cuts - rounding, cuts
+    codes, lowered = bin_codes(values, fences), cuts.copy()
+    near = np.flatnonzero(codes & 1 & (codes > 0))
+    np.minimum.at(lowered, codes[near] >> 1, values[near])
+    return lowered
 
 
 def _heavy_values(counts: Vector, total: float, bins: int) -> Integers:
@@ -76,7 +92,7 @@ def _even_starts(cumulative: Vector, first: int, stop: int, bins: int) -> Intege
     goals = cumulative[first] + (cumulative[stop] - cumulative[first]) * steps / bins
     after = cumulative.searchsorted(goals)
     nearest = after - (goals - cumulative[after - 1] < cumulative[after] - goals)
-    return steps + np.clip(np.maximum.accumulate(nearest - steps), first, stop - bins)
+    return steps + np.minimum(np.maximum(np.maximum.accumulate(nearest - steps), first), stop - bins)
 
 
 def bin_codes(values: Vector, cuts: Vector) -> Integers:

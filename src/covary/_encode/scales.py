@@ -44,7 +44,8 @@ class Linear:
 def lanes_of(scales: Sequence[Linear]) -> Matrix:
     """What `rescale` needs for values that take the scales in turn, as the rows of an array do."""
     numbers = [[1 / scale.unit, scale.center, scale.correction, scale.spread] for scale in scales]
-    return np.array(numbers if len(scales) == 1 else numbers * (1 + 127 // len(scales))).T.copy()
+    lanes = np.array(numbers).T
+    return lanes if len(scales) == 1 else np.ascontiguousarray(np.tile(lanes, 1 + 127 // len(scales)))
 
 
 @kernel

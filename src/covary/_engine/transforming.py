@@ -36,7 +36,7 @@ class Transformation:
     names: Sequence[str]
     """The result's columns in order. A name that is not an output's passes through from the input."""
     by_slabs: bool = False
-    """Whether `fill` maps each column's slab to one output. It then gets long batches in the input's layout."""
+    """Whether `fill` maps each column's slab to an output. It then gets long batches, laid out alike."""
 
 
 def transform(source: Source, transformation: Transformation) -> Any:

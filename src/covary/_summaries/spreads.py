@@ -42,7 +42,7 @@ class Ranges:
 
 @dataclass(frozen=True, eq=False)
 class Spreads:
-    """Each mean is origin + offset. The squares overflow or vanish for extreme or infinite values, so check them."""
+    """Each mean is origin + offset. Check the squares: extreme or infinite values spoil them."""
 
     n: Vector
     origin: Vector

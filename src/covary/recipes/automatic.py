@@ -43,13 +43,13 @@ def within_bounds(source: Source, columns: Columns, bounds: Bounds) -> dict[str,
     bounded, chosen = [column for column in columns if column.name in declared], {}
     for column, (least, most) in zip(bounded, ranges(source, bounded) if bounded else (), strict=True):
         low, high = declared[column.name]
+        span = f"[{number(low, 17)}, {number(high, 17)}]"
         if least < low or most > high:
             raise CovaryError(
-                f"Column {column.name!r} holds {number(least if least < low else most, 17)}, outside its bounds "
-                f"[{number(low, 17)}, {number(high, 17)}]. Correct the value or widen the bounds."
+                f"Column {column.name!r} holds {number(least if least < low else most, 17)}, "
+                f"outside its bounds {span}. Correct the value or widen the bounds."
             )
-        reason = f"bounded: declared to lie in [{number(low, 17)}, {number(high, 17)}]"
-        chosen[column.name] = ("minmax", reason, minmax(low, high))
+        chosen[column.name] = ("minmax", f"bounded: declared to lie in {span}", minmax(low, high))
     return chosen
 
 

@@ -38,7 +38,7 @@ def with_facts(source: Source, lesson: Lesson, target: str | None) -> Lesson:
         for step, bins, total, told in zip(lesson.steps, all_bins, totals, facts, strict=True)
     ]
     silent = [step.column for step in steps if step.facts and "information_kept" not in step.facts]
-    note = f"The share of information kept is NaN for {listed(silent)}: no more is told about the target than by chance."
+    note = f"The share of information kept is NaN for {listed(silent)}: no link beyond chance."
     return replace(lesson, steps=steps, notes=[note] if silent else [])
 
 
@@ -47,7 +47,7 @@ def _counted(codings: Sequence[Coding], batch: Batch) -> Together:
 
 
 def _information(source: Source, codings: Sequence[Coding], target: Column) -> list[dict[str, float]]:
-    """Fine bins include the cuts, so they can only tell more. The target is binned as `information` bins it."""
+    """Fine bins include the cuts, so they can only tell more. The target gets `information`'s bins."""
     columns, count = [coding.column for coding in codings], len(codings)
     finer = source.each_distribution(columns, lambda _, seen: frequency_cuts(seen, _FINE_BINS))
     fine = [

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,8 @@ import numpy as np
 from covary._data.column import Column, Columns, names_of
 from covary._data.frames import column_store
 from covary._data.kinds import Kinds
-from covary._encode.bins import even_cuts, frequency_cuts
+from covary._data.table import Batch
+from covary._encode.bins import even_cuts, frequency_cuts, lowered_to
 from covary._encode.scales_learning import ranges
 from covary._engine.choosing import Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
@@ -22,6 +22,8 @@ from covary._engine.source import Source
 from covary._engine.transforming import transform
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
+from covary._summaries.spreads import Ranges
+from covary._summaries.summary import Together
 from covary.errors import CovaryError, check_choice, check_whole, counted, listed, public, warn
 from covary.recipes import replay
 from covary.recipes.bin_facts import with_facts
@@ -65,7 +67,7 @@ def discretize(
         ['[4, 18)', '[18, 65)', '[18, 65)', '[65, 70]']
     """
     source = open_source(data, kinds)
-    choice = _chosen(source, bins, columns, exclude, target)
+    choice = _chosen(source, bins, columns, exclude, target, strategy)
     need_columns(choice, "cut into bins")
     lesson = _lesson(source, choice, bins, strategy, labels)
     if recipe:
@@ -88,19 +90,19 @@ def learn_discretization(
     """As a step of `prepare`, where there may be nothing to cut."""
     if bins is None:
         raise CovaryError('The step "discretize" needs its bins, as in ("discretize", {"bins": 4}).')
-    choice = _chosen(source, bins, columns, exclude, target)
+    choice = _chosen(source, bins, columns, exclude, target, strategy)
     return with_facts(source, _lesson(source, choice, bins, strategy, labels), target)
 
 
 def _chosen(
-    source: Source, bins: Any, columns: Names | None, exclude: Names | None, target: str | None
+    source: Source, bins: Any, columns: Names | None, exclude: Names | None, target: str | None, strategy: str
 ) -> Choice:
     if isinstance(bins, Mapping):
         given = checked_names(source, list(bins))
         columns = given if columns is None else checked_names(source, columns)
         if lacking := [name for name in columns if name not in given]:
             raise CovaryError(f"bins has no entry for {listed(lacking)}. Add a count or cut points.")
-    return numbers_to_change(source, columns, exclude, target)
+    return numbers_to_change(source, columns, exclude, target, sorts=strategy == "frequency")
 
 
 def _by_column(source: Source, option: Any, columns: Columns) -> dict[str, Any]:
@@ -119,6 +121,10 @@ def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: An
     if rest := [column for column in choice.columns if column.name not in steps]:
         for column, (low, high) in zip(rest, ranges(source, rest), strict=True):
             steps[column.name] = _by_range(column.name, wanted[column.name], low, high)
+        if by_width := {
+            column: steps[column.name] for column in rest if steps[column.name].method == "width"
+        }:
+            steps |= _with_edge_values(source, by_width)
     return Lesson(
         [_labelled(c, steps[c.name], wanted[c.name], names.get(c.name, False)) for c in choice.columns],
         {column.name: column for column in choice.columns},
@@ -131,7 +137,7 @@ def _checked(column: Column, wanted: Any) -> int | Vector:
     """A count, or cut points as numbers."""
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):
         check_whole("bins", wanted, 2)
-        if wanted > MOST_BINS:
+        if int(wanted) > MOST_BINS:
             raise CovaryError(
                 f'bins={wanted:,} is past the limit of {MOST_BINS:,}. Use normalize(data, "percentile").'
             )
@@ -178,6 +184,23 @@ def _by_range(name: str, wanted: int | Vector, low: float, high: float) -> Step:
     return Step((name,), "width", reason, _bins(cuts, low, high))
 
 
+def _with_edge_values(source: Source, steps: Mapping[Column, Step]) -> dict[str, Step]:
+    all_bins = {
+        column: step.parameters for column, step in steps.items() if isinstance(step.parameters, Bins)
+    }
+    found = source.fold(partial(_lowered, all_bins), list(steps)).parts
+    return {
+        column.name: replace(steps[column], parameters=replace(bins, cuts=cuts.low))
+        for (column, bins), cuts in zip(all_bins.items(), found, strict=True)
+    }
+
+
+def _lowered(all_bins: Mapping[Column, Bins], batch: Batch) -> Together:
+    pairs = zip(batch.block(list(all_bins)), all_bins.values(), strict=True)
+    lowered = [lowered_to(values, bins.cuts, bins.low, bins.high) for values, bins in pairs]
+    return Together(tuple(Ranges(cuts, cuts) for cuts in lowered))
+
+
 def _bins(cuts: Vector, low: float, high: float) -> Bins:
     first, last = (cuts[0], cuts[-1]) if len(cuts) else (math.inf, -math.inf)
     return Bins(cuts, low + 0.0 if low < first else -math.inf, high + 0.0 if high >= last else math.inf)
@@ -189,9 +212,7 @@ def _labelled(column: Column, step: Step, wanted: int | Vector, labels: Any) -> 
     if labels is None or isinstance(labels, bool | np.bool_):
         names = bins.intervals(column.storage == "datetime") if labels else ()
     else:
-        names = _checked_names(
-            column.name, labels, wanted if isinstance(wanted, numbers.Integral) else len(bins.cuts) + 1
-        )
+        names = _checked_names(column.name, labels, wanted if isinstance(wanted, int) else len(bins.cuts) + 1)
         if len(names) > len(bins.cuts) + 1:
             raise CovaryError(
                 f"Cannot give {column.name!r} {len(names)} labels: it has {step.reason}. "
@@ -200,13 +221,13 @@ def _labelled(column: Column, step: Step, wanted: int | Vector, labels: Any) -> 
     return replace(step, parameters=replace(bins, labels=names)) if names else step
 
 
-def _checked_names(name: str, labels: Any, count: Any) -> tuple[str, ...]:
+def _checked_names(name: str, labels: Any, count: int) -> tuple[str, ...]:
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise CovaryError(f"labels must be True, False or a list of names, not {labels!r}.")
     names = tuple(map(str, labels))
     if len(names) != count or len(set(names)) != count:
         raise CovaryError(
-            f"Column {name!r} has {count:,} bins, and labels has {counted(len(set(names)), 'different name')}. "
+            f"Column {name!r} has {count:,} bins, and labels has {counted(len(set(names)), 'name')}. "
             "Give each bin one name of its own. k cut points make k + 1 bins."
         )
     return names

@@ -21,7 +21,7 @@ from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import filled_by_column, transform
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, check_choice, check_whole, public, warn
+from covary.errors import CovaryError, check_choice, check_whole, listed, public, warn
 from covary.recipes import automatic, replay
 from covary.recipes.automatic import Bounds
 from covary.recipes.recipe import Recipe
@@ -65,7 +65,7 @@ def normalize(
     """
     source = open_source(data, kinds)
     _check(method, axis, keep_stats, ddof, bounds)
-    choice = numbers_to_change(source, columns, exclude, target, empty=axis == "rows")
+    choice = _chosen(source, columns, exclude, target, method, axis)
     need_columns(choice, "normalise")
     by_rank = method in ("percentile", "normal") and axis == "columns"
     if by_rank and not recipe and isinstance(source, MemorySource):
@@ -75,6 +75,8 @@ def normalize(
         return Recipe.of(source, lesson, target)
     if lesson.exactness.detail:
         warn(lesson.exactness.detail)
+    if with_zeros := [step.column for step in lesson.steps if "zeros" in step.facts]:
+        warn(f"Zeros have no log, so the smallest positive value was added first to {listed(with_zeros)}.")
     return transform(source, replay.forwards(source, lesson.steps, list(lesson.inputs.values())))
 
 
@@ -93,8 +95,15 @@ def learn_normalization(
     """As a step of `prepare`, where there may be nothing to change, and the target may be named."""
     _check(method, axis, keep_stats, ddof, bounds)
     spared = target if columns is None or axis == "rows" else None
-    choice = numbers_to_change(source, columns, exclude, spared, empty=axis == "rows")
+    choice = _chosen(source, columns, exclude, spared, method, axis)
     return _lesson(source, choice, columns is not None, method, axis, keep_stats, ddof, bounds)
+
+
+def _chosen(
+    source: Source, columns: Names | None, exclude: Names | None, target: str | None, method: str, axis: str
+) -> Choice:
+    sorts = axis == "columns" and method in ("auto", "robust", "percentile", "normal")
+    return numbers_to_change(source, columns, exclude, target, empty=axis == "rows", sorts=sorts)
 
 
 def _check(method: str, axis: str, keep_stats: bool, ddof: int, bounds: Bounds | None) -> None:

@@ -16,7 +16,7 @@ from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import learnt_layout, require, transform
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, counted, listed, unknown_column, warn
+from covary.errors import CovaryError, counted, listed, public, unknown_column, warn
 from covary.recipes import pictures, replay, storing, working
 from covary.recipes.steps import Bins, Lesson, Step
 
@@ -78,6 +78,7 @@ class Recipe(Result):
         inputs = [replay.as_read(source, column) for name, column in self._inputs.items() if name != absent]
         return transform(source, replay.forwards(source, steps, inputs))
 
+    @public
     def invert(self, data: Data, *, columns: Names | None = None) -> Any:
         """Undo the steps that can be undone, and warn of the columns that cannot be restored.
 

@@ -12,7 +12,7 @@ import numpy as np
 from covary._data.column import UNSEEN, Column, Columns, names_of
 from covary._data.slabs import slabs
 from covary._data.table import Batch
-from covary._encode.scales import Linear, Log, lanes_of, rescale
+from covary._encode.scales import Linear, Log, Ranks, lanes_of, rescale
 from covary._encode.scales_by_row import RowScale
 from covary._engine.source import Source
 from covary._engine.transforming import Output, Transformation
@@ -190,7 +190,7 @@ def _own_type(column: Column) -> Output:
 def _undo(columns: Columns, steps: Sequence[Step], restored: Columns, batch: Batch, out: Matrix) -> None:
     values = dict(zip(names_of(columns), batch.block(columns), strict=True))
     for step in steps:
-        assert step.parameters is not None and not isinstance(step.parameters, Bins)
+        assert isinstance(step.parameters, Linear | Log | Ranks | RowScale)
         for name in step.columns:
             with np.errstate(over="ignore"):
                 values[name] = step.parameters.invert(values[name], *(values[added] for added in step.added))

@@ -100,10 +100,18 @@ def sketched(rank_error: float) -> Exactness:
 
 
 def numbers_to_change(
-    source: Source, columns: Names | None, exclude: Names | None, target: str | None, *, empty: bool = False
+    source: Source,
+    columns: Names | None,
+    exclude: Names | None,
+    target: str | None,
+    *,
+    empty: bool = False,
+    sorts: bool = False,
 ) -> Choice:
     """The named columns, or else the plain numbers. With `empty`, columns without values count too."""
     left_out = {*checked_names(source, exclude), *checked_names(source, target)}
+    if sorts:
+        source.anticipate(source.names if columns is None else checked_names(source, columns))
     if columns is not None:
         names = [name for name in checked_names(source, columns) if name not in left_out]
         source.describe(names)

@@ -1,4 +1,4 @@
-"""A recipe as a JSON document, and back. Everything read is checked, so damage cannot become wrong numbers."""
+"""A recipe as a JSON document, and back. Every value that is read is checked for its type and range."""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ _METHODS = {
     "log": (
         "the log",
         Formula("x′ = ln(x + shift)", r"x' = \ln(x + c)"),
-        "Equal steps now mean equal ratios. The shift is 0, or the smallest positive value if there are zeros.",
+        "Equal steps now mean equal ratios. The shift is 0, or with zeros the smallest positive value.",
     ),
     "unit": (
         "unit length",
@@ -150,7 +150,8 @@ def _learnt(step: Step) -> list[Block]:
         n, mean, sd, ddof = (facts[name] for name in ("n", "mean", "sd", "ddof"))
         return [
             f"mean = Σx ÷ n = {_text(mean * n)} ÷ {_text(n)} = {_text(mean)}.",
-            f"sd = √(Σ(x − mean)² ÷ (n − {ddof:g})) = √({_text(sd * sd * (n - ddof))} ÷ {_text(n - ddof)}) = {_text(sd)}.",
+            f"sd = √(Σ(x − mean)² ÷ (n − {ddof:g})) "
+            f"= √({_text(sd * sd * (n - ddof))} ÷ {_text(n - ddof)}) = {_text(sd)}.",
         ]
     return (
         [f"Learnt: {', '.join(f'{name} = {_text(value)}' for name, value in facts.items())}."]

@@ -50,7 +50,7 @@ class Closeness:
             shared[places, places] = found.present
             exactness = max(exactness, found.exactness, key=lambda each: each.bound)
         if len(places := np.flatnonzero(numeric)):
-            products = pair_products(source, [columns[place] for place in places])
+            products = pair_products(source, [columns[place] for place in places.tolist()])
             square = np.ix_(places, places)
             signed[square], shared[square] = products.correlation(), products.counts()
         np.fill_diagonal(signed, 0)
@@ -85,7 +85,7 @@ def _strengths(
         return
     for category in categories:
         others = np.delete(everything, category)
-        found = measure_strengths(source, [columns[place] for place in others], columns[category])
+        found = measure_strengths(source, [columns[place] for place in others.tolist()], columns[category])
         yield np.append(others, category), *pair_places(len(others), True), found
 
 

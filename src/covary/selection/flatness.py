@@ -64,7 +64,7 @@ def below_variance(source: Source, columns: Columns, least: float) -> dict[str, 
         ):
             variances[column] = (moments.sd(0) / 2 / (high / 2 - low / 2)) ** 2 if low < high else 0.0
     return {
-        column.name: f"near-constant: its variance after min-max scaling is {number(variance, 3)}, below {least:g}"
+        column.name: f"near-constant: its min-max scaled variance is {number(variance, 3)}, below {least:g}"
         for column in columns
         if (variance := variances[column]) < least * (1 - 1e-12)
     }

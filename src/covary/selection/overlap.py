@@ -28,7 +28,7 @@ def _products(groups: Sequence[Columns], batch: Batch) -> Together:
 
 
 def _complete(source: Source, closeness: Closeness, groups: Sequence[Sequence[int]]) -> list[CrossProduct]:
-    """Each group's cross-products on its own complete rows. Without gaps, the correlations already hold them."""
+    """Each group's cross-products on its complete rows. Without gaps, `closeness` already holds them."""
     products, every = closeness.products, sorted({place for group in groups for place in group})
     if products is not None and not products.gaps.any() and closeness.numeric[every].all():
         n, columns = float(products.n.flat[0]), [c for c in closeness.columns if not c.labelled]
@@ -42,7 +42,7 @@ def _complete(source: Source, closeness: Closeness, groups: Sequence[Sequence[in
 def identities(
     source: Source, closeness: Closeness, places: list[int], order: Order
 ) -> tuple[dict[int, str], list[str]]:
-    """The least wanted member of each exact identity, with its equation; and notes on what was not checked."""
+    """The least wanted member of each identity, with its equation; and notes on what was not checked."""
     if len(places) < 3:
         return {}, []
     (rows,), notes = _complete(source, closeness, [places]), []
@@ -89,14 +89,14 @@ def _equation(closeness: Closeness, group: list[int], rows: CrossProduct) -> str
 def inflated(
     source: Source, closeness: Closeness, places: list[int], limit: float, order: Order, by_order: bool
 ) -> dict[int, str]:
-    """Drop one column at a time until no VIF is above the limit: the least wanted, or else the most inflated."""
+    """Drop the least wanted, or else the most inflated, until no VIF is above the limit."""
     dropped: dict[int, str] = {}
     while len(places := [place for place in places if place not in dropped]) > 1:
         (rows,) = _complete(source, closeness, [places])
         if rows.n <= len(places):
             raise CovaryError(
-                f"max_vif needs more complete rows than columns, and there are {counted(rows.n, 'complete row')} "
-                f"for {len(places):,} columns. Exclude the columns with the most gaps, or lower max_correlation."
+                f"max_vif needs more complete rows than columns, and has {counted(rows.n, 'row')} for "
+                f"{len(places):,} columns. Exclude those with the most gaps, or lower max_correlation."
             )
         varying = np.flatnonzero(rows.scatter.diagonal() > 0)
         gone = _deflated(

@@ -56,7 +56,8 @@ def select(
 
     Example:
         >>> import covary as cv
-        >>> chosen = cv.select({"cm": [1, 2, 4, 3], "mm": [10, 20, 40, 30], "age": [5, 9, 6, 1], "site": [7] * 4})
+        >>> table = {"cm": [1, 2, 4, 3], "mm": [10, 20, 40, 30], "age": [5, 9, 6, 1], "site": [7] * 4}
+        >>> chosen = cv.select(table)
         >>> chosen.kept, chosen.dropped["site"]
         (['cm', 'age'], 'constant')
     """
@@ -64,7 +65,7 @@ def select(
     source = open_source(data, kinds)
     goal = None if target is None else target_named(source, target)
     left_out = [*checked_names(source, target), *checked_names(source, exclude)]
-    choice = choose(source, columns, besides=left_out)
+    choice = choose(source, columns, besides=left_out, sorts=True)
     candidates = [column for column in choice.columns if column.name not in left_out]
     relevance, dropped = Relevance(source, goal), flatness.constants(candidates)
     if varying := [column for column in candidates if column.name not in dropped]:
@@ -132,7 +133,7 @@ def _redundant(closeness: Closeness, limit: float | None, order: overlap.Order) 
 
 
 def _outside_best(closeness: Closeness, relevance: Relevance, places: list[int], k: int) -> dict[int, str]:
-    """Choose in turn by relevance less mean closeness to the chosen. `places` come best first, which breaks ties."""
+    """Choose in turn by relevance less mean closeness to the chosen. The order of `places` breaks ties."""
     if len(places) <= k:
         return {}
     strength = relevance.of([closeness.columns[place] for place in places])
