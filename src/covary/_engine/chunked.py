@@ -175,14 +175,15 @@ class ChunkedSource(Source):
         def facts(name: str) -> LabelFacts:
             seen = self.survey.labels[name]
             examples = first_labels(self.head(), name) if 2 * seen.distinct > seen.present else []
-            return LabelFacts(seen.present, seen.distinct, examples, partial(self.survey.levels, name))
+            levels = partial(self.survey.levels, name)
+            return LabelFacts(seen.present, seen.distinct, examples, levels, is_estimate=seen.counts is None)
 
         return [facts(name) for name in names]
 
     def _label_column(
         self, name: str, facts: LabelFacts, kind: Declared | None, may_identify: bool
     ) -> Column:
-        if self.survey.labels[name].counts is None:
+        if facts.is_estimate:
             # With too many levels to hold it is a key, so it gets the kind that a unique column would.
             facts = replace(facts, distinct=facts.present)
         return super()._label_column(name, facts, kind, may_identify)

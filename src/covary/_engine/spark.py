@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -66,7 +67,7 @@ class SparkSource(ChunkedSource):
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
         rows, layout = self.columns.packed(names)
         parts = rows.mapInArrow(partial(_summarise, summarise, layout), _SUMMARIES)
-        if self._shape.get("partitions", FAN_IN) > _FEW_PARTITIONS:
+        if self._shape.get("partitions", math.inf) > _FEW_PARTITIONS:
             parts = parts.repartition(functions.floor(functions.col("part") / FAN_IN))
             parts = _merge_stage(_merge_stage(parts, FAN_IN).repartition(1), 1 << 62)
         with running():
@@ -84,7 +85,7 @@ class SparkSource(ChunkedSource):
         read = list(dict.fromkeys(column.name for column in transformation.columns))
         rows = self.columns.frame.select([self.columns.get(name) for name in dict.fromkeys([*read, *kept])])
         if outputs:
-            schema = [rows.schema[self.columns.aliases[name]] for name in kept]
+            schema = [self.columns.arrow_field(name) for name in kept]
             schema += [
                 types.StructField(f"new{place}", _OUTPUT_TYPES[output.type][0])
                 for place, output in enumerate(outputs.values())

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import functions
+from pyspark.sql.pandas.types import to_arrow_type
 
 from covary._data.column import Storage
 from covary.errors import CovaryError, listed
@@ -40,6 +41,18 @@ class SparkColumns:
 
     def get(self, name: str) -> Any:
         return functions.col(self.aliases[name])
+
+    def arrow_field(self, name: str) -> Any:
+        """The field of a column that must pass through Arrow and back."""
+        field = self.frame.schema[self.aliases[name]]
+        try:
+            to_arrow_type(field.dataType)
+        except TypeError as error:
+            raise CovaryError(
+                f"Spark cannot pass column {name!r} through Python: it is {field.dataType.simpleString()}. "
+                "Cast it to another type, or drop it."
+            ) from error
+        return field
 
     def packed(self, names: Sequence[str]) -> tuple[Any, Layout]:
         """These columns with the doubles in one array, which Spark writes to Arrow much faster."""

@@ -44,7 +44,9 @@ class InputFile:
         list[str] | None, Option(metavar="TEXT", help="Another spelling of a missing value. Repeatable.")
     ] = None
     last_line: Annotated[int | None, Option(metavar="LINE", help="The last line that holds a row.")] = None
-    text: Annotated[list[str] | None, Option(metavar="COL", help="Keep this column as text. Repeatable.")] = None
+    text: Annotated[list[str] | None, Option(metavar="COL", help="Keep this column as text. Repeatable.")] = (
+        None
+    )
     stream: Annotated[
         bool | None,
         Option("--stream/--no-stream", help="Read in batches. By default, only if the table is large."),

@@ -1,0 +1,124 @@
+"""What only Spark can get wrong: retries, the tree of merges, its types, and workers that lack covary."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import covary as cv
+from covary._engine.opening import open_source
+from covary._summaries.summary import Total
+from tests import reference
+from tests.engines.tables import need_spark
+
+pytestmark = pytest.mark.spark
+
+
+def numbers(spark, rows=1000, partitions=2):
+    return spark.range(0, rows, 1, partitions).selectExpr("id / 7d as x", "sin(id) as y")
+
+
+def test_a_retried_task_counts_its_rows_once(spark, tmp_path):
+    source = open_source(numbers(spark, 300_000))
+    x, marker = source.named("x"), tmp_path / "failed"
+
+    def count(batch):
+        # The second partition fails late, after it has summarised most of its rows.
+        if batch.numbers(x)[-1] > 299_990 / 7 and not marker.exists():
+            marker.touch()
+            raise OSError("the disk went away")
+        return Total(batch.rows)
+
+    assert source.fold(count, [x]).value == 300_000
+    assert marker.exists()
+
+
+def test_the_driver_receives_one_summary_merged_in_the_rows_order(spark, monkeypatch):
+    from covary._engine import spark as engine
+
+    monkeypatch.setattr(engine, "FAN_IN", 5)
+    frame, received = numbers(spark, partitions=12), []
+    collect = type(frame).collect
+    monkeypatch.setattr(type(frame), "collect", lambda self: received.append(collect(self)) or received[-1])
+    source = open_source(frame)
+    x = source.named("x")
+    for _ in range(2):
+        firsts = source.fold(lambda batch: Total([batch.numbers(x)[0]]), [x]).value
+        assert firsts == sorted(firsts)
+        assert len(firsts) == 12
+    assert [len(rows) for rows in received] == [1, 1]
+
+
+def test_every_spark_type_is_read_or_skipped(spark):
+    frame = spark.range(0, 60, 1, 2).selectExpr(
+        "cast(id % 3 as byte) as byte",
+        "cast(id / 4 as float) as float",
+        "cast(id / 8 as decimal(38, 3)) as decimal",
+        "date_add(date'2024-01-01', cast(id as int)) as date",
+        "timestamp_seconds(id * 3600) as instant",
+        "timestamp_ntz'2024-03-31 01:30:00' + make_dt_interval(id) as wall",
+        "make_dt_interval(id, 12) as span",
+        "null as nothing",
+        "make_ym_interval(id) as months",
+        "named_struct('a', id) as record",
+        "map(id, id) as lookup",
+        "parse_json('{}') as variant",
+    )
+    found = cv.profile(frame)
+    assert list(found.skipped) == ["months", "record", "lookup", "variant"]
+    means = [found[name].mean for name in ("byte", "float", "decimal", "span")]
+    assert means == pytest.approx([1, 29.5 / 4, 29.5 / 8, 30])
+    firsts = [np.datetime64(found[name].min, "m") for name in ("date", "instant", "wall")]
+    assert list(map(str, firsts)) == ["2024-01-01T00:00", "1970-01-01T00:00", "2024-03-31T01:30"]
+    assert found["nothing"].missing == 60
+    with pytest.raises(cv.CovaryError, match="'months'"):
+        cv.normalize(frame, "minmax", columns=["float"])
+    frame = frame.drop("months")
+    scaled = cv.normalize(frame, "minmax", columns=["float"])
+    assert scaled.drop("float").schema.simpleString() == frame.drop("float").schema.simpleString()
+    kept = (
+        "record",
+        "map_keys(lookup)",
+        "string(variant)",
+        "unix_micros(instant)",
+        "decimal",
+    )
+    assert scaled.selectExpr(*kept).collect() == frame.selectExpr(*kept).collect()
+
+
+def test_a_model_predicts_without_running_a_job(spark):
+    model = cv.regress({"x": [1.0, 2.0, 4.0], "y": [2.0, 4.5, 8.0]}, "y")
+    predicted = model.predict(spark.range(3).selectExpr("double(raise_error('ran')) as x"))
+    assert predicted.columns == ["x", "prediction"]
+
+
+def test_what_is_not_a_spark_table_is_refused(spark):
+    for data, words in [
+        (spark.range(3).selectExpr("id", "id"), "'id' twice"),
+        (spark.range(3).groupBy("id"), "Pass a pyspark.sql.DataFrame"),
+        (spark.readStream.format("rate").load(), "no end"),
+    ]:
+        with pytest.raises(cv.CovaryError, match=words):
+            cv.profile(data)
+
+
+def test_workers_without_covary_give_a_clear_error(spark, tmp_path, monkeypatch):
+    (tmp_path / "covary.py").write_text("raise ModuleNotFoundError(\"No module named 'covary'\")")
+    monkeypatch.setitem(spark.sparkContext.environment, "PYTHONPATH", str(tmp_path))
+    with pytest.raises(cv.CovaryError, match="covary has not reached the Spark workers"):
+        cv.correlate(numbers(spark))
+
+
+def test_workers_without_python_give_a_clear_error(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(spark.sparkContext, "pythonExec", str(tmp_path / "python"))
+    with pytest.raises(cv.CovaryError, match="PYSPARK_PYTHON"):
+        cv.correlate(numbers(spark))
+
+
+@pytest.mark.parametrize("kind", ["cluster", "connect"])
+def test_separate_executors_and_spark_connect_give_the_same_answers(kind):
+    need_spark()
+    command = [sys.executable, "-m", "tests.engines.smoke", kind]
+    done = subprocess.run(command, cwd=reference.PROJECT, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stderr[-3000:]
