@@ -1,8 +1,9 @@
-"""python -m benchmarks [WORD ...] times the cases whose names hold a word, and prints a Markdown table."""
+"""python -m benchmarks [PATTERN ...] times the cases whose names match a pattern, and prints a Markdown table."""
 
 import argparse
 import importlib
 import pkgutil
+import re
 
 from benchmarks import cases, harness
 
@@ -32,7 +33,7 @@ def main():
     options = parser.parse_args()
     for module in pkgutil.iter_modules(cases.__path__):
         importlib.import_module(f"{cases.__name__}.{module.name}")
-    names = [name for name in harness.CASES if any(word in name for word in options.words or [""])]
+    names = [name for name in harness.CASES if any(re.search(word, name) for word in options.words or [""])]
     if options.list:
         print(*names, sep="\n")
         return

@@ -41,7 +41,7 @@ def as_table(data: Any) -> Table:
     if isinstance(data, np.ndarray | list | tuple):
         return _array_table(data)
     raise CovaryError(
-        f"Cannot use a {type(data).__name__} as a table. Pass a pandas, Polars, PyArrow or Spark table, "
+        f"A value of type {type(data).__name__} is not a table. Pass a pandas, Polars, PyArrow or Spark table, "
         "a dict of columns, a 2-D NumPy array or a path."
     )
 

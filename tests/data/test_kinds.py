@@ -1,0 +1,97 @@
+import datetime
+
+import numpy as np
+import pytest
+
+import covary as cv
+
+RNG = np.random.default_rng(0)
+N = 2000
+
+
+def kind(values, name="v", **options):
+    return cv.profile({name: values}, **options)[name].kind
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([True, False, None], "binary"),
+        (["a", "b", "a"], "binary"),
+        (["a", "b", "c"], "nominal"),
+        (RNG.poisson(3, N), "discrete"),
+        (RNG.normal(size=N), "continuous"),
+        (np.append(np.zeros(N), RNG.normal(size=N)), "continuous"),
+        ([datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)], "datetime"),
+        ([f"the patient was seen on day {k}" for k in range(60)], "text"),
+        ([0.1, 0.1, None], "constant"),
+        ([None, None], "constant"),
+    ],
+)
+def test_kinds_are_inferred(values, expected):
+    assert kind(values) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("v", np.arange(N)),
+        ("v", RNG.permutation(N) + 1.0),
+        ("v", np.flatnonzero(RNG.random(N) < 0.6)),
+        ("v", np.append(np.arange(N), [5, 6])),
+        ("v", [f"K-{k}" for k in range(N)]),
+        ("v", RNG.integers(10**8, 10**9, N)),
+        ("v", (RNG.integers(500, 999, (20, 1)) * 10**6 + RNG.choice(900, 100, replace=False) * 10).ravel()),
+        ("customerID", RNG.choice(10**6, 100, replace=False)),
+    ],
+)
+def test_row_numbers_and_codes_are_identifiers(name, values):
+    assert kind(values, name) == "identifier"
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("v", RNG.lognormal(14, 1, N).round()),
+        ("v", RNG.normal(5e8, 2e7, N).round()),
+        ("v", RNG.choice(10**6, 300, replace=False)),
+        ("v", np.arange(1900, 2020)),
+        ("v", np.arange(0, 5 * N, 5)),
+        ("v", 1_700_000_000 + np.sort(RNG.choice(10**7, N, replace=False))),
+        ("v", np.arange(49)),
+        ("dose", np.arange(N)),
+    ],
+)
+def test_unique_measurements_are_not(name, values):
+    assert kind(values, name) != "identifier"
+
+
+def test_an_arrays_columns_are_never_identifiers():
+    assert cv.profile(np.arange(N)[:, None])["x0"].kind == "continuous"
+
+
+def test_a_named_identifier_is_used():
+    table = {"row": np.arange(N), "v": np.arange(N) * 0.5}
+    assert cv.correlate(table).columns == ["v"]
+    assert cv.correlate(table, columns=["row", "v"])["row", "v"].r == pytest.approx(1)
+
+
+def test_declared_kinds_win():
+    assert kind([10, 20, 30], kinds={"v": "nominal"}) == "nominal"
+    assert kind(np.arange(N), kinds={"v": "continuous"}) == "continuous"
+    assert cv.profile({"v": ["S", "L", "L"]}, kinds={"v": ["S", "M", "L"]})["v"].mean == pytest.approx(7 / 3)
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [
+        ("ordinal", "List its levels"),
+        (["a", "b"], "holds 'c'"),
+        ("continuous", "holds text"),
+        ("binary", "cannot be binary"),
+        ("nominl", "Did you mean 'nominal'"),
+    ],
+)
+def test_impossible_kinds_are_refused(declared, message):
+    with pytest.raises(cv.CovaryError, match=message):
+        kind(["a", "b", "c"], kinds={"v": declared})

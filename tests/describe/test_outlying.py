@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import covary as cv
+
+
+def plain_bounds(x, method, center):
+    if method == "iqr":
+        q1, q3 = np.quantile(x, [0.25, 0.75])
+        return q1 - 1.5 * (q3 - q1), q3 + 1.5 * (q3 - q1)
+    middle = getattr(np, center)(x)
+    reach = (
+        3 * x.std(ddof=1) if method == "sd" else 3.5 * np.median(np.abs(x - middle)) / stats.norm.ppf(0.75)
+    )
+    return middle - reach, middle + reach
+
+
+@pytest.mark.parametrize(
+    ("method", "center"),
+    [("iqr", None), ("sd", "mean"), ("sd", "median"), ("mad", "median"), ("mad", "mean")],
+)
+@given(values=st.lists(st.integers(-20, 20).map(lambda k: k**3 / 2), min_size=3, max_size=40))
+def test_limits_match_their_definitions(method, center, values):
+    x = np.array(values)
+    low, high = plain_bounds(x, method, center)
+    assume(low < high)
+    result = cv.outliers({"x": [*x, None]}, columns="x", method=method, center=center)
+    assert_allclose(result.bounds[0], [low, high], atol=1e-9)
+    assert_array_equal(result.mask[:, 0], [*((x < result.bounds[0, 0]) | (x > result.bounds[0, 1])), False])
+
+
+@pytest.mark.parametrize("method", ["iqr", "mad"])
+def test_a_mass_of_zeros_does_not_flood(method):
+    values = [0] * 90 + [*range(1, 11)]
+    assert not cv.outliers({"x": values}, method=method).mask.any()
+    assert cv.outliers({"x": [*values, 500]}, method=method).to_frame()["row"].to_list() == [100]
+    assert cv.outliers({"x": [5] * 99 + [1000]}, method=method).counts.tolist() == [1]
+
+
+def test_flags_and_text_are_skipped():
+    result = cv.outliers({"x": [1, 2, 4], "flag": [0, 0, 1], "site": list("abc")})
+    assert (result.columns, set(result.skipped)) == (["x"], {"flag", "site"})
