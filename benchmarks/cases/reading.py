@@ -76,4 +76,6 @@ def parquet():
     folder = tempfile.TemporaryDirectory()
     path = Path(folder.name, "table.parquet")
     _table(ROWS_IN_500_MB).write_parquet(path)
-    return Race(lambda: cv.read(path), {"Polars": lambda: pl.read_parquet(path)}, _same, cleanup=[folder.cleanup])
+    return Race(
+        lambda: cv.read(path), {"Polars": lambda: pl.read_parquet(path)}, _same, cleanup=[folder.cleanup]
+    )

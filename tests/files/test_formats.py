@@ -56,7 +56,7 @@ def open_document():
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
             "META-INF/manifest.xml": "<manifest:manifest/>",
-            "content.xml": f'<office:spreadsheet><table:table table:name="a">{body}</table:table></office:spreadsheet>',
+            "content.xml": f'<table:table table:name="a">{body}</table:table>',
         }
     )
 
@@ -148,7 +148,7 @@ def test_spreadsheet_cells_keep_their_values(read):
     assert found == {**table, "long": [12345678901234567, 12345678901234569]}
 
 
-def test_spreadsheet_markers_and_errors_are_named(read):
+def test_spreadsheet_markers_are_named(read):
     found, reading = read(workbook(data=[["Title"], [], ["a", "b"], [1, "n/a"], [2, 5], [3, "..."]]))
     assert found == {"a": [1, 2, 3], "b": [None, 5, None]}
     assert [(gap.value, gap.lines) for gap in reading.gaps] == [("n/a", [4]), ("...", [6])]
@@ -179,3 +179,29 @@ def test_a_sheet_with_one_far_cell_is_refused_before_it_is_loaded(read):
 def test_json_records_may_nest_and_differ(read):
     table, _ = read('{"a": 1, "b": {"c": "x"}}\n{"a": 2.5, "d": [1, 2]}\n')
     assert table == {"a": [1, 2.5], "b.c": ["x", None], "d": [None, "[1, 2]"]}
+
+
+def test_spreadsheet_errors_are_named(read):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("B2", ["a", 1, 2, 3])
+        sheet.write_column("C2", ["b", 4, 5])
+        sheet.write_formula("C5", "=1/0", None, "#DIV/0!")
+    table, reading = read(buffer.getvalue())
+    assert table == {"a": [1, 2, 3], "b": [4, 5, None]}
+    assert [(gap.column, gap.value, gap.lines) for gap in reading.gaps] == [("b", "#DIV/0!", [5])]
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_true_numbers_in_a_sheet_ignore_the_decimal_comma_of_its_text(read, decimal):
+    table, _ = read(workbook(data=[["a", "b"], [1.125, "0,5"], [2.375, "1,5"]]), decimal=decimal)
+    assert table == {"a": [1.125, 2.375], "b": [0.5, 1.5]}
+
+
+def test_missing_applies_to_parquet(read):
+    assert read(BINARY["parquet"], missing=["Bo", 1.125])[0] == {
+        **TABLE,
+        "name": ["Ann", None],
+        "x": [None, None],
+    }

@@ -30,7 +30,7 @@ def is_aligned(lines: Sequence[str], separators: Sequence[str]) -> bool:
         return is_regular and not has_tabbed_header and most(_has_crowded_cell)
     if width < 2 or most(GUTTER.search):
         return width > 1
-    has_values = most(lambda line: values_in(line) or QUOTED_CELL in line.split())
+    has_values = most(lambda line: " " in line and (values_in(line) or QUOTED_CELL in line.split()))
     return has_values and is_regular and (len(lines[0].split()) > 1 or most(lambda line: values_in(line) > 1))
 
 

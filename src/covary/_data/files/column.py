@@ -23,7 +23,7 @@ _CODE = re.compile(r"[A-Za-z]+[-_/]?[0-9]+|[0-9]+[A-Za-z]|[0-9]+([.,][0-9]+){2,}
 
 @dataclass(frozen=True)
 class Either:
-    """Reads only the cells that two conventions both accept, so that any cell that tells them apart shows up."""
+    """Reads only what two conventions both accept, so that a cell that tells them apart shows up."""
 
     one: Numbers | Dates
     other: Numbers | Dates
@@ -141,9 +141,8 @@ class Column:
         stamps = self.stamps()
         self.why_text = why_not_dates([c.strip() for c in self.seen if as_stamp(c.strip())], self.day_first)
         order = day_order(stamps) if self.day_first is None else self.day_first
-        if order is None and any("%1" in stamp.format for stamp in stamps):
-            return Either(Dates.spelled_like(self.seen, True), Dates.spelled_like(self.seen, False))
-        return Dates.spelled_like(self.seen, bool(order))
+        one, other = (Dates.spelled_like(self.seen, day_first) for day_first in (order is not False, False))
+        return Either(one, other) if order is None and one != other else one
 
     def _check_words(self) -> None:
         """Go back to text unless the words among the values are few, and are slips rather than levels."""

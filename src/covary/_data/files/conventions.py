@@ -1,4 +1,4 @@
-"""Settle from the whole file what one column leaves open: the decimal mark, and the order of day and month."""
+"""Settle from the whole file what a column leaves open: the decimal mark, and day or month first."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,8 @@ def _customary_decimal(column: Column, reading: Reading, *, is_contested: bool) 
         return "."
     if comma and not is_contested and (reading.separator == "," or symbols & {"$", "£"}):
         reading.remarks.append(
-            f"In {column.name!r}, read the comma of {comma!r} as a thousands mark. If it is not, set decimal=','."
+            f"In {column.name!r}, read the comma of {comma!r}  as a thousands mark. "
+            "If it is not, set decimal=','."
         )
         return "."
     example = comma or next(cell for cell in cells if "." in cell)

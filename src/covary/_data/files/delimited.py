@@ -88,6 +88,6 @@ def _doubt_last_line(
     is_short = len(widths) == 1 and len(row.cells) < min(widths) and '"' not in last
     if is_short and options.last_line is None and (header.shape.values(row) or len(row.cells) > 1):
         reading.doubts.append(
-            f"The last line stops after {len(row.cells)} of {min(widths)} cells, so the file may be truncated "
-            f"and the value {row.cells[-1]!r} cut short. Save or download it again."
+            f"The last line stops after {len(row.cells)} of {min(widths)} cells, so the file may be "
+            f"truncated and the value {row.cells[-1]!r} cut short. Save or download it again."
         )

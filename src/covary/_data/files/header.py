@@ -2,12 +2,11 @@
 
 import itertools
 import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from covary._data.files.cells import UNIT, Row, is_rule, is_units, kind_of
 from covary._data.files.limits import check_columns
+from covary._data.files.names import names_row, written_names
 from covary._data.files.options import ReadOptions
 from covary._data.files.record import Reading
 from covary._data.files.shape import Shape
@@ -19,7 +18,7 @@ _DOMINANCE = 5
 
 @dataclass(frozen=True)
 class Header:
-    """`names` may be blank or repeated. `body` is the rows seen below, and `end` the line of a later table."""
+    """`names` may be blank or repeated. `body` is the first rows below, and `end` a later table's line."""
 
     row: Row | None
     names: list[str]
@@ -30,40 +29,58 @@ class Header:
 
 
 def find_header(head: list[Row], options: ReadOptions, reading: Reading) -> Header:
+    given = options.header if type(options.header) is int else None
     head = [row for row in head if options.last_line is None or row.line <= options.last_line]
+    rows = _filled_rows(head, given)
+    table, end = _main_table([row for row in rows if row.line >= (given or 0)], head, options)
+    shape = Shape.of(table)
+    table = table if given else table[_top(table, shape) :]
+    titles = [row for row in rows if row.line < table[0].line]
+    reading.leave_out(
+        titles, "above the table", could_be_data=not given and any(map(shape.has_numbers, titles))
+    )
+    block = _chosen_block(table, shape, options, reading)
+    start = block[-1].line + 1 if block else table[0].line
+    body = [row for row in head if row.line >= start and (end is None or row.line < end)]
+    has_comments = bool(titles) and titles[0].cell(0).startswith("#")
+    if not block:
+        return Header(None, [""] * max(len(row.cells) for row in body), body, shape, end, has_comments)
+    extras = [row for row in block if row is not names_row(block)]
+    are_plain = all(is_rule(row) or is_units(row) for row in extras)
+    reading.leave_out(extras, "part of the header", could_be_data=not are_plain)
+    return Header(
+        names_row(block), written_names(block, titles, body, reading), body, shape, end, has_comments
+    )
+
+
+def _filled_rows(head: list[Row], given: int | None) -> list[Row]:
     rows = [row for row in head if not row.is_blank()]
     if not rows:
         raise CovaryError(
             "The file is empty, apart from spaces and separators. Check the export that made it."
         )
-    check_columns(max(len(row.cells) for row in rows))
-    given = options.header if type(options.header) is int else None
     if given is not None and all(row.line != given for row in rows):
         raise CovaryError(f"header={given} names a line that is empty or past the end. Lines count from 1.")
-    table, end = _main_table([row for row in rows if row.line >= (given or 0)], head, options)
-    shape = Shape.of(table)
-    top = 0 if given else _top(table, shape)
-    has_names = _holds_names(table[top:], shape) if options.header is None else bool(options.header)
-    block = _header_block(table[top:], shape) if has_names else []
-    if given:
-        block = block[:1] + [row for row in block[1:] if is_units(row) or is_rule(row)]
-    row = _names_row(block)
-    titles = [title for title in rows if title.line < table[top].line]
-    extras = [other for other in block if other is not row]
-    reading.leave_out(
-        titles, "above the table", could_be_data=not given and any(map(shape.has_numbers, titles))
-    )
-    are_plain = all(is_rule(extra) or is_units(extra) for extra in extras)
-    reading.leave_out(extras, "part of the header", could_be_data=not are_plain)
-    if not has_names and options.header is None:
+    check_columns(max(len(row.cells) for row in rows))
+    return rows
+
+
+def _chosen_block(table: list[Row], shape: Shape, options: ReadOptions, reading: Reading) -> list[Row]:
+    """The rows of the header: none if the table has no names."""
+    if options.header is None and not _holds_names(table, shape):
         reading.remarks.append(
-            f"Line {table[top].line} looks like data, so the columns are numbered. "
-            f"If it holds the names, set header={table[top].line}."
+            f"Line {table[0].line} looks like data, so the columns are numbered. "
+            f"If it holds the names, set header={table[0].line}."
         )
-    start = block[-1].line + 1 if block else table[top].line
-    body = [later for later in head if later.line >= start and (end is None or later.line < end)]
-    names = _names(row, block, titles, body, reading) if row else [""] * max(len(r.cells) for r in body)
-    return Header(row, names, body, shape, end, bool(titles) and titles[0].cell(0).startswith("#"))
+        return []
+    if options.header is None:
+        return _header_block(table, shape)
+    if options.header is False:
+        return []
+    return [
+        table[0],
+        *itertools.takewhile(lambda row: is_units(row) or is_rule(row), _header_block(table, shape)[1:]),
+    ]
 
 
 def _main_table(rows: list[Row], head: list[Row], options: ReadOptions) -> tuple[list[Row], int | None]:
@@ -115,27 +132,27 @@ def _is_title(rows: list[Row], place: int, shape: Shape) -> bool:
         return True
     if len(shape.used) == 1:
         # With one column of values, the name is the last of the words above them.
-        return bool(shape.kinds and below and shape.words(row) and row.line + 1 < below[0].line) and bool(
-            shape.words(below[0])
-        )
+        return bool(below and shape.words(row) and shape.words(below[0])) and row.line + 1 < below[0].line
     if row.cell(0).startswith("#") and below and not rows[-1].cell(0).startswith("#"):
         # The last comment may be the header itself, as NumPy and genome files write it.
         fits = len(filled) - (row.cell(0) == "#") in (len(shape.used), len(shape.used) - 1)
         return not fits or below[0].cell(0).startswith("#") or shape.is_names(below[0])
     if not shape.is_wide(row):
         return not (filled == shape.used[1:] and (shape.words(row) or not shape.kinds))
-    if len(filled) > 2 and shape.words(row):
-        return False
-    # A label and a value, such as 'Exported, 2024-01-31', above fuller names or a blank line.
+    return len(filled) <= 2 and _is_label_and_value(row, below, shape)
+
+
+def _is_label_and_value(row: Row, below: list[Row], shape: Shape) -> bool:
+    """Such as 'Exported, 2024-01-31', known by the fuller names or the blank line that follow."""
     for above, later in itertools.pairwise([row, *below]):
-        is_fuller = len(later.filled) > max(len(filled), 2)
+        is_fuller = len(later.filled) > 2
         is_names = (
             shape.words(later) and not shape.values(later)
             if shape.kinds
             else len(later.cells) > len(row.cells)
         )
         if is_names and not is_units(later) and not shape.recurs(later):
-            return len(filled) <= 2 and (is_fuller or later.line > above.line + 1) and shape.is_wide(later)
+            return (is_fuller or later.line > above.line + 1) and shape.is_wide(later)
         if is_fuller:
             break
     return False
@@ -182,55 +199,3 @@ def _continues_header(row: Row, first: Row, shape: Shape) -> bool:
     group_count = max(len(set(first.texts())), 1) + (not first.cell(0) and bool(labels))
     under_groups = len(set(row.texts())) > group_count
     return under_groups or (unlabelled and bool(labels) and len(words) > 1) or len(set(words)) > 2
-
-
-def _names_row(block: Sequence[Row]) -> Row | None:
-    """The row that tells most columns apart: not the groups above it, nor the units below."""
-    candidates = [
-        *block[:1],
-        *(row for row in block[1:] if not (is_units(row) or is_rule(row) or ":" in row.cell(0))),
-    ]
-    return max(candidates, key=lambda row: len(set(row.texts())), default=None)
-
-
-def _names(row: Row, block: list[Row], titles: list[Row], body: list[Row], reading: Reading) -> list[str]:
-    others = [other for other in block if other is not row and not is_rule(other)]
-    names = [
-        row.cell(place) or next(filter(None, (other.cell(place) for other in others)), "")
-        for place in range(max(len(other.cells) for other in block))
-    ]
-    repeats = Counter(filter(None, names))
-    if len(repeats) < repeats.total():
-        groups = [other for other in [*titles[-1:], *others] if len(other.filled) > 1 or not other.cell(0)]
-        for group in groups[-1:]:
-            spread = itertools.accumulate(map(group.cell, range(len(names))), lambda last, cell: cell or last)
-            names = [
-                f"{label} {name}".strip() if repeats[name] > 1 else name
-                for label, name in zip(spread, names, strict=True)
-            ]
-    if (
-        len(row.cells) > 1
-        and re.match(r"#\s", names[0] + " ")
-        and titles
-        and titles[-1].cell(0).startswith("#")
-    ):
-        names[0] = names[0][1:].strip()
-    return _fitted(names, [later for later in body if not later.is_blank()], reading)
-
-
-def _fitted(names: list[str], body: list[Row], reading: Reading) -> list[str]:
-    """Allow for the name that R leaves out above its row names, and for the # before NumPy's names."""
-    widths = {len(row.cells) for row in body}
-    if widths == {len(names) - 1} and names[0] == "#":
-        return names[1:]
-    ends_filled = any(row.cell(len(names)) for row in body)
-    if widths == {len(names) + 1} and ends_filled and len({row.cell(0) for row in body}) == len(body):
-        # Unquoted decimal commas would look the same.
-        is_doubtful = reading.separator == "," and all(
-            row.cell(0).isdigit() and row.cells[-1].isdigit() for row in body
-        )
-        (reading.doubts if is_doubtful else reading.remarks).append(
-            "The header is one name short, so the first column is read as row names."
-        )
-        return ["", *names]
-    return names

@@ -21,7 +21,8 @@ _MINUS = "-−–"
 _PARTS = re.compile(
     rf"(?P<before>(?:[{_MINUS}+({_SPACE}]|{_CURRENCY})*)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,]|[{_GROUP}](?=[0-9]))*(?:[eE][-+]?[0-9]+)?|(?<=[^(+])-)"
-    rf"(?P<after>(?:[-−){_SPACE}%‰]|{_CURRENCY}|{UNITS}|(?<= )[gmLhs])*(?:[*†]{{1,3}}|(?<= )[bcdepru]{{1,2}})?)"
+    rf"(?P<after>(?:[-−){_SPACE}%‰]|{_CURRENCY}|{UNITS}|(?<= )[gmLhs])*"
+    rf"(?:[*†]{{1,3}}|(?<= )[bcdepru]{{1,2}})?)"
 )
 _SYMBOL = re.compile(rf"[^{_MINUS}+(){_SPACE}]+")
 _SIGNS = {"", "+", "-", "()", "|-"}

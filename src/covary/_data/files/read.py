@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from covary._data.files.missing import without_numbers, without_texts
 from covary._data.files.options import AUTOMATIC, ReadOptions
 from covary._data.files.record import Reading
 from covary._data.files.source import Place, Source, Table, damaged, opened
-from covary.errors import CovaryError
+from covary.errors import CovaryError, unknown_column
 
 _START = 4096
 
@@ -45,27 +46,33 @@ def _by_format(source: Source, options: ReadOptions) -> tuple[Table, Reading]:
         return read_workbook(source, options, Reading(source.format, decimal="."))
     if options.sheet not in (None, source.member):
         raise CovaryError(f"It is not a workbook, so it has no sheet {options.sheet!r}. Leave out sheet=.")
-    if source.format != "text" and source.format.startswith(("Parquet", "Arrow")):
+    if source.format.startswith(("Parquet", "Arrow")):
         return _typed_file(source, options), Reading(source.format)
     return _text_file(source, options)
 
 
+def _adjusted(table: Table, options: ReadOptions) -> Table:
+    """Parquet and Arrow carry their own types, so the options about spelling have nothing to decide."""
+    names = table.collect_schema().names()
+    if len({name.strip() for name in names}) == len(names):
+        table = table.rename(str.strip)
+    for name in options.text_columns():
+        if name not in table.collect_schema():
+            raise unknown_column(name, table.collect_schema().names(), "the file")
+    table = table.cast(dict.fromkeys(options.text_columns(), pl.String))
+    if options.last_line is not None:
+        table = table.head(options.last_line)
+    return without_numbers(without_texts(table, options.missing_spellings()), options.missing_spellings())
+
+
 def _typed_file(source: Source, options: ReadOptions) -> Table:
-    """Parquet and Arrow carry their own types, and are read as they are."""
-    if given := [name for name, value in vars(options).items() if value is not None and name != "sheet"]:
-        raise CovaryError(
-            f"{source.format} holds its own types and gaps, so {given[0]}= does not apply. Leave it out."
-        )
     try:
         if source.format == "Arrow stream":
-            return pl.read_ipc_stream(source.rewound())
+            return _adjusted(pl.read_ipc_stream(source.rewound()), options)
         scan = (pl.scan_parquet if source.format == "Parquet" else pl.scan_ipc)(
             source.content(), glob=False, hive_partitioning=False
         )
-        trimmed = {name: name.strip() for name in scan.collect_schema()}
-        if len(set(trimmed.values())) == len(trimmed):
-            scan = scan.rename(trimmed)
-        return scan.collect() if source.in_memory else scan
+        return _adjusted(scan.collect() if source.in_memory else scan, options)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise damaged(source.format, error) from error
 

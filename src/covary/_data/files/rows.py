@@ -13,7 +13,7 @@ from covary._data.files.record import MOST_LINES, LeftOut
 LINE = "line"
 _TAIL_ROWS = 200
 _TAIL_CELLS = 20_000
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 1_000_000
 
 
 def key(place: int) -> str:

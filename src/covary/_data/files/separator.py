@@ -25,7 +25,7 @@ def find_separator(start: str) -> str:
     lines = [line for line in lines if not line.startswith("#")] or lines
     if _is_column_of_values(lines):
         return NO_SEPARATOR
-    candidates = [mark for mark in _CANDIDATES if 3 * sum(mark in line for line in lines) >= len(lines)]
+    candidates = [mark for mark in _CANDIDATES if _parts_many(lines, mark)]
     candidates = candidates or [mark for mark in _CANDIDATES if _parts_last(lines, mark)]
     if is_aligned(lines, candidates):
         return SPACES
@@ -44,9 +44,17 @@ def find_separator(start: str) -> str:
     return dialect.delimiter
 
 
+def _parts_many(lines: Sequence[str], mark: str) -> bool:
+    """Below a title, a table is an unbroken run of lines. One column of text has its marks here and there."""
+    places = [place for place, line in enumerate(lines) if mark in line]
+    if 3 * len(places) < len(lines):
+        return False
+    return places[0] == 0 or len(places) >= max(2, 0.7 * (places[-1] - places[0] + 1))
+
+
 def _parts_last(lines: Sequence[str], mark: str) -> bool:
     """A short table under a long preamble."""
-    return len({line.count(mark) for line in lines[-3:]}) == 1 and mark in lines[-1]
+    return len({line.count(mark) for line in lines[-3:]}) == 1 and mark in lines[-1] and len(lines) > 3
 
 
 def _is_column_of_values(lines: Sequence[str]) -> bool:

@@ -1,20 +1,20 @@
 """Excel and OpenDocument workbooks."""
 
-import re
 import zipfile
+import zlib
+from collections.abc import Iterable
 from dataclasses import replace
 
 import fastexcel
 import polars as pl
 
 from covary._data.files.grid import read_grid
-from covary._data.files.limits import check_memory
 from covary._data.files.options import ReadOptions
 from covary._data.files.record import Reading
 from covary._data.files.source import Source, Table, damaged
+from covary._data.files.xlsx import check_extent, error_cells
 from covary.errors import CovaryError, listed, suggestion
 
-_BYTES_PER_CELL = 32
 _COVER_SHARE = 0.1
 _PLAIN = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
 # The library writes every date with a time, and every time with a date.
@@ -23,41 +23,24 @@ _MOMENT, _MIDNIGHT, _DAY_OF_TIMES = r"^[0-9-]{10} [0-9:.]+$", " 00:00:00", "1899
 
 def read_workbook(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
     try:
-        _check_extent(source)
+        archive = zipfile.ZipFile(source.file) if source.rewound().read(2) == b"PK" else None
+        if archive:
+            check_extent(archive)
         book = fastexcel.read_excel(source.rewound().read())
-        name = (
-            _default_sheet(book, reading)
-            if options.sheet is None
-            else _named_sheet(book, options.sheet, source)
-        )
-        grid = _cells(book, name or _default_sheet(book, reading))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        is_named = options.sheet not in (None, source.member)
+        name = _named_sheet(book, options.sheet) if is_named else _default_sheet(book, reading)
+        grid = _cells(book, name, error_cells(archive, name) if archive else [])
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
         raise damaged(source.format, error) from error
     return read_grid(grid, options, replace(reading, sheet=name))
 
 
-def _check_extent(source: Source) -> None:
-    """A sheet is loaded as a full rectangle, so one far cell can ask for more memory than there is."""
-    if not zipfile.is_zipfile(source.rewound()):
-        return
-    archive = zipfile.ZipFile(source.rewound())
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/"):
-            with archive.open(name) as sheet:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', sheet.read(4096))
-            if corner:
-                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                check_memory(columns * int(corner[2]) * _BYTES_PER_CELL)
-
-
-def _named_sheet(book: fastexcel.ExcelReader, wanted: str | int, source: Source) -> str | None:
+def _named_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
     names = book.sheet_names
     if wanted in names:
         return str(wanted)
-    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    if wanted == source.member:
-        return None
+    if str(wanted).isdecimal() and 1 <= int(str(wanted)) <= len(names):
+        return names[int(str(wanted)) - 1]
     raise CovaryError(f"The workbook has no sheet {wanted!r}. {suggestion(wanted, names)}")
 
 
@@ -80,15 +63,20 @@ def _default_sheet(book: fastexcel.ExcelReader, reading: Reading) -> str:
     return chosen
 
 
-def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+def _cells(book: fastexcel.ExcelReader, name: str, errors: Iterable[tuple[int, int, str]]) -> pl.DataFrame:
     """Every cell as text. The library rounds numbers that it turns into text, so they are loaded apart."""
     texts, numbers = (
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-        for dtype in ("string", "float")
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype) for dtype in ("string", "float")
     )
-    if texts.is_empty():
+    if not texts.height:
         raise CovaryError(f"The sheet {name!r} is empty. Choose another with sheet=.")
-    return pl.DataFrame([_spelled(text, number) for text, number in zip(texts, numbers, strict=True)])
+    columns = list(map(_spelled, texts.to_polars(), numbers.to_polars()))
+    by_column: dict[int, dict[int, str]] = {}
+    for row, column, text in errors:
+        by_column.setdefault(column - texts.selected_columns[0].absolute_index, {})[row] = text
+    for place, found in by_column.items():
+        columns[place].scatter(list(found), list(found.values()))
+    return pl.DataFrame(columns)
 
 
 def _spelled(texts: pl.Series, numbers: pl.Series) -> pl.Series:

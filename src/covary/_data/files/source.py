@@ -177,5 +177,6 @@ def _chosen_member(names: list[str], wanted: str | int | None) -> str:
 def damaged(kind: str, error: BaseException) -> CovaryError:
     cause = str(error).strip().partition("\n")[0].rstrip(".")
     return CovaryError(
-        f"This {kind} file is truncated, damaged or locked by a password ({cause}). Save or download it again."
+        f"This {kind} file is truncated, damaged or locked by a password ({cause}). "
+        "Save or download it again."
     )

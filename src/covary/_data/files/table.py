@@ -13,8 +13,10 @@ from covary._data.files.conventions import agree_on_day_first, agree_on_decimal
 from covary._data.files.dates import Dates
 from covary._data.files.footer import find_footer
 from covary._data.files.header import Header
-from covary._data.files.levels import FORMULA, Text
-from covary._data.files.numbers import Numbers, as_number
+from covary._data.files.levels import Text
+from covary._data.files.missing import without_numbers, without_texts
+from covary._data.files.names import unique_names
+from covary._data.files.numbers import Numbers
 from covary._data.files.options import ReadOptions
 from covary._data.files.passes import settle
 from covary._data.files.record import Gap, Merge, Reading, excerpt
@@ -41,27 +43,24 @@ def build_table(rows: Rows, header: Header, options: ReadOptions, reading: Readi
     for name in options.text_columns():
         if name not in names.values():
             raise unknown_column(name, list(names.values()), "the file")
-    rows = _without_missing(rows, options)
+    rows = Rows(without_texts(rows.table, options.missing_spellings()))
     columns = [
-        Column(name, names[name], _evidence(header, int(name), options), options)
+        _column(name, names[name], header, options, reading)
         for name in names
         if rows.schema[name] == pl.String and names[name] not in options.text_columns()
     ]
     settle(columns, rows)
-
-    decimal, day_first = (
-        agree_on_decimal(columns, reading),
-        agree_on_day_first(columns),
-    )
+    decimal = agree_on_decimal(columns, reading)
+    day_first = agree_on_day_first(columns)
     settle(columns, rows)
     for column in columns:
         _record(column, reading)
     _record_symbols(columns, reading)
     _record_day_counts(names, header, reading)
-    line = header.row.line if header.row else None
-    return _typed(rows, names, columns, options), replace(
-        reading, header=line, decimal=decimal, day_first=day_first
+    decided = replace(
+        reading, header=header.row.line if header.row else None, decimal=decimal, day_first=day_first
     )
+    return _typed(rows, names, columns, options), decided
 
 
 def _trimmed(rows: Rows, header: Header, options: ReadOptions, reading: Reading) -> tuple[Rows, Header]:
@@ -78,7 +77,9 @@ def _trimmed(rows: Rows, header: Header, options: ReadOptions, reading: Reading)
         row for row in header.body if not row.is_blank() and not (header.row and _is_copy(row, header.row))
     ]
     if body and options.last_line is None:
-        end = find_footer(sweep.tail, body, header.shape, sweep.after_blank, reading)
+        end = find_footer(
+            [row for row in sweep.tail if row.filled], body, header.shape, sweep.after_blank, reading
+        )
         if end:
             rows, body = rows.before(end), [row for row in body if row.line < end]
     doubt_inner_totals(body, header.shape, reading)
@@ -91,28 +92,18 @@ def _is_copy(row: Row, header: Row) -> bool:
 
 def _column_names(rows: Rows, header: Header, reading: Reading) -> dict[str, str]:
     """A unique name for each column's key. Columns with neither a name nor a value are dropped."""
-    written = {key(place): re.sub(f"^'({FORMULA})", r"\1", name) for place, name in enumerate(header.names)}
+    written = {key(place): name for place, name in enumerate(header.names)}
     first_cells = _first_cells(rows, [name for name in rows.schema if not written.get(name)])
     for name, (line, cell) in first_cells.items():
         if name not in written:
             raise CovaryError(
-                f"Line {line} has more cells than the {len(written)} of the header, from {excerpt([cell], 30)!r} "
-                "on. Quote any value that holds the separator, or set separator= or header=."
+                f"Line {line} has more cells than the {len(written)} of the header, from "
+                f"{excerpt([cell], 30)!r} on. Quote any value that holds the separator, or set separator= "
+                "or header=."
             )
     kept = [name for name in written if written[name] or name in first_cells]
-    names, taken, renamed = {}, set(written.values()), []
-    suffixes: Counter[str] = Counter()
-    for place, name in enumerate(kept, 1):
-        wanted = unique = written[name] or f"column_{place}"
-        is_first = bool(written[name]) and not suffixes[wanted]
-        suffixes[wanted] = max(suffixes[wanted], 1)
-        while unique in taken and not is_first:
-            suffixes[wanted] += 1
-            unique = f"{wanted}_{suffixes[wanted]}"
-        taken.add(unique)
-        names[name] = unique
-        renamed += [unique] * (unique != written[name])
-    if renamed and header.row:
+    names = dict(zip(kept, unique_names([written[name] for name in kept]), strict=True))
+    if header.row and (renamed := [names[name] for name in kept if names[name] != written[name]]):
         reading.remarks.append(f"Columns with a blank or repeated name are called {listed(renamed)}.")
     return names
 
@@ -132,16 +123,15 @@ def _first_cells(rows: Rows, columns: Sequence[str]) -> dict[str, tuple[int, str
     return found
 
 
-def _without_missing(rows: Rows, options: ReadOptions) -> Rows:
-    if not (spellings := options.missing_spellings()):
-        return rows
-    cells = pl.col(pl.String)
-    return Rows(rows.table.with_columns(pl.when(~cells.str.strip_chars().is_in(spellings)).then(cells)))
-
-
-def _evidence(header: Header, place: int, options: ReadOptions) -> Counter[str]:
+def _column(place: str, name: str, header: Header, options: ReadOptions, reading: Reading) -> Column:
     spellings = options.missing_spellings()
-    return Counter({cell: n for cell, n in _sample(header, place).items() if cell.strip() not in spellings})
+    seen = Counter(
+        {cell: n for cell, n in _sample(header, int(place)).items() if cell.strip() not in spellings}
+    )
+    # The true numbers of a sheet or of JSON have points, whatever its text cells have.
+    if reading.format != "text" and "." in (cells := "".join(seen)) and "," not in cells:
+        options = replace(options, decimal=".")
+    return Column(place, name, seen, options)
 
 
 def _typed(rows: Rows, names: dict[str, str], columns: Sequence[Column], options: ReadOptions) -> Table:
@@ -152,11 +142,8 @@ def _typed(rows: Rows, names: dict[str, str], columns: Sequence[Column], options
         table = pl.DataFrame({**table.to_dict(), **{values.name: values for values in done}})
     rest = {name for name in names if rows.schema[name] == pl.String} - {values.name for values in done}
     table = table.with_columns((parsers.get(name) or Text()).parse(pl.col(name)).alias(name) for name in rest)
-    # missing=-999 also means -999.0.
-    if codes := [number.value(".") for number in map(as_number, options.missing_spellings()) if number]:
-        numbers = pl.col(pl.Int64, pl.Float64)
-        table = table.with_columns(pl.when(~numbers.cast(pl.Float64).is_in(codes)).then(numbers))
-    return table.select(pl.col(key).alias(name) for key, name in names.items())
+    table = table.select(pl.col(key).alias(name) for key, name in names.items())
+    return without_numbers(table, options.missing_spellings())
 
 
 def _record(column: Column, reading: Reading) -> None:

@@ -15,7 +15,7 @@ _WORDS = (
 )
 _TOTAL = re.compile(rf"{_WORDS}( \(.*\)| général| general)?:?", re.IGNORECASE)
 _AVERAGE = re.compile("(average|mean):?", re.IGNORECASE)
-_LIKE_TOTAL = re.compile(rf"{_WORDS}\b.*|.* {_WORDS}|all( .*)?|{_AVERAGE.pattern}", re.IGNORECASE)
+_LIKE_TOTAL = re.compile(rf"{_WORDS}\b.*|.* {_WORDS}|all|{_AVERAGE.pattern}", re.IGNORECASE)
 _ROUNDING = 0.002
 _FEWEST_AVERAGED = 4
 
@@ -87,4 +87,6 @@ def _sums(row: Row, place: int, others: Sequence[Row], *, is_whole: bool) -> boo
         return len(values) >= _FEWEST_AVERAGED and math.isclose(
             claimed, total / len(values), rel_tol=_ROUNDING
         )
-    return math.isclose(claimed, total, rel_tol=_ROUNDING) if is_whole else claimed / total >= 1
+    return (
+        math.isclose(claimed, total, rel_tol=_ROUNDING) if is_whole else min(values) >= 0 and claimed >= total
+    )
