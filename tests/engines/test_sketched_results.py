@@ -25,6 +25,7 @@ def table():
             "x": x,
             "tail": np.where(random.random(ROWS) < 0.1, np.nan, tail),
             "rising": np.sort(random.random(ROWS)),
+            "spike": np.where(random.random(ROWS) < 0.5, 0, x),
             "bent": x**2 + random.normal(size=ROWS),
             "flag": x + random.normal(size=ROWS) > 0,
             "chance": 1 / (1 + np.exp(-x)),
@@ -71,10 +72,11 @@ def test_binned_measures_are_close_and_say_that_they_are_sketched(call, large, t
 
 
 def test_percentiles_are_within_their_bound(large, table):
-    recipe = cv.normalize(large, "percentile", columns=["tail"], recipe=True)
+    names = ["tail", "spike"]
+    recipe = cv.normalize(large, "percentile", columns=names, recipe=True)
     assert recipe.exactness.method == "sketched"
-    found, wanted = collected(recipe.apply(large)), cv.normalize(table, "percentile", columns=["tail"])
-    assert_allclose(found["tail"], wanted["tail"], rtol=0, atol=recipe.exactness.bound)
+    found, wanted = collected(recipe.apply(large)), cv.normalize(table, "percentile", columns=names)
+    assert_allclose(found[names], wanted[names], rtol=0, atol=recipe.exactness.bound + 1e-15)
 
 
 def test_the_area_under_the_curve_is_within_its_bound(large, table):

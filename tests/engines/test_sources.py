@@ -45,6 +45,7 @@ def test_groups_hold_the_same_rows_as_in_memory(at_scale, by):
     for level, group in groups.items():
         assert group.rows == wanted[level].rows
         assert_same_distribution(*group.distributions([wait]), *wanted[level].distributions([wait]))
+    assert_array_equal(group.head().numbers(wait), wanted[level].head().numbers(wait))
     total = group.fold(lambda batch: Total(batch.numbers(wait).sum()), [wait]).value
     assert total == pytest.approx(wanted[level].whole().numbers(wait).sum())
 

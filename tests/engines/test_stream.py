@@ -8,6 +8,7 @@ import covary as cv
 from covary._engine import chunked
 from covary._engine.opening import open_source
 from covary._engine.stream import StreamSource
+from covary._summaries.summary import Total
 from covary.cli import main
 from tests.engines.tables import CLINIC
 
@@ -30,6 +31,8 @@ def passes(monkeypatch):
         (lambda data: cv.regress(data, "wait weeks", MEASURES[:2]), 1),
         (lambda data: cv.profile(data), 1),
         (lambda data: cv.profile(data, by="site"), 3),
+        (lambda data: cv.correlate(data, columns=MEASURES, by="site"), 2),
+        (lambda data: cv.correlate(data, columns=MEASURES, by="site", method="spearman"), 4),
         (lambda data: cv.information(data), 2),
         (lambda data: cv.correlate(data, method="spearman"), 3),
     ],
@@ -100,3 +103,18 @@ def test_an_interrupted_command_leaves_the_old_output_alone(fault, tmp_path, mon
     assert stopped.value.code == (130 if fault is KeyboardInterrupt else 2)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.parquet", "out.csv"]
     assert (tmp_path / "out.csv").read_text() == "old"
+
+
+def test_groups_share_passes_even_when_their_work_differs(passes):
+    def work(group):
+        # Each pass depends on the last, and the small group stops early.
+        centre = 0.0
+        for _ in range(1 if group.rows < 100 else 3):
+            gaps = group.fold(lambda batch, at=centre: Total(np.sin(batch.numbers(age) - at).sum()), [age])
+            centre += gaps.value / group.rows
+        return centre
+
+    source, memory = open_source(CLINIC.lazy()), open_source(CLINIC)
+    site, age = source.describe(["site", "age.years"])
+    assert source.each_group(site, work) == pytest.approx(memory.each_group(site, work))
+    assert len(passes) == 1 + 3

@@ -131,7 +131,12 @@ class ChunkedSource(Source):
     def split(self, by: Column) -> dict[Level, Source]:
         from covary._engine.groups import groups_of
 
-        return groups_of(self, by)
+        return dict(groups_of(self, by))
+
+    def each_group(self, by: Column, work: Callable[[Source], T]) -> dict[Level, T]:
+        from covary._engine.groups import groups_of, in_step
+
+        return in_step(groups_of(self, by), work)
 
     def _survey(self, numbers: Sequence[str], labels: Sequence[str]) -> None:
         wanted = self._unseen(numbers, labels)

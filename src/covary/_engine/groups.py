@@ -1,9 +1,10 @@
-"""The rows of a stream or a Spark table that share a level. All the groups are surveyed in one pass."""
+"""The rows of a stream or a Spark table that share a level. The groups share their passes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from covary._data.column import Column, Columns, Level, names_of
 from covary._data.frames import as_table
 from covary._data.kinds import Declared
 from covary._engine.chunked import Chunk, ChunkedSource, merged, survey_chunk
-from covary._engine.source import S, Source
+from covary._engine.source import HEAD_ROWS, S, Source, T
 from covary._engine.subsets import group_rows
 from covary._engine.survey import Survey
 
@@ -33,6 +34,8 @@ class _Split:
     whole: ChunkedSource
     by: Column
     surveys: dict[Level, Survey]
+    replays: dict[Level, list[Any]] = field(default_factory=dict)
+    """For the group that `in_step` is running, the summaries that its work has yet to ask for again."""
 
     def reduce(self, work: Mapping[Level, Chunk[S]], names: Sequence[str], label: str) -> dict[Level, S]:
         """One pass that summarises each of these groups in its own way."""
@@ -47,6 +50,25 @@ def _by_level(by: Column, work: Mapping[Level, Chunk[Any]], chunk: pl.DataFrame,
     )
 
 
+@dataclass(frozen=True)
+class _First:
+    rows: pl.DataFrame
+
+    def merge(self, other: _First) -> _First:
+        return (
+            self
+            if len(self.rows) == HEAD_ROWS
+            else _First(pl.concat([self.rows, other.rows]).head(HEAD_ROWS))
+        )
+
+
+class _NeedsPass(BaseException):
+    """Stops one group's work until the others have said what they need. No handler of errors may catch it."""
+
+    def __init__(self, summarise: Chunk[Any], names: Sequence[str]) -> None:
+        self.summarise, self.names = summarise, names
+
+
 class _Group(ChunkedSource):
     def __init__(self, split: _Split, level: Level) -> None:
         whole = split.whole
@@ -55,13 +77,21 @@ class _Group(ChunkedSource):
         self.adopt_kinds(whole)
 
     def _read_head(self) -> pl.DataFrame:
-        return self._split.whole.head().table.native
+        def first(chunk: pl.DataFrame, _: int | None) -> _First:
+            return _First(chunk.head(HEAD_ROWS))
+
+        return self._split.reduce({self._level: first}, self.names, "Reading")[self._level].rows
 
     def _infer(self, declared: Mapping[str, Declared | None]) -> dict[str, Column]:
         return self._split.whole._infer(declared)
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
-        return self._split.reduce({self._level: summarise}, names, label).get(self._level)
+        replay = self._split.replays.get(self._level)
+        if replay is None:
+            return self._split.reduce({self._level: summarise}, names, label)[self._level]
+        if not replay:
+            raise _NeedsPass(summarise, names)
+        return replay.pop(0)
 
     def _gather(self, numbers: Columns, labels: Sequence[str]) -> None:
         surveys = self._split.surveys
@@ -72,7 +102,7 @@ class _Group(ChunkedSource):
             surveys[level].record(names_of(numbers), labels, seen)
 
 
-def groups_of(source: ChunkedSource, by: Column) -> dict[Level, Source]:
+def groups_of(source: ChunkedSource, by: Column) -> dict[Level, _Group]:
     (seen,) = source.distributions([by])
     places = seen.values.astype(np.intp).tolist()
     levels = [by.levels[place] for place in places] if by.labelled else seen.values.tolist()
@@ -80,3 +110,26 @@ def groups_of(source: ChunkedSource, by: Column) -> dict[Level, Source]:
     surveys = {level: Survey(int(sizes[level])) for level in (*by.levels, None) if sizes.get(level)}
     split = _Split(source, by, surveys)
     return {level: _Group(split, level) for level in surveys}
+
+
+def in_step(groups: dict[Level, _Group], work: Callable[[Source], T]) -> dict[Level, T]:
+    """Run each group's work up to its next pass, make one pass for them all, and run the work again."""
+    answers: dict[Level, list[Any]] = {level: [] for level in groups}
+    results: dict[Level, T] = {}
+    split = next(iter(groups.values()))._split
+    while True:
+        needs = {}
+        for level in [level for level in groups if level not in results]:
+            split.replays[level] = copy.deepcopy(answers[level])
+            try:
+                results[level] = work(groups[level])
+            except _NeedsPass as need:
+                needs[level] = need
+            finally:
+                split.replays.clear()
+        if not needs:
+            return {level: results[level] for level in groups}
+        names = [name for need in needs.values() for name in need.names]
+        summarisers = {level: need.summarise for level, need in needs.items()}
+        for level, summary in split.reduce(summarisers, names, "Reading groups").items():
+            answers[level].append(summary)

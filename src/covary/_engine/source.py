@@ -93,6 +93,10 @@ class Source:
     def _number_facts(self, column: Column, seen: Distribution) -> NumberFacts:
         return NumberFacts(seen.n, seen.distinct, seen.whole, seen.values)
 
+    def each_group(self, by: Column, work: Callable[[Source], T]) -> dict[Level, T]:
+        """Apply `work` to each group of `split`. It may be run again from its start, so it must be pure."""
+        return {level: work(group) for level, group in self.split(by).items()}
+
     def distributions(self, columns: Columns, *, weights: Column | None = None) -> list[Distribution]:
         return self.each_distribution(columns, lambda _, distribution: distribution, weights=weights)
 
