@@ -11,27 +11,24 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-_MONTH = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?|"
-    "oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _FIELDS = {
     "%Y": "[0-9]{4}",
     "%y": "[0-9]{2}",
     "%m": "(?:0?[1-9]|1[0-2])",
     "%d": "(?:0?[1-9]|[12][0-9]|3[01])",
-    "%B": f"(?:{_MONTH})",
+    "%b": f"(?:{_MONTH})",
     "%A": "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?",
     "%1": "(?P<first>[0-9]{1,2})",
     "%2": "(?P<second>[0-9]{1,2})",
 }
 # %1 and %2 are the day and the month, in an order that the column has to settle.
 _DAYS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%B-%d", "%Y %B %d"),
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%b-%d", "%Y %b %d"),
     *(f"%1{mark}%2{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")),
-    *(f"%d{mark}%B{mark}{year}" for mark in (" ", "-", "/", "") for year in ("%Y", "%y")),
-    *("%d. %B %Y", "%d %B, %Y", "%B %d, %Y", "%B %d %Y", "%B-%d-%Y", "%A, %B %d, %Y", "%A, %d %B %Y"),
-    *("%Y-%m", "%B %Y", "%B-%Y"),
+    *(f"%d{mark}%b{mark}{year}" for mark in (" ", "-", "/", "") for year in ("%Y", "%y")),
+    *("%d. %b %Y", "%d %b, %Y", "%b %d, %Y", "%b %d %Y", "%b-%d-%Y", "%A, %b %d, %Y", "%A, %d %b %Y"),
+    *("%Y-%m", "%b %Y", "%b-%Y"),
 )
 _CLOCK = re.compile(
     r"(?P<day>.*?)(?P<join>^|T|,? |:)(?:[01]?[0-9]|2[0-3]):[0-5][0-9]"
@@ -42,7 +39,10 @@ _FRACTIONS = {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}
 _UTC = re.compile(r" ?(Z|UTC|GMT|\+00(:?00)?)")
 # These parse faster than they are looked up among the cells already seen.
 _QUICK = re.compile(r"%Y-%m-%d(?!.*(%#z|%\.f)).*")
-_FRILLS = r"(?i)([0-9])(?:st|nd|rd|th)\b|\b(sep)t\b\.?|\b([a-z]{3})\."
+# Dropped before parsing: the rest of a month's name, and the ending of 1st.
+_FRILLS = (
+    rf"(?i)\b({_MONTH})(?:(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b\.?|\.)|([0-9])(?:st|nd|rd|th)\b"
+)
 _LONGEST = 60
 _FIRST_SHORT_YEAR = 1950
 
@@ -66,7 +66,7 @@ def _day_pattern(day: str) -> re.Pattern[str]:
 def as_stamp(cell: str) -> Stamp | None:
     if not (4 <= len(cell) < _LONGEST and re.search("[0-9][0-9]", cell)):
         return None
-    cell = re.sub(_FRILLS, r"\1\2\3", cell)
+    cell = re.sub(_FRILLS, r"\1\2", cell)
     clock = _CLOCK.fullmatch(cell)
     if clock is None:
         return _as_day(cell)
@@ -153,7 +153,7 @@ class Dates:
         if self.padded:
             cells = cells.str.strip_chars()
         if self.frilled:
-            cells = cells.str.replace_all(_FRILLS, "${1}${2}${3}")
+            cells = cells.str.replace_all(_FRILLS, "${1}${2}")
         if "%#z" in self.formats[0]:
             cells = cells.str.replace("(UTC|GMT)$", "Z")
         return pl.coalesce(self._in_format(cells, spelling) for spelling in self.formats)

@@ -50,7 +50,7 @@ def merged_levels(counts: Mapping[str, int]) -> dict[str, str]:
             trimmed: Counter[str] = Counter()
             for cell in twins:
                 trimmed[cell.strip()] += counts[cell]
-            level = max(trimmed, key=lambda cell: (trimmed[cell], cell))
+            level = max(trimmed, key=lambda cell: (trimmed[cell], cell == cell.capitalize(), cell))
             merges.update({cell: level for cell in twins if cell != level})
     return merges
 

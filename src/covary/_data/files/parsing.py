@@ -24,19 +24,19 @@ def regular_rows(
     first = header.body[0]
     texts = {key(place): pl.String for place in range(max(len(header.names), len(first.cells)))}
     for types, decimal in shortcuts(source, separator, header, options):
-        scan = pl.scan_csv(
-            source.content(),
-            has_header=False,
-            separator=separator,
-            skip_lines=first.line - 1,
-            schema={**texts, **types},
-            decimal_comma=decimal == ",",
-            glob=False,
-        ).with_row_index(LINE, first.line)
         try:
+            scan = pl.scan_csv(
+                source.content(),
+                has_header=False,
+                separator=separator,
+                skip_lines=first.line - 1,
+                schema={**texts, **types},
+                decimal_comma=decimal == ",",
+                glob=False,
+            ).with_row_index(LINE, first.line)
             if rows := _checked(_held(scan, source), source, first.line, decimal):
                 return rows, decimal
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             _check_utf8(source)
     return None
 
