@@ -41,8 +41,8 @@ def as_table(data: Any) -> Table:
     if isinstance(data, np.ndarray | list | tuple):
         return _array_table(data)
     raise CovaryError(
-        f"A value of type {type(data).__name__} is not a table. Pass a pandas, Polars, PyArrow or Spark table, "
-        "a dict of columns, a 2-D NumPy array or a path."
+        f"A value of type {type(data).__name__} is not a table. "
+        "Pass a pandas, Polars, PyArrow or Spark table, a dict of columns, a 2-D NumPy array or a path."
     )
 
 
@@ -67,7 +67,7 @@ def column_store(values: Any, name: object = "values") -> Store:
 
 
 def _table(
-    labels: Iterable[Any], makers: list[Callable[[], Store]], rows: int, library: str, data: Any
+    labels: Iterable[Any], makers: Iterable[Callable[[], Store]], rows: int, library: str, data: Any
 ) -> Table:
     names = [str(label) for label in labels]
     if len(set(names)) < len(names):

@@ -29,7 +29,8 @@ def storage_of(dtype: pl.DataType) -> Storage:
 
 
 def polars_store(series: pl.Series) -> Store:
-    dtype = series.dtype
+    # Polars would read a name such as ^a$ as a pattern.
+    series, dtype = series.alias(""), series.dtype
     if dtype == pl.Object:
         return object_store(series.to_list())
     storage = storage_of(dtype)

@@ -17,8 +17,7 @@ def plain(value: Any) -> Any:
         case float():
             return float(value) if math.isfinite(value) else None
         case np.ndarray() if value.dtype.kind == "f":
-            finite = np.isfinite(value)
-            return (value if finite.all() else np.where(finite, value.astype(object), None)).tolist()
+            return np.ma.masked_invalid(value).tolist()
         case np.ndarray() if value.dtype.kind in "biu":
             return value.tolist()
         case np.ndarray() | np.generic():

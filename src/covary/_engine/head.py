@@ -19,7 +19,7 @@ def settle_from_head(
     block = head.block(columns)
     block.sort(axis=1)
     distinct = 1 + (block[:, 1:] > block[:, :-1]).sum(axis=1)
-    fractional = (np.floor(block) < block).any(axis=1)
+    fractional = (np.floor(block) < block).sum(axis=1)
     magnitude = np.fmax.reduce(np.abs(block), axis=1)
     settled = {}
     for column, count, has_fraction, least, size in zip(

@@ -44,7 +44,7 @@ class CrossProduct:
             return whole
         is_gap = np.isnan(block)
         keep = ~is_gap.any(axis=0)
-        dropped = len(keep) - int(np.count_nonzero(keep))
+        dropped = block.shape[1] - int(np.count_nonzero(keep))
         if weights is not None:
             keep &= weights > 0
             weights = weights[keep]

@@ -116,7 +116,8 @@ def _ratio(symbol: str, latex: str, top: float, left: float, right: float, value
         f"{symbol} = {_shown(top)} ÷ √({_shown(left)} × {_shown(right)}) = {value:.15g}".replace(
             "= -", "= −"
         ),
-        rf"{latex} = \frac{{{_typeset(top)}}}{{\sqrt{{{_typeset(left)} \times {_typeset(right)}}}}} = {value:.15g}",
+        rf"{latex} = "
+        rf"\frac{{{_typeset(top)}}}{{\sqrt{{{_typeset(left)} \times {_typeset(right)}}}}} = {value:.15g}",
     )
 
 
@@ -190,7 +191,8 @@ def _reading(result: Correlations, pair: Correlation) -> list[Block]:
         else ""
     )
     sentences = [
-        f"It runs from −1 to +1, and measures only how near the rows are to {shape}. This link is {size}{direction}."
+        f"It runs from −1 to +1, and measures only how near the rows are to {shape}. "
+        f"This link is {size}{direction}."
     ]
     if not math.isnan(pair.p):
         chance = p_value(pair.p).text.replace("<", "below ")

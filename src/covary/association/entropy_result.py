@@ -161,7 +161,7 @@ class SharedInformation(Result):
             ("X", self.a, self.entropy_a, 0),
             ("Y", self.b, self.entropy_b, 1),
         ):
-            totals = np.bincount(places[side], cells, len(labels[side]))
+            totals = np.bincount(places[side], cells, len(labels[side])).astype(np.float64)
             steps += _entropy_steps(symbol, name, labels[side], totals, result.base, entropy)
         if max(map(len, labels)) <= _WIDEST_TABLE:
             table = [
@@ -192,7 +192,8 @@ class SharedInformation(Result):
             return [*formulas, f"{self.a} is constant, so it has no information to share."]
         return [
             *formulas,
-            f"Knowing {self.b} removes {percent(self.mi / self.entropy_a).text} of the uncertainty about {self.a}. "
+            f"Knowing {self.b} removes {percent(self.mi / self.entropy_a).text} of the "
+            f"uncertainty about {self.a}. "
             "This shows neither a direction nor a cause, and with few rows to a cell chance alone raises it.",
         ]
 
@@ -208,7 +209,7 @@ def _entropy_steps(
     symbol: str, name: str, labels: Sequence[str], counts: Vector, base: float, entropy: float
 ) -> list[Block]:
     shares = counts / counts.sum()
-    rows = [
+    rows: list[list[Any]] = [
         [label, count, share, -share * math.log(share, base)]
         for label, count, share in zip(labels, counts.tolist(), shares.tolist(), strict=True)
         if count

@@ -162,7 +162,7 @@ def _count_pairs(
         )
         squares = cubes = 0.0
         values = 0
-        for code in range(distinct[b]):
-            tied = float(seen[code])
+        for value in range(distinct[b]):
+            tied = float(seen[value])
             squares, cubes, values = squares + tied * tied, cubes + tied * tied * tied, values + (tied > 0)
         out[pair, 5], out[pair, 6] = squares if values > 1 else n * n, cubes

@@ -70,7 +70,7 @@ def as_counts(n: Array) -> Array:
 
 def gap_notes(columns: Columns, gaps: Sequence[float] | Array, missing: str) -> list[str]:
     """Say which columns cost rows, or refuse them under missing="raise"."""
-    costly = [(columns[place].name, gaps[place]) for place in np.flatnonzero(gaps)]
+    costly = [(columns[place].name, gaps[place]) for place in np.flatnonzero(gaps).tolist()]
     if not costly:
         return []
     if missing == "raise":

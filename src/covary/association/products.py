@@ -61,8 +61,9 @@ def _products_of(
         if not one_against:
             return (CrossProduct if complete else PairProducts).of(block, unit, row_weights)
         if complete:
-            has_all = ~np.isnan(block).any(axis=0)
-            row_weights = has_all * (1.0 if row_weights is None else row_weights)
+            row_weights = np.where(
+                np.isnan(block).any(axis=0), 0.0, 1.0 if row_weights is None else row_weights
+            )
         return PairProducts.against_last(block, unit, row_weights)
 
 

@@ -221,4 +221,4 @@ def pair_grid(pairs: Sequence[Association]) -> Grid:
         ]
         for pair in pairs
     ]
-    return Grid(["column", "with", "strength", *map(titles.get, shown), "n", "p (Holm)"], rows)
+    return Grid(["column", "with", "strength", *(titles[name] for name in shown), "n", "p (Holm)"], rows)

@@ -70,7 +70,7 @@ def ordered_correlations(
     values = np.full(len(columns) if against else (len(columns), len(columns)), np.nan)
     found = PairValues(values, values, exactness=EXACT)
     if len(places) > 1 if against is None else len(places) and against.has_numbers:
-        found = correlation_values(source, [columns[place] for place in places], against, method)
+        found = correlation_values(source, [columns[place] for place in places.tolist()], against, method)
         values[places if against else np.ix_(places, places)] = found.values
     return values if against else values[pair_places(len(columns), False)], found.exactness
 

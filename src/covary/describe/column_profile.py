@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from covary._data.column import Column, Kind, Level, shown_value
 from covary._display.blocks import Block, Grid, Heading, number, percent
 from covary._display.result import Result, Spec
+from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary.describe import profile_charts
 from covary.describe.long_tail import LongTail, long_tail
@@ -104,7 +105,10 @@ class ColumnProfile(Result):
         sentence = f"The top 20% of {items} hold {percent(self.tail.top_20).text} of {whole}"
         if math.isnan(self.tail.exponent):
             return f"{sentence}."
-        return f"{sentence}; from {number(self.tail.start)} up, a power law with exponent {self.tail.exponent:.2f} fits."
+        return (
+            f"{sentence}; from {number(self.tail.start)} up, "
+            f"a power law with exponent {self.tail.exponent:.2f} fits."
+        )
 
     def _tidy(self) -> Mapping[str, Any]:
         return tidy_profiles([self])
@@ -117,18 +121,16 @@ class ColumnProfile(Result):
 def tidy_profiles(profiles: Sequence[ColumnProfile]) -> dict[str, Any]:
     """One row for each column. Dates go in `earliest` and `latest`, so that every column has one type."""
 
-    def numbers(read: Callable[[ColumnProfile], Any]) -> Any:
-        return np.array(
-            [value if isinstance(value := read(one), int | float) else NAN for one in profiles], float
-        )
+    def numbers(values: Iterable[Any]) -> Vector:
+        return np.array([value if isinstance(value, int | float) else NAN for value in values], float)
 
     return {
         "column": [one.name for one in profiles],
         **{name: [getattr(one, name) for one in profiles] for name in ("kind", "n", "missing", "distinct")},
-        **{name: numbers(lambda one, name=name: getattr(one, name)) for name in (*STATISTICS, "mode")},
-        **{f"within_{k + 1}sd": numbers(lambda one, k=k: one.within[k]) for k in (0, 1, 2)},
-        "top_20_share": numbers(lambda one: one.tail and one.tail.top_20),
-        "exponent": numbers(lambda one: one.tail and one.tail.exponent),
+        **{name: numbers(getattr(one, name) for one in profiles) for name in (*STATISTICS, "mode")},
+        **{f"within_{k + 1}sd": numbers(one.within[k] for one in profiles) for k in (0, 1, 2)},
+        "top_20_share": numbers(one.tail and one.tail.top_20 for one in profiles),
+        "exponent": numbers(one.tail and one.tail.exponent for one in profiles),
         "top_level": [str(one.top[0][0]) if one.top else None for one in profiles],
         "earliest": [one.min if one.kind == "datetime" else None for one in profiles],
         "latest": [one.max if one.kind == "datetime" else None for one in profiles],

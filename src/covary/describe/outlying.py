@@ -86,9 +86,19 @@ def outliers(
         f"In {listed(np.compress(at, names).tolist())}, {cause}." for cause, at in causes.items() if any(at)
     ]
     return Outliers(
-        names, mask, np.array(bounds), np.array(list(map(len, rows))), np.array(n), method, reach, rows, values,
-        skipped=choice.skipped | flags, notes=notes, _library=source.library,
-    )  # fmt: skip
+        names,
+        mask,
+        np.array(bounds),
+        np.array(list(map(len, rows))),
+        np.array(n),
+        method,
+        reach,
+        rows,
+        values,
+        skipped=choice.skipped | flags,
+        notes=notes,
+        _library=source.library,
+    )
 
 
 def _is_flag(column: Column) -> bool:

@@ -23,12 +23,12 @@ class Histogram:
 
 def histogram(seen: Distribution) -> Histogram:
     bars = min(_MOST_BARS, max(8, 2 * math.sqrt(max(seen.n, len(seen.values)))))
-    rough = seen.high / bars - seen.low / bars or abs(seen.low) or 1.0
-    if rough < 8 * math.ulp(seen.high) or not 1e-300 < rough < 1e300:
+    rough = seen.high / bars - seen.low / bars or abs(seen.low) / 2**20 or 1.0
+    if rough < 8 * math.ulp(max(seen.high, -seen.low)) or not 1e-300 < rough < 1e300:
         return Histogram(np.array([seen.low, seen.high]), np.array([seen.n]))
     power = math.floor(math.log10(rough))
     step = next(step for step in (1, 2, 5, 10) if step * 10.0**power >= rough)
-    if seen.whole and (power < 0 or seen.low == seen.high):
+    if seen.whole and power < 0:
         step, power = 1, 0
     width = step * 10.0**power
     multiples = np.arange(math.floor(seen.low / width) - 1.0, math.floor(seen.high / width) + 3.0) * step

@@ -26,7 +26,10 @@ def coded_findings(study: Study) -> Iterator[Finding]:
         )
         if not is_whole or seen.low < 0 or seen.n < 10 * seen.distinct or is_named_as_measure(column.name):
             continue
-        action = f"If its numbers are labels, pass kinds={{{column.name!r}: 'nominal'}}, so that no order is read into them."
+        action = (
+            f"If its numbers are labels, pass kinds={{{column.name!r}: 'nominal'}}, "
+            "so that no order is read into them."
+        )
         jumps = _jumps(study, column) if 4 <= seen.distinct <= _MOST_CODES and not _is_count(seen) else None
         if jumps:
             partner, picture = jumps
@@ -44,7 +47,10 @@ def coded_findings(study: Study) -> Iterator[Finding]:
                 picture,
             )
         elif is_named_as_label(column.name):
-            text = f"{column.name} is named like a code and repeats {seen.distinct:,.0f} whole numbers, yet counts as a quantity."
+            text = (
+                f"{column.name} is named like a code and repeats {seen.distinct:,.0f} whole numbers, "
+                "yet counts as a quantity."
+            )
             yield Finding("coded", [column.name], text, action, seen.distinct, 0.45, study.histogram(column))
 
 
@@ -58,7 +64,7 @@ def _is_count(seen: Distribution) -> bool:
 
 
 def _jumps(study: Study, column: Column) -> tuple[Column, Picture] | None:
-    """Among the columns most tied to it, one whose means zigzag along its values, if none follows them smoothly."""
+    """A closely tied column whose means zigzag along its values, if none follows them smoothly."""
     values = study.seen[column.name].values
     strengths = study.real_strengths[study.places([column])[0]]
     others = (

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from covary._data.column import Column
 from covary._engine.memory import MemorySource
-from covary._numeric.arrays import Matrix
+from covary._numeric.arrays import Array, Matrix
 from covary._numeric.inference import normal_quantile
 from covary.findings.finding import Finding, joined, signed, value_bars
 from covary.findings.study import REAL, Study
@@ -154,7 +154,7 @@ def _terms(study: Study, column: Column, rows: MemorySource) -> Matrix:
 
 def _spans(blocks: Sequence[Matrix]) -> list[slice]:
     ends = [0, *accumulate(map(len, blocks))]
-    return [slice(start, stop) for start, stop in zip(ends, ends[1:], strict=False)]
+    return [slice(start, stop) for start, stop in pairwise(ends)]
 
 
 def _screen(
@@ -201,7 +201,7 @@ def _given(scatter: Matrix, kept: slice, held: slice) -> Matrix:
     return scatter[kept, kept] - scatter[kept, held] @ _solved(scatter[held, held], scatter[held, kept])
 
 
-def _solved(scatter: Matrix, right: Matrix) -> Matrix:
+def _solved(scatter: Matrix, right: Matrix) -> Array:
     """A slight ridge lets levels that are absent or nested fall away."""
     return np.linalg.solve(scatter + (1e-10 * scatter.trace() or 1) * np.eye(len(scatter)), right)
 

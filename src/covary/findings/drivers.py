@@ -72,7 +72,10 @@ def _contrast(effect: Effect, outcome: Outcome) -> str:
         )
 
     least, most = (outcome.text(effect.means[place, series]) for place in (low, high))
-    return f"the {effect.series[series]} is {least} where {effect.column} is {at(low)}, and {most} where it is {at(high)}"
+    return (
+        f"the {effect.series[series]} is {least} where {effect.column} is {at(low)}, "
+        f"and {most} where it is {at(high)}"
+    )
 
 
 def leak_findings(study: Study, effects: Mapping[str, Effect]) -> Iterator[Finding]:
@@ -111,7 +114,8 @@ def leak_findings(study: Study, effects: Mapping[str, Effect]) -> Iterator[Findi
     yield Finding(
         "leak",
         [*group, study.target.name],
-        f"{group[0]} alone explains {percent(best).text} of {study.target.name}{copies}{joined(group[1:])}; {rest}.",
+        f"{group[0]} alone explains {percent(best).text} of "
+        f"{study.target.name}{copies}{joined(group[1:])}; {rest}.",
         leak_action(group, study.target.name),
         best,
         0.99,

@@ -1,10 +1,10 @@
-"""Columns that add up: `identity`, `composition`, a `leak` by combination, and `ill_conditioned`."""
+"""Columns that add up: `identity`, `composition` and a `leak` by combination."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,6 @@ _ROUNDED = 0.01
 """The most of a column's variance that rounding may leave unexplained."""
 _SPARE_ROWS = 10
 _MOST_EQUATIONS = 12
-_ILL_CONDITIONED = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ def find_equations(study: Study) -> list[Equation]:
     found: list[Equation] = []
     tried: set[frozenset[Column]] = set()
     explained: set[Column] = set()
-    for tier in _tiers(study):
+    for tier in numeric_tiers(study):
         products = CrossProduct.of(study.block(tier), np.ones(len(tier)))
         for tolerance in (_EXACT, _ROUNDED):
             places = [place for place, column in enumerate(tier) if column not in explained]
@@ -65,7 +64,7 @@ def find_equations(study: Study) -> list[Equation]:
     return found
 
 
-def _tiers(study: Study) -> Iterator[list[Column]]:
+def numeric_tiers(study: Study) -> Iterator[list[Column]]:
     """Growing sets of numeric columns, each with enough complete rows to tell an equation from chance."""
     columns = [column for column in study.columns if column.has_numbers and not column.labelled]
     columns.sort(key=lambda column: -study.coverage(column))
@@ -101,14 +100,13 @@ def _suspects(scatter: Matrix, rows: int, tolerance: float) -> Iterator[tuple[in
 
 def _confirmed(study: Study, members: Columns) -> Equation | None:
     """The equation among these columns, if it holds on every row that has them all."""
+    equation = None
     for rows in dict.fromkeys([study.sample, study.rows]):
         values = rows.whole().block(members)
         values = values.compress(~np.isnan(values).any(axis=0), axis=1)
         if values.shape[1] < len(members) + _SPARE_ROWS or not (equation := _fitted(study, members, values)):
             return None
-    return Equation(
-        equation.columns, equation.coefficients, equation.constant, equation.is_exact, study.basis(rows)
-    )
+    return equation and replace(equation, basis=study.basis(study.rows))
 
 
 def _fitted(study: Study, members: Columns, values: Matrix) -> Equation | None:
@@ -189,7 +187,7 @@ def equation_findings(study: Study, equations: Sequence[Equation]) -> Iterator[F
         elif len(names) > 2:
             action = f"A model cannot tell them apart: use {names[0]} or its parts, not all."
             yield Finding("identity", names, f"{equation.text()} {holds}.", action, len(names), 0.66, picture)
-        if study.target in equation.columns and len(names) > 2:
+        if study.target and study.target in equation.columns and len(names) > 2:
             parts = [name for name in names if name != study.target.name]
             text = f"{joined(parts, 6)} together determine {study.target.name}: {equation.text()}."
             yield Finding(
@@ -201,40 +199,3 @@ def equation_findings(study: Study, equations: Sequence[Equation]) -> Iterator[F
                 0.98,
                 picture,
             )
-
-
-def conditioning_findings(
-    study: Study, equations: Sequence[Equation], leaks: Collection[str]
-) -> Iterator[Finding]:
-    """Near dependencies among three or more features, which no pair's correlation need show."""
-    settled = {study.target, *(equation.columns[0] for equation in equations)}
-    tier = next(_tiers(study), [])
-    columns = [column for column in tier if column not in settled and column.name not in leaks]
-    if len(columns) < 3 or study.sample.rows < 5 * len(columns):
-        return
-    products = CrossProduct.of(study.block(columns), np.ones(len(columns)))
-    kept = np.flatnonzero(eliminate(products.scatter, 1e-14).independent)
-    if len(kept) < 3:
-        return
-    sizes, directions = np.linalg.eigh(products.take(kept).correlation())
-    sizes = np.maximum(sizes, 1e-16)
-    weak = np.flatnonzero(sizes * _ILL_CONDITIONED**2 < sizes[-1])
-    inflation = directions**2 / sizes
-    for direction in weak[:3]:
-        # A column takes part if this one direction makes up most of its estimate's variance.
-        own = inflation[:, direction]
-        involved = np.flatnonzero((own > 5) & (own > 0.3 * inflation.sum(axis=1)))
-        vif = {columns[kept[k]].name: inflation[k].sum() for k in involved[np.argsort(-own[involved])]}
-        if len(vif) >= 3:
-            condition = math.sqrt(sizes[-1] / sizes[direction])
-            yield Finding(
-                "ill_conditioned",
-                list(vif),
-                f"{joined(list(vif))} nearly determine one another (condition number {number(condition, 3)}"
-                f"{study.basis(study.sample)}), so their separate coefficients are unstable.",
-                f"Leave out one of them, such as {next(iter(vif))}, or fit with penalty='ridge'.",
-                condition,
-                0.5,
-                value_bars("variance inflation", vif),
-            )
-            return

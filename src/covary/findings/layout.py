@@ -29,7 +29,8 @@ def identifier_findings(study: Study) -> Iterator[Finding]:
         yield Finding(
             "identifier",
             names,
-            f"{_is_or_are(names)} set aside as naming the rows ({percent(min(shares.values())).text} distinct values).",
+            f"{_is_or_are(names)} set aside as naming the rows "
+            f"({percent(min(shares.values())).text} distinct values).",
             f"If one is a measurement, say so: kinds={{{names[0]!r}: "
             f"'{'nominal' if study.described[names[0]].storage == 'text' else 'continuous'}'}}.",
             len(names),
@@ -118,7 +119,8 @@ def duplicate_findings(study: Study) -> Iterator[Finding]:
         yield Finding(
             "duplicate_rows",
             names_of(columns),
-            f"{counted(repeats, 'row repeats', 'rows repeat')} an earlier row{aside} ({percent(share).text} of the table"
+            f"{counted(repeats, 'row repeats', 'rows repeat')} an earlier row{aside} "
+            f"({percent(share).text} of the table"
             f"{study.basis(rows)}), far more than chance would give.",
             "Look for a repeated export or join, and drop the copies: they make every p-value too small.",
             repeats,
@@ -136,7 +138,7 @@ def _match_chance(study: Study, column: Column) -> float:
 
 
 def _chance_repeats(study: Study, columns: Columns) -> float:
-    """The repeats that such columns give by themselves. A column that an earlier one predicts counts for less."""
+    """The repeats that such columns give by chance. One that an earlier one predicts counts for less."""
     places = study.places(columns)
     tied = np.tril(np.nan_to_num(study.associations.matrix[np.ix_(places, places)]), -1).max(axis=1)
     chance = math.exp((1 - tied**2) @ np.log([_match_chance(study, column) for column in columns]))

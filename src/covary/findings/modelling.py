@@ -94,7 +94,8 @@ def _modelled(study: Study, target: Column, left_out: dict[str, str]) -> Modelle
             if column not in features
         }
         notes.append(
-            f"There are too many terms for the rows, so {picking.rows:,} rows picked the features, and the other "
+            "There are too many terms for the rows, "
+            f"so {picking.rows:,} rows picked the features, and the other "
             f"{source.rows:,} gave the estimates and p-values."
         )
     is_all = source is study.source

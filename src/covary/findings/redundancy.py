@@ -82,7 +82,8 @@ def _finding(study: Study, nearest: dict[str, float]) -> Finding:
         "redundant",
         names,
         f"{joined(names)} {how} (correlation {size}).",
-        f"Keep {names[0]}{f', which {why}' * is_better}; the {'other adds' if len(names) == 2 else 'others add'} little.",
+        f"Keep {names[0]}{f', which {why}' * is_better}; "
+        f"the {'other adds' if len(names) == 2 else 'others add'} little.",
         high,
         0.36 + 0.12 * high + 0.1 * study.with_target(kept),
         value_bars("correlation with its nearest in the group", nearest),

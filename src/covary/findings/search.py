@@ -5,14 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from covary._data.column import names_of
-from covary.findings import equations, gaps, layout, values
+from covary.findings import equations, layout
 from covary.findings.coded import coded_findings
+from covary.findings.conditioning import conditioning_findings
 from covary.findings.confounding import confounding_findings
 from covary.findings.drivers import driver_findings, leak_findings
 from covary.findings.effects import Effect
+from covary.findings.far_values import outlier_findings
 from covary.findings.finding import Finding
+from covary.findings.missingness import missingness_findings
 from covary.findings.redundancy import redundancy_findings
+from covary.findings.row_loss import row_loss_findings
+from covary.findings.sentinels import sentinel_findings
 from covary.findings.shapes import shape_findings
+from covary.findings.skew import skew_findings
 from covary.findings.study import Study
 
 # Each further finding of a kind matters less, so that the first screen shows different things.
@@ -20,12 +26,12 @@ _REPEAT = 0.85
 
 
 def search(study: Study, effects: Mapping[str, Effect]) -> list[Finding]:
-    """Most important first. Later families are told what earlier ones found, so that nothing is said twice."""
+    """Most important first. Later families learn what earlier ones found, so nothing is said twice."""
     sums = equations.find_equations(study)
     found = [*leak_findings(study, effects), *equations.equation_findings(study, sums)]
-    found += [*gaps.missingness_findings(study), *values.sentinel_findings(study)]
+    found += [*missingness_findings(study), *sentinel_findings(study)]
     leaks, sentinels = leaked(study, found), _named(found, "sentinel")
-    found += [*values.outlier_findings(study, sentinels), *coded_findings(study)]
+    found += [*outlier_findings(study, sentinels), *coded_findings(study)]
     spoiled = sentinels | _named(found, "coded")
     off_line = spoiled | {one.columns[0] for one in found if one.kind == "outliers"}
     found += [
@@ -33,9 +39,9 @@ def search(study: Study, effects: Mapping[str, Effect]) -> list[Finding]:
         *confounding_findings(study, leaks, [names_of(equation.columns) for equation in sums]),
         *shape_findings(study, effects, off_line | leaks),
         *redundancy_findings(study, leaks),
-        *equations.conditioning_findings(study, sums, leaks),
-        *values.skew_findings(study, spoiled),
-        *gaps.row_loss_findings(study),
+        *conditioning_findings(study, sums, leaks),
+        *skew_findings(study, spoiled),
+        *row_loss_findings(study),
         *layout.duplicate_findings(study),
         *layout.rare_level_findings(study),
         *layout.identifier_findings(study),

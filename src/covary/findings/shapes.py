@@ -113,7 +113,10 @@ def _shape(scores: Vector, turns: list[int], effect: Effect, cuts: Vector | None
         return "rises and falls more than once"
     if turns:
         is_peak = scores[turns[0]] > 0
-        return f"{'rises and then falls' if is_peak else 'falls and then rises (a U)'}, turning near {effect.labels[turns[0]]},"
+        return (
+            f"{'rises and then falls' if is_peak else 'falls and then rises (a U)'}, "
+            f"turning near {effect.labels[turns[0]]},"
+        )
     steps = np.diff(scores) * np.sign(scores[-1] - scores[0])
     way = "rises" if scores[-1] > scores[0] else "falls"
     if (

@@ -25,6 +25,7 @@ from covary.selection.ranking import Ranking
 REAL = 0.01
 """A link counts as real when its p-value, adjusted for all the tests, is below this."""
 _ROWS_A_LEVEL = 4
+_ENOUGH_FOR_A_SHAPE = 20
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 4_000_000
 _STREAM_ROWS = 200_000
@@ -54,6 +55,12 @@ class Study:
     @cached_property
     def features(self) -> list[Column]:
         return [column for column in self.columns if column is not self.target]
+
+    @cached_property
+    def quantities(self) -> list[Column]:
+        """The numbers, other than flags and dates, that have enough values to show a shape."""
+        columns = [column for column in self.columns if column.kind in ("discrete", "continuous")]
+        return [column for column in columns if self.seen[column.name].n >= _ENOUGH_FOR_A_SHAPE]
 
     @cached_property
     def rows(self) -> MemorySource:

@@ -91,7 +91,9 @@ def _study(source: Source, target: str | None, excluded: list[str], positive: An
     )
     associations = associations_of(source, paired, None, choice.skipped)
     seen = {column.name: found for column, found in zip(paired, source.distributions(paired), strict=True)}
-    return Study(source, described, goal, profile, associations, goal and _drivers(associations, goal), seen)
+    return Study(
+        source, described, goal, profile, associations, _drivers(associations, goal) if goal else None, seen
+    )
 
 
 def _drivers(found: Associations, target: Column) -> Ranking:
@@ -145,7 +147,8 @@ def _sampling(study: Study) -> list[str]:
     checked = "every row" if study.rows is study.source else f"a sample of {counted(study.rows.rows, 'row')}"
     return [
         "The profile, associations and drivers use every row. The searches behind the findings picked their "
-        f"candidates on a sample of {counted(study.sample.rows, 'row')}, and checked them on {checked} unless "
+        f"candidates on a sample of {counted(study.sample.rows, 'row')}, "
+        f"and checked them on {checked} unless "
         "a finding says otherwise."
     ]
 

@@ -70,9 +70,17 @@ def rank(
         raise CovaryError(f"There is no column to rank against {goal.name!r}. Name others in columns=.")
     scores, p, n, notes, exactness = _scores(source, used, goal, by, bins)
     return Ranking.of(
-        goal.name, by, names_of(used), scores, p, n,
-        skipped=choice.skipped, notes=notes, exactness=exactness, _library=source.library,
-    )  # fmt: skip
+        goal.name,
+        by,
+        names_of(used),
+        scores,
+        p,
+        n,
+        skipped=choice.skipped,
+        notes=notes,
+        exactness=exactness,
+        _library=source.library,
+    )
 
 
 def target_named(source: Source, name: str, *, numeric: bool = False) -> Column:

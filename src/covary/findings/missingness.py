@@ -1,4 +1,4 @@
-"""`row_loss` and `missingness`: what gaps cost, and what they go with."""
+"""`missingness`: gaps that come together, or that go with another column."""
 
 from __future__ import annotations
 
@@ -17,43 +17,12 @@ from covary._summaries.group_sums import GroupSums
 from covary.findings.drivers import leak_action
 from covary.findings.finding import Finding, joined, share_bars
 from covary.findings.study import REAL, Study, short_labels
-from covary.regression.features import KEPT_SHARE
 
 _FEWEST_GAPS = 10
 _TOGETHER = 0.7
 _MOST_GROUPS = 12
 _MOST_FINDINGS = 5
 _MOST_LEVELS = 30
-
-
-def row_loss_findings(study: Study) -> Iterator[Finding]:
-    gappy = sorted((column for column in study.features if study.coverage(column) < 1), key=study.coverage)
-    if sum(study.seen[column.name].missing for column in gappy) <= (1 - KEPT_SHARE) * study.source.rows / 2:
-        return
-    rows = study.rows.whole()
-    eligible = ~np.isnan(rows.numbers(study.target)) if study.target else np.ones(rows.rows, bool)
-    total, complete, kept = max(np.count_nonzero(eligible), 1), eligible.copy(), []
-    costs = {}
-    for column in reversed(gappy):
-        has_value = ~np.isnan(rows.numbers(column))
-        complete &= has_value
-        kept.append(np.count_nonzero(complete) / total)
-        costs[column.name] = np.count_nonzero(eligible & ~has_value) / total
-    enough = sum(share >= KEPT_SHARE for share in kept)
-    if costly := {column.name: costs[column.name] for column in gappy[: len(gappy) - enough]}:
-        named = joined([f"{name} ({percent(cost).text} gaps)" for name, cost in costly.items()], 3)
-        without = percent(kept[enough - 1] if enough else 1).text
-        yield Finding(
-            "row_loss",
-            list(costly),
-            f"A model of every column would lose {percent(1 - kept[-1]).text} of the rows{study.basis(study.rows)}, "
-            f"mainly to {named}.",
-            f"Leave {'it' if len(costly) == 1 else 'those'} out, as regress does by default, to keep {without} of "
-            "the rows; or use missing='indicator'.",
-            1 - kept[-1],
-            0.5 + 0.25 * (1 - kept[-1]),
-            share_bars("rows lost to each column", costly),
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,7 +163,10 @@ def _finding(study: Study, group: Columns, splits: list[Split]) -> Finding:
         _where(study, first),
         (percent(rate).text for rate in (first.rate_inside, first.rate_outside)),
     )
-    text = f"{names[0]} is missing in {high} of the rows where {where}, and {low} of the rest{study.basis(study.rows)}"
+    text = (
+        f"{names[0]} is missing in {high} of the rows where {where}, "
+        f"and {low} of the rest{study.basis(study.rows)}"
+    )
     picture = share_bars(f"gaps in {names[0]}", {where: first.rate_inside, "otherwise": first.rate_outside})
     if first.column is study.target and first.column.kind == "binary" and first.phi >= 0.87:
         text = f"{text}, so its gaps alone give the target away."
@@ -213,7 +185,10 @@ def _finding(study: Study, group: Columns, splits: list[Split]) -> Finding:
     action = (
         "The rows that are left are not a random sample, so results hold for them only."
         if has_target
-        else "Dropping those rows would tilt the sample. Use missing='indicator', or fill the gaps if they mean 'none'."
+        else (
+            "Dropping those rows would tilt the sample. Use missing='indicator', "
+            "or fill the gaps if they mean 'none'."
+        )
     )
     importance = 0.76 if has_target else 0.34 + 0.2 * min(4 * gap_share * (1 - gap_share), 1)
     return Finding(
