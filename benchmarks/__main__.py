@@ -1,4 +1,4 @@
-"""python -m benchmarks [PATTERN ...] times the cases whose names match a pattern, and prints a Markdown table."""
+"""python -m benchmarks [PATTERN ...] times the cases whose names match, and prints a table."""
 
 import argparse
 import importlib
