@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from covary._display.blocks import cell_text, number, percent
 from covary.describe.column_profile import ColumnProfile
 from covary.report.plots import Mark, Scale, clipped, minus
+from covary.report.privacy import FEWEST_FOR_QUARTILES, FEWEST_IN_GROUP
 
 if TYPE_CHECKING:
     from covary.report.analysis import Analysis
@@ -44,7 +45,7 @@ def column_rows(analysis: Analysis) -> list[ColumnRow]:
 
 def _row(one: ColumnProfile, tags: list[str]) -> ColumnRow:
     is_private = one.kind in ("identifier", "text")
-    is_drawn = one.histogram is not None and not is_private
+    is_drawn = one.histogram is not None and not is_private and one.n >= FEWEST_FOR_QUARTILES
     return ColumnRow(
         one.name,
         one.kind,
@@ -84,9 +85,8 @@ def _shapes(one: ColumnProfile) -> tuple[str, list[float]]:
 
 
 def _levels(one: ColumnProfile) -> list[Mark]:
-    """A value that only one row has is not named."""
     return [
         Mark(clipped(cell_text(level, 15), _LONGEST_LEVEL), percent(count / one.n).text, 100 * count / one.n)
         for level, count in one.top[:_MOST_LEVELS]
-        if count > 1
+        if count >= FEWEST_IN_GROUP
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,6 +21,9 @@ from covary.report.privacy import FEWEST_IN_GROUP
 if TYPE_CHECKING:
     from covary.report.analysis import Analysis
 
+_THIN_ROWS = 30
+_FIRST_PICTURES = 6
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -33,6 +37,8 @@ class Stack:
 @dataclass(frozen=True)
 class Driver:
     name: str
+    positive: str
+    """Of two labels, the one that a signed link is about."""
     warning: str
     is_real: bool
     n: str
@@ -50,6 +56,10 @@ class DriverList:
     measure: str
     classes: list[str]
     """Empty unless the target has more than two."""
+    order: list[str]
+    """An ordinal target's levels, which count from 1."""
+    thin_rows: int = _THIN_ROWS
+    first_pictures: int = _FIRST_PICTURES
 
 
 def driver_list(analysis: Analysis) -> DriverList | None:
@@ -59,29 +69,39 @@ def driver_list(analysis: Analysis) -> DriverList | None:
     outcome, real = Outcome.of(study, study.target), {column.name for column in study.real_drivers}
     levels = [] if outcome.classes is None else [str(study.target.levels[k]) for k in outcome.classes]
     classes = levels if study.target.kind == "nominal" else []
-    # One scale makes the pictures comparable. A leak would flatten the rest, so it gets its own.
-    shared = _scale([effect for effect in analysis.effects if effect.column not in ranking.marks])
     drivers = []
-    for effect in analysis.effects:
-        place, warning = ranking.columns.index(effect.column), ranking.marks.get(effect.column, "")
+    for effect, scale in zip(analysis.effects, _scales(analysis.effects, ranking.marks), strict=True):
+        place = ranking.columns.index(effect.column)
         is_signed = _is_signed(study, effect)
         driver = Driver(
             effect.column,
-            warning,
+            _positive(study, effect) if is_signed else "",
+            ranking.marks.get(effect.column, ""),
             effect.column in real,
             number(ranking.n[place]),
             [_link(ranking.scores[place]), _link(effect.alone, is_signed), _link(effect.adjusted, is_signed)],
-            None if classes else _plot(outcome, effect, _scale([effect]) if warning else shared),
+            None if classes else _plot(outcome, effect, scale, _mean(study, outcome)),
             _stacks(effect, classes) if classes else [],
-            _remark(outcome, effect),
+            _remark(study, outcome, effect),
         )
         drivers.append(driver)
-    return DriverList(drivers, len(ranking.columns), outcome.series()[0], classes)
+    order = [str(level) for level in study.target.levels] if study.target.kind == "ordinal" else []
+    return DriverList(drivers, len(ranking.columns), outcome.series()[0], classes, order)
+
+
+def _mean(study: Study, outcome: Outcome) -> float:
+    """The target's mean over every row, which for two classes is the share of the positive one."""
+    return study.seen[outcome.column.name].moments.mean + (outcome.column.kind == "ordinal")
 
 
 def _is_signed(study: Study, effect: Effect) -> bool:
     column = study.described[effect.column]
     return bool(study.target and column.kind != "ordinal" and study.pair("pearson", column, study.target))
+
+
+def _positive(study: Study, effect: Effect) -> str:
+    column = study.described[effect.column]
+    return str(column.levels[1]) if column.labelled else ""
 
 
 def _link(value: float, is_signed: bool = False) -> Mark | None:
@@ -99,12 +119,24 @@ def _bins(effect: Effect) -> list[tuple[str, float, Vector]]:
     ]
 
 
+def _scales(effects: list[Effect], leaks: Collection[str]) -> list[Scale]:
+    """Pictures that are seen together share a scale. A leak would flatten the rest, so it gets its own."""
+    scales = []
+    for together in (effects[:_FIRST_PICTURES], effects[_FIRST_PICTURES:]):
+        shared = _scale([effect for effect in together if effect.column not in leaks])
+        scales += [_scale([effect]) if effect.column in leaks else shared for effect in together]
+    return scales
+
+
 def _scale(effects: list[Effect]) -> Scale:
     return Scale.around(means[0] for effect in effects for _, _, means in _bins(effect)).rounded()
 
 
-def _plot(outcome: Outcome, effect: Effect, scale: Scale) -> Plot | None:
-    marks = [Mark(label, outcome.text(means[0]), scale.at(means[0])) for label, _, means in _bins(effect)]
+def _plot(outcome: Outcome, effect: Effect, scale: Scale, mean: float) -> Plot | None:
+    marks = [
+        Mark(label, minus(outcome.text(means[0])), scale.at(means[0]), n < _THIN_ROWS)
+        for label, n, means in _bins(effect)
+    ]
     if not marks:
         return None
     if effect.are_shares:
@@ -112,7 +144,6 @@ def _plot(outcome: Outcome, effect: Effect, scale: Scale) -> Plot | None:
     else:
         is_date = outcome.column.storage == "datetime"
         ticks = scale.ticks(partial(value_text, outcome.column) if is_date else tick_text)
-    mean = (effect.n / effect.n.sum()) @ effect.means[:, 0]
     shape = "line" if effect.is_ordered and len(marks) > 2 else "dots"
     return Plot(shape, f"{effect.series[0]} by {effect.column}", marks, scale.at(mean), ticks)
 
@@ -127,12 +158,15 @@ def _stacks(effect: Effect, classes: list[str]) -> list[Stack]:
     ]
 
 
-def _remark(outcome: Outcome, effect: Effect) -> str:
+def _remark(study: Study, outcome: Outcome, effect: Effect) -> str:
     remarks = []
+    levels, shown = study.profile[effect.column].distinct, len(effect.labels)
+    if not effect.is_ordered and levels > shown:
+        remarks.append(f"The {shown} commonest of {levels:,} levels.")
     if effect.gap_n >= FEWEST_IN_GROUP and len(effect.series) == 1:
         remarks.append(
             f"Where it is missing ({counted(effect.gap_n, 'row')}): {outcome.text(effect.gap_means[0])}."
         )
-    if thin := len(effect.labels) - len(_bins(effect)):
+    if thin := shown - len(_bins(effect)):
         remarks.append(f"Not drawn: {counted(thin, 'group')} of under {FEWEST_IN_GROUP} rows.")
     return " ".join(remarks)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covary._data.column import Column
 from covary._data.kinds import in_order
 from covary._display.blocks import Block
 from covary._display.result import Result
 from covary.errors import counted
 from covary.regression.model import Model
+from covary.report.privacy import without_cells
 
 if TYPE_CHECKING:
     from covary.report.analysis import Analysis
@@ -33,7 +33,7 @@ def method_of(analysis: Analysis) -> Method:
     facts = {
         "Rows": [f"The table has {counted(analysis.rows, 'row')}.", *analysis.associations.notes],
         "Sampling": _sampling(analysis),
-        "Reading": analysis.reading,
+        "Reading": without_cells(analysis.reading, analysis._study.source.names),
         "Left out": skipped_sentences(analysis),
         "Notes": [*analysis.notes, *analysis.profile.notes],
     }
@@ -61,16 +61,18 @@ def _sampling(analysis: Analysis) -> list[str]:
 
 
 def reproducing_code(analysis: Analysis) -> dict[str, list[str]]:
-    study, target = analysis._study, analysis._study.target
     kinds, positive = _kinds(analysis), _positives(analysis)
-    excluded = [name for name in study.source.names if name not in study.described]
-    settings = {"kinds": kinds, "exclude": excluded}
+    excluded = [name for name in analysis.skipped if name not in analysis._study.described]
+    settings: dict[str, Any] = {"kinds": kinds, "exclude": excluded}
     setup = [line for name, value in settings.items() if value for line in _assignment(name, value)]
     typed, narrowed = ["kinds=kinds"] * bool(kinds), ["exclude=exclude"] * bool(excluded)
-    goal = [_literal(target.name)] if target else []
+    goal = [] if analysis.target is None else [_literal(analysis.target)]
     coded = [f"positive={_literal(positive)}"] * bool(positive)
+    drivers = [_call("drivers", "rank", *goal, *narrowed, *typed), "effects = analysis.effects"]
 
     def over(names: list[str], result: str, function: str) -> list[str]:
+        if positive:  # These functions take no positive=.
+            return [f"{result} = analysis.{result}"]
         if not excluded:
             return [_call(result, function, *typed)]
         return [*_assignment("columns", names), _call(result, function, "columns=columns", *typed)]
@@ -78,15 +80,12 @@ def reproducing_code(analysis: Analysis) -> dict[str, list[str]]:
     code = {
         "Set up": ["import covary as cv", *setup],
         "Findings": [_call("analysis", "analyze", *goal, *narrowed, *typed, *coded)],
-        "Drivers": [_call("drivers", "rank", *goal, *narrowed, *typed), "effects = analysis.effects"]
-        if target
-        else [],
-        "Associations": over(analysis.associations.columns, "associations", "associate"),
+        "Drivers": drivers if analysis.effects else [],
+        "Associations": over(analysis.associations.columns, "associations", "associate")
+        * (len(analysis._study.columns) > 1),
         "Model": _model_code(analysis, [*typed, *coded]),
         "Columns": over(analysis.profile.columns, "profile", "profile"),
     }
-    if not analysis.effects:
-        del code["Drivers"]
     return {part: lines for part, lines in code.items() if lines}
 
 
@@ -113,16 +112,11 @@ def _kinds(analysis: Analysis) -> dict[str, Any]:
 
 
 def _positives(analysis: Analysis) -> dict[str, Any]:
-    """The level that counts as 1, where it might not be the default."""
-    study = analysis._study
-
-    def is_stated(column: Column) -> bool:
-        return column is study.target or column.levels != in_order(column.levels)
-
+    """The level that counts as 1, where the user chose another than the last."""
     return {
         column.name: column.levels[1]
-        for column in study.described.values()
-        if column.kind == "binary" and column.labelled and is_stated(column)
+        for column in analysis._study.described.values()
+        if column.kind == "binary" and column.labelled and column.levels != in_order(column.levels)
     }
 
 

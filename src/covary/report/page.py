@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from covary._data.atomic import write_text
 from covary._display.text import printable
@@ -25,6 +25,7 @@ from covary.report.method import method_of
 from covary.report.model_tables import model_tables
 from covary.report.pairs import pair_data
 from covary.report.plots import picture_plot
+from covary.report.privacy import FEWEST_FOR_PICTURES
 
 if TYPE_CHECKING:
     from covary.report.analysis import Analysis
@@ -40,7 +41,7 @@ def save_report(analysis: Analysis, path: str | os.PathLike[str]) -> None:
 def notebook_frame(analysis: Analysis) -> str:
     """The frame has no origin, so the page and the notebook cannot reach each other."""
     return (
-        '<iframe title="covary report" sandbox="allow-scripts" allow="clipboard-write" '
+        '<iframe title="covary report" sandbox="allow-scripts" '
         f'style="width:100%;height:760px;border:0" srcdoc="{html.escape(report_html(analysis))}"></iframe>'
     )
 
@@ -51,6 +52,7 @@ def report_html(analysis: Analysis) -> str:
     return page.render(
         analysis=analysis,
         first_screen=FIRST_SCREEN,
+        has_pictures=analysis.rows >= FEWEST_FOR_PICTURES,
         findings=[(finding, picture_plot(finding.picture)) for finding in analysis.findings],
         drivers=driver_list(analysis),
         pairs=pair_data(analysis),
@@ -108,6 +110,11 @@ def _naming(sentence: str, names: Sequence[str]) -> Markup:
     choices = "|".join(re.escape(name) for name in known if name in sentence)
     pieces = re.split(rf"(?<![\w.])({choices})(?!\.?\w)", sentence) if choices else [sentence]
     return Markup().join(
-        Markup("<bdi>{}</bdi>").format(piece) if place % 2 else piece
+        Markup("<bdi>{}</bdi>").format(piece) if place % 2 else _unbroken(piece)
         for place, piece in enumerate(map(printable, pieces))
     )
+
+
+def _unbroken(words: str) -> Markup:
+    """A line never breaks inside "r = +0.14"."""
+    return Markup(re.sub(r"\br = \S+", r'<span class="whole">\g<0></span>', str(escape(words))))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, names_of
 from covary._display.charts import clustered_order
 from covary._display.text import printable
 from covary._encode.bins import frequency_cuts
@@ -16,7 +16,7 @@ from covary._numeric.arrays import Array, Integers, Matrix
 from covary._summaries.counts import PairCounts
 from covary.findings.study import Study, short_labels
 from covary.report.plots import clipped
-from covary.report.privacy import FEWEST_FOR_PAIRS, FEWEST_IN_GROUP
+from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP
 
 if TYPE_CHECKING:
     from covary.report.analysis import Analysis
@@ -48,6 +48,7 @@ def pair_data(analysis: Analysis) -> dict[str, Any] | None:
         # The lower triangle, row by row, in hundredths. An undefined strength is -1.
         "strengths": _hundredths(strengths[np.tril_indices(len(columns), -1)]),
         "strongest": _strongest(strengths, first, second),
+        "opening": _opening(analysis, columns),
         "axes": axes,
         "sampled": 0 if study.sample is study.source else study.sample.rows,
         "details": {
@@ -87,6 +88,13 @@ def _strongest(strengths: Matrix, first: Integers, second: Integers) -> list[lis
     return [[int(first[k]), int(second[k])] for k in best if strengths[first[k], second[k]] > 0]
 
 
+def _opening(analysis: Analysis, columns: list[Column]) -> list[int] | None:
+    """The pair to show first: the target and its best driver that is not a leak."""
+    names, ranking = names_of(columns), analysis.drivers
+    sound = [name for name in ranking.columns if name not in ranking.marks] if ranking else []
+    return [names.index(str(analysis.target)), names.index(sound[0])] if sound and sound[0] in names else None
+
+
 def _hundredths(values: Array) -> list[int | None]:
     return [None if math.isnan(value) else round(100 * value) for value in values.tolist()]
 
@@ -95,7 +103,7 @@ def _tables(
     study: Study, columns: list[Column], first: Integers, second: Integers
 ) -> tuple[list[dict[str, Any]], list[list[int]]]:
     """Each column's axis, and each pair's counts row by row. A tiny table gets neither."""
-    if study.sample.rows < FEWEST_FOR_PAIRS:
+    if study.sample.rows < FEWEST_FOR_PICTURES:
         return [], []
     axes, codes = zip(*(_axis(study, column) for column in columns), strict=True)
     sizes = np.array([len(axis["labels"]) + 1 for axis in axes])
@@ -113,9 +121,17 @@ def _axis(study: Study, column: Column) -> tuple[dict[str, Any], Array]:
     kept = np.argsort(-counts, kind="stable")[: _MOST_ORDERED_LEVELS if column.has_numbers else _MOST_BINS]
     kept = kept[counts[kept] >= FEWEST_IN_GROUP]
     kept = np.sort(kept) if column.has_numbers else kept
-    groups = np.full(coding.size + 1, len(kept) + 1, np.uint8)
+    rest = counts.sum() - counts[kept].sum()
+    # Pooled levels that outnumber the named ones would hide them.
+    is_pooled = bool(FEWEST_IN_GROUP <= rest <= counts.sum() / 2)
+    groups = np.full(coding.size + 1, is_pooled * (len(kept) + 1), np.uint16)
     groups[0], groups[kept + 1] = 0, np.arange(1, len(kept) + 1)
     every_label = short_labels(coding)
     labels = [printable(clipped(every_label[place], _LONGEST_LABEL)) for place in kept]
-    labels += ["(other)"] * bool(counts[kept].sum() < counts.sum())
-    return {"labels": labels, "binned": coding.is_binned, "ordered": column.has_numbers}, groups[codes]
+    axis = {
+        "labels": labels + ["(other)"] * is_pooled,
+        "binned": coding.is_binned,
+        "ordered": column.has_numbers,
+        "partial": bool(rest and not is_pooled),
+    }
+    return axis, groups[codes]

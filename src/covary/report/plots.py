@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from covary._display.blocks import number, percent
+from covary._display.blocks import fixed, number, percent
 from covary.findings.finding import Picture
 
 _LABEL_LETTERS = 40
@@ -27,7 +27,7 @@ class Scale:
 
     def rounded(self) -> Scale:
         """Widened to round ends, a few round steps apart."""
-        rough = self.high / 4 - self.low / 4
+        rough = self.high / 5 - self.low / 5
         if not max(1e-300, 8 * math.ulp(self.high)) < rough < 1e300:
             return self
         power = 10.0 ** math.floor(math.log10(rough))
@@ -52,6 +52,8 @@ class Mark:
     label: str
     text: str
     at: float
+    is_thin: bool = False
+    """Whether it rests on few rows."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def picture_plot(picture: Picture) -> Plot:
     scale = Scale.around([*picture.values, *([] if is_line else [0])])
     if picture.shape != "bars":
         scale = scale.rounded()
-    elif picture.are_shares or scale.high == scale.low:
+    elif (picture.are_shares and len(picture.values) == 1) or scale.high == scale.low:
         scale = Scale.around([scale.low, scale.high, 1])
     text = share_text if picture.are_shares else _text_for(scale)
     marks = [
@@ -96,12 +98,12 @@ def picture_plot(picture: Picture) -> Plot:
 def _text_for(scale: Scale) -> Callable[[float], str]:
     """Correlations read best with two decimals each."""
     if 0.1 <= max(-scale.low, scale.high) <= 1:
-        return lambda value: minus(f"{value:z.2f}")
+        return lambda value: minus(fixed(value, signed=scale.low < 0).text)
     return lambda value: minus(number(value, 3))
 
 
 def share_text(share: float) -> str:
-    return percent(share).text
+    return minus(percent(share).text)
 
 
 def share_tick(share: float) -> str:

@@ -191,7 +191,7 @@ function explore(pairs) {
     return button;
   });
   if (buttons.length) byId("strongest").append(element("h3", "The strongest pairs"), ...buttons);
-  choose(...(upright[0] ?? [1, 0]));
+  choose(...(pairs.opening ?? upright[0] ?? [1, 0]));
 }
 
 if (byId("pair-data")) explore(new Pairs(JSON.parse(byId("pair-data").textContent)));

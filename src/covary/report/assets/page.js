@@ -23,7 +23,7 @@ function searchColumns() {
     row.hidden = !words.every((word) => text.includes(word));
   }
   const shown = rows.filter((row) => !row.hidden).length;
-  byId("matches").textContent = shown < rows.length ? `${shown} of ${rows.length}` : "";
+  byId("matches").textContent = `${shown} of ${rows.length}`;
 }
 byId("search").addEventListener("input", searchColumns);
 

@@ -68,15 +68,16 @@ class Pairs {
 
   note(a, b) {
     if (a === b) return "Choose two different columns.";
-    if (!this.axes.length) return "With so few rows, a picture would give the rows away.";
+    if (!this.axes.length) return "";
     if (this.detail(a, b) === undefined) {
       return `Only the ${counted(this.detailed.size)} leading pairs are drawn. cv.associate gives the rest.`;
     }
-    if (!this.table(a, b)) return "No row has both columns.";
+    if (!this.table(a, b)) return "Too few rows share a level to draw.";
     return [
-      `A circle's area counts rows${this.sampled ? ` in a sample of ${counted(this.sampled)}` : ""}.`,
-      "Filled ones hold clearly more than if the columns were unrelated.",
-      this.axes[a].binned || this.axes[b].binned ? "Bins hold about as many rows each, from the value shown." : "",
+      `Each stack of circles shows how its rows divide${this.sampled ? `, in a sample of ${counted(this.sampled)}` : ""}.`,
+      "Filled ones hold clearly more than chance would put there.",
+      this.axes[a].binned || this.axes[b].binned ? "A bin is labelled by its least value." : "",
+      this.axes[a].partial || this.axes[b].partial ? "Rare levels are left out." : "",
     ].join(" ");
   }
 }
@@ -108,14 +109,16 @@ function bubbles(pairs, a, b) {
     const transform = `translate(${x(j) + 3 * isSlanted} ${bottom + 13}) rotate(${-45 * isSlanted})`;
     picture.append(shape("text", { class: isSlanted ? "end" : "", transform }, clip(label, 14)));
   });
-  const [largest, total] = [Math.max(...table.flat()), sum(table.flat())];
+  const stacks = across.labels.map((_, j) => sum(table.map((row) => row[j])));
+  const largest = Math.max(...table.flatMap((row) => row.map((count, j) => count && count / stacks[j])));
   table.forEach((row, i) => {
     row.forEach((count, j) => {
       if (!count) return;
-      const expected = (sum(row) * sum(table.map((other) => other[j]))) / total;
-      const r = Math.max(0.47 * Math.min(width, height) * Math.sqrt(count / largest), 1);
-      const title = `${down.labels[i]}, ${across.labels[j]}: ${counted(count)} (${expected.toFixed(1)} if unrelated)`;
-      const isExcess = pairs.strength(a, b) > 0 && count > expected + 2 * Math.sqrt(expected);
+      const expected = (sum(row) * stacks[j]) / sum(stacks);
+      const spread = Math.sqrt(expected * (1 - sum(row) / sum(stacks)) * (1 - stacks[j] / sum(stacks)));
+      const r = Math.max(0.47 * Math.min(width, height) * Math.sqrt(count / stacks[j] / largest), 1);
+      const title = `${down.labels[i]}, ${across.labels[j]}: ${counted(count)} of ${counted(stacks[j])} rows`;
+      const isExcess = pairs.strength(a, b) > 0 && count > expected + 2 * spread;
       picture.append(shape("circle", { class: isExcess ? "" : "usual", cx: x(j), cy: y(i), r }, shape("title", {}, title)));
     });
   });
