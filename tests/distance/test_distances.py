@@ -139,6 +139,12 @@ def test_units_do_not_matter(metric, p, unit, gaps):
     assert_allclose(cv.distances(data * unit, metric=metric, p=p).matrix / scale, expected, 1e-12, 1e-14)
 
 
+def test_correlation_holds_up_to_the_largest_floats():
+    assert cv.distances([[1e308, -1e308, 0], [-1, 1, 0]], metric="correlation").matrix[0, 1] == pytest.approx(
+        2
+    )
+
+
 def test_one_wild_row_does_not_blur_the_rest():
     matrix = cv.distances([[0, 0], [3e-200, 4e-200], [3e300, 4e300]], metric="euclidean").matrix
     assert_allclose(matrix[0], [0, 5e-200, 5e300], rtol=1e-14)

@@ -105,6 +105,9 @@ def test_a_key_names_the_neighbours_and_is_not_compared(make_frame):
 def test_one_query_may_be_a_flat_row():
     data = naive.table(20, 3)
     assert cv.nearest(data, data[4], k=1).indices.tolist() == [[4]]
+    table = mixed(20).to_pandas()
+    for query in (table.iloc[4], table.iloc[4].tolist(), table.iloc[4].to_dict()):
+        assert cv.nearest(table, query, k=1).indices.tolist() == [[4]]
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def undefined_notes(distances: Array, metric: str, repeats: int = 1) -> list[str
     return [
         f"The distance is {value} for {counted(count, 'pair')}: {reason}."
         for test, value, reason in reasons
-        if (count := sum(np.count_nonzero(test(part)) for part in parts) // repeats)
+        if (count := sum(int(np.count_nonzero(test(part))) for part in parts) // repeats)
     ]
 
 

@@ -79,7 +79,7 @@ def read_weights(weights: Any, names: Sequence[str], known: Sequence[str]) -> Ve
         return None
     by_name = {str(name): weight for name, weight in weights.items()} if hasattr(weights, "items") else {}
     # A Series may be labelled by column, or be a plain list.
-    if isinstance(weights, Mapping) or not by_name.keys().isdisjoint(known):
+    if isinstance(weights, Mapping) or any(name in known and not name.isdecimal() for name in by_name):
         for name, weight in by_name.items():
             if name not in known:
                 raise unknown_column(name, known)
@@ -191,7 +191,7 @@ def learn_normalization(source: Source, columns: Columns, method: Any) -> tuple[
         learnt = [each for _, _, each in choices(source, list(places), 1).values()]
     else:
         learnt = learn(source, list(places), method)
-    scales = {
+    scales: dict[int, Scale] = {
         place: partial(_logged, column.name, each.scale) if isinstance(each.scale, Log) else each.scale.apply
         for (column, place), each in zip(places.items(), learnt, strict=True)
     }

@@ -1,10 +1,12 @@
 """Turn whatever the user passed into records that can be measured."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Set, Sized
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 
+from covary._data.frames import library_of
 from covary._engine.choosing import checked_names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, need_memory, open_source
@@ -20,6 +22,10 @@ from covary.errors import CovaryError
 
 def opened(data: Data, other: Data, options: Options) -> Any:
     """A Source, unless the records can be read as they are."""
+    if isinstance(data, np.ndarray) and data.ndim == 2 and is_sparse(other):
+        raise CovaryError(
+            "The second matrix is sparse and the first is not. Pass scipy.sparse.csr_array(data)."
+        )
     if _are_plain_arrays(data, other, options) or holds_items(data, baskets=options.metric in FOR_SETS):
         return data
     source = open_source(data, options.kinds)
@@ -81,23 +87,24 @@ def _array_space(data: Any, other: Any, options: Options) -> tuple[Space, About]
 
 
 def other_table(other: Data, source: Source) -> MemorySource:
-    """The second table. One record may be given as a dict of values, or as a flat row."""
-    if isinstance(other, Mapping) and not any(
-        hasattr(value, "__len__") and not isinstance(value, str) for value in other.values()
-    ):
-        other = {name: [value] for name, value in other.items()}
-    elif (
-        isinstance(other, list | tuple | np.ndarray)
-        and len(source.names) > 1
-        and all(map(np.isscalar, other))
-    ):
-        other = (
-            {name: [value] for name, value in zip(source.names, other, strict=True)}
-            if len(other) == len(source.names)
-            else other
-        )
-    return need_memory(
-        open_source(other), "The second table", "Load it, or swap the two so that the smaller is second."
+    """The second table, which may be a single record."""
+    record = _one_record(other, source.names)
+    opened = open_source(other if record is None else {name: [value] for name, value in record.items()})
+    return need_memory(opened, "The second table", "Load it, or swap the two so that the smaller is second.")
+
+
+def _one_record(other: Data, names: list[str]) -> Mapping[Any, Any] | None:
+    """A dict of single values, a row of a pandas table, or a flat list with a value for each column."""
+    if isinstance(other, list | tuple | np.ndarray) and 1 < len(names) == length_hint(other):
+        other = dict(zip(names, other, strict=True))
+    elif library_of(other) == "pandas" and other.ndim == 1 and len(names) > 1:
+        other = other.to_dict()
+    if not isinstance(other, Mapping):
+        return None
+    return (
+        other
+        if all(isinstance(value, str) or not isinstance(value, Sized) for value in other.values())
+        else None
     )
 
 

@@ -76,7 +76,8 @@ class _BatchSearch:
     key: str | None
 
     def __call__(self, batch: Batch) -> Matches:
-        order, none = np.arange(batch.rows), np.empty(0, np.int64)
+        order: Integers = np.arange(batch.rows)
+        none = np.empty(0, np.int64)
         if not batch.rows:
             return Matches(
                 none, np.empty(0), none, np.empty(0, object), 0, self.k if self.within is None else None

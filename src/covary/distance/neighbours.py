@@ -79,7 +79,10 @@ def nearest(
     if isinstance(data, MemorySource) and options.key is not None:
         names = keys_of(data.table, options.key, np.arange(data.rows))
         keys, query_keys = names[rows], names if space.own else None
-    common = common_fields(space, space.rows, options, about) | {"keys": keys, "query_keys": query_keys}
+    common: dict[str, Any] = common_fields(space, space.rows, options, about) | {
+        "keys": keys,
+        "query_keys": query_keys,
+    }
     return (
         Neighbours(rows, distances, **common)
         if within is None

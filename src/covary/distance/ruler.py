@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from covary._numeric import threads
 from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.distance.extent import Extent
-from covary.distance.kernels import measuring
+from covary.distance.kernels import measuring, packing
 from covary.distance.kernels.lanes import LANES
 from covary.distance.metrics import ANGLES, MEANS, ORDERS
 from covary.distance.whitening import Whitening
@@ -36,8 +36,8 @@ class Features:
     asymmetric: Flags | bool = False
     spans: Vector | None = None
     """The ranges, where they are not those of the values."""
-    shown: dict[int, Column] = field(default_factory=dict)
-    """By a feature's place, the column that turns its numbers back into the user's values."""
+    shown: dict[int, Column] | None = None
+    """By a feature's place, the column that turns its numbers back into the user's values, if any can."""
 
 
 class Ruler:
@@ -57,11 +57,13 @@ class Ruler:
             width if whitening is None else len(whitening.kept) * (1 + partial), measuring.TERM
         )
         if whitening is not None or (metric in ANGLES and not partial):
-            self.terms[:] = (1.0, 1.0, 1.0, False)
+            self.terms[:] = (1.0, 1.0, 1.0, False, False)
         else:
             self.terms["weight"] = self.terms["factor"] = self.terms["absent"] = weights
         if metric in MEANS:
             partial |= self._learn_parts(extent)
+        if partial and whitening is None:
+            self.terms["partial"] = (extent.n < extent.records) | (self.terms["absent"] < weights)
         total = width if features.weights is None else weights.cumsum()[-1]
         weighted = metric in MEANS or (metric in ORDERS and features.weights is not None)
         self.rule = np.array((self._form(extent), p, total, partial, weighted), measuring.RULE)[()]
@@ -90,8 +92,8 @@ class Ruler:
             self.units = np.array([unit_for(size) for size in np.maximum(high, -low).clip(0)])
             low, high = low / self.units, high / self.units
         spans = high - low if features.spans is None else features.spans
-        self.spans = np.where(terms["nominal"] | (spans <= 0), 1.0, spans)
-        terms["factor"] /= self.spans
+        self.spans = spans.clip(0)
+        terms["factor"] /= np.where(terms["nominal"] | (spans <= 0), 1.0, spans)
         if self.metric == "jaccard":
             # Next to no weight: it matters only to two records of zeros, which are then alike.
             terms["absent"] *= 1e-200
@@ -114,7 +116,7 @@ class Ruler:
             return np.ldexp(block, -np.frexp(np.fmax.reduce(np.abs(block), axis=0, initial=0))[1])
         if self.metric in ANGLES:
             panels = as_panels(block)
-            measuring.to_unit_length(panels, self.weights, self.metric == "correlation")
+            packing.to_unit_length(panels, self.weights, self.metric == "correlation")
             return np.ascontiguousarray(
                 panels.transpose(1, 0, 2).reshape(len(block), -1)[:, : block.shape[1]]
             )
@@ -147,7 +149,7 @@ class Ruler:
 def as_panels(block: Matrix, order: Integers | None = None) -> Array:
     """A block's records, in this order, as panels × features × LANES."""
     panels = aligned((-(-block.shape[1] // LANES), len(block), LANES))
-    measuring.pack(block, np.arange(block.shape[1]) if order is None else order, panels)
+    packing.pack(block, np.arange(block.shape[1]) if order is None else order, panels)
     return panels
 
 

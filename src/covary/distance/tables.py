@@ -59,7 +59,8 @@ def read_tables(source: Source, other: MemorySource | None, options: Options) ->
         column for column in columns if column.asymmetric or options.metric not in ("gower", "nominal")
     ]
     about = About(names_of(columns), skipped, positive_notes(counted_as_flags), source.library)
-    features, scales = encoding.describe_features(columns, options.metric, weights), {}
+    features = encoding.describe_features(columns, options.metric, weights)
+    scales: dict[int, encoding.Scale] = {}
     if options.metric == "ordinal":
         scales, features.spans = encoding.learn_ranks(source, columns)
     elif options.normalize is not None:
@@ -96,7 +97,7 @@ def learn_ruler(
             )
     ruler = Ruler(options.metric, options.order, features, extent, whitening)
     if extent.has_gaps:
-        gappy = listed(features.names[place] for place in np.flatnonzero(extent.n < extent.records))
+        gappy = listed(features.names[place] for place in np.flatnonzero(extent.n < extent.records).tolist())
         about.notes.append(
             f"There are gaps in {gappy}. Each pair uses the {options.parts} that both fill, reweighted."
         )

@@ -46,7 +46,7 @@ def rough_panels(sides: list[Array], weights: Vector) -> tuple[list[Array], floa
 
 def build_tree(panels: Array, order: Integers, rough: Array, scale: float, slack: float) -> Tree:
     low = high = panels
-    rows, lows, highs, first_child = [_in_lanes(order)], [], [], []
+    rows, lows, highs, first_child = [_in_lanes(order)], list[Array](), [], []
     while not lows or len(low) > 1:
         least, most = low.min(axis=2), high.max(axis=2)
         low = as_panels(np.where(np.isnan(least), -np.inf, least).T.copy())

@@ -50,7 +50,7 @@ class Whitening:
         return (block[self.kept] - self.origin[:, None]) / self.sd[:, None]
 
     def apply(self, block: Matrix, with_gaps: bool) -> Matrix:
-        """Whitened values, with each gap at the mean; `with_gaps`, the unwhitened ones follow to mark them."""
+        """Whitened values, with gaps at the mean. `with_gaps`, the unwhitened ones follow to mark them."""
         scores = self.standardised(block)
         white = np.zeros_like(scores)
         # A matrix product rounds differently from place to place, so copies would drift apart.

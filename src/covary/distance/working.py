@@ -44,12 +44,14 @@ def column_parts(ruler: Ruler, a: Vector, b: Vector, names: tuple[str, str]) -> 
         table = {"weight": features.weights} | table
     rows = []
     for place, name in enumerate(features.names):
-        values = [_shown(features.shown.get(place), record[place]) for record in (a, b)]
+        values = [_shown((features.shown or {}).get(place), record[place]) for record in (a, b)]
         if counts[place]:
             share = percent(shares[place]) if np.isfinite(shares[place]) else None
             rows.append([name, *values, *(column[place] for column in table.values()), share])
         else:
             rows.append([name, *values, *[None] * len(table), "left out"])
+    if features.shown is not None and len(features.shown) < len(a):
+        steps = [f"Numbers are shown {'as ranks' if ruler.metric == 'ordinal' else 'normalised'}.", *steps]
     return [Grid(["", *names, *table, "share"], shortened(rows, _MOST_ROWS)), *steps]
 
 
@@ -74,7 +76,7 @@ def _mean(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:
     terms, weights = ruler.terms, ruler.weights
     both = np.column_stack([a, b])
     x, y = (both != 0 if ruler.metric == "jaccard" else ruler.coordinates(both)).T * 1.0
-    apart = np.where(terms["nominal"], x != y, np.abs(x - y) / ruler.spans)
+    apart = np.where(terms["nominal"], x != y, np.abs(x - y) / np.where(ruler.spans, ruler.spans, 1))
     absent = (x == 0) & (y == 0) & (terms["absent"] < terms["weight"])
     counts, table = shared & ~absent, {"part": apart}
     if not terms["nominal"].all():
@@ -193,7 +195,7 @@ def item_parts(pair: Items, is_cosine: bool, names: tuple[str, str]) -> list[Blo
         rows = [[str(item), a[item], b[item], a[item] * b[item]] for item in both]
         lengths = (np.hypot.reduce(list(record.values()), initial=0.0) for record in (a, b))
         table = [Grid(["", *names, "product"], shortened(rows, _MOST_ROWS))] if rows else []
-        return [*steps, *table, _cosine_formula(sum(row[3] for row in rows), *lengths)]
+        return [*steps, *table, _cosine_formula(sum(a[item] * b[item] for item in both), *lengths)]
     if not (a or b):
         return ["Both are empty, so they are alike."]
     latex = r"d = 1 - \frac{|A \cap B|}{|A \cup B|} = 1 - \frac{#}{#}"

@@ -72,7 +72,7 @@ def nearest(
 
     For texts, name one column and use --metric jaccard or cosine.
     """
-    source = file.open()
+    source = (file if queries and axis == "rows" else _loaded(file)).open()
     options = _by_column(source, columns, weights, positive)
     options |= {"metric": metric, "p": p, "normalize": normalize, "axis": axis, "shingles": shingles}
     result = covary.nearest(source, _second(file, queries), k=k, within=within, key=key, **options)
@@ -96,7 +96,7 @@ def distances(
     output: TableOutput = None,
 ) -> None:
     """Measure the distance between every two rows."""
-    source = file.open()
+    source = _loaded(file).open()
     options = _by_column(source, columns, weights, positive)
     options |= {"metric": metric, "p": p, "normalize": normalize, "axis": axis, "shingles": shingles}
     _show(
@@ -150,9 +150,14 @@ def _by_column(
     }
 
 
+def _loaded(file: InputFile) -> InputFile:
+    """Comparing every pair needs the rows in memory, however large the file."""
+    return replace(file, stream=bool(file.stream))
+
+
 def _second(file: InputFile, path: str | None) -> "Source | None":
     """Kinds come from the first table."""
-    return None if path is None else replace(file.sibling(path), kinds=None).open()
+    return None if path is None else replace(file.sibling(path), kinds=None, stream=False).open()
 
 
 def _show(

@@ -1,5 +1,7 @@
 """Put records in the order of a k-d tree's leaves, so that each panel holds records that are alike."""
 
+from typing import Any
+
 import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
@@ -18,6 +20,10 @@ def _widest(block: Matrix, terms: Array, rows: Integers) -> int:
         for place in range(0, half, step):
             apart = abs(values[np.uint64(rows[place])] - values[np.uint64(rows[place + half])])
             total += (apart > 0) if terms[feature].nominal else apart
+        if terms[feature].nominal and total == len(range(0, half, step)):
+            total /= (
+                8  # A category of very many levels would use up every split, and still not be sorted out.
+            )
         if total * terms[feature].factor > most:
             widest, most = feature, total * terms[feature].factor
     return widest
@@ -38,7 +44,7 @@ def _select(keys: Vector, rows: Integers, count: int) -> None:
             keys[place], rows[place] = keys[edge], rows[edge]
             keys[edge], rows[edge] = key, row
             edge += np.uint64((key < pivot) | (with_equal & (key == pivot)))
-        split = np.int64(edge)
+        split: Any = np.int64(edge)
         if with_equal and split >= count:
             return
         with_equal = split == start

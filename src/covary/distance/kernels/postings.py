@@ -1,7 +1,7 @@
 """Compare sparse records through an inverted index, visiting only the pairs that share an item."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,19 +79,19 @@ def search(
     rows: Integers,
 ) -> int:
     """Fill the heaps of `queries`; or list and count pairs, if `within` ≥ 0."""
-    count = np.int64(0)
+    count: Any = np.int64(0)
     for query in queries:
         size, limit, worst = data.asked_sizes[query], within if within >= 0 else np.inf, len(shared)
         sharing = _gather(data, query, shared, met)
         # Rows that share something come first. The rest are at 1, and are tried while that is near enough.
         for turn in range(0 if np.isnan(size) else sharing + len(shared)):
             row = np.uint64(met[np.uint64(turn)] if turn < sharing else turn - sharing)
-            if turn >= sharing and not precedes(1.0, np.int64(row), limit, worst):
+            found: Any = np.int64(row)
+            if turn >= sharing and not precedes(1.0, found, limit, worst):
                 break
             distance = _distance(shared[row], size, data.sizes[row], data.is_cosine)
             if not distance <= limit or (turn >= sharing and not _is_unmet(shared[row])):
                 continue
-            found = np.int64(row)
             if own and (found == query or (within >= 0 and found < query)):
                 continue
             if within >= 0:

@@ -135,13 +135,8 @@ def search(
     `own_leaf` is the leaf at which `panels` start if they are the tree's own, and otherwise -1.
     """
     own, once = own_leaf >= 0, own_leaf >= 0 and within >= 0
-    limits, worst, tile, leaves, count = (
-        work.limits[0],
-        work.tallies[0],
-        work.tiles[0],
-        len(tree.panels),
-        np.int64(0),
-    )
+    limits, worst, tile, leaves = work.limits[0], work.tallies[0], work.tiles[0], len(tree.panels)
+    count: Any = np.int64(0)
     for packet in range(len(panels)):
         asked, ids = panels[packet], queries[packet * LANES : (packet + 1) * LANES]
         for lane in range(LANES):
