@@ -69,6 +69,19 @@ def test_an_array_does_not_round_the_columns_that_pass_through():
     assert result.tolist() == [[2, 2**60 + 1], [4, 5]]
 
 
+def test_a_dicts_columns_pass_through_with_their_types():
+    day, wait = datetime.date(2024, 1, 2), datetime.timedelta(hours=5)
+    data = {
+        "x": [1.0, 2.0],
+        "": ["a", np.nan],
+        "day": [day, None],
+        "wait": [None, wait],
+        "hours": np.array([5, 5], "m8[h]"),
+    }
+    result = transform(open_source(data), Transformation([X], repeat, [Output("x")], list(data)))
+    assert result.to_dict(as_series=False) == data | {"": ["a", None], "hours": [wait, wait]}
+
+
 def test_a_flat_array_comes_back_flat():
     result = transform(open_source(np.arange(3)), Transformation([], double_first, [Output("x0")], ["x0"]))
     assert_array_equal(result, [0.0, 2.0, 4.0], strict=True)

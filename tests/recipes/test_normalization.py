@@ -72,6 +72,28 @@ def test_a_stream_gives_the_same_table(method, monkeypatch):
     assert streamed["word"].equals(frame["word"])
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        RNG.lognormal(size=40_960),
+        np.arange(40_960.0),
+        np.arange(40_960.0) % 11,
+        np.where(np.arange(40_960) % 11, RNG.random(40_960), np.nan),
+    ],
+    ids=["skewed", "sorted", "in step with the probes", "gaps at the probes"],
+)
+def test_long_columns_get_exact_quartiles(values):
+    assert_allclose(cv.normalize(values, "robust"), naive("robust", values), rtol=1e-12, atol=1e-14)
+
+
+def test_sketched_percentiles_keep_their_bound_beside_a_common_value(tmp_path):
+    values = np.concatenate([np.full(150_000, 5.0), np.random.default_rng(1).normal(5, 1, 150_000)])
+    recipe = cv.normalize(pl.LazyFrame({"x": values}), "percentile", recipe=True)
+    recipe.save(tmp_path / "ranks.json")
+    error = cv.Recipe.load(tmp_path / "ranks.json").apply({"x": values})["x"] - naive("percentile", values)
+    assert 0 < error.abs().max() <= recipe.exactness.bound
+
+
 def test_rows_can_keep_their_statistics_and_be_restored():
     ratings = {"user": ["a", "b", "c"], "f": [1, 5, 4], "g": [3, 4, 4], "h": [2, None, 4]}
     recipe = cv.normalize(ratings, "zscore", axis="rows", keep_stats=True, recipe=True)

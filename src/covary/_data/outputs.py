@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import datetime
+import decimal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     import polars
 
 _MILLISECONDS_A_DAY = 86_400e3
+_KEPT_TYPES = {str, datetime.date, datetime.datetime, datetime.time, datetime.timedelta, decimal.Decimal}
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ def rebuilt(table: Table, names: Sequence[str], new: Mapping[str, Filled]) -> An
             return new[name].as_polars()
         return table.native.get_column(name) if own is None else _polars_series(table, name, own[name])
 
-    return polars.DataFrame([series(name) for name in names])
+    return polars.DataFrame({name: series(name) for name in names})
 
 
 def from_matrix(table: Table, names: Sequence[str], matrix: Matrix) -> Any:
@@ -133,7 +136,10 @@ def _pandas_labels(table: Table, names: Sequence[str]) -> Any:
     places = {name: place for place, name in enumerate(table.names)}
     if all(name in places for name in names):
         return labels.take([places[name] for name in names])
-    return pandas.Index([labels[places[name]] if name in places else name for name in names])
+    own = labels.tolist()
+    return pandas.Index(
+        [own[places[name]] if name in places else name for name in names], tupleize_cols=False
+    )
 
 
 def _pandas_frame(table: Table, names: Sequence[str], new: Mapping[str, Filled]) -> Any:
@@ -187,7 +193,11 @@ def _polars_series(table: Table, name: str, values: Any) -> polars.Series:
     dtype, store = getattr(values, "dtype", None), table.store(name)
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub" and not np.ma.isMaskedArray(values):
         return polars.Series(name, np.array(values), nan_to_null=True)
-    if store.storage == "unsupported":
+    if isinstance(dtype, np.dtype) and dtype.kind in "mM":
+        unit = "ns" if "[ns]" in dtype.name else "D" if dtype == "M8[D]" else "us"
+        return polars.Series(name, np.array(values, f"{dtype.kind}8[{unit}]"))
+    types = set(map(type, values)) - {type(None)}
+    if store.storage == "unsupported" or (len(types) == 1 and types <= _KEPT_TYPES):
         return polars.Series(name, list(values), strict=False)
     if store.storage == "float":
         return polars.Series(name, store.numbers(0, len(store)), nan_to_null=True)

@@ -71,6 +71,7 @@ class RowScale:
             return []
         with np.errstate(over="ignore"):
             variance = moments.variance(self.ddof) / moments.scale / moments.scale
+        _refuse(np.isinf(variance), place, "its variance is too large to keep", "Use larger units")
         return [(moments.origin + moments.offset) / moments.scale, variance, moments.low, moments.high]
 
     def invert(self, values: Vector, mean: Vector, variance: Vector, low: Vector, high: Vector) -> Vector:

@@ -13,6 +13,7 @@ from covary._data.column import Column, Columns
 from covary._data.kinds import unit_for
 from covary._data.table import Batch
 from covary._encode.scales import CANCELLED, METHODS, Linear, Log, Method, Ranks, Scale
+from covary._encode.scales_quartiles import Quartiles, selected_quartiles, selects
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
@@ -33,6 +34,14 @@ class Learnt:
     rank_error: float = 0.0
 
 
+@dataclass(frozen=True)
+class Shape:
+    low: float
+    high: float
+    quartiles: Quartiles
+    moments: Moments
+
+
 def learn_scales(source: Source, columns: Columns, method: Method, *, ddof: int = 1) -> list[Scale]:
     """One scale for each column. Use it as `scale.apply(values)`."""
     check_choice("normalize", method, METHODS)
@@ -51,13 +60,27 @@ def learn(source: Source, columns: Columns, method: Method, ddof: int = 1) -> li
         shifted = dict(zip(doubtful, _shifted_logs(source, doubtful), strict=True)) if doubtful else {}
         return [shifted.get(column, Learnt(Log(0.0))) for column in columns]
     if method == "robust":
-        return source.each_distribution(columns, lambda _, seen: robust(seen))
+        return [robust(shape) for shape in shapes(source, columns)]
     if method in ("percentile", "normal"):
         return source.each_distribution(columns, lambda _, seen: _ranks(seen, method == "normal"))
     moments = column_moments(source, columns)
     if method == "zscore":
         return [zscore(each, ddof) for each in moments]
     return list(map(_unit, moments) if method == "unit" else map(_share, columns, moments))
+
+
+def shapes(source: Source, columns: Columns) -> list[Shape]:
+    if not selects(source):
+        return source.each_distribution(
+            columns, lambda _, seen: Shape(seen.low, seen.high, Quartiles.of(seen), seen.moments)
+        )
+    parts = zip(
+        ranges(source, columns),
+        selected_quartiles(source, columns),
+        column_moments(source, columns),
+        strict=True,
+    )
+    return [Shape(*ends, quartiles, moments) for ends, quartiles, moments in parts]
 
 
 def ranges(source: Source, columns: Columns) -> list[tuple[float, float]]:
@@ -112,22 +135,29 @@ def minmax(low: float, high: float) -> Learnt:
     return Learnt(Linear(low / unit, high / unit - low / unit, unit=unit), facts)
 
 
-def robust(seen: Distribution) -> Learnt:
-    q1, median, q3 = seen.quantiles([0.25, 0.5, 0.75]).tolist()
-    facts, unit = {"n": seen.n, "q1": q1, "median": median, "q3": q3}, seen.moments.unit
-    if not seen.low < seen.high:
+def robust(shape: Shape) -> Learnt:
+    q1, median, q3 = shape.quartiles.q1, shape.quartiles.median, shape.quartiles.q3
+    moments, facts = shape.moments, {"n": shape.moments.n, "q1": q1, "median": median, "q3": q3}
+    if not shape.low < shape.high:
         return _constant(median, facts)
-    spread, remark = q3 / unit - q1 / unit, ""
-    if not spread:
-        spread = math.sqrt(seen.moments.m2 / (seen.n - 1))
+    unit, remark = moments.unit, ""
+    if not (spread := q3 / unit - q1 / unit):
+        spread = math.sqrt(moments.m2 / (moments.n - 1))
         facts["sd"], remark = spread * unit, "its IQR is 0, so the standard deviation stands in"
-    return Learnt(Linear(median / unit, spread, unit=unit), facts, remark, seen.rank_error)
+    return Learnt(Linear(median / unit, spread, unit=unit), facts, remark, shape.quartiles.rank_error)
 
 
 def _ranks(seen: Distribution, normal: bool) -> Learnt:
     if not seen.n:
         return _constant(math.nan, {})
-    return Learnt(Ranks(seen.values, seen.counts, normal), {"n": seen.n}, "", seen.rank_error)
+    values, counts = seen.values, seen.counts
+    if seen.rank_error:
+        # A sketch leaves out values, which must not share in a common neighbour's rows. Empty knots on
+        # both sides of each kept value turn the line between them into a step.
+        values = np.union1d(values, [np.nextafter(values[:-1], np.inf), np.nextafter(values[1:], -np.inf)])
+        counts = np.zeros(len(values))
+        counts[values.searchsorted(seen.values)] = seen.counts
+    return Learnt(Ranks(values, counts, normal), {"n": seen.n}, "", seen.rank_error)
 
 
 def _length(moments: Moments) -> float:

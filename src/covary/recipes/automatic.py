@@ -10,9 +10,8 @@ from typing import Any, TypeAlias
 
 from covary._data.column import Column, Columns, names_of
 from covary._display.blocks import number
-from covary._encode.scales_learning import Learnt, learn, minmax, ranges, robust, zscore
+from covary._encode.scales_learning import Learnt, Shape, learn, minmax, ranges, robust, shapes, zscore
 from covary._engine.source import Source
-from covary._summaries.distribution import Distribution
 from covary._summaries.moments import Moments
 from covary.errors import CovaryError
 
@@ -64,18 +63,18 @@ def _checked(name: str, ends: Any) -> tuple[float, float]:
 
 
 def choices(source: Source, columns: Columns, ddof: int) -> dict[str, Chosen]:
-    chosen = source.each_distribution(columns, partial(_choice, ddof)) if columns else []
+    chosen = map(partial(_choice, ddof), columns, shapes(source, columns)) if columns else []
     return dict(zip(names_of(columns), chosen, strict=True))
 
 
-def _choice(ddof: int, column: Column, seen: Distribution) -> Chosen:
+def _choice(ddof: int, column: Column, seen: Shape) -> Chosen:
     if not seen.low < seen.high:
         return "zscore", "", zscore(seen.moments, ddof)
     if seen.low >= 0 and seen.high <= 1:
         return "minmax", "bounded: it lies within [0, 1]", minmax(seen.low, seen.high)
-    if seen.distinct == 2:
+    if len(column.levels) == 2:
         return "minmax", "bounded: it takes only two values", minmax(seen.low, seen.high)
-    q1, q3 = seen.quantiles([0.25, 0.75]).tolist()
+    q1, q3 = seen.quartiles.q1, seen.quartiles.q3
     if q3 > q1:
         excess = seen.moments.sd() / (q3 - q1) * _NORMAL_IQR
         if excess > _SQUASHED and max(q1 - seen.low, seen.high - q3) > _FAR_OUT * (q3 - q1):

@@ -148,6 +148,10 @@ def _after(source: Source, lesson: Lesson) -> Source:
     if not lesson.steps:
         return source
     transformation = replay.forwards(source, lesson.steps, list(lesson.inputs.values()), labels=False)
+    if not transformation.names:
+        raise CovaryError(
+            "select dropped every column, so later steps have nothing to learn. Relax its limits."
+        )
     changed = learnt_layout(open_source(transform(source, transformation)), transformation.names)
     kinds: dict[str, Any] = {name: kind for name, kind in source.declared.items() if name in changed.names}
     # A changed column is a number whatever it was, and however much it now looks like an identifier.

@@ -150,7 +150,10 @@ def _parameters(method: Any, given: Any) -> Any:
         return Log(_number(given, "shift"))
     if "values" in given:
         values, counts = _rising(given, "values"), _numbers(given, "counts")
-        _need(len(values) == len(counts) > 0 and (counts > 0).all(), "its counts do not match its values")
+        _need(
+            len(values) == len(counts) > 0 and counts.min() >= 0 and counts[0] * counts[-1] > 0,
+            "its counts do not match its values",
+        )
         _need(method == ("normal" if given["normal"] else "percentile"), f"{method} does not match its ranks")
         return Ranks(values, counts, bool(given["normal"]))
     linear = Linear(*(_number(given, name) for name in ("center", "spread", "correction", "unit")))

@@ -101,7 +101,8 @@ def of_steps(
             scale.apply(before[0], after[0])
         values |= zip(step.columns, after, strict=True)
         if step in shown:
-            blocks += _working(step, before, after, step.column in dates, target)
+            with np.errstate(over="ignore"):
+                blocks += _working(step, before, after, step.column in dates, target)
         dates.difference_update(step.columns if scale else ())
     return blocks
 
@@ -127,8 +128,7 @@ def _column(step: Step, scale: Linear | Log | Ranks, x: Vector, result: Vector) 
         centre, spread = _text(scale.center * scale.unit), _text(scale.spread * scale.unit)
         middle = {f"x − {centre}": deviations} if scale.center else {}
         if step.method == "zscore":
-            with np.errstate(over="ignore"):
-                middle["squared"] = deviations**2
+            middle["squared"] = deviations**2
         pattern = f"({{x}} − {centre}) ÷ {spread}" if scale.center else f"{{x}} ÷ {spread}"
     elif isinstance(scale, Log):
         middle, pattern = {"x + shift": x + scale.shift}, f"ln({{x}} + {_text(scale.shift)})"
