@@ -72,6 +72,15 @@ def test_a_constant_has_no_part(scale):
     assert list(result.skipped) == ["none"]
 
 
+@pytest.mark.parametrize("rows", [5, 50])
+def test_a_column_of_mostly_gaps_costs_no_rows_unless_it_is_named(rows):
+    values = mixed(rows, 8)
+    values[2:, 0] = np.nan
+    result = cv.pca(values)
+    assert (result.n, result.skipped) == (rows, {"x0": "mostly gaps"})
+    assert cv.pca(values, columns=["x0", "x1"]).n == 2
+
+
 def test_scores_come_back_in_the_tables_own_library(make_frame):
     table = make_frame({"x": [1, 2, 3, 4, None], "y": [1, 3, 2, 4, 5], "word": list("abcde")})
     result = cv.pca(table)

@@ -51,6 +51,12 @@ def test_units_and_offsets_change_nothing(unit, offset):
     assert (result.r2, result.rmse / unit, result.mae / unit) == pytest.approx((0.6, 0.5**0.5, 0.5))
 
 
+def test_the_median_error_is_exact_where_a_regular_sample_would_mislead():
+    errors = np.arange(140_000.0) + 0.5
+    errors[np.arange(140_000) % 65_536 % 127 == 0] += 1e6
+    assert cv.score(errors, 2 * errors).median_ae == np.median(errors)
+
+
 def test_small_integers_do_not_wrap():
     assert cv.score(np.array([10, 200], np.uint8), np.array([40, 160], np.uint8)).mae == 35
 
@@ -161,7 +167,8 @@ def test_a_stream_is_exact_or_within_its_bound(monkeypatch):
     streamed = cv.score("y", "p", data=pl.LazyFrame({"y": y, "p": chance}))
     assert (exact.exactness.method, streamed.exactness.method) == ("exact", "sketched")
     assert abs(streamed.auc - exact.auc) <= streamed.exactness.bound < 0.005
-    assert abs(np.mean(abs(y - chance) < streamed.median_ae) - 0.5) <= streamed.exactness.bound
+    numbers = cv.score("y", "p", data=pl.LazyFrame({"y": y, "p": chance}), task="numbers")
+    assert abs(np.mean(abs(y - chance) < numbers.median_ae) - 0.5) <= numbers.exactness.bound < 0.005
     assert_scores(streamed, log_loss=exact.log_loss, f1=exact.f1, r2=exact.r2)
 
 

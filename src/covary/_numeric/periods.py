@@ -18,6 +18,7 @@ _FALSE_ALARM = 0.005
 _MOST_LINES = 100
 _LOBE = 2  # The bins on each side into which the Hann window spreads a line.
 _HARMONIC_GAP = 3
+_LONGEST_SHORT = 24
 
 
 @dataclass(frozen=True)
@@ -89,15 +90,24 @@ def _lines(rest: Vector, present: Flags | None) -> list[_Line]:
         return []
     power /= total
     reach = min(max(len(power) // 40, 16), 256)
-    lines = [
-        _Line(min(_centre(power, peak, len(rest)), len(rest) / 2), power[peak - 1 : peak + 2].sum())
-        for peak in _peaks(power, reach)
-        if _chance(power, peak, reach) < _FALSE_ALARM / len(rest)
-    ]
-    lines = [line for line in lines if line.cycles >= FEWEST_CYCLES]
+    lines = []
+    for peak in _peaks(power, reach):
+        cycles = min(_centre(power, peak, len(rest)), len(rest) / 2)
+        if (
+            cycles >= FEWEST_CYCLES
+            and _chance(power, peak, reach) * _rivals(cycles, len(rest)) < _FALSE_ALARM
+        ):
+            lines.append(_Line(cycles, power[peak - 1 : peak + 2].sum()))
     if present is not None and len(lines) > 1:
         lines = _without_echoes(lines, _tapered_power(present.astype(np.float64)))
     return sorted(lines, key=lambda line: line.cycles)
+
+
+def _rivals(cycles: float, length: int) -> int:
+    """Among how many candidates a line is tested. Short whole periods are few, and are tested apart."""
+    period = round(length / cycles)
+    is_short_and_whole = period <= _LONGEST_SHORT and abs(cycles - length / period) < 0.3
+    return min(2 * _LONGEST_SHORT, length) if is_short_and_whole else length
 
 
 def _peaks(power: Vector, reach: int) -> list[int]:

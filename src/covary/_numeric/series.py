@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,8 @@ class Series:
     def of(cls, values: Vector) -> Series:
         """Of values whose first and last are present."""
         # A power of two keeps the products in range without rounding anything.
-        unit = 2.0 ** int(np.clip(np.frexp(max(np.nanmax(values), -np.nanmin(values)))[1], -1000, 1000))
+        largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+        unit = 2.0 ** min(max(math.frexp(largest)[1], -1000), 1000)
         deviations = values / unit
         deviations -= (origin := deviations[0])
         gaps = np.isnan(deviations)
@@ -52,7 +54,7 @@ def autocorrelations(deviations: Vector, pairs: Integers) -> Vector:
     """Each lag's products are divided by its pairs plus the lag, which is n where there is no gap."""
     covariances = lag_products(deviations, len(pairs) - 1)
     covariances /= np.where(pairs > 0, pairs + np.arange(len(pairs)), np.nan)
-    return np.clip(covariances / (covariances[0] or np.nan), -1, 1)
+    return np.minimum(np.maximum(covariances / (covariances[0] or np.nan), -1), 1)
 
 
 def bartlett_errors(acf: Vector, pairs: Integers) -> Vector:
@@ -64,6 +66,8 @@ def bartlett_errors(acf: Vector, pairs: Integers) -> Vector:
 def lag_products(values: Vector, max_lag: int) -> Vector:
     """Σ x[t] · x[t + lag] for each lag. The FFTs are only as long as the lags need, so they stay in cache."""
     block = 1 << max(max_lag, min(_SHORTEST_BLOCK, len(values))).bit_length()
+    if len(values) <= block:
+        return np.fft.irfft(np.square(np.abs(np.fft.rfft(values, 2 * block))))[: max_lag + 1]
     step = max(_CHUNK // block, 1) * block
 
     def spectrum(start: int) -> Matrix:

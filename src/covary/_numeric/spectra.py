@@ -56,6 +56,11 @@ class Basis:
         return cls(kept, vectors[:rank].T, combinations[:rank].T, identities)
 
 
+def triangle_of(rows: Matrix) -> Matrix:
+    """The R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 def power_of_two(sizes: Vector) -> Vector:
     """Near each size, and 1 for a zero. Dividing by it rounds nothing."""
     return np.ldexp(1.0, np.frexp(sizes)[1].clip(-1000, 1000))
@@ -75,7 +80,7 @@ def symmetric_scales(matrix: Matrix) -> Vector:
 def balanced_eigenvalues(matrix: Matrix) -> Vector:
     """Rising, of a symmetric matrix without its units. They have the signs of its own eigenvalues."""
     scales = symmetric_scales(matrix)
-    return np.linalg.eigvalsh(matrix / scales / scales[:, None])
+    return np.asarray(np.linalg.eigvalsh(matrix / scales / scales[:, None]))
 
 
 def definiteness(eigenvalues: Vector, rounding: float = 0.0) -> str:

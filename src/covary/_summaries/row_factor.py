@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
+from covary._numeric.spectra import triangle_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class RowFactor:
         """Of the complete rows of a block of columns × rows."""
         complete = ~np.isnan(block).any(axis=0)
         rows = (block if complete.all() else block.compress(complete, axis=1)).T
-        return cls(np.linalg.qr(rows, mode="r") if len(rows) else rows)
+        return cls(triangle_of(rows) if len(rows) else rows)
 
     @classmethod
     def to_centre(cls, block: Matrix, weights: Vector | None = None) -> RowFactor:

@@ -121,6 +121,8 @@ def _gap_notes(series: Series, steps: int) -> list[str]:
 def _undefined_notes(name: str, acf: Vector, pacf: Vector) -> list[str]:
     if np.isnan(acf[0]):
         return [f"NaN for {name!r}: constant."]
+    if not np.isnan(pacf[-1]):
+        return []
     notes = []
     if len(empty := np.flatnonzero(np.isnan(acf))):
         notes.append(f"NaN at lag {listed(empty.tolist())}: no two values lie so far apart.")

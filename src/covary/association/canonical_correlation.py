@@ -19,6 +19,7 @@ from covary._numeric import threads
 from covary._numeric.arrays import Matrix, Vector
 from covary._numeric.inference import f_p
 from covary._numeric.spectra import Basis, leading_signs
+from covary._summaries.cross_product import CrossProduct
 from covary.association.complete_products import (
     Centres,
     centred_root,
@@ -47,7 +48,7 @@ def canonical(data: Data, left: Names, right: Names, *, kinds: Kinds | None = No
         >>> import covary as cv
         >>> table = {"a": [1, 2, 3, 4, 5], "b": [2, 1, 4, 3, 7], "c": [1, 3, 2, 5, 4]}
         >>> cv.canonical(table, ["a", "b"], ["c"]).correlations.round(3).tolist()
-        [0.999]
+        [0.975]
     """
     source = open_source(data, kinds)
     if left is None or right is None:
@@ -55,48 +56,51 @@ def canonical(data: Data, left: Names, right: Names, *, kinds: Kinds | None = No
     first, second = (choose(source, names, numeric=True).columns for names in (left, right))
     if both := [name for name in names_of(first) if name in names_of(second)]:
         raise CovaryError(f"Column {listed(both)} is in both sets, so it would match itself. Put it in one.")
-    used, cut = (*first, *second), len(first)
-    products = complete_products(source, used, least=3)
-    squares = products.scatter.diagonal()
-    noise = rounding_of(squares, products.origin, products.n)
+    products = complete_products(source, (*first, *second), least=3)
     with threads.serial_blas():
         root = tame_root(products.scatter)
-        root = centred_root(source, used, Centres.of(products)) * (squares > 0) if root is None else root
-        a, b = _basis(root[:, :cut], noise[:cut], first), _basis(root[:, cut:], noise[cut:], second)
-        turn_a, correlations, turn_b = np.linalg.svd(a.vectors.T @ b.vectors, full_matrices=False)
-    if products.rows <= len(turn_a) + turn_b.shape[1]:
+    if root is None:
+        root = centred_root(source, (*first, *second), Centres.of(products)) * (
+            products.scatter.diagonal() > 0
+        )
+    with threads.serial_blas(), np.errstate(over="ignore"):
+        return _from_root(root, products, first, second, source.library)
+
+
+def _from_root(
+    root: Matrix, products: CrossProduct, left: Columns, right: Columns, library: str
+) -> Canonical:
+    """The correlations are the cosines of the angles between the spaces that the two sets span."""
+    used, cut, squares = (*left, *right), len(left), products.scatter.diagonal()
+    noise = rounding_of(squares, products.origin, products.n)
+    a, b = _basis(root[:, :cut], noise[:cut], left), _basis(root[:, cut:], noise[cut:], right)
+    ranks = a.vectors.shape[1], b.vectors.shape[1]
+    if products.rows <= sum(ranks):
         raise CovaryError(
             f"With {counted(products.rows, 'complete row')} and {len(used):,} columns, the sets can match "
             "perfectly by chance. Use more rows than columns."
         )
-    lengths = np.sqrt(np.where(squares > 0, squares, np.inf))[:, None]
-    loadings = (
-        np.vstack([root[:, :cut].T @ a.vectors @ turn_a, root[:, cut:].T @ b.vectors @ turn_b.T]) / lengths
-    )
-    weights = np.vstack([a.combinations @ turn_a, b.combinations @ turn_b.T])
+    turn_a, correlations, turn_b = np.linalg.svd(a.vectors.T @ b.vectors, full_matrices=False)
+    loadings = np.vstack([root[:, :cut].T @ a.vectors @ turn_a, root[:, cut:].T @ b.vectors @ turn_b.T])
+    loadings /= np.sqrt(np.where(squares > 0, squares, np.inf))[:, None]
     signs = leading_signs(loadings[:cut])
-    weights, loadings = weights * (signs * np.sqrt(products.n - 1)) / products.unit[:, None], loadings * signs
-    idle = [column.name for column, kept in zip(used, [*a.kept, *b.kept], strict=True) if not kept]
+    weights = np.vstack([a.combinations @ turn_a, b.combinations @ turn_b.T]) * signs
+    weights = weights * np.sqrt(products.n - 1) / products.unit[:, None]
+    notes = [*gap_notes(used, products.gaps, "complete"), *positive_notes(used)]
+    if idle := [column.name for column, kept in zip(used, [*a.kept, *b.kept], strict=True) if not kept]:
+        notes.append(f"No weight for {listed(idle)}: constant, or determined by its set's earlier columns.")
     return Canonical(
-        left=names_of(first),
-        right=names_of(second),
+        left=names_of(left),
+        right=names_of(right),
         n=products.rows,
         correlations=correlations.clip(max=1),
         left_weights=weights[:cut],
         right_weights=weights[cut:],
-        left_loadings=loadings[:cut],
-        right_loadings=loadings[cut:],
-        notes=[
-            *gap_notes(used, products.gaps, "complete"),
-            *(
-                [f"No weight for {listed(idle)}: constant, or determined by its set's earlier columns."]
-                if idle
-                else []
-            ),
-            *positive_notes(used),
-        ],
-        _ranks=(len(turn_a), turn_b.shape[1]),
-        _library=source.library,
+        left_loadings=loadings[:cut] * signs,
+        right_loadings=loadings[cut:] * signs,
+        notes=notes,
+        _ranks=ranks,
+        _library=library,
     )
 
 

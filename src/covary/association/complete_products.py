@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -64,11 +65,20 @@ def complete_products(
 
 def with_values(choice: Choice) -> Choice:
     """Skip the columns that are all gaps, which would leave no complete row."""
-    empty = [column for column in choice.columns if column.kind == "constant" and not column.levels]
-    if not empty or len(empty) == len(choice.columns):
+    empty = [column.kind == "constant" and not column.levels for column in choice.columns]
+    return _without(choice, empty, "without values")
+
+
+def mostly_filled(choice: Choice, gaps: Integers, rows: int) -> Choice:
+    """Skip the columns that would each cost most of the rows. The same choice comes back if there is none."""
+    return _without(choice, (2 * gaps > rows).tolist(), "mostly gaps")
+
+
+def _without(choice: Choice, unfit: list[bool], reason: str) -> Choice:
+    if all(unfit) or not any(unfit):
         return choice
-    kept = tuple(column for column in choice.columns if column not in empty)
-    return Choice(kept, choice.skipped | {column.name: "without values" for column in empty})
+    kept = tuple(column for column, is_unfit in zip(choice.columns, unfit, strict=True) if not is_unfit)
+    return Choice(kept, choice.skipped | {column.name: reason for column in compress(choice.columns, unfit)})
 
 
 def check_complete_rows(rows: int, least: int, columns: Columns, gaps: Integers) -> None:
@@ -82,7 +92,7 @@ def check_complete_rows(rows: int, least: int, columns: Columns, gaps: Integers)
 
 def check_squares(squares: Vector, columns: Columns) -> None:
     if not np.isfinite(squares).all():
-        names = [columns[place].name for place in np.flatnonzero(~np.isfinite(squares))]
+        names = [columns[place].name for place in np.flatnonzero(~np.isfinite(squares)).tolist()]
         raise CovaryError(
             f"The values of {listed(names)} span too many orders of magnitude to square. "
             "Replace the huge values, which may stand for gaps."

@@ -9,7 +9,7 @@ import numpy as np
 
 from covary._data.column import Columns, names_of, positive_notes
 from covary._data.kinds import Kinds
-from covary._engine.choosing import Names, choose
+from covary._engine.choosing import Choice, Names, choose
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -23,8 +23,8 @@ from covary.association.complete_products import (
     check_complete_rows,
     check_squares,
     complete_products,
+    mostly_filled,
     tame_root,
-    with_values,
 )
 from covary.association.components_result import Components
 from covary.association.pairwise import gap_notes
@@ -46,7 +46,7 @@ def pca(
     """Find the principal components of the numeric columns, on their complete rows.
 
     Args:
-        columns: the columns to use. By default, all that count as numbers.
+        columns: the columns to use. By default, all that count as numbers and are not mostly gaps.
         components: how many to keep, or the share of the variance that they must reach. By default, all.
         scale: divide each column by its standard deviation first, so that units do not matter.
         kinds: kinds that override the inferred ones.
@@ -60,30 +60,38 @@ def pca(
     _check_components(components)
     source = open_source(data, kinds)
     choice = choose(source, columns, numeric=True)
-    choice = with_values(choice) if columns is None else choice
-    used = choice.columns
-    rows = _Rows(source, used) if isinstance(source, MemorySource) and source.rows < len(used) else None
-    spread = rows or _Products(source, used)
+    spread = _spread(source, choice.columns)
+    if columns is None and (fuller := mostly_filled(choice, spread.gaps, source.rows)) is not choice:
+        choice, spread = fuller, _spread(source, fuller.columns)
+    check_complete_rows(spread.n, 2, choice.columns, spread.gaps)
+    return _components(spread, choice, components, scale, source.library)
+
+
+def _spread(source: Source, columns: Columns) -> _Rows | _Products:
+    if isinstance(source, MemorySource) and source.rows < len(columns):
+        return _Rows(source, columns)
+    return _Products(source, columns)
+
+
+@np.errstate(over="ignore")
+def _components(
+    spread: _Rows | _Products, choice: Choice, components: Any, scale: bool, library: str
+) -> Components:
+    used, unit = choice.columns, spread.centres.unit
     varies, sd = spread.squares > 0, np.sqrt(spread.squares / (spread.n - 1))
     if not varies.any():
         raise CovaryError(f"No column varies on the {counted(spread.n, 'complete row')}. Use other columns.")
-    unit = units_of(used)
-    divisor = (
-        np.where(varies, sd, 1.0)
-        if scale
-        else unit[varies].max() / np.where(varies, unit, unit[varies].max())
-    )
+    common = 1.0 if scale else unit[varies].max()
+    divisor = np.where(varies, sd if scale else common / unit, 1.0)
     sizes, loadings = _axes(spread, varies, divisor, components)
     shares = np.square(sizes / sizes[0]) / np.square(np.sqrt(spread.squares) / divisor / sizes[0]).sum()
     kept = _count(components, shares)
-    with np.errstate(over="ignore"):
-        variances = np.square(sizes[:kept] * (1 if scale else unit[varies].max())) / (spread.n - 1)
     flat = [column.name for column, has_spread in zip(used, varies, strict=True) if not has_spread]
     return Components(
         columns=names_of(used),
         n=spread.n,
         scale=scale,
-        variances=variances,
+        variances=np.square(sizes[:kept] * common) / (spread.n - 1),
         explained=shares[:kept],
         loadings=loadings[:, :kept] * leading_signs(loadings[:, :kept]),
         mean=spread.centres.mean,
@@ -97,7 +105,7 @@ def pca(
         _columns=used,
         _centres=spread.centres,
         _multiplier=varies / divisor if scale else varies * unit,
-        _library=source.library,
+        _library=library,
     )
 
 
@@ -105,7 +113,11 @@ class _Products:
     """The usual way: one pass for the cross-products."""
 
     def __init__(self, source: Source, columns: Columns) -> None:
-        self.source, self.columns, self.products = source, columns, complete_products(source, columns)
+        self.source, self.columns, self.products = (
+            source,
+            columns,
+            complete_products(source, columns, least=0),
+        )
         self.n, self.gaps, self.centres = self.products.rows, self.products.gaps, Centres.of(self.products)
         self.squares = self.products.scatter.diagonal()
 
@@ -130,9 +142,8 @@ class _Rows:
         is_gap = np.isnan(block)
         block, self.gaps = block[:, ~is_gap.any(axis=0)] / unit[:, None], is_gap.sum(axis=1)
         self.n = block.shape[1]
-        check_complete_rows(self.n, 2, columns, self.gaps)
-        block -= (origin := block[:, :1].copy())
-        block -= (offset := block.mean(axis=1, keepdims=True))
+        block -= (origin := block[:, :1].sum(axis=1, keepdims=True))
+        block -= (offset := block.sum(axis=1, keepdims=True) / max(self.n, 1))
         self.block, self.centres = block, Centres(origin[:, 0], offset[:, 0], unit)
         self.squares = np.einsum("ij,ij->i", block, block)
         check_squares(self.squares, columns)

@@ -196,6 +196,7 @@ def _check_alike(source: Source, column: Column) -> None:
         )
 
 
+@np.errstate(over="ignore")
 def _scores(columns: Columns, centres: Centres, weights: Matrix, batch: Batch, out: Matrix) -> None:
     for column in columns:
         if column.labelled and (unseen := batch.codes(column) == UNSEEN).any():

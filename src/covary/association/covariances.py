@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -76,12 +77,14 @@ def covariance(
         choice = with_values(choice)
     if not target:
         pairwise.check_square_fits(len(choice.columns), 8)
+    elif others := tuple(column for column in choice.columns if column.name != target.name):
+        choice = Choice(others, choice.skipped)
     ddof = int(ddof) if row_weights.are_counts else 0
     result_for = partial(_covariances, choice, target, missing, ddof, row_weights, shrinking)
     if groups is None:
         return result_for(source)
     check_group_count(groups.name, len(groups.levels))
-    results = {level: result_for(rows) for level, rows in source.split(groups).items()}
+    results = source.each_group(groups, result_for)
     return Grouped(groups.name, results, skipped=choice.skipped, _library=source.library)
 
 
@@ -146,9 +149,7 @@ def _undefined_notes(columns: Columns, matrix: Array, scaled: Array, ddof: int) 
         if cells.ndim == 2 and cells.diagonal().any():
             own = cells.diagonal()
             cells = own | (cells & ~own & ~own[:, None]).any(axis=1)
-        return listed(
-            columns[place].name for place in np.flatnonzero(cells.reshape(len(columns), -1).any(axis=1))
-        )
+        return listed(compress(names_of(columns), cells.reshape(len(columns), -1).any(axis=1)))
 
     notes = []
     if (undefined := np.isnan(matrix)).any():

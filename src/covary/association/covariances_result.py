@@ -20,6 +20,7 @@ from covary.association.pairwise import WIDEST_SQUARE, PairResult
 from covary.errors import CovaryError, counted
 
 _MOST_SHOWN = 20
+_LARGEST_DRAWN = 1e300
 _INDEFINITE = (
     "The matrix is indefinite, as can happen when pairs use different rows: some mix of the columns would "
     "have a negative variance. Use .repaired(), or missing='complete'."
@@ -135,11 +136,18 @@ class Covariances(PairResult):
                     charts.ranked_bars, self.columns, self.matrix, f"covariance with {self.against}"
                 )
             }
-        finite = np.where(np.isfinite(self.matrix), self.matrix, np.nan)
-        limit = np.fmax.reduce(np.abs(finite), axis=None, initial=0) or 1
-        return {
-            "heatmap": partial(charts.heat_map, self.columns, finite, "covariance", signed=True, limit=limit)
-        }
+        return {"heatmap": self._heat_map}
+
+    def _heat_map(self) -> Spec:
+        finite = np.where(np.abs(self.matrix) < _LARGEST_DRAWN, self.matrix, np.nan)
+        sizes = np.abs(finite[np.abs(finite) > 0])
+        limit, usual = (sizes.max(), np.median(sizes)) if len(sizes) else (1, 1)
+        chart = charts.heat_map(self.columns, finite, "covariance", signed=True, limit=limit)
+        if limit > 100 * usual:  # Otherwise the column with the largest unit would be the only colour.
+            colour = chart["encoding"]["color"]
+            colour["scale"] |= {"type": "symlog", "constant": usual}
+            colour["legend"] = {"values": [-limit, -10 * usual, 0, 10 * usual, limit], "format": ".2~g"}
+        return chart
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -179,6 +187,7 @@ class Covariance(Result):
             ]
         )
 
+    @np.errstate(over="ignore")
     def _sums(self) -> list[Block]:
         evidence, place = self._all._evidence, self._all._place((self.a, self.b))[2]
         sums, place = evidence.found.working, place if isinstance(place, tuple) else (place, 0)
@@ -189,7 +198,7 @@ class Covariance(Result):
                 np.broadcast_to(getattr(side, part), sums.products.shape)[place]
                 for side in (sums.left, sums.right)
             ]
-            return (parts * units)[:, None]
+            return (units * parts)[:, None]
 
         values, weights = evidence.shared_rows(self.a, self.b, whole=False)
         values, means = values[:, :_MOST_SHOWN], (of_both("origin") + of_both("offset"))[:, 0]
@@ -215,7 +224,7 @@ class Covariance(Result):
                 rf"\mathrm{{cov}} = \frac{{\sum {w}(x - \bar x)(y - \bar y)}}{{{_typeset(below)}}}",
             ),
             f"On {'these weights' if w else counted(self.n, 'row')}, the means are "
-            f"x̄ = {number(means[0], 7)} and ȳ = {number(means[1], 7)}. The deviations from them, in the first rows:",
+            f"x̄ = {number(means[0], 7)} and ȳ = {number(means[1], 7)}. The first rows' deviations:",
             Grid(header, rows, digits=7),
             Formula(
                 f"cov = {top} ÷ {bottom} = {total / divisor:.15g}",

@@ -44,7 +44,7 @@ class LevelSums:
         sums, weight = self.sums[:-1], self.sums[-1]
         first, rest = slice(first_levels), slice(first_levels, None)
         inverse = 1 / np.where(weight[first] > 0, weight[first], np.inf)
-        effects, spent = np.zeros_like(sums), max(np.count_nonzero(weight[first]) - 1, 0)
+        effects, spent = np.zeros_like(sums), max(int(np.count_nonzero(weight[first])) - 1, 0)
         effects[:, first] = sums[:, first] * inverse
         if self.together is not None:
             shared = self.together[first, rest]
@@ -56,8 +56,8 @@ class LevelSums:
             left = sums[:, rest] - effects[:, first] @ shared
             effects[:, first_levels + np.flatnonzero(kept)] = left[:, kept] @ root.T @ root
             effects[:, first] -= (effects[:, rest] @ shared.T) * inverse
-            spent += np.count_nonzero(kept)
-        return Effects(effects, np.abs((effects * sums).sum(axis=1)), int(spent))
+            spent += len(root)
+        return Effects(effects, np.abs((effects * sums).sum(axis=1)), spent)
 
 
 @dataclass(frozen=True, eq=False)

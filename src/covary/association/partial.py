@@ -15,7 +15,7 @@ from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric import threads
-from covary._numeric.arrays import Flags, Integers, Vector
+from covary._numeric.arrays import Array, Flags, Integers, Vector
 from covary._numeric.memory import check_fits
 from covary._summaries.cross_product import units_of
 from covary.association.pairwise import PairValues, gap_notes, pair_places, with_against
@@ -159,7 +159,7 @@ class _RankedRows:
         ranks = threads.in_threads(
             lambda codes: _centred_ranks(codes[rows], weights), numbers, work=len(kept)
         )
-        table = {f"x{place}": values for place, values in enumerate(ranks)}
+        table: dict[str, Array] = {f"x{place}": values for place, values in enumerate(ranks)}
         columns = [Column(name, "continuous", "float") for name in table]
         categories = [
             Column(f"c{place}", "nominal", "integer", tuple(range(len(category.levels))), labelled=True)
@@ -183,7 +183,7 @@ def _centred_ranks(codes: Integers, weights: Vector | None) -> Vector:
     return (ends - (counts + ends[-1]) / 2).take(codes)
 
 
-def _laid_out(count: int, one_against: bool, sets: list[Integers], found: Sequence[Residuals]) -> np.ndarray:
+def _laid_out(count: int, one_against: bool, sets: list[Integers], found: Sequence[Residuals]) -> Array:
     """r, n and the degrees of freedom spent, as three squares or three vectors."""
     arrays = np.empty((3, count) if one_against else (3, count, count))
     for places, residuals in zip(sets, found, strict=True):
@@ -202,9 +202,7 @@ def _held_notes(holding: Holding) -> list[str]:
     return [f"Each level of {listed(ordered)} is held fixed, not only its position."] if ordered else []
 
 
-def _undefined_notes(
-    used: Columns, given: Columns, r: np.ndarray, free: np.ndarray, weights: Weights
-) -> list[str]:
+def _undefined_notes(used: Columns, given: Columns, r: Array, free: Array, weights: Weights) -> list[str]:
     if not np.isnan(r).any():
         return []
     first, second = pair_places(len(r), r.ndim == 1)

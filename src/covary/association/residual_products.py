@@ -52,8 +52,8 @@ class Holding:
         np.isnan(block, out=is_gap[: len(block)])
         start = 0
         for place, category in enumerate(self.categories):
-            own = batch.codes(category)
-            codes[place], is_gap[len(block) + place] = np.maximum(own, 0) + start, own < 0
+            levels = batch.codes(category)
+            codes[place], is_gap[len(block) + place] = np.maximum(levels, 0) + start, levels < 0
             start += len(category.levels)
         gaps = np.count_nonzero(is_gap, axis=1) if is_gap.any() else np.zeros(len(is_gap), np.int64)
         parts = []

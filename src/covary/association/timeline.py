@@ -40,6 +40,8 @@ def timeline(source: Source, column: Column, time: Column, step: float | str | N
             f"{time.name!r} has {counted(len(times), 'distinct time')}, and a series needs at least 2. "
             "Name the column that holds each row's time."
         )
+    if not np.isfinite(float(times[-1]) - float(times[0])):
+        raise CovaryError(f"The times in {time.name!r} span more than a float can hold. Rescale them.")
     places, named = _inferred_places(times, time) if step is None else _binned_places(times, time, step)
     check_fits(96 * places[-1], f"A series of {places[-1]:,.0f} steps", "Give a longer step=.")
     places = places.astype(np.int64)

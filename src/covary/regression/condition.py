@@ -11,17 +11,19 @@ import numpy as np
 
 from covary._data.column import Columns, names_of
 from covary._data.table import Batch
-from covary._engine.choosing import Names, choose
+from covary._engine.choosing import Choice, Names, choose
 from covary._engine.opening import need_memory, open_source
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix
 from covary._numeric.memory import check_fits
 from covary._summaries.row_factor import RowFactor
-from covary.association.complete_products import complete_products
+from covary.association.complete_products import check_complete_rows, complete_products, mostly_filled
 from covary.association.pairwise import PairResult, gap_notes
 from covary.errors import CovaryError, check_between, check_choice, public
 from covary.regression.condition_numbers import Spectrum, gram_spectrum, spectrum_of, tame_spectrum
 from covary.regression.condition_result import Conditioning
+
+_LARGEST = 1e304
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ def conditioning(
                 f"{examined.shape[1]:,} columns. Use gram=True to add it to MᵀM."
             )
         examined = examined + ridge * np.eye(len(examined))
-    spectrum = _gram_spectrum(examined, given, ridge) if gram else spectrum_of(examined)
+    spectrum = _gram_spectrum(examined, given, ridge) if gram else spectrum_of(_in_range(examined))
     return Conditioning.of(
         given.names, examined, spectrum, gram=gram, ridge=ridge, n=given.rows, **given.about
     )
@@ -74,7 +76,15 @@ def conditioning(
 
 def _gram_spectrum(products: Matrix, given: _Input, ridge: float) -> Spectrum:
     tame = tame_spectrum(products, True) if np.isfinite(products).all() else None
-    return tame or gram_spectrum(given.root(), ridge, given.rows)
+    return tame or gram_spectrum(_in_range(given.root()), ridge, given.rows)
+
+
+def _in_range(matrix: Matrix) -> Matrix:
+    if not np.abs(matrix).max() < _LARGEST:
+        raise CovaryError(
+            f"The matrix has entries too large to add up, near {_LARGEST:g} or more. Rescale it."
+        )
+    return matrix
 
 
 def _read(data: Any, columns: Names | None, gram: bool) -> _Input:
@@ -91,18 +101,21 @@ def _read(data: Any, columns: Names | None, gram: bool) -> _Input:
             return _of_array(names, values, gram)
     source = open_source(data)
     choice = choose(source, columns, numeric=True)
-    about = {"skipped": choice.skipped, "_library": source.library}
     if gram:
-        return _gram_of(source, choice.columns, about)
+        return _gram_of(source, choice, columns is None)
     rows = need_memory(source, "The conditioning of the table itself", "Use gram=True.")
+    about = {"skipped": choice.skipped, "_library": source.library}
     return _of_array(names_of(choice.columns), rows.whole().block(choice.columns).T, gram, about)
 
 
 def _of_array(names: list[str], values: Matrix, gram: bool, about: dict[str, Any] | None = None) -> _Input:
-    _check_width(values.shape[1], values.shape[1] if gram else min(values.shape))
+    width = values.shape[1]
+    check_fits(
+        64 * width * (width if gram else min(values.shape)), f"A matrix of {width:,} columns", "Use fewer."
+    )
     if np.isnan(values.min()):
         raise CovaryError(
-            f"Column {names[np.isnan(values).any(axis=0).argmax()]!r} has a gap, and a matrix needs every "
+            f"Column {names[np.isnan(values).sum(axis=0).argmax()]!r} has a gap, and a matrix needs every "
             "entry. Fill it or leave the column out. For a table of rows, gram=True uses the complete ones."
         )
     with np.errstate(over="ignore", invalid="ignore"):
@@ -110,9 +123,13 @@ def _of_array(names: list[str], values: Matrix, gram: bool, about: dict[str, Any
     return _Input(names, matrix, len(values), lambda: RowFactor.of(values.T).root, about or {})
 
 
-def _gram_of(source: Source, columns: Columns, about: dict[str, Any]) -> _Input:
-    _check_width(len(columns), len(columns))
-    products = complete_products(source, columns, least=1)
+def _gram_of(source: Source, choice: Choice, may_skip: bool) -> _Input:
+    columns = choice.columns
+    products = complete_products(source, columns, least=0)
+    if may_skip and (fuller := mostly_filled(choice, products.gaps, source.rows)) is not choice:
+        return _gram_of(source, fuller, False)
+    check_complete_rows(products.rows, 1, columns, products.gaps)
+    about = {"skipped": choice.skipped, "_library": source.library}
     mean = products.mean
     with np.errstate(over="ignore", invalid="ignore"):
         matrix = products.scatter * products.unit * products.unit[:, None] + products.n * mean * mean[:, None]
@@ -127,7 +144,3 @@ def _gram_of(source: Source, columns: Columns, about: dict[str, Any]) -> _Input:
 
 def _factor_of(columns: Columns, batch: Batch) -> RowFactor:
     return RowFactor.of(batch.block(columns))
-
-
-def _check_width(width: int, height: int) -> None:
-    check_fits(64 * width * height, f"A matrix of {width:,} columns", "Use fewer columns.")

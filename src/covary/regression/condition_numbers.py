@@ -40,7 +40,7 @@ def tame_spectrum(matrix: Matrix, symmetric: bool) -> Spectrum | None:
     """None unless the columns are plainly independent."""
     if len(matrix) < matrix.shape[1]:
         return None
-    eigenvalues = np.linalg.eigvalsh(matrix)[::-1] if symmetric else None
+    eigenvalues = np.asarray(np.linalg.eigvalsh(matrix))[::-1] if symmetric else None
     singular = np.linalg.svdvals(matrix) if eigenvalues is None else -np.sort(-np.abs(eigenvalues))
     if not singular[-1] > max(singular[0] / TAME, 1e-290):
         return None
@@ -48,7 +48,7 @@ def tame_spectrum(matrix: Matrix, symmetric: bool) -> Spectrum | None:
         singular,
         *_conditions(singular),
         eigenvalues,
-        lambda: np.linalg.inv(matrix),
+        lambda: np.asarray(np.linalg.inv(matrix)),
         lambda: np.linalg.slogdet(matrix) if eigenvalues is None else _log_product(eigenvalues),
     )
 
@@ -58,7 +58,7 @@ def gram_spectrum(root: Matrix, ridge: float, rows: int) -> Spectrum:
     width = root.shape[1]
     root = np.vstack([root, np.zeros((max(width - len(root), 0), width))])
     if ridge:
-        root = np.linalg.qr(np.vstack([root, math.sqrt(ridge) * np.eye(width)]), mode="r")
+        root = spectra.triangle_of(np.vstack([root, math.sqrt(ridge) * np.eye(width)]))
     # A triangle's last rows may be only rounding, which must not be scaled up.
     plain = _careful_spectrum(root, False, rows, scale_rows=False)
 
@@ -103,7 +103,7 @@ def _log_product(values: Vector) -> tuple[float, float]:
 
 def _careful_spectrum(matrix: Matrix, symmetric: bool, rows: int, *, scale_rows: bool = True) -> Spectrum:
     if len(matrix) > matrix.shape[1]:
-        matrix, scale_rows = np.linalg.qr(matrix, mode="r"), False
+        matrix, scale_rows = spectra.triangle_of(matrix), False
     across = (
         spectra.symmetric_scales(matrix) if symmetric else spectra.power_of_two(np.abs(matrix).max(axis=0))
     )
@@ -118,7 +118,7 @@ def _careful_spectrum(matrix: Matrix, symmetric: bool, rows: int, *, scale_rows:
         coordinates = basis.vectors.T @ balanced
         for identity in basis.identities:
             coordinates[np.count_nonzero(basis.kept[: identity.dependent]) :, identity.dependent] = 0
-        cleaned = np.linalg.qr(basis.vectors * down[:, None], mode="r") @ coordinates * across
+        cleaned = spectra.triangle_of(basis.vectors * down[:, None]) @ coordinates * across
         singular[:rank] = spectra.graded_svd(matrix if rank == len(matrix) else cleaned)[0]
 
     def log_determinant() -> tuple[float, float]:
@@ -132,7 +132,7 @@ def _careful_spectrum(matrix: Matrix, symmetric: bool, rows: int, *, scale_rows:
         lambda: np.linalg.inv(balanced) / across[:, None] / down,
         log_determinant,
         [
-            replace(found, coefficients=found.coefficients * across[found.dependent] / across[found.others])
+            replace(found, coefficients=found.coefficients * (across[found.dependent] / across[found.others]))
             for found in basis.identities
         ],
     )

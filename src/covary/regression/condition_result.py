@@ -280,7 +280,7 @@ class Conditioning(Result):
             logged = {
                 "type": "quantitative",
                 "scale": {"type": "log"},
-                "axis": {"format": "~g", "tickCount": 6},
+                "axis": {"format": "~e", "tickCount": 6},
             }
             return {
                 "width": 440,

@@ -17,6 +17,7 @@ from covary.regression.scoring_numbers import number_measures
 from covary.regression.scoring_result import Measures, Scores
 
 TASKS = ("auto", "numbers", "classes", "probabilities")
+_FOR_FLAGS = ("mse", "rmse", "mae", "bias", "r2")
 
 
 @public
@@ -145,8 +146,9 @@ def _of_one_column(
         and guessed.storage == "float"
         and not (are_labels and (positive is not None or not is_flag))
     ):
-        return found.with_more(_of_probabilities(source, name, guess, positive, threshold))
+        return found.only(_FOR_FLAGS).with_more(_of_probabilities(source, name, guess, positive, threshold))
     if are_labels:
+        found = found.only(_FOR_FLAGS) if is_flag else found
         return found.with_more(
             label_measures(source, source.category(name), source.category(guess), positive)
         )

@@ -37,7 +37,7 @@ def label_measures(source: Source, actual: Column, predicted: Column, positive: 
         )
     classes = _classes(actual, dict.fromkeys([*actual.levels, *predicted.levels]), positive)
     columns = [replace(column, levels=classes) for column in (actual, predicted)]
-    confusion = source.fold(partial(_label_counts, *columns), columns, label="Scoring").value
+    confusion = source.fold(partial(_label_counts, columns[0], columns[1]), columns, label="Scoring").value
     return _of_confusion(confusion, classes)
 
 

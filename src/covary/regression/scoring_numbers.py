@@ -12,6 +12,7 @@ from covary._data.column import Column
 from covary._data.table import Batch
 from covary._display.result import EXACT, Exactness
 from covary._engine.source import Source
+from covary._numeric import threads
 from covary._numeric.arrays import Vector
 from covary._numeric.jit import summing_kernel
 from covary._summaries.cross_product import CrossProduct
@@ -21,6 +22,8 @@ from covary._summaries.summary import Together, Total
 from covary.association.complete_products import check_squares
 from covary.errors import counted
 from covary.regression.scoring_result import Measures, check_scored
+
+_SAMPLE_STEP = 127
 
 
 @dataclass(frozen=True)
@@ -76,36 +79,47 @@ def _errors_of(actual: Column, predicted: Column, unit: float, in_memory: bool, 
     block = batch.block([actual, predicted])
     if (is_gap := np.isnan(block)).any():
         block = block.compress(~is_gap.any(axis=0), axis=1)
-    sums, sizes = np.zeros(9), np.empty(block.shape[1])
+    sums, sizes, ratios = np.zeros(9), np.empty(block.shape[1]), np.empty(block.shape[1])
+    _add_errors(block[0], block[1], 1 / unit, sizes, ratios, sums)
     with np.errstate(all="ignore"):
-        logged = (
-            np.square(np.log1p((block[1] - block[0]) / (1 + block[0]))).sum()
-            if block.min(initial=0) >= 0
-            else 0
-        )
-        _add_errors(block[0], block[1], 1 / unit, sizes, sums)
-        sums[4] = logged
+        if not sums[6]:
+            sums[4] = np.einsum("i,i", np.log1p(ratios, out=ratios), ratios)
         products = CrossProduct.of(block, np.ones(2))
-    largest = _Largest(float(sizes.max(initial=0)))
-    return Together(
-        (products, Total(sums), largest, Total([sizes]) if in_memory else Sketch.of(Distribution.of(sizes)))
-    )
+    kept = Total([sizes]) if in_memory else Sketch.of(Distribution.of(sizes))
+    return Together((products, Total(sums), _Largest(float(sizes.max(initial=0))), kept))
 
 
 def _median(sizes: Total | Sketch) -> tuple[float, Exactness]:
     if isinstance(sizes, Total):
-        values = np.concatenate(sizes.value)
-        values.partition(half := len(values) // 2)
-        return float(values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2), EXACT
+        return _exact_median(sizes.value), EXACT
     seen = sizes.distribution()
     detail = f"median_ae is from a sketch: it is off by at most {seen.rank_error:.2%} of the rows."
-    return seen.quantiles([0.5]).item(), Exactness(
-        "sketched", seen.rank_error, detail
-    ) if seen.rank_error else EXACT
+    exactness = Exactness("sketched", seen.rank_error, detail) if seen.rank_error else EXACT
+    return seen.quantiles([0.5]).item(), exactness
+
+
+def _exact_median(parts: list[Vector]) -> float:
+    """A sample brackets the middle, so that only the values near it are put in order."""
+    n = sum(map(len, parts))
+    middle = np.array([(n - 1) // 2, n // 2])
+    if len(parts) > 1:
+        sample = np.sort(np.concatenate([part[::_SAMPLE_STEP] for part in parts]))
+        low, high = sample[[int(0.47 * len(sample)), int(0.53 * len(sample))]]
+
+        def split(part: Vector) -> tuple[int, Vector]:
+            is_below = part < low
+            return int(np.count_nonzero(is_below)), part.compress((part <= high) ^ is_below)
+
+        counts, near = zip(*threads.in_threads(split, parts), strict=True)
+        if sum(counts) <= middle[0] and middle[1] < sum(counts) + sum(map(len, near)):
+            parts, middle = list(near), middle - sum(counts)
+    return float(np.partition(np.concatenate(parts), middle)[middle].sum() / 2)
 
 
 @summing_kernel
-def _add_errors(actual: Vector, predicted: Vector, scale: float, sizes: Vector, sums: Vector) -> None:
+def _add_errors(
+    actual: Vector, predicted: Vector, scale: float, sizes: Vector, ratios: Vector, sums: Vector
+) -> None:
     """Leaves the scaled actual values and errors in place of the two inputs."""
     absolute = relative = symmetric = total = zeros = negative = outside = fractional = 0.0
     for row in range(len(actual)):
@@ -114,6 +128,7 @@ def _add_errors(actual: Vector, predicted: Vector, scale: float, sizes: Vector, 
         negative += (y < 0) | (guess < 0)
         outside += (guess < 0) | (guess > 1)
         fractional += (y != np.floor(y)) | (guess != np.floor(guess))
+        ratios[row] = abs(guess - y) / (1 + min(y, guess))
         error = (guess - y) * scale if scale >= 1 else guess * scale - y * scale
         y, guess, size = y * scale, guess * scale, abs(error)
         absolute, total = absolute + size, total + abs(y)

@@ -77,10 +77,13 @@ class Measures:
     roc: Matrix | None = None
     exactness: Exactness = EXACT
 
+    def only(self, names: Sequence[str]) -> Measures:
+        """A few measures, none of which is sketched."""
+        reasons = {name: reason for name, reason in self.reasons.items() if name in names}
+        return Measures(self.n, {name: self.values[name] for name in names}, reasons)
+
     def with_more(self, other: Measures) -> Measures:
         exactness = max(self.exactness, other.exactness, key=lambda found: found.bound)
-        if self.exactness.bound and other.exactness.bound:
-            exactness = replace(exactness, detail=f"{other.exactness.detail} {self.exactness.detail}")
         return replace(
             other,
             values=self.values | other.values,
