@@ -34,7 +34,7 @@ class TableStatistics:
     @classmethod
     def of(cls, tables: PairCounts, with_chance: bool) -> TableStatistics:
         out = np.zeros((len(tables.shapes), 13))
-        scratch = np.empty((2, 3, tables.shapes.max()))
+        scratch = np.zeros((2, 4, tables.shapes.max()))
         _describe(tables.shapes, tables.starts, tables.counts, tables.cells, with_chance, scratch, out)
         n, information, chi2, *_ = rows = out.T
         return cls(n, information, chi2, *rows[3:].reshape(5, 2, -1))
@@ -70,6 +70,7 @@ def _describe(
     out: Matrix,
 ) -> None:
     totals, ranks, rank_sums = scratch[:, 0], scratch[:, 1], scratch[:, 2]
+    known, mean, variance = scratch[:, 3], 0.0, 0.0
     for pair in range(len(shapes)):
         width, first, result = shapes[pair, 1], starts[pair], out[pair]
         for side in range(2):
@@ -117,7 +118,15 @@ def _describe(
                 spread += totals[1 - side, level] * ranks[1 - side, level] ** 2
             result[9 + side] = between / spread
         if with_chance and result[5] > 1 and result[6] > 1:
-            mean, variance = _chance(scratch, shapes[pair, 0], width, n)
+            # Equal-frequency bins give pair after pair the same margins, and so the same chance.
+            is_known = True
+            for side in range(2):
+                for level in range(known.shape[1]):
+                    total = totals[side, level] if level < shapes[pair, side] else 0.0
+                    is_known &= known[side, level] == total
+                    known[side, level] = total
+            if not is_known:
+                mean, variance = _chance(scratch, shapes[pair, 0], width, n)
             result[11], result[12] = mean / n, variance * (1 - 1 / result[5]) * (1 - 1 / result[6]) / n / n
 
 
