@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 PAUSE_SECONDS = 0.15  # A peer's BLAS threads spin for a while after it returns.
-SLOW_SECONDS = 4.0  # A call this slow is timed once, as its own warm-up is negligible.
+SLOW_SECONDS = 4.0  # A call this slow is timed once, as is a peer far behind another.
 SHORTEST_TURN = 0.02
 
 CASES = {}
@@ -37,17 +37,18 @@ def case(name, target, shape):
 
 
 def _timed(call, repeats=1):
-    gc.collect()
-    time.sleep(PAUSE_SECONDS)
     start = time.perf_counter()
     for _ in range(repeats):
         answer = call()
-    return (time.perf_counter() - start) / repeats, answer
+    seconds = (time.perf_counter() - start) / repeats
+    time.sleep(PAUSE_SECONDS if seconds > 1e-3 else 0)
+    return seconds, answer
 
 
 def run(race, turns):
     """Median seconds for each runner, by name."""
     runners = {"covary": race.ours, **race.peers, **({"floor": race.floor} if race.floor else {})}
+    gc.collect()
     first, ours = {}, None
     for name, call in runners.items():
         first[name], answer = _timed(call)
@@ -58,13 +59,16 @@ def run(race, turns):
     del ours, answer
     # A second call tells a slow peer from one that was only compiling.
     warm = {
-        name: _timed(call)[0] if first[name] < 10 * SLOW_SECONDS else first[name]
+        name: _timed(call)[0] if first[name] < 4 * SLOW_SECONDS else first[name]
         for name, call in runners.items()
     }
-    seconds = {name: [warm[name]] if warm[name] > SLOW_SECONDS else [] for name in runners}
+    fastest = min(warm[name] for name in race.peers)
+    settled = {name for name in runners if warm[name] > SLOW_SECONDS}
+    settled |= {name for name in race.peers if warm[name] > 2 * fastest}
+    seconds = {name: [warm[name]] if name in settled else [] for name in runners}
     for _ in range(turns):
         for name, call in runners.items():
-            if warm[name] <= SLOW_SECONDS:
+            if name not in settled:
                 seconds[name].append(_timed(call, max(1, int(SHORTEST_TURN / warm[name])))[0])
     return {name: statistics.median(times) for name, times in seconds.items()}
 
