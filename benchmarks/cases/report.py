@@ -12,9 +12,9 @@ import polars as pl
 
 import covary as cv
 from benchmarks.harness import Race, case
+from benchmarks.inputs import real_table
 from tests.reference import FOLDER
 
-TABLES = FOLDER / "tables"
 SKRUB_PROCESS = (
     "import sys, polars, skrub;"
     "skrub.TableReport(polars.read_parquet(sys.argv[1]), verbose=0).write_html(sys.argv[2])"
@@ -50,7 +50,7 @@ def _in_process(table, target):
 
 
 def _as_processes(*, is_first):
-    file = TABLES / "ames.parquet"
+    file = FOLDER / "tables" / "ames.parquet"
 
     def python(*arguments, **settings):
         subprocess.run(
@@ -69,12 +69,12 @@ def _as_processes(*, is_first):
 
 @case("report", 2, "flights, 336,776 × 28")
 def flights():
-    return _in_process(pl.read_parquet(TABLES / "flights.parquet"), "arr_delay")
+    return _in_process(real_table("flights"), "arr_delay")
 
 
 @case("report, tiny", 1, "100 × 5")
 def tiny():
-    return _in_process(pl.read_parquet(TABLES / "nmes.parquet")[:100, :5], "visits")
+    return _in_process(real_table("nmes")[:100, :5], "visits")
 
 
 @case("report, whole process", 2, "house sales, 2,930 × 82")

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
 from covary.findings.finding import Picture
+from covary.report.driver_list import driver_list
 from covary.report.page import report_html
 from covary.report.plots import picture_plot
 from tests import reference
@@ -150,3 +151,12 @@ def test_marks_stay_in_the_picture_and_in_order(shape, values):
     places = [mark.at for mark in sorted(plot.marks, key=lambda mark: float(mark.label))]
     assert len(places) == np.isfinite(values).sum()
     assert [0, *places, 100] == sorted([0, *places, 100])
+
+
+@pytest.mark.parametrize("levels", [(3, 7), (2, 1), (False, True), ("no", "yes")])
+def test_the_dashed_line_is_the_share_of_the_positive_class(levels):
+    x = [row % 4 for row in range(400)]
+    drivers = driver_list(cv.analyze({"x": x, "y": [levels[value == 3] for value in x]}, "y"))
+    (plot,) = (driver.plot for driver in drivers.drivers)
+    assert [mark.at for mark in plot.marks] == [0, 0, 0, 100]
+    assert plot.base == 25

@@ -91,7 +91,10 @@ def driver_list(analysis: Analysis) -> DriverList | None:
 
 def _mean(study: Study, outcome: Outcome) -> float:
     """The target's mean over every row, which for two classes is the share of the positive one."""
-    return study.seen[outcome.column.name].moments.mean + (outcome.column.kind == "ordinal")
+    column = outcome.column
+    if column.kind == "binary":
+        return dict(study.profile[column.name].top).get(column.levels[1], 0) / study.profile[column.name].n
+    return study.profile[column.name].numeric("mean")
 
 
 def _is_signed(study: Study, effect: Effect) -> bool:

@@ -112,11 +112,12 @@ def _kinds(analysis: Analysis) -> dict[str, Any]:
 
 
 def _positives(analysis: Analysis) -> dict[str, Any]:
-    """The level that counts as 1, where the user chose another than the last."""
+    """The level that counts as 1, where the user's choice may have changed anything."""
     return {
         column.name: column.levels[1]
         for column in analysis._study.described.values()
-        if column.kind == "binary" and column.labelled and column.levels != in_order(column.levels)
+        if column.kind == "binary" and column.labelled
+        if column.storage != "text" or column.levels != in_order(column.levels)
     }
 
 
