@@ -5,10 +5,6 @@ from covary._engine import chunked
 from tests.engines import tables
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "spark: needs Java, and starts a Spark session")
-
-
 @pytest.fixture(scope="session")
 def spark():
     with tables.local_spark() as session:

@@ -56,7 +56,7 @@ class Source:
     def fold(
         self, summarise: Callable[[Batch], S], columns: Columns, *, label: str = "Reading", width: int = 0
     ) -> S:
-        """Summarise every batch and merge the summaries, in an order that threads cannot change.
+        """Summarise every batch and merge the summaries, in the rows' order whatever the threads do.
 
         `summarise` reads only `columns`, and may be sent to another process, so it must not hold this
         source. `width` is how many numbers it works on for each row, if not one for each column.

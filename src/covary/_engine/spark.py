@@ -82,7 +82,7 @@ class SparkSource(ChunkedSource):
     def transform(self, transformation: Transformation) -> Any:
         outputs = {output.name: output for output in transformation.outputs}
         kept = [name for name in transformation.names if name not in outputs]
-        read = list(dict.fromkeys(column.name for column in transformation.columns))
+        read = list(dict.fromkeys(column.name for column in transformation.columns)) or self.names[:1]
         rows = self.columns.frame.select([self.columns.get(name) for name in dict.fromkeys([*read, *kept])])
         if outputs:
             schema = [self.columns.arrow_field(name) for name in kept]
@@ -159,7 +159,7 @@ def _transform(
     only_new = replace(transformation, names=[output.name for output in outputs])
     for batch in batches:
         chunk = pl.DataFrame([as_polars(name, batch.column(place)) for place, name in enumerate(read)])
-        new = transform_chunk(only_new, chunk if read else pl.DataFrame(height=batch.num_rows))
+        new = transform_chunk(only_new, chunk)
         arrays = [batch.column(alias) for alias in aliases[:kept]]
         arrays += [new[output.name].to_arrow().cast(_OUTPUT_TYPES[output.type][1]) for output in outputs]
         yield pa.record_batch(arrays, names=aliases)
