@@ -119,6 +119,8 @@ def test_rows_that_share_a_step_are_averaged_and_a_stream_agrees(monkeypatch):
         (5 * (np.arange(1000) % 50 == 0) + noise(1000), [50]),
         (lfilter([1], [1, -1.8 * np.cos(np.pi / 5), 0.81], noise(2000)), [10]),
         (np.where(np.arange(700) % 7 > 4, np.nan, wave(700, 10) + 0.1 * noise(700)), [10]),
+        (wave(2920, 7) + 3 * wave(2920, 365) + 0.3 * noise(2920), [365, 7]),
+        (wave(1200, 12) + 2 * wave(1200, 60) + 0.3 * noise(1200), [60, 12]),
         (np.arange(40) % 2, [2]),
         (0.1 * np.arange(300), []),
         (np.exp(np.arange(200) / 40), []),

@@ -187,6 +187,7 @@ def _is_own_cycle(comb: _Family, lines: list[_Line], length: int) -> bool:
     """Whether a hill is more than separate lines that happen to meet, as 7 and 30 do near 28."""
     teeth, in_lines = [line for line in lines if comb.order(line)], sum(line.share for line in lines)
     is_shape = len(teeth) > 1 or not all(_is_whole(length / line.cycles) for line in teeth)
+    is_shape &= all(comb.order(line) <= (_HARMONIC_GAP + 1) * len(teeth) for line in teeth)
     return in_lines < comb.hill / 2 or (is_shape and sum(line.share for line in teeth) >= 0.9 * in_lines)
 
 
@@ -224,12 +225,14 @@ def _reported(family: _Family, length: int) -> list[tuple[float, float]]:
 
     def stands_alone(line: _Line) -> bool:
         order = family.order(line)
-        if order < 2 or line.share < total / 4 or not _is_whole(length / line.cycles):
+        if order < 2 or not _is_whole(length / line.cycles):
             return False
         if len(family.lines) == 2 and sum(other.share for other in family.lines) > 0.9 * total:
-            return order > 2 or line.share > total / 2
+            # Twice what a sawtooth would put in this harmonic is more than shape.
+            return line.share > 2 * total / order**2
         turns = [(other.share, other.cycles / line.cycles) for other in family.lines]
-        return sum(share * math.cos(2 * math.pi * turn) for share, turn in turns) > total / 2
+        recurrence = sum(share * math.cos(2 * math.pi * turn) for share, turn in turns)
+        return line.share > total / 4 and recurrence > total / 2
 
     own = [(line.cycles, line.share) for line in family.lines if stands_alone(line)]
     return [(family.cycles, total - sum(share for _, share in own)), *own]

@@ -149,7 +149,7 @@ def _undefined_notes(columns: Columns, matrix: Array, scaled: Array, ddof: int) 
         if cells.ndim == 2 and cells.diagonal().any():
             own = cells.diagonal()
             cells = own | (cells & ~own & ~own[:, None]).any(axis=1)
-        return listed(compress(names_of(columns), cells.reshape(len(columns), -1).any(axis=1)))
+        return listed(compress(names_of(columns), np.ravel(cells.reshape(len(columns), -1).any(axis=1))))
 
     notes = []
     if (undefined := np.isnan(matrix)).any():

@@ -31,6 +31,26 @@ class Spectrum:
     identities: list[Identity] = field(default_factory=list)
 
 
+@dataclass(frozen=True, repr=False)
+class Dependency:
+    """The columns times the coefficients add up to zero in every row."""
+
+    columns: list[str]
+    coefficients: list[float]
+    text: str
+
+    @classmethod
+    def of(cls, identity: Identity, names: list[str]) -> Dependency:
+        columns = [names[place] for place in (*identity.others, identity.dependent)]
+        coefficients = np.append(identity.coefficients, -1.0)
+        coefficients *= np.sign(coefficients[0])
+        terms = Identity(0, np.arange(1, len(columns) + 1), coefficients).equation(["0", *columns])
+        return cls(columns, coefficients.tolist(), f"{terms.removeprefix('0 = ')} = 0")
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 def spectrum_of(matrix: Matrix) -> Spectrum:
     symmetric = _is_symmetric(matrix)
     return tame_spectrum(matrix, symmetric) or _careful_spectrum(matrix, symmetric, len(matrix))

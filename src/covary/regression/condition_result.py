@@ -15,32 +15,11 @@ from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Result, Spec, Working
 from covary._numeric import spectra
 from covary._numeric.arrays import Array, Matrix, Vector
-from covary._numeric.identities import Identity
 from covary.errors import CovaryError, check_between, counted
-from covary.regression.condition_numbers import Spectrum
+from covary.regression.condition_numbers import Dependency, Spectrum
 
 _DIGITS = 16.0
 _MOST_SHOWN = 8
-
-
-@dataclass(frozen=True, repr=False)
-class Dependency:
-    """The columns times the coefficients add up to zero in every row."""
-
-    columns: list[str]
-    coefficients: list[float]
-    text: str
-
-    @classmethod
-    def of(cls, identity: Identity, names: list[str]) -> Dependency:
-        columns = [names[place] for place in (*identity.others, identity.dependent)]
-        coefficients = np.append(identity.coefficients, -1.0)
-        coefficients *= np.sign(coefficients[0])
-        terms = Identity(0, np.arange(1, len(columns) + 1), coefficients).equation(["0", *columns])
-        return cls(columns, coefficients.tolist(), f"{terms.removeprefix('0 = ')} = 0")
-
-    def __repr__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
