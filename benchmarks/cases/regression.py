@@ -52,15 +52,43 @@ def _fitted(estimator, x, y):
     return lambda: (np.append(estimator.fit(x, y).intercept_, estimator.coef_),)
 
 
-def _statsmodels(name, x, y, family=None, **options):
+def _statsmodels(name, x, y, **options):
     import statsmodels.api as sm
 
     def fit():
-        more = {"family": getattr(sm.families, family)()} if family else {}
-        found = getattr(sm, name)(y, sm.add_constant(x), **more).fit(**options)
+        found = getattr(sm, name)(y, sm.add_constant(x)).fit(**options)
         return found.params, found.bse, found.pvalues, found.conf_int()
 
     return fit
+
+
+def _whole_table(name, data, target, **options):
+    """The statsmodels calls for what a Model holds: the table, the measures of fit, and the VIFs."""
+    import statsmodels.api as sm
+    from statsmodels.stats.outliers_influence import variance_inflation_factor
+
+    def fit():
+        table = data.to_numpy() if isinstance(data, pl.DataFrame) else data
+        x, y = (
+            (table.drop(columns=target), table[target])
+            if isinstance(table, pd.DataFrame)
+            else (table[:, :-1], table[:, -1])
+        )
+        found = getattr(sm, name)(y, sm.add_constant(x)).fit(**options)
+        vif = [variance_inflation_factor(found.model.exog, place + 1) for place in range(x.shape[1])]
+        return found.params, found.bse, found.pvalues, found.conf_int(), found.aic, vif
+
+    return fit
+
+
+def _tiny(library, family):
+    data, target = _as(library, _table(100, 5, family)[2])
+    peer = (
+        _whole_table("OLS", data, target)
+        if family == "linear"
+        else _whole_table("Logit", data, target, disp=0)
+    )
+    return Race(_with_table(data, target), {"statsmodels": peer}, _agree(1e-7))
 
 
 def _least_squares(library, rows, columns):
@@ -76,13 +104,12 @@ def _least_squares(library, rows, columns):
         return np.roll(found["beta"], 1), np.roll(found["std_err"], 1)
 
     peers = {"statsmodels": _statsmodels("OLS", x, y)}
-    if rows > 100:
-        peers |= {"polars-ds": report, "scikit-learn": _fitted(LinearRegression(), x, y)}
+    peers |= {"polars-ds": report, "scikit-learn": _fitted(LinearRegression(), x, y)}
     return Race(
         _with_table(*_as(library, frame)),
         peers,
         _agree(1e-9),
-        floor=(lambda: x.T @ x) if rows > 100 else None,
+        floor=lambda: x.T @ x,
     )
 
 
@@ -92,9 +119,8 @@ def _logistic(library, rows, columns):
 
     x, y, frame = _table(rows, columns, "logistic")
     peers = {"statsmodels": _statsmodels("Logit", x, y, disp=0)}
-    if rows > 100:
-        peers["scikit-learn"] = _fitted(LogisticRegression(C=np.inf, solver="newton-cholesky"), x, y)
-        peers["glum"] = _fitted(GeneralizedLinearRegressor(family="binomial", alpha=0), x, y)
+    peers["scikit-learn"] = _fitted(LogisticRegression(C=np.inf, solver="newton-cholesky"), x, y)
+    peers["glum"] = _fitted(GeneralizedLinearRegressor(family="binomial", alpha=0), x, y)
     return Race(_with_table(*_as(library, frame)), peers, _agree(1e-3))
 
 
@@ -104,9 +130,9 @@ for _library in ("Polars", "pandas", "NumPy"):
     )
     case(f"regress logistic, {_library}", 2, "500k × 30")(lambda name=_library: _logistic(name, 500_000, 30))
     case(f"regress least squares, tiny, {_library}", 1, "100 × 5")(
-        lambda name=_library: _least_squares(name, 100, 5)
+        lambda name=_library: _tiny(name, "linear")
     )
-    case(f"regress logistic, tiny, {_library}", 1, "100 × 5")(lambda name=_library: _logistic(name, 100, 5))
+    case(f"regress logistic, tiny, {_library}", 1, "100 × 5")(lambda name=_library: _tiny(name, "logistic"))
 
 
 @case("regress Poisson", 2, "500k × 30")

@@ -126,7 +126,7 @@ class Design:
         return full
 
     def encode(self, batch: Batch, target: Column | None = None) -> Rows:
-        """Every row of the batch. A gap or an unseen level is NaN among the values, and negative among the codes."""
+        """Every row. A gap or an unseen level is NaN among the values, and negative among the codes."""
         values = batch.block((*self._slots, target) if target else self._slots)
         for feature in self._computed:
             span = self.spans[feature]
@@ -194,10 +194,11 @@ class Rows:
             total += coefficients.take(codes, axis=-1)
         return total
 
-    def linear(self, coefficients: Array) -> Array:
-        """The same with the offset."""
-        total = self.combine(coefficients)
+    def with_offset(self, total: Array) -> Array:
         return total if self.offset is None else total + self.offset
+
+    def linear(self, coefficients: Array) -> Array:
+        return self.with_offset(self.combine(coefficients))
 
     def mixed(self, mix: Matrix | None) -> Rows:
         """With each numeric term replaced by a combination of all the terms."""

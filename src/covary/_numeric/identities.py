@@ -117,5 +117,6 @@ def _factor(matrix: Matrix, tolerance: float) -> tuple[Flags, Matrix]:
     if early.any():
         across = solve_triangular(top, across, lower=True, check_finite=False)
     late, bottom = _factor(matrix[half:, half:] - across.T @ across, tolerance)
-    factor = np.block([[top, np.zeros((len(top), len(bottom)))], [across.T[late], bottom]])
+    factor, split = np.zeros((len(top) + len(bottom),) * 2), len(top)
+    factor[:split, :split], factor[split:, :split], factor[split:, split:] = top, across.T[late], bottom
     return np.concatenate([early, late]), factor

@@ -15,7 +15,7 @@ _DENSE_SHARE = 0.1
 @dataclass(frozen=True, eq=False)
 class ClusterSums:
     parts: tuple[tuple[Integers, Any], ...]
-    """Some clusters and their sums. Each part is under half the size of the one before, so merging is cheap."""
+    """Some clusters and their sums. Each part is under half the one before, so merging is cheap."""
 
     @classmethod
     def of(

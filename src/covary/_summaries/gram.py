@@ -53,11 +53,10 @@ class Gram:
     def matrix(self, places: Integers | None = None) -> Matrix:
         """The symmetric matrix of these coordinates, or of all."""
         size, known = self.table.shape
-        full = np.zeros((size, size))
+        full, order = np.zeros((size, size)), np.arange(size)
         full[:, :known] = self.table
-        full = np.tril(full, -1)
-        full += full.T
-        np.fill_diagonal(full, self.squares())
+        full = np.where(order < order[:, None], full, full.T)
+        full.flat[known * (size + 1) :: size + 1] = self.table[known:, 0]
         return full if places is None else full.take(places, axis=0).take(places, axis=1)
 
 

@@ -36,7 +36,7 @@ class Basis:
         return self.reader.design.spread(self.places, values)
 
     def unmixed(self, coefficients: Array) -> Array:
-        """Coefficients (terms first) of the terms as they are, in the reader's units and with origins at 0."""
+        """Coefficients (terms first) of the plain terms, in the reader's units and with origins at 0."""
         numeric = self.is_numeric
         own, result = self.places[numeric] - 1, coefficients.copy()
         if self.mix is not None:

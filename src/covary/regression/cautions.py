@@ -26,7 +26,10 @@ def cautions(model: Model, survey: Survey, solution: Solution, doubt: Uncertaint
     if len(model.identities) > _MOST_IDENTITIES:
         yield f"{counted(len(model.identities) - _MOST_IDENTITIES, 'more term')} aliased; see .identities."
     if model.family == "linear" and solution.deviance == 0:
-        yield "The fit is exact, so there is no error to test against. Check whether a feature is made from the target."
+        yield (
+            "The fit is exact, so there is no error to test against. Check whether a feature is "
+            "made from the target."
+        )
     if inflated := [name for name, vif in model.vif.items() if _is_inflated(vif, model.tests[name].df)]:
         yield (
             f"Other columns nearly determine {listed(inflated)} (VIF above {_HIGH_VIF} for each term), "
@@ -45,7 +48,8 @@ def _separation(model: Model, culprits: tuple[str, ...]) -> str:
     slopes = [term for term in model.separated if term != "intercept"]
     cause = listed(culprits) if culprits else f"a combination of {listed(slopes)}"
     return (
-        f"Separation: {cause} {'predict' if len(culprits) > 1 else 'predicts'} {model.target!r} perfectly on some "
+        f"Separation: {cause} {'predict' if len(culprits) > 1 else 'predicts'} {model.target!r} "
+        "perfectly on some "
         f"or all rows, so there is no finite estimate for {listed(model.separated)}. Check for a leak; then "
         "drop or pool what separates, or use penalty='ridge'."
     )
@@ -60,14 +64,21 @@ def _about_errors(model: Model, survey: Survey, doubt: Uncertainty) -> Iterator[
     if doubt.clusters and doubt.clusters < _FEW_CLUSTERS:
         yield f"With only {doubt.clusters} clusters, clustered errors tend to be too small."
     if survey.roles.cluster and survey.roles.cluster.name in model.features:
-        yield f"Do not read the errors of {survey.roles.cluster.name!r} itself: each of its levels is one cluster."
+        yield (
+            f"Do not read the errors of {survey.roles.cluster.name!r} itself: each of its levels "
+            "is one cluster."
+        )
     if untested := [
         name for name, test in model.tests.items() if test.df > 1 and math.isnan(test.p) and model.deviance
     ]:
-        yield f"No joint test for {listed(untested)}: the covariance of the terms is singular, as with too few clusters."
+        yield (
+            f"No joint test for {listed(untested)}: the covariance of the terms is singular, as "
+            "with too few clusters."
+        )
     if model.family == "poisson" and model.se_kind == "classical" and model.dispersion > _OVERDISPERSED:
         yield (
-            f"The counts vary {number(model.dispersion, 2)} times as much as Poisson assumes, so these errors "
+            f"The counts vary {number(model.dispersion, 2)} times as much as Poisson assumes, so "
+            "these errors "
             "are too small. Leave se out for robust ones."
         )
     if math.isnan(model.aic):

@@ -102,10 +102,12 @@ def path(model: Model) -> Spec:
 def held_out_loss(model: Model) -> Spec:
     assert model.path is not None
     loss, doubt = model.path.loss, model.path.loss_se
+    with np.errstate(invalid="ignore"):
+        low, high = loss - doubt, loss + doubt
     y = _axis("loss", "held-out mean squared error" if model.family == "linear" else "held-out mean deviance")
     band = {"x": _ALPHA, "y": y | {"field": "low"}, "y2": {"field": "high"}}
     return {
-        "data": {"values": _records(alpha=model.path.alphas, loss=loss, low=loss - doubt, high=loss + doubt)},
+        "data": {"values": _records(alpha=model.path.alphas, loss=loss, low=low, high=high)},
         "width": 420,
         "layer": [
             {"mark": {"type": "area", "color": BLUE, "opacity": 0.2}, "encoding": band},

@@ -35,7 +35,7 @@ def collinearity(survey: Survey, terms: Terms, solved: LeastSquares) -> tuple[di
             vif[name] = math.exp(logs) if logs < 700 else math.inf
         elif span:
             vif[name] = diagonal[own.start] if own.stop > own.start else math.inf
-    return vif, math.sqrt(_largest(correlation) * _largest(inverse)) if len(places) else 1.0
+    return vif, _condition(correlation, inverse) if len(places) else 1.0
 
 
 def _centred_inverse(survey: Survey, terms: Terms, solved: LeastSquares) -> tuple[Flags, Matrix]:
@@ -47,9 +47,14 @@ def _centred_inverse(survey: Survey, terms: Terms, solved: LeastSquares) -> tupl
     return found.independent[1:], root.T @ root
 
 
+def _condition(correlation: Matrix, inverse: Matrix) -> float:
+    """The least eigenvalue comes from the inverse, because a small one is lost in the matrix itself."""
+    both = np.array([correlation, inverse])
+    largest = np.linalg.eigvalsh(both)[:, -1] if len(inverse) <= _DIRECT_EIGENVALUES else map(_largest, both)
+    return math.sqrt(math.prod(largest))
+
+
 def _largest(matrix: Matrix) -> float:
-    if len(matrix) <= _DIRECT_EIGENVALUES:
-        return float(np.linalg.eigvalsh(matrix)[-1])
     from scipy.sparse.linalg import eigsh
 
     start = np.random.default_rng(0).normal(size=len(matrix))

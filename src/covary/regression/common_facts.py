@@ -9,7 +9,7 @@ from covary._data.column import positive_notes
 from covary._encode.design import Category, FilledMeasure, Rows
 from covary._numeric.arrays import Vector
 from covary._summaries.summary import Total
-from covary.errors import counted, listed
+from covary.errors import CovaryError, counted, listed
 from covary.regression.basis import Basis
 from covary.regression.options import Options
 from covary.regression.predictor import Predictor
@@ -31,7 +31,14 @@ def sample_size(survey: Survey, options: Options) -> float:
 
 def term_units(survey: Survey, terms: Terms) -> Vector:
     """What turns each coefficient from the reader's units into the user's."""
-    return survey.reader.unit[-1] / survey.by_coordinate(survey.reader.unit, 1.0)[terms.places]
+    with np.errstate(over="ignore"):
+        units = survey.reader.unit[-1] / survey.by_coordinate(survey.reader.unit, 1.0)[terms.places]
+    if not (fits := (units > 1e-305) & (units < 1e305)).all():
+        name = terms.names[int(fits.argmin())]
+        raise CovaryError(
+            f"The estimate for {name!r} is beyond what a float can hold. Rescale it or the target."
+        )
+    return units
 
 
 def standardised(survey: Survey, terms: Terms, coefficients: Vector, n: float) -> Vector:
@@ -96,7 +103,7 @@ def _is_coded(survey: Survey) -> bool:
 
 
 def _rare_levels(survey: Survey, options: Options) -> dict[str, int]:
-    sizes = survey.sums if options.repeats_rows else survey.counts
+    sizes = survey.level_sizes(options.repeats_rows)
     rare = {}
     for category in survey.design.categories:
         own = sizes[survey.design.spans[category]]
@@ -109,7 +116,8 @@ def common_notes(survey: Survey, terms: Terms, options: Options) -> list[str]:
     roles, design, notes = survey.roles, survey.design, []
     if survey.gaps:
         notes.append(
-            f"Left out {survey.seen - survey.complete:,} of {survey.seen:,} rows for gaps in {survey.gap_text()}."
+            f"Left out {survey.seen - survey.complete:,} of {survey.seen:,} rows for gaps in "
+            f"{survey.gap_text()}."
         )
     if roles.weights:
         notes.append(f"The weight {roles.weights.name!r} {_WEIGHT_MEANINGS[options.weight_kind]}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,7 +50,7 @@ def diagnose(model: Model, evidence: Evidence, batch: Batch) -> dict[str, Array]
     """On the scale of the fit. A penalised model has no leverage."""
     solution, family = evidence.solution, evidence.survey.roles.family
     basis = solution.basis
-    rows, _, keep = basis.reader.with_gaps(batch)
+    rows, _, keep = replace(basis.reader, kept=None).with_gaps(batch)
     rows = rows.mixed(basis.mix)
     linear = rows.linear(basis.spread(solution.coefficients))
     residual, variance, deviance = family.local(rows.target, linear)

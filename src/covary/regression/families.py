@@ -47,10 +47,11 @@ class Logistic(Family):
 
     def local(self, target: Vector, linear: Array) -> tuple[Array, Array, Array]:
         sign = 2 * target - 1
-        odds_against = np.exp(np.clip(-sign * linear, -_FAR, _FAR))
+        against = -sign * linear
+        odds_against = np.exp(against.clip(-_FAR, _FAR))
         right = 1 / (1 + odds_against)
         wrong = odds_against * right
-        return sign * wrong, wrong * right, 2 * np.log1p(odds_against)
+        return sign * wrong, wrong * right, 2 * np.maximum(np.log1p(odds_against), against)
 
     def null(self, weight: float, total: float, constants: Vector, intercept: bool) -> tuple[float, float]:
         share = total / weight if intercept else 0.5
@@ -67,8 +68,8 @@ class Poisson(Family):
             return np.exp(linear)
 
     def local(self, target: Vector, linear: Array) -> tuple[Array, Array, Array]:
-        linear = np.clip(linear, -_FAR, _FAR)
-        mean = np.exp(linear)
+        linear = np.minimum(linear, _FAR)
+        mean = np.exp(np.maximum(linear, -_FAR))
         residual = target - mean
         return residual, mean, 2 * (target * (_log_count(target) - linear) - residual)
 

@@ -68,7 +68,7 @@ def regress(
         weights: a column of weights.
         weight_kind: "precision", "frequency" (a row counts that many times) or "sampling".
         exposure: for Poisson, a column of the time or size over which each count arose.
-        missing: "complete" uses complete rows, "indicator" gives gaps a level or a flag, "raise" refuses them.
+        missing: "complete" rows only; "indicator" gives gaps a level or a flag; "raise" refuses them.
         log_target: fit the target's log. Predictions are corrected back to its own scale.
         penalty: "ridge", "lasso" or "elasticnet".
         alpha: the penalty's strength, or "cv" for the least loss over five folds.
@@ -82,10 +82,10 @@ def regress(
 
     Example:
         >>> import covary as cv
-        >>> visits = {"age": [20, 30, 40, 50, 60, 70], "site": list("ababaa"), "wait": [3, 8, 7, 12, 11, 14]}
+        >>> visits = {"age": [20, 30, 40, 50, 60], "site": list("ababa"), "wait": [3, 8, 7, 12, 12]}
         >>> model = cv.regress(visits, "wait")
         >>> model.terms, round(model["age"].estimate, 3)
-        (['intercept', 'age', 'site=b'], 0.214)
+        (['intercept', 'age', 'site=b'], 0.22)
     """
     check_choice("intercept", intercept, (True, False))
     check_choice("missing", missing, ("complete", "indicator", "raise"))
@@ -130,7 +130,10 @@ def regress(
             survey, skipped = _survey_default(source, roles, excluded, options)
         survey = settled(survey)
         fit = fit_penalised if options.penalty else fit_unpenalised
-        return fit(survey, lay_out(survey, options), options, skipped)
+        model = fit(survey, lay_out(survey, options), options, skipped)
+    if survey.reader.kept:
+        survey.reader.kept.clear()
+    return model
 
 
 def _describe_at_once(source: Source, features: list[str] | None, excluded: list[str], target: Any) -> None:
@@ -169,7 +172,7 @@ def _survey_formula(
 def _survey_default(
     source: Source, roles: Roles, excluded: list[str], options: Options
 ) -> tuple[Survey, dict[str, str]]:
-    """Hope that few rows have gaps, which takes one pass. Otherwise skip the costly columns and look again."""
+    """One pass will do if few rows have gaps. Otherwise skip the costly columns and look again."""
     choice = _usable(source, roles, excluded)
     survey = _survey_columns(source, roles, _not_empty(choice, roles), options)
     if survey.complete < KEPT_SHARE * survey.with_target:
@@ -206,7 +209,8 @@ def _survey(source: Source, roles: Roles, features: list[Feature], options: Opti
         )
     if not options.penalty:
         check_size(design)
-    survey = take_survey(source, design, roles, with_gram=not options.penalty)
+    more_passes = options.se != "classical" or roles.family.name != "linear" or roles.log_target
+    survey = take_survey(source, design, roles, with_gram=not options.penalty, more_passes=more_passes)
     if options.missing == "raise" and survey.gaps:
         raise CovaryError(f"There are gaps in {survey.gap_text()}. Fill them, or use missing='complete'.")
     return survey

@@ -1,4 +1,4 @@
-"""Read a formula. Formulaic splits it into terms, and each factor is checked against a short list of calls."""
+"""Read a formula. Formulaic splits it into terms, and each factor may make only a few calls."""
 
 import ast
 import re

@@ -72,7 +72,7 @@ def _present_levels(
 ) -> dict[str, tuple[Column, int]]:
     """Each category with only the levels of the complete rows, and its reference among them."""
     survey = settled(take_survey(source, Design(list(plain.values())), roles, with_gram=False))
-    sizes, found = survey.sums if options.repeats_rows else survey.counts, {}
+    sizes, found = survey.level_sizes(options.repeats_rows), {}
     for category in survey.design.categories:
         counts = sizes[survey.design.spans[category]]
         levels = tuple(itertools.compress(category.levels, counts))
@@ -108,7 +108,7 @@ class _Builder:
         self, factor: Factor, term: frozenset[str], columns: dict[str, Column]
     ) -> tuple[Node, list[str]]:
         """The node with what it has learnt, and its terms' names. Adds the columns that it reads."""
-        if (name := factor.node.get("column")) in self.levels:
+        if (name := factor.node.get("column", "")) in self.levels:
             columns[name], base = self.levels[name]
             # As in R: the reference is left out if the term without this factor is in the model.
             drops = term - {factor.text} in self.terms and not self.keeps_every_level

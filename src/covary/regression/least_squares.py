@@ -18,6 +18,8 @@ from covary.regression.terms import Terms
 
 _SAFE_GROWTH = 1e5
 """Rounding errors may grow by this factor, which leaves 11 digits."""
+_SLIGHT_GROWTH = 100
+"""The same where a second pass is all but free."""
 _CHEAP_STEPS = 1e6
 _MANY_TERMS = 1000
 _FAR_FROM_ZERO = 1e3
@@ -56,10 +58,14 @@ class LeastSquares:
     def inverse(self) -> Matrix:
         return self.root.T @ self.root
 
+    @cached_property
+    def growth(self) -> float:
+        """About the factor by which the overlap of the terms magnifies rounding errors."""
+        return float((self.inverse.diagonal() * self.elimination.total[:-1][self.estimable] - 1).sum())
+
     @property
     def is_collinear(self) -> bool:
-        """Whether sums over these terms would lose too many digits in ordinary precision."""
-        return bool(self.inverse.diagonal() @ self.elimination.total[:-1][self.estimable] > _SAFE_GROWTH)
+        return self.growth > _SAFE_GROWTH
 
 
 def is_small(survey: Survey, terms: Terms) -> bool:
@@ -71,24 +77,24 @@ def solve(survey: Survey, terms: Terms, intercept: bool) -> LeastSquares:
     reader, products = (survey.reader, survey.products) if intercept else survey.unshifted()
     places = np.append(terms.places, survey.design.target)
     products = products.take(places, axis=0).take(places, axis=1)
+    found = eliminate(products)
+    constants = found.residuals[:, 0] - found.residuals @ survey.by_coordinate(reader.origin, 0.0)[places]
+    solved = LeastSquares(reader, places, products, found, constants)
     is_linear = survey.roles.family.name == "linear"
-    if not (is_linear and survey.source.in_memory and is_small(survey, terms)):
-        found = eliminate(products)
-        constants = found.residuals[:, 0] - found.residuals @ survey.by_coordinate(reader.origin, 0.0)[places]
-        solved = LeastSquares(reader, places, products, found, constants)
-        if _is_safe(solved, is_linear):
-            return solved
+    is_free = is_linear and survey.source.in_memory and is_small(survey, terms)
+    if _is_safe(solved, is_linear, _SLIGHT_GROWTH if is_free else _SAFE_GROWTH):
+        return solved
     return LeastSquares(reader, places, products, *_precisely(survey, reader, places, intercept))
 
 
-def _is_safe(solved: LeastSquares, is_linear: bool) -> bool:
+def _is_safe(solved: LeastSquares, is_linear: bool, growth: float) -> bool:
     found = solved.elimination
     doubtful = ~solved.estimable & (found.total[:-1] > 0)
     if len(doubtful) > _MANY_TERMS:
         # Nested categories are common and their identities are exact, while a second look costs terms³.
         doubtful &= solved.places[:-1] < solved.places[-1]
-    cancels = is_linear and found.residuals[-1] ** 2 @ found.total > _SAFE_GROWTH * solved.rss
-    return not (doubtful.any() or cancels or solved.is_collinear)
+    cancels = is_linear and found.residuals[-1] ** 2 @ found.total > growth * solved.rss
+    return not (doubtful.any() or cancels or solved.growth > growth)
 
 
 def _precisely(

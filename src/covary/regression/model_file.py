@@ -148,7 +148,7 @@ def _feature_record(feature: Feature) -> dict[str, Any]:
 
 
 def _column(saved: dict[str, Any]) -> Column:
-    return Column(**saved | {"levels": tuple(map(_level, saved["levels"]))})
+    return dataclasses.replace(Column(**saved), levels=tuple(map(_level, saved["levels"])))
 
 
 def _feature(saved: dict[str, Any]) -> Feature:

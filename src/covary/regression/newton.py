@@ -15,9 +15,12 @@ from covary.regression.families import Family
 from covary.regression.separation import examine, one_sided_levels
 from covary.regression.survey import Survey
 
-MOST_PASSES = 120
+MOST_PASSES = 200
 _NO_GAIN = 1e-12
 """A share of the null deviance that is lost in rounding."""
+_NO_INFORMATION = 1e-13
+"""A term with less than this share of its information to itself is held still."""
+_FREE_STEP = 10.0
 _DECIDED = 20.0
 """Where a level with one outcome starts, to spare the steps of one that would take it there."""
 
@@ -41,46 +44,54 @@ def not_converged(family: Family) -> CovaryError:
     )
 
 
-def maximise(survey: Survey, basis: Basis, linear: Vector, inverse: Matrix, tolerance: float) -> Solution:
-    """`linear` and `inverse` are of the least-squares fit. It stops once no term's step reaches `tolerance`."""
+def maximise(survey: Survey, basis: Basis, linear: Vector, rss: float, tolerance: float) -> Solution:
+    """From the least-squares coefficients and their `rss`, until no term's step reaches `tolerance`."""
     design, family = survey.design, survey.roles.family
     intercept = bool(basis.places[0] == 0)
     accepted = np.zeros(len(basis.places))
     accepted[0], null = null_model(survey, intercept)
-    trial = _first_guess(survey, basis, accepted, linear, inverse)
+    trial = _first_guess(survey, basis, accepted, linear, rss)
     # How far a row's predictor typically moves with each coefficient.
     squares = survey.spread[basis.places] if basis.mix is None else 1.0
     reach = np.where(basis.is_numeric, np.sqrt(squares / survey.sums[0]), 1.0)
-    best, last_size, noise = null, np.inf, _NO_GAIN * max(null, survey.sums[design.target])
+    noise = _NO_GAIN * max(null, survey.sums[design.target])
+    best, last_size, moved = null, np.inf, 0.0
     for _ in range(MOST_PASSES):
-        gram, total = basis.fold(
-            survey.source, partial(expand, design, family, basis.spread(trial)), "Fitting"
-        ).parts
-        if not total.value <= best + 100 * noise:
-            trial = (trial + accepted) / 2
+        summarise = partial(expand, design, family, basis.spread(trial))
+        gram, deviance = basis.fold(survey.source, summarise, "Fitting").parts
+        if not deviance.value <= best + 100 * noise:
+            trial, moved = accepted + (trial - accepted) / 3, moved / 3
             continue
         matrix = gram.matrix(np.append(basis.places, design.target))
-        found = eliminate(matrix)
-        step, free = -found.residuals[-1, :-1], found.independent[:-1]
+        found = eliminate(matrix, _NO_INFORMATION)
+        step = -found.residuals[-1, :-1]
         size, gain = np.abs(step * reach).max(), step @ matrix[-1, :-1]
-        accepted, best, trial = trial, total.value, trial + step
+        # Where there is little information Newton's step can be vast, so steps grow only by degrees.
+        moved = min(size, max(_FREE_STEP, 2 * moved))
+        accepted, best, trial = trial, deviance.value, trial + step * (moved / size if size else 0)
+        # A small step that has stopped shrinking is rounding noise.
         converged = size < tolerance or last_size / 4 < size < 1e-6
+        if converged and found.independent[:-1].all():
+            root = found.first(len(trial)).inverse_root()
+            return Solution(basis, trial, root.T @ root, best, matrix[-1, -1], np.zeros(len(trial), bool))
         if converged or (gain < noise and size > last_size / 4):
-            break
+            return _at_the_limit(survey, basis, trial, matrix, best)
         last_size = size
-    else:
-        raise not_converged(family)
-    if converged and free.all():
-        root = found.first(len(free)).inverse_root()
-        return Solution(basis, trial, root.T @ root, best, matrix[-1, -1], ~free)
-    free, separated, culprits = examine(survey, basis, trial)
+    raise not_converged(family)
+
+
+def _at_the_limit(
+    survey: Survey, basis: Basis, coefficients: Vector, matrix: Matrix, deviance: float
+) -> Solution:
+    """The deviance has stopped falling while some coefficients run on: separation, or else failure."""
+    free, separated, culprits = examine(survey, basis, coefficients)
     inverse = _inverse_among(matrix[:-1, :-1], free)
     if inverse is None or not separated.any():
-        raise not_converged(family)
-    return Solution(basis, trial, inverse, best, matrix[-1, -1], separated, culprits)
+        raise not_converged(survey.roles.family)
+    return Solution(basis, coefficients, inverse, deviance, matrix[-1, -1], separated, culprits)
 
 
-def _first_guess(survey: Survey, basis: Basis, null: Vector, linear: Vector, inverse: Matrix) -> Vector:
+def _first_guess(survey: Survey, basis: Basis, null: Vector, linear: Vector, rss: float) -> Vector:
     design, weight = survey.design, survey.sums[0]
     mean = survey.sums[design.target] / weight
     if survey.roles.family.name == "poisson":
@@ -89,8 +100,7 @@ def _first_guess(survey: Survey, basis: Basis, null: Vector, linear: Vector, inv
     elif basis.places[0] == 0:
         # Discriminant analysis: the least-squares slopes over the residual variance.
         slopes = linear - mean * (basis.places == 0)
-        explained = slopes @ np.linalg.solve(inverse, slopes) / weight
-        guess = null + slopes / max(mean * (1 - mean) - explained, mean * (1 - mean) / 2)
+        guess = null + slopes / max(rss / weight, mean * (1 - mean) / 2)
     else:
         guess = null
     sides = one_sided_levels(survey)[basis.places]

@@ -101,8 +101,8 @@ class Predictor:
         gaps = self._unpredictable(batch, rows, rows.shift(self.unit, self.origin), refuse)
         rows = rows.mixed(self.mix)
         out[:] = rows.combine(self._all_coefficients)
-        if self.exposure:
-            out += log_exposure(batch, self.exposure)
+        if (offset := log_exposure(batch, self.exposure)) is not None:
+            out += offset
         if interval:
             variance = rows.quadratic(self._all_covariances) + (
                 self.variance if interval == "prediction" else 0
@@ -112,13 +112,15 @@ class Predictor:
         if self.smearing is not None:
             with np.errstate(over="ignore"):
                 np.exp(out, out=out)
-            # A new value's interval is of its quantiles, which the log preserves. Only a mean needs correcting.
+            # A new value's interval is of quantiles, which the log keeps. Only a mean needs correcting.
             out[: 1 if interval == "prediction" else None] *= self.smearing
         out[:, gaps] = np.nan
 
     def _unpredictable(self, batch: Batch, rows: Rows, has_gaps: bool, refuse: bool) -> Flags:
         """The rows with a gap or a level that the fit did not see."""
-        gaps = self.design.gaps(rows).any(axis=0) if has_gaps else np.zeros(rows.count, bool)
+        gaps = np.zeros(rows.count, bool)
+        if has_gaps:
+            gaps |= self.design.gaps(rows).any(axis=0)
         for column in self.design.columns if has_gaps and refuse else ():
             if column.labelled:
                 _refuse_unseen(batch, column, batch.codes(column) == UNSEEN)
@@ -134,7 +136,8 @@ def _refuse_unseen(batch: Batch, column: Column, unseen: Flags) -> None:
         (codes, labels), row = batch.table.store(column.name).labels, int(unseen.argmax())
         code = codes[batch.start + row]
         raise CovaryError(
-            f"Column {column.name!r} holds {'a gap' if code == GAP else repr(labels[code])}{batch.place(row)}, "
+            f"Column {column.name!r} holds "
+            f"{'a gap' if code == GAP else repr(labels[code])}{batch.place(row)}, "
             "a level that the model was not fitted on. Recode it, fit again on rows that have it, or pass "
             "unseen='missing' to predict nothing for such rows."
         )
@@ -148,7 +151,8 @@ def _check_column(source: Source, column: Column) -> None:
         found == _HOLDS["unsupported"] or not (column.labelled or _is_blank(source, column))
     ):
         raise CovaryError(
-            f"Column {column.name!r} holds {found}, and the model was fitted on {wanted}. Convert its type first."
+            f"Column {column.name!r} holds {found}, and the model was fitted on {wanted}. "
+            "Convert its type first."
         )
 
 

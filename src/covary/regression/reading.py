@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from covary._data.column import Column
 from covary._data.kinds import unit_for
 from covary._data.table import Batch
 from covary._encode.design import Design, Rows
+from covary._engine.memory import MemorySource
 from covary._engine.source import S, Source
 from covary._numeric.arrays import Flags, Integers, Vector
 from covary.errors import CovaryError
 from covary.regression.families import Family
+
+_MOST_KEPT_CELLS = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,8 @@ class Reader:
     roles: Roles
     unit: Vector
     origin: Vector
+    kept: dict[int, Rows] | None = None
+    """Each batch's complete rows, where several passes would otherwise decode them again."""
 
     @classmethod
     def near(cls, head: Batch, design: Design, roles: Roles) -> Reader:
@@ -81,27 +87,47 @@ class Reader:
         """What can have a gap: the features, and then the columns with other roles."""
         return [item.name for item in (*self.design.features, *self.roles.columns)]
 
-    def fold(self, source: Source, summarise: Callable[[Rows], S], label: str, width: int = 0) -> S:
-        return self.fold_batches(source, lambda batch: summarise(self.rows(batch)), label, width)
+    def fold(self, source: Source, summarise: Callable[[Rows], S], label: str) -> S:
+        return self.fold_batches(source, lambda batch: summarise(self.rows(batch)), label)
 
-    def fold_batches(self, source: Source, summarise: Callable[[Batch], S], label: str, width: int = 0) -> S:
-        width += self.design.width + 2
-        return source.fold(summarise, self.columns, label=label, width=width)
+    def fold_batches(self, source: Source, summarise: Callable[[Batch], S], label: str) -> S:
+        return source.fold(summarise, self.columns, label=label, width=self.design.width + 2)
 
     def rows(self, batch: Batch) -> Rows:
+        if self.kept:
+            return self._shifted(self.kept[batch.start])
         return self.with_gaps(batch)[0]
 
+    def _shifted(self, rows: Rows) -> Rows:
+        shifted = replace(rows, values=rows.values.copy())
+        shifted.shift(self.unit, self.origin)
+        return shifted
+
     def with_gaps(self, batch: Batch) -> tuple[Rows, Flags | None, Flags | None]:
-        """The rows that count, where each of `names` has a gap, and which rows were kept. None means all is well."""
+        """The rows that count; and, unless all do, where each of `names` has a gap and which rows count."""
         rows = self.raw(batch)
-        has_gaps = rows.shift(self.unit, self.origin)
+        has_gaps = self.kept is not None or rows.shift(self.unit, self.origin)
         others = [np.isnan(values) for values in (rows.weights, rows.offset) if values is not None]
         others += [] if rows.clusters is None else [rows.clusters < 0]
-        gaps, keep = None, None if rows.weights is None else rows.weights > 0
+        keep: Any = None if rows.weights is None else rows.weights > 0
+        gaps = None
         if has_gaps or any(flags.any() for flags in others):
             gaps = np.vstack([self.design.gaps(rows), np.isnan(rows.target), *others])
             keep = ~gaps.any(axis=0) & (True if keep is None else keep)
-        return rows if keep is None or keep.all() else rows.take(np.flatnonzero(keep)), gaps, keep
+        rows = rows if keep is None or keep.all() else rows.take(np.flatnonzero(keep))
+        if self.kept is not None:
+            self.kept[batch.start] = rows
+            rows = self._shifted(rows)
+        return rows, gaps, keep
+
+    def keeping(self, source: Source) -> Reader:
+        """A reader that holds on to the rows, if they are in memory, not too many, and dear to decode."""
+        if not isinstance(source, MemorySource) or source.rows * len(self.unit) > _MOST_KEPT_CELLS:
+            return self
+        is_dear = any(
+            column.labelled or source.table.store(column.name).view() is None for column in self.columns
+        )
+        return replace(self, kept={}) if is_dear else self
 
     def raw(self, batch: Batch) -> Rows:
         """Every row, with its gaps, in its own units."""

@@ -48,7 +48,8 @@ def _family(target: Column, asked: str, log_target: bool, has_exposure: bool) ->
     )
     if target.kind == "nominal" and len(target.levels) != 2:
         raise CovaryError(
-            f"The target {target.name!r} has {len(target.levels):,} classes with no order ({listed(target.levels, 4)}), "
+            f"The target {target.name!r} has {len(target.levels):,} classes with no order "
+            f"({listed(target.levels, 4)}), "
             "and a model needs numbers or two classes. Make a flag for one class against the rest, give the "
             "order in kinds=, or use analyze, which fits each class against the rest."
         )
@@ -77,7 +78,8 @@ def _as_outcome(column: Column, family: Family) -> Column:
 def _name(source: Source, option: str, name: Any) -> str:
     if not isinstance(name, str | int):
         raise CovaryError(
-            f"{option} must be the name of one column, not a {type(name).__name__}. Add it to the table first."
+            f"{option} must be the name of one column, not a {type(name).__name__}. Add it to "
+            "the table first."
         )
     return source.name(name)
 

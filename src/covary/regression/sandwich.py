@@ -68,8 +68,7 @@ def _row_meat(survey: Survey, solution: Solution, options: Options, dispersion: 
     basis, family, sizes = solution.basis, survey.roles.family, survey.design.sizes
     coefficients = basis.spread(solution.coefficients)
     inverse = basis.spread(solution.inverse) if options.se == "hc3" else None
-    is_alone = (survey.sums if options.repeats_rows else survey.counts) == 1
-    is_alone &= survey.counts == 1
+    is_alone = survey.level_sizes(options.repeats_rows) == 1
 
     def summarise(rows: Rows) -> Together:
         residual, variance, _ = family.local(rows.target, rows.linear(coefficients))

@@ -42,7 +42,7 @@ class _Ranges:
 
 
 def one_sided_levels(survey: Survey) -> Vector:
-    """By coordinate: −1 for a level whose target is always 0, and 1 for one whose logistic target is always 1."""
+    """By coordinate: −1 for a level whose target is always 0, and 1 if its logistic target is always 1."""
     target, is_level = survey.design.target, survey.counts > 0
     totals = survey.products[target]
     always = (survey.roles.family.name == "logistic") & (totals == survey.sums)
@@ -50,7 +50,7 @@ def one_sided_levels(survey: Survey) -> Vector:
 
 
 def examine(survey: Survey, basis: Basis, coefficients: Vector) -> tuple[Flags, Flags, tuple[str, ...]]:
-    """What the rows that are still in doubt determine: a basis, the terms that they leave open, and who is to blame."""
+    """The coefficients that the rows still in doubt determine, the terms they leave open, and the causes."""
     design, family, full = survey.design, survey.roles.family, basis.spread(coefficients)
     typical = survey.sums[design.target] / survey.sums[0]
     certain = np.clip(1e-9 * survey.rows, 1e-6, 1e-3) * (typical if family.name == "poisson" else 1.0)

@@ -78,18 +78,25 @@ class Survey:
         spread[1 : 1 + len(values)] = values
         return spread
 
+    def level_sizes(self, repeats_rows: bool) -> Vector:
+        """How many rows each level counts as, by coordinate."""
+        return np.where(self.counts > 0, self.sums if repeats_rows else self.counts, 0.0)
+
     def gap_text(self) -> str:
         worst = sorted(self.gaps.items(), key=lambda item: -item[1])
         more = f" and {counted(len(worst) - 6, 'more column')}" if len(worst) > 6 else ""
         return ", ".join(f"{name!r} ({count:,})" for name, count in worst[:6]) + more
 
 
-def take_survey(source: Source, design: Design, roles: Roles, with_gram: bool) -> Survey:
-    return _one_pass(source, Reader.near(source.head(), design, roles), with_gram)
+def take_survey(
+    source: Source, design: Design, roles: Roles, with_gram: bool, more_passes: bool = False
+) -> Survey:
+    reader = Reader.near(source.head(), design, roles)
+    return _one_pass(source, reader.keeping(source) if more_passes else reader, with_gram)
 
 
 def settled(survey: Survey) -> Survey:
-    """Refuse rows that nothing can be learnt from, and repeat the pass if the first rows were a poor guide."""
+    """Refuse rows that can teach nothing, and repeat the pass if the first rows were a poor guide."""
     target = survey.roles.target.name
     if survey.rows < 2:
         cause = (
@@ -98,7 +105,8 @@ def settled(survey: Survey) -> Survey:
             else " Add rows."
         )
         raise CovaryError(
-            f"Too few rows to fit a model of {target!r}: {counted(survey.rows, 'row')} of {survey.seen:,} can be used.{cause}"
+            f"Too few rows to fit a model of {target!r}: {counted(survey.rows, 'row')} of "
+            f"{survey.seen:,} can be used.{cause}"
         )
     if not np.isfinite(survey.squares).all():
         raise CovaryError(
@@ -117,7 +125,8 @@ def settled(survey: Survey) -> Survey:
 
 def constant_target(name: str, where: str = "") -> CovaryError:
     return CovaryError(
-        f"The target {name!r} is constant{where}, so there is nothing to explain. Choose a column that varies."
+        f"The target {name!r} is constant{where}, so there is nothing to explain. Choose a "
+        "column that varies."
     )
 
 
@@ -125,8 +134,18 @@ def _one_pass(source: Source, reader: Reader, with_gram: bool) -> Survey:
     found, *totals = reader.fold_batches(source, partial(_summarise, reader, with_gram), "Reading").parts
     counts, constants, gaps, tallies = (total.value for total in totals)
     named = {name: count for name, count in zip(reader.names, gaps.tolist(), strict=True) if count}
-    gram, sums, squares = (found, found.table[:, 0], found.squares()) if with_gram else (None, *found.value)
-    return Survey(source, reader, gram, sums, squares, counts, constants, named, *tallies.tolist())
+    sums, squares = (found.table[:, 0], found.squares()) if with_gram else found.value
+    return Survey(
+        source,
+        reader,
+        found if with_gram else None,
+        sums,
+        squares,
+        counts,
+        constants,
+        named,
+        *tallies.tolist(),
+    )
 
 
 def _margins(rows: Rows, size: int) -> Total:

@@ -27,10 +27,10 @@ class Terms:
 
 
 def lay_out(survey: Survey, options: Options) -> Terms:
-    """A category drops its reference level, except under a penalty and where it stands in for the intercept."""
+    """A category drops its reference level, unless it is penalised or stands in for the intercept."""
     names, places = ([INTERCEPT], [0]) if options.intercept else ([], [])
     columns, reference, has_baseline = {}, {}, options.intercept
-    sizes = survey.sums if options.repeats_rows else survey.counts
+    sizes = survey.level_sizes(options.repeats_rows)
     for feature in survey.design.features:
         span, start = survey.design.spans[feature], len(names)
         if isinstance(feature, Category):

@@ -47,7 +47,7 @@ def fit_unpenalised(survey: Survey, terms: Terms, options: Options, skipped: dic
     model = Model(
         **common.common_facts(survey, terms, options),
         **_goodness(survey, solved, solution, options, n),
-        estimate=estimates * units,
+        estimate=estimates * units + 0.0,
         se=np.sqrt(np.maximum(covariance.diagonal(), 0)) * units,
         standardized=common.standardised(survey, terms, estimates, n),
         df_tests=doubt.df,
@@ -73,7 +73,8 @@ def _check_rows(n: float, terms: int) -> None:
         raise CovaryError("Every term is 0 on the complete rows. Keep the intercept, or name other features.")
     if n <= terms:
         raise CovaryError(
-            f"Too few rows: {counted(n, 'complete row')} cannot give {counted(terms, 'estimate')} or more and "
+            f"Too few rows: {counted(n, 'complete row')} cannot give "
+            f"{counted(terms, 'estimate')} or more and "
             "their errors. Name fewer features, add rows, or use penalty='ridge'."
         )
 
@@ -84,7 +85,7 @@ def _solution(survey: Survey, terms: Terms, solved: LeastSquares) -> Solution:
         return Solution(
             basis, coefficients, inverse, solved.rss, solved.rss, np.zeros(len(coefficients), bool)
         )
-    return maximise(survey, basis, coefficients, inverse, 1e-13 if is_small(survey, terms) else 1e-9)
+    return maximise(survey, basis, coefficients, solved.rss, 1e-13 if is_small(survey, terms) else 1e-9)
 
 
 def _by_term(
@@ -113,6 +114,7 @@ def _goodness(
 ) -> dict[str, Any]:
     family, rank, deviance = survey.roles.family, len(solution.coefficients), solution.deviance
     df, df_model = n - rank, rank - options.intercept
+    facts: dict[str, Any]
     if family.name != "linear":
         null = null_model(survey, options.intercept)[1]
         facts = {

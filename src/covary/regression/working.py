@@ -134,7 +134,8 @@ def _closed_form(model: Model, evidence: Evidence) -> list[Block]:
     if model.se_kind == "classical" and found.inverse is not None:
         se = _text(model.se[found.slopes[0]])
         steps.append(
-            f"se[{names[0]}] = sigma × √(its diagonal entry of Sxx⁻¹) = {_text(model.sigma)} × √{_text(found.inverse[0, 0])} = {se}"
+            f"se[{names[0]}] = sigma × √(its diagonal entry of Sxx⁻¹) = {_text(model.sigma)} × "
+            f"√{_text(found.inverse[0, 0])} = {se}"
         )
     return steps
 
@@ -199,7 +200,8 @@ def _ridge_steps(model: Model, evidence: Evidence, names: Sequence[str], ridge: 
     weight, alpha, penalty = float(evidence.survey.sums[0]), model.alpha or 0.0, evidence.options.penalty
     scale = "D holds each term's variance" if penalty and penalty.standardize else "D is the identity"
     return [
-        f"λ = {_text(weight)} × {_text(alpha)} = {_text(weight * alpha)}, and {scale}, so the diagonal gains:",
+        f"λ = {_text(weight)} × {_text(alpha)} = {_text(weight * alpha)}, and {scale}, so the "
+        "diagonal gains:",
         Grid(["term", "λ D"], list(zip(names, ridge.tolist(), strict=False)), _DIGITS),
     ]
 
@@ -210,14 +212,16 @@ def _intercept(model: Model, evidence: Evidence, slopes: Integers) -> str:
         reader.unit, 1.0
     )
     products = _sum_of_products(model.estimate[slopes], means[evidence.terms.places[slopes]])
-    return f"intercept = mean of y − Σ b × mean of x = {_text(means[survey.design.target])} − ({products}) = {_text(model.estimate[0])}"
+    mean, intercept = _text(means[survey.design.target]), _text(model.estimate[0])
+    return f"intercept = mean of y − Σ b × mean of x = {mean} − ({products}) = {intercept}"
 
 
 def _iterative(model: Model) -> list[Block]:
     steps: list[Block] = [_MEANS[model.family]] if model.family in _MEANS else []
     if model.penalty:
         steps += [
-            f"No formula gives b. With alpha = {_text(model.alpha or 0)} and l1_ratio = {_text(model.l1_ratio or 0)}, a search minimises",
+            f"No formula gives b. With alpha = {_text(model.alpha or 0)} and l1_ratio = "
+            f"{_text(model.l1_ratio or 0)}, a search minimises",
             _PENALTY,
         ]
     else:
@@ -242,7 +246,8 @@ def _goodness(model: Model) -> list[Block]:
 
 def _reading(model: Model) -> list[Block]:
     sizes = np.nan_to_num(np.abs(model.standardized))
-    fit = f"The model accounts for {percent(max(model.r2, 0)).text} of the variation in these {counted(model.n, 'row')}."
+    share = percent(max(model.r2, 0)).text
+    fit = f"The model accounts for {share} of the variation in these {counted(model.n, 'row')}."
     if not sizes.any():
         return [fit]
     row = model[model.terms[int(sizes.argmax())]]
@@ -256,6 +261,7 @@ def _reading(model: Model) -> list[Block]:
     test = "" if math.isnan(row.p) else f" (p {'= ' * (row.p >= 1e-4)}{p_value(row.p).text})"
     shrunk = " The penalty has pulled the slopes toward 0." if model.penalty else ""
     return [
-        f"How to read it: with the other terms held fixed, one more unit of {row.term} goes with {change}{test}."
+        f"How to read it: with the other terms held fixed, one more unit of {row.term} goes with "
+        f"{change}{test}."
         f"{shrunk} {fit} That is an association, and shows no cause."
     ]

@@ -17,7 +17,7 @@ _OTHERS = 2
 @dataclass(frozen=True, eq=False)
 class DistinctRows:
     table: Matrix
-    """Weights, copies, offsets, clusters, and then the values and codes in the order of `_sorting`, × rows."""
+    """Weights, copies, offsets, clusters, and the values and codes as `_sorting` orders them, × rows."""
     distinct: int
     """How many rows there were when copies were last merged."""
 

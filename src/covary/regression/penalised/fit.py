@@ -28,36 +28,18 @@ _WIDE_COPIES = 16
 
 
 def fit_penalised(survey: Survey, terms: Terms, options: Options, skipped: dict[str, str]) -> Model:
-    penalty = options.penalty
+    penalty, n, unit = options.penalty, common.sample_size(survey, options), float(survey.reader.unit[-1])
     assert penalty is not None
     objective = _objective(survey, terms, options, penalty)
     null, null_deviance = _null(survey, len(terms.names), options.intercept)
     validated = cross_validate(objective, null) if penalty.alpha is None else None
     alpha = float(validated.alphas[validated.best]) if validated else penalty.alpha or 0.0
     point = _final(objective, alpha, null, validated)
-    basis, units, n = (
-        Basis(objective.groups.reader, terms.places),
-        common.term_units(survey, terms),
-        common.sample_size(survey, options),
-    )
-    unit = float(survey.reader.unit[-1])
-
-    def in_units(coefficients: Matrix) -> Matrix:
-        plain = basis.unmixed(coefficients.T).T
-        plain[..., 0] += basis.reader.origin[-1]
-        return plain * units
-
-    estimate = in_units(point.coefficients)
-    df, posterior = n - np.count_nonzero(point.coefficients), None
+    basis, units = Basis(objective.groups.reader, terms.places), common.term_units(survey, terms)
+    estimate = _in_units(basis, point.coefficients, units)
+    df, posterior = float(n - np.count_nonzero(point.coefficients)), None
     if penalty.l1_ratio == 0 and alpha > 0:
         df, posterior = _posterior(objective, point, alpha, n, estimate, units, options.confidence)
-    path = validated and Path(
-        validated.alphas,
-        in_units(validated.coefficients),
-        common.standardised(survey, terms, validated.coefficients, n),
-        validated.loss * unit * unit,
-        validated.loss_se * unit * unit,
-    )
     solution = Solution(
         basis, point.coefficients, np.empty((0, 0)), point.deviance, math.nan, np.zeros(len(null), bool)
     )
@@ -69,17 +51,35 @@ def fit_penalised(survey: Survey, terms: Terms, options: Options, skipped: dict[
         r2=1 - point.deviance / null_deviance,
         deviance=point.deviance * unit * unit,
         null_deviance=null_deviance * unit * unit,
-        df_residual=max(float(df), 1.0),
+        df_residual=max(df, 1.0),
         penalty=penalty.name,
         alpha=alpha,
         l1_ratio=penalty.l1_ratio,
-        path=path,
+        path=_path(survey, terms, basis, validated, n) if validated else None,
         selection=_selection(objective, point, alpha, penalty.resamples) if penalty.resamples else None,
         posterior=posterior,
         skipped=skipped,
         notes=[*common.common_notes(survey, terms, options), *_notes(objective, validated)],
         _predictor=common.predictor(survey, basis, point.coefficients),
         _evidence=Evidence(survey, terms, options, solution, quadratic=point.quadratic),
+    )
+
+
+def _in_units(basis: Basis, coefficients: Matrix, units: Vector) -> Matrix:
+    plain = basis.unmixed(coefficients.T).T
+    plain[..., 0] += basis.reader.origin[-1]
+    return plain * units
+
+
+def _path(survey: Survey, terms: Terms, basis: Basis, validated: Validated, n: float) -> Path:
+    estimates, unit = (
+        _in_units(basis, validated.coefficients, common.term_units(survey, terms)),
+        survey.reader.unit[-1],
+    )
+    with np.errstate(over="ignore"):
+        losses = validated.loss * unit * unit, validated.loss_se * unit * unit
+    return Path(
+        validated.alphas, estimates, common.standardised(survey, terms, validated.coefficients, n), *losses
     )
 
 
@@ -99,7 +99,8 @@ def _objective(survey: Survey, terms: Terms, options: Options, penalty: Penalty)
     )
     if penalty.alpha is None and groups.folds < (2 if survey.roles.cluster else FOLDS):
         raise CovaryError(
-            f"Too few {'clusters' if survey.roles.cluster else 'rows'} to cross-validate. Give alpha a number, or add rows."
+            f"Too few {'clusters' if survey.roles.cluster else 'rows'} to cross-validate. Give "
+            "alpha a number, or add rows."
         )
     return Objective(groups, terms.places, Scaling.of(survey, terms, options.intercept, penalty))
 

@@ -23,7 +23,7 @@ _BUCKETS = FOLDS << 12
 _FEW_ROWS = 2048
 _MOST_HELD_CELLS = 1 << 24
 _STEPS_PER_SD = 1e4 * np.pi
-"""Values are hashed on this grid, so units do not matter. It is irrational, so round values miss its edges."""
+"""Values are hashed on this grid, so units do not matter. Being irrational, it misses round values."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,7 +100,7 @@ class Objective:
         rows = self.groups.held
         assert rows is not None
         linear = at @ self.dense
-        residual, variance, deviance = self.family.local(rows.target, linear + rows.offset)
+        residual, variance, deviance = self.family.local(rows.target, rows.with_offset(linear))
         weights, totals = _weigh(rows, shares, deviance)
         slopes = self.dense[self.scaling.intercept :]
         quadratic = Quadratic.of_rows(
@@ -155,10 +155,10 @@ def _weigh(rows: Rows, shares: Vector | None, deviance: Vector) -> tuple[Vector,
     """The rows' weights in a subset, and the total weight and deviance inside it and outside."""
     own = np.ones(rows.count) if rows.weights is None else rows.weights
     if shares is None:
-        return own, [own.sum(), own @ deviance, 0.0, 0.0]
+        return own, [own.sum(), float(own @ deviance), 0.0, 0.0]
     inside = shares[rows.groups]
     weights, outside = own * inside, own * (inside == 0)
-    return weights, [weights.sum(), weights @ deviance, outside.sum(), outside @ deviance]
+    return weights, [weights.sum(), float(weights @ deviance), outside.sum(), float(outside @ deviance)]
 
 
 def _expand(

@@ -45,7 +45,11 @@ class Scaling:
         per_sd = 1 / np.where(sd > 0, sd, np.inf)
         factor = np.ones(len(sd))
         if not penalty.standardize:
-            factor = np.where(sd > 0, per_sd / survey.by_coordinate(reader.unit, 1.0)[places], 1.0)
+            if (reader.unit[:-1] != 1).any():
+                raise CovaryError(
+                    "Some columns' units are too extreme to penalise as they are. Use standardize=True."
+                )
+            factor = np.where(sd > 0, per_sd, 1.0)
         is_linear = survey.roles.family.name == "linear"
         size = np.sqrt(survey.spread[survey.design.target] / weight) if is_linear else 1.0
         l1, l2 = penalty.l1_ratio * factor / reader.unit[-1], (1 - penalty.l1_ratio) * factor**2
@@ -126,18 +130,19 @@ class Quadratic:
         return rows @ rows.T if self.is_wide else rows.take(places, axis=1)
 
     def path(self, alphas: Vector, start: Vector, tolerance: float = ROUGH) -> Matrix:
-        """The coefficients that minimise the penalised quadratic at each alpha in turn, from those of `start`."""
+        """The best coefficients at each alpha in turn, searching from those of `start`."""
         scaling = self.scaling
         unknowns, found = scaling.unknowns(start), np.empty((len(alphas), len(scaling.sd)))
-        if not len(unknowns):
-            pass
-        elif not scaling.l1.any() and (self.is_wide or (len(alphas) > 20 and np.ptp(scaling.l2) == 0)):
+        is_even = self.is_wide or (len(alphas) > 20 and len(set(scaling.l2)) == 1)
+        if is_even and not scaling.l1.any():
             values, vectors = self._spectrum
             found = (self.slope @ vectors / (values + alphas[:, None])) @ vectors.T
         else:
+            with np.errstate(over="ignore"):
+                penalties = zip(np.outer(alphas, scaling.l1), np.outer(alphas, scaling.l2), strict=True)
             state = self.pull - unknowns @ self.matrix
-            for place, alpha in enumerate(alphas.tolist()):
-                self._minimise(alpha * scaling.l1, alpha * scaling.l2, unknowns, state, tolerance)
+            for place, (l1, l2) in enumerate(penalties):
+                self._minimise(l1, l2, unknowns, state, tolerance)
                 found[place] = unknowns
         slopes = found * scaling.per_sd
         return np.column_stack([self.level - slopes @ self.means, slopes]) if scaling.intercept else slopes
@@ -145,7 +150,7 @@ class Quadratic:
     def ridge_variances(self, alpha: float) -> Vector:
         """The diagonal of the inverse of the penalised second derivatives."""
         if not self.is_wide:
-            return np.linalg.inv(self.matrix + np.diag(alpha * self.scaling.l2)).diagonal()
+            return np.diagonal(np.linalg.inv(self.matrix + np.diag(alpha * self.scaling.l2))).astype(float)
         values, vectors = self._spectrum
         return (1 / self.scaling.l2 - vectors**2 @ (values / (values + alpha))) / alpha
 
@@ -215,7 +220,7 @@ def _descend(
     unknowns: Vector,
     state: Vector,
 ) -> bool:
-    """`state` is minus the gradient, or the residuals if wide. Between full sweeps, only the terms that are in move."""
+    """`state` is minus the gradient, or if wide the residuals. Between full sweeps, terms at 0 stay there."""
     is_full = True
     for _ in range(sweeps):
         largest = 0.0
