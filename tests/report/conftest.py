@@ -20,7 +20,7 @@ def browser():
     program = os.environ.get("COVARY_CHROMIUM") or shutil.which("chromium")
     reference.need(program, "Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, ignore_default_args=["--hide-scrollbars"])
 
 
 @pytest.fixture

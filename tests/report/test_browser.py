@@ -160,6 +160,9 @@ def test_five_hundred_columns_zoom_to_the_clicked_pair(show, tmp_path):
     assert page.locator("#zoom").text_content() == "Show all"
     assert page.evaluate("document.getElementById('viewport').scrollTop") > 0
     assert measures(page)["strength"] == f"{analysis.associations[tuple(chosen(page))].strength:.2f}"
+    page.evaluate("document.getElementById('viewport').scrollTo(1e5, 1e5)")
+    canvas, viewport = (page.locator(name).bounding_box() for name in ("#heatmap", "#viewport"))
+    assert [canvas["x"], canvas["y"]] == pytest.approx([viewport["x"], viewport["y"]], abs=1)
     page.locator("#strongest button").first.click()
     assert page.locator("#bubbles circle").count()
 

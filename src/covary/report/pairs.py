@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from covary._data.column import Column, names_of
+from covary._display.blocks import p_value
 from covary._display.charts import clustered_order
 from covary._display.text import printable
 from covary._encode.bins import frequency_cuts
@@ -21,8 +22,8 @@ from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP
 if TYPE_CHECKING:
     from covary.report.analysis import Analysis
 
-MOST_COLUMNS = 1000
-MOST_DETAILED = 4000
+_MOST_COLUMNS = 1000
+_MOST_DETAILED = 4000
 _MOST_BINS = 10
 _MOST_ORDERED_LEVELS = 16
 _LONGEST_LABEL = 40
@@ -55,7 +56,7 @@ def pair_data(analysis: Analysis) -> dict[str, Any] | None:
             "first": first.tolist(),
             "second": second.tolist(),
             "n": found.n[at].tolist(),
-            "p": [None if math.isnan(p) else round(p, 4) for p in found.p_adjusted[at].tolist()],
+            "p": [None if math.isnan(p) else p_value(p).text for p in found.p_adjusted[at].tolist()],
             **{name: _hundredths(getattr(found, name)[at]) for name in _MEASURES},
             "counts": counts,
         },
@@ -68,7 +69,7 @@ def _clustered(study: Study) -> list[Column]:
     strengths = np.nan_to_num(study.associations.matrix[np.ix_(places, places)])
     best = np.where(np.eye(len(places)), 0, strengths).max(axis=1, initial=0)
     best[[column is study.target for column in study.columns]] = np.inf
-    kept = np.sort(np.argsort(-best, kind="stable")[:MOST_COLUMNS])
+    kept = np.sort(np.argsort(-best, kind="stable")[:_MOST_COLUMNS])
     return [study.columns[place] for place in kept[clustered_order(strengths[np.ix_(kept, kept)])]]
 
 
@@ -79,7 +80,7 @@ def _detailed(strengths: Matrix, target: int | None) -> tuple[Integers, Integers
     if target is not None:
         worth[target] += 2
     first, second = np.tril_indices(len(worth), -1)
-    kept = np.sort(np.argsort(-np.maximum(worth, worth.T)[first, second], kind="stable")[:MOST_DETAILED])
+    kept = np.sort(np.argsort(-np.maximum(worth, worth.T)[first, second], kind="stable")[:_MOST_DETAILED])
     return first[kept], second[kept]
 
 

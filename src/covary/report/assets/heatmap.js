@@ -2,8 +2,8 @@
 
 const READABLE_CELL = 15;
 const LEAST_LABELLED_CELL = 7;
-const LARGEST_CELL = 48;
-const LONGEST_NAME = 20;
+const LARGEST_CELL = 72;
+const LONGEST_NAME = 22;
 
 class HeatMap {
   constructor(pairs, choose) {
@@ -50,13 +50,15 @@ class HeatMap {
     const labelledMargin = this.marginFor((0.85 * side) / this.size, side);
     const fitted = Math.min((side - labelledMargin) / this.size, LARGEST_CELL);
     byId("zoom").hidden = fitted >= READABLE_CELL;
-    if (this.isZoomed && fitted < READABLE_CELL) [this.cell, this.margin] = [READABLE_CELL, this.marginFor(12, side)];
+    const isZoomed = this.isZoomed && fitted < READABLE_CELL && !matchMedia("print").matches;
+    if (isZoomed) [this.cell, this.margin] = [READABLE_CELL, this.marginFor(12, side)];
     else if (fitted >= LEAST_LABELLED_CELL) [this.cell, this.margin] = [fitted, labelledMargin];
     else [this.cell, this.margin] = [side / this.size, 0];
     const extent = Math.floor(this.margin + this.size * this.cell);
     byId("extent").style.width = byId("extent").style.height = `${extent}px`;
     this.viewport.style.maxHeight = `${side}px`;
-    this.side = Math.min(extent, side);
+    this.canvas.style.width = 0; // Its old size would bring scroll bars, which take room.
+    this.side = Math.min(extent, this.viewport.clientWidth);
     this.canvas.style.width = `${this.side}px`;
     this.canvas.width = this.canvas.height = Math.round(this.side * Math.max(devicePixelRatio, 2));
     this.colour();
@@ -103,7 +105,7 @@ class HeatMap {
     pen.imageSmoothingEnabled = cell * scale < 1;
     pen.drawImage(this.image, left, top, this.size * cell, this.size * cell);
     if (cell >= READABLE_CELL) this.paintCells(left, top);
-    const ring = Math.max(cell, 7);
+    const ring = Math.max(cell - 2, 7);
     Object.assign(pen, { strokeStyle: this.ink("warm"), lineWidth: 2 });
     pen.strokeRect(left + (b + 0.5) * cell - ring / 2, top + (a + 0.5) * cell - ring / 2, ring, ring);
     if (!margin) return;
@@ -136,7 +138,8 @@ class HeatMap {
       const at = start + (place + 0.5) * this.cell;
       const isBold = place === chosen || place === this.pairs.target;
       const fillStyle = this.ink(place === chosen ? "warm-ink" : isBold ? "ink" : "quiet");
-      Object.assign(this.pen, { font: this.font(this.cell, isBold), fillStyle, textAlign, textBaseline: "middle" });
+      const font = this.font(this.cell, isBold);
+      Object.assign(this.pen, { font, fillStyle, textAlign, textBaseline: "middle" });
       if (at > this.margin) this.pen.fillText(this.labels[place], edge, at, this.margin - 8);
     }
   }
@@ -148,8 +151,9 @@ class HeatMap {
   }
 
   point(cell) {
-    const names = cell?.map((place) => element("bdi", this.labels[place]));
-    byId("pointed").replaceChildren(...(cell ? [names[0], " and ", names[1], `: ${this.pairs.strengthText(...cell)}`] : []));
+    if (!cell) return byId("pointed").replaceChildren();
+    const [a, b] = cell.map((place) => element("bdi", clip(this.pairs.names[place], 2 * LONGEST_NAME)));
+    byId("pointed").replaceChildren(a, " and ", b, `: ${this.pairs.strengthText(...cell)}`);
   }
 
   zoom(isZoomed) {

@@ -2,10 +2,17 @@
 
 const MEASURES = { pearson: "Pearson", spearman: "Spearman", eta: "eta", cramers_v: "Cramér's V" };
 
-const clip = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
 const hundredths = (value) => (value / 100).toFixed(2).replace("-", "−");
 const counted = (count) => count.toLocaleString("en");
 const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+// Long names often differ only at the end, so the middle goes.
+function clip(text, most) {
+  const letters = [...text];
+  const tail = Math.floor(most / 3);
+  if (letters.length > most) letters.splice(most - tail - 1, letters.length - most + 1, "…");
+  return letters.join("");
+}
 
 function element(tag, ...children) {
   const made = document.createElement(tag);
@@ -53,7 +60,7 @@ class Pairs {
       if (value !== null && found.length < 3) found.push([title, hundredths(value)]);
     }
     const p = this.details.p[place];
-    if (p !== null) found.push(["p (Holm)", p < 1e-4 ? "<0.0001" : p.toFixed(4)]);
+    if (p !== null) found.push(["p (Holm)", p]);
     return [...found, ["rows", counted(this.details.n[place])]];
   }
 
@@ -73,8 +80,9 @@ class Pairs {
       return `Only the ${counted(this.detailed.size)} leading pairs are drawn. cv.associate gives the rest.`;
     }
     if (!this.table(a, b)) return "Too few rows share a level to draw.";
+    const basis = this.sampled ? `, in a sample of ${counted(this.sampled)}` : "";
     return [
-      `Each stack of circles shows how its rows divide${this.sampled ? `, in a sample of ${counted(this.sampled)}` : ""}.`,
+      `Each stack of circles shows how its rows divide${basis}.`,
       "Filled ones hold clearly more than chance would put there.",
       this.axes[a].binned || this.axes[b].binned ? "A bin is labelled by its least value." : "",
       this.axes[a].partial || this.axes[b].partial ? "Rare levels are left out." : "",
@@ -119,15 +127,16 @@ function bubbles(pairs, a, b) {
       const r = Math.max(0.47 * Math.min(width, height) * Math.sqrt(count / stacks[j] / largest), 1);
       const title = `${down.labels[i]}, ${across.labels[j]}: ${counted(count)} of ${counted(stacks[j])} rows`;
       const isExcess = pairs.strength(a, b) > 0 && count > expected + 2 * spread;
-      picture.append(shape("circle", { class: isExcess ? "" : "usual", cx: x(j), cy: y(i), r }, shape("title", {}, title)));
+      const circle = { class: isExcess ? "" : "usual", cx: x(j), cy: y(i), r };
+      picture.append(shape("circle", circle, shape("title", {}, title)));
     });
   });
   return picture;
 }
 
 function showPair(pairs, a, b) {
-  byId("down").value = a;
-  byId("across").value = b;
+  Object.assign(byId("down"), { value: a, title: pairs.names[a] });
+  Object.assign(byId("across"), { value: b, title: pairs.names[b] });
   const measures = pairs.measures(a, b).map(([name, text]) => element("div", element("dt", name), element("dd", text)));
   byId("measures").replaceChildren(...measures);
   byId("bubbles").replaceChildren(bubbles(pairs, a, b));
