@@ -1,5 +1,6 @@
 // One pair of columns: its measures, and its table of counts as bubbles.
 
+const LONGEST_LABEL = 16;
 const MEASURES = { pearson: "Pearson", spearman: "Spearman", eta: "eta", cramers_v: "Cramér's V" };
 
 const hundredths = (value) => (value / 100).toFixed(2).replace("-", "−");
@@ -94,7 +95,7 @@ function bubbles(pairs, a, b) {
   const table = pairs.table(a, b);
   if (!table) return "";
   const [down, across] = [pairs.axes[a], pairs.axes[b]];
-  const room = (labels) => 6.2 * Math.min(Math.max(...labels.map((label) => label.length)), 14);
+  const room = (labels) => 6.2 * Math.min(Math.max(...labels.map((label) => label.length)), LONGEST_LABEL);
   const left = room(down.labels) + 12;
   const width = (350 - left) / across.labels.length;
   const height = Math.min(250 / table.length, 56);
@@ -110,12 +111,12 @@ function bubbles(pairs, a, b) {
   down.labels.forEach((label, i) => {
     picture.append(
       shape("line", { class: "rule", x1: left, x2: 350, y1: y(i), y2: y(i) }),
-      shape("text", { class: "end", x: left - 6, y: y(i) + 4 }, clip(label, 14)),
+      shape("text", { class: "end", x: left - 6, y: y(i) + 4 }, clip(label, LONGEST_LABEL)),
     );
   });
   across.labels.forEach((label, j) => {
     const transform = `translate(${x(j) + 3 * isSlanted} ${bottom + 13}) rotate(${-45 * isSlanted})`;
-    picture.append(shape("text", { class: isSlanted ? "end" : "", transform }, clip(label, 14)));
+    picture.append(shape("text", { class: isSlanted ? "end" : "", transform }, clip(label, LONGEST_LABEL)));
   });
   const stacks = across.labels.map((_, j) => sum(table.map((row) => row[j])));
   const largest = Math.max(...table.flatMap((row) => row.map((count, j) => count && count / stacks[j])));
