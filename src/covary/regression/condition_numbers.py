@@ -121,6 +121,7 @@ def _log_product(values: Vector) -> tuple[float, float]:
     return float(np.prod(np.sign(values))), float(np.log(np.abs(values)).sum())
 
 
+@np.errstate(over="ignore")
 def _careful_spectrum(matrix: Matrix, symmetric: bool, rows: int, *, scale_rows: bool = True) -> Spectrum:
     if len(matrix) > matrix.shape[1]:
         matrix, scale_rows = spectra.triangle_of(matrix), False
