@@ -56,8 +56,6 @@ def test_aligned_gaps_stay_in_their_columns(read):
         ("cp932", "東京都さいたま"),
         ("utf-8", "Łódź 北京"),
         ("utf-16", "Łódź 北京"),
-        ("utf-16-le", "Zürich"),
-        ("utf-32", "Zürich"),
     ],
 )
 @pytest.mark.parametrize("rows_before", [2, 20_000])
@@ -139,3 +137,12 @@ def test_a_late_thousands_point_is_not_taken_for_a_decimal(read, late, value):
 def test_a_leading_zero_deep_in_a_large_file_makes_a_code(read):
     rows = "12345,6\n" * 30_000
     assert read(f"zip,n\n{rows}01234,6\n{rows}")[0]["zip"][30_000] == "01234"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32"])
+def test_a_rare_wide_encoding_must_be_named(tmp_path, encoding):
+    path = tmp_path / "table.csv"
+    path.write_bytes("town,n\nBern,1\nZürich,2\n".encode(encoding))
+    with pytest.raises(cv.CovaryError, match="encoding="):
+        cv.read(path)
+    assert cv.read(path, encoding=encoding)["town"].to_list() == ["Bern", "Zürich"]

@@ -12,32 +12,19 @@ from covary._data.files.source import CHUNK, Source
 from covary.errors import CovaryError
 
 _SAMPLE_LINES = 1000
-# A few accents fit several code pages about equally, and this one is by far the commonest.
-_PRIOR = {"Windows-1252": 1.35}
-
-
-def has_wide_characters(source: Source) -> bool:
-    """UTF-16 and UTF-32 are full of zero bytes, which would also pass for UTF-8."""
-    start = source.rewound().read(CHUNK)
-    return start.count(0) > len(start) / 10 or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def detected_encoding(source: Source) -> str:
     import chardet
 
-    found = chardet.detect_all(
-        _telling_bytes(source), ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB
-    )
-    best = max(found, key=lambda guess: guess["confidence"] * _PRIOR.get(guess["encoding"] or "", 1))
-    if best["encoding"] is None:
+    encoding = chardet.detect(_telling_bytes(source), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
+    if encoding is None:
         raise _binary()
-    return best["encoding"]
+    return encoding
 
 
 def _telling_bytes(source: Source) -> bytes:
     """The words that are not ASCII. A table's digits would drown its few accents."""
-    if has_wide_characters(source):
-        return source.rewound().read(CHUNK)
     # Each chunk runs on to the end of its line, so that no character is cut in two.
     chunks = (chunk + source.file.readline(CHUNK) for chunk in source.chunks())
     lines = (line for chunk in chunks if not chunk.isascii() for line in chunk.splitlines())
@@ -83,5 +70,5 @@ def check_is_text(start: str) -> None:
 def _binary() -> CovaryError:
     return CovaryError(
         "The file is binary, and not in a format that covary reads. "
-        "Save it as CSV, Excel, Parquet, Arrow or JSON."
+        "Save it as CSV, Excel, Parquet, Arrow or JSON; if it is text, name its encoding with encoding=."
     )

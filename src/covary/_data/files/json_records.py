@@ -16,12 +16,12 @@ from covary._data.files.record import Reading
 from covary._data.files.source import Source, Table
 from covary.errors import CovaryError, listed
 
-_SPACE = re.compile(r"(?:\s|(?://|#|```)[^\n]*|/\*.*?\*/)*+")  # With comments and code fences.
+_SPACE = re.compile(r"\s*")
 _BYTES_PER_CHARACTER = 12
 
 
 def is_json(start: str) -> bool:
-    return re.match(_SPACE.pattern + r'(\{\s*("|\}|//)|\[\s*([{\[\]]|//))', start) is not None
+    return re.match(r'\s*(\{\s*["}]|\[\s*[{\[\]])', start) is not None
 
 
 def read_json(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:

@@ -78,9 +78,9 @@ def _typed_file(source: Source, options: ReadOptions) -> Table:
 
 
 def _text_file(source: Source, options: ReadOptions) -> tuple[Table, Reading]:
-    from covary._data.files.encoding import as_utf8, detected_encoding, has_wide_characters
+    from covary._data.files.encoding import as_utf8, detected_encoding
 
-    if options.encoding is None and not has_wide_characters(source):
+    if options.encoding is None:
         try:
             return _utf8_file(source, options, Reading(encoding="utf-8", sheet=source.member))
         except UnicodeDecodeError:
