@@ -4,7 +4,7 @@ import functools
 import numbers
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -56,8 +56,13 @@ def unknown_column(name: object, names: Collection[str], place: str = "the table
     return CovaryError(f"Column {name!r} is not in {place}. {suggestion(name, names)}")
 
 
+def _is_same(value: object, choice: object) -> bool:
+    """NumPy's strings and Booleans count as Python's, but an array is never compared."""
+    return value is choice or (choice is not None and isinstance(value, Hashable) and bool(value == choice))
+
+
 def check_choice(option: str, value: object, choices: Collection[object]) -> None:
-    if not any(value is choice or (type(value) is type(choice) and value == choice) for choice in choices):
+    if not any(_is_same(value, choice) for choice in choices):
         raise CovaryError(f"{option}={value!r} is not known. {suggestion(value, choices)}")
 
 

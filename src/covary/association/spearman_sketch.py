@@ -9,7 +9,7 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._data.table import Batch
 from covary._display.result import EXACT, Exactness
-from covary._encode.bins import bin_codes, frequency_starts
+from covary._encode.bins import bin_codes, frequency_cuts, frequency_starts
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
@@ -20,6 +20,7 @@ from covary.association.pairwise import PairValues, gap_notes, laid_out, pair_pl
 from covary.association.spearman import centre_ranks, rank_products
 
 _BINS = 1023
+_MOST_COMMON = 256
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,7 @@ def sketched_spearman(
     distributions = source.distributions(used)
     gaps = [distribution.missing for distribution in distributions]
     notes = gap_notes(used, gaps, missing)
-    starts = [frequency_starts(distribution, _BINS) for distribution in distributions]
-    cuts = [distribution.values[at] for distribution, at in zip(distributions, starts, strict=True)]
+    cuts, mixed = zip(*map(_bins, distributions), strict=True)
     binned, read = _Binned(used, cuts, missing == "complete", weights), (*used, *weights.columns)
     gappy = np.flatnonzero(np.array(gaps) * (missing != "complete"))
     check_fits(
@@ -86,8 +86,7 @@ def sketched_spearman(
     among[gappy] = np.arange(len(gappy))
 
     ranks = source.fold(partial(binned.tally, gappy), read, label="Ranking columns").value.copy()
-    mixed = np.array([_mixed_bins(*column) for column in zip(distributions, starts, strict=True)])
-    blurred = (ranks[:, :, 1:] ** 3 * mixed).sum(axis=2) / 3
+    blurred = (ranks[:, :, 1:] ** 3 * np.array(mixed)).sum(axis=2) / 3
     n, squares = np.array([[centre_ranks(table) for table in tables] for tables in ranks]).transpose(2, 0, 1)
     first, second = pair_places(len(columns), one_against)
     summarise = partial(binned.products, ranks, among, first, second)
@@ -102,13 +101,19 @@ def sketched_spearman(
     )
 
 
-def _mixed_bins(distribution: Distribution, starts: Integers) -> Array:
-    """Which bins may hold more than one value."""
+def _bins(seen: Distribution) -> tuple[Vector, Array]:
+    """The cuts, and which bins may hold more than one value."""
     mixed = np.zeros(_BINS, bool)
-    mixed[: len(starts) + 1] = (np.diff([0, *starts, len(distribution.values)]) > 1) | (
-        distribution.rank_error > 0
-    )
-    return mixed
+    if not seen.rank_error:
+        starts = frequency_starts(seen, _BINS)
+        mixed[: len(starts) + 1] = np.diff([0, *starts, len(seen.values)]) > 1
+        return seen.values[starts], mixed
+    # A sketch has lost the values next to a very common one, so that value is fenced off by itself.
+    common = seen.values[seen.counts > seen.n / _MOST_COMMON]
+    fences = np.append(common, np.nextafter(common, np.inf))
+    cuts = np.union1d(frequency_cuts(seen, _BINS - len(fences)), fences)
+    mixed[: len(cuts) + 1] = ~np.isin(np.append(-np.inf, cuts), common)
+    return cuts, mixed
 
 
 def _exactness(angles: Matrix) -> Exactness:
