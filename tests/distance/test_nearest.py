@@ -130,22 +130,19 @@ def test_a_stream_gives_the_same_neighbours(options, monkeypatch):
 
 
 class Unnumbered(MemorySource):
-    """Like Spark, it gives its batches in no order and without row numbers."""
+    """Like Spark, it gives batches without row numbers, and some are empty."""
 
     in_memory = False
 
     def batches(self, width):
-        return [replace(self.table.batch(start, start + 70), first_row=None) for start in (140, 0, 200, 70)]
+        spans = [(0, 0), (0, 70), (70, 70), (70, 73), (73, 200)]
+        return [replace(self.table.batch(*span), first_row=None) for span in spans]
 
 
-def test_without_row_numbers_ties_go_to_the_lower_key():
-    table, queries = mixed(200), mixed(9).drop("id")
-    table = table.drop("x").sample(fraction=1, shuffle=True, seed=0)
-    source = Unnumbered(open_source(table).table)
-    expected = cv.nearest(table.sort("id"), queries.drop("x"), k=9, key="id")
-    assert_array_equal(cv.nearest(source, queries.drop("x"), k=9, key="id").keys, expected.keys)
-    with pytest.raises(cv.CovaryError, match="key="):
-        cv.nearest(source, queries.drop("x"))
+def test_rows_are_numbered_even_where_batches_are_not():
+    table, queries = mixed(200).drop("x"), mixed(9).drop("id", "x")
+    result = cv.nearest(Unnumbered(open_source(table).table), queries, k=9, key="id")
+    assert result.to_dict() == cv.nearest(table, queries, k=9, key="id").to_dict()
 
 
 @pytest.mark.parametrize(

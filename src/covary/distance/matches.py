@@ -24,12 +24,10 @@ from covary.distance.ruler import Ruler
 from covary.distance.space import About, Space
 from covary.errors import CovaryError
 
-UNNUMBERED = -1
-
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """Pairs of a query and a row, in order of query, distance, and row or else key."""
+    """Pairs of a query and a row, in order of query, distance and row. Rows count from the first searched."""
 
     queries: Integers
     distances: Vector
@@ -39,11 +37,12 @@ class Matches:
     k: int | None
 
     def merge(self, other: Matches) -> Matches:
-        mine, theirs = ((part.queries, part.distances, part.rows, part.keys) for part in (self, other))
+        """Engines merge in the rows' order, which numbers rows even on Spark."""
         check_fits(100 * (len(self.rows) + len(other.rows)), "The matches so far", "Lower k or within.")
+        mine = self.queries, self.distances, self.rows, self.keys
+        theirs = other.queries, other.distances, other.rows + self.searched, other.keys
         queries, distances, rows, keys = map(np.concatenate, zip(mine, theirs, strict=True))
-        ties = np.argsort(_key_order(keys)) if (rows == UNNUMBERED).any() else rows
-        kept = np.lexsort([ties, distances, queries])
+        kept = np.lexsort([rows, distances, queries])
         if self.k is not None:
             in_order = queries[kept]
             kept = kept[np.arange(len(kept)) - in_order.searchsorted(in_order) < self.k]
@@ -60,59 +59,40 @@ def keys_of(table: Table, name: str, rows: Integers) -> Array:
     return np.array(column_values(table, name, rows), dtype=object)
 
 
-def _key_order(keys: Array) -> Integers:
-    present = np.not_equal(keys, np.array(None))
-    return np.append(
-        np.flatnonzero(present)[np.argsort(keys[present], kind="stable")], np.flatnonzero(~present)
-    )
-
-
 @dataclass(frozen=True)
 class _BatchSearch:
-    space_of: Callable[[Batch, Integers], Space]
-    """The space of a batch's rows in a given order, with the queries as its `other`."""
+    space_of: Callable[[Batch], Space]
+    """The space of a batch's rows, with the queries as its `other`."""
     k: int
     within: float | None
     key: str | None
 
     def __call__(self, batch: Batch) -> Matches:
-        order: Integers = np.arange(batch.rows)
-        none = np.empty(0, np.int64)
+        k, none = self.k if self.within is None else None, np.empty(0, np.int64)
         if not batch.rows:
-            return Matches(
-                none, np.empty(0), none, np.empty(0, object), 0, self.k if self.within is None else None
-            )
-        if batch.first_row is None:
-            if self.key is None:
-                raise CovaryError(
-                    "This table's rows have no numbers. Name a column that identifies them, as in key='id'."
-                )
-            order = _key_order(keys_of(batch.table, self.key, batch.start + order))
-        space = self.space_of(batch, order)
+            return Matches(none, np.empty(0), none, np.empty(0, object), 0, k)
         if self.within is None:
-            places, distances = space.nearest(min(self.k, batch.rows))
-            queries, places = np.arange(len(places)).repeat(places.shape[1]), order[places.ravel()]
+            rows, distances = self.space_of(batch).nearest(min(self.k, batch.rows))
+            queries, rows = np.arange(len(rows)).repeat(rows.shape[1]), rows.ravel()
         else:
-            pairs, distances = space.within(self.within)
+            pairs, distances = self.space_of(batch).within(self.within)
             by_query = np.argsort(pairs[:, 0], kind="stable")
-            queries, places, distances = pairs[by_query, 0], order[pairs[by_query, 1]], distances[by_query]
-        rows = np.full(len(places), UNNUMBERED) if batch.first_row is None else batch.first_row + places
+            queries, rows, distances = pairs[by_query, 0], pairs[by_query, 1], distances[by_query]
         keys = (
-            np.full(len(places), None)
+            np.full(len(rows), None)
             if self.key is None
-            else keys_of(batch.table, self.key, batch.start + places)
+            else keys_of(batch.table, self.key, batch.start + rows)
         )
-        return Matches(
-            queries, distances.ravel(), rows, keys, batch.rows, self.k if self.within is None else None
-        )
+        return Matches(queries, distances.ravel(), rows, keys, batch.rows, k)
 
 
-def _dense(ruler: Ruler, encoding: Encoding, queries: Matrix | None, batch: Batch, order: Integers) -> Space:
-    return DenseSpace(ruler, encoding.block(batch).take(order, axis=1), queries)
+def _dense(ruler: Ruler, encoding: Encoding, queries: Matrix | None, batch: Batch) -> Space:
+    return DenseSpace(ruler, encoding.block(batch), queries)
 
 
-def _texts(name: str, queries: Any, options: Options, batch: Batch, order: Integers) -> Space:
-    return inputs.item_space(column_values(batch.table, name, batch.start + order), queries, options)[0]
+def _texts(name: str, queries: Any, options: Options, batch: Batch) -> Space:
+    texts = column_values(batch.table, name, slice(batch.start, batch.stop))
+    return inputs.item_space(texts, queries, options)[0]
 
 
 def search_in_batches(
@@ -137,8 +117,4 @@ def search_in_batches(
     if options.key is not None and options.key not in (column.name for column in columns):
         columns = [*columns, Column(options.key, "identifier", source.storage(options.key))]
     found = source.fold(_BatchSearch(space_of, k, within, options.key), columns, label="Finding neighbours")
-    if (found.rows == UNNUMBERED).any():
-        about.notes.append(
-            "This table's rows have no numbers, so each is given as -1. Use .keys; ties go to the lower key."
-        )
     return found, about
