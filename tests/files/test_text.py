@@ -140,9 +140,8 @@ def test_a_leading_zero_deep_in_a_large_file_makes_a_code(read):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32"])
-def test_a_rare_wide_encoding_must_be_named(tmp_path, encoding):
-    path = tmp_path / "table.csv"
-    path.write_bytes("town,n\nBern,1\nZürich,2\n".encode(encoding))
-    with pytest.raises(cv.CovaryError, match="encoding="):
-        cv.read(path)
-    assert cv.read(path, encoding=encoding)["town"].to_list() == ["Bern", "Zürich"]
+def test_a_rare_wide_encoding_must_be_named(read, encoding):
+    content = "town,n\nBern,1\nZürich,2\n".encode(encoding)
+    with pytest.raises(CovaryError, match="encoding="):
+        read(content)
+    assert read(content, encoding=encoding)[0]["town"] == ["Bern", "Zürich"]

@@ -1,6 +1,7 @@
 """Copy a span of rows from many arrays, of any stride and type, into one block in a single call."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,16 @@ class Gatherer:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """A copy has its own arrays, at other addresses."""
         return Gatherer, ([np.ascontiguousarray(array) for array in self._arrays], self._places)
+
+    @cached_property
+    def matrix(self) -> Array | None:
+        """Arrays × rows, without a copy, if they lie evenly spaced as the columns of one 2-D array do."""
+        spacing = np.diff(self._layout[:, :3], axis=0)
+        if not len(spacing) or (spacing != [spacing[0, 0], 0, 0]).any():
+            return None
+        first = self._arrays[0]
+        shape, strides = (len(self._arrays), len(first)), (spacing[0, 0], first.strides[0])
+        return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
 
     def fill(self, block: Matrix, start: int) -> bool:
         """Fill each array's row of the block. Returns whether the block may hold an infinity."""

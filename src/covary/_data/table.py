@@ -12,7 +12,7 @@ import numpy as np
 from covary._data.column import GAP, UNSEEN, Column, Columns
 from covary._data.gather import Gatherer, can_gather
 from covary._data.stores import HeldStore, Store, taken
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
 
 
@@ -79,7 +79,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows of a table. Every way of reading them refuses an infinity."""
+    """Consecutive rows of a table. An infinity among them is refused."""
 
     table: Table
     start: int
@@ -121,6 +121,11 @@ class Batch:
             for column, values in zip(columns, block, strict=True):
                 self._refuse_infinity(column, values)
         return block
+
+    def view(self, columns: Columns) -> Array | None:
+        """The same as `block` in the caller's own memory and type, if it lies so. Infinities are not sought."""
+        gatherer, others = self.table.gatherer(tuple(columns))
+        return None if others or gatherer.matrix is None else gatherer.matrix[:, self.start : self.stop]
 
     def place(self, row: int) -> str:
         """Words for an error, such as ' (first at row 212)'. Empty where the row's number is not known."""

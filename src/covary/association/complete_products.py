@@ -17,7 +17,7 @@ from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.row_factor import RowFactor
-from covary.association.products import UNWEIGHTED
+from covary.association.products import UNWEIGHTED, batch_products, check_squares
 from covary.errors import CovaryError, counted, listed
 
 _ROUNDING = 1e-11
@@ -55,7 +55,7 @@ def complete_products(
 ) -> CrossProduct:
     """In one pass. Fewer than `least` complete rows are refused."""
     check_fits(64 * len(columns) ** 2, f"All pairs of {len(columns):,} columns", "Use fewer columns.")
-    summarise = partial(_products_of, columns, units_of(columns), weights)
+    summarise = partial(batch_products, columns, units_of(columns), False, True, weights)
     with np.errstate(over="ignore", invalid="ignore"):
         products = source.fold(summarise, (*columns, *weights.columns), label="Multiplying columns")
     check_squares(products.scatter.diagonal(), columns)
@@ -90,15 +90,6 @@ def check_complete_rows(rows: int, least: int, columns: Columns, gaps: Integers)
         )
 
 
-def check_squares(squares: Vector, columns: Columns) -> None:
-    if not np.isfinite(squares).all():
-        names = [columns[place].name for place in np.flatnonzero(~np.isfinite(squares)).tolist()]
-        raise CovaryError(
-            f"The values of {listed(names)} span too many orders of magnitude to square. "
-            "Replace the huge values, which may stand for gaps."
-        )
-
-
 def tame_root(scatter: Matrix) -> Matrix | None:
     """R with RᵀR = the scatter, or None if the columns are so nearly dependent that it has lost digits."""
     sizes = np.sqrt(scatter.diagonal())
@@ -119,11 +110,6 @@ def centred_root(source: Source, columns: Columns, centres: Centres) -> Matrix:
 def rounding_of(squares: Vector, means: Vector, n: float) -> Vector:
     """The length of each centred column's error: from our sums, and from storing values far from zero."""
     return _ROUNDING * np.sqrt(squares) + np.sqrt(n) * np.spacing(np.abs(means)) / 2
-
-
-def _products_of(columns: Columns, unit: Vector, weights: Weights, batch: Batch) -> CrossProduct:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return CrossProduct.of(batch.block(columns), unit, weights.of(batch))
 
 
 def _factor_of(columns: Columns, centres: Centres, batch: Batch) -> RowFactor:

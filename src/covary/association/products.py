@@ -1,14 +1,16 @@
 """The co-moments of a source's columns, which covariance and Pearson's correlation share."""
 
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from covary._data.column import Column, Columns
+from covary._data.column import Column, Columns, names_of
 from covary._data.table import Batch
-from covary._engine.source import Source
+from covary._engine.source import HEAD_ROWS, Source
 from covary._engine.weights import Weights
-from covary._numeric.arrays import Integers
+from covary._numeric.arrays import Array
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.pair_products import PairProducts
 from covary.association.pairwise import PairValues, gap_notes, with_against
@@ -28,12 +30,14 @@ def pair_products(
     """Of every pair, or of each column with `against`, in one pass. The second has one right column."""
     used = with_against(columns, against)
     summarise = partial(
-        _products_of, used, units_of(used), against is not None, missing == "complete", weights
+        batch_products, used, units_of(used), against is not None, missing == "complete", weights
     )
     with np.errstate(over="ignore", invalid="ignore"):
         summary = source.fold(summarise, (*used, *weights.columns), label="Multiplying columns")
     products = PairProducts.of_complete(summary) if isinstance(summary, CrossProduct) else summary
-    _refuse_overflow(products, used)
+    check_squares(products.left.squares, columns)
+    if against:
+        check_squares(products.right.squares, [against])
     return products
 
 
@@ -53,11 +57,15 @@ def pearson(
     return PairValues(r, n, notes, working=products)
 
 
-def _products_of(
+def batch_products(
     columns: Columns, unit: np.ndarray, one_against: bool, complete: bool, weights: Weights, batch: Batch
-) -> PairProducts | CrossProduct:
-    block, row_weights = batch.block(columns), weights.of(batch)
+) -> Any:
+    """A CrossProduct of complete rows for all pairs, and PairProducts otherwise."""
     with np.errstate(over="ignore", invalid="ignore"):
+        is_plain = not one_against and not weights.column and batch.rows > HEAD_ROWS
+        if is_plain and (whole := CrossProduct.in_place(batch.view(columns), unit)):
+            return whole if complete else PairProducts.of_complete(whole)
+        block, row_weights = batch.block(columns), weights.of(batch)
         if not one_against:
             return (CrossProduct if complete else PairProducts).of(block, unit, row_weights)
         if complete:
@@ -67,11 +75,11 @@ def _products_of(
         return PairProducts.against_last(block, unit, row_weights)
 
 
-def _refuse_overflow(products: PairProducts, columns: Columns) -> None:
-    places: Integers = np.flatnonzero(~np.isfinite(products.left.squares).all(axis=1))
-    if len(places) or not np.isfinite(products.right.squares).all():
-        names = [columns[place].name for place in places] or [columns[-1].name]
+def check_squares(squares: Array, columns: Columns) -> None:
+    """`squares` has a row, or a value, for each column."""
+    if not np.isfinite(squares).all():
+        overflows = ~np.isfinite(squares).reshape(len(columns), -1).all(axis=1)
         raise CovaryError(
-            f"The values of {listed(names)} span too many orders of magnitude to square. "
-            "Replace the huge values, which may stand for gaps, or use a rank correlation."
+            f"The values of {listed(compress(names_of(columns), overflows.tolist()))} span too many orders "
+            "of magnitude to square. Replace the huge values, which may stand for gaps."
         )

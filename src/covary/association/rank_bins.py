@@ -4,15 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from covary._data.column import Columns
-from covary._encode.bins import bin_codes, frequency_starts
+from covary._data.column import Column, Columns
+from covary._encode.bins import bin_codes, frequency_cuts, frequency_starts
 from covary._engine.source import Source
 from covary._numeric.arrays import Flags, Integers, Matrix, Vector
+from covary._summaries.distribution import Distribution
 
 BINS = 4095
+_MOST_COMMON = 256
+
+
+def narrow_bins(column: Column, seen: Distribution, bins: int) -> tuple[Vector, Flags]:
+    """The cuts, and which bins may hold more than one value."""
+    mixed = np.zeros(bins, bool)
+    if not seen.rank_error:
+        starts = frequency_starts(seen, bins)
+        mixed[: len(starts) + 1] = np.diff([0, *starts, len(seen.values)]) > 1
+        return seen.values[starts] + (column.kind == "ordinal"), mixed
+    # A sketch has lost the values next to a very common one, so that value is fenced off by itself.
+    common = seen.values[seen.counts > seen.n / _MOST_COMMON]
+    fences = np.append(common, np.nextafter(common, np.inf))
+    cuts = np.union1d(frequency_cuts(seen, bins - len(fences)), fences)
+    mixed[: len(cuts) + 1] = ~np.isin(np.append(-np.inf, cuts), common)
+    return cuts, mixed
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +41,8 @@ class RankBins:
 
     @classmethod
     def of(cls, source: Source, columns: Columns) -> RankBins:
-        cuts, mixed = [], np.zeros((len(columns), BINS), bool)
-        for column, seen, own in zip(columns, source.distributions(columns), mixed, strict=True):
-            starts = frequency_starts(seen, BINS)
-            cuts.append(seen.values[starts] + (column.labelled and column.kind == "ordinal"))
-            own[: len(starts) + 1] = (np.diff([0, *starts, len(seen.values)]) > 1) | (seen.rank_error > 0)
-        return cls(cuts, mixed)
+        cuts, mixed = zip(*source.each_distribution(columns, partial(narrow_bins, bins=BINS)), strict=True)
+        return cls(cuts, np.array(mixed))
 
     def coded(self, block: Matrix) -> Matrix:
         """Each value's bin, with NaN for gaps."""

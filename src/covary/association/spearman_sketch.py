@@ -9,18 +9,17 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._data.table import Batch
 from covary._display.result import EXACT, Exactness
-from covary._encode.bins import bin_codes, frequency_cuts, frequency_starts
+from covary._encode.bins import bin_codes
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
-from covary._summaries.distribution import Distribution
 from covary._summaries.summary import Total
 from covary.association.pairwise import PairValues, gap_notes, laid_out, pair_places, with_against
+from covary.association.rank_bins import narrow_bins
 from covary.association.spearman import centre_ranks, rank_products
 
 _BINS = 1023
-_MOST_COMMON = 256
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,7 @@ class _Binned:
 
     def codes(self, batch: Batch) -> Integers:
         numbers = zip(self.columns, self.cuts, strict=True)
-        codes = np.array(
-            [bin_codes(batch.numbers(c), cuts + c.labelled * (c.kind == "ordinal")) for c, cuts in numbers]
-        )
+        codes = np.array([bin_codes(batch.numbers(c), cuts) for c, cuts in numbers])
         if self.complete:
             codes[:, (codes < 0).any(axis=0)] = -1
         return codes
@@ -76,7 +73,7 @@ def sketched_spearman(
     distributions = source.distributions(used)
     gaps = [distribution.missing for distribution in distributions]
     notes = gap_notes(used, gaps, missing)
-    cuts, mixed = zip(*map(_bins, distributions), strict=True)
+    cuts, mixed = zip(*map(partial(narrow_bins, bins=_BINS), used, distributions), strict=True)
     binned, read = _Binned(used, cuts, missing == "complete", weights), (*used, *weights.columns)
     gappy = np.flatnonzero(np.array(gaps) * (missing != "complete"))
     check_fits(
@@ -99,21 +96,6 @@ def sketched_spearman(
         notes,
         exactness=_exactness(np.arctan(np.nan_to_num(np.sqrt(blurred) / spread))),
     )
-
-
-def _bins(seen: Distribution) -> tuple[Vector, Array]:
-    """The cuts, and which bins may hold more than one value."""
-    mixed = np.zeros(_BINS, bool)
-    if not seen.rank_error:
-        starts = frequency_starts(seen, _BINS)
-        mixed[: len(starts) + 1] = np.diff([0, *starts, len(seen.values)]) > 1
-        return seen.values[starts], mixed
-    # A sketch has lost the values next to a very common one, so that value is fenced off by itself.
-    common = seen.values[seen.counts > seen.n / _MOST_COMMON]
-    fences = np.append(common, np.nextafter(common, np.inf))
-    cuts = np.union1d(frequency_cuts(seen, _BINS - len(fences)), fences)
-    mixed[: len(cuts) + 1] = ~np.isin(np.append(-np.inf, cuts), common)
-    return cuts, mixed
 
 
 def _exactness(angles: Matrix) -> Exactness:
