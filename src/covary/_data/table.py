@@ -123,7 +123,7 @@ class Batch:
         return block
 
     def view(self, columns: Columns) -> Array | None:
-        """The same as `block` in the caller's own memory and type, if it lies so. Infinities are not sought."""
+        """`block` in the caller's own memory and type, if it lies so. Infinities are not sought."""
         gatherer, others = self.table.gatherer(tuple(columns))
         return None if others or gatherer.matrix is None else gatherer.matrix[:, self.start : self.stop]
 

@@ -18,8 +18,9 @@ from covary._numeric.spectra import Basis
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.row_factor import RowFactor
 from covary._summaries.summary import Together, Total
-from covary.association.complete_products import check_squares, rounding_of
+from covary.association.complete_products import rounding_of
 from covary.association.level_effects import Effects, LevelSums
+from covary.association.products import check_squares
 from covary.association.rank_bins import BinRanks, RankBins
 
 _SAFE = 1e-7

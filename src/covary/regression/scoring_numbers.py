@@ -19,7 +19,7 @@ from covary._summaries.cross_product import CrossProduct
 from covary._summaries.distribution import Distribution
 from covary._summaries.sketch import Sketch
 from covary._summaries.summary import Together, Total
-from covary.association.complete_products import check_squares
+from covary.association.products import check_squares
 from covary.errors import counted
 from covary.regression.scoring_result import Measures, check_scored
 
