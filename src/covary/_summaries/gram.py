@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric import double_double
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.arrays import Integers, Matrix, Vector, read_only
 from covary._numeric.jit import kernel
+from covary._numeric.narrow_products import weighted_products
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +33,17 @@ class Gram:
         response: Vector | None = None,
     ) -> Gram:
         """`response` is already weighted, and takes the place of the last of the values."""
-        roots = np.ones(values.shape[1]) if weights is None else np.sqrt(weights)
-        if weights is not None:
-            values = values * roots
+        table, target = _empty_table(len(values), sizes), len(values)
+        own = np.ones(values.shape[1]) if weights is None else weights
+        products = table[: target + 1, : target + 1]
+        products[0, 0], products[1:, 0] = own.sum(), values @ own
+        products[1:, 1:] = weighted_products(values, weights)
         if response is not None:
-            np.divide(response, roots, out=values[-1], where=roots > 0)
-        table, numeric = _empty_table(len(values), sizes), len(values) + 1
-        table[0, 0], table[1:numeric, 0] = roots @ roots, values @ roots
-        table[1:numeric, 1:numeric] = values @ values.T
+            products[target, 0], products[target, 1:] = response.sum(), values @ response
+            products[target, target] = response @ np.divide(response, own, out=0 * own, where=own > 0)
         if len(codes):
-            _add_levels(values, roots, codes, table)
+            last = own * values[-1] if response is None else response
+            _add_levels(values, read_only(own), last, codes, table)
         return cls(table)
 
     def merge(self, other: Gram) -> Gram:
@@ -86,12 +88,13 @@ def _empty_table(values: int, sizes: Sequence[int]) -> Matrix:
 
 
 @kernel
-def _add_levels(values: Matrix, roots: Vector, codes: Integers, table: Matrix) -> None:
+def _add_levels(values: Matrix, weights: Vector, last: Vector, codes: Integers, table: Matrix) -> None:
     terms = np.empty(len(values) + 1)
-    for row in range(len(roots)):
-        terms[0] = weight = roots[row] * roots[row]
-        for term in range(len(values)):
-            terms[term + 1] = roots[row] * values[term, row]
+    for row in range(len(weights)):
+        terms[0] = weight = weights[row]
+        for term in range(len(values) - 1):
+            terms[term + 1] = weight * values[term, row]
+        terms[-1] = last[row]
         for category in range(len(codes)):
             sums = table[codes[category, row]]
             for term in range(len(terms)):

@@ -78,7 +78,12 @@ class Poisson(Family):
 
         count, offset = rows.target, np.zeros(rows.count) if rows.offset is None else rows.offset
         own = count * _log_count(count)
-        parts = [np.exp(offset), own - count * offset, own - count - gammaln(count + 1), count % 1]
+        parts = [
+            np.exp(offset),
+            own - count * offset,
+            own - count - gammaln(count + 1),
+            count - np.floor(count),
+        ]
         return rows.weighted(np.array(parts)).sum(axis=1)
 
     def null(self, weight: float, total: float, constants: Vector, intercept: bool) -> tuple[float, float]:

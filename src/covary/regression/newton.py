@@ -94,15 +94,18 @@ def _at_the_limit(
 def _first_guess(survey: Survey, basis: Basis, null: Vector, linear: Vector, rss: float) -> Vector:
     design, weight = survey.design, survey.sums[0]
     mean = survey.sums[design.target] / weight
-    if survey.roles.family.name == "poisson":
+    slopes = linear - mean * (basis.places == 0)
+    has_intercept, explained = basis.places[0] == 0, (survey.spread[design.target] - rss) / weight
+    if survey.roles.family.name == "logistic":
+        # Discriminant analysis: the least-squares slopes over the residual variance.
+        guess = null + has_intercept * slopes / max(rss / weight, mean * (1 - mean) / 2)
+    elif has_intercept and not survey.roles.exposure and explained < mean * mean:
+        # Where the means vary mildly, a slope over the mean is near the slope of the log.
+        guess = null + slopes / mean
+        guess[0] -= np.log1p(explained / mean / mean) / 2
+    else:
         gram = basis.fold(survey.source, partial(_log_counts, design, mean / 10), "Fitting")
         guess = -eliminate(gram.matrix(np.append(basis.places, design.target))).residuals[-1, :-1]
-    elif basis.places[0] == 0:
-        # Discriminant analysis: the least-squares slopes over the residual variance.
-        slopes = linear - mean * (basis.places == 0)
-        guess = null + slopes / max(rss / weight, mean * (1 - mean) / 2)
-    else:
-        guess = null
     sides = one_sided_levels(survey)[basis.places]
     return np.where(sides == 0, guess, _DECIDED * sides)
 

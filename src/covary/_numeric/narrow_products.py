@@ -1,0 +1,51 @@
+"""Weighted cross-products of a few long columns, where BLAS spends most of its time packing them."""
+
+import numpy as np
+
+from covary._numeric.arrays import Matrix, Vector, read_only
+from covary._numeric.jit import summing_kernel
+
+_MOST_COLUMNS = 64
+_FEWEST_ROWS = 4096
+_TILE = 4
+_CHUNK = 1024
+
+
+def weighted_products(values: Matrix, weights: Vector | None) -> Matrix:
+    """Of a block of columns × rows. Only the lower triangle is sure to be filled."""
+    count, rows = values.shape
+    if count > _MOST_COLUMNS or rows < _FEWEST_ROWS:
+        scaled = values if weights is None else values * np.sqrt(weights)
+        return scaled @ scaled.T
+    padded = np.zeros((count + _TILE, count + _TILE))
+    _add_tiles(values, read_only(np.ones(rows) if weights is None else weights), padded)
+    return padded[:count, :count]
+
+
+@summing_kernel
+def _add_tiles(values: Matrix, weights: Vector, sums: Matrix) -> None:
+    """Each tile's sixteen sums stay in registers. A tile that overhangs repeats the last column."""
+    last = len(values) - 1
+    for start in range(0, len(weights), _CHUNK):
+        stop = start + _CHUNK
+        chunk = weights[start:stop]
+        for i in range(0, len(values), _TILE):
+            a, b = values[i][start:stop], values[min(i + 1, last)][start:stop]
+            c, d = values[min(i + 2, last)][start:stop], values[min(i + 3, last)][start:stop]
+            for j in range(0, i + 1, _TILE):
+                e, f = values[j][start:stop], values[min(j + 1, last)][start:stop]
+                g, h = values[min(j + 2, last)][start:stop], values[min(j + 3, last)][start:stop]
+                ae = af = ag = ah = be = bf = bg = bh = ce = cf = cg = ch = de = df = dg = dh = 0.0
+                for row in range(len(chunk)):
+                    weight, p, q, r, s = chunk[row], e[row], f[row], g[row], h[row]
+                    x = weight * a[row]
+                    ae, af, ag, ah = ae + x * p, af + x * q, ag + x * r, ah + x * s
+                    x = weight * b[row]
+                    be, bf, bg, bh = be + x * p, bf + x * q, bg + x * r, bh + x * s
+                    x = weight * c[row]
+                    ce, cf, cg, ch = ce + x * p, cf + x * q, cg + x * r, ch + x * s
+                    x = weight * d[row]
+                    de, df, dg, dh = de + x * p, df + x * q, dg + x * r, dh + x * s
+                tile = (ae, af, ag, ah, be, bf, bg, bh, ce, cf, cg, ch, de, df, dg, dh)
+                for cell in range(len(tile)):
+                    sums[i + cell // _TILE, j + cell % _TILE] += tile[cell]
