@@ -51,10 +51,12 @@ def _in_process(table, target):
 
 def _as_processes(*, is_first):
     file = FOLDER / "tables" / "ames.parquet"
+    # An installed package has its bytecode, so an editable one must be allowed to keep its own.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
     def python(*arguments, **settings):
         subprocess.run(
-            [sys.executable, *arguments], env=os.environ | settings, check=True, capture_output=True
+            [sys.executable, *arguments], env=environment | settings, check=True, capture_output=True
         )
 
     def ours(path):
