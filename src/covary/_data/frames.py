@@ -54,11 +54,9 @@ def column_store(values: Any, name: object = "values") -> Store:
 
         return pandas_store(pandas.Series(values, copy=False))
     if library in ("polars", "pyarrow") and not hasattr(values, "columns"):
-        import polars
+        from covary._data.polars_stores import arrow_store, polars_store
 
-        from covary._data.polars_stores import polars_store
-
-        return polars_store(values if library == "polars" else polars.Series(values))
+        return polars_store(values) if library == "polars" else arrow_store(values)
     if isinstance(values, np.ndarray) and values.ndim == 1:
         return array_store(values)
     if isinstance(values, list | tuple | range):

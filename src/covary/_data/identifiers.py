@@ -21,6 +21,7 @@ _MEASURE_WORDS = frozenset(
     | {"salary", "revenue", "sale", "profit", "value", "total", "count", "population", "size", "byte", "area"}
     | {"weight", "height", "length", "distance", "depth", "dose", "score", "rank", "temperature", "balance"}
     | {"quantity", "volume", "cent", "usd", "eur", "gbp", "gdp", "view", "of"}
+    | {"temp", "speed", "pop", "pressure", "mass", "width", "wage", "rent", "spend", "mile", "km", "kg", "cm"}
 )
 
 
@@ -45,6 +46,11 @@ def _is_named_as_key(words: list[str]) -> bool:
     )
 
 
+def is_long_key(name: str, values: Vector, present: float) -> bool:
+    """Floats cannot tell such keys from their neighbours, so their count of distinct values says nothing."""
+    return present >= FEWEST_ROWS and values[-1] > 2**53 and _is_named_as_key(_words(name))
+
+
 def is_numeric_identifier(name: str, values: Vector, present: float, distinct: float) -> bool:
     """Judge a column of whole numbers from its sorted distinct values, or from a sketch of them."""
     if present < FEWEST_ROWS or distinct < UNIQUE_SHARE * present or is_named_as_measure(name):
@@ -52,8 +58,8 @@ def is_numeric_identifier(name: str, values: Vector, present: float, distinct: f
     low, high = values[0], values[-1]
     if low < 0:
         return False
-    if _is_named_as_key(_words(name)):
-        return True
+    if _is_named_as_key(words := _words(name)) or words in (["index"], ["index", "level"]):
+        return True  # The last is how pandas saves its index to Arrow and Parquet.
     if low >= 1500 and high <= 2200:
         return False  # Years.
     return _is_numbered(values, present, distinct) or (low >= 1e5 and high < 10 * low and _is_coded(values))

@@ -76,6 +76,13 @@ def number_column(
     unit = unit_for(max(-values[0], values[-1])) if len(values) else 1.0
     if declared not in (None, "numeric"):
         return Column(name, declared, storage, unit=unit)
+    if (
+        may_identify
+        and declared is None
+        and storage == "integer"
+        and identifiers.is_long_key(name, values, facts.present)
+    ):
+        return Column(name, "identifier", storage, unit=unit)
     if facts.distinct <= 1 or (facts.distinct == 2 and storage != "datetime" and declared is None):
         levels = [
             bool(value) if storage == "boolean" else whole_if_possible(value) for value in values.tolist()

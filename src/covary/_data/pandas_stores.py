@@ -20,11 +20,9 @@ def pandas_store(series: Any) -> Store:
     if dtype.name in ("str", "string"):
         return PandasText(series)
     if hasattr(dtype, "pyarrow_dtype"):
-        import polars
+        from covary._data.polars_stores import arrow_store
 
-        from covary._data.polars_stores import polars_store
-
-        return polars_store(polars.Series(series.array.__arrow_array__()))
+        return arrow_store(series.array.__arrow_array__())
     if dtype.name.startswith("period"):
         return ArrayStore(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "M":

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from covary._data.column import GAP, Level, Storage
 from covary._data.object_stores import object_store
-from covary._data.stores import ArrayStore, LabelStore, Store, UnsupportedStore, used_labels
+from covary._data.stores import (
+    ArrayStore,
+    LabelStore,
+    Store,
+    UnsupportedStore,
+    used_labels,
+    whole_if_possible,
+)
 from covary._numeric.arrays import Array, Integers, Vector
 
 _NANOSECONDS_A_DAY = 86_400e9
@@ -37,6 +45,17 @@ def polars_store(series: pl.Series) -> Store:
     if storage == "unsupported":
         return UnsupportedStore(len(series))
     return PolarsText(series) if storage == "text" else PolarsNumbers(series, storage)
+
+
+def arrow_store(array: Any) -> Store:
+    if not (getattr(array.type, "ordered", False) and len(array)):
+        return polars_store(pl.Series(array))
+    # Polars would drop the order of an ordered dictionary.
+    whole = array.combine_chunks() if hasattr(array, "chunks") else array
+    levels = [whole_if_possible(level) for level in whole.dictionary.to_pylist()]
+    codes = pl.Series(whole.indices).cast(pl.Int32).fill_null(GAP).to_numpy()
+    order = tuple(level if isinstance(level, str | int | float) else str(level) for level in levels)
+    return LabelStore(codes, order, order)
 
 
 class PolarsNumbers(Store):
