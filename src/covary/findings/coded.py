@@ -17,7 +17,9 @@ _PARTNERS = 3
 
 
 def coded_findings(study: Study) -> Iterator[Finding]:
-    for column in study.features:
+    coded: set[Column] = set()
+    # The target goes first: if it holds labels, its means say nothing about the others.
+    for column in sorted(study.columns, key=lambda column: column is not study.target):
         seen = study.seen[column.name]
         is_whole = (
             column.kind in ("discrete", "continuous")
@@ -30,9 +32,14 @@ def coded_findings(study: Study) -> Iterator[Finding]:
             f"If its numbers are labels, pass kinds={{{column.name!r}: 'nominal'}}, "
             "so that no order is read into them."
         )
-        jumps = _jumps(study, column) if 4 <= seen.distinct <= _MOST_CODES and not _is_count(seen) else None
+        jumps = (
+            _jumps(study, column, coded)
+            if 4 <= seen.distinct <= _MOST_CODES and not _is_count(seen)
+            else None
+        )
         if jumps:
             partner, picture = jumps
+            coded.add(column)
             text = (
                 f"{column.name} holds {seen.distinct:,.0f} whole numbers that behave as labels: "
                 f"{partner.name} jumps up and down from one to the next."
@@ -63,7 +70,7 @@ def _is_count(seen: Distribution) -> bool:
     )
 
 
-def _jumps(study: Study, column: Column) -> tuple[Column, Picture] | None:
+def _jumps(study: Study, column: Column, coded: set[Column]) -> tuple[Column, Picture] | None:
     """A closely tied column whose means zigzag along its values, if none follows them smoothly."""
     values = study.seen[column.name].values
     strengths = study.real_strengths[study.places([column])[0]]
@@ -72,7 +79,9 @@ def _jumps(study: Study, column: Column) -> tuple[Column, Picture] | None:
         for k in np.argsort(-strengths)[:20]
         if strengths[k] >= 0.2
     )
-    partners = [other for other in others if other.has_numbers and study.coverage(other) >= 0.5][:_PARTNERS]
+    partners = [
+        other for other in others if other.has_numbers and other not in coded and study.coverage(other) >= 0.5
+    ][:_PARTNERS]
     if not partners:
         return None
     own, block = study.numbers(column), study.block(partners)

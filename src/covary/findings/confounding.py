@@ -4,62 +4,30 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
 
 import numpy as np
 
 from covary._data.column import Column
-from covary._engine.memory import MemorySource
-from covary._numeric.arrays import Array, Matrix
 from covary._numeric.inference import normal_quantile
 from covary.findings.finding import Finding, joined, signed, value_bars
+from covary.findings.held_fixed import (
+    CLEAR,
+    LEAST_LINK,
+    MOST_LEVELS,
+    Change,
+    checked,
+    on_ranks,
+    reach,
+    screen,
+)
 from covary.findings.study import REAL, Study
 
-_LEAST_LINK = 0.08
-_LEAST_REVERSED = 0.1
-_CLEAR = 4.0
-"""How many standard errors a link must be from 0 to be worth explaining."""
 _NEAR_COPY = 0.93
 _MOST_LINKS = 60
 _MOST_CATEGORY_LINKS = 10
+_MOST_RANKED_LINKS = 8
 _MOST_CANDIDATES = 100
-_MOST_LEVELS = 30
 _MOST_FINDINGS = 4
-_CHECKED_CELLS = 2_000_000
-
-
-@dataclass(frozen=True)
-class Change:
-    """The link of x with y, before and after z is held fixed. With a category it has no sign."""
-
-    x: Column
-    y: Column
-    z: Column
-    before: float
-    after: float
-    n: int
-    spent: int
-    basis: str = ""
-
-    @property
-    def is_signed(self) -> bool:
-        return self.x.has_numbers and self.y.has_numbers
-
-    def kind(self, critical: float) -> str | None:
-        error = 1 / math.sqrt(max(self.n - self.spent - 3, 1))
-        before, after = abs(self.before), abs(self.after)
-        if not before >= max(_LEAST_LINK, _CLEAR * error) or math.isnan(after):
-            return None
-        if self.before * self.after < 0 and after >= max(_LEAST_REVERSED, critical * error):
-            return "reversal"
-        vanishes = after <= min(max(before / 4, 2.5 * error), before / 2, 0.2)
-        return "confounded" if vanishes and before >= 0.15 else None
-
-    @property
-    def remainder(self) -> float:
-        """Lower is a better explanation. Each level of a category costs a little, so simple ones win ties."""
-        return self.after * math.copysign(1, self.before) + 0.002 * (self.spent - 1)
 
 
 def confounding_findings(
@@ -71,67 +39,100 @@ def confounding_findings(
     if not links or not candidates:
         return
     critical = float(-normal_quantile(REAL / 2 / (len(links) * len(candidates))))
-    screened = _screen(study, links, candidates)
-    merged: dict[tuple[str, str], list[Change]] = {}
-    for changes in screened:
-        allowed = [
-            change
-            for change in changes
-            if change.kind(critical)
-            and not _is_near_copy(study, change, leaks)
-            and not any(
-                change.z.name in names and (change.x.name in names or change.y.name in names)
-                for names in tied
-            )
-        ]
+
+    def may_explain(x: Column, y: Column, z: Column, kind: str | None) -> bool:
+        # Groups may differ widely in x and still be no copy of it: that is Simpson's paradox at its plainest.
+        is_grouping = kind == "reversal" and z.kind in ("binary", "nominal")
+        return (is_grouping or not _is_near_copy(study, x, y, z, leaks)) and not any(
+            z.name in names and (x.name in names or y.name in names) for names in tied
+        )
+
+    def attempts(place: int, changes: list[Change]) -> Iterator[Change]:
+        x, y = links[place]
+        allowed = [c for c in changes if (kind := c.kind(critical)) and may_explain(x, y, c.z, kind)]
         # A change that only vanishes is best explained by the column that leaves least of it.
         allowed.sort(
             key=lambda c: c.remainder if c.kind(critical) == "reversal" else abs(c.after) + 0.002 * c.spent
         )
-        for change in allowed[:2]:
-            if kind := (checked := _checked(study, change)).kind(critical):
-                merged.setdefault((kind, checked.z.name), []).append(checked)
+        yield from (_confirmed(study, change, critical) for change in allowed[:2])
+        if place < _MOST_RANKED_LINKS:
+            closer = [z for z in _between(study, x, y, candidates) if may_explain(x, y, z, None)]
+            yield from (on_ranks(study, x, y, z) for z in closer[:1])
+
+    merged: dict[tuple[str, str], list[Change]] = {}
+    for place, changes in enumerate(screen(study, links, candidates)):
+        for change in attempts(place, changes):
+            if (kind := change.kind(critical)) and may_explain(change.x, change.y, change.z, kind):
+                merged.setdefault((kind, change.z.name), []).append(change)
                 break
     for wanted in ("reversal", "confounded"):
         findings = [_finding(study, kind, changes) for (kind, _), changes in merged.items() if kind == wanted]
         yield from sorted(findings, key=lambda finding: -finding.importance)[:_MOST_FINDINGS]
 
 
+def _confirmed(study: Study, rough: Change, critical: float) -> Change:
+    """A straight line through a curve, or through a few wild rows, can turn a sign that the ranks keep."""
+    change = checked(study, rough)
+    if change.kind(critical) != "reversal":
+        return change
+    ranked = on_ranks(study, change.x, change.y, change.z)
+    return change if ranked.after / change.after >= 1 / 3 else ranked
+
+
+def _between(study: Study, x: Column, y: Column, candidates: Sequence[Column]) -> list[Column]:
+    """The columns about as close to both ends as these are to each other, in any shape. Closest first."""
+    closeness = {
+        z: (study.pair("matrix", x, z), study.pair("matrix", y, z))
+        for z in candidates
+        if z is not x and z is not y and not study.is_thin(z)
+    }
+    least = 0.9 * study.pair("matrix", x, y)
+    return sorted(
+        (z for z in closeness if min(closeness[z]) >= least), key=lambda z: -math.prod(closeness[z])
+    )
+
+
 def _links(study: Study, leaks: Collection[str]) -> list[tuple[Column, Column]]:
     if study.target is None:
         pairs = study.strongest_pairs(np.abs(study.associations.pearson), _MOST_LINKS // 2)
     else:
-        pairs = [(x, study.target) for x in study.real_drivers if x.name not in leaks or len(leaks) > 1]
+        # A third column can all but hide a link, so a faint one is tried too.
+        y, real = study.target, study.real_drivers
+        faint = [
+            x
+            for x in study.features
+            if x not in real and study.pair("pearson", x, y) ** 2 * study.pair("n", x, y) >= CLEAR**2
+        ]
+        pairs = [(x, y) for x in [*real, *faint] if x.name not in leaks or len(leaks) > 1]
     pairs = [(x, y) for x, y in pairs if min(study.coverage(x), study.coverage(y)) >= 0.25]
 
     def is_steady(x: Column, y: Column) -> bool:
         """Pearson's r is not the work of a few outliers."""
         r, rho = study.pair("pearson", x, y), study.pair("spearman", x, y)
-        return abs(r) >= _LEAST_LINK and rho * math.copysign(1, r) >= abs(r) / 3
+        return abs(r) >= LEAST_LINK * reach(study, x, y) and rho * math.copysign(1, r) >= abs(r) / 3
 
     lines = [(x, y) for x, y in pairs if is_steady(x, y)]
     categories = [
-        (x, y) for x, y in pairs if not (x.has_numbers and y.has_numbers) and len(x.levels) <= _MOST_LEVELS
+        (x, y) for x, y in pairs if not (x.has_numbers and y.has_numbers) and len(x.levels) <= MOST_LEVELS
     ]
     return lines[:_MOST_LINKS] + categories[:_MOST_CATEGORY_LINKS]
 
 
 def _candidates(study: Study, links: Sequence[tuple[Column, Column]]) -> list[Column]:
     """A third column must be linked to both ends of some link."""
-    columns = [column for column in study.features if study.coverage(column) >= 0.7]
+    columns = [column for column in study.features if study.coverage(column) >= 0.5]
     if not links or not columns:
         return []
     strengths = np.nan_to_num(study.associations.matrix) * (1 - np.eye(len(study.associations.columns)))
     first, second = (study.places(ends) for ends in zip(*links, strict=True))
-    reach = np.minimum(strengths[first], strengths[second]).max(axis=0)[study.places(columns)]
-    return [columns[k] for k in np.argsort(-reach, kind="stable")[:_MOST_CANDIDATES] if reach[k] >= 0.1]
+    ties = np.minimum(strengths[first], strengths[second]).max(axis=0)[study.places(columns)]
+    return [columns[k] for k in np.argsort(-ties, kind="stable")[:_MOST_CANDIDATES] if ties[k] >= 0.1]
 
 
-def _is_near_copy(study: Study, change: Change, leaks: Collection[str]) -> bool:
+def _is_near_copy(study: Study, x: Column, y: Column, z: Column, leaks: Collection[str]) -> bool:
     """Whether z is all but x or y. When all three are about equally close, z may still lie behind both."""
-    z = change.z
-    for near, far in ((change.x, change.y), (change.y, change.x)):
-        own, other = abs(study.pair("pearson", z, near)), abs(study.pair("pearson", z, far))
+    for near, far in ((x, y), (y, x)):
+        own, other = (max(abs(study.pair(r, z, end)) for r in ("pearson", "spearman")) for end in (near, far))
         if max(own, study.pair("matrix", z, near)) >= _NEAR_COPY or z.name in leaks:
             is_balanced = 1 - own**2 >= (0.03 if other >= _NEAR_COPY else 0.25) * (1 - other**2)
             if not (min(own, other) >= 0.85 and own < 0.9995 and is_balanced):
@@ -139,91 +140,13 @@ def _is_near_copy(study: Study, change: Change, leaks: Collection[str]) -> bool:
     return False
 
 
-def _terms(study: Study, column: Column, rows: MemorySource) -> Matrix:
-    """Terms × rows: a standardised number, or a flag for each common level but one. Gaps are NaN."""
-    seen, batch = study.seen[column.name], rows.whole()
-    if column.has_numbers:
-        mean = seen.moments.mean + (column.kind == "ordinal")
-        return ((batch.numbers(column) - mean) / seen.moments.sd(0))[None]
-    common = seen.values[np.argsort(-seen.counts, kind="stable")][: min(len(seen.values) - 1, _MOST_LEVELS)]
-    codes = batch.codes(column)
-    flags = (codes == common.astype(np.int32)[:, None]).astype(np.float64)
-    flags[:, codes < 0] = np.nan
-    return flags
-
-
-def _spans(blocks: Sequence[Matrix]) -> list[slice]:
-    ends = [0, *accumulate(map(len, blocks))]
-    return [slice(start, stop) for start, stop in pairwise(ends)]
-
-
-def _screen(
-    study: Study, links: Sequence[tuple[Column, Column]], candidates: Sequence[Column]
-) -> list[list[Change]]:
-    """Every link given every candidate, roughly: on the sample, with gaps filled by means."""
-    ends = list(dict.fromkeys(column for link in links for column in link))
-    columns = list(dict.fromkeys([*ends, *candidates]))
-    blocks = [_terms(study, column, study.sample) for column in columns]
-    at, terms = dict(zip(columns, _spans(blocks), strict=True)), np.concatenate(blocks)
-    gaps = np.isnan(terms)
-    terms[gaps] = 0
-    terms -= (terms.sum(axis=1) / np.maximum((~gaps).sum(axis=1), 1))[:, None]
-    terms[gaps] = 0
-    scatter, n, inner = terms @ terms.T, terms.shape[1], slice(0, at[ends[-1]].stop)
-    before = [_link(scatter, scatter, at[x], at[y], x.has_numbers and y.has_numbers, n) for x, y in links]
-    changes: list[list[Change]] = [[] for _ in links]
-    for z in candidates:
-        left = _given(scatter, inner, at[z])
-        for place, (x, y) in enumerate(links):
-            if z is not x and z is not y:
-                after = _link(left, scatter, at[x], at[y], x.has_numbers and y.has_numbers, n)
-                changes[place].append(Change(x, y, z, before[place], after, n, at[z].stop - at[z].start))
-    return changes
-
-
-def _checked(study: Study, change: Change) -> Change:
-    """The same change, on the rows that have all three columns."""
-    x, y, z = columns = change.x, change.y, change.z
-    width = sum(1 if column.has_numbers else min(len(column.levels), _MOST_LEVELS) for column in columns)
-    rows = study.rows if study.rows.rows * width <= _CHECKED_CELLS else study.sample
-    blocks = [_terms(study, column, rows) for column in columns]
-    terms, (at_x, at_y, at_z) = np.concatenate(blocks), _spans(blocks)
-    terms = terms.compress(~np.isnan(terms[[at_x.start, at_y.start, at_z.start]]).any(axis=0), axis=1)
-    n = terms.shape[1]
-    terms -= terms.sum(axis=1, keepdims=True) / max(n, 1)
-    scatter = terms @ terms.T
-    left = _given(scatter, slice(0, at_y.stop), at_z)
-    before, after = (_link(matrix, scatter, at_x, at_y, change.is_signed, n) for matrix in (scatter, left))
-    return Change(x, y, z, before, after, n, change.spent, study.basis(rows))
-
-
-def _given(scatter: Matrix, kept: slice, held: slice) -> Matrix:
-    return scatter[kept, kept] - scatter[kept, held] @ _solved(scatter[held, held], scatter[held, kept])
-
-
-def _solved(scatter: Matrix, right: Matrix) -> Array:
-    """A slight ridge lets levels that are absent or nested fall away."""
-    return np.linalg.solve(scatter + (1e-10 * scatter.trace() or 1) * np.eye(len(scatter)), right)
-
-
-def _link(left: Matrix, original: Matrix, x: slice, y: slice, is_signed: bool, n: int) -> float:
-    """A correlation, or the root of the share of y that x explains. NaN if little is left of either."""
-    if is_signed:
-        i, j = x.start, y.start
-        has_rest = left[i, i] > 1e-3 * original[i, i] and left[j, j] > 1e-3 * original[j, j]
-        return float(left[i, j] / math.sqrt(left[i, i] * left[j, j])) if has_rest else math.nan
-    if any(not left[span, span].trace() > 0.05 * original[span, span].trace() for span in (x, y)):
-        return math.nan
-    share = (left[x, y] * _solved(left[x, x], left[x, y])).sum() / left[y, y].trace()
-    return math.sqrt(max(share - (x.stop - x.start) / n, 0))
-
-
 def _finding(study: Study, kind: str, changes: list[Change]) -> Finding:
     changes.sort(key=lambda change: -abs(change.after if kind == "reversal" else change.before))
     first, z = changes[0], changes[0].z.name
     x, y = (_as_number(column) if first.is_signed else column.name for column in (first.x, first.y))
     before, after = (
-        f"r = {signed(r)}" if first.is_signed else f"{r:.2f}" for r in (first.before, first.after)
+        f"{'rank ' * first.is_ranked}r = {signed(r)}" if first.is_signed else f"{r:.2f}"
+        for r in (first.before, first.after)
     )
     among = f"among rows of the same {z} ({after}{first.basis})"
     way, other_way = ("rises", "falls") if first.before > 0 else ("falls", "rises")
@@ -255,7 +178,8 @@ def _finding(study: Study, kind: str, changes: list[Change]) -> Finding:
 
 def _brief(study: Study, change: Change) -> str:
     before, after = (signed(r) if change.is_signed else f"{r:.2f}" for r in (change.before, change.after))
-    return f"{change.x.name}{'' if study.target else f' with {change.y.name}'} ({before} to {after})"
+    link = change.x.name if study.target else f"{change.x.name} with {change.y.name}"
+    return f"{link} ({'in ranks, ' * change.is_ranked}{before} to {after})"
 
 
 def _as_number(column: Column) -> str:

@@ -68,7 +68,7 @@ def _contrast(effect: Effect, outcome: Outcome) -> str:
             if place == 0
             else f"{label} or more"
             if place == last
-            else f"near {label}"
+            else f"from {label} to {effect.labels[place + 1]}"
         )
 
     least, most = (outcome.text(effect.means[place, series]) for place in (low, high))

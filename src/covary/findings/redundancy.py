@@ -71,7 +71,9 @@ def _entropy(study: Study, column: Column) -> float:
 
 def _finding(study: Study, nearest: dict[str, float]) -> Finding:
     names, low, high = list(nearest), min(nearest.values()), max(nearest.values())
-    how = "repeat one another" if low > 0.9995 else "overlap"
+    # A category that is nested in another has a Cramér's V of 1, yet holds more.
+    sizes = {len(study.described[name].levels) for name in names}
+    how = "repeat one another" if low > 0.9995 and len(sizes - {0}) <= 1 else "overlap"
     size = f"{low:.2f}" if f"{low:.2f}" == f"{high:.2f}" else f"{low:.2f} to {high:.2f}"
     why = f"tells most about {study.target.name}" if study.target else "has the fewest gaps"
     kept = study.described[names[0]]

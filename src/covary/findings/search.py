@@ -14,6 +14,7 @@ from covary.findings.effects import Effect
 from covary.findings.far_values import outlier_findings
 from covary.findings.finding import Finding
 from covary.findings.missingness import missingness_findings
+from covary.findings.products import product_findings
 from covary.findings.redundancy import redundancy_findings
 from covary.findings.row_loss import row_loss_findings
 from covary.findings.sentinels import sentinel_findings
@@ -28,16 +29,19 @@ _REPEAT = 0.85
 def search(study: Study, effects: Mapping[str, Effect]) -> list[Finding]:
     """Most important first. Later families learn what earlier ones found, so nothing is said twice."""
     sums = equations.find_equations(study)
-    found = [*leak_findings(study, effects), *equations.equation_findings(study, sums)]
+    found = [
+        *leak_findings(study, effects),
+        *equations.equation_findings(study, sums),
+        *product_findings(study),
+    ]
     found += [*missingness_findings(study), *sentinel_findings(study)]
     leaks, sentinels = leaked(study, found), _named(found, "sentinel")
     found += [*outlier_findings(study, sentinels), *coded_findings(study)]
     spoiled = sentinels | _named(found, "coded")
-    off_line = spoiled | {one.columns[0] for one in found if one.kind == "outliers"}
     found += [
         *driver_findings(study, effects, leaks),
         *confounding_findings(study, leaks, [names_of(equation.columns) for equation in sums]),
-        *shape_findings(study, effects, off_line | leaks),
+        *shape_findings(study, effects, spoiled, _bent_by_outliers(study, found)),
         *redundancy_findings(study, leaks),
         *conditioning_findings(study, sums, leaks),
         *skew_findings(study, spoiled),
@@ -52,6 +56,18 @@ def search(study: Study, effects: Mapping[str, Effect]) -> list[Finding]:
 
 def leaked(study: Study, findings: Iterable[Finding]) -> set[str]:
     return _named(findings, "leak") - {study.target.name} if study.target else set()
+
+
+def _bent_by_outliers(study: Study, findings: Iterable[Finding]) -> set[str]:
+    """Columns with far rows, unless a line still falls short of their link once those rows are gone."""
+    names = set()
+    for finding in findings:
+        if finding.kind == "outliers" and finding.value >= 1:  # A count of rows, not a correlation.
+            names.update(finding.columns)
+        elif finding.kind == "outliers":
+            x, y = (study.described[name] for name in finding.columns)
+            names.update([x.name] * (finding.value**2 >= study.pair("matrix", x, y) ** 2 - 0.1))
+    return names
 
 
 def _named(findings: Iterable[Finding], kind: str) -> set[str]:

@@ -38,10 +38,10 @@ def sentinel_findings(study: Study) -> Iterator[Finding]:
 
 def _sentinels(seen: Distribution) -> Iterator[tuple[float, float]]:
     """Repeated values at either end, up to three of them in a cluster, that lie apart from the rest."""
-    if len(seen.values) < 4:
+    if len(seen.values) < 3:
         return
     for values, counts in ((seen.values, seen.counts), (seen.values[::-1], seen.counts[::-1])):
-        for size in range(min(3, len(values) - 3), 0, -1):
+        for size in range(max(min(3, len(values) - 3), 1), 0, -1):
             ends = list(zip(values[:size].tolist(), counts[:size].tolist(), strict=True))
             if all(
                 _is_sentinel(value, count, values[size:], counts[size:], size > 1) for value, count in ends
@@ -55,11 +55,15 @@ def _is_sentinel(value: float, count: float, rest: Vector, counts: Vector, needs
     if count < 2 or not (looks_coded or (count >= 5 and not needs_nines and count < counts.sum() / 2)):
         return False
     cumulative = np.cumsum(counts)
-    q1, q3, far = rest[cumulative.searchsorted(cumulative[-1] * np.array([0.25, 0.75, 0.99]))].tolist()
+    near, q1, q3, far = rest[
+        cumulative.searchsorted(cumulative[-1] * np.array([0.01, 0.25, 0.75, 0.99]))
+    ].tolist()
     gap, iqr, span = abs(float(rest[0]) - value), abs(q3 - q1), abs(far - float(rest[0]))
+    if len(rest) < 3:
+        return looks_coded and abs(value) > 1 and gap > 5 * abs(rest[1] - rest[0])
     step = abs(float(rest[2]) - float(rest[0])) / 2
     if not looks_coded:
-        return gap > 3 * step and (gap > 3 * span if value else 0 < 2.5 * iqr < gap)
+        return gap > 3 * step and (gap > 3 * span if value else 0 < iqr < min(gap, abs(near) / 2))
     if value < 0 <= min(rest[0], rest[-1]) and gap > 1.5 * step:
         return True
     return (

@@ -19,11 +19,20 @@ _LEAST_GAIN_OF_PAIR = 0.15
 
 
 def shape_findings(
-    study: Study, effects: Mapping[str, Effect], spoiled: Collection[str]
+    study: Study, effects: Mapping[str, Effect], spoiled: Collection[str], wild: Collection[str]
 ) -> Iterator[Finding]:
-    """`spoiled` are the columns whose line is off for another reason, such as a sentinel."""
-    found = filter(None, (_finding(study, *link) for link in _links(study, effects, spoiled)))
+    """A line is off for another reason in `spoiled` columns, and a steady one in those with `wild` rows."""
+    links = (
+        (x, y, effect)
+        for x, y, effect in _links(study, effects, spoiled)
+        if not (_is_steady(study, x, y) and (x.name in wild or y.name in wild))
+    )
+    found = filter(None, (_finding(study, *link) for link in links))
     yield from islice(sorted(found, key=lambda finding: -finding.importance), _MOST_FINDINGS)
+
+
+def _is_steady(study: Study, x: Column, y: Column) -> bool:
+    return abs(study.pair("spearman", x, y)) >= study.pair("matrix", x, y) / 2
 
 
 def _links(
@@ -78,6 +87,7 @@ def _finding(study: Study, x: Column, y: Column, effect: Effect) -> Finding | No
     if (
         strength >= 0.6
         and curve < 0.05
+        and not _is_steady(study, x, y)
         and y.is_measure
         and study.seen[y.name].counts.max() < study.seen[y.name].n / 4
     ):
@@ -112,13 +122,15 @@ def _shape(scores: Vector, turns: list[int], effect: Effect, cuts: Vector | None
     if len(turns) > 1:
         return "rises and falls more than once"
     if turns:
-        is_peak = scores[turns[0]] > 0
+        is_peak = scores[turns[0]] > scores[-1]
         return (
             f"{'rises and then falls' if is_peak else 'falls and then rises (a U)'}, "
             f"turning near {effect.labels[turns[0]]},"
         )
     steps = np.diff(scores) * np.sign(scores[-1] - scores[0])
     way = "rises" if scores[-1] > scores[0] else "falls"
+    if steps.sum() < np.ptp(scores) * 0.7:
+        return "does not move steadily"
     if (
         len(steps) > 4
         and (steps[1:] + steps[:-1]).max() > 0.8 * steps.sum()
