@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import functions
-from pyspark.sql.pandas.types import to_arrow_type
 
 from covary._data.column import Storage
 from covary.errors import CovaryError, listed
@@ -23,6 +23,7 @@ _STORAGES: dict[str, Storage] = {
     **dict.fromkeys(["String", "Char", "Varchar"], "text"),
     "Boolean": "boolean",
 }
+_NOT_IN_ARROW = re.compile(r"(^|[<:,])interval( year| month|$|[>,])")
 _TILE_ROWS = 512
 
 
@@ -45,13 +46,11 @@ class SparkColumns:
     def arrow_field(self, name: str) -> Any:
         """The field of a column that must pass through Arrow and back."""
         field = self.frame.schema[self.aliases[name]]
-        try:
-            to_arrow_type(field.dataType)
-        except TypeError as error:
+        if _NOT_IN_ARROW.search(field.dataType.simpleString()):
             raise CovaryError(
                 f"Spark cannot pass column {name!r} through Python: it is {field.dataType.simpleString()}. "
                 "Cast it to another type, or drop it."
-            ) from error
+            )
         return field
 
     def packed(self, names: Sequence[str]) -> tuple[Any, Layout]:
