@@ -137,3 +137,12 @@ def test_the_command_streams_when_asked_or_when_the_table_is_large(folder, capsy
     assert run(*kendall) == 2
     assert "--no-stream" in capsys.readouterr().err
     assert run(*kendall, "--no-stream") == 0
+
+
+def test_an_output_never_replaces_one_of_several_inputs(folder, capsys):
+    first = next(folder.glob("0.*"))
+    before = first.read_bytes()
+    for place in (folder, f"{folder}/*", f"{folder.parent}/p*"):
+        assert run("normalize", place, "-o", first) == 2
+        assert "is the input" in capsys.readouterr().err
+    assert first.read_bytes() == before

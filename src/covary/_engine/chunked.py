@@ -16,7 +16,7 @@ from covary._data.kinds import Declared, Kinds, LabelFacts, NumberFacts, goes_by
 from covary._data.table import Batch
 from covary._engine.head import first_labels
 from covary._engine.memory import MemorySource, batch_rows
-from covary._engine.source import S, Source, T
+from covary._engine.source import NO_ROWS, S, Source, T
 from covary._engine.survey import Survey, look_at, sketches_of
 from covary._engine.transforming import Transformation, transform_table
 from covary._numeric import threads
@@ -27,7 +27,6 @@ from covary.errors import CovaryError
 Chunk = Callable[[pl.DataFrame, int | None], S]
 """Summarises a chunk, given the number of its first row where that is known."""
 
-NO_ROWS = "The table has no rows. Check the file or the filter that made it."
 MOST_CHUNK_ROWS = 1 << 17
 _CHUNK_CELLS = 1 << 22
 _SURVEY_WIDTH = 256  # Wider tables are surveyed in parts, which bounds the sketches held at once.

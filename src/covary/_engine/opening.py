@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from covary._data.frames import as_table, library_of
 from covary._data.kinds import Kinds
 from covary._engine.memory import MemorySource
-from covary._engine.source import Source
+from covary._engine.source import NO_ROWS, Source
 from covary._numeric.memory import memory_limit
 from covary.errors import CovaryError, warn
 
@@ -38,7 +38,7 @@ def open_source(data: Data, kinds: Kinds | None = None) -> Source:
         return StreamSource([Part(data)], kinds)
     source = MemorySource(as_table(data), kinds)
     if source.rows == 0:
-        raise CovaryError("The table has no rows. Check the file or the filter that made it.")
+        raise CovaryError(NO_ROWS)
     return source
 
 

@@ -23,6 +23,7 @@ S = TypeVar("S", bound=Summary)
 T = TypeVar("T")
 
 HEAD_ROWS = 256
+NO_ROWS = "The table has no rows. Check the file or the filter that made it."
 
 
 class Source:

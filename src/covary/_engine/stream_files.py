@@ -183,7 +183,7 @@ def _aligned(frames: dict[str, pl.LazyFrame]) -> dict[str, pl.LazyFrame]:
 
 def _common_type(name: str, versions: dict[str, pl.LazyFrame]) -> pl.DataType:
     """Whole numbers widen to fractions, and a file where the column is empty has no say."""
-    filled = {path: column for path, column in versions.items() if len(column.drop_nulls().head(1).collect())}
+    filled = {path: column for path, column in versions.items() if _has_values(column)}
     dtypes = {path: column.collect_schema()[name] for path, column in (filled or versions).items()}
     first, dtype = next(iter(dtypes.items()))
     for path, other in dtypes.items():
@@ -197,6 +197,10 @@ def _common_type(name: str, versions: dict[str, pl.LazyFrame]) -> pl.DataType:
     if storage_of(dtype) == "text":
         return pl.String()
     return pl.concat(filled.values(), how="vertical_relaxed").collect_schema()[name]
+
+
+def _has_values(column: pl.LazyFrame) -> bool:
+    return column.collect_schema().dtypes() != [pl.Null] and len(column.drop_nulls().head(1).collect()) > 0
 
 
 def _family(dtype: pl.DataType) -> object:
