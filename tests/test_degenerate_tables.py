@@ -32,6 +32,10 @@ TABLES = {
     "exact copies": {"y": Y, "x": Y, "z": -Y, "w": Y},
     "one odd row": {"y": [0] * 59 + [1], "x": [0] * 59 + [5], "z": Z},
     "huge": {"y": Y * 1e300, "x": X * 1e300, "z": Z},
+    "near the largest float": {
+        "y": (np.arange(90) % 9 - 4) * 4e307,
+        "x": np.arange(90) % 9 + np.arange(90) % 2,
+    },
     "minute": {"y": Y * 1e-300, "x": X * 1e-310, "z": Z},
     "one huge value": {"y": Y, "x": np.append(X[1:], 1.7e308), "z": np.append(Z[2:], [-1.7e308, 1.7e308])},
     "far from zero": {"y": 1e15 + (10 * Y).round(), "x": 2**62 + (1000 * X).astype(np.int64), "z": Z},

@@ -95,3 +95,10 @@ def test_declared_kinds_win():
 def test_impossible_kinds_are_refused(declared, message):
     with pytest.raises(cv.CovaryError, match=message):
         kind(["a", "b", "c"], kinds={"v": declared})
+
+
+def test_integers_that_floats_would_merge_never_give_a_number():
+    table = {"v": 2**60 + np.array([0, 1, 1, 3, 2, 600]), "y": [2, 1, 4, 3, 7, 8]}
+    assert cv.correlate(table).skipped == {"v": "an identifier"}
+    with pytest.raises(cv.CovaryError, match="Subtract a common offset"):
+        cv.correlate(table, columns=["v", "y"])

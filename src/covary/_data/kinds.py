@@ -19,6 +19,8 @@ MOST_COUNTS = 100
 MOST_STEPS = 10
 """The same for other numbers."""
 
+EXACT_INTEGERS = 2**53
+
 _DECLARABLE = (*get_args(Kind), "numeric", "asymmetric")
 _CATEGORIES = ("binary", "nominal", "ordinal", "asymmetric")
 POSITIVE_WORDS = frozenset({"1", "true", "yes"})
@@ -74,6 +76,13 @@ def number_column(
 ) -> Column:
     values = facts.values
     unit = unit_for(max(-values[0], values[-1])) if len(values) else 1.0
+    if storage == "integer" and _is_blurred(values):
+        if declared is None:
+            return Column(name, "identifier", storage)
+        raise CovaryError(
+            f"Column {name!r} holds whole numbers that differ only in digits that a float cannot keep. "
+            f"Subtract a common offset first, or use kinds={{{name!r}: 'nominal'}}."
+        )
     if declared not in (None, "numeric"):
         return Column(name, declared, storage, unit=unit)
     if (
@@ -96,6 +105,12 @@ def number_column(
     if may_identify and identifiers.is_numeric_identifier(name, values, facts.present, facts.distinct):
         return Column(name, "identifier", storage, unit=unit)
     return Column(name, "discrete" if _is_discrete(facts) else "continuous", storage, unit=unit)
+
+
+def _is_blurred(values: Vector) -> bool:
+    """Past 2^53 floats skip integers, which matters unless the values span far more than a skip."""
+    size = max(-values[0], values[-1]) if len(values) else 0
+    return bool(size >= EXACT_INTEGERS and values[-1] - values[0] < 2**20 * math.ulp(size))
 
 
 def _is_discrete(facts: NumberFacts) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from covary._data import identifiers
 from covary._data.column import Column, Columns, Level
-from covary._data.kinds import MOST_COUNTS, MOST_STEPS, Declared, unit_for
+from covary._data.kinds import EXACT_INTEGERS, MOST_COUNTS, MOST_STEPS, Declared, unit_for
 from covary._data.table import Batch
 
 
@@ -26,7 +26,9 @@ def settle_from_head(
         columns, distinct.tolist(), fractional.tolist(), block[:, 0].tolist(), magnitude.tolist(), strict=True
     ):
         name, kind = column.name, declared[column.name]
-        if kind not in (None, "continuous", "numeric"):
+        if kind not in (None, "continuous", "numeric") or (
+            column.storage == "integer" and size >= EXACT_INTEGERS
+        ):
             continue
         if column.storage == "datetime" and kind is None:
             if count > 1:

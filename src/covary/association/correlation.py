@@ -116,9 +116,7 @@ def correlate(
     if groups is None:
         return result_for(source)
     check_group_count(groups.name, len(groups.levels))
-    results = _adjusted_together(
-        {level: result_for(rows) for level, rows in source.split(groups).items()}, adjust
-    )
+    results = _adjusted_together(source.each_group(groups, result_for), adjust)
     exactness = least_exact(result.exactness for result in results.values())
     return Grouped(groups.name, results, skipped=choice.skipped, exactness=exactness, _library=source.library)
 

@@ -65,9 +65,7 @@ def profile(
     if groups is None:
         return profile_of(source, used, row_weights, skipped)
     check_group_count(groups.name, len(groups.levels))
-    results = {
-        level: profile_of(rows, used, row_weights, skipped) for level, rows in source.split(groups).items()
-    }
+    results = source.each_group(groups, lambda rows: profile_of(rows, used, row_weights, skipped))
     exactness = least_exact(result.exactness for result in results.values())
     return GroupedProfile(groups.name, results, skipped=skipped, exactness=exactness, _library=source.library)
 

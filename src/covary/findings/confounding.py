@@ -65,8 +65,16 @@ def confounding_findings(
             if (kind := change.kind(critical)) and may_explain(change.x, change.y, change.z, kind):
                 merged.setdefault((kind, change.z.name), []).append(change)
                 break
+    # Two columns that each explain the other away are copies, and neither is behind the other.
+    explained = {(change.x, change.y, change.z) for changes in merged.values() for change in changes}
+    for (kind, _), changes in merged.items():
+        changes[:] = [c for c in changes if kind == "reversal" or (c.z, c.y, c.x) not in explained]
     for wanted in ("reversal", "confounded"):
-        findings = [_finding(study, kind, changes) for (kind, _), changes in merged.items() if kind == wanted]
+        findings = [
+            _finding(study, kind, changes)
+            for (kind, _), changes in merged.items()
+            if kind == wanted and changes
+        ]
         yield from sorted(findings, key=lambda finding: -finding.importance)[:_MOST_FINDINGS]
 
 

@@ -1,13 +1,14 @@
 """Findings about what goes with the target: `driver` and `leak`."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from covary._data.column import Column
 from covary._display.blocks import percent
 from covary.findings.effects import Effect, Outcome
-from covary.findings.finding import Finding, joined, share_bars
+from covary.findings.finding import FEWEST_QUOTED, Finding, joined, share_bars
 from covary.findings.study import Study
 
 _IMPORTANCE = (0.82, 0.74, 0.6)
@@ -35,17 +36,32 @@ def driver_findings(study: Study, effects: Mapping[str, Effect], leaks: Collecti
         ):
             continue
         effect, strength = effects[column.name], study.with_target(column)
+        # A mean of a row or two would only quote those rows.
+        can_quote = effect.n[effect.well_filled()].min() >= FEWEST_QUOTED
+        contrast = f": {_contrast(effect, Outcome.of(study, study.target))}" if can_quote else ""
         yield Finding(
             "driver",
             [column.name, study.target.name],
-            f"{column.name} goes with {study.target.name} (strength {strength:.2f}): "
-            f"{_contrast(effect, Outcome.of(study, study.target))}.",
-            "Compare its link alone with its link once the others are held fixed. Neither shows a cause.",
+            f"{column.name} goes with {study.target.name} (strength {strength:.2f}){contrast}.",
+            "This shows no cause: check it with the other columns held fixed.",
             strength,
             _IMPORTANCE[len(chosen)] * (0.75 + 0.25 * min(2 * strength, 1)),
             effect.picture(),
         )
         chosen.append(column)
+
+
+def with_model_advice(finding: Finding, effects: Mapping[str, Effect]) -> Finding:
+    """A driver's action, once the model says how much of its link is its own."""
+    effect = effects.get(finding.columns[0]) if finding.kind == "driver" else None
+    if effect is None or not effect.alone or np.isnan(effect.adjusted):
+        return finding
+    sizes = f"{abs(effect.alone):.2f} alone, {abs(effect.adjusted):.2f} with the other columns held fixed"
+    if abs(effect.adjusted) >= abs(effect.alone) / 2 and effect.alone * effect.adjusted > 0:
+        action = f"Keep it in any model: its link is {sizes}. That still shows no cause."
+    else:
+        action = f"Read it together with the columns that it overlaps: its link is {sizes}."
+    return replace(finding, action=action)
 
 
 def _correlation(study: Study, a: Column, b: Column) -> float:
@@ -55,7 +71,7 @@ def _correlation(study: Study, a: Column, b: Column) -> float:
 def _contrast(effect: Effect, outcome: Outcome) -> str:
     """The well-filled bins where the target is lowest and highest."""
     series = effect.main_series()
-    filled = np.flatnonzero(effect.n >= min(30, np.median(effect.n) / 2, np.sort(effect.n)[-2:][0]))
+    filled = effect.well_filled()
     means = effect.means[filled, series]
     low, high = filled[means.argmin()], filled[means.argmax()]
 

@@ -21,6 +21,7 @@ from covary.findings.study import Study, short_labels, value_text
 
 MOST_CLASSES = 10
 _MOST_LEVELS = 16
+_ENOUGH_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +49,19 @@ class Effect:
     """The same, of what the model's other features leave. NaN for a column that is not in the model."""
 
     def main_series(self) -> int:
-        return int(np.argmax(np.ptp(self.means, axis=0))) if len(self.means) else 0
+        return int(np.argmax(np.ptp(self.means, axis=0))) if self.are_shares and len(self.means) else 0
+
+    def well_filled(self) -> Integers:
+        """The bins with enough rows that their means are not noise. There are two or more, if it has two."""
+        return np.flatnonzero(self.n >= min(_ENOUGH_ROWS, np.median(self.n) / 2, np.sort(self.n)[-2:][0]))
 
     def picture(self) -> Picture:
-        series = self.main_series()
-        title, values = f"{self.series[series]} by {self.column}", self.means[:, series].tolist()
-        if self.is_ordered and len(values) > 2:
-            return Picture("line", title, self.labels, values, self.are_shares)
-        kept = [*range(len(values))] if len(values) <= 6 else [0, 1, 2, -3, -2, -1]
-        return Picture(
-            "bars", title, [self.labels[k] for k in kept], [values[k] for k in kept], self.are_shares
-        )
+        series, kept = self.main_series(), self.well_filled().tolist()
+        is_line = self.is_ordered and len(kept) > 2
+        kept = kept if is_line or len(kept) <= 6 else [*kept[:3], *kept[-3:]]
+        labels, values = [self.labels[k] for k in kept], self.means[kept, series].tolist()
+        title = f"{self.series[series]} by {self.column}"
+        return Picture("line" if is_line else "bars", title, labels, values, self.are_shares)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,8 @@ from covary._display.charts import BLUE
 from covary._display.result import Result, Spec
 
 MOST_NAMED = 4
+FEWEST_QUOTED = 5
+"""A sentence quotes no value that fewer rows stand behind."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,10 @@ def joined(phrases: Sequence[str], most: int = MOST_NAMED) -> str:
     if len(phrases) > most + 1:
         return f"{', '.join(phrases[:most])} and {len(phrases) - most:,} more"
     return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def decimals(value: float, places: int = 2) -> str:
+    return f"{value:z.{places}f}".replace("-", "−")
 
 
 def signed(r: float) -> str:

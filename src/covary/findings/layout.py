@@ -12,7 +12,7 @@ from covary._engine.memory import MemorySource
 from covary._numeric.arrays import Integers, Vector
 from covary._numeric.inference import chi2_p
 from covary.errors import counted
-from covary.findings.finding import Finding, joined, share_bars, value_bars
+from covary.findings.finding import FEWEST_QUOTED, Finding, joined, share_bars, value_bars
 from covary.findings.study import Study
 
 _RARE_ROWS = 10
@@ -41,9 +41,7 @@ def identifier_findings(study: Study) -> Iterator[Finding]:
 
 def constant_findings(study: Study) -> Iterator[Finding]:
     if columns := [column for column in study.described.values() if column.kind == "constant"]:
-        states = [
-            f"{c.name} is {f'always {str(c.levels[0])[:40]}' if c.levels else 'empty'}" for c in columns
-        ]
+        states = [f"{column.name} is {_state(study, column)}" for column in columns]
         yield Finding(
             "constant",
             names_of(columns),
@@ -57,6 +55,13 @@ def constant_findings(study: Study) -> Iterator[Finding]:
                 "rows with a value", {column.name: study.profile[column.name].n for column in columns}
             ),
         )
+
+
+def _state(study: Study, column: Column) -> str:
+    if not column.levels:
+        return "empty"
+    can_quote = study.profile[column.name].n >= FEWEST_QUOTED and len(str(column.levels[0])) <= 40
+    return f"always {column.levels[0]}" if can_quote else "constant"
 
 
 def rare_level_findings(study: Study) -> Iterator[Finding]:

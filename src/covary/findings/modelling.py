@@ -19,7 +19,7 @@ from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary.errors import CovaryError, CovaryWarning, counted
 from covary.findings.effects import MOST_CLASSES, Effect, Outcome
-from covary.findings.finding import Finding
+from covary.findings.finding import Finding, decimals
 from covary.findings.study import Study
 from covary.regression.features import default_features
 from covary.regression.fit import regress
@@ -44,12 +44,17 @@ class HeldOut:
     value: float
     n: int
     fitted_on: int
+    folds: int
+    """How many times the model was fitted, each time holding out other rows."""
 
     def sentence(self) -> str:
-        return (
-            f"On {counted(self.n, 'row')} held out from a fit to {self.fitted_on:,} others, "
-            f"the model has {self.measure} = {self.value:z.2f}."
+        rows = counted(self.n, "row")
+        how = (
+            f"In four-fold cross-validation on {rows}"
+            if self.folds > 1
+            else f"On {rows} held out from its fit"
         )
+        return f"{how}, the model has {self.measure} = {decimals(self.value)}."
 
 
 @dataclass(frozen=True)
@@ -69,13 +74,18 @@ def model_target(
         if finding.kind in ("identity", "composition") and not {target.name, *left_out} & set(
             finding.columns
         ):
-            left_out[finding.columns[0]] = "determined by other columns"
+            left_out[_least_part(study, finding.columns)] = "determined by other columns"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", CovaryWarning)  # The model's notes say the same.
             return _modelled(study, target, left_out)
     except CovaryError as error:
         return Modelled(None, None, [f"No model was fitted. {error}"])
+
+
+def _least_part(study: Study, names: Sequence[str]) -> str:
+    """Any column of an identity can go without changing the fit, so the one that varies least does."""
+    return min(names, key=lambda name: study.seen[name].moments.sd())
 
 
 def _modelled(study: Study, target: Column, left_out: dict[str, str]) -> Modelled:
@@ -184,17 +194,18 @@ def _fitted(
 def _held_out(fit: Callable[[Source], Model], rows: MemorySource, target: Column) -> HeldOut | None:
     """A quarter of the rows is predicted from the rest. In a small table each quarter has its turn."""
     quarters, predicted = np.random.default_rng(2).permutation(rows.rows) % 4, np.full(rows.rows, np.nan)
-    for quarter in range(4 if rows.rows <= _SMALL_TABLE else 1):
+    folds = 4 if rows.rows <= _SMALL_TABLE else 1
+    for quarter in range(folds):
         unseen, training = np.flatnonzero(quarters == quarter), np.flatnonzero(quarters != quarter)
         predicted[unseen] = fit(rows.take(training)).predict(rows.take(unseen), unseen="missing")
     actual = rows.whole().numbers(target)
-    known = ~np.isnan(actual + predicted)
+    known = ~np.isnan(actual) & ~np.isnan(predicted)
     if (n := int(np.count_nonzero(known))) < _FEWEST_HELD_OUT:
         return None
     if target.kind != "binary":
-        return HeldOut("R²", float(score(actual[known], predicted[known]).r2), n, len(training))
+        return HeldOut("R²", float(score(actual[known], predicted[known]).r2), n, len(training), folds)
     is_positive = rows.whole().codes(target)[known] == 1
-    return HeldOut("AUC", float(score(is_positive, predicted[known]).auc), n, len(training))
+    return HeldOut("AUC", float(score(is_positive, predicted[known]).auc), n, len(training), folds)
 
 
 def with_adjustment(study: Study, effect: Effect, model: Model | Grouped[Model] | None) -> Effect:

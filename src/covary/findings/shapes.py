@@ -63,7 +63,7 @@ def _finding(study: Study, x: Column, y: Column, effect: Effect) -> Finding | No
         return None
     if y.kind == "binary":
         spread = float(np.sqrt(np.prod(study.seen[y.name].counts / study.seen[y.name].n)))
-    scores = (means - np.average(means, weights=n)) / spread
+    scores = means / spread - np.average(means / spread, weights=n)
     chance, r = (len(n) - 1) / n.sum(), study.pair("pearson", x, y)
     curve = min(float(np.average(scores**2, weights=n)), 1.0)
     curve -= (1 - curve) * chance

@@ -7,7 +7,7 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._summaries.moments import Moments
-from covary.findings.finding import Finding, joined
+from covary.findings.finding import Finding, decimals, joined
 from covary.findings.study import Study
 
 
@@ -21,16 +21,18 @@ def skew_findings(study: Study, spoiled: Collection[str]) -> Iterator[Finding]:
                 "Judge it by medians and ranks, or model its normal scores (normalize with method='normal')."
             )
         elif seen.low > 0:
-            action = f"Model its log (log_target=True), which takes the skewness to {after:z.2f}."
+            action = f"Model its log (log_target=True), which takes the skewness to {decimals(after)}."
         else:
             action = "Model it on a log scale with family='poisson', which allows its zeros."
         text = (
             f"{target.name} is skewed to the {'right' if before > 0 else 'left'} (skewness "
-            f"{before:.2f}), so its extremes steer a linear model."
+            f"{decimals(before)}), so its extremes steer a linear model."
         )
         yield Finding("skewed", [target.name], text, action, before, 0.68, study.histogram(target))
     if ordered := sorted(remedies, key=lambda column: -abs(remedies[column][0])):
-        named = joined([f"{column.name} ({remedies[column][0]:.1f})" for column in ordered])
+        named = joined(
+            [f"{column.name} (skewness {decimals(remedies[column][0], 1)})" for column in ordered], 3
+        )
         logs, others = (
             [c.name for c in ordered if (remedies[c][1] is None) == wanted] for wanted in (False, True)
         )

@@ -161,8 +161,14 @@ class Study:
 def value_text(column: Column, value: float, digits: int = 4) -> str:
     shown = shown_value(column, value)
     return (
-        f"{shown:%Y-%m-%d}" if column.storage == "datetime" and shown != value else cell_text(shown, digits)
+        f"{shown:%Y-%m-%d}"
+        if column.storage == "datetime" and shown != value
+        else _with_minus(cell_text(shown, digits))
     )
+
+
+def _with_minus(text: str) -> str:
+    return f"−{text[1:]}" if text.startswith("-") else text
 
 
 def short_labels(coding: Coding) -> list[str]:

@@ -23,6 +23,7 @@ from covary._numeric import threads
 from covary.association.strength import Associations, associations_of
 from covary.describe.profiles import Profile, profile_of
 from covary.errors import CovaryError, counted, public
+from covary.findings.drivers import with_model_advice
 from covary.findings.effects import Effect, Outcome, effects_on
 from covary.findings.finding import Finding, tidy_findings
 from covary.findings.modelling import HeldOut, Modelled, model_target, with_adjustment
@@ -121,14 +122,15 @@ def _analysis(study: Study, excluded: dict[str, str]) -> Analysis:
     findings = search(study, effects)
     leaks = leaked(study, findings)
     modelled = model_target(study, target, findings, leaks) if target else Modelled(None, None, [])
+    effects = {name: with_adjustment(study, effect, modelled.model) for name, effect in effects.items()}
     return Analysis(
         target.name if target else None,
         study.source.rows,
-        findings,
+        [with_model_advice(finding, effects) for finding in findings],
         study.profile,
         study.associations,
         drivers and replace(drivers, marks=dict.fromkeys(sorted(leaks), "possible leak")),
-        [with_adjustment(study, effect, modelled.model) for effect in effects.values()],
+        list(effects.values()),
         modelled.model,
         modelled.held_out,
         list(study.source.notes),
