@@ -2,7 +2,6 @@ import datetime
 import json
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -40,9 +39,7 @@ def test_matches_r(case):
 )
 def test_nist_summaries_come_within_a_digit_of_the_ceiling(name):
     certified = reference.nist_certified()
-    (column,) = cv.profile(
-        pd.read_csv(reference.path(f"nist/{name}.csv"), float_precision="round_trip")
-    ).profiles.values()
+    (column,) = cv.profile(reference.path(f"nist/{name}.csv")).profiles.values()
     expected = [float(certified["univariate"][name][statistic]) for statistic in ("mean", "sd")]
     assert_allclose([column.mean, column.sd], expected, rtol=10 ** (1 - certified["ceiling"][name]))
 

@@ -196,7 +196,8 @@ def test_ordinal_ranks_run_from_0_to_1_over_the_declared_levels():
 
 
 def test_long_whole_numbers_stay_distinct_as_labels():
-    assert cv.distances({"code": [2**60, 2**60 + 1, 2**60]}, metric="nominal").condensed.tolist() == [1, 0, 1]
+    table = {"code": [2**60, 2**60 + 1, 2**60]}
+    assert cv.distances(table, metric="nominal", kinds={"code": "nominal"}).condensed.tolist() == [1, 0, 1]
 
 
 def test_mahalanobis_leaves_out_what_other_columns_determine():

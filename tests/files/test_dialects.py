@@ -25,7 +25,7 @@ KINDS = {
     "whole": (7, st.integers(-(10**12), 10**12)),
     "day": (date(2024, 1, 31), st.dates(date(1900, 1, 1), date(2100, 1, 1))),
     "flag": (True, st.booleans()),
-    "word": ("Genève", st.sampled_from(WORDS)),
+    "word": ("Montréal", st.sampled_from(WORDS)),
     "code": ("007", st.integers(0, 999).map("{:03}".format)),
 }
 DIALECTS = st.fixed_dictionaries(

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -16,11 +17,19 @@ def check_writable(path: str | os.PathLike[str], *, inputs: Iterable[str | os.Pa
     if os.path.exists(destination):
         if not destination.is_file():
             raise CovaryError(f"Cannot write {name!r}: it is a folder or a device. Name a file.")
-        if any(os.path.exists(source) and destination.samefile(source) for source in inputs):
+        if any(_is_read_from(destination, os.fspath(source)) for source in inputs):
             raise CovaryError(f"Cannot write {name!r}: it is the input. Choose another name.")
     if not os.path.isdir(destination.parent):
         raise CovaryError(f"Cannot write {name!r}: its folder does not exist. Create the folder first.")
     return destination
+
+
+def _is_read_from(file: Path, source: str) -> bool:
+    """`source` is a file, a folder or a pattern."""
+    source = os.path.expanduser(source)
+    places = [source] if os.path.exists(source) else glob.glob(source, recursive=True)
+    is_table = file.suffix.lower() in (".csv", ".parquet", ".tsv")
+    return any(file.samefile(p) or (is_table and file.is_relative_to(os.path.realpath(p))) for p in places)
 
 
 @contextmanager

@@ -78,7 +78,7 @@ def batch_products(
 def check_squares(squares: Array, columns: Columns) -> None:
     """`squares` has a row, or a value, for each column."""
     if not np.isfinite(squares).all():
-        overflows = ~np.isfinite(squares).reshape(len(columns), -1).all(axis=1)
+        overflows = (~np.isfinite(squares)).reshape(len(columns), -1).sum(axis=1)
         raise CovaryError(
             f"The values of {listed(compress(names_of(columns), overflows.tolist()))} span too many orders "
             "of magnitude to square. Replace the huge values, which may stand for gaps."

@@ -14,6 +14,7 @@ from covary.distance.ruler import Ruler, as_panels
 from covary.distance.space import Search, Space
 from covary.distance.tree import alike_together, build_tree, rough_panels, workspace
 
+_STEPS_A_PIECE = 4e9
 _STRIP_BYTES = 1 << 22
 _QUERIES_WORTH_A_TREE = 96
 _FEATURES_WORTH_A_SCREEN = 8
@@ -67,7 +68,9 @@ class DenseSpace(Space):
             asked = sides[-1][start:stop], roughs[-1][start:stop], queries, start if self.own else -1
             return queries, partial(_search, self.ruler, tree, asked)
 
-        size = min(panels // 16 + 1, 64) if self.work >= threads.WORTH_THREADS else panels
+        # An interrupt waits for the pieces in hand, so none may be long.
+        pieces = max(16, int(self.work / _STEPS_A_PIECE))
+        size = min(panels // pieces + 1, 64) if self.work >= threads.WORTH_THREADS else panels
         return [piece(*span) for span in threads.spans(panels, size)]
 
     def distance(self, row: int, other_row: int) -> float:

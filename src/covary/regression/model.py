@@ -96,11 +96,15 @@ class Model(Result):
 
     @cached_property
     def ci_low(self) -> Vector:
-        return self.estimate - critical_value(self.confidence, self.df_tests) * self.se
+        return self._limit(-1)
 
     @cached_property
     def ci_high(self) -> Vector:
-        return self.estimate + critical_value(self.confidence, self.df_tests) * self.se
+        return self._limit(1)
+
+    def _limit(self, side: int) -> Vector:
+        with np.errstate(over="ignore"):
+            return self.estimate + side * critical_value(self.confidence, self.df_tests) * self.se
 
     @property
     def ratio(self) -> Vector:

@@ -69,7 +69,7 @@ def _grid(quadratic: Quadratic, count: int) -> Vector:
         bottoms.append(depth * ridges.min() * (1 if l1.any() else 0.1))
     if not tops:
         return np.ones(1)
-    return np.geomspace(min(tops[0], 1e6 * tops[-1]), min(bottoms), count)
+    return np.geomspace(min(tops[0], 1e6 * float(tops[-1])), min(bottoms), count)
 
 
 def _fold_products(design: Design, fold_of: Integers, folds: int, rows: Rows) -> Together:
