@@ -7,8 +7,22 @@ from covary._numeric.jit import summing_kernel
 
 _MOST_COLUMNS = 64
 _FEWEST_ROWS = 4096
+_MOST_PLAIN_COLUMNS = 32
+_FEWEST_PLAIN_ROWS = 8192
 _TILE = 4
 _CHUNK = 1024
+
+
+def row_products(values: Matrix) -> Matrix:
+    """values @ values.T. The operator would hold the GIL while it made a small result, and np.dot does not."""
+    if (
+        len(values) > _MOST_PLAIN_COLUMNS
+        or values.shape[1] < _FEWEST_PLAIN_ROWS
+        or not values.flags.c_contiguous
+    ):
+        return np.dot(values, values.T)
+    lower = np.tril(weighted_products(values, None))
+    return lower + np.tril(lower, -1).T
 
 
 def weighted_products(values: Matrix, weights: Vector | None) -> Matrix:
@@ -16,7 +30,7 @@ def weighted_products(values: Matrix, weights: Vector | None) -> Matrix:
     count, rows = values.shape
     if count > _MOST_COLUMNS or rows < _FEWEST_ROWS:
         scaled = values if weights is None else values * np.sqrt(weights)
-        return scaled @ scaled.T
+        return np.dot(scaled, scaled.T)
     padded = np.zeros((count + _TILE, count + _TILE))
     _add_tiles(values, read_only(np.ones(rows) if weights is None else weights), padded)
     return padded[:count, :count]

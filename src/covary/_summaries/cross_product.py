@@ -10,6 +10,7 @@ import numpy as np
 from covary._data.column import Columns
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.jit import summing_kernel
+from covary._numeric.narrow_products import row_products
 
 NO_WEIGHTS = np.empty(0)
 _LONG_BATCH = 1024
@@ -65,10 +66,10 @@ class CrossProduct:
         if not np.isfinite(origin).all():
             return None
         centred = view - origin[:, None]
-        offset = centred @ np.ones(rows) / rows
+        offset = np.dot(centred, np.ones(rows)) / rows
         if not np.isfinite(offset).all():
             return None
-        scatter = centred @ centred.T - rows * (offset[:, None] * offset)
+        scatter = row_products(centred) - rows * (offset[:, None] * offset)
         return cls(rows, float(rows), origin, offset, scatter, unit, np.zeros(len(unit), np.int64))
 
     @classmethod
@@ -88,7 +89,7 @@ class CrossProduct:
         offset = np.zeros(len(block))
         if rows:
             _centre(block, unit, NO_WEIGHTS if weights is None else np.sqrt(weights), n, origin, offset)
-        return cls(rows, n, origin, offset, block @ block.T, unit, gaps, dropped)
+        return cls(rows, n, origin, offset, row_products(block), unit, gaps, dropped)
 
     def merge(self, other: CrossProduct) -> CrossProduct:
         gaps, dropped = self.gaps + other.gaps, self.dropped + other.dropped

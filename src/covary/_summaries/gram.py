@@ -36,10 +36,10 @@ class Gram:
         table, target = _empty_table(len(values), sizes), len(values)
         own = np.ones(values.shape[1]) if weights is None else weights
         products = table[: target + 1, : target + 1]
-        products[0, 0], products[1:, 0] = own.sum(), values @ own
+        products[0, 0], products[1:, 0] = own.sum(), np.dot(values, own)
         products[1:, 1:] = weighted_products(values, weights)
         if response is not None:
-            products[target, 0], products[target, 1:] = response.sum(), values @ response
+            products[target, 0], products[target, 1:] = response.sum(), np.dot(values, response)
             products[target, target] = response @ np.divide(response, own, out=0 * own, where=own > 0)
         if len(codes):
             last = own * values[-1] if response is None else response

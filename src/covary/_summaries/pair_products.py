@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
-from covary._numeric.jit import kernel, summing_kernel
+from covary._numeric.jit import inlined, kernel, summing_kernel
+from covary._numeric.narrow_products import row_products
 from covary._summaries.cross_product import NO_WEIGHTS, CrossProduct
 
 # A pair that keeps less of a column's spread than this is summed afresh, as subtraction would lose digits.
@@ -66,7 +67,7 @@ class PairProducts:
         n, total, squares = (sums[:, -1:] - sums[:, :-1]).transpose(0, 2, 1)
         offset = total / np.where(n > 0, n, 1)
         squares = squares - total * offset
-        products = centred.T @ centred - (total * offset.T + offset * total.T) / 2
+        products = row_products(centred.T) - (total * offset.T + offset * total.T) / 2
         origin = np.repeat(centres[:, None], width, axis=1)
         fragile = (squares <= _FRAGILE * sums[2, -1, :, None]) | (n <= _FRAGILE * sums[0, -1, :, None])
         n = (n + n.T) / 2
@@ -181,16 +182,25 @@ def _centre_with_gaps(
 def _sum_over_gaps(block: Matrix, centred: Matrix, present: Array, weights: Vector, sums: Array) -> None:
     """sums[:, j, i] is column i's weight, sum and squares on the rows that j lacks; the last j takes all."""
     width, rows = block.shape
-    lacking = np.empty(rows + 1, np.uint32)
+    lacking = np.zeros(rows + 4, np.uint32)
     for gappy in range(width + 1):
-        count = 0
+        count, own = 0, block[min(gappy, width - 1)]
         for row in range(rows):
             lacking[np.uint32(count)] = row
-            count += gappy == width or block[gappy, row] != block[gappy, row]
+            count += (own[row] != own[row]) | (gappy == width)
         n, total, squares = sums[0, gappy], sums[1, gappy], sums[2, gappy]
-        for row in lacking[:count]:
-            weight, values, flags = weights[row] if len(weights) else 1.0, centred[row], present[row]
-            for column in range(width):
-                n[column] += weight * flags[column]
-                total[column] += weight * values[column]
-                squares[column] += weight * values[column] * values[column]
+        # Four rows at a time, so that the sums are loaded and stored a quarter as often.
+        for first in range(0, count, 4):
+            a, b, c, d = lacking[first], lacking[first + 1], lacking[first + 2], lacking[first + 3]
+            wa, wb = _weight(weights, a, True), _weight(weights, b, first + 1 < count)
+            wc, wd = _weight(weights, c, first + 2 < count), _weight(weights, d, first + 3 < count)
+            for k in range(width):
+                xa, xb, xc, xd = centred[a, k], centred[b, k], centred[c, k], centred[d, k]
+                n[k] += wa * present[a, k] + wb * present[b, k] + wc * present[c, k] + wd * present[d, k]
+                total[k] += wa * xa + wb * xb + wc * xc + wd * xd
+                squares[k] += wa * xa * xa + wb * xb * xb + wc * xc * xc + wd * xd * xd
+
+
+@inlined
+def _weight(weights: Vector, row: int, counts: bool) -> float:
+    return (weights[row] if len(weights) else 1.0) * counts
