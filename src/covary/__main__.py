@@ -1,3 +1,3 @@
-from covary.cli import main
+from covary.cli import program
 
-main()
+program()

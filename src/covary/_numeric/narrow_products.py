@@ -14,7 +14,7 @@ _CHUNK = 1024
 
 
 def row_products(values: Matrix) -> Matrix:
-    """values @ values.T. The operator would hold the GIL while it made a small result, and np.dot does not."""
+    """values @ values.T. Unlike the operator, np.dot lets go of the GIL for a small result."""
     if (
         len(values) > _MOST_PLAIN_COLUMNS
         or values.shape[1] < _FEWEST_PLAIN_ROWS

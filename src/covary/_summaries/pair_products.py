@@ -61,7 +61,7 @@ class PairProducts:
         centres, gaps = np.empty(width), np.empty(width, np.int64)
         _centre_with_gaps(block, centres, gaps, centred, present)
         sums = np.zeros((3, width + 1, width))
-        _sum_over_gaps(block, centred, present, row_weights, sums)
+        _sum_over_gaps(block, centred, present, row_weights, np.zeros(rows + 4, np.uint32), sums)
         if weights is not None:
             centred *= np.sqrt(weights)[:, None]
         n, total, squares = (sums[:, -1:] - sums[:, :-1]).transpose(0, 2, 1)
@@ -179,10 +179,11 @@ def _centre_with_gaps(
 
 
 @summing_kernel
-def _sum_over_gaps(block: Matrix, centred: Matrix, present: Array, weights: Vector, sums: Array) -> None:
+def _sum_over_gaps(
+    block: Matrix, centred: Matrix, present: Array, weights: Vector, lacking: Array, sums: Array
+) -> None:
     """sums[:, j, i] is column i's weight, sum and squares on the rows that j lacks; the last j takes all."""
     width, rows = block.shape
-    lacking = np.zeros(rows + 4, np.uint32)
     for gappy in range(width + 1):
         count, own = 0, block[min(gappy, width - 1)]
         for row in range(rows):

@@ -34,7 +34,7 @@ class TableStatistics:
     @classmethod
     def of(cls, tables: PairCounts, with_chance: bool) -> TableStatistics:
         out = np.zeros((len(tables.shapes), 13))
-        scratch = np.zeros((2, 4, tables.shapes.max()))
+        scratch = np.zeros((4, 2, tables.shapes.max()))
         _describe(tables.shapes, tables.starts, tables.counts, tables.cells, with_chance, scratch, out)
         n, information, chi2, *_ = rows = out.T
         return cls(n, information, chi2, *rows[3:].reshape(5, 2, -1))
@@ -69,8 +69,8 @@ def _describe(
     scratch: Array,
     out: Matrix,
 ) -> None:
-    totals, ranks, rank_sums = scratch[:, 0], scratch[:, 1], scratch[:, 2]
-    known, mean, variance = scratch[:, 3], 0.0, 0.0
+    totals, ranks, rank_sums = scratch[0], scratch[1], scratch[2]
+    known, mean, variance = scratch[3], 0.0, 0.0
     for pair in range(len(shapes)):
         width, first, result = shapes[pair, 1], starts[pair], out[pair]
         for side in range(2):
@@ -137,7 +137,7 @@ def _chance(scratch: Array, height: int, width: int, n: float) -> tuple[float, f
     The mean is the hypergeometric one. The variance is that of Σ O ln O over independent Poisson
     cells, less the part that the margins fix.
     """
-    sizes, repeats, slope_sums = scratch[:, 0], scratch[:, 1], scratch[:, 2]
+    sizes, repeats, slope_sums = scratch[0], scratch[1], scratch[2]
     rows = columns = 0
     for side in range(2):  # Margins of equal size are worked out once.
         distinct = 0

@@ -1,5 +1,6 @@
 """The `covary` command. Each module in `commands` adds its own; heavy imports wait until one runs."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -7,6 +8,15 @@ import sys
 import warnings
 
 from covary.errors import CovaryError
+
+
+def program() -> None:
+    """`main` in a process of its own. Loading libraries makes many objects and little garbage."""
+    gc.set_threshold(200_000, 20, 20)
+    try:
+        main()
+    finally:
+        gc.freeze()  # Spares a last collection over everything on the way out.
 
 
 def main(arguments: list[str] | None = None) -> None:

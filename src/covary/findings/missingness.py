@@ -19,6 +19,8 @@ from covary.findings.finding import Finding, joined, share_bars
 from covary.findings.study import REAL, Study, short_labels
 
 _FEWEST_GAPS = 10
+_LEAST_PHI = 0.05
+_LEAST_CHI2 = 10
 _TOGETHER = 0.7
 _MOST_GROUPS = 12
 _MOST_FINDINGS = 5
@@ -38,7 +40,11 @@ class Split:
     @property
     def is_notable(self) -> bool:
         high, low = self.rate_inside, self.rate_outside
-        return high - low >= 0.02 and self.phi >= 0.05 and (high >= 1.5 * low or 1 - low >= 1.5 * (1 - high))
+        return (
+            high - low >= 0.02
+            and self.phi >= _LEAST_PHI
+            and (high >= 1.5 * low or 1 - low >= 1.5 * (1 - high))
+        )
 
 
 def missingness_findings(study: Study) -> Iterator[Finding]:
@@ -60,7 +66,7 @@ def missingness_findings(study: Study) -> Iterator[Finding]:
             for column, part in zip(others, sums, strict=True)
             if column not in group
         ]
-        best = sorted((split for split in splits if split and split.is_notable), key=lambda split: -split.phi)
+        best = sorted((split for split in splits if split), key=lambda split: -split.phi)
         best = [split for split in best[:8] if split.phi >= best[0].phi / 2]
         if best or len(group) > 1:
             findings.append(_finding(study, group, _on_all_rows(study, group[0], best)))
@@ -103,12 +109,18 @@ def _best_split(column: Column, counts: Vector, gaps: Vector, tests: int) -> Spl
     scale = np.sqrt(np.where(usable, before * (n - before) * total * (n - total), np.inf))
     phi = (gaps_before * n - total * before) / scale
     cut = int(np.abs(phi).argmax())
-    inside = np.isin(np.arange(len(counts)), order[: cut + 1] if phi[cut] > 0 else order[cut + 1 :])
-    if not phi[cut]:
+    # Most columns go no further, which spares their tests.
+    if abs(phi[cut]) < _LEAST_PHI or n * phi[cut] ** 2 < _LEAST_CHI2:
         return None
+    inside = np.zeros(len(counts), bool)
+    inside[order[: cut + 1] if phi[cut] > 0 else order[cut + 1 :]] = True
     cuts, df = (len(before), 1) if column.has_numbers else (1, len(before))
     split = _split(column, inside, counts, gaps)
-    return split if chi2_p(_likelihood_ratio(inside, counts, gaps), df) * cuts * tests < REAL else None
+    return (
+        split
+        if split.is_notable and chi2_p(_likelihood_ratio(inside, counts, gaps), df) * cuts * tests < REAL
+        else None
+    )
 
 
 def _likelihood_ratio(inside: Flags, counts: Vector, gaps: Vector) -> float:
