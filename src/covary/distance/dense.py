@@ -92,5 +92,5 @@ def _search(
     distances: Matrix,
     rows: Integers,
 ) -> int:
-    work = workspace(tree.panels.shape[1], ruler.axes())
+    work = workspace(tree.panels.shape[1], ruler.axes(), rows.shape[1] if within < 0 else 0)
     return search(ruler.rule, ruler.terms, tree, *asked, within, work, distances, rows)

@@ -17,6 +17,7 @@ Search: TypeAlias = tuple[Integers, Callable[[float, Matrix, Integers], int]]
 """Some queries, and what fills their heaps or, given a distance from 0 up, lists and counts their pairs."""
 
 _BYTES_A_PAIR = 72  # A pair is held as found, then joined to the rest, then sorted.
+_PLACES_A_PIECE = 1 << 19  # Fresh pages are slow to touch, so threads share them out.
 
 
 @dataclass(slots=True)
@@ -59,13 +60,17 @@ class Space:
         check_fits(
             16 * k * self.other_rows, f"{k:,} neighbours for each of {self.other_rows:,} rows", "Lower k."
         )
-        rows, distances = np.full((self.other_rows, k), NO_ROW), np.full((self.other_rows, k), np.inf)
+        rows, distances = np.empty((self.other_rows, k), np.int64), np.empty((self.other_rows, k))
+
+        def clear(span: tuple[int, int]) -> None:
+            rows[span[0] : span[1]], distances[span[0] : span[1]] = NO_ROW, np.inf
 
         def run(search: Search) -> None:
             queries, find = search
             find(-1.0, distances, rows)
             put_in_order(distances, rows, queries, self.own)
 
+        threads.in_threads(clear, threads.spans(self.other_rows, _PLACES_A_PIECE // k + 1))
         threads.in_threads(run, self.searches(), work=self.work, label="Finding neighbours")
         return rows, distances
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
-from covary.distance.kernels.heap import NO_ROW
+from covary.distance.kernels.heap import MOST_IN_LINE, NO_ROW
 from covary.distance.kernels.lanes import LANES
 from covary.distance.kernels.ordering import arrange
 from covary.distance.kernels.screening import roughen
 from covary.distance.kernels.searching import MOST_LEVELS, Tree, Workspace
+from covary.distance.kernels.shortlists import WORTH_ADMITTING, Shortlists
 from covary.distance.ruler import aligned, as_panels
 
 
@@ -64,7 +65,15 @@ def _in_lanes(rows: Integers) -> Integers:
     return np.concatenate([rows, np.full(-len(rows) % LANES, NO_ROW)]).reshape(-1, LANES)
 
 
-def workspace(features: int, axes: Matrix) -> Workspace:
+def _shortlists(k: int) -> Shortlists:
+    """Empty lists of k places, with room for a whole leaf's candidates beside those left waiting."""
+    room = aligned((2, k + WORTH_ADMITTING + LANES, LANES))
+    distances, rows = room[0], room[1].view(np.int64)
+    distances[:k], distances[k:], rows[:] = np.inf, np.nan, NO_ROW
+    return Shortlists(distances[:k], rows[:k], distances[k:], rows[k:], np.zeros(LANES, np.int64))
+
+
+def workspace(features: int, axes: Matrix, k: int) -> Workspace:
     return Workspace(
         tiles=aligned((MOST_LEVELS + 1, LANES, LANES)),
         limits=np.zeros((2, LANES)),
@@ -74,4 +83,5 @@ def workspace(features: int, axes: Matrix) -> Workspace:
         by_query=np.empty((LANES, features + 1), np.float32),
         floors=np.empty(LANES, np.float32),
         axes=axes,
+        lists=_shortlists(k if k <= MOST_IN_LINE else 0),
     )

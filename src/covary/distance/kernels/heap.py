@@ -7,7 +7,7 @@ from covary.distance.kernels import bare_kernel, helper
 
 NO_ROW = np.iinfo(np.int64).max
 """The row of an empty place, whose distance is infinite."""
-_MOST_IN_LINE = 48
+MOST_IN_LINE = 48
 """A heap this short is kept in falling order, which costs fewer mispredicted branches."""
 
 
@@ -20,7 +20,7 @@ def precedes(distance: float, row: int, other_distance: float, other_row: int) -
 def replace_worst(distances: Vector, rows: Integers, distance: float, row: int) -> None:
     """Put a neighbour into a heap in place of its top, which is its furthest."""
     place, child, last = np.uint64(0), np.uint64(1), np.uint64(len(rows) - 1)
-    if len(rows) <= _MOST_IN_LINE:
+    if len(rows) <= MOST_IN_LINE:
         while child <= last and precedes(distance, row, distances[child], rows[child]):
             distances[place], rows[place] = distances[child], rows[child]
             place, child = child, child + np.uint64(1)
@@ -55,10 +55,10 @@ def put_in_order(distances: Matrix, rows: Integers, queries: Integers, own: bool
     """Sort these queries' heaps. Empty places take the lowest rows that are left, at a distance of NaN."""
     for query in queries:
         near, found, k = distances[query], rows[query], rows.shape[1]
-        for place in range(k // 2 if k <= _MOST_IN_LINE else 0):
+        for place in range(k // 2 if k <= MOST_IN_LINE else 0):
             near[place], near[k - 1 - place] = near[k - 1 - place], near[place]
             found[place], found[k - 1 - place] = found[k - 1 - place], found[place]
-        for end in range(k - 1 if k > _MOST_IN_LINE else 0, 0, -1):
+        for end in range(k - 1 if k > MOST_IN_LINE else 0, 0, -1):
             distance, row = near[end], found[end]
             near[end], found[end] = near[0], found[0]
             _sift(near[:end], found[:end], distance, row)

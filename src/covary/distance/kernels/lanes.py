@@ -139,6 +139,17 @@ where = _ternary(ir.IRBuilder.select)
 multiply_add = _ternary(_llvm("fmuladd"))
 
 
+@intrinsic
+def precede(context: Any, distances: Any, rows: Any, other_distances: Any, other_rows: Any) -> Any:
+    """The lanes that are nearer than the others, or as near with a lower row."""
+
+    def emit(builder: Any, a: Any, a_rows: Any, b: Any, b_rows: Any) -> Any:
+        wins_tie = builder.and_(builder.fcmp_ordered("==", a, b), builder.icmp_signed("<", a_rows, b_rows))
+        return builder.or_(builder.fcmp_ordered("<", a, b), wins_tie)
+
+    return _FLAGS(distances, rows, other_distances, other_rows), _lowering(emit)
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = signature.args[0]
     data = context.make_array(array)(context, builder, values[0]).data

@@ -15,6 +15,7 @@ from covary.distance.kernels.heap import NO_ROW, add_pair, precedes, replace_wor
 from covary.distance.kernels.lanes import LANES, bits, load, lowest, population, spread, store, where
 from covary.distance.kernels.measuring import COSINE, measure
 from covary.distance.kernels.screening import screen
+from covary.distance.kernels.shortlists import WORTH_ADMITTING, Shortlists, admit, hand_over, put_forward
 
 MOST_LEVELS = 8
 
@@ -47,6 +48,8 @@ class Workspace(NamedTuple):
     by_query: Array
     floors: Array
     axes: Matrix
+    lists: Shortlists
+    """They have no places if the heaps are too long for them, or if pairs are wanted."""
 
 
 @inlined
@@ -59,11 +62,15 @@ def _bound(
     active: int,
     bounds: Matrix,
     work: Workspace,
-) -> None:
-    """Measure each query's distance to the node's boxes, score the boxes, and note each query's nearest."""
+) -> int:
+    """Measure each query's distance to the node's boxes, score the boxes, and note each query's nearest.
+
+    Returns the boxes that are within some query's limit.
+    """
     low, high, corner, scores = tree.low[node], tree.high[node], work.corner, spread(0.0)
     # Beside a screened leaf a box is dear, so boxes are given up where the first queries prune few of them.
     may_give_up, tried, pruned = len(tree.rough) and tree.first_child[node] < len(tree.panels), 0, 0
+    wanted = 0
     while active:
         lane = lowest(active)
         active &= active - 1
@@ -72,6 +79,7 @@ def _bound(
             may_give_up and limit < np.inf and tried >= 2 and pruned < tried * LANES // 3
         ):
             store(bounds, lane, spread(0.0))
+            wanted = -1
             continue
         for feature in range(len(low)):
             x, least, most = asked[feature, lane], load(low, feature), load(high, feature)
@@ -82,7 +90,7 @@ def _bound(
             continue
         bound = where(load(bounds, lane) > 0.0, load(bounds, lane) * tree.slack, 0.0)
         store(bounds, lane, bound)
-        scores = scores + bound
+        scores, wanted = scores + bound, wanted | ~bits(bound > limit)
         if limit < np.inf:
             tried, pruned = tried + 1, pruned + population(bits(bound > limit))
             continue
@@ -91,18 +99,23 @@ def _bound(
             nearest = min(nearest, bounds[lane, child])
         work.tallies[1, lowest(bits(bound <= nearest))] |= 1 << lane
     store(work.limits, 1, scores)
+    return wanted
 
 
 @inlined
-def _push_children(tree: Tree, node: int, depth: int, active: int, height: int, work: Workspace) -> int:
+def _push_children(
+    tree: Tree, node: int, depth: int, active: int, wanted: int, height: int, work: Workspace
+) -> int:
     """Stack the children so that each query meets its nearest box first, and then the rest by score."""
     scores, own, order, count = work.limits[1], work.tallies[1], work.tallies[2], 0
-    while count < LANES and tree.rows[len(tree.panels) + node, count] != NO_ROW:
+    for child in range(LANES):
+        if not wanted >> child & 1 or tree.rows[len(tree.panels) + node, child] == NO_ROW:
+            continue
         place = count
-        while place and scores[order[place - 1]] <= scores[count]:
+        while place and scores[order[place - 1]] <= scores[child]:
             order[place] = order[place - 1]
             place -= 1
-        order[place] = count
+        order[place] = child
         count += 1
     for turn in range(2):
         for child in order[:count]:
@@ -114,6 +127,18 @@ def _push_children(tree: Tree, node: int, depth: int, active: int, height: int, 
     for child in range(LANES):
         own[child] = 0
     return height
+
+
+@inlined
+def _still_wanting(entry: Integers, work: Workspace) -> int:
+    """The queries of a stacked box that it could still hold a neighbour for. The root has no box."""
+    wanting: int = entry[3]
+    if not entry[1]:
+        return wanting
+    bounds, active = work.tiles[entry[1], :, entry[2]], 0
+    for lane in range(LANES):
+        active |= precedes(bounds[lane], entry[4], work.limits[0, lane], work.tallies[0, lane]) << lane
+    return active & wanting
 
 
 @bare_kernel
@@ -137,6 +162,7 @@ def search(
     own, once = own_leaf >= 0, own_leaf >= 0 and within >= 0
     limits, worst, tile, leaves = work.limits[0], work.tallies[0], work.tiles[0], len(tree.panels)
     count: Any = np.int64(0)
+    lists, is_short = work.lists, len(work.lists.rows) > 0
     for packet in range(len(panels)):
         asked, ids = panels[packet], queries[packet * LANES : (packet + 1) * LANES]
         for lane in range(LANES):
@@ -144,10 +170,17 @@ def search(
             for feature in range(rough.shape[1]):
                 work.by_query[lane, feature] = rough[packet, feature, lane]
         node, depth, active, height = len(tree.rows) - 1, 0, (1 << len(ids)) - 1, 0
+        home, waiting = -1, 0
+        if own and is_short:
+            # The queries' own leaf goes first: it sets limits that prune from the root down.
+            root = work.stack[0]
+            root[0], root[1], root[2], root[3], root[4] = node, 0, 0, active, 0
+            node = home = own_leaf + packet
+            height = 1
         while True:
             if active and node >= leaves:
-                _bound(rule, terms, tree, node - leaves, asked, active, work.tiles[depth + 1], work)
-                height = _push_children(tree, node - leaves, depth, active, height, work)
+                wanted = _bound(rule, terms, tree, node - leaves, asked, active, work.tiles[depth + 1], work)
+                height = _push_children(tree, node - leaves, depth, active, wanted, height, work)
             elif active and not (once and node < own_leaf + packet):
                 if len(rough):
                     active = screen(
@@ -174,15 +207,23 @@ def search(
                             if not once or node > own_leaf + packet or row > query:
                                 first, second = (row, query) if once and row < query else (query, row)
                                 count = add_pair(distances, rows, count, first, second, distance)
+                        elif is_short:
+                            put_forward(lists, lane, distance, row)
+                            waiting += 1
                         elif precedes(distance, row, limits[lane], worst[lane]):
                             replace_worst(distances[query], rows[query], distance, row)
                             limits[lane], worst[lane] = distances[query, 0], rows[query, 0]
+                if waiting >= WORTH_ADMITTING:
+                    admit(lists)
+                    store(limits, 0, load(lists.distances, 0))
+                    store(worst, 0, load(lists.rows, 0))
+                    waiting = 0
             if not height:
                 break
             height -= 1
-            entry, active = work.stack[height], 0
-            node, depth, bounds = entry[0], entry[1], work.tiles[entry[1], :, entry[2]]
-            for lane in range(LANES):
-                active |= precedes(bounds[lane], entry[4], limits[lane], worst[lane]) << lane
-            active &= entry[3]
+            entry = work.stack[height]
+            node, depth = entry[0], entry[1]
+            active = 0 if node == home else _still_wanting(entry, work)
+        if is_short:
+            hand_over(lists, ids, distances, rows)
     return count
