@@ -57,7 +57,9 @@ def with_model_advice(finding: Finding, effects: Mapping[str, Effect]) -> Findin
     if effect is None or not effect.alone or np.isnan(effect.adjusted):
         return finding
     sizes = f"{abs(effect.alone):.2f} alone, {abs(effect.adjusted):.2f} with the other columns held fixed"
-    if abs(effect.adjusted) >= abs(effect.alone) / 2 and effect.alone * effect.adjusted > 0:
+    if effect.alone**2 < effect.explained / 2:
+        action = "Give it bins or a spline in a model: a straight line misses most of its link."
+    elif abs(effect.adjusted) >= abs(effect.alone) / 2 and effect.alone * effect.adjusted > 0:
         action = f"Keep it in any model: its link is {sizes}. That still shows no cause."
     else:
         action = f"Read it together with the columns that it overlaps: its link is {sizes}."

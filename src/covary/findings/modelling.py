@@ -74,18 +74,14 @@ def model_target(
         if finding.kind in ("identity", "composition") and not {target.name, *left_out} & set(
             finding.columns
         ):
-            left_out[_least_part(study, finding.columns)] = "determined by other columns"
+            # The total goes: beside its own parts, its estimate would describe only the part left out.
+            left_out[finding.columns[0]] = "determined by other columns"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", CovaryWarning)  # The model's notes say the same.
             return _modelled(study, target, left_out)
     except CovaryError as error:
         return Modelled(None, None, [f"No model was fitted. {error}"])
-
-
-def _least_part(study: Study, names: Sequence[str]) -> str:
-    """Any column of an identity can go without changing the fit, so the one that varies least does."""
-    return min(names, key=lambda name: study.seen[name].moments.sd())
 
 
 def _modelled(study: Study, target: Column, left_out: dict[str, str]) -> Modelled:
