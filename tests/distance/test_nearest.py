@@ -73,6 +73,13 @@ def test_mixed_records_with_gaps_and_asymmetric_flags():
     assert_sorts_the_matrix(mixed(1500), k=4, kinds={"flag": "asymmetric"}, weights={"town": 0.3})
 
 
+@pytest.mark.parametrize("k", [1, 31, 32, 48, 49])
+def test_ties_hold_whether_or_not_one_leaf_fills_the_heaps(k):
+    data = naive.table(1025, 2, whole=True)
+    assert_sorts_the_matrix(data, k=k, metric="euclidean")
+    assert_sorts_the_matrix(data, data[:3], k=k, metric="euclidean")
+
+
 def test_a_deep_tree_matches_scipy():
     data = naive.table(40_000, 2)
     distances, indices = cKDTree(data).query(data, 4)
