@@ -5,7 +5,7 @@ from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-for requirement in [*project["dependencies"], *extras["sklearn"], *extras["formula"], *extras["test"]]:
+for requirement in [*project["dependencies"], *extras["test"]]:
     if requirement in project["dependencies"] or requirement.startswith(
         ("scikit-learn", "formulaic", "pandas", "pyarrow")
     ):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 from covary._data.column import Column
@@ -64,10 +65,8 @@ def choose(
         )
     else:
         wanted = checked_names(source, names)
-        source.describe(wanted)
-        choice = Choice(
-            tuple(number_named(source, name) if numeric else source.named(name) for name in wanted), {}
-        )
+        named = partial(number_named, source) if numeric else source.named
+        choice = Choice(tuple(c if c.is_measure else named(c.name) for c in source.describe(wanted)), {})
     if len(choice.columns) < least:
         found = "; ".join(f"{name!r} is {reason}" for name, reason in list(choice.skipped.items())[:5])
         raise CovaryError(
