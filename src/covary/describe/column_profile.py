@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -132,8 +133,8 @@ def tidy_profiles(profiles: Sequence[ColumnProfile]) -> dict[str, Any]:
         "top_20_share": numbers(one.tail and one.tail.top_20 for one in profiles),
         "exponent": numbers(one.tail and one.tail.exponent for one in profiles),
         "top_level": [str(one.top[0][0]) if one.top else None for one in profiles],
-        "earliest": [one.min if one.kind == "datetime" else None for one in profiles],
-        "latest": [one.max if one.kind == "datetime" else None for one in profiles],
+        "earliest": [one.min if isinstance(one.min, datetime) else None for one in profiles],
+        "latest": [one.max if isinstance(one.max, datetime) else None for one in profiles],
     }
 
 
