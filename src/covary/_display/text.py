@@ -49,15 +49,17 @@ def _block_text(block: Block, width: int) -> str:
 
 
 def _grid_text(grid: Grid) -> str:
-    rows = [[_clipped(printable(cell)) for cell in row] for row in [list(grid.header), *grid.cells()]]
+    rows = [
+        [clipped(printable(cell), _WIDEST_CELL) for cell in row] for row in [list(grid.header), *grid.cells()]
+    ]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     to_right = grid.numeric_columns()
     return "\n".join("  ".join(map(_padded, row, widths, to_right)).rstrip() for row in rows)
 
 
-def _clipped(cell: str) -> str:
-    return cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - 1] + "…"
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def _padded(cell: str, width: int, to_right: bool) -> str:

@@ -12,14 +12,14 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._data.kinds import unit_for
 from covary._data.table import Batch
-from covary._encode.scales import CANCELLED, METHODS, Linear, Log, Method, Ranks, Scale
+from covary._encode.scales import CANCELLED, Linear, Log, Method, Ranks, Scale
 from covary._encode.scales_quartiles import Quartiles, selected_quartiles, selects
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary._summaries.moments import Moments
 from covary._summaries.spreads import Ranges, Spreads
-from covary.errors import CovaryError, check_choice, counted
+from covary.errors import CovaryError, counted
 
 _UNCHANGED = Linear(0.0, 1.0)
 
@@ -40,12 +40,6 @@ class Shape:
     high: float
     quartiles: Quartiles
     moments: Moments
-
-
-def learn_scales(source: Source, columns: Columns, method: Method, *, ddof: int = 1) -> list[Scale]:
-    """One scale for each column. Use it as `scale.apply(values)`."""
-    check_choice("normalize", method, METHODS)
-    return [learnt.scale for learnt in learn(source, columns, method, ddof)]
 
 
 def learn(source: Source, columns: Columns, method: Method, ddof: int = 1) -> list[Learnt]:

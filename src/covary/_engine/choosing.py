@@ -1,7 +1,7 @@
 """Which columns a function uses, and why it skips the rest."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
@@ -23,6 +23,18 @@ class Choice:
     columns: tuple[Column, ...]
     skipped: dict[str, str]
     """From a column to its reason, which is a phrase such as 'an identifier'."""
+
+    def without(self, names: Collection[str], reason: str) -> "Choice":
+        kept = tuple(column for column in self.columns if column.name not in names)
+        return Choice(kept, self.skipped | dict.fromkeys(names, reason))
+
+    def partners(self, target: Column | None, job: str, excluded: Collection[str] = ()) -> list[Column]:
+        """The columns other than the target. `job` words the error if there is none, as in 'pair with'."""
+        target_name = target.name if target else None
+        others = [c for c in self.columns if c.name != target_name and c.name not in excluded]
+        if not others:
+            raise CovaryError(f"There is no column to {job} {target_name!r}. Name others in columns=.")
+        return others
 
 
 def checked_names(source: Source, names: Names | None) -> list[str]:

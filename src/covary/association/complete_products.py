@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from covary._data.column import Columns
+from covary._data.column import Columns, names_of
 from covary._data.table import Batch
 from covary._engine.choosing import Choice
 from covary._engine.source import Source
@@ -77,8 +77,7 @@ def mostly_filled(choice: Choice, gaps: Integers, rows: int) -> Choice:
 def _without(choice: Choice, unfit: list[bool], reason: str) -> Choice:
     if all(unfit) or not any(unfit):
         return choice
-    kept = tuple(column for column, is_unfit in zip(choice.columns, unfit, strict=True) if not is_unfit)
-    return Choice(kept, choice.skipped | {column.name: reason for column in compress(choice.columns, unfit)})
+    return choice.without(dict.fromkeys(compress(names_of(choice.columns), unfit)), reason)
 
 
 def check_complete_rows(rows: int, least: int, columns: Columns, gaps: Integers) -> None:

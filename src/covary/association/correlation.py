@@ -26,7 +26,7 @@ from covary.association.products import UNWEIGHTED, pearson
 from covary.association.rank_table import RankTable, complete_rows
 from covary.association.spearman import spearman
 from covary.association.spearman_sketch import sketched_spearman
-from covary.errors import CovaryError, check_between, check_choice, public
+from covary.errors import check_between, check_choice, public
 
 METHODS = ("pearson", "spearman", "kendall")
 
@@ -79,9 +79,7 @@ def correlate(
     groups = None if by is None else source.category(by)
     roles = names_of([*held, *row_weights.columns, *filter(None, [target, groups])])
     choice = choose(source, columns, numeric=True, besides=roles, sorts=method == "spearman")
-    used = [column for column in choice.columns if not target or column.name != target.name]
-    if not used:
-        raise CovaryError(f"There is no column to correlate with {against!r}. Name others in columns=.")
+    used = choice.partners(target, "correlate with")
     if not target:
         pairwise.check_square_fits(len(used), 8)
 

@@ -24,7 +24,7 @@ from covary.association import pairwise
 from covary.association.contingency import table_statistics
 from covary.association.entropy_result import Information
 from covary.association.pairwise import laid_out, pair_places, with_against
-from covary.errors import CovaryError, check_between, check_choice, check_whole, public
+from covary.errors import check_between, check_choice, check_whole, public
 
 Bins: TypeAlias = int | Mapping[str, int] | None
 
@@ -66,9 +66,7 @@ def information(
     row_weights = weights_named(source, weights)
     target = None if against is None else source.named(against)
     choice = choose(source, columns, besides=[row_weights.name, target.name if target else None], sorts=True)
-    used = [column for column in choice.columns if not target or column.name != target.name]
-    if not used:
-        raise CovaryError(f"There is no column to pair with {against!r}. Name others in columns=.")
+    used = choice.partners(target, "pair with")
     return information_of(source, used, target, choice.skipped, bins, strategy, base, row_weights)
 
 
@@ -125,15 +123,11 @@ def information_of(
         _library=source.library,
         _own=own,
         _other=lay(entropy[0]) if against else own.T,
-        _test=partial(_g_test, lay(2 * tables.n * tables.information), lay(testable)),
+        _test=partial(chi2_p, lay(2 * tables.n * tables.information), lay(testable)),
         _source=source,
         _codings={coding.column.name: coding for coding in codings},
         _weights=weights,
     )
-
-
-def _g_test(statistic: np.ndarray, df: np.ndarray) -> np.ndarray:
-    return chi2_p(statistic, df)
 
 
 def _bins_by_column(source: Source, bins: Any, columns: Columns) -> dict[str, int | None]:

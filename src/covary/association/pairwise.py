@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -108,11 +108,19 @@ def undefined_notes(
     at = second if against else (first, second)
     unexplained = undefined[at] & ~flat[first] & ~flat[second]
     too_few = n[at] < least
-    names = [column.name for column in with_against(columns, against)]
-    causes = f"fewer than {least} shared rows", "one of the two does not vary on their shared rows"
-    for among, cause in zip((unexplained & too_few, unexplained & ~too_few), causes, strict=True):
+    causes = {
+        f"fewer than {least} shared rows": unexplained & too_few,
+        "one of the two does not vary on their shared rows": unexplained & ~too_few,
+    }
+    return [*notes, *pair_notes(with_against(columns, against), first, second, causes)]
+
+
+def pair_notes(used: Columns, first: Integers, second: Integers, causes: Mapping[str, Array]) -> list[str]:
+    """For each cause of NaN, a sentence that names the first few pairs that it flags."""
+    notes = []
+    for cause, among in causes.items():
         if len(places := np.flatnonzero(among)):
-            shown = "; ".join(f"{names[first[k]]!r} with {names[second[k]]!r}" for k in places[:3])
+            shown = "; ".join(f"{used[first[k]].name!r} with {used[second[k]].name!r}" for k in places[:3])
             more = f" and {counted(len(places) - 3, 'more pair')}" if len(places) > 3 else ""
             notes.append(f"NaN for {shown}{more}: {cause}.")
     return notes

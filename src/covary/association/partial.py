@@ -18,11 +18,11 @@ from covary._numeric import threads
 from covary._numeric.arrays import Array, Flags, Integers, Vector
 from covary._numeric.memory import check_fits
 from covary._summaries.cross_product import units_of
-from covary.association.pairwise import PairValues, gap_notes, pair_places, with_against
+from covary.association.pairwise import PairValues, gap_notes, pair_notes, pair_places, with_against
 from covary.association.rank_bins import BINS, RankBins
 from covary.association.rank_table import RankTable
 from covary.association.residual_products import Holding, Residuals, residual_products
-from covary.errors import CovaryError, counted, listed
+from covary.errors import CovaryError, listed
 
 _WIDEST_AGAINST = 64
 """With `against`, columns go in sets of this many, so that no large square is formed."""
@@ -208,17 +208,12 @@ def _undefined_notes(used: Columns, given: Columns, r: Array, free: Array, weigh
     first, second = pair_places(len(r), r.ndim == 1)
     at = second if r.ndim == 1 else (first, second)
     too_few, held = (free[at] < 3) & weights.are_counts, listed(names_of(given))
-    causes = (
-        (too_few, f"too few rows to hold {held} fixed"),
-        (~too_few, f"one of the two does not vary given {held}, so nothing is left to correlate"),
-    )
-    notes = []
-    for among, cause in causes:
-        if len(places := np.flatnonzero(np.isnan(r[at]) & among)):
-            shown = "; ".join(f"{used[first[k]].name!r} with {used[second[k]].name!r}" for k in places[:3])
-            more = f" and {counted(len(places) - 3, 'more pair')}" if len(places) > 3 else ""
-            notes.append(f"NaN for {shown}{more}: {cause}.")
-    return notes
+    undefined = np.isnan(r[at])
+    causes = {
+        f"too few rows to hold {held} fixed": undefined & too_few,
+        f"one of the two does not vary given {held}, so nothing is left to correlate": undefined & ~too_few,
+    }
+    return pair_notes(used, first, second, causes)
 
 
 def _exactness(found: Sequence[Residuals]) -> Exactness:

@@ -23,7 +23,7 @@ from covary.association import pairwise
 from covary.association.group_means import group_sums
 from covary.association.pairwise import PairResult, laid_out, pair_places, with_against
 from covary.association.strength_method import FEWEST_ROWS, Strengths, measure_strengths, ordered_correlations
-from covary.errors import CovaryError, public
+from covary.errors import public
 
 _CLASSICAL = ("pearson", "spearman", "eta", "cramers_v", "chi2")
 _MOST_PAIRS = 20
@@ -52,9 +52,7 @@ def associate(
     source = open_source(data, kinds)
     target = None if against is None else source.named(against)
     choice = choose(source, columns, besides=[target.name] if target else [], sorts=True)
-    used = [column for column in choice.columns if not target or column.name != target.name]
-    if not used:
-        raise CovaryError(f"There is no column to pair with {against!r}. Name others in columns=.")
+    used = choice.partners(target, "pair with")
     return associations_of(source, used, target, choice.skipped)
 
 

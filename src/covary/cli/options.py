@@ -17,6 +17,8 @@ ExcludeOption = Annotated[
 ]
 TargetOption = Annotated[str | None, Option("--target", "-t", metavar="COL", help="The column to explain.")]
 RequiredTarget = Annotated[str, Option("--target", "-t", metavar="COL", help="The column to explain.")]
+AgainstOption = Annotated[str | None, Option(metavar="COL", help="Pair each column with this one only.")]
+MissingOption = Annotated[str, Option(help="pairwise, complete or raise.")]
 ByOption = Annotated[str | None, Option(metavar="COL", help="Give a result for each level of this column.")]
 WeightsOption = Annotated[str | None, Option(metavar="COL", help="A column of counts or probabilities.")]
 PositiveOption = Annotated[

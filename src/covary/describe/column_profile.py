@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Kind, Level, shown_value
+from covary._data.stores import whole_if_possible
 from covary._display.blocks import Block, Grid, Heading, number, percent
 from covary._display.result import Result, Spec
 from covary._numeric.arrays import Vector
@@ -176,13 +177,7 @@ def _level(column: Column, value: float) -> Level:
         return column.levels[int(value)]
     if column.storage == "datetime":
         return shown_value(column, value)
-    return (
-        bool(value)
-        if column.storage == "boolean"
-        else int(value)
-        if value.is_integer() and abs(value) < 2**53
-        else value
-    )
+    return bool(value) if column.storage == "boolean" else whole_if_possible(value)
 
 
 def _statistics(column: Column, seen: Distribution, is_sample: bool) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def default_features(source: Source, target: str, *, besides: Iterable[str | Non
 def usable_features(source: Source, besides: Iterable[str | None]) -> Choice:
     """All but identifiers, constants, free text and categories of many thin levels."""
     choice = choose(source, constants=False, besides=besides, least=0)
-    return _without(choice, [column.name for column in choice.columns if _is_thin(source, column)], THIN)
+    return choice.without([column.name for column in choice.columns if _is_thin(source, column)], THIN)
 
 
 def without_costly(
@@ -51,7 +51,7 @@ def without_costly(
         columns = (target, *gappy[hopeless:])
         freed = source.fold(partial(_count_last_gaps, columns), columns, label="Counting gaps").value
         needless = int(np.argmax(rows - np.cumsum(freed) <= spare))
-    return _without(choice, [column.name for column in gappy[: hopeless + needless]], COSTLY)
+    return choice.without([column.name for column in gappy[: hopeless + needless]], COSTLY)
 
 
 def as_features(
@@ -75,11 +75,6 @@ def as_features(
 def _is_thin(source: Source, column: Column) -> bool:
     levels = len(column.levels)
     return any(levels > most and source.rows < each * levels for most, each in _ROWS_PER_LEVEL)
-
-
-def _without(choice: Choice, names: Collection[str], reason: str) -> Choice:
-    kept = tuple(column for column in choice.columns if column.name not in names)
-    return Choice(kept, choice.skipped | dict.fromkeys(names, reason))
 
 
 def _gaps_with_target(columns: Columns, batch: Batch) -> tuple[Flags, Flags]:

@@ -10,13 +10,12 @@ import numpy as np
 from covary._data.column import Column, names_of
 from covary._display.blocks import p_value
 from covary._display.charts import clustered_order
-from covary._display.text import printable
+from covary._display.text import clipped, printable
 from covary._encode.bins import frequency_cuts
 from covary._encode.codings import Coding
 from covary._numeric.arrays import Array, Integers, Matrix
 from covary._summaries.counts import PairCounts
 from covary.findings.study import Study, short_labels
-from covary.report.plots import clipped
 from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from covary._display.blocks import fixed, number, percent
+from covary._display.text import clipped
 from covary.findings.finding import Picture
 
 _LABEL_LETTERS = 40
@@ -119,7 +120,3 @@ def tick_text(value: float) -> str:
 
 def minus(figure: str) -> str:
     return figure.replace("-", "−", figure.startswith("-"))
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -65,9 +65,7 @@ def rank(
     choice = choose(
         source, columns, numeric=by in METHODS, constants=False, besides=left_out, sorts=by != "pearson"
     )
-    used = [column for column in choice.columns if column.name not in left_out]
-    if not used:
-        raise CovaryError(f"There is no column to rank against {goal.name!r}. Name others in columns=.")
+    used = choice.partners(goal, "rank against", left_out)
     scores, p, n, notes, exactness = _scores(source, used, goal, by, bins)
     return Ranking.of(
         goal.name,

@@ -11,7 +11,6 @@ from covary.cli.input_file import InputFile
 from covary.cli.output import show
 from covary.errors import CovaryError
 
-AgainstOption = Annotated[str | None, Option(metavar="COL", help="Pair each column with this one only.")]
 BinsOption = Annotated[list[str] | None, Option(metavar="N|COL=N", help="How many bins to cut numbers into.")]
 
 
@@ -20,10 +19,10 @@ def correlate(
     file: InputFile,
     columns: shared.ColumnsOption = None,
     method: Annotated[str, Option(help="pearson, spearman or kendall.")] = "pearson",
-    against: AgainstOption = None,
+    against: shared.AgainstOption = None,
     given: Annotated[list[str] | None, Option(metavar="COL,...", help="Hold these columns fixed.")] = None,
     by: shared.ByOption = None,
-    missing: Annotated[str, Option(help="pairwise, complete or raise.")] = "pairwise",
+    missing: shared.MissingOption = "pairwise",
     adjust: Annotated[str, Option(help="holm, fdr, bonferroni or none.")] = "holm",
     confidence: Annotated[float, Option(help="The coverage of the intervals.")] = 0.95,
     weights: shared.WeightsOption = None,
@@ -54,7 +53,7 @@ def correlate(
 def associate(
     file: InputFile,
     columns: shared.ColumnsOption = None,
-    against: AgainstOption = None,
+    against: shared.AgainstOption = None,
     as_json: shared.JsonOption = False,
     output: shared.TableOutput = None,
 ) -> None:
@@ -71,7 +70,7 @@ def information(
     bins: BinsOption = None,
     strategy: Annotated[str, Option(help="frequency or width.")] = "frequency",
     base: Annotated[float, Option(help="The base of the logarithm.")] = 2,
-    against: AgainstOption = None,
+    against: shared.AgainstOption = None,
     weights: shared.WeightsOption = None,
     explain: shared.ExplainOption = False,
     as_json: shared.JsonOption = False,

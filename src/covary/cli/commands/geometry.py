@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 def covariance(
     file: InputFile,
     columns: shared.ColumnsOption = None,
-    missing: Annotated[str, Option(help="pairwise, complete or raise.")] = "pairwise",
+    missing: shared.MissingOption = "pairwise",
     ddof: Annotated[int, Option(help="Divide by n less this.")] = 1,
     shrink: Annotated[str | None, Option(metavar="HOW", help="ledoit-wolf, diagonal, or 0 to 1.")] = None,
     repair: Annotated[bool, Option("--repair", help="Mend a matrix that is indefinite.")] = False,
-    against: Annotated[str | None, Option(metavar="COL", help="Pair each column with this one only.")] = None,
+    against: shared.AgainstOption = None,
     by: shared.ByOption = None,
     weights: shared.WeightsOption = None,
     positive: shared.PositiveOption = None,
