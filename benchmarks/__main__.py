@@ -4,8 +4,14 @@ import argparse
 import importlib
 import pkgutil
 import re
+import sys
 
 from benchmarks import cases, harness
+from benchmarks.memory import peak_megabytes
+
+
+def _memory(race, call):
+    return f"{peak_megabytes(call, race.in_process):.0f}" if sys.platform == "linux" else ""
 
 
 def row(name, turns):
@@ -13,16 +19,16 @@ def row(name, turns):
     race = build()
     try:
         seconds = harness.run(race, turns)
-        memory = harness.peak_megabytes(race.ours)
+        peer = min(race.peers, key=seconds.get)
+        memory = _memory(race, race.ours), _memory(race, race.peers[peer])
     finally:
         for release in race.cleanup:
             release()
-    peer = min(race.peers, key=seconds.get)
     ratio = seconds[peer] / seconds["covary"]
     floor = f"{seconds['covary'] / seconds['floor']:.2f}×" if race.floor else ""
     verdict = "" if ratio >= target else " (missed)"
     times = [f"{seconds['covary']:.3g}", f"{peer} {seconds[peer]:.3g}"]
-    return [name, shape, *times, f"{ratio:.2f}×", f"{target:.3g}×{verdict}", floor, f"{memory:.0f}"]
+    return [name, shape, *times, f"{ratio:.2f}×", f"{target:.3g}×{verdict}", floor, *memory]
 
 
 def main():
@@ -37,8 +43,8 @@ def main():
     if options.list:
         print(*names, sep="\n")
         return
-    print("| Case | Input | covary (s) | Fastest peer (s) | Ratio | Target | Over floor | Peak MB |")
-    print("| --- " * 8 + "|")
+    print("| Case | Input | covary (s) | Fastest peer (s) | Ratio | Target | Over floor | MB | Peer MB |")
+    print("| --- " * 9 + "|")
     for name in names:
         print("|", " | ".join(row(name, options.turns)), "|", flush=True)
 

@@ -1,11 +1,15 @@
 """Time covary beside its peers: warmed up, in turns, by the median, with the answers checked."""
 
 import gc
+import os
 import statistics
+import subprocess
+import sys
 import time
-import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from benchmarks.memory import Children
 
 PAUSE_SECONDS = 0.15  # A peer's BLAS threads spin for a while after it returns.
 SLOW_SECONDS = 4.0  # A call this slow is timed once, as is a peer far behind another.
@@ -24,6 +28,8 @@ class Race:
     floor: Callable | None = None
     """What the machine cannot beat: the BLAS call alone, or one copy of the data."""
     cleanup: list[Callable] = field(default_factory=list)
+    in_process: bool = True
+    """False if the runners do their work through `python`."""
 
 
 def case(name, target, shape):
@@ -34,6 +40,16 @@ def case(name, target, shape):
         return build
 
     return register
+
+
+def python(*arguments, **environment):
+    """Run a child Python and return what it prints."""
+    # An installed package has its bytecode, so an editable one must be allowed to keep its own.
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    command = [*Children.launcher(), sys.executable, *arguments]
+    done = subprocess.run(command, env=inherited | environment, check=True, capture_output=True, text=True)
+    Children.record(done.stderr)
+    return done.stdout
 
 
 def _timed(call, repeats=1):
@@ -71,13 +87,3 @@ def run(race, turns):
             if name not in settled:
                 seconds[name].append(_timed(call, max(1, int(SHORTEST_TURN / warm[name])))[0])
     return {name: statistics.median(times) for name, times in seconds.items()}
-
-
-def peak_megabytes(call):
-    """The most memory that Python and NumPy held for one call, with its result. Polars' own is not seen."""
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1] / 1e6
-    finally:
-        tracemalloc.stop()
