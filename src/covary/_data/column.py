@@ -18,8 +18,10 @@ UNSEEN = -2
 """The code of a value that is not among the column's levels."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Column:
+    """Never changed once made. It is not frozen, as that would take most of the time on a wide table."""
+
     name: str
     kind: Kind
     storage: Storage

@@ -2,21 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from covary._data.object_stores import array_store, object_store
-from covary._data.pandas_stores import pandas_store
+from covary._data.pandas_stores import column_arrays, pandas_store
 from covary._data.stores import Store
-from covary._data.table import Table
+from covary._data.table import ArrayTable, Table
 from covary.errors import CovaryError, listed
 
 
 def library_of(data: Any) -> str:
     """The package that defines a value's class or one of its bases, found without importing it."""
-    packages = [base.__module__.partition(".")[0] for base in type(data).__mro__]
+    return _library_of_class(type(data))
+
+
+@lru_cache(maxsize=64)
+def _library_of_class(kind: type) -> str:
+    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
     return next(
         (name for name in packages if name in ("pandas", "polars", "pyarrow", "pyspark", "numpy")), ""
     )
@@ -27,12 +32,15 @@ def as_table(data: Any) -> Table:
     if library in ("pandas", "polars") and type(data).__name__ == "Series":
         data = data.to_frame(data.name if data.name not in (None, "") else "x0")
     if library == "pandas" and hasattr(data, "iloc"):
-        makers = [partial(pandas_store, series) for _, series in data.items()]
-        return _table(data.columns, makers, len(data), library, data)
+        # The shallow copy is what keeps the caller's later edits from reaching a result's rows.
+        data = data.copy(deep=False)
+        makers = [partial(pandas_store, values) for values in column_arrays(data)]
+        return _table(data.columns.tolist(), makers, len(data), library, data)
     if library == "polars" and hasattr(data, "get_columns"):
-        return _table(
-            data.columns, [partial(column_store, s) for s in data.get_columns()], len(data), library, data
-        )
+        from covary._data.polars_stores import polars_store
+
+        makers = [partial(polars_store, series) for series in data.get_columns()]
+        return _table(data.columns, makers, len(data), library, data)
     if library == "pyarrow" and hasattr(data, "column_names"):
         makers = [partial(column_store, array) for array in data.columns]
         return _table(data.column_names, makers, data.num_rows, library, data)
@@ -50,9 +58,7 @@ def column_store(values: Any, name: object = "values") -> Store:
     """The store for one column from any library, or for a list."""
     library = library_of(values)
     if library == "pandas" and values.ndim == 1:
-        import pandas
-
-        return pandas_store(pandas.Series(values, copy=False))
+        return pandas_store(values)
     if library in ("polars", "pyarrow") and not hasattr(values, "columns"):
         from covary._data.polars_stores import arrow_store, polars_store
 
@@ -94,8 +100,10 @@ def _array_table(data: Any) -> Table:
         return _dict_table({name: array[name] for name in array.dtype.names})
     if array.ndim not in (1, 2):
         raise CovaryError(f"The array has {array.ndim} dimensions. Pass a 2-D array of rows by columns.")
+    names = [f"x{place}" for place in range(array.shape[1] if array.ndim == 2 else 1)]
+    if type(array) is np.ndarray and array.ndim == 2 and array.dtype.kind in "fiub" and names:
+        return ArrayTable(array, names, "numpy", array)
     columns = list(array.T) if array.ndim == 2 else [array]
-    names = [f"x{place}" for place in range(len(columns))]
     return _table(names, [partial(array_store, values) for values in columns], len(array), "numpy", array)
 
 

@@ -1,8 +1,7 @@
 """Copy a span of rows from many arrays, of any stride and type, into one block in a single call."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import carray, types
@@ -15,42 +14,42 @@ _TYPE_CODES = {np.dtype(name): code for code, name in enumerate(["f8", "f4", "i8
 _TYPE_CODES[np.dtype(bool)] = _TYPE_CODES[np.dtype("u1")]
 _ROW_MAJOR_TILE = 128
 
+Location: TypeAlias = tuple[int, int, int]
+"""An array's address, its step in items, and the code of its type."""
+ELSEWHERE = (0, 0, 0)
+
 
 def can_gather(array: Array | None) -> bool:
     return array is not None and array.dtype in _TYPE_CODES and array.flags.aligned and array.strides[0] > 0
 
 
+def location(array: Array | None) -> Location:
+    if array is None or not can_gather(array):
+        return ELSEWHERE
+    return array.ctypes.data, array.strides[0] // array.itemsize, _TYPE_CODES[array.dtype]
+
+
 class Gatherer:
-    """Holds the arrays, so that their addresses stay valid."""
+    """Reads by address, so whoever holds it must keep the arrays alive."""
 
-    def __init__(self, arrays: Sequence[Array], places: Sequence[int]) -> None:
-        self._arrays, self._places = arrays, places
-        layout = [
-            (array.ctypes.data, array.strides[0] // array.itemsize, _TYPE_CODES[array.dtype], place)
-            for array, place in zip(arrays, places, strict=True)
-        ]
-        self._layout = np.array(layout, dtype=np.int64).reshape(-1, 4)
-        self.is_strided = any(step > 1 for _, step, _, _ in layout)
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """A copy has its own arrays, at other addresses."""
-        return Gatherer, ([np.ascontiguousarray(array) for array in self._arrays], self._places)
+    def __init__(self, locations: Integers) -> None:
+        self._locations = locations
+        steps = locations[:, 1].tolist()
+        self.is_strided = max(steps, default=0) > 1
+        self.others = [place for place, step in enumerate(steps) if not step] if 0 in steps else []
+        """The places of the columns that cannot be read where they lie."""
 
     @cached_property
-    def matrix(self) -> Array | None:
-        """Arrays × rows, without a copy, if they lie evenly spaced as the columns of one 2-D array do."""
-        spacing = np.diff(self._layout[:, :3], axis=0)
-        if not len(spacing) or (spacing != [spacing[0, 0], 0, 0]).any():
-            return None
-        first = self._arrays[0]
-        shape, strides = (len(self._arrays), len(first)), (spacing[0, 0], first.strides[0])
-        return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+    def spacing(self) -> int | None:
+        """The bytes from each column to the next, if they lie evenly as the columns of one 2-D array do."""
+        moves = np.diff(self._locations, axis=0)
+        return None if self.others or not len(moves) or (moves != [moves[0, 0], 0, 0]).any() else moves[0, 0]
 
     def fill(self, block: Matrix, start: int) -> bool:
         """Fill each array's row of the block. Returns whether the block may hold an infinity."""
         # Short tiles read each cache line of a row-major table once for all of its columns.
         tile = _ROW_MAJOR_TILE if self.is_strided else max(block.shape[1], 1)
-        return _gather(self._layout, start, tile, block)
+        return _gather(self._locations, start, tile, block)
 
 
 @intrinsic
@@ -68,12 +67,14 @@ def _copy(source: Array, step: int, target: Array) -> None:
 
 
 @kernel
-def _gather(layout: Integers, start: int, tile: int, block: Matrix) -> bool:
+def _gather(locations: Integers, start: int, tile: int, block: Matrix) -> bool:
     infinite = False
     for first in range(0, block.shape[1], tile):
-        for column in range(len(layout)):
-            address, step, code = layout[column, 0], layout[column, 1], layout[column, 2]
-            target = block[layout[column, 3]][first : first + tile]
+        for column in range(len(locations)):
+            address, step, code = locations[column, 0], locations[column, 1], locations[column, 2]
+            if step == 0:
+                continue
+            target = block[column][first : first + tile]
             offset, length = (start + first) * step, len(target) * step
             if code == 0:
                 _copy(carray(_pointer(address + 8 * offset), length, np.float64), step, target)

@@ -1,5 +1,6 @@
-"""Stores for pandas columns. pandas itself is never imported: the caller has done that."""
+"""Stores for pandas columns."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,20 @@ from covary._data.stores import ArrayStore, LabelStore, Store, UnsupportedStore,
 from covary._numeric.arrays import Integers
 
 
-def pandas_store(series: Any) -> Store:
+def column_arrays(frame: Any) -> Iterable[Any]:
+    """Each column's values. Making a Series of each takes longer than most statistics of a small table."""
+    if hasattr(frame, "_iter_column_arrays"):
+        return frame._iter_column_arrays()
+    return (series for _, series in frame.items())
+
+
+def pandas_store(values: Any) -> Store:
+    """For a Series, an Index, or the array inside one."""
+    if type(values) is np.ndarray and values.dtype.kind != "O":
+        return array_store(values)
+    import pandas
+
+    series = pandas.Series(values, dtype=values.dtype, copy=False)
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return array_store(series.to_numpy())

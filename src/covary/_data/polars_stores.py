@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -18,13 +18,18 @@ from covary._data.stores import (
     used_labels,
     whole_if_possible,
 )
-from covary._numeric.arrays import Array, Integers, Vector
+from covary._numeric.arrays import Integers, Vector
 
 _NANOSECONDS_A_DAY = 86_400e9
-_VIEWABLE = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
+_VIEWABLE = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
 
 
 def storage_of(dtype: pl.DataType) -> Storage:
+    return _storage_of_class(dtype.base_type())
+
+
+@cache
+def _storage_of_class(dtype: Any) -> Storage:
     if dtype.is_float() or dtype.is_decimal() or dtype in (pl.Null, pl.Duration, pl.Time):
         return "float"
     if dtype.is_integer():
@@ -37,13 +42,13 @@ def storage_of(dtype: pl.DataType) -> Storage:
 
 
 def polars_store(series: pl.Series) -> Store:
-    # Polars would read a name such as ^a$ as a pattern.
-    series, dtype = series.alias(""), series.dtype
-    if dtype == pl.Object:
-        return object_store(series.to_list())
+    dtype = series.dtype
+    if type(dtype) in _VIEWABLE and series.n_chunks() == 1 and not series.null_count():
+        return ArrayStore(series.to_numpy())
     storage = storage_of(dtype)
     if storage == "unsupported":
-        return UnsupportedStore(len(series))
+        return object_store(series.to_list()) if dtype == pl.Object else UnsupportedStore(len(series))
+    series = series.alias("")  # Polars would read a name such as ^a$ as a pattern.
     return PolarsText(series) if storage == "text" else PolarsNumbers(series, storage)
 
 
@@ -59,34 +64,26 @@ def arrow_store(array: Any) -> Store:
 
 
 class PolarsNumbers(Store):
+    """Numbers or dates that cannot be seen as one NumPy array: they have gaps, chunks or another type."""
+
     def __init__(self, series: pl.Series, storage: Storage) -> None:
         self.series, self.storage = series, storage
 
     def __len__(self) -> int:
         return len(self.series)
 
-    @cached_property
-    def _view(self) -> Array | None:
-        series = self.series
-        viewable = series.dtype in _VIEWABLE and series.n_chunks() == 1 and not series.null_count()
-        return series.to_numpy() if viewable else None
-
-    def view(self) -> Array | None:
-        return self._view
-
     def numbers(self, start: int, stop: int) -> Vector:
-        if self._view is not None:
-            return np.asarray(self._view[start:stop], dtype=np.float64)
         part = self.series.slice(start, stop - start)
-        if part.dtype == pl.Time:
+        dtype = part.dtype
+        if isinstance(dtype, pl.Time):
             return part.to_physical().cast(pl.Float64).to_numpy() / _NANOSECONDS_A_DAY
-        if part.dtype.is_temporal():
+        if dtype.is_temporal():
             return ArrayStore(part.to_numpy()).numbers(0, len(part))
-        part = part if part.dtype == pl.Float64 else part.cast(pl.Float64)
+        part = part if isinstance(dtype, pl.Float64) else part.cast(pl.Float64)
         return (part.fill_null(np.nan) if part.null_count() else part).to_numpy()
 
     def take(self, rows: Integers | slice) -> Store:
-        return PolarsNumbers(self.series[rows], self.storage)
+        return polars_store(self.series[rows])
 
     def _encode(self) -> tuple[Integers, list[Level]]:
         series = self.series

@@ -34,7 +34,7 @@ def slabs(batch: Batch, columns: Columns) -> Iterator[tuple[int, int, Vector]]:
     table = batch.table
     if is_row_major(table, columns):
         yield 0, len(columns), read_only(table.native[batch.start : batch.stop].reshape(-1))
-    elif batch.rows < _WORTH_SLABS or table.gatherer(tuple(columns))[0].is_strided:
+    elif batch.rows < _WORTH_SLABS or table.gatherer(columns).is_strided:
         for place, values in enumerate(read_only(batch.block(columns))):
             yield place, 1, values
     else:

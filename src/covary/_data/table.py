@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from covary._data.column import GAP, UNSEEN, Column, Columns
-from covary._data.gather import Gatherer, can_gather
-from covary._data.stores import HeldStore, Store, taken
+from covary._data.column import GAP, UNSEEN, Column, Columns, Storage
+from covary._data.gather import ELSEWHERE, Gatherer, Location, can_gather, location
+from covary._data.stores import ArrayStore, HeldStore, Store, taken
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
 
@@ -31,7 +32,11 @@ class Table:
         self._makers = makers
         self._stores: dict[str, Store] = {}
         self._recodings: dict[Column, Integers] = {}
-        self._gatherers: dict[tuple[Column, ...], tuple[Gatherer, list[int]]] = {}
+        self._gatherers: dict[tuple[Column, ...], Gatherer] = {}
+        self._locations: dict[str, Location] = {}
+
+    def storage(self, name: str) -> Storage:
+        return self.store(name).storage
 
     def store(self, name: str) -> Store:
         if name not in self._stores:
@@ -65,19 +70,53 @@ class Table:
             self._recodings[column] = np.array([*(places.get(label, UNSEEN) for label in own), GAP], np.int32)
         return self._recodings[column]
 
-    def gatherer(self, columns: tuple[Column, ...]) -> tuple[Gatherer, list[int]]:
-        """What copies the columns that can be read where they lie, and the places of the others."""
-        if columns not in self._gatherers:
-            views: list[Any] = [
-                None if column.labelled else self.store(column.name).view() for column in columns
-            ]
-            direct = [place for place, view in enumerate(views) if can_gather(view)]
-            others = sorted(set(range(len(columns))).difference(direct))
-            self._gatherers[columns] = Gatherer([views[place] for place in direct], direct), others
-        return self._gatherers[columns]
+    def gatherer(self, columns: Columns) -> Gatherer:
+        """What copies those of the columns that can be read where they lie."""
+        if (key := tuple(columns)) not in self._gatherers:
+            self._gatherers[key] = Gatherer(self._locate(columns))
+        return self._gatherers[key]
+
+    def _locate(self, columns: Columns) -> Integers:
+        known = self._locations
+        for column in columns:
+            if not column.labelled and column.name not in known:
+                known[column.name] = location(self.store(column.name).view())
+        rows = [ELSEWHERE if column.labelled else known[column.name] for column in columns]
+        return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 3)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has its own arrays, at other addresses."""
+        return vars(self) | {"_locations": {}, "_gatherers": {}}
 
 
-@dataclass(frozen=True)
+class ArrayTable(Table):
+    """A plain 2-D array of numbers. Its columns lie alike, so the first speaks for all."""
+
+    def __init__(self, array: Array, names: Sequence[str], library: str, native: Any) -> None:
+        makers = {name: partial(_array_column, array, place) for place, name in enumerate(names)}
+        super().__init__(makers, len(array), library, native)
+        self._array, self._places = array, dict(zip(names, range(len(names)), strict=True))
+        self._storage = self.store(names[0]).storage
+
+    def storage(self, name: str) -> Storage:
+        return self._storage
+
+    def _locate(self, columns: Columns) -> Integers:
+        address, step, code = location(self._array[:, 0])
+        places = [-1 if column.labelled else self._places[column.name] for column in columns]
+        if not step or -1 in places:
+            return super()._locate(columns)
+        locations = np.empty((len(places), 3), np.int64)
+        locations[:] = address, step, code
+        locations[:, 0] += np.array(places, np.int64) * self._array.strides[1]
+        return locations
+
+
+def _array_column(array: Array, place: int) -> Store:
+    return ArrayStore(array[:, place])
+
+
+@dataclass(slots=True)
 class Batch:
     """Consecutive rows of a table. An infinity among them is refused."""
 
@@ -113,9 +152,9 @@ class Batch:
 
     def block(self, columns: Columns) -> Matrix:
         """A fresh array of numbers, with one contiguous row for each column."""
-        gatherer, others = self.table.gatherer(tuple(columns))
+        gatherer = self.table.gatherer(columns)
         block = np.empty((len(columns), self.rows))
-        for place in others:
+        for place in gatherer.others:
             block[place] = self.numbers(columns[place])
         if gatherer.fill(block, self.start):
             for column, values in zip(columns, block, strict=True):
@@ -124,8 +163,11 @@ class Batch:
 
     def view(self, columns: Columns) -> Array | None:
         """`block` in the caller's own memory and type, if it lies so. Infinities are not sought."""
-        gatherer, others = self.table.gatherer(tuple(columns))
-        return None if others or gatherer.matrix is None else gatherer.matrix[:, self.start : self.stop]
+        spacing = self.table.gatherer(columns).spacing
+        if spacing is None or (first := self.table.store(columns[0].name).view()) is None:
+            return None
+        shape, strides = (len(columns), self.rows), (spacing, first.strides[0])
+        return np.lib.stride_tricks.as_strided(first[self.start :], shape, strides, writeable=False)
 
     def place(self, row: int) -> str:
         """Words for an error, such as ' (first at row 212)'. Empty where the row's number is not known."""

@@ -62,7 +62,7 @@ def choose(
     """The named columns, or else all that suit.
 
     Args:
-        numeric: take only columns that count as numbers.
+        numeric: take only columns that count as numbers. A discrete one may then be called continuous.
         constants: whether to keep constant columns.
         besides: columns with another role, such as the target. They are left out without a reason.
         least: the fewest columns that the job needs.
@@ -78,7 +78,8 @@ def choose(
     else:
         wanted = checked_names(source, names)
         named = partial(number_named, source) if numeric else source.named
-        choice = Choice(tuple(c if c.is_measure else named(c.name) for c in source.describe(wanted)), {})
+        described = source.describe(wanted, roughly=numeric)
+        choice = Choice(tuple(c if c.is_measure else named(c.name) for c in described), {})
     if len(choice.columns) < least:
         found = "; ".join(f"{name!r} is {reason}" for name, reason in list(choice.skipped.items())[:5])
         raise CovaryError(
@@ -102,21 +103,24 @@ def number_named(source: Source, name: object) -> Column:
 
 
 def _suitable(source: Source, names: list[str], numeric: bool, constants: bool) -> Choice:
-    reasons = {name: UNORDERED for name in names if numeric and _is_plainly_unordered(source, name)}
-    described = source.describe(name for name in names if name not in reasons)
+    words = [name for name in names if source.storage(name) == "text"] if numeric else []
+    reasons = {name: UNORDERED for name in words if _is_plainly_unordered(source, name)}
+    described = source.describe([name for name in names if name not in reasons], roughly=numeric)
     for column in described:
-        if reason := _reason_to_skip(column, numeric, constants):
+        if column.kind != "continuous" and (reason := _reason_to_skip(column, numeric, constants)):
             reasons[column.name] = reason
+    if not reasons:
+        return Choice(described, {})
     kept = tuple(column for column in described if column.name not in reasons)
     return Choice(kept, {name: reasons[name] for name in names if name in reasons})
 
 
 def _is_plainly_unordered(source: Source, name: str) -> bool:
     """Spares encoding a long text column only to skip it."""
-    if source.storage(name) != "text" or name in source.declared:
-        return False
     head = source.head()
-    return not head.table.store(name).order and len(first_labels(head, name)) > 2
+    return (
+        name not in source.declared and not head.table.store(name).order and len(first_labels(head, name)) > 2
+    )
 
 
 def _reason_to_skip(column: Column, numeric: bool, constants: bool) -> str | None:

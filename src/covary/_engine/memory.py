@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 
 from covary._data.column import Column, Columns, Level, Storage
+from covary._data.identifiers import UNIQUE_SHARE
 from covary._data.kinds import Kinds, LabelFacts
 from covary._data.table import Batch, Table
 from covary._engine.head import first_labels
 from covary._engine.source import HEAD_ROWS, S, Source, T
 from covary._engine.subsets import group_rows, sampled_rows
-from covary._numeric import progress, threads
-from covary._numeric.arrays import Integers, Vector
+from covary._numeric import progress, sorting, threads
+from covary._numeric.arrays import Integers, Vector, read_only
 from covary._summaries.distribution import Distribution
 
 _BATCH_CELLS = 1 << 18
@@ -40,7 +42,7 @@ class MemorySource(Source):
         return self.table.rows
 
     def storage(self, name: str) -> Storage:
-        return self.table.store(name).storage
+        return self.table.storage(name)
 
     def head(self) -> Batch:
         return self.table.batch(0, HEAD_ROWS)
@@ -55,9 +57,9 @@ class MemorySource(Source):
     def fold(
         self, summarise: Callable[[Batch], S], columns: Columns, *, label: str = "Reading", width: int = 0
     ) -> S:
+        if self.rows <= batch_rows(width or len(columns)):
+            return summarise(self.whole())
         batches = self.batches(width or len(columns))
-        if len(batches) == 1:
-            return summarise(batches[0])
         # Labels are encoded for a whole column, so two batches must not both start on that.
         threads.in_threads(self.table.recoding, [column for column in columns if column.labelled])
         summaries = progress.track(threads.each(summarise, batches), label, len(batches))
@@ -67,7 +69,7 @@ class MemorySource(Source):
         """Apply `use` to each column's place and all its numbers, in threads."""
         rows = self.whole()
         # Neighbours in a row-major array share cache lines, so a few are copied out together.
-        is_strided = self.rows > _WORTH_THREADS and self.table.gatherer(tuple(columns))[0].is_strided
+        is_strided = self.rows > _WORTH_THREADS and self.table.gatherer(columns).is_strided
         together = min(max(len(columns) // (2 * threads.thread_count()), 1), 8) if is_strided else 1
 
         def used(span: tuple[int, int]) -> list[T]:
@@ -102,6 +104,14 @@ class MemorySource(Source):
         found += threads.in_threads(from_codes, others, work=self._work(sum(c.labelled for c in others)))
         by_column = dict(zip([*unsorted, *others], found, strict=True))
         return [by_column[column] for column in columns]
+
+    def _repeats(self, column: Column) -> bool:
+        if self.rows < _WORTH_THREADS:
+            return False
+        # A tally gives up unless seven rows in eight are repeats.
+        rows = self.table.batch(0, math.ceil(self.rows * (1 - UNIQUE_SHARE) * 4 / 3))
+        tallied = sorting.tally(read_only(rows.numbers(column)))
+        return tallied is not None and tallied[1].sum() - len(tallied[1]) > (1 - UNIQUE_SHARE) * self.rows
 
     def _work(self, columns: int) -> int:
         """Short columns are mostly Python's work, which threads cannot share."""

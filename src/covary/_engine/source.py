@@ -10,7 +10,7 @@ from covary._data import kinds as rules
 from covary._data.column import Column, Columns, Level, Storage
 from covary._data.kinds import Declared, Kinds, LabelFacts, NumberFacts
 from covary._data.table import Batch
-from covary._engine.head import settle_from_head
+from covary._engine.head import MAY_BE_DISCRETE, SETTLED, read_head
 from covary._summaries.distribution import Distribution
 from covary._summaries.summary import Summary
 from covary.errors import CovaryError, unknown_column
@@ -40,7 +40,9 @@ class Source:
         """How a file was read."""
         self._known = set(names)
         self._described: dict[str, Column] = {}
-        self.declared = self._checked({} if kinds is None else kinds)
+        self._rough: set[str] = set()
+        """Described as continuous without a look at whether they are discrete."""
+        self.declared = {} if kinds is None else self._checked(kinds)
 
     @property
     def rows(self) -> int:
@@ -91,6 +93,10 @@ class Source:
     def _survey(self, numbers: Sequence[str], labels: Sequence[str]) -> None:
         """A chance to gather in one pass what is about to be asked of these columns."""
 
+    def _repeats(self, column: Column) -> bool:
+        """Whether a few of the rows show that a column repeats too often to be an identifier."""
+        return False
+
     def _number_facts(self, column: Column, seen: Distribution) -> NumberFacts:
         return NumberFacts(seen.n, seen.distinct, seen.whole, seen.values)
 
@@ -107,12 +113,14 @@ class Source:
             raise unknown_column(name, self.names)
         return str(name)
 
-    def describe(self, names: Iterable[str]) -> tuple[Column, ...]:
-        """Each column with its kind, declared or inferred."""
-        names = list(names)
-        if new := {name: self.declared.get(name) for name in names if name not in self._described}:
-            self._described.update(self._infer(new))
-        return tuple(self._described[name] for name in names)
+    def describe(self, names: Iterable[str], *, roughly: bool = False) -> tuple[Column, ...]:
+        """Each column with its kind. `roughly` may call a discrete one continuous, to save reading it all."""
+        names, known, stale = list(names), self._described, () if roughly else self._rough
+        if new := {name: self.declared.get(name) for name in names if name not in known or name in stale}:
+            known |= self._infer(new, roughly)
+            if not roughly:
+                self._rough.difference_update(new)
+        return tuple([known[name] for name in names])
 
     def named(self, name: object) -> Column:
         """A column that the user asked for, which is used even if it looks like an identifier."""
@@ -133,6 +141,7 @@ class Source:
         changed, declared = copy.copy(self), self._checked(kinds)
         changed.declared = self.declared | declared
         changed._described = {name: known for name, known in self._described.items() if name not in declared}
+        changed._rough = self._rough.difference(declared)
         return changed
 
     def with_positive(self, positive: Any, default: str | None = None) -> Self:
@@ -171,13 +180,15 @@ class Source:
     def _as(self, name: str, kind: str) -> Column:
         return self._infer({name: kind})[name]
 
-    def _infer(self, declared: Mapping[str, Declared | None]) -> dict[str, Column]:
+    def _infer(self, declared: Mapping[str, Declared | None], roughly: bool = False) -> dict[str, Column]:
         may_identify = self.library != "numpy"
         found: dict[str, Column] = {}
         labels, numbers = [], []
         for name, kind in declared.items():
             storage = self.storage(name)
-            if storage == "unsupported" or kind in ("identifier", "text"):
+            if kind is None and storage not in ("text", "unsupported"):
+                numbers.append(Column(name, "continuous", storage))
+            elif storage == "unsupported" or kind in ("identifier", "text"):
                 found[name] = Column(name, "identifier" if kind == "identifier" else "text", storage)
             elif rules.goes_by_label(storage, kind):
                 labels.append(name)
@@ -188,7 +199,14 @@ class Source:
             facts, kind = self._number_facts(column, seen), declared[column.name]
             return rules.number_column(column.name, column.storage, facts, kind, may_identify)
 
-        found |= settle_from_head(self.head(), numbers, declared, may_identify)
+        for column, doubt in read_head(self.head(), numbers, declared, may_identify):
+            if doubt == SETTLED:
+                found[column.name] = column
+            elif roughly and (doubt == MAY_BE_DISCRETE or self._repeats(column)):
+                found[column.name] = column
+                self._rough.add(column.name)
+        if len(found) == len(declared):
+            return found
         unsettled = [column for column in numbers if column.name not in found]
         self._survey([column.name for column in unsettled], labels)
         if unsettled:
