@@ -17,8 +17,7 @@ from covary._display.result import Result, Spec
 from covary._engine.choosing import Names, choose
 from covary._engine.opening import Data, need_memory, open_source
 from covary._numeric.arrays import Flags, Integers, Matrix, Vector
-from covary._summaries.distribution import Distribution
-from covary.describe.fences import THRESHOLDS, fences
+from covary.describe.fences import THRESHOLDS, Fences, fences
 from covary.errors import CovaryError, check_between, check_choice, listed, public
 
 
@@ -66,21 +65,17 @@ def outliers(
     if not used:
         raise CovaryError("There is no column of numbers or dates to check. Name one in columns=.")
     mask = np.empty((source.rows, len(used)), dtype=bool, order="F")
-    places = {column: place for place, column in enumerate(used)}
 
-    def flag(column: Column, seen: Distribution) -> tuple[Any, ...]:
-        low, high, apart = fences(seen, method, reach, middle)
-        low, high = low + (column.kind == "ordinal"), high + (column.kind == "ordinal")
-        values, flagged = source.whole().numbers(column), mask[:, places[column]]
-        np.logical_or(values < low, values > high, out=flagged)
-        rows = np.flatnonzero(flagged)
-        return (low, high), apart, int(seen.n), rows, values[rows]
+    def flag(place: int, values: Vector) -> tuple[Fences, Integers, Vector]:
+        found = fences(values, method, reach, middle)
+        rows = np.logical_or(values < found.low, values > found.high, out=mask[:, place]).nonzero()[0]
+        return found, rows, values[rows]
 
-    bounds, apart, n, rows, values = zip(*source.each_distribution(used, flag), strict=True)
+    limits, rows, values = zip(*source.each_column(used, flag, label="Checking columns"), strict=True)
     names = names_of(used)
     causes = {
-        "most rows share one value, so the limits come from the other values": apart,
-        "there are no values, so the limits are NaN": [count == 0 for count in n],
+        "most rows share one value, so the limits come from the other values": [f.are_apart for f in limits],
+        "there are no values, so the limits are NaN": [not f.n for f in limits],
     }
     notes = [
         f"In {listed(np.compress(at, names).tolist())}, {cause}." for cause, at in causes.items() if any(at)
@@ -88,9 +83,9 @@ def outliers(
     return Outliers(
         names,
         mask,
-        np.array(bounds),
+        np.array([(f.low, f.high) for f in limits]),
         np.array(list(map(len, rows))),
-        np.array(n),
+        np.array([f.n for f in limits]),
         method,
         reach,
         rows,
