@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -33,11 +34,20 @@ class TableStatistics:
 
     @classmethod
     def of(cls, tables: PairCounts, with_chance: bool) -> TableStatistics:
-        out = np.zeros((len(tables.shapes), 13))
-        scratch = np.zeros((4, 2, tables.shapes.max()))
-        _describe(tables.shapes, tables.starts, tables.counts, tables.cells, with_chance, scratch, out)
-        n, information, chi2, *_ = rows = out.T
-        return cls(n, information, chi2, *rows[3:].reshape(5, 2, -1))
+        shapes, sizes = tables.shapes, tables.shapes[:, 0] + tables.shapes[:, 1]
+        out, margins = np.zeros((15, len(shapes))), np.zeros(sizes.sum())
+        scratch = np.zeros((3, sizes.max()))
+        _describe(shapes, tables.starts, tables.counts, tables.cells, margins, *scratch[:2], out)
+        n, information, chi2 = out[:3]
+        entropy, levels, largest_share, between, spread, chance = out[3:].reshape(6, 2, -1)
+        if with_chance:
+            _chance(shapes, margins, n, *scratch, chance)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rank_share = np.where(n > 0, between / spread[::-1], 0)
+            chance[1] *= (1 - 1 / levels[0]) * (1 - 1 / levels[1])
+        chance = np.where((levels > 1).all(axis=0), chance, 0)
+        information, chi2 = np.maximum(information, 0), np.maximum(chi2, 0)
+        return cls(n, information, chi2, entropy, levels, largest_share, rank_share, chance)
 
     @classmethod
     def joined(cls, parts: Sequence[TableStatistics], places: Integers) -> TableStatistics:
@@ -59,128 +69,128 @@ class TableStatistics:
 _NO_PAIRS = TableStatistics(np.empty(0), np.empty(0), np.empty(0), *np.empty((5, 2, 0)))
 
 
+# Both kernels keep to flat arrays, few loops and `math`: that halves the time that they take to compile.
+
+
 @kernel
 def _describe(
     shapes: Integers,
     starts: Integers,
     counts: Vector,
     cells: Integers,
-    with_chance: bool,
-    scratch: Array,
+    margins: Vector,
+    ranks: Vector,
+    rank_sums: Vector,
     out: Matrix,
 ) -> None:
-    totals, ranks, rank_sums = scratch[0], scratch[1], scratch[2]
-    known, mean, variance = scratch[3], 0.0, 0.0
+    """Also leaves each table's row totals and then its column totals in `margins`, end to end."""
+    end = 0
     for pair in range(len(shapes)):
-        width, first, result = shapes[pair, 1], starts[pair], out[pair]
-        for side in range(2):
-            for level in range(shapes[pair, side]):
-                totals[side, level] = rank_sums[side, level] = 0.0
+        height, width, first = shapes[pair, 0], shapes[pair, 1], starts[pair]
+        totals = margins[end:]
+        end += height + width
         n = information = chi2 = 0.0
         # The first visit adds up the margins, and the second compares each cell with them.
         for visit in range(2):
+            below = 0.0
+            for level in range(visit * (height + width)):
+                below = 0.0 if level == height else below
+                ranks[level], rank_sums[level] = 2 * below + totals[level] - n, 0.0
+                below += totals[level]
             i = row_start = 0
             for place in range(starts[pair + 1] - first):
                 cell, count = cells[place] if len(cells) else place, counts[first + place]
                 while cell >= row_start + width:
                     i, row_start = i + 1, row_start + width
-                j = cell - row_start
-                if count == 0 or i == 0 or j == 0:
+                j = height + cell - row_start
+                if count == 0 or i == 0 or j == height:
                     continue
                 if visit == 0:
-                    totals[0, i] += count
-                    totals[1, j] += count
+                    totals[i] += count
+                    totals[j] += count
                     n += count
                 else:
-                    ratio = count / totals[0, i] * n / totals[1, j]
-                    information += count * np.log(ratio)
+                    ratio = count / totals[i] * n / totals[j]
+                    information += count * math.log(ratio)
                     chi2 += count * (ratio - 1)
-                    rank_sums[0, i] += count * ranks[1, j]
-                    rank_sums[1, j] += count * ranks[0, i]
-            for side in range(2):
-                below = 0.0
-                for level in range(shapes[pair, side]):
-                    ranks[side, level] = 2 * below + totals[side, level] - n
-                    below += totals[side, level]
-        if n == 0:
-            continue
-        result[0], result[1], result[2] = n, max(information / n, 0.0), max(chi2, 0.0)
-        for side in range(2):
-            between = spread = 0.0
-            for level in range(shapes[pair, side]):
-                if totals[side, level] > 0:
-                    share = totals[side, level] / n
-                    result[3 + side] -= share * np.log(share)
-                    result[5 + side] += 1
-                    result[7 + side] = max(result[7 + side], share)
-                    between += rank_sums[side, level] ** 2 / totals[side, level]
-            for level in range(shapes[pair, 1 - side]):
-                spread += totals[1 - side, level] * ranks[1 - side, level] ** 2
-            result[9 + side] = between / spread
-        if with_chance and result[5] > 1 and result[6] > 1:
-            # Equal-frequency bins give pair after pair the same margins, and so the same chance.
-            is_known = True
-            for side in range(2):
-                for level in range(known.shape[1]):
-                    total = totals[side, level] if level < shapes[pair, side] else 0.0
-                    is_known &= known[side, level] == total
-                    known[side, level] = total
-            if not is_known:
-                mean, variance = _chance(scratch, shapes[pair, 0], width, n)
-            result[11], result[12] = mean / n, variance * (1 - 1 / result[5]) * (1 - 1 / result[6]) / n / n
+                    rank_sums[i] += count * ranks[j]
+                    rank_sums[j] += count * ranks[i]
+        out[0, pair], out[1, pair], out[2, pair] = n, information / n if n else 0.0, chi2
+        for level in range(height + width):
+            total, side = totals[level], level >= height
+            if total > 0:
+                share = total / n
+                out[3 + side, pair] -= share * math.log(share)
+                out[5 + side, pair] += 1
+                if share > out[7 + side, pair]:
+                    out[7 + side, pair] = share
+                out[9 + side, pair] += rank_sums[level] * rank_sums[level] / total
+                out[11 + side, pair] += total * (ranks[level] * ranks[level])
 
 
 @kernel
-def _chance(scratch: Array, height: int, width: int, n: float) -> tuple[float, float]:
-    """The mean and variance of n × information, given the margins in `scratch`, which is overwritten.
+def _chance(
+    shapes: Integers,
+    margins: Vector,
+    rows: Vector,
+    sizes: Vector,
+    repeats: Vector,
+    slope_sums: Vector,
+    out: Matrix,
+) -> None:
+    """The mean and variance of each table's information, given its margins.
 
     The mean is the hypergeometric one. The variance is that of Σ O ln O over independent Poisson
     cells, less the part that the margins fix.
     """
-    sizes, repeats, slope_sums = scratch[0], scratch[1], scratch[2]
-    rows = columns = 0
-    for side in range(2):  # Margins of equal size are worked out once.
-        distinct = 0
-        for level in range(height if side == 0 else width):
-            size, place = sizes[side, level], 0
+    end, mean, variance = 0, 0.0, 0.0
+    for pair in range(len(shapes)):
+        n, height, length = rows[pair], shapes[pair, 0], shapes[pair, 0] + shapes[pair, 1]
+        # Equal-frequency bins give pair after pair the same margins, and so the same chance.
+        is_known = pair > 0 and height == shapes[pair - 1, 0] and shapes[pair, 1] == shapes[pair - 1, 1]
+        distinct = columns_start = 0
+        for level in range(length):  # Margins of equal size are worked out once.
+            size = margins[end + level]
+            is_known = is_known and size == margins[end + level - length]
+            place = columns_start = distinct if level == height else columns_start
+            while place < distinct and sizes[place] != size:
+                place += 1
             if size > 0:
-                while place < distinct and sizes[side, place] != size:
-                    place += 1
                 if place == distinct:
-                    sizes[side, place], repeats[side, place], slope_sums[side, place] = size, 0.0, 0.0
+                    sizes[place], repeats[place], slope_sums[place] = size, 0.0, 0.0
                     distinct += 1
-                repeats[side, place] += 1
-        rows, columns = (distinct, 0) if side == 0 else (rows, distinct)
-    mean = variance = slope_total = 0.0
-    for i in range(rows):
-        for j in range(columns):
-            r, c, cells = sizes[0, i], sizes[1, j], repeats[0, i] * repeats[1, j]
-            expected = r * c / n
-            if expected >= _PLENTY:
-                spread = (1 - r / n) * (1 - c / n) * n / (n - 1)
-                skew = (1 - 2 * r / n) * (1 - 2 * c / n)
-                gain = spread / 2 + spread * (spread / 4 - skew / 6) / expected
-                slope, rest = np.log(expected) + 1, 0.5 + 1 / (6 * expected)
-            else:
-                lowest = max(0, int(r + c - n))
-                odds, poisson = 1.0, np.exp(-expected)
-                mass = exact = f = f_squared = f_by_count = 0.0
-                for k in range(int(8 + 4 * expected + 4 * np.sqrt(expected))):
-                    if k >= lowest:
-                        mass, exact = mass + odds, exact + odds * _K_LOG_K[k]
-                        odds *= (r - k) * (c - k) / ((k + 1) * (n - r - c + k + 1))
-                    term = poisson * _K_LOG_K[k]
-                    f, f_squared = f + term, f_squared + term * _K_LOG_K[k]
-                    f_by_count += term * (k - expected)
-                    poisson *= expected / (k + 1)
-                gain, slope = exact / mass - expected * np.log(expected), f_by_count / expected
-                rest = f_squared - f * f - slope * f_by_count
-            mean += cells * gain
-            variance += cells * (rest + expected * slope * slope)
-            slope_sums[0, i] += repeats[1, j] * expected * slope
-            slope_sums[1, j] += repeats[0, i] * expected * slope
-            slope_total += cells * expected * slope
-    for side in range(2):
-        for place in range(rows if side == 0 else columns):
-            variance -= repeats[side, place] * slope_sums[side, place] ** 2 / sizes[side, place]
-    return mean, variance + slope_total**2 / n
+                repeats[place] += 1
+        end += length
+        if not is_known:
+            mean = variance = slope_total = 0.0
+            for i in range(columns_start):
+                for j in range(columns_start, distinct):
+                    r, c, cells = sizes[i], sizes[j], repeats[i] * repeats[j]
+                    expected = r * c / n
+                    if expected >= _PLENTY:
+                        spread = (1 - r / n) * (1 - c / n) * n / (n - 1)
+                        skew = (1 - 2 * r / n) * (1 - 2 * c / n)
+                        gain = spread / 2 + spread * (spread / 4 - skew / 6) / expected
+                        slope, rest = math.log(expected) + 1, 0.5 + 1 / (6 * expected)
+                    else:
+                        odds, poisson = 1.0, math.exp(-expected)
+                        mass = exact = f = f_squared = f_by_count = 0.0
+                        for k in range(int(8 + 4 * expected + 4 * math.sqrt(expected))):
+                            if k >= int(r + c - n):
+                                mass, exact = mass + odds, exact + odds * _K_LOG_K[k]
+                                odds *= (r - k) * (c - k) / ((k + 1) * (n - r - c + k + 1))
+                            term = poisson * _K_LOG_K[k]
+                            f, f_squared = f + term, f_squared + term * _K_LOG_K[k]
+                            f_by_count += term * (k - expected)
+                            poisson *= expected / (k + 1)
+                        gain, slope = exact / mass - expected * math.log(expected), f_by_count / expected
+                        rest = f_squared - f * f - slope * f_by_count
+                    mean += cells * gain
+                    variance += cells * (rest + expected * slope * slope)
+                    slope_sums[i] += repeats[j] * expected * slope
+                    slope_sums[j] += repeats[i] * expected * slope
+                    slope_total += cells * expected * slope
+            for place in range(distinct):
+                variance -= repeats[place] * (slope_sums[place] * slope_sums[place]) / sizes[place]
+            variance += slope_total * slope_total / n
+        out[0, pair], out[1, pair] = mean / n, variance / n / n
