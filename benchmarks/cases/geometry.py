@@ -8,73 +8,98 @@ import polars as pl
 from numpy.testing import assert_allclose
 
 import covary as cv
+from benchmarks.grid import column_names, complete_rows, is_tiny, on_shapes
 from benchmarks.harness import Race, case
+from benchmarks.inputs import DOORS, as_numpy, as_pandas, as_polars, normal, real_table
 
-FRAMES = {"NumPy": np.asarray, "pandas": pd.DataFrame, "Polars": pl.DataFrame}
 close = partial(assert_allclose, rtol=1e-7, atol=1e-9)
+FLIGHTS = ["dep_delay", "distance", "hour", "air_time", "arr_delay", "temp", "humid", "wind_speed", "visib"]
+HOUSES = [
+    "area",
+    "Lot.Area",
+    "Year.Built",
+    "price",
+    "Overall.Qual",
+    "Lot.Frontage",
+    "Garage.Area",
+    "Fireplaces",
+]
+SLIMMER = {"wide": ("2,000 × 500, as it needs more rows than columns", lambda: normal(2000, 500))}
 
 
-def related(rows, width, gaps=0.0):
-    random = np.random.default_rng(0)
-    values = random.standard_normal((rows, width))
-    values += random.standard_normal((rows, 1))
-    values[random.random(values.shape) < gaps if gaps else slice(0)] = np.nan
-    return values
+def on_real_tables(name, build):
+    for table, columns in (("flights", FLIGHTS), ("ames", HOUSES)):
+        case(f"{name}, {table}", 2, f"{len(columns)} numeric columns, Polars")(
+            lambda table=table, columns=columns: build(real_table(table).select(columns))
+        )
 
 
-def sized(name, large, target=2):
-    """Register a builder for a large table in each library, and for a tiny one."""
-
-    def register(build):
-        for library, frame in FRAMES.items():
-            shape = f"{large[0]:,} × {large[1]}, {library}"
-            case(f"{name}, {library}", target, shape)(lambda frame=frame: build(frame(related(*large))))
-        case(f"{name}, tiny", 1, "100 × 5, pandas")(lambda: build(pd.DataFrame(related(100, 5))))
-        return build
-
-    return register
+def agreement(table):
+    """A peer that is given float32 works in it."""
+    is_single = getattr(table, "dtype", None) == np.float32
+    return partial(assert_allclose, rtol=5e-3, atol=5e-3) if is_single else close
 
 
 def blas_floor(table):
     """The one product that no method avoids, with no centring."""
-    values = np.asarray(table)
-    return (lambda: values.T @ values) if len(values) > 100 else None
+    values = np.asarray(as_numpy(table), np.float64)
+    return lambda: values.T @ values
 
 
-@sized("covariance", (1_000_000, 100))
 def covariance(table):
-    peers = {"NumPy": lambda: np.cov(np.asarray(table), rowvar=False)}
-    if isinstance(table, pd.DataFrame):
-        peers = {"pandas": table.cov} | (peers if len(table) > 100 else {})
-    return Race(lambda: cv.covariance(table).matrix, peers, close, blas_floor(table))
-
-
-@case("covariance, gaps", 15, "200,000 × 100, 5% gaps")
-def covariance_with_gaps():
     import numbagg
 
-    table = pd.DataFrame(related(200_000, 100, 0.05))
-    peers = {"pandas": table.cov, "numbagg": lambda: numbagg.nancovmatrix(table.to_numpy().T)}
-    return Race(lambda: cv.covariance(table).matrix, peers, close)
+    peers = {"NumPy": lambda: np.cov(as_numpy(table), rowvar=False)}
+    floor = peers["NumPy"] if is_tiny(table) else blas_floor(table)
+    if is_tiny(table):
+        peers = {"pandas": table.cov}
+    elif np.isnan(as_numpy(table)).any():
+        peers = {
+            "pandas": lambda: as_pandas(table).cov(),
+            "numbagg": lambda: numbagg.nancovmatrix(as_numpy(table).T),
+        }
+    return Race(lambda: cv.covariance(table).matrix, peers, close, floor)
 
 
-@sized("Ledoit-Wolf", (400_000, 70))
+case("covariance", 2, "1M × 100, NumPy")(lambda: covariance(normal(1_000_000, 100)))
+case("covariance, 5% gaps", 15, "200k × 100, pandas")(
+    lambda: covariance(as_pandas(normal(200_000, 100, 0.05)))
+)
+on_shapes("covariance", covariance)
+on_real_tables("covariance", covariance)
+
+
 def shrinkage(table):
     from sklearn.covariance import ledoit_wolf
 
-    peers = {"scikit-learn": lambda: ledoit_wolf(np.asarray(table))[0]}
+    peers = {"scikit-learn": lambda: ledoit_wolf(table)[0]}
     return Race(lambda: cv.covariance(table, shrink=True, ddof=0).matrix, peers, close)
 
 
-@sized("PCA, unscaled", (400_000, 70), target=1)
-def unscaled_components(table):
+case("Ledoit-Wolf", 2, "400k × 70, NumPy")(lambda: shrinkage(normal(400_000, 70)))
+case("Ledoit-Wolf, wide", 2, "2,000 × 2,000, NumPy")(lambda: shrinkage(normal(2000, 2000)))
+case("Ledoit-Wolf, tiny", 1, "100 × 5, pandas")(lambda: shrinkage(as_pandas(normal(100, 5))))
+
+
+def components(table):
     from sklearn.decomposition import PCA
 
-    peers = {"scikit-learn": lambda: PCA().fit(table).explained_variance_}
-    return Race(lambda: cv.pca(table, scale=False).variances, peers, close, blas_floor(table))
+    rows = complete_rows(table)
+    peers = {
+        f"scikit-learn {solver}": lambda solver=solver: PCA(svd_solver=solver).fit(rows()).explained_variance_
+        for solver in (["auto", "covariance_eigh"] if len(column_names(table)) > 1000 else ["auto"])
+    }
+    return Race(lambda: cv.pca(table, scale=False).variances, peers, agreement(table), blas_floor(table))
 
 
-@sized("PCA, scaled, with scores", (400_000, 70))
+for door in ("NumPy", "pandas", "Polars"):
+    case(f"PCA, 70 columns, {door}", 1, f"400k × 70, {door}")(
+        lambda door=door: components(DOORS[door](normal(400_000, 70)))
+    )
+on_shapes("PCA", components)
+on_real_tables("PCA", components)
+
+
 def scores_of_components(table):
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import scale
@@ -86,162 +111,226 @@ def scores_of_components(table):
     return Race(lambda: cv.pca(table, components=2).transform(table), peers, agree)
 
 
-def names_of(table):
-    return (
-        [f"x{place}" for place in range(table.shape[1])]
-        if isinstance(table, np.ndarray)
-        else list(table.columns)
-    )
+case("PCA, scaled, with scores", 2, "400k × 70, NumPy")(lambda: scores_of_components(normal(400_000, 70)))
+case("PCA, scaled, with scores, tiny", 1, "100 × 5, pandas")(
+    lambda: scores_of_components(as_pandas(normal(100, 5)))
+)
 
 
-@sized("canonical", (200_000, 40))
 def canonical(table):
     from statsmodels.multivariate.cancorr import CanCorr
 
-    names, cut = names_of(table), table.shape[1] // 2
+    names, rows = column_names(table), complete_rows(table)
+    cut = len(names) // 2
 
     def ours():
         result = cv.canonical(table, names[:cut], names[cut:])
         return result.correlations, result.p
 
     def statsmodels():
-        model = CanCorr(*np.split(np.asarray(table), [cut], axis=1))
+        model = CanCorr(*np.split(rows(), [cut], axis=1))
         return model.cancorr, model.corr_test()
 
-    return Race(ours, {"statsmodels": statsmodels}, lambda a, b: close(a[0], b[0]))
+    return Race(ours, {"statsmodels": statsmodels}, lambda a, b: agreement(table)(a[0], b[0]))
 
 
-@sized("partial correlation", (500_000, 30))
+on_shapes("canonical", canonical, resized=SLIMMER)
+on_real_tables("canonical", canonical)
+
+
 def partial_correlation(table):
-    def by_residuals():
-        held, rest = np.split(np.asarray(table), [3], axis=1)
-        design = np.column_stack([np.ones(len(held)), held])
-        return pd.DataFrame(rest - design @ np.linalg.lstsq(design, rest)[0]).corr()
+    names, rows = column_names(table), complete_rows(table)
 
     def by_covariance():
-        matrix = np.cov(np.asarray(table), rowvar=False)
+        matrix = np.cov(rows(), rowvar=False)
         left = matrix[3:, 3:] - matrix[3:, :3] @ np.linalg.solve(matrix[:3, :3], matrix[:3, 3:])
         return left / np.sqrt(np.outer(left.diagonal(), left.diagonal()))
 
-    def by_statsmodels():
+    def by_residuals():
         from statsmodels.api import OLS, add_constant
 
-        return pd.DataFrame(
-            {k: OLS(table[k], add_constant(table[[0, 1, 2]])).fit().resid for k in (3, 4)}
-        ).corr()
+        held = add_constant(table[names[:3]])
+        return pd.DataFrame({name: OLS(table[name], held).fit().resid for name in names[3:]}).corr()
 
-    peers = {"NumPy residuals": by_residuals, "NumPy covariance": by_covariance}
-    peers = peers if len(table) > 100 else {"statsmodels": by_statsmodels}
-    return Race(lambda: cv.correlate(table, given=names_of(table)[:3]).matrix, peers, close)
+    def ours():
+        return cv.correlate(table, given=names[:3], missing="complete").matrix
+
+    if is_tiny(table):
+        return Race(ours, {"statsmodels": by_residuals}, close, by_covariance)
+    return Race(ours, {"NumPy": by_covariance}, close)
 
 
-@case("partial correlation, category", 2, "1,000,000 × 10, given 1,000 levels")
-def partial_given_category():
-    names = list("ABCDEFGHIJ")
-    table = pd.DataFrame(related(1_000_000, 10), columns=names)
-    table["g"] = pd.Categorical.from_codes(np.arange(1_000_000) * 7919 % 1000, [f"g{k}" for k in range(1000)])
-    frame = pl.from_pandas(table)
-    peers = {
-        "pandas": lambda: np.corrcoef((table[names] - table.groupby("g").transform("mean")).to_numpy().T),
-        "Polars": lambda: frame.select(pl.col(names) - pl.col(names).mean().over("g")).corr(),
-    }
+on_shapes("partial correlation", partial_correlation)
+on_real_tables("partial correlation", partial_correlation)
+
+
+@case("partial correlation, many-level text", 2, "1M × 10, given 1,000 levels, Polars")
+def partial_given_text():
+    numbers = as_polars(normal(1_000_000, 10))
+    names = numbers.columns
+    table = numbers.with_columns(g=pl.format("site {}", pl.int_range(pl.len()) * 7919 % 1000))
+    peers = {"Polars": lambda: table.select(pl.col(names) - pl.col(names).mean().over("g")).corr()}
     return Race(lambda: cv.correlate(table, given="g").matrix, peers, close)
 
 
-def conditioning_race(matrix, gram):
+def conditioning(table, gram=True):
+    rows = complete_rows(table)
+
     def ours():
-        result = cv.conditioning(matrix, gram=gram)
-        return (
-            result.rank,
-            result.condition,
-            result.condition_frobenius,
-            result.log_determinant,
-            result.inverse,
-        )
+        found = cv.conditioning(table, gram=gram)
+        return found.rank, found.condition, found.condition_frobenius, found.log_determinant, found.inverse
+
+    def measures(la, square):
+        """From one set of singular values where the library has no call for each."""
+        singular, inverse = la.svdvals(square), la.inv(square)
+        rank = np.count_nonzero(singular > singular[0] * len(square) * np.finfo(float).eps)
+        frobenius = la.norm(square) * la.norm(inverse)
+        return rank, singular[0] / singular[-1], frobenius, np.log(singular).sum(), inverse
+
+    def square():
+        values = np.asarray(rows(), np.float64)
+        return values.T @ values if gram else values
 
     def numpy():
-        square, la = matrix.T @ matrix if gram else matrix, np.linalg
+        la, matrix = np.linalg, square()
         return (
-            la.matrix_rank(square),
-            la.cond(square),
-            la.cond(square, "fro"),
-            la.slogdet(square)[1],
-            la.inv(square),
+            la.matrix_rank(matrix),
+            la.cond(matrix),
+            la.cond(matrix, "fro"),
+            la.slogdet(matrix)[1],
+            la.inv(matrix),
         )
 
-    return Race(ours, {"NumPy": numpy}, lambda a, b: [close(*pair) for pair in zip(a, b, strict=True)])
+    def agree(ours, theirs):
+        for mine, other in zip(ours, theirs, strict=True):
+            assert_allclose(mine, other, rtol=1e-6, atol=1e-9 * np.abs(other).max())
+
+    if is_tiny(table):
+        import scipy.linalg
+
+        return Race(ours, {"SciPy": lambda: measures(scipy.linalg, square())}, agree, numpy)
+    return Race(ours, {"NumPy": numpy}, agree)
 
 
-case("conditioning, symmetric", 2, "600 × 600")(
-    lambda: conditioning_race(np.cov(related(2000, 600).T), False)
+case("conditioning, symmetric", 2, "600 × 600, NumPy")(
+    lambda: conditioning(np.cov(normal(2000, 600).T), False)
 )
-case("conditioning, general", 2, "600 × 600")(lambda: conditioning_race(related(600, 600), False))
-case("conditioning, tiny", 1, "MᵀM of 100 × 5")(lambda: conditioning_race(related(100, 5), True))
+case("conditioning, general", 2, "600 × 600, NumPy")(
+    lambda: conditioning(normal(600, 600) - np.arange(600), False)
+)
+on_shapes("conditioning of MᵀM", conditioning, resized=SLIMMER)
 
 
-def autocorrelation_race(frame, rows, lags):
+def autocorrelation(table):
     from statsmodels.tsa import stattools
 
-    values = related(rows, 1)[:, 0] + np.sin(np.arange(rows) * np.pi / 6)
-    table = frame(values)
+    has_gaps, lags = np.isnan(as_numpy(table)).any(), 20 if is_tiny(table) else 200
+    missing = "conservative" if has_gaps else "none"
 
     def ours():
         result = cv.autocorrelate(table, max_lag=lags)
         return np.append(result.acf, result.pacf)
 
     def statsmodels(fft):
-        acf = stattools.acf(values, nlags=lags, fft=fft)
-        return np.append(acf, stattools.levinson_durbin(acf, lags, isacov=True)[2][1:])
-
-    def by_lag():
-        covariances = stattools.acovf(values, nlag=lags, fft=False)
+        values = np.asarray(as_numpy(table)[:, 0], np.float64)
+        covariances = stattools.acovf(values, nlag=lags, fft=fft, missing=missing, adjusted=has_gaps)
         pacf = stattools.levinson_durbin(covariances, lags, isacov=True)[2]
         return np.append(covariances / covariances[0], pacf[1:])
 
-    return Race(ours, {"statsmodels acf": partial(statsmodels, True), "statsmodels acovf": by_lag}, close)
+    peers = {"statsmodels by lag": partial(statsmodels, False)}
+    if len(as_numpy(table)) <= 1_000_000:
+        peers["statsmodels by FFT"] = partial(statsmodels, True)
+    # With gaps, statsmodels divides each lag by its pairs, and covary by its pairs plus the lag.
+    return Race(ours, peers, partial(assert_allclose, atol=5e-3) if has_gaps else close)
 
 
-for library, frame in FRAMES.items():
-    build = partial(autocorrelation_race, frame, 1_000_000, 200)
-    case(f"autocorrelate, {library}", 2, f"1,000,000 values, 200 lags, {library}")(build)
-case("autocorrelate, tiny", 1, "100 values, 20 lags")(partial(autocorrelation_race, np.asarray, 100, 20))
+def seasonal(array):
+    wave = np.sin(np.arange(len(array)) * np.pi / 6).round()
+    return array[:, :1] + wave[:, None].astype(array.dtype)
 
 
-def scoring_race(kind, rows):
-    from sklearn import metrics
+on_shapes("autocorrelate one column", autocorrelation, without=["wide", "column-major NumPy"], adapt=seasonal)
 
-    random = np.random.default_rng(0)
-    chance = random.random(rows)
-    outcome, labels = (random.random(rows) < chance).astype(int), random.integers(0, 5, (2, rows))
-    inputs, measures = {
-        "numbers": (
-            (chance + 1, chance + 1 + random.random(rows)),
-            {
-                "mse": metrics.mean_squared_error,
-                "mae": metrics.mean_absolute_error,
-                "mape": metrics.mean_absolute_percentage_error,
-                "median_ae": metrics.median_absolute_error,
-                "r2": metrics.r2_score,
-            },
-        ),
-        "classes": (
-            labels,
-            {
-                "accuracy": metrics.accuracy_score,
-                "f1": partial(metrics.f1_score, average="macro"),
-                "mcc": metrics.matthews_corrcoef,
-            },
-        ),
-        "probabilities": ((outcome, chance), {"auc": metrics.roc_auc_score, "log_loss": metrics.log_loss}),
-    }[kind]
+
+@case("autocorrelate by time, flights", 2, "336,776 rows in 8,756 hours, Polars")
+def autocorrelation_by_time():
+    from statsmodels.tsa import stattools
+
+    table = real_table("flights")
+
+    def peer():
+        hourly = table.group_by("time_hour").agg(pl.col("distance").mean()).sort("time_hour")
+        values = hourly.upsample("time_hour", every="1h")["distance"].to_numpy()
+        covariances = stattools.acovf(values, nlag=48, missing="conservative", adjusted=True)
+        return covariances / covariances[0], stattools.levinson_durbin(covariances, 48, isacov=True)
+
+    return Race(
+        lambda: cv.autocorrelate(table, "distance", time="time_hour", max_lag=48).acf,
+        {"Polars and statsmodels": peer},
+        lambda ours, theirs: assert_allclose(ours, theirs[0], atol=1e-2),
+    )
+
+
+def scoring(table, measures):
+    """Of the table's second column as a prediction of its first."""
+    actual, predicted = column_names(table)
+    is_text = as_polars(table).dtypes[0] == pl.String
+    rows = table.to_numpy if is_text else complete_rows(table)
 
     def ours():
-        result = cv.score(*inputs)
+        result = cv.score(actual, predicted, data=table)
         return [getattr(result, name) for name in measures]
 
-    return Race(ours, {"scikit-learn": lambda: [measure(*inputs) for measure in measures.values()]}, close)
+    def peer():
+        values = rows()
+        return [measure(*(values.T.astype(str) if is_text else values.T)) for measure in measures.values()]
+
+    return Race(ours, {"scikit-learn": peer}, agreement(table))
 
 
-for kind in ("numbers", "classes", "probabilities"):
-    case(f"score, {kind}", 2, "1,000,000 rows")(partial(scoring_race, kind, 1_000_000))
-    case(f"score, {kind}, tiny", 1, "100 rows")(partial(scoring_race, kind, 100))
+def scoring_numbers(table):
+    from sklearn import metrics
+
+    measures = {
+        "mse": metrics.mean_squared_error,
+        "mae": metrics.mean_absolute_error,
+        "median_ae": metrics.median_absolute_error,
+        "max_error": metrics.max_error,
+        "r2": metrics.r2_score,
+    }
+    return scoring(table, measures)
+
+
+def scoring_classes(rows, count, label=int):
+    from sklearn import metrics
+
+    labels = np.array([label(place) for place in range(count)])[
+        np.random.default_rng(0).integers(count, size=(2, rows))
+    ]
+    measures = {
+        "accuracy": metrics.accuracy_score,
+        "f1": partial(metrics.f1_score, average="macro"),
+        "mcc": metrics.matthews_corrcoef,
+    }
+    return scoring(pl.DataFrame({"actual": labels[0], "predicted": labels[1]}), measures)
+
+
+def scoring_probabilities(rows):
+    from sklearn import metrics
+
+    chance, draw = np.random.default_rng(0).random((2, rows))
+    table = pl.DataFrame({"actual": 1 * (draw < chance), "predicted": chance})
+    return scoring(table, {"auc": metrics.roc_auc_score, "log_loss": metrics.log_loss})
+
+
+on_shapes(
+    "score numbers of two columns", scoring_numbers, without=["wide"], adapt=lambda array: array[:, :2].copy()
+)
+for size, rows, target in (("1M rows", 1_000_000, 2), ("tiny", 100, 1)):
+    case(f"score classes, {size}", target, f"{rows:,} rows, Polars")(partial(scoring_classes, rows, 5))
+    case(f"score probabilities, {size}", target, f"{rows:,} rows, Polars")(
+        partial(scoring_probabilities, rows)
+    )
+case("score classes, many-level text", 2, "200k rows, 1,000 classes, Polars")(
+    partial(scoring_classes, 200_000, 1000, "class {}".format)
+)

@@ -1,12 +1,15 @@
 """Models: least squares, logistic, Poisson, penalised paths and predictions."""
 
+from functools import partial
+
 import numpy as np
-import pandas as pd
 import polars as pl
 from numpy.testing import assert_allclose
 
 import covary as cv
+from benchmarks.grid import column_names, complete_rows, is_tiny, on_shapes
 from benchmarks.harness import Race, case
+from benchmarks.inputs import as_numpy, as_pandas, as_polars, normal, real_table
 
 
 def _table(rows, columns, family="linear"):
@@ -21,13 +24,6 @@ def _table(rows, columns, family="linear"):
     else:
         y = rng.poisson(np.exp(signal / 2)).astype(float)
     return x, y, pl.DataFrame(x, schema=[f"x{place}" for place in range(columns)]).with_columns(y=y)
-
-
-def _as(library, frame):
-    """The table, and its target's name."""
-    if library == "NumPy":
-        return frame.to_numpy(order="c"), f"x{frame.width - 1}"
-    return frame.to_pandas() if library == "pandas" else frame, "y"
 
 
 def _with_table(data, target, **options):
@@ -62,77 +58,108 @@ def _statsmodels(name, x, y, **options):
     return fit
 
 
-def _whole_table(name, data, target, **options):
+def _whole_table(name, table, **options):
     """The statsmodels calls for what a Model holds: the table, the measures of fit, and the VIFs."""
     import statsmodels.api as sm
     from statsmodels.stats.outliers_influence import variance_inflation_factor
 
     def fit():
-        table = data.to_numpy() if isinstance(data, pl.DataFrame) else data
-        x, y = (
-            (table.drop(columns=target), table[target])
-            if isinstance(table, pd.DataFrame)
-            else (table[:, :-1], table[:, -1])
-        )
-        found = getattr(sm, name)(y, sm.add_constant(x)).fit(**options)
-        vif = [variance_inflation_factor(found.model.exog, place + 1) for place in range(x.shape[1])]
+        found = getattr(sm, name)(table.iloc[:, -1], sm.add_constant(table.iloc[:, :-1])).fit(**options)
+        vif = [variance_inflation_factor(found.model.exog, place) for place in range(1, table.shape[1])]
         return found.params, found.bse, found.pvalues, found.conf_int(), found.aic, vif
 
     return fit
 
 
-def _tiny(library, family):
-    data, target = _as(library, _table(100, 5, family)[2])
-    peer = (
-        _whole_table("OLS", data, target)
-        if family == "linear"
-        else _whole_table("Logit", data, target, disp=0)
-    )
-    return Race(_with_table(data, target), {"statsmodels": peer}, _agree(1e-7))
-
-
-def _least_squares(library, rows, columns):
+def _polars_ds(table):
     import polars_ds as pds
+
+    frame = as_polars(table).drop_nulls()
+    *features, target = frame.columns
+    found = frame.select(pds.lin_reg_report(*features, target=target, add_bias=True).alias("r")).unnest("r")
+    return np.roll(found["beta"], 1), np.roll(found["std_err"], 1)
+
+
+def _last_by_the_rest(table, **options):
+    *features, target = column_names(table)
+    return _with_table(table, target, features=features, **options)
+
+
+def _on_rows(estimator, table):
+    rows = complete_rows(table)
+
+    def fit():
+        values = rows()
+        return _fitted(estimator, values[:, :-1], values[:, -1])()
+
+    return fit
+
+
+def _tolerance(table, usual):
+    """A peer that is given float32 works in it."""
+    return 5e-2 if getattr(table, "dtype", None) == np.float32 else usual
+
+
+def _least_squares(table):
     from sklearn.linear_model import LinearRegression
 
-    x, y, frame = _table(rows, columns)
-
-    def report():
-        found = frame.select(
-            pds.lin_reg_report(*frame.columns[:-1], target="y", add_bias=True).alias("r")
-        ).unnest("r")
-        return np.roll(found["beta"], 1), np.roll(found["std_err"], 1)
-
-    peers = {"statsmodels": _statsmodels("OLS", x, y)}
-    peers |= {"polars-ds": report, "scikit-learn": _fitted(LinearRegression(), x, y)}
-    return Race(
-        _with_table(*_as(library, frame)),
-        peers,
-        _agree(1e-9),
-        floor=lambda: x.T @ x,
-    )
+    peers = {"polars-ds": partial(_polars_ds, table), "scikit-learn": _on_rows(LinearRegression(), table)}
+    if is_tiny(table):
+        peers = {"statsmodels": _whole_table("OLS", table)}
+    return Race(_last_by_the_rest(table), peers, _agree(_tolerance(table, 1e-6)))
 
 
-def _logistic(library, rows, columns):
+def _logistic(table):
+    from sklearn.linear_model import LogisticRegression
+
+    peers = {
+        "scikit-learn": _on_rows(LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-6), table)
+    }
+    if is_tiny(table):
+        peers = {"statsmodels": _whole_table("Logit", table, disp=0)}
+    return Race(_last_by_the_rest(table), peers, _agree(_tolerance(table, 1e-3)))
+
+
+def _with_flag(array):
+    """The last column becomes whether it is above its median."""
+    last = array[:, -1]
+    array[:, -1] = np.where(np.isnan(last), last, last > np.nanmedian(last))
+    return array
+
+
+def _slimmer(columns):
+    return {"wide": (f"2,000 × {columns}, as it needs more rows than columns", lambda: normal(2000, columns))}
+
+
+on_shapes("regress least squares", _least_squares, resized=_slimmer(1000))
+on_shapes("regress logistic", _logistic, resized=_slimmer(200), adapt=_with_flag)
+
+
+@case("regress least squares", 2.5, "1M × 50, Polars")
+def least_squares():
+    from sklearn.linear_model import LinearRegression
+
+    x, y, frame = _table(1_000_000, 50)
+    peers = {
+        "statsmodels": _statsmodels("OLS", x, y),
+        "polars-ds": partial(_polars_ds, frame),
+        "scikit-learn": _fitted(LinearRegression(), x, y),
+    }
+    return Race(_with_table(frame, "y"), peers, _agree(1e-9), floor=lambda: x.T @ x)
+
+
+@case("regress logistic", 2, "500k × 30, Polars")
+def logistic():
     from glum import GeneralizedLinearRegressor
     from sklearn.linear_model import LogisticRegression
 
-    x, y, frame = _table(rows, columns, "logistic")
-    peers = {"statsmodels": _statsmodels("Logit", x, y, disp=0)}
-    peers["scikit-learn"] = _fitted(LogisticRegression(C=np.inf, solver="newton-cholesky"), x, y)
-    peers["glum"] = _fitted(GeneralizedLinearRegressor(family="binomial", alpha=0), x, y)
-    return Race(_with_table(*_as(library, frame)), peers, _agree(1e-3))
-
-
-for _library in ("Polars", "pandas", "NumPy"):
-    case(f"regress least squares, {_library}", 2.5, "1M × 50")(
-        lambda name=_library: _least_squares(name, 1_000_000, 50)
-    )
-    case(f"regress logistic, {_library}", 2, "500k × 30")(lambda name=_library: _logistic(name, 500_000, 30))
-    case(f"regress least squares, tiny, {_library}", 1, "100 × 5")(
-        lambda name=_library: _tiny(name, "linear")
-    )
-    case(f"regress logistic, tiny, {_library}", 1, "100 × 5")(lambda name=_library: _tiny(name, "logistic"))
+    x, y, frame = _table(500_000, 30, "logistic")
+    peers = {
+        "statsmodels": _statsmodels("Logit", x, y, disp=0),
+        "scikit-learn": _fitted(LogisticRegression(C=np.inf, solver="newton-cholesky"), x, y),
+        "glum": _fitted(GeneralizedLinearRegressor(family="binomial", alpha=0), x, y),
+    }
+    return Race(_with_table(frame, "y"), peers, _agree(1e-3))
 
 
 @case("regress Poisson", 2, "500k × 30")
@@ -170,16 +197,63 @@ def clustered():
     )
 
 
-@case("regress with a large category", 2, "1M × 5, 1,000 levels")
-def large_category():
+def _with_text(table, target, features, family="linear"):
+    """Each category's reference is its first level, as it is for the peers."""
+    import statsmodels.formula.api as smf
     from glum import GeneralizedLinearRegressor
 
-    _, y, frame = _table(1_000_000, 5)
-    levels = [f"level {place:03}" for place in range(1000)]
-    table = frame.to_pandas()
-    table["site"] = pd.Categorical.from_codes(np.random.default_rng(1).integers(1000, size=len(y)), levels)
-    peer = _fitted(GeneralizedLinearRegressor(alpha=0, drop_first=True), table.drop(columns="y"), y)
-    return Race(_with_table(table, "y", reference={"site": levels[0]}), {"glum": peer}, _agree(1e-6))
+    table = table.select(*features, target)
+    texts = [name for name in features if table[name].dtype == pl.String]
+    first = {name: table.drop_nulls()[name].min() for name in texts}
+
+    def glum():
+        rows = table.drop_nulls().to_pandas().astype(dict.fromkeys(texts, "category"))
+        peer = GeneralizedLinearRegressor(family=family.replace("linear", "normal"), alpha=0, drop_first=True)
+        return _fitted(peer, rows[features], rows[target])()
+
+    def statsmodels():
+        formula = f"{target} ~ " + " + ".join(f"Q({name!r})" for name in features)
+        fit = smf.ols if family == "linear" else smf.poisson
+        found = fit(formula, table.to_pandas()).fit(disp=0)
+        return found.params, found.bse, found.pvalues, found.conf_int()
+
+    def agree(ours, theirs):
+        assert_allclose(np.sort(ours[0]), np.sort(theirs[0]), rtol=1e-3, atol=1e-3)
+
+    peers = {"glum": glum} | ({"statsmodels": statsmodels} if len(table) < 10_000 else {})
+    return Race(_with_table(table, target, features=features, family=family, reference=first), peers, agree)
+
+
+@case("regress least squares, many-level text", 2, "1M × 5 and 1,000 levels, Polars")
+def many_levels():
+    frame = _table(1_000_000, 5)[2]
+    sites = pl.Series(np.random.default_rng(1).integers(1000, size=len(frame))).cast(pl.String)
+    return _with_text(frame.with_columns(site=sites), "y", [*frame.columns[:-1], "site"])
+
+
+REAL_MODELS = {
+    "flights": ("arr_delay", ["dep_delay", "distance", "hour", "temp", "carrier", "origin", "dest"]),
+    "ames": ("price", ["area", "Lot.Area", "Year.Built", "Overall.Qual", "Neighborhood", "Bldg.Type"]),
+    "nmes": ("visits", ["age", "chronic", "school", "health", "gender", "insurance", "region"], "poisson"),
+}
+for _name, _model in REAL_MODELS.items():
+    case(f"regress, {_name}", 2, f"{len(_model[1])} features with text, Polars")(
+        lambda name=_name: _with_text(real_table(name), *REAL_MODELS[name])
+    )
+
+
+@case("regress with a formula", 2, "200k rows, a spline and an interaction, pandas")
+def formula():
+    import formulaic
+    import statsmodels.api as sm
+
+    table, right = _table(200_000, 3)[2].to_pandas(), "bs(x0, df=5) + x1 * x2"
+
+    def peer():
+        found = sm.OLS(table["y"], formulaic.model_matrix(right, table)).fit()
+        return found.params, found.bse, found.pvalues, found.conf_int()
+
+    return Race(_with_table(table, "y", formula=right), {"formulaic and statsmodels": peer}, _agree(1e-7))
 
 
 def _cross_validated(frame, estimator, x, y, tolerance, **options):
@@ -199,11 +273,11 @@ def elastic_net():
     return _cross_validated(frame, ElasticNetCV(cv=5, n_jobs=-1), x, y, 2e-3, penalty="elasticnet")
 
 
-@case("regress ridge, cross-validated", 2, "200k × 100")
+@case("regress ridge, cross-validated", 2, "50k × 100")
 def ridge():
     from sklearn.linear_model import RidgeCV
 
-    x, y, frame = _table(200_000, 100)
+    x, y, frame = _table(50_000, 100)
     return _cross_validated(
         frame, RidgeCV(len(y) * np.geomspace(1e-5, 1e3, 100)), x, y, 2e-3, penalty="ridge"
     )
@@ -229,17 +303,61 @@ def logistic_ridge():
     return _cross_validated(frame, peer, x, y, 1e-2, penalty="ridge")
 
 
-@case("predict", 2, "1M × 50")
-def predict():
+@case("regress ridge, wide", 2, "2,000 × 2,000, NumPy")
+def wide_ridge():
+    from sklearn.linear_model import Ridge
+
+    table = normal(2000, 2000)
+    return Race(
+        lambda: (cv.regress(table, "x1999", penalty="ridge", alpha=0.1, standardize=False).estimate,),
+        {"scikit-learn": _on_rows(Ridge(0.1 * len(table)), table)},
+        _agree(1e-7),
+    )
+
+
+def _prediction(table):
+    """From a model of all the table's columns, fitted on other rows."""
+    import statsmodels.api as sm
     from sklearn.linear_model import LinearRegression
 
-    _, y, frame = _table(1_000_000, 50)
-    features = frame.drop("y").to_pandas()
-    model, peer = cv.regress(frame[:1000], "y"), LinearRegression().fit(features[:1000], y[:1000])
-    values = features.to_numpy()
-    return Race(
-        lambda: (model.predict(features),),
-        {"scikit-learn": lambda: (peer.predict(features),)},
-        _agree(1e-9),
-        floor=lambda: values @ peer.coef_,
+    names = column_names(table)
+    known = normal(3 * len(names), len(names) + 1)
+    model = cv.regress(known, f"x{len(names)}")
+    peer = LinearRegression().fit(known[:, :-1], known[:, -1])
+    values = np.asarray(as_numpy(table), np.float64)
+    peers = {"scikit-learn": lambda: peer.predict(as_numpy(table))}
+    if is_tiny(table) or np.isnan(values).any():
+        fitted = sm.OLS(known[:, -1], sm.add_constant(known[:, :-1])).fit()
+        peers = {"statsmodels": lambda: fitted.predict(sm.add_constant(table))}
+    agree = partial(assert_allclose, atol=_tolerance(table, 1e-6))
+    return Race(lambda: model.predict(table), peers, agree, floor=lambda: values @ peer.coef_)
+
+
+case("predict", 2, "1M × 50, pandas")(
+    lambda: _prediction(as_pandas(np.asfortranarray(normal(1_000_000, 50))))
+)
+on_shapes("predict", _prediction)
+
+
+def _after_a_fit(ours, theirs):
+    import statsmodels.api as sm
+
+    x, y, frame = _table(200_000, 20)
+    model, design = cv.regress(frame, "y"), sm.add_constant(x)
+    fitted = sm.OLS(y, design).fit()
+    peers = {"statsmodels": lambda: theirs(fitted, design)}
+    return Race(lambda: ours(model, frame), peers, partial(assert_allclose, rtol=1e-7, atol=1e-12))
+
+
+case("predict with intervals", 2, "200k × 20, Polars")(
+    lambda: _after_a_fit(
+        lambda model, frame: model.predict(frame, interval="prediction")[:, 1:],
+        lambda fitted, design: fitted.get_prediction(design).conf_int(obs=True),
     )
+)
+case("regress diagnostics", 2, "200k × 20, Polars")(
+    lambda: _after_a_fit(
+        lambda model, frame: model.diagnostics()["cook"],
+        lambda fitted, design: fitted.get_influence().cooks_distance[0],
+    )
+)
