@@ -102,3 +102,19 @@ def test_integers_that_floats_would_merge_never_give_a_number():
     assert cv.correlate(table).skipped == {"v": "an identifier"}
     with pytest.raises(cv.CovaryError, match="Subtract a common offset"):
         cv.correlate(table, columns=["v", "y"])
+
+
+def test_a_job_on_numbers_skips_a_key_whose_first_rows_repeat():
+    key = np.append(np.arange(300) % 5, np.arange(5, 20_000))
+    table = {"key": key, "grade": np.arange(len(key)) % 7, "size": np.sqrt(np.arange(len(key)))}
+    result = cv.correlate(table)
+    assert (result.columns, result.skipped) == (["grade", "size"], {"key": "an identifier"})
+
+
+def test_a_rough_kind_does_not_reach_a_later_profile(tmp_path):
+    pl.DataFrame({"age": np.arange(999) % 7, "size": np.arange(999) / 7}).write_parquet(
+        tmp_path / "t.parquet"
+    )
+    table = cv.scan(tmp_path / "t.parquet")
+    cv.correlate(table)
+    assert cv.profile(table).kinds == {"age": "discrete", "size": "continuous"}

@@ -21,6 +21,7 @@ from covary._data.stores import (
 from covary._numeric.arrays import Integers, Vector
 
 _NANOSECONDS_A_DAY = 86_400e9
+_SHORT = 1 << 14
 _VIEWABLE = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
 
 
@@ -80,7 +81,8 @@ class PolarsNumbers(Store):
         if dtype.is_temporal():
             return ArrayStore(part.to_numpy()).numbers(0, len(part))
         part = part if isinstance(dtype, pl.Float64) else part.cast(pl.Float64)
-        return (part.fill_null(np.nan) if part.null_count() else part).to_numpy()
+        # to_numpy fills gaps too, but slowly.
+        return (part.fill_null(np.nan) if len(part) > _SHORT and part.null_count() else part).to_numpy()
 
     def take(self, rows: Integers | slice) -> Store:
         return polars_store(self.series[rows])
@@ -112,18 +114,27 @@ class PolarsText(Store):
         return PolarsText(self.series[rows])
 
     @cached_property
-    def _distinct(self) -> pl.Series:
-        return self.series.unique().drop_nulls().cast(pl.String)
+    def _tally(self) -> list[pl.Series]:
+        """The distinct values and their counts, which cost less than a code for each row."""
+        present = self.series.drop_nulls() if self.series.null_count() else self.series
+        return present.value_counts().get_columns()
 
     def count_labels(self) -> tuple[int, int]:
-        return len(self.series) - self.series.null_count(), len(self._distinct)
+        return len(self.series) - self.series.null_count(), len(self._tally[0])
+
+    def levels(self) -> list[Level]:
+        return self._tally[0].to_list()
+
+    def level_counts(self) -> Integers:
+        return self._tally[1].to_numpy()
 
     def _encode(self) -> tuple[Integers, list[Level]]:
         if self.order:
             return used_labels(_codes(self.series), self.order)
-        levels = self._distinct
-        return _codes(self.series.cast(pl.String).cast(pl.Enum(levels))), levels.to_list()
+        enum = pl.Enum(self._tally[0].cast(pl.String))
+        return _codes(self.series.cast(pl.String).cast(enum)), self.levels()
 
 
 def _codes(enum: pl.Series) -> Integers:
-    return enum.to_physical().cast(pl.Int32).fill_null(GAP).to_numpy()
+    codes = enum.to_physical().cast(pl.Int32)
+    return (codes.fill_null(GAP) if codes.null_count() else codes).to_numpy()

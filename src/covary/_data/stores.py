@@ -46,6 +46,15 @@ class Store:
         codes, levels = self.labels
         return int(np.count_nonzero(codes >= 0)), len(levels)
 
+    def levels(self) -> list[Level]:
+        """The distinct values, in any order."""
+        return self.labels[1]
+
+    def level_counts(self) -> Integers:
+        """How many rows each of `levels` has."""
+        codes, levels = self.labels
+        return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(levels) + 1)[1:]
+
 
 class ArrayStore(Store):
     """A NumPy array of numbers, Booleans, datetimes or durations, with an optional mask of gaps."""
@@ -114,16 +123,16 @@ class LabelStore(Store):
     storage: Storage = "text"
 
     def __init__(self, codes: Integers, levels: Sequence[Level], order: tuple[Level, ...] = ()) -> None:
-        self.codes, self.levels, self.order = codes, levels, order
+        self.codes, self._levels, self.order = codes, levels, order
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def take(self, rows: Integers | slice) -> Store:
-        return LabelStore(self.codes[rows], self.levels, self.order)
+        return LabelStore(self.codes[rows], self._levels, self.order)
 
     def _encode(self) -> tuple[Integers, list[Level]]:
-        return used_labels(self.codes, self.levels)
+        return used_labels(self.codes, self._levels)
 
 
 class UnsupportedStore(Store):

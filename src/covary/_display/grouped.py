@@ -3,26 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from covary._data.column import Column
 from covary._display.blocks import Block, Heading, cell_text
-from covary._display.result import Result, Spec, Working
+from covary._display.result import Result, Spec, Working, least_exact
+from covary._engine.source import Source
 from covary.errors import CovaryError, listed, suggestion
 
 R = TypeVar("R", bound=Result)
 
 MOST_GROUPS = 10_000
 _MOST_SHOWN = 12
-
-
-def check_group_count(by: str, levels: int) -> None:
-    if levels > MOST_GROUPS:
-        raise CovaryError(
-            f"by={by!r} would make {levels:,} groups, and the limit is {MOST_GROUPS:,}. "
-            "Bin it first, with discretize."
-        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +27,17 @@ class Grouped(Result, Generic[R]):
     groups: dict[Any, R]
 
     _derived: ClassVar[tuple[str, ...]] = ("columns",)
+
+    @classmethod
+    def over(cls, source: Source, by: Column, work: Callable[[Source], R], skipped: dict[str, str]) -> Self:
+        if len(by.levels) > MOST_GROUPS:
+            raise CovaryError(
+                f"by={by.name!r} would make {len(by.levels):,} groups, and the limit is {MOST_GROUPS:,}. "
+                "Bin it first, with discretize."
+            )
+        results = source.each_group(by, work)
+        exactness = least_exact(result.exactness for result in results.values())
+        return cls(by.name, results, skipped=skipped, exactness=exactness, _library=source.library)
 
     @property
     def columns(self) -> list[str]:

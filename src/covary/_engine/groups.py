@@ -82,7 +82,7 @@ class _Group(ChunkedSource):
 
         return self._split.reduce({self._level: first}, self.names, "Reading")[self._level].rows
 
-    def _infer(self, declared: Mapping[str, Declared | None]) -> dict[str, Column]:
+    def _infer(self, declared: Mapping[str, Declared | None], roughly: bool = False) -> dict[str, Column]:
         return self._split.whole._infer(declared)
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:

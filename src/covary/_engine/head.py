@@ -48,7 +48,7 @@ def read_head(
 
 
 def first_labels(head: Batch, name: str) -> list[Level]:
-    return head.table.store(name).take(slice(head.start, head.stop)).labels[1]
+    return head.table.store(name).take(slice(head.start, head.stop)).levels()
 
 
 @kernel

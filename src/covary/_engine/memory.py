@@ -96,7 +96,14 @@ class MemorySource(Source):
             return used(unsorted[place], Distribution.of(values, row_weights))
 
         def from_codes(column: Column) -> T:
-            return used(column, kept.get(_key(column)) or Distribution.of_column(rows, column, row_weights))
+            return used(column, kept.get(_key(column)) or of_labels(column))
+
+        def of_labels(column: Column) -> Distribution:
+            if row_weights is not None:
+                return Distribution.of_column(rows, column, row_weights)
+            store = self.table.store(column.name)
+            counts = store.level_counts()
+            return Distribution.of_levels(column, store.levels(), counts, self.rows - int(counts.sum()))
 
         unsorted = [column for column in columns if not column.labelled and _key(column) not in kept]
         others = [column for column in columns if column.labelled or _key(column) in kept]
@@ -145,7 +152,7 @@ class MemorySource(Source):
             store = self.table.store(name)
             present, distinct = store.count_labels()
             examples = first_labels(self.head(), name) if 2 * distinct > present else []
-            return LabelFacts(present, distinct, examples, lambda: store.labels[1])
+            return LabelFacts(present, distinct, examples, store.levels)
 
         return threads.in_threads(facts, names, work=self._work(len(names)))
 

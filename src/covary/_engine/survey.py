@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from covary._data.column import Column, Columns, Level
 from covary._data.table import Batch
 from covary._summaries.distribution import Distribution
@@ -42,9 +40,8 @@ class Survey:
     def distribution(self, column: Column) -> Distribution:
         if not column.labelled:
             return self.numbers[column.name]
-        counts, seen = self.levels(column.name), self.labels[column.name]
-        tally = np.array([seen.missing, *(counts.get(level, 0) for level in column.levels)], dtype=np.float64)
-        return Distribution.of(np.append(np.nan, np.arange(len(column.levels))), tally)
+        counts = self.levels(column.name)
+        return Distribution.of_levels(column, counts, list(counts.values()), self.labels[column.name].missing)
 
 
 def look_at(batch: Batch, numbers: Columns, labels: Sequence[str]) -> Together:

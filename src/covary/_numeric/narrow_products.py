@@ -21,8 +21,8 @@ def row_products(values: Matrix) -> Matrix:
         or not values.flags.c_contiguous
     ):
         return np.dot(values, values.T)
-    lower = np.tril(weighted_products(values, None))
-    return lower + np.tril(lower, -1).T
+    lower, order = weighted_products(values, None), np.arange(len(values))
+    return np.where(order <= order[:, None], lower, lower.T)
 
 
 def weighted_products(values: Matrix, weights: Vector | None) -> Matrix:

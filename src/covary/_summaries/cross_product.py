@@ -58,7 +58,7 @@ class CrossProduct:
     @classmethod
     def in_place(cls, view: Array | None, unit: Vector) -> CrossProduct | None:
         """Straight from the caller's 2-D array, with one subtraction. None unless it is long and plain."""
-        if view is None or (rows := view.shape[1]) < max(_LONG_BATCH, 2 * len(view)) or (unit != 1).any():
+        if view is None or (rows := view.shape[1]) < _LONG_BATCH or (unit != 1).any():
             return None
         # A few spread rows put the origin near enough to the mean, and exactly on a constant.
         probe = view[:, :: rows // _PROBES].astype(np.float64)
@@ -69,7 +69,10 @@ class CrossProduct:
         offset = np.dot(centred, np.ones(rows)) / rows
         if not np.isfinite(offset).all():
             return None
-        scatter = row_products(centred) - rows * (offset[:, None] * offset)
+        if rows < 8 * len(view):  # Correcting the rows is then less work than correcting the products.
+            scatter = row_products(np.subtract(centred, offset[:, None], out=centred))
+        else:
+            scatter = row_products(centred) - rows * (offset[:, None] * offset)
         return cls(rows, float(rows), origin, offset, scatter, unit, np.zeros(len(unit), np.int64))
 
     @classmethod

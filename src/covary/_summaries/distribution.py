@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, Level
 from covary._data.kinds import unit_for
 from covary._data.table import Batch
 from covary._numeric import sorting
 from covary._numeric.arrays import Vector, read_only
 from covary._numeric.jit import kernel
 from covary._summaries.moments import Moments
+
+_THIS_AND_NEXT = np.array([[0.0], [1.0]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,19 @@ class Distribution:
         if not column.labelled:
             return cls.of(batch.numbers(column), weights)
         tally = np.bincount(batch.codes(column) + 1, weights, len(column.levels) + 1)
-        return cls.of(np.append(np.nan, np.arange(len(column.levels))), tally.astype(np.float64))
+        return cls._of_tally(tally[1:].astype(np.float64), float(tally[0]))
+
+    @classmethod
+    def of_levels(cls, column: Column, levels: Iterable[Level], counts: Any, missing: float) -> Distribution:
+        """Of a labelled column, from the counts of its levels in any order."""
+        places = np.fromiter(map(column.places.get, levels, repeat(len(column.levels))), np.intp)
+        return cls._of_tally(np.bincount(places, counts, len(column.levels) + 1)[:-1], float(missing))
+
+    @classmethod
+    def _of_tally(cls, tally: Vector, missing: float) -> Distribution:
+        (places,) = tally.nonzero()
+        values, counts = places.astype(np.float64), tally[places]
+        return cls(values, counts, missing, len(values), True, Moments.of(values, counts, 1.0))
 
     @property
     def n(self) -> float:
@@ -80,7 +96,7 @@ class Distribution:
             lower = self.values[ends.searchsorted(shares * total * (1 - 1e-12))]
             return lower / 2 + self.values[ends.searchsorted(shares * total * (1 + 1e-12), "right")] / 2
         fraction, row = np.modf(shares * (total - 1))
-        lower, upper = self.values[ends.searchsorted([row, row + 1], "right")]
+        lower, upper = self.values[ends.searchsorted(row + _THIS_AND_NEXT, "right")]
         return lower + 2 * fraction * (upper / 2 - lower / 2)
 
 

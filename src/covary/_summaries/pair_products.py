@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covary._numeric import threads
 from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
 from covary._numeric.jit import inlined, kernel, summing_kernel
 from covary._numeric.narrow_products import row_products
@@ -13,6 +14,7 @@ from covary._summaries.cross_product import NO_WEIGHTS, CrossProduct
 
 # A pair that keeps less of a column's spread than this is summed afresh, as subtraction would lose digits.
 _FRAGILE = 1e-3
+_CACHED_CELLS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +110,15 @@ class PairProducts:
     def correlation(self) -> Matrix:
         """NaN where either column is constant on the pair's rows."""
         left, right = (np.sqrt(np.where(s.squares > 0, s.squares, np.nan)) for s in (self.left, self.right))
-        r = left * right
-        np.divide(self.products, r, out=r)
-        return np.clip(r, -1, 1, out=r)
+        r = np.empty(self.products.shape)
+
+        def fill(span: tuple[int, int]) -> None:
+            rows = slice(*span)
+            part = np.multiply(left[rows], right[rows] if len(right) > 1 else right, out=r[rows])
+            np.divide(self.products[rows], part, out=part).clip(-1, 1, out=part)
+
+        threads.in_threads(fill, threads.spans(len(r), _CACHED_CELLS // r.shape[1] + 1))
+        return r
 
 
 def _rescale(block: Matrix, unit: Vector) -> None:
@@ -137,6 +145,9 @@ def _sum_pairs(block: Matrix, left: Integers, right: Integers, weights: Vector, 
                     x0, y0 = x0 + dx, y0 + dy
                     n, sx, sy, xx, yy, xy = _shared_sums(x, y, weights, x0, y0)
                     dx, dy = sx / n, sy / n
+                    # From within three sd of the means, the sums have lost under one digit.
+                    if n * dx * dx <= 0.9 * xx and n * dy * dy <= 0.9 * yy:
+                        break
                 sums[0, pair], sums[1, pair] = n, xy - n * dx * dy
                 sums[2, pair], sums[3, pair], sums[4, pair] = x0, dx, xx - n * dx * dx
                 sums[5, pair], sums[6, pair], sums[7, pair] = y0, dy, yy - n * dy * dy

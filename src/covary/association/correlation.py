@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of, positive_notes
 from covary._data.kinds import Kinds
-from covary._display.grouped import Grouped, check_group_count
-from covary._display.result import least_exact
+from covary._display.grouped import Grouped
 from covary._engine.choosing import Names, checked_names, choose, number_named
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, need_memory, open_source
@@ -29,6 +29,16 @@ from covary.association.spearman_sketch import sketched_spearman
 from covary.errors import check_between, check_choice, public
 
 METHODS = ("pearson", "spearman", "kendall")
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str
+    missing: str = "pairwise"
+    weights: Weights = UNWEIGHTED
+    given: Columns = ()
+    adjust: str = "holm"
+    confidence: float = 0.95
 
 
 @public
@@ -82,41 +92,41 @@ def correlate(
     used = choice.partners(target, "correlate with")
     if not target:
         pairwise.check_square_fits(len(used), 8)
-
-    def result_for(rows: Source) -> Correlations:
-        found = correlation_values(rows, used, target, method, missing, row_weights, held)
-        undefined = (
-            []
-            if held
-            else pairwise.undefined_notes(used, target, found.values, found.n, 2 * row_weights.are_counts)
-        )
-        return Correlations(
-            columns=names_of(used),
-            against=target.name if target else None,
-            matrix=found.values,
-            n=pairwise.as_counts(found.n) if row_weights.are_counts else found.n,
-            method=method,
-            given=names_of(held),
-            adjust=adjust,
-            confidence=confidence,
-            skipped=choice.skipped,
-            notes=[
-                *found.notes,
-                *undefined,
-                *positive_notes(with_against(used, target)),
-                *row_weights.notes(),
-            ],
-            exactness=found.exactness,
-            _library=source.library,
-            _evidence=Evidence(rows, with_against(used, target), missing, row_weights, found),
-        )
-
+    options = Options(method, missing, row_weights, held, adjust, confidence)
+    result_for = partial(correlations_of, used, target, options, choice.skipped)
     if groups is None:
         return result_for(source)
-    check_group_count(groups.name, len(groups.levels))
-    results = _adjusted_together(source.each_group(groups, result_for), adjust)
-    exactness = least_exact(result.exactness for result in results.values())
-    return Grouped(groups.name, results, skipped=choice.skipped, exactness=exactness, _library=source.library)
+    grouped = Grouped.over(source, groups, result_for, choice.skipped)
+    return replace(grouped, groups=_adjusted_together(grouped.groups, adjust))
+
+
+def correlations_of(
+    columns: Columns, against: Column | None, options: Options, skipped: dict[str, str], source: Source
+) -> Correlations:
+    weights, used = options.weights, with_against(columns, against)
+    found = correlation_values(
+        source, columns, against, options.method, options.missing, weights, options.given
+    )
+    undefined = (
+        []
+        if options.given
+        else pairwise.undefined_notes(columns, against, found.values, found.n, 2 * weights.are_counts)
+    )
+    return Correlations(
+        columns=names_of(columns),
+        against=against.name if against else None,
+        matrix=found.values,
+        n=pairwise.as_counts(found.n) if weights.are_counts else found.n,
+        method=options.method,
+        given=names_of(options.given),
+        adjust=options.adjust,
+        confidence=options.confidence,
+        skipped=skipped,
+        notes=[*found.notes, *undefined, *positive_notes(used), *weights.notes()],
+        exactness=found.exactness,
+        _library=source.library,
+        _evidence=Evidence(source, used, options.missing, weights, found),
+    )
 
 
 def correlation_values(
@@ -154,6 +164,6 @@ def correlation_values(
 
 
 def _adjusted_together(results: dict[Any, Correlations], adjust: str) -> dict[Any, Correlations]:
-    p = np.array([result.p[result._pairs()] for result in results.values()])
+    p = np.array([result.p[result._pairs] for result in results.values()])
     family = adjusted(p.ravel(), adjust).reshape(p.shape)
     return {level: replace(results[level], _adjusted=own) for level, own in zip(results, family, strict=True)}

@@ -115,7 +115,7 @@ class Correlations(PairResult):
             blocks.append(self._square(lambda r: fixed(r, 3)))
         if strongest := [self[pair] for pair in self._strongest_pairs(_MOST_PAIRS)]:
             blocks.append(self._pair_grid(strongest))
-        if (pairs := self.matrix[self._pairs()].size) > _MOST_PAIRS:
+        if (pairs := self.matrix[self._pairs].size) > _MOST_PAIRS:
             blocks.append(f"These are the {_MOST_PAIRS} strongest of {pairs:,} pairs.")
         return blocks
 

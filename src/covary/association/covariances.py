@@ -10,7 +10,7 @@ import numpy as np
 
 from covary._data.column import Column, Columns, names_of, positive_notes
 from covary._data.kinds import Kinds
-from covary._display.grouped import Grouped, check_group_count
+from covary._display.grouped import Grouped
 from covary._engine.choosing import Choice, Names, choose, number_named
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -81,11 +81,7 @@ def covariance(
         choice = Choice(others, choice.skipped)
     ddof = int(ddof) if row_weights.are_counts else 0
     result_for = partial(_covariances, choice, target, missing, ddof, row_weights, shrinking)
-    if groups is None:
-        return result_for(source)
-    check_group_count(groups.name, len(groups.levels))
-    results = source.each_group(groups, result_for)
-    return Grouped(groups.name, results, skipped=choice.skipped, _library=source.library)
+    return result_for(source) if groups is None else Grouped.over(source, groups, result_for, choice.skipped)
 
 
 def _covariances(

@@ -99,7 +99,7 @@ class Covariances(PairResult):
 
     def _strongest(self, most: int) -> Integers:
         """By correlation: the size of a covariance says more of the units than of the link."""
-        return np.argsort(-np.abs(self._standardised[self._pairs()]), kind="stable")[:most]
+        return np.argsort(-np.abs(self._standardised[self._pairs]), kind="stable")[:most]
 
     def _causes(self) -> list[str]:
         return [note for note in self.notes if note.startswith("NaN")]
@@ -111,7 +111,7 @@ class Covariances(PairResult):
             blocks.append(self._square(float))
         else:
             blocks.append(_pair_grid([self[pair] for pair in self._strongest_pairs(_MOST_SHOWN)]))
-            if (pairs := self.matrix[self._pairs()].size) > _MOST_SHOWN:
+            if (pairs := self.matrix[self._pairs].size) > _MOST_SHOWN:
                 blocks.append(f"These are the {_MOST_SHOWN} most closely linked of {pairs:,} pairs.")
         if self.definiteness != "undefined":
             is_indefinite = self.definiteness == "indefinite"

@@ -92,7 +92,7 @@ class Information(PairResult):
         ]
         if strongest := [self[pair] for pair in self._strongest_pairs(_MOST_ROWS)]:
             blocks.append(_pair_grid(strongest))
-        if (pairs := self.matrix[self._pairs()].size) > _MOST_ROWS:
+        if (pairs := self.matrix[self._pairs].size) > _MOST_ROWS:
             blocks.append(f"These are the {_MOST_ROWS} of {pairs:,} pairs that share most.")
         return blocks
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -157,6 +158,7 @@ class PairResult(Result):
             raise unknown_column(name, self.columns, "this result")
         return self.columns.index(name)
 
+    @cached_property
     def _pairs(self) -> Any:
         """The index of each pair, once, into the arrays."""
         return (
@@ -169,24 +171,24 @@ class PairResult(Result):
         names = np.array(self.columns, dtype=object)
         if self.against is not None:
             return names[which].tolist(), [self.against] * len(names[which])
-        first, second = self._pairs()
+        first, second = self._pairs
         return names[first[which]].tolist(), names[second[which]].tolist()
 
     def _over_pairs(self, compute: Callable[..., Vector], *arrays: Any) -> Array:
         """Apply a function once to each pair's values. The diagonal is NaN."""
-        pairs = self._pairs()
+        pairs = self._pairs
         values = compute(*(np.broadcast_to(array, self.matrix.shape)[pairs] for array in arrays))
         return laid_out(values, np.nan, len(self.columns), self.against is not None)
 
     def _strongest(self, most: int) -> Integers:
         """Places among `_pairs`, from the largest absolute value down."""
-        return np.argsort(-np.abs(self.matrix[self._pairs()]), kind="stable")[:most]
+        return np.argsort(-np.abs(self.matrix[self._pairs]), kind="stable")[:most]
 
     def _strongest_pairs(self, most: int) -> list[tuple[str, str]]:
         return list(zip(*self._pair_names(self._strongest(most)), strict=True))
 
     def _tidy_pairs(self, **arrays: Array) -> dict[str, Any]:
-        pairs = self._pairs()
+        pairs = self._pairs
         first, second = self._pair_names()
         return {"a": first, "b": second, **{name: array[pairs] for name, array in arrays.items()}}
 

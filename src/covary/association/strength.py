@@ -156,7 +156,7 @@ class Associations(PairResult):
             blocks.append(self._square(fixed))
         if strongest := self.strongest_grid(_MOST_PAIRS):
             blocks.append(strongest)
-        if (pairs := self.matrix[self._pairs()].size) > _MOST_PAIRS:
+        if (pairs := self.matrix[self._pairs].size) > _MOST_PAIRS:
             blocks.append(f"These are the {_MOST_PAIRS} strongest of {pairs:,} pairs.")
         return blocks
 

@@ -139,12 +139,13 @@ def tidy_profiles(profiles: Sequence[ColumnProfile]) -> dict[str, Any]:
     }
 
 
-def column_profile(column: Column, seen: Distribution, are_counts: bool = True) -> ColumnProfile:
+def column_profile(column: Column, seen: Distribution, are_counts: bool = True, **rest: Any) -> ColumnProfile:
     count = round if are_counts else float
     values: dict[str, Any] = {
         "n": count(seen.n),
         "missing": count(seen.missing),
         "distinct": round(seen.distinct),
+        **rest,
     }
     if not len(seen.values):
         return ColumnProfile(
@@ -163,7 +164,8 @@ def column_profile(column: Column, seen: Distribution, are_counts: bool = True) 
         values |= _statistics(column, positions, are_counts)
     if column.labelled or (column.kind in ("binary", "discrete", "constant") and not seen.rank_error):
         order = np.argsort(-seen.counts, kind="stable")[:_MOST_LEVELS]
-        top = [(_level(column, seen.values[place].item()), count(seen.counts[place])) for place in order]
+        top_counts = zip(seen.values[order].tolist(), seen.counts[order].tolist(), strict=True)
+        top = [(_level(column, value), count(rows)) for value, rows in top_counts]
         values |= {"top": top, "mode": top[0][0]}
     if column.kind == "binary" and column.labelled:
         values["positive"] = column.levels[1]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from covary._data.column import Column, Columns
 from covary._data.kinds import Kinds
 from covary._display.blocks import Block, Grid, Heading, percent
-from covary._display.grouped import Grouped, check_group_count
+from covary._display.grouped import Grouped
 from covary._display.result import EXACT, Exactness, Result, Spec, least_exact
 from covary._engine.choosing import UNSUPPORTED, Names, checked_names
 from covary._engine.opening import Data, open_source
@@ -62,12 +63,8 @@ def profile(
         raise CovaryError("There is no column of numbers, text or dates to describe. Name one in columns=.")
     if columns is not None:
         used = [_with_statistics(source, column) for column in used]
-    if groups is None:
-        return profile_of(source, used, row_weights, skipped)
-    check_group_count(groups.name, len(groups.levels))
-    results = source.each_group(groups, lambda rows: profile_of(rows, used, row_weights, skipped))
-    exactness = least_exact(result.exactness for result in results.values())
-    return GroupedProfile(groups.name, results, skipped=skipped, exactness=exactness, _library=source.library)
+    result_for = partial(profile_of, columns=used, weights=row_weights, skipped=skipped)
+    return result_for(source) if groups is None else GroupedProfile.over(source, groups, result_for, skipped)
 
 
 def _with_statistics(source: Source, column: Column) -> Column:
@@ -78,10 +75,8 @@ def _with_statistics(source: Source, column: Column) -> Column:
 
 def profile_of(source: Source, columns: Columns, weights: Weights, skipped: dict[str, str]) -> Profile:
     def described(column: Column, seen: Distribution) -> ColumnProfile:
-        result = column_profile(column, seen, weights.are_counts)
-        if not seen.rank_error and source.library == "polars":
-            return result
-        return replace(result, exactness=_exactness(seen.rank_error), _library=source.library)
+        exactness = _exactness(seen.rank_error)
+        return column_profile(column, seen, weights.are_counts, exactness=exactness, _library=source.library)
 
     words = [column for column in columns if column.storage == "text" and not column.labelled]
     others = [column for column in columns if column.storage != "text" or column.labelled]
@@ -90,14 +85,14 @@ def profile_of(source: Source, columns: Columns, weights: Weights, skipped: dict
         words, source.label_facts([c.name for c in words]) if words else (), strict=True
     ):
         present, distinct = round(facts.present), round(facts.distinct)
-        is_estimate = facts.is_estimate
         found[column.name] = ColumnProfile(
             column.name,
             column.kind,
             present,
             source.rows - present,
             distinct,
-            exactness=_exactness(0, is_estimate),
+            exactness=_exactness(0, facts.is_estimate),
+            _library=source.library,
         )
     return Profile(
         source.rows,

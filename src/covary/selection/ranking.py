@@ -21,7 +21,7 @@ from covary._engine.weights import Weights
 from covary._numeric.arrays import Array, Vector
 from covary._numeric.inference import adjusted
 from covary.association import pairwise
-from covary.association.correlation import METHODS, correlate
+from covary.association.correlation import METHODS, Options, correlations_of
 from covary.association.entropy import Bins, information_of
 from covary.association.strength_method import FEWEST_ROWS, measure_strengths
 from covary.errors import CovaryError, check_choice, public, unknown_column
@@ -102,7 +102,7 @@ def _scores(
         notes += pairwise.undefined_notes(columns, target, found.strength, n, FEWEST_ROWS)
         return found.strength, found.p, n, notes, found.exactness
     if by in METHODS:
-        r = correlate(source, columns=names_of(columns), against=target.name, method=by)
+        r = correlations_of(columns, target, Options(by), {}, source)
         return r.matrix, r.p, r.n, r.notes, r.exactness
     shared = information_of(source, columns, target, {}, bins, "frequency", 2, Weights())
     return (
@@ -138,7 +138,7 @@ class Ranking(Result):
         return cls(
             target,
             by,
-            [names[k] for k in order],
+            [names[k] for k in order.tolist()],
             scores[order],
             p[order],
             adjusted(p)[order],
