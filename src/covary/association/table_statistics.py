@@ -13,7 +13,8 @@ from covary._numeric.jit import kernel
 from covary._summaries.counts import PairCounts
 
 _PLENTY = 8.0  # From this expected count up, a series replaces the sum over a cell's possible counts.
-_K_LOG_K = np.append(0.0, np.arange(1, 64) * np.log(np.arange(1, 64)))
+_LOGS = np.append(0.0, np.log(np.arange(1, 512)))
+_K_LOG_K = np.arange(64) * _LOGS[:64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +39,17 @@ class TableStatistics:
         out, margins = np.zeros((15, len(shapes))), np.zeros(sizes.sum())
         scratch = np.zeros((3, sizes.max()))
         _describe(shapes, tables.starts, tables.counts, tables.cells, margins, *scratch[:2], out)
-        n, information, chi2 = out[:3]
+        n, joint_entropy, chi2 = out[:3]
         entropy, levels, largest_share, between, spread, chance = out[3:].reshape(6, 2, -1)
         if with_chance:
             _chance(shapes, margins, n, *scratch, chance)
         with np.errstate(divide="ignore", invalid="ignore"):
+            chi2 = np.maximum(chi2, 0)
+            # Information never exceeds χ²/n, so rounding leaves none in an independent table.
+            information = np.where(n > 0, np.clip(entropy.sum(axis=0) - joint_entropy, 0, chi2 / n), 0)
             rank_share = np.where(n > 0, between / spread[::-1], 0)
             chance[1] *= (1 - 1 / levels[0]) * (1 - 1 / levels[1])
         chance = np.where((levels > 1).all(axis=0), chance, 0)
-        information, chi2 = np.maximum(information, 0), np.maximum(chi2, 0)
         return cls(n, information, chi2, entropy, levels, largest_share, rank_share, chance)
 
     @classmethod
@@ -89,33 +92,37 @@ def _describe(
         height, width, first = shapes[pair, 0], shapes[pair, 1], starts[pair]
         totals = margins[end:]
         end += height + width
-        n = information = chi2 = 0.0
+        n = log_n = joint = chi2 = 0.0
         # The first visit adds up the margins, and the second compares each cell with them.
         for visit in range(2):
-            below = 0.0
+            below, stop = 0.0, first
             for level in range(visit * (height + width)):
                 below = 0.0 if level == height else below
                 ranks[level], rank_sums[level] = 2 * below + totals[level] - n, 0.0
                 below += totals[level]
-            i = row_start = 0
-            for place in range(starts[pair + 1] - first):
-                cell, count = cells[place] if len(cells) else place, counts[first + place]
-                while cell >= row_start + width:
-                    i, row_start = i + 1, row_start + width
-                j = height + cell - row_start
-                if count == 0 or i == 0 or j == height:
-                    continue
-                if visit == 0:
-                    totals[i] += count
-                    totals[j] += count
-                    n += count
+            for i in range(height):
+                start, stop = stop, stop if len(cells) else stop + width
+                while stop < len(cells) and cells[stop] < (i + 1) * width:
+                    stop += 1
+                total, rank, along = totals[i], ranks[i], 0.0
+                for place in range(start, stop if i and (total or not visit) else start):
+                    column = cells[np.uint64(place)] - i * width if len(cells) else place - start
+                    j, count = np.uint64(height + column), counts[np.uint64(place)] if column else 0.0
+                    if not visit:
+                        totals[j] += count
+                        along += count
+                        continue
+                    is_listed = count < len(_LOGS) and count == int(count)
+                    joint += count * (_LOGS[np.uint64(count)] - log_n if is_listed else math.log(count / n))
+                    chi2 += count * (count / total * n / (totals[j] if count else 1.0) - 1)
+                    rank_sums[j] += count * rank
+                    along += count * ranks[j]
+                if visit:
+                    rank_sums[i] = along
                 else:
-                    ratio = count / totals[i] * n / totals[j]
-                    information += count * math.log(ratio)
-                    chi2 += count * (ratio - 1)
-                    rank_sums[i] += count * ranks[j]
-                    rank_sums[j] += count * ranks[i]
-        out[0, pair], out[1, pair], out[2, pair] = n, information / n if n else 0.0, chi2
+                    totals[i], n = along, n + along
+            log_n = math.log(n)
+        out[0, pair], out[1, pair], out[2, pair] = n, -joint / n, chi2
         for level in range(height + width):
             total, side = totals[level], level >= height
             if total > 0:
