@@ -23,6 +23,11 @@ def levels(rows, columns, count=10):
     return np.random.default_rng(rows + columns).integers(0, count, (rows, columns))
 
 
+def many_levels():
+    codes = levels(300_000, 6, 50_000)
+    return pl.DataFrame(codes).select(pl.format("level {}", pl.nth(k)).alias(f"x{k}") for k in range(6))
+
+
 def real_table(name):
     return pl.read_parquet(FOLDER / "tables" / f"{name}.parquet")
 

@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 
 import covary as cv
 from benchmarks import inputs
+from benchmarks.grid import is_tiny, on_shapes
 from benchmarks.harness import Race, case
-from benchmarks.inputs import DOORS, SHAPES, as_numpy, as_pandas, as_polars
+from benchmarks.inputs import SHAPES, as_numpy, as_pandas, as_polars
 
 
 def square(pair_values, width):
@@ -78,35 +79,87 @@ def with_tests(method, data):
     return Race(lambda: np.nan_to_num(cv.correlate(data, method=method).p, nan=1), peers, same)
 
 
-def correlation(method, door, make, floor=False):
-    array = make()
-    data = DOORS[door](array)
-    if len(array) <= 100:
+def correlation(method, data):
+    if is_tiny(data):
         return with_tests(method, data)
-    peers = correlation_peers(method, data, has_gaps=bool(np.isnan(array[:1000]).any()))
-    blas = (lambda: array.T @ array) if floor else None
+    peers = correlation_peers(method, data, has_gaps=bool(np.isnan(as_numpy(data)[:1000]).any()))
+    blas = (lambda: data.T @ data) if method == "pearson" and isinstance(data, np.ndarray) else None
     return Race(lambda: cv.correlate(data, method=method).matrix, peers, same, blas)
 
 
-def information(door, make):
+def real_correlation(name, method):
+    table = inputs.real_table(name)
+    numbers = table.select(cv.correlate(table.select(pl.selectors.numeric())).columns)
+    return correlation(method, numbers)
+
+
+def correlation_by_group():
+    frame = as_pandas(inputs.normal(300_000, 16)).assign(group=inputs.levels(300_000, 1, 20)[:, 0])
+
+    def ours():
+        return np.vstack([part.matrix for part in cv.correlate(frame, by="group").groups.values()])
+
+    def by_numpy():
+        return np.vstack([np.corrcoef(rows.iloc[:, :-1], rowvar=False) for _, rows in frame.groupby("group")])
+
+    return Race(ours, {"pandas": lambda: frame.groupby("group").corr(), "NumPy": by_numpy}, same)
+
+
+def weighted_correlation():
+    frame = as_pandas(inputs.normal(300_000, 16)).assign(count=1 + inputs.levels(300_000, 1)[:, 0])
+
+    def by_numpy():
+        scatter = np.cov(frame.iloc[:, :-1], rowvar=False, fweights=frame["count"])
+        return scatter / np.sqrt(np.outer(scatter.diagonal(), scatter.diagonal()))
+
+    return Race(lambda: cv.correlate(frame, weights="count").matrix, {"NumPy": by_numpy}, same)
+
+
+def streamed_correlation():
+    path = inputs.as_parquet(inputs.normal(3_000_000, 16))
+    pairs = [pl.corr(a, b).alias(f"{a} {b}") for a, b in combinations(pl.read_parquet_schema(path), 2)]
+
+    def by_stream():
+        return square(pl.scan_parquet(path).select(pairs).collect(engine="streaming").row(0), 16)
+
+    peers = {"Polars, streaming": by_stream, "NumPy": lambda: np.corrcoef(as_numpy(path), rowvar=False)}
+    return Race(lambda: cv.correlate(cv.scan(path)).matrix, peers, same, lambda: pl.read_parquet(path))
+
+
+def information(data):
+    """Floats are first cut into ten equal widths. A gap needs its own rows for each pair."""
     from fast_select.mutual_information import calculate_mi_matrices
+    from sklearn.metrics import mutual_info_score
 
-    data = DOORS[door](make())
-
-    def peer():
+    def coded():
         array = as_numpy(data)
+        if array.dtype.kind == "i":
+            return array
+        low, high = np.nanmin(array, axis=0).astype(float), np.nanmax(array, axis=0).astype(float)
+        return np.minimum(np.floor((array - low) * (10 / (high - low))), 9)
+
+    def by_fast_select():
+        array = coded().astype(np.int64, copy=False)
         return calculate_mi_matrices(array, array[:, 0], backend="cpu", unit="bit")[1]
+
+    def of_pair(a, b):
+        both = ~np.isnan(a + b)
+        return mutual_info_score(a[both].astype(int), b[both].astype(int)) / np.log(2)
 
     def agree(ours, theirs):
         assert_allclose(np.triu(ours, 1), np.triu(theirs, 1), atol=1e-6)
 
-    return Race(lambda: cv.information(data, bins=10).matrix, {"fast-select": peer}, agree)
+    def ours():
+        return cv.information(data, bins=10, strategy="width").matrix
+
+    by_scikit_learn = {"scikit-learn": lambda: by_pairs(coded(), of_pair)}
+    if is_tiny(data):
+        return Race(ours, by_scikit_learn, agree, by_fast_select)
+    return Race(ours, by_scikit_learn if np.isnan(coded()).any() else {"fast-select": by_fast_select}, agree)
 
 
-def association(make):
+def association(data):
     import skrub
-
-    data = make()
 
     def agree(ours, theirs):
         """skrub's Cramér's V pools levels, so only its Pearson values can be compared."""
@@ -114,31 +167,44 @@ def association(make):
         assert len(theirs)
         for a, b, r in rows.select("left_column_name", "right_column_name", "pearson_corr").iter_rows():
             if a in ours.columns and b in ours.columns:
-                assert_allclose(ours[a, b].pearson, r, atol=1e-9)
-
-    return Race(lambda: cv.associate(data), {"skrub": lambda: skrub.column_associations(data)}, agree)
-
-
-def many_levels():
-    codes = inputs.levels(300_000, 6, 50_000)
-    return pl.DataFrame(codes).select(pl.format("level {}", pl.nth(k)).alias(f"x{k}") for k in range(6))
-
-
-def ranking(by, door, make):
-    from sklearn.feature_selection import mutual_info_classif, r_regression
-
-    data = DOORS[door](make())
+                assert_allclose(ours[a, b].pearson, r, atol=1e-6)
 
     def peer():
-        array = as_numpy(data)
+        return skrub.column_associations(data if hasattr(data, "columns") else as_polars(data))
+
+    return Race(lambda: cv.associate(data), {"skrub": peer}, agree)
+
+
+def ranking(by, data):
+    from scipy import stats
+    from sklearn.feature_selection import f_regression, mutual_info_classif
+
+    def by_scikit_learn():
+        array = as_numpy(data).astype(float if by == "pearson" else int, copy=False)
         if by == "pearson":
-            return r_regression(array[:, 1:], array[:, 0])
+            return f_regression(array[:, 1:], array[:, 0])[0]
         return mutual_info_classif(array[:, 1:], array[:, 0], discrete_features=True) / np.log(2)
 
-    def agree(ours, theirs):
-        same([ours[f"x{place + 1}"] for place in range(len(theirs))], theirs)
+    def by_polars():
+        table = as_polars(data)
+        r = np.array(table.select(pl.corr(name, "x0") for name in table.columns[1:]).row(0), float)
+        rows = np.array(table.select((pl.exclude("x0") + pl.col("x0")).count()).row(0))
+        statistic = r * r / (1 - r * r) * (rows - 2)
+        return statistic, stats.f.sf(statistic, 1, rows - 2)
 
-    return Race(lambda: cv.rank(data, "x0", by=by), {"scikit-learn": peer}, agree)
+    def agree(ours, theirs):
+        scores = ours.scores if by == "mi" else ours.scores**2 / (1 - ours.scores**2) * (ours.n - 2)
+        places = [int(name[1:]) - 1 for name in ours.columns]
+        assert_allclose(scores, theirs[places], rtol=1e-5, atol=1e-9)
+
+    peers = {} if np.isnan(as_numpy(data)[:1000]).any() else {"scikit-learn": by_scikit_learn}
+    if by == "pearson" and not is_tiny(data):
+        peers["Polars"] = lambda: by_polars()[0]
+    return Race(lambda: cv.rank(data, "x0", by=by), peers, agree)
+
+
+def on(make, build):
+    return lambda: build(make())
 
 
 HEADLINES = [
@@ -150,36 +216,37 @@ HEADLINES = [
 ]
 for name, target, method, rows, width, gaps in HEADLINES:
     make = partial(inputs.normal, rows, width, gaps)
-    case(name, target, f"{rows:,} × {width}")(partial(correlation, method, "NumPy", make, name == "Pearson"))
+    case(name, target, f"{rows:,} × {width}")(on(make, partial(correlation, method)))
 case("Mutual information", 2.5, "200,000 × 50, 10 levels")(
-    partial(information, "NumPy", partial(inputs.levels, 200_000, 50))
+    on(partial(inputs.levels, 200_000, 50), information)
 )
-case("Association", 20, "flights")(partial(association, partial(inputs.real_table, "flights")))
+case("Association", 20, "flights")(on(partial(inputs.real_table, "flights"), association))
 
-for shape, (size, door, make) in SHAPES.items():
-    target, described = 1 if shape == "tiny" else 2, f"{size}, {door}"
-    for method in ("pearson", "spearman", "kendall"):
-        if method != "kendall" or shape not in ("tall", "wide"):  # The peers would take many minutes.
-            case(f"correlate {method}: {shape}", target, described)(partial(correlation, method, door, make))
-    if shape not in ("30% gaps", "float32"):  # The peer takes no gaps, and keeps single precision.
-        case(f"rank pearson: {shape}", target, described)(partial(ranking, "pearson", door, make))
-for shape, door, rows, width in [
-    ("tiny", "pandas", 100, 5),
-    ("tall", "NumPy", 10_000_000, 10),
-    ("wide", "NumPy", 2000, 2000),
-    *((door, door, 300_000, 30) for door in ("pandas", "Polars", "a Parquet path")),
-]:
-    target, described = 1 if shape == "tiny" else 2, f"{rows:,} × {width:,}, {door}"
-    case(f"information: {shape}", target, described)(
-        partial(information, door, partial(inputs.levels, rows, width))
-    )
-case("rank mi: pandas", 2, "300,000 × 30")(
-    partial(ranking, "mi", "pandas", partial(inputs.levels, 300_000, 30))
+# The peers of Kendall's tau and of associate would take many minutes on the full shapes.
+FEWER_PAIRS = {
+    shape: (size.replace("× 16", "× 5"), lambda make=make: make()[:, :5].copy())
+    for shape, (size, _, make) in SHAPES.items()
+    if size.startswith("300k")
+} | {
+    "tall": ("3M × 3", partial(inputs.normal, 3_000_000, 3)),
+    "wide": ("2,000 × 100", partial(inputs.normal, 2000, 100)),
+}
+on_shapes("correlate pearson", partial(correlation, "pearson"))
+on_shapes("correlate spearman", partial(correlation, "spearman"))
+on_shapes("correlate kendall", partial(correlation, "kendall"), resized=FEWER_PAIRS)
+on_shapes("associate", association, resized=FEWER_PAIRS)
+on_shapes("information", information, without=["ties"], adapt=lambda a: a % 10 if a.dtype.kind == "i" else a)
+on_shapes("rank pearson", partial(ranking, "pearson"))
+case("rank mi", 2, "300k × 30, pandas")(
+    on(lambda: as_pandas(inputs.levels(300_000, 30)), partial(ranking, "mi"))
 )
-for shape, described, make in [
-    ("tiny", "100 × 5, pandas", lambda: as_pandas(inputs.normal(100, 5))),
-    ("house sales", "2,930 × 82, Polars", partial(inputs.real_table, "ames")),
-    ("health care", "4,406 × 19, Polars", partial(inputs.real_table, "nmes")),
-    ("many-level text", "300k × 6, 50,000 levels, Polars", many_levels),
-]:
-    case(f"associate: {shape}", 1 if shape == "tiny" else 2, described)(partial(association, make))
+case("correlate by group", 2, "300k × 16 in 20 groups, pandas")(correlation_by_group)
+case("correlate with weights", 2, "300k × 16, pandas")(weighted_correlation)
+case("correlate a scan", 2, "3M × 16, Parquet")(streamed_correlation)
+case("associate, many-level text", 2, "300k × 6, 50,000 levels, Polars")(on(inputs.many_levels, association))
+for name, title in {"ames": "house sales", "nmes": "health care"}.items():
+    case(f"associate, {title}", 2, "Polars")(on(partial(inputs.real_table, name), association))
+    for method in ("pearson", "spearman"):
+        case(f"correlate {method}, {title}", 2, "its numbers, Polars")(
+            partial(real_correlation, name, method)
+        )

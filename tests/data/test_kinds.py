@@ -1,6 +1,7 @@
 import datetime
 
 import numpy as np
+import polars as pl
 import pytest
 
 import covary as cv
