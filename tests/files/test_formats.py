@@ -7,10 +7,12 @@ import sys
 import zipfile
 from datetime import date, datetime, time
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
 
+import covary as cv
 from covary import CovaryError
 from covary._data.files import limits, read_table
 
@@ -205,3 +207,43 @@ def test_missing_applies_to_parquet(read):
         "name": ["Ann", None],
         "x": [None, None],
     }
+
+
+def test_no_json_value_is_lost_to_a_clash_of_names(read):
+    assert read('[{"a": {"b": 1}, "a.b": 2}]')[0] == {"a.b": [1], "a.b_2": [2]}
+    table, _ = read('{"columns": ["a", "a"], "data": [[1, 2], [3, 4, 5]]}')
+    assert table == {"a": [1, 3], "a_2": [2, 4], "column_3": [None, 5]}
+
+
+def test_json_values_that_polars_cannot_hold_are_kept(read):
+    table, _ = read(
+        '[{"a": 12345678901234567890123, "b": "x\\ud800", "c": NaN, "d": {"e": 1}}, {"c": 0.5, "d": 7}]'
+    )
+    assert table == {
+        "a": ["12345678901234567890123", None],
+        "b": ["x?", None],
+        "c": [None, 0.5],
+        "d.e": [1, None],
+        "d": [None, 7],
+    }
+
+
+def _sizes():
+    size = pd.Categorical(["M", "L", "S", "M"], ["S", "unused", "M", "L"], ordered=True)
+    return pd.DataFrame({"size": size, "ward": pd.Categorical(list("bacb")), "x": [2, 3, 1, 2]})
+
+
+@pytest.mark.parametrize("writer", ["to_parquet", "to_feather"])
+@pytest.mark.parametrize("door", [str, cv.scan])
+def test_ordered_categories_keep_their_order(tmp_path, writer, door):
+    getattr(_sizes(), writer)(path := tmp_path / "sizes")
+    assert cv.read(path).schema["size"] == pl.Enum(["S", "unused", "M", "L"])
+    assert [cv.profile(door(path))[name].kind for name in ("size", "ward")] == ["ordinal", "nominal"]
+    assert cv.correlate(door(path), method="spearman")["size", "x"].r == pytest.approx(1)
+
+
+def test_an_order_that_cannot_be_read_without_pyarrow_is_warned_of(tmp_path, monkeypatch):
+    _sizes().to_parquet(path := tmp_path / "sizes")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.warns(cv.CovaryWarning, match="only PyArrow"):
+        assert cv.read(path)["size"].to_list() == ["M", "L", "S", "M"]

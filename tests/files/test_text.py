@@ -139,9 +139,19 @@ def test_a_leading_zero_deep_in_a_large_file_makes_a_code(read):
     assert read(f"zip,n\n{rows}01234,6\n{rows}")[0]["zip"][30_000] == "01234"
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32"])
-def test_a_rare_wide_encoding_must_be_named(read, encoding):
-    content = "town,n\nBern,1\nZürich,2\n".encode(encoding)
-    with pytest.raises(CovaryError, match="encoding="):
-        read(content)
-    assert read(content, encoding=encoding)[0]["town"] == ["Bern", "Zürich"]
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_encodings_are_read_whatever_their_bytes_look_like(read, encoding):
+    towns = ["Bern", "Ørsted", "Überlingen", "Århus 🙂"]
+    assert (
+        read("".join(f"{town},1\n" for town in ["town", *towns]).encode(encoding), header=1)[0]["town"]
+        == towns
+    )
+
+
+def test_a_late_byte_that_is_not_utf8_is_refused_by_line(read):
+    with pytest.raises(CovaryError, match="Line 30002 is not utf-8"):
+        read(("town,n\n" + "Zürich,1\n" * 30_000).encode() + b"Z\xfcrich,2\n")
+
+
+def test_one_long_line_of_utf8_is_not_cut_within_a_character(read):
+    assert read('[{"a": "' + "東" * 200_000 + '"}]')[0] == {"a": ["東" * 200_000]}

@@ -49,14 +49,14 @@ def _has_only_decimal_commas(lines: Sequence[str]) -> bool:
 
 def with_prose_joined(head: list[Row]) -> list[Row]:
     """Make one cell of each sentence above the table, whose words would pass for names."""
-    widths = Counter(len(row.cells) for row in head if values_in(" ".join(row.cells)))
+    values = [values_in(" ".join(row.cells)) for row in head]
+    widths = Counter(len(row.cells) for row in itertools.compress(head, values))
     if not widths:
         return head
     width = widths.most_common(1)[0][0]
-    usual = sorted(values_in(" ".join(row.cells)) for row in head if len(row.cells) == width)[
-        widths[width] // 2
-    ]
-    fits = [len(row.cells) == width and 2 * values_in(" ".join(row.cells)) > usual for row in head]
+    counts = [count if len(row.cells) == width else -1 for row, count in zip(head, values, strict=True)]
+    usual = sorted(count for count in counts if count >= 0)[widths[width] // 2]
+    fits = [2 * count > usual for count in counts]
     top = start = next((place for place in range(len(head)) if all(fits[place : place + 3])), 0)
     for place in range(start - 1, max(start - 5, -1), -1):
         cells = [cell for cell in head[place].cells if cell != "#"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from covary._data.files.dates import as_stamp
-from covary._data.files.numbers import INFINITIES, UNITS, as_number
+from covary._data.files.numbers import INFINITIES, PLAIN, UNITS, as_number
 
 Kind = Literal["blank", "marker", "number", "date", "word"]
 
@@ -59,7 +59,7 @@ def is_marker(cell: str) -> bool:
 def kind_of(cell: str) -> Kind:
     if not cell:
         return "blank"
-    if as_number(cell) or cell.lower() in INFINITIES:
+    if PLAIN.fullmatch(cell) or as_number(cell) or cell.lower() in INFINITIES:
         return "number"
     return "marker" if is_marker(cell) else "date" if as_stamp(cell) else "word"
 

@@ -40,9 +40,10 @@ _UTC = re.compile(r" ?(Z|UTC|GMT|\+00(:?00)?)")
 # These parse faster than they are looked up among the cells already seen.
 _QUICK = re.compile(r"%Y-%m-%d(?!.*(%#z|%\.f)).*")
 # Dropped before parsing: the rest of a month's name, and the ending of 1st.
-_FRILLS = (
+_FRILLS = re.compile(
     rf"(?i)\b({_MONTH})(?:(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b\.?|\.)|([0-9])(?:st|nd|rd|th)\b"
 )
+_HINT = re.compile(f"[0-9][-/.:][0-9]|(?:{_MONTH}).*[0-9]", re.IGNORECASE)
 _LONGEST = 60
 _FIRST_SHORT_YEAR = 1950
 
@@ -64,9 +65,9 @@ def _day_pattern(day: str) -> re.Pattern[str]:
 
 @functools.lru_cache(maxsize=1 << 14)
 def as_stamp(cell: str) -> Stamp | None:
-    if not (4 <= len(cell) < _LONGEST and re.search("[0-9][0-9]", cell)):
+    if not (4 <= len(cell) < _LONGEST and _HINT.search(cell)):
         return None
-    cell = re.sub(_FRILLS, r"\1\2", cell)
+    cell = _FRILLS.sub(r"\1\2", cell)
     clock = _CLOCK.fullmatch(cell)
     if clock is None:
         return _as_day(cell)
@@ -144,7 +145,7 @@ class Dates:
             tuple(sorted(spelling.replace("%1", first).replace("%2", second) for spelling in formats)),
             family,
             padded=any(cell != cell.strip() and as_stamp(cell.strip()) for cell in cells),
-            frilled=any(re.search(_FRILLS, cell) and as_stamp(cell.strip()) for cell in cells),
+            frilled=any(_FRILLS.search(cell) and as_stamp(cell.strip()) for cell in cells),
             nanoseconds=any(stamp.nanoseconds for stamp in stamps),
         )
 
@@ -153,7 +154,7 @@ class Dates:
         if self.padded:
             cells = cells.str.strip_chars()
         if self.frilled:
-            cells = cells.str.replace_all(_FRILLS, "${1}${2}")
+            cells = cells.str.replace_all(_FRILLS.pattern, "${1}${2}")
         if "%#z" in self.formats[0]:
             cells = cells.str.replace("(UTC|GMT)$", "Z")
         return pl.coalesce(self._in_format(cells, spelling) for spelling in self.formats)

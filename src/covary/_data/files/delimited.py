@@ -29,7 +29,6 @@ _IRREGULAR = re.compile(rf'\r(?!\n)|"(?<={_TEXT}"){_TEXT}')
 
 
 def read_delimited(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
-    """Raises UnicodeDecodeError if the source turns out not to be UTF-8."""
     if source.in_memory:
         check_memory(2 * source.size())
     with as_text(source) as text:
@@ -80,11 +79,11 @@ def _doubt_last_line(
     source: Source, splitter: Splitter, header: Header, options: ReadOptions, reading: Reading
 ) -> None:
     """A last line that is short and has no line end may have been cut off."""
-    last = "".join(source.last_lines()[-1:])
-    row, widths = (
-        Row(0, splitter.split(last)),
-        {len(row.cells) for row in header.body[:-1] if not row.is_blank()},
-    )
+    last = "".join(source.last_lines(1))
+    if not last:
+        return
+    row = Row(0, splitter.split(last))
+    widths = {len(other.cells) for other in header.body[:-1] if not other.is_blank()}
     is_short = len(widths) == 1 and len(row.cells) < min(widths) and '"' not in last
     if is_short and options.last_line is None and (header.shape.values(row) or len(row.cells) > 1):
         reading.doubts.append(

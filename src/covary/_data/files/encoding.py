@@ -8,45 +8,62 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+import chardet
+
 from covary._data.files.source import CHUNK, Source
 from covary.errors import CovaryError
 
-_SAMPLE_LINES = 1000
+_SAMPLE_WORDS = 1000
+_PARTING = rb",;\t0-9\x00"
+_WORD_BEYOND_ASCII = re.compile(rb"(?<![^%s])[^%s\x80-\xff]*+[\x80-\xff][^%s]*+" % ((_PARTING,) * 3))
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x9f]")
 
 
 def detected_encoding(source: Source) -> str:
-    import chardet
-
-    encoding = chardet.detect(_telling_bytes(source), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
-    if encoding is None:
+    found = chardet.detect(_sample(source), encoding_era=chardet.EncodingEra.MODERN_WEB)
+    if found["encoding"] is None:
         raise _binary()
-    return encoding
+    return found["encoding"].lower().removesuffix("-sig")
 
 
-def _telling_bytes(source: Source) -> bytes:
-    """The words that are not ASCII. A table's digits would drown its few accents."""
-    # Each chunk runs on to the end of its line, so that no character is cut in two.
-    chunks = (chunk + source.file.readline(CHUNK) for chunk in source.chunks())
+def _sample(source: Source) -> bytes:
+    """The words beyond ASCII: chardet reads only so far, and a table's digits would drown its few accents."""
+    start = source.rewound().read(2 * CHUNK)
+    if b"\0" in start and start.count(b"\0") > len(start) / 100:
+        return start  # Characters of several bytes each cannot be cut into words.
+    chunks = (chunk + source.file.readline() for chunk in source.chunks())
     lines = (line for chunk in chunks if not chunk.isascii() for line in chunk.splitlines())
-    accented = b",".join(itertools.islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
-    words = dict.fromkeys(word for word in re.split(rb"[,;\t0-9]", accented) if not word.isascii())
-    return b" ".join(words) + b"\n"
+    words = (word[0] for line in lines if not line.isascii() for word in _WORD_BEYOND_ASCII.finditer(line))
+    return b"".join(word + b" " for word in dict.fromkeys(itertools.islice(words, _SAMPLE_WORDS)))
 
 
 def as_utf8(source: Source, encoding: str) -> Source:
-    copy, decoder = source.emptied(), codecs.getincrementaldecoder(encoding)()
+    if encoding == "utf-8":
+        return source
+    copy = source.emptied()
+    copy.file.writelines(text.encode() for text in _decoded(source, encoding))
+    return copy
+
+
+def check_utf8(source: Source) -> None:
+    for _ in _decoded(source, "utf-8"):
+        pass
+
+
+def _decoded(source: Source, encoding: str) -> Iterator[str]:
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
     try:
         for chunk in source.chunks():
-            copy.file.write(decoder.decode(chunk).encode())
-        decoder.decode(b"", final=True)
+            yield decoder.decode(chunk)
+            line += chunk.count(b"\n")
+        chunk = b""
+        decoder.decode(chunk, final=True)
     except UnicodeError as error:
-        before = chunk[: getattr(error, "start", 0)]
-        line = 1 + sum(part.count(b"\n") for part in itertools.chain(copy.chunks(), [before]))
+        line += chunk.count(b"\n", 0, getattr(error, "start", 0))
         raise CovaryError(
             f"Line {line} is not {encoding} text: the file is truncated or in another encoding. "
-            "Name the right one with encoding=."
+            "Name the right one, as in encoding='cp1252'."
         ) from error
-    return copy
 
 
 @contextmanager
@@ -55,13 +72,15 @@ def as_text(source: Source) -> Iterator[IO[str]]:
     text = io.TextIOWrapper(source.rewound(), "utf-8-sig", newline="")
     try:
         yield text
+    except UnicodeDecodeError:
+        check_utf8(source)  # Names the line.
+        raise
     finally:
         text.detach()
 
 
 def check_is_text(start: str) -> None:
-    unprintable = sum(not (letter.isprintable() or letter.isspace()) for letter in start)
-    if start.startswith("%PDF") or unprintable > max(2, len(start) / 20):
+    if start.startswith("%PDF") or len(_CONTROL.findall(start)) > max(2, len(start) / 20):
         raise _binary()
     if re.match(r"\s*<(\?xml|!doctype|html|table)\b", start, re.IGNORECASE):
         raise CovaryError("The file is a web page or XML, not a table. Save the table as CSV or Excel.")

@@ -1,7 +1,7 @@
 """Find where the totals and footnotes below a table start."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from covary._data.files.cells import Row, kind_of
 from covary._data.files.record import Reading
@@ -16,12 +16,13 @@ _NOTE = re.compile(
 )
 
 
-def find_footer(
-    tail: list[Row], body: list[Row], shape: Shape, after_blank: set[int], reading: Reading
-) -> int | None:
-    """The footer's first line. `tail` and `body` are the last and the first rows that are not blank."""
+def find_footer(tail: Iterable[Row], body: list[Row], shape: Shape, reading: Reading) -> int | None:
+    """The footer's first line. `tail` is the last rows, from the end, and `body` the first."""
     run: list[Row] = []
-    for row in reversed(tail):
+    after_blank = set()
+    for row in (row for row in tail if row.filled):
+        if run and run[0].line > row.line + "".join(row.cells).count("\n") + 1:
+            after_blank.add(run[0].line)
         if row.line <= body[0].line or not (_is_sparse(row, shape) or may_be_total(row, shape)):
             break
         run.insert(0, row)

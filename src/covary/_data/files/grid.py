@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from covary._data.files.cells import Row, head_length
+from covary._data.files.cells import head_length
 from covary._data.files.header import Header, find_header
 from covary._data.files.limits import check_columns
 from covary._data.files.options import ReadOptions
 from covary._data.files.record import Reading
-from covary._data.files.rows import LINE, Rows, key
+from covary._data.files.rows import LINE, Rows, key, row_of
 from covary._data.files.shape import Shape
 from covary._data.files.source import Table
 from covary._data.files.table import build_table
@@ -20,7 +20,7 @@ def read_grid(
     check_columns(grid.width)
     grid = pl.DataFrame({key(place): cells for place, cells in enumerate(grid)}).with_row_index(LINE, 1)
     length = head_length(grid.width) + int(options.header or 0)
-    head = [Row(line, [cell or "" for cell in cells]) for line, *cells in grid.head(length).iter_rows()]
+    head = list(map(row_of, grid.head(length).rows()))
     if names is None:
         header = find_header(head, options, reading)
     else:

@@ -1,5 +1,7 @@
 """JSON records and JSON Lines."""
 
+import contextlib
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -11,13 +13,17 @@ import polars as pl
 from covary._data.files.encoding import as_text
 from covary._data.files.grid import read_grid
 from covary._data.files.limits import check_columns, check_memory
+from covary._data.files.names import unique_names
 from covary._data.files.options import ReadOptions
 from covary._data.files.record import Reading
+from covary._data.files.rows import key
 from covary._data.files.source import Source, Table
 from covary.errors import CovaryError, listed
 
 _SPACE = re.compile(r"\s*")
 _BYTES_PER_CHARACTER = 12
+_DEEPEST = 20
+_DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 
 
 def is_json(start: str) -> bool:
@@ -34,20 +40,16 @@ def read_json(source: Source, options: ReadOptions, reading: Reading) -> tuple[T
     are_lists = all(isinstance(record, list) for record in records)
     if not are_lists and not all(isinstance(record, dict) for record in records):
         raise CovaryError("The JSON is not a table. Give a list of records, or one record on each line.")
-    flat = [dict(_flattened(dict(enumerate(record)) if are_lists else record)) for record in records]
-    names = list(dict.fromkeys(name for record in flat for name in record))
+    names, columns = [], {}
+    for name, values in _columns([dict(enumerate(row)) for row in records] if are_lists else records):
+        columns[key(len(names))] = _as_text(values)
+        names.append(_whole(name).strip())
     if not names:
         raise CovaryError("The JSON is empty: it holds no records. Check the export that made it.")
-    check_columns(len(names))
-    check_memory(len(names) * len(flat) * 16)
-    grid = pl.DataFrame(
-        [pl.Series(str(place), [r.get(name) for r in flat], pl.String) for place, name in enumerate(names)]
-    )
     if are_lists:
-        return read_grid(grid, options, reading)
-    return read_grid(
-        grid, replace(options, last_line=options.last_line or len(flat)), reading, [n.strip() for n in names]
-    )
+        return read_grid(pl.DataFrame(columns), options, reading)
+    options = replace(options, last_line=options.last_line or len(records))
+    return read_grid(pl.DataFrame(columns), options, reading, names)
 
 
 def _documents(text: str) -> Iterator[Any]:
@@ -68,7 +70,9 @@ def _records(document: Any, reading: Reading) -> list[Any]:
         return document
     names, rows = document.get("columns"), document.get("data")
     if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
-        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+        blanks = [""] * (max(map(len, rows), default=0) - len(names))
+        names = unique_names([*map(str, names), *blanks])
+        return [dict(zip(names, row, strict=False)) for row in rows]
     lists = [
         name
         for name, part in document.items()
@@ -91,12 +95,37 @@ def _records(document: Any, reading: Reading) -> list[Any]:
     return [document]
 
 
-def _flattened(record: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
-    for name, value in record.items():
-        if isinstance(value, dict) and value:
-            yield from _flattened(value, f"{prefix}{name}.")
-        elif isinstance(value, str):
-            # JSON can spell half of a character, which no text can hold.
-            yield f"{prefix}{name}", value if value.isascii() else value.encode(errors="replace").decode()
-        else:
-            yield f"{prefix}{name}", None if value is None else json.dumps(value, ensure_ascii=False)
+def _columns(records: list[dict[Any, Any]], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each column's name and values. Those of a nested object are named as in address.city."""
+    names = dict.fromkeys(itertools.chain.from_iterable(records))
+    check_columns(len(names))
+    check_memory(len(names) * len(records) * 16)
+    for name in names:
+        values = list(map(dict.get, records, itertools.repeat(name)))
+        if dict in set(map(type, values)):
+            nested = [value if isinstance(value, dict) else {} for value in values]
+            if any(nested) and prefix.count(".") < _DEEPEST:
+                yield from _columns(nested, f"{prefix}{name}.")
+                values = [None if isinstance(value, dict) else value for value in values]
+                if values.count(None) == len(values):
+                    continue
+        yield f"{prefix}{name}", values
+
+
+def _as_text(values: list[Any]) -> pl.Series:
+    types = set(map(type, values)) - {type(None)}
+    if len(types) == 1 and (dtype := _DTYPES.get(types.pop())):
+        with contextlib.suppress(OverflowError, TypeError, UnicodeError):  # A value that Polars cannot hold.
+            return pl.Series(values, dtype=dtype).cast(pl.String)
+    return pl.Series([None if value is None else _spelled(value) for value in values], dtype=pl.String)
+
+
+def _spelled(value: Any) -> str:
+    if type(value) in (int, float):
+        return repr(value)
+    return _whole(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _whole(text: str) -> str:
+    """JSON can spell half of a character, which no text can hold."""
+    return text.encode(errors="replace").decode()

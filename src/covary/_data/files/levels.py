@@ -40,6 +40,8 @@ class Flags:
 
 def merged_levels(counts: Mapping[str, int]) -> dict[str, str]:
     """Each rarer spelling of a level, with the commonest. Codes keep their case."""
+    if len(set(map(_folded, counts))) == len(counts):
+        return {}
     spaced = _twins(counts, {cell: _spaced(cell) for cell in counts})
     folded = _twins(counts, {cell: _spaced(cell) if _is_code(cell) else _folded(cell) for cell in counts})
     is_few = len(folded) <= min(MOST_LEVELS, max(3, sum(counts.values()) / 2))

@@ -1,6 +1,8 @@
 """The spellings of numbers: decimal and thousands marks, currencies, units and signs."""
 
 import functools
+import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -24,6 +26,8 @@ _PARTS = re.compile(
     rf"(?P<after>(?:[-−){_SPACE}%‰]|{_CURRENCY}|{UNITS}|(?<= )[gmLhs])*"
     rf"(?:[*†]{{1,3}}|(?<= )[bcdepru]{{1,2}})?)"
 )
+PLAIN = re.compile(r"-?[0-9]++(?:\.[0-9]++)?")
+"""The spelling of nearly every number, which needs no taking apart."""
 _SYMBOL = re.compile(rf"[^{_MINUS}+(){_SPACE}]+")
 _SIGNS = {"", "+", "-", "()", "|-"}
 _ADDRESS = re.compile(r"(?:[12][0-9][0-9]\.){3}[12][0-9][0-9]")
@@ -70,13 +74,12 @@ class Number(NamedTuple):
 
 @functools.lru_cache(maxsize=1 << 14)
 def as_number(cell: str) -> Number | None:
-    if cell.isascii() and cell.isdigit():
-        return Number("", cell, "", ".,", False, "")
-    parts = (
-        _PARTS.fullmatch(cell if cell.isascii() else cell.translate(_NARROW))
-        if len(cell) < _LONGEST
-        else None
-    )
+    if PLAIN.fullmatch(cell):
+        digits = cell.removeprefix("-")
+        decimals = ".," if "." not in digits or _DIGITS[","].fullmatch(digits) else "."
+        return Number("-" if digits != cell else "", digits, "", decimals, digits != cell, "")
+    narrow = cell if cell.isascii() else cell.translate(_NARROW)
+    parts = _PARTS.fullmatch(narrow) if len(cell) < _LONGEST else None
     if parts is None:
         return None
     before, digits, after = parts.groups()
@@ -109,16 +112,9 @@ def why_codes(numbers: list[Number]) -> str | None:
             return "its whole numbers are too long to hold exactly"
     elif padded > len(numbers) / 50 and not any(number.negative for number in numbers):
         return "codes"
-    if (
-        len(
-            symbols := sorted(
-                {n.symbol.rstrip("s") for n in numbers if not re.fullmatch(_FOOTNOTE, n.symbol)} - {""}
-            )
-        )
-        > 1
-    ):
-        return f"it mixes {' and '.join(symbols[:3])}"
-    return None
+    symbols = {number.symbol for number in numbers} - {""}
+    units = sorted({symbol.rstrip("s") for symbol in symbols if not re.fullmatch(_FOOTNOTE, symbol)} - {""})
+    return f"it mixes {' and '.join(units[:3])}" if len(units) > 1 else None
 
 
 @dataclass(frozen=True)
@@ -140,20 +136,19 @@ class Numbers:
     def spelled_like(cls, cells: Iterable[str], decimal: str) -> "Numbers":
         cells = list(cells)
         found = [as_number(cell.strip()) for cell in cells]
+        written = list(itertools.compress(cells, found))
         numbers = [number for number in found if number and decimal in number.decimals]
         # A unit on a few cells says that they differ from the rest.
         if not all(number.symbol for number in numbers):
-            numbers = [n for n in numbers if not re.fullmatch(f"{UNITS}|[gmLhs]", n.symbol)]
+            numbers = [n for n in numbers if not (n.symbol and re.fullmatch(f"{UNITS}|[gmLhs]", n.symbol))]
         infinite = any(cell.strip().lower() in INFINITIES for cell in cells)
         marks = set(_GROUP + ".,") - {decimal}
         return cls(
             decimal,
             whole=bool(numbers) and not infinite and all(number.is_whole(decimal) for number in numbers),
             grouped=any(not marks.isdisjoint(number.digits) for number in numbers),
-            padded=any(number and cell != cell.strip() for cell, number in zip(cells, found, strict=True)),
-            wide=any(
-                number and cell.translate(_NARROW) != cell for cell, number in zip(cells, found, strict=True)
-            ),
+            padded=any(cell != cell.strip() for cell in written),
+            wide=any(not cell.isascii() and cell.translate(_NARROW) != cell for cell in written),
             zeros=any(number.has_leading_zero() for number in numbers),
             dash=any(number.digits == "-" for number in numbers),
             symbols=frozenset(number.symbol for number in numbers) - {""},
@@ -194,5 +189,5 @@ class Numbers:
             digits = digits.str.replace(",", ".", literal=True)
         number = digits.cast(pl.Int64 if self.whole else pl.Float64, strict=False)
         if not self.whole:
-            number = number.fill_nan(None)
+            number = number.replace(math.nan, None)  # fill_nan would parse the cells three times.
         return pl.when(*valid).then(number) if valid else number

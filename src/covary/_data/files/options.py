@@ -1,10 +1,10 @@
 """The options that override what the reader would decide."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from covary.errors import CovaryError, check_choice, check_whole
+from covary.errors import CovaryError, check_choice, check_whole, unknown_column
 
 SPACES = " "
 """The separator of space-aligned text: any run of spaces and tabs."""
@@ -71,6 +71,11 @@ class ReadOptions:
     def text_columns(self) -> list[str]:
         return _as_texts("text", self.text)
 
+    def check_text_columns(self, names: Collection[str]) -> None:
+        for name in self.text_columns():
+            if name not in names:
+                raise unknown_column(name, names, "the file")
+
 
 def _check_encoding(encoding: str) -> None:
     try:
@@ -82,7 +87,9 @@ def _check_encoding(encoding: str) -> None:
 
 
 def _as_texts(option: str, value: object) -> list[str]:
-    items = [] if value is None else value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if value is None:
+        return []
+    items = value if isinstance(value, list | tuple | set | frozenset) else [value]
     if not all(isinstance(item, str | int | float) for item in items):
         raise CovaryError(f"{option} must be one value or a list of values, not {value!r}.")
     return [str(item) for item in items]

@@ -1,19 +1,20 @@
 """Have Polars parse the rows below the header, straight from the file or from a mended copy."""
 
 import itertools
+import math
 from collections import Counter
 
 import polars as pl
 
 from covary._data.files.cells import Row
-from covary._data.files.encoding import as_text
+from covary._data.files.encoding import as_text, check_utf8
 from covary._data.files.header import Header
 from covary._data.files.limits import LONGEST_CELL, too_long_a_cell
 from covary._data.files.options import SPACES, ReadOptions
 from covary._data.files.records import Splitter, lines_of
 from covary._data.files.rows import LINE, Rows, key
 from covary._data.files.shortcuts import shortcuts
-from covary._data.files.source import CHUNK, Source
+from covary._data.files.source import Source
 from covary.errors import CovaryError
 
 
@@ -37,7 +38,7 @@ def regular_rows(
             if rows := _checked(_held(scan, source), source, first.line, decimal):
                 return rows, decimal
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            _check_utf8(source)
+            check_utf8(source)
     return None
 
 
@@ -50,15 +51,19 @@ def _checked(rows: Rows, source: Source, first_line: int, decimal: str | None) -
     texts = pl.col(pl.String)
     found = {(b'"' in chunk, b"\n" not in chunk) for chunk in source.chunks()}
     has_quotes, has_long_lines = map(any, zip(*found, strict=True))
-    facts = {"has_nan": pl.any_horizontal(False, pl.col(pl.Float64).sum().is_nan())}
-    if has_quotes:
-        facts["spans_lines"] = pl.any_horizontal(False, texts.str.contains("\n", literal=True).any())
+    facts = (
+        {"spans_lines": pl.any_horizontal(False, texts.str.contains("\n", literal=True).any())}
+        if has_quotes
+        else {}
+    )
     # Under a decimal comma Polars reads 1.250 as 1.25, so every point must be found in a text column.
     if points := _points_from(source, first_line) if decimal == "," else 0:
         facts["points"] = pl.sum_horizontal(0, texts.str.count_matches(".", literal=True).sum())
     totals: Counter[str] = Counter()
+    floats = [name for name, dtype in rows.schema.items() if dtype.is_float()]
     for batch in rows.batches(list(rows.schema)):
-        totals.update(batch.select(**facts).row(0, named=True))
+        totals["has_nan"] += any(math.isnan(batch[name].sum()) for name in floats)
+        totals.update(batch.select(**facts).row(0, named=True) if facts else {})
     if totals["has_nan"] or totals["points"] != points:
         return None  # By way of text, each NaN is also listed with its line.
     if totals["spans_lines"]:
@@ -74,12 +79,6 @@ def _checked(rows: Rows, source: Source, first_line: int, decimal: str | None) -
 def _points_from(source: Source, first_line: int) -> int:
     above = sum(line.count(b".") for line in itertools.islice(source.rewound(), first_line - 1))
     return sum(chunk.count(b".") for chunk in source.chunks() if b"." in chunk) - above
-
-
-def _check_utf8(source: Source) -> None:
-    with as_text(source) as text:
-        while text.read(CHUNK):
-            pass
 
 
 def mended_rows(source: Source, splitter: Splitter, header: Header, options: ReadOptions) -> Rows:

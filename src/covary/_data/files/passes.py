@@ -36,9 +36,12 @@ def settle(columns: Sequence[Column], rows: Rows) -> None:
 
 def _count_levels(tally: Tally, cells: pl.Series) -> None:
     if not tally.overflowed:
-        counts = cells.to_frame().lazy().group_by(cells.name).len().drop_nulls().collect(engine="streaming")
+        counts = cells.value_counts()
         cells = counts[cells.name]
-        tally.misfits.update(dict(counts.bottom_k(MOST_MISFITS + 1, by=cells.name).sort(cells.name).rows()))
+        if len(counts) > MOST_MISFITS + 2:
+            counts = counts.bottom_k(MOST_MISFITS + 2, by=cells.name)
+        found = sorted(pair for pair in counts.rows() if pair[0] is not None)
+        tally.misfits.update(dict(found[: MOST_MISFITS + 1]))
         tally.overflowed = len(tally.misfits) > MOST_MISFITS
     if (least := cells.min()) is not None:
         tally.least = min(tally.least, str(least))

@@ -37,13 +37,14 @@ class Splitter:
         self._open = re.compile(
             rf'(?:(?> *"{_INSIDE}"{end}|(?! *"{_INSIDE}\Z){bare}){between})*+ *"{_INSIDE}'
         )
+        self._may_quote = re.compile(rf'"(?<![^{re.escape(separator)} \t]")').search
         self._inside = re.compile(_INSIDE)
         self._closing = re.compile(f'{_INSIDE}"{end}')
 
     def split(self, record: str) -> list[str]:
         record = record.strip() if self.separator == SPACES else record.rstrip("\r\n")
-        if '"' not in record:
-            return re.split("[ \t]+", record) if self.separator == SPACES else record.split(self.separator)
+        if '"' not in record or not self._may_quote(record):
+            return self._parted(record)
         if record.startswith(self.separator):
             record = '""' + record
         return [_unwrapped(bare) or quoted.replace('""', '"') for quoted, bare in self._cell.findall(record)]
@@ -56,7 +57,7 @@ class Splitter:
         number = 1
         while line := (waiting.popleft() if waiting else next(lines, "")):
             parts = [line]
-            while '"' in line and self._open.fullmatch(line):
+            while '"' in line and self._may_quote(line) and self._open.fullmatch(line):
                 rest = self._rest_of_cell(lines, waiting)
                 if not rest:
                     _check_whole_line(line, number)
@@ -68,6 +69,12 @@ class Splitter:
 
     def rows(self, lines: Iterator[str]) -> Iterator[Row]:
         return (Row(number, self.split(record)) for number, record in self.records(lines))
+
+    def _parted(self, record: str) -> list[str]:
+        if self.separator != SPACES:
+            return record.split(self.separator)
+        # Other spaces, such as those between thousands, part nothing.
+        return record.split() if record.isascii() and record else re.split("[ \t]+", record)
 
     def _rest_of_cell(self, lines: Iterator[str], waiting: deque[str]) -> list[str]:
         """The lines up to the closing quote. If none closes the cell, they go back to wait."""

@@ -1,18 +1,20 @@
 """The rows below the header, held in memory or streamed, and the line of the file that each starts on."""
 
-import functools
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import polars as pl
 
 from covary._data.files.cells import Row
-from covary._data.files.record import MOST_LINES, LeftOut
+from covary._data.files.record import MOST_LINES, LeftOut, Reading
+
+Tests = dict[str, Callable[[], pl.Expr]]
+"""By column, what a row must pass. Each is built only if needed, as a table may have many columns."""
 
 LINE = "line"
 _TAIL_ROWS = 200
-_TAIL_CELLS = 20_000
 _BATCH_CELLS = 1_000_000
 
 
@@ -27,13 +29,14 @@ class Rows:
 
     table: pl.DataFrame | pl.LazyFrame
 
-    @functools.cached_property
+    @cached_property
     def schema(self) -> dict[str, pl.DataType]:
         return {name: dtype for name, dtype in self.table.collect_schema().items() if name != LINE}
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """Frames that hold at least these columns and `LINE`."""
         if isinstance(self.table, pl.DataFrame):
-            yield self.table[[LINE, *columns]]
+            yield self.table
         else:
             size = max(_BATCH_CELLS // len(columns), 100)
             yield from self.table.select(LINE, *columns).collect_batches(chunk_size=size)
@@ -47,32 +50,13 @@ class Rows:
         return self.where(pl.col(LINE) < line)
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """The rows that remain, the last of them, and what was dropped."""
-
-    rows: Rows
-    tail: list[Row]
-    after_blank: set[int]
-    left_out: list[LeftOut]
-
-
-def swept(rows: Rows, header: Row | None, *, has_comments: bool) -> Sweep:
-    """Drop empty rows, comments, and the copies of the header that joining files leaves."""
-    columns = list(rows.schema)
-    tests = {"empty": {name: _is_blank(name, dtype) for name, dtype in rows.schema.items()}}
-    named = [place for place in (header.filled if header else []) if key(place) in rows.schema]
-    if header and len(named) > 1 and all(rows.schema[key(place)] == pl.String for place in named):
-        tests["the header again"] = {
-            key(place): pl.col(key(place)).str.strip_chars("\ufeff ").eq_missing(header.cell(place))
-            for place in named
-        }
-    if has_comments and rows.schema[columns[0]] == pl.String:
-        starts = pl.col(columns[0]).str.starts_with("#").fill_null(False)
-        tests["comments"] = {columns[-1]: tests["empty"][columns[-1]], columns[0]: starts}
+def swept(
+    rows: Rows, header: Row | None, reading: Reading, *, has_comments: bool
+) -> tuple[Rows, Iterator[Row]]:
+    """The rows that are not empty, comments or copies of the header, and the last of them, from the end."""
+    columns, tests = list(rows.schema), _tests(rows.schema, header, has_comments=has_comments)
     counts = dict.fromkeys(tests, 0)
     lines: dict[str, list[int]] = {reason: [] for reason in tests}
-    length = max(3, min(_TAIL_ROWS, _TAIL_CELLS // len(columns)))
     tail = pl.DataFrame()
     for batch in rows.batches(columns):
         for reason, test in tests.items():
@@ -81,25 +65,40 @@ def swept(rows: Rows, header: Row | None, *, has_comments: bool) -> Sweep:
                 counts[reason] += len(found)
                 lines[reason] += found.head(MOST_LINES - len(lines[reason])).to_list()
                 batch = batch.filter(~pl.col(LINE).is_in(found.implode()))
-        tail = pl.concat([tail, batch.tail(length)]).tail(length) if tail.width else batch.tail(length)
-    last = [Row(line, [cell or "" for cell in cells]) for line, *cells in _as_text(tail).iter_rows()]
-    blanks = {row.line for above, row in itertools.pairwise(last) if row.line > _last_line(above) + 1}
+        tail = (pl.concat([tail, batch.tail(_TAIL_ROWS)]) if tail.width else batch).tail(_TAIL_ROWS)
+    last = (row_of(tail.row(place)) for place in reversed(range(len(tail))))
     if len(columns) == 1:  # An empty line is a gap.
-        return Sweep(rows.before(last[-1].line + 1 if last else 0), last, set(), [])
+        return rows.before(tail[LINE][-1] + 1 if len(tail) else 0), last
+    reading.left_out.extend(LeftOut(why, counts[why], lines[why]) for why in tests if counts[why])
     if isinstance(rows.table, pl.DataFrame):
-        rows = Rows(batch)
-    else:
-        for reason in filter(counts.get, tests):
-            rows = rows.where(~pl.all_horizontal(*tests[reason].values()))
-    return Sweep(rows, last, blanks, [LeftOut(why, counts[why], lines[why]) for why in tests if counts[why]])
+        return (Rows(batch) if any(counts.values()) else rows), last
+    for reason in filter(counts.get, tests):
+        rows = rows.where(~pl.all_horizontal(test() for test in tests[reason].values()))
+    return rows, last
 
 
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(pl.exclude(LINE).cast(pl.String))
+def row_of(values: Sequence[Any]) -> Row:
+    """A row of a frame that starts with its line."""
+    return Row(values[0], ["" if value is None else str(value) for value in values[1:]])
 
 
-def _last_line(row: Row) -> int:
-    return row.line + sum(cell.count("\n") for cell in row.cells)
+def _tests(schema: dict[str, pl.DataType], header: Row | None, *, has_comments: bool) -> dict[str, Tests]:
+    tests: dict[str, Tests] = {"empty": {name: partial(_is_blank, name, schema[name]) for name in schema}}
+    named = [place for place in (header.filled if header else []) if key(place) in schema]
+    if header and len(named) > 1 and all(schema[key(place)] == pl.String for place in named):
+        tests["the header again"] = {key(p): partial(_is_name, key(p), header.cell(p)) for p in named}
+    first, last = key(0), key(len(schema) - 1)
+    if has_comments and schema[first] == pl.String:
+        tests["comments"] = {last: tests["empty"][last], first: partial(_is_comment, first)}
+    return tests
+
+
+def _is_name(name: str, written: str) -> pl.Expr:
+    return pl.col(name).str.strip_chars("\ufeff ").eq_missing(written)
+
+
+def _is_comment(name: str) -> pl.Expr:
+    return pl.col(name).str.starts_with("#").fill_null(False)
 
 
 def _is_blank(name: str, dtype: pl.DataType) -> pl.Expr:
@@ -107,10 +106,10 @@ def _is_blank(name: str, dtype: pl.DataType) -> pl.Expr:
     return (cells.str.strip_chars() == "").fill_null(True) if dtype == pl.String else cells.is_null()
 
 
-def _passing(batch: pl.DataFrame, tests: dict[str, pl.Expr]) -> pl.Series:
+def _passing(batch: pl.DataFrame, tests: Tests) -> pl.Series:
     """The lines that pass every test. The fullest column goes first, and usually leaves none."""
-    fullest = min(tests, key=lambda name: (batch[name].null_count(), batch[name].dtype == pl.String))
-    candidates = batch.select(tests[fullest]).to_series()
+    fullest = min(tests, key=lambda name: ((cells := batch[name]).null_count(), not cells.dtype.is_numeric()))
+    candidates = batch.select(tests[fullest]()).to_series()
     if not candidates.any():
         return batch[LINE].clear()
-    return batch.filter(candidates).filter(pl.all_horizontal(*tests.values()))[LINE]
+    return batch.filter(candidates).filter(pl.all_horizontal(test() for test in tests.values()))[LINE]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from covary._data.files.cells import Kind, Row, kind_of
-from covary._data.files.numbers import as_number
+from covary._data.files.numbers import PLAIN, as_number
 
 _SAMPLE_ROWS = 40
 _YEARS = range(1700, 2201)
@@ -27,14 +27,10 @@ class Shape:
         spread = plain[:: max(1, len(plain) // _SAMPLE_ROWS)]
         usual = sorted(len(row.filled) for row in spread)[len(spread) * 9 // 10]
         full = [row for row in spread if 2 * len(row.filled) > usual]
-        used = sorted({place for row in full for place in row.filled})
-        kinds = {}
-        for place in used:
-            found = Counter(kind_of(row.cell(place)) for row in full[len(full) > 1 :])
-            kind: Kind = "number" if found["number"] >= found["date"] else "date"
-            # A row of units may be among the words.
-            if found[kind] and found[kind] >= found["word"] - 1:
-                kinds[place] = kind
+        used = sorted(set().union(*(row.filled for row in full)))
+        below = full[len(full) > 1 :]
+        columns = list(itertools.zip_longest(*(row.cells for row in below), fillvalue=""))
+        kinds = {place: kind for place in used if place < len(columns) and (kind := _kind(columns[place]))}
         return cls(rows, used, kinds)
 
     def values(self, row: Row) -> list[str]:
@@ -52,7 +48,7 @@ class Shape:
         return any(kind_of(row.cell(place)) == kind for place, kind in self.kinds.items())
 
     def has_numbers(self, row: Row) -> bool:
-        return any(map(as_number, self.values(row)))
+        return any(as_number(row.cell(place)) for place, kind in self.kinds.items() if kind == "number")
 
     def is_wide(self, row: Row) -> bool:
         return 2 * len(row.filled) > len(self.used)
@@ -95,6 +91,16 @@ class Shape:
             return False
         counts_columns = labels[:2] == [0, 1] and unlike_body
         return counts_columns or not row.cell(0) or len(labels) > (2 if unlike_body else 4)
+
+
+def _kind(cells: Sequence[str]) -> Kind | None:
+    """Whether a column holds numbers or dates."""
+    if all(map(PLAIN.fullmatch, cells)):
+        return "number"
+    found = Counter(map(kind_of, map(str.strip, cells)))
+    kind: Kind = "number" if found["number"] >= found["date"] else "date"
+    # A row of units may be among the words.
+    return kind if found[kind] and found[kind] >= found["word"] - 1 else None
 
 
 def _numbers(row: Row, places: Sequence[int]) -> list[float]:

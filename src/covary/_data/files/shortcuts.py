@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from covary._data.files.header import Header
-from covary._data.files.numbers import as_number, decimal_mark
+from covary._data.files.numbers import as_number
 from covary._data.files.options import ReadOptions
 from covary._data.files.records import Splitter
 from covary._data.files.rows import key
@@ -16,8 +16,9 @@ from covary._data.files.source import CHUNK, Source
 
 Types = dict[str, type[pl.DataType]]
 
-_PLAIN_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,17})(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?)?\n)*+")
+_PLAIN_NUMBERS = re.compile(r"(?:\n|-?+(?:[1-9][0-9]{0,17}+|0)(?:[.,][0-9]++)?+(?:[eE][-+]?+[0-9]++)?+\n)*+")
 _LAST_LINES = 5
+_SMALL_FILE = 1_000_000
 
 
 def shortcuts(
@@ -33,9 +34,10 @@ def shortcuts(
         if mark != separator
     }
     decimal = max(floats, key=lambda mark: len(floats[mark]))
-    wholes = {name: pl.Int64 for name, cells in plain.items() if not re.search("[.,eE]", cells)}
-    # The search for zeros reads the whole file, which pays only if it spares many casts.
-    if len(wholes) > len(header.names) / 3 and not _has_leading_zeros(source, separator):
+    wholes = {name: pl.Int64 for name, cells in plain.items() if not any(mark in cells for mark in ".,eE")}
+    # The search for zeros reads the whole file, which in a large one pays only if it spares many casts.
+    pays = len(wholes) > (len(header.names) / 3 if source.size() > _SMALL_FILE else 0)
+    if pays and not _has_leading_zeros(source, separator):
         yield {**floats[decimal], **wholes}, decimal if floats[decimal] else None
     if floats[decimal]:
         yield {**floats[decimal]}, decimal
@@ -44,8 +46,8 @@ def shortcuts(
 
 def _plain_columns(source: Source, separator: str, header: Header) -> dict[str, str]:
     """The first and last cells, one to a line, of each column in which they are all plain numbers."""
-    last = map(Splitter(separator).split, source.last_lines()[-_LAST_LINES:])
-    rows = [*(row.cells for row in header.body), *(cells for cells in last if source.size() > CHUNK)]
+    last = source.last_lines(_LAST_LINES) if source.size() > CHUNK else []
+    rows = [*(row.cells for row in header.body), *map(Splitter(separator).split, last)]
     columns = itertools.islice(itertools.zip_longest(*rows, fillvalue=""), len(header.names))
     joined = {key(place): "\n".join(cells) + "\n" for place, cells in enumerate(columns)}
     return {
@@ -58,7 +60,7 @@ def _uses(mark: str, cells: str, options: ReadOptions) -> bool:
         return False
     if options.decimal:
         return options.decimal == mark
-    return any(decimal_mark([number]) for cell in cells.split() if (number := as_number(cell)))
+    return any(number.decimals == mark for number in map(as_number, cells.split()) if number)
 
 
 def _has_leading_zeros(source: Source, separator: str) -> bool:
@@ -67,9 +69,7 @@ def _has_leading_zeros(source: Source, separator: str) -> bool:
     for chunk in source.chunks():
         codes = np.frombuffer(carried + chunk, np.uint8)
         before, carried = codes[:-2], chunk[-2:]
-        starts_cell = before <= ord(",")  # Also line ends, tabs, spaces and quotes.
-        if separator > ",":
-            starts_cell |= before == ord(separator)
+        starts_cell = (before <= ord('"')) | (before == ord(separator))  # Also line ends, tabs and spaces.
         if (starts_cell & (codes[1:-1] == ord("0")) & (codes[2:] - np.uint8(ord("0")) < 10)).any():
             return True
     return False

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import shutil
 import stat
 import sys
@@ -54,10 +53,15 @@ class Source:
         file = self.rewound()
         return iter(lambda: file.read(CHUNK), b"")
 
-    def last_lines(self) -> list[str]:
-        """The lines of the last chunk. The last is empty if the file ends with a line end."""
+    def last_chunk(self) -> bytes:
         self.file.seek(max(self.size() - CHUNK, 0))
-        return re.split("\r\n?|\n", self.file.read().decode(errors="replace"))[1:]
+        return self.file.read()
+
+    def last_lines(self, count: int) -> list[str]:
+        """Whole lines only. The last is empty if the file ends with a line end."""
+        chunk = self.last_chunk()
+        lines = [*chunk.splitlines()[1:], *[b""] * chunk.endswith((b"\r", b"\n"))]
+        return [line.decode(errors="replace") for line in lines[-count:]]
 
     def size(self) -> int:
         return self.file.seek(0, os.SEEK_END)

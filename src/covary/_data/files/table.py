@@ -23,7 +23,7 @@ from covary._data.files.record import Gap, Merge, Reading, excerpt
 from covary._data.files.rows import LINE, Rows, key, swept
 from covary._data.files.source import Table
 from covary._data.files.totals import doubt_inner_totals
-from covary.errors import CovaryError, listed, unknown_column
+from covary.errors import CovaryError, listed
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
@@ -40,9 +40,7 @@ def _sample(header: Header, place: int) -> Counter[str]:
 def build_table(rows: Rows, header: Header, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
     rows, header = _trimmed(rows, header, options, reading)
     names = _column_names(rows, header, reading)
-    for name in options.text_columns():
-        if name not in names.values():
-            raise unknown_column(name, list(names.values()), "the file")
+    options.check_text_columns(names.values())
     rows = Rows(without_texts(rows.table, options.missing_spellings()))
     columns = [
         _column(name, names[name], header, options, reading)
@@ -70,18 +68,12 @@ def _trimmed(rows: Rows, header: Header, options: ReadOptions, reading: Reading)
         rows = rows.before(end)
     if header.end:
         reading.doubts.append(f"Left out another table, from line {end} on. To read it, set header={end}.")
-    sweep = swept(rows, header.row, has_comments=header.has_comments)
-    reading.left_out.extend(sweep.left_out)
-    rows = sweep.rows
+    rows, tail = swept(rows, header.row, reading, has_comments=header.has_comments)
     body = [
         row for row in header.body if not row.is_blank() and not (header.row and _is_copy(row, header.row))
     ]
-    if body and options.last_line is None:
-        end = find_footer(
-            [row for row in sweep.tail if row.filled], body, header.shape, sweep.after_blank, reading
-        )
-        if end:
-            rows, body = rows.before(end), [row for row in body if row.line < end]
+    if body and options.last_line is None and (end := find_footer(tail, body, header.shape, reading)):
+        rows, body = rows.before(end), [row for row in body if row.line < end]
     doubt_inner_totals(body, header.shape, reading)
     return rows, replace(header, body=body)
 
@@ -136,13 +128,16 @@ def _column(place: str, name: str, header: Header, options: ReadOptions, reading
 
 def _typed(rows: Rows, names: dict[str, str], columns: Sequence[Column], options: ReadOptions) -> Table:
     parsers = {column.key: column.parser for column in columns}
-    done = [column.tally.values for column in columns if column.tally.values is not None]
-    table = rows.table
-    if isinstance(table, pl.DataFrame):
-        table = pl.DataFrame({**table.to_dict(), **{values.name: values for values in done}})
-    rest = {name for name in names if rows.schema[name] == pl.String} - {values.name for values in done}
-    table = table.with_columns((parsers.get(name) or Text()).parse(pl.col(name)).alias(name) for name in rest)
-    table = table.select(pl.col(key).alias(name) for key, name in names.items())
+    done = {column.key: column.tally.values for column in columns if column.tally.values is not None}
+    table = rows.table.with_columns(
+        done[key] if key in done else (parsers.get(key) or Text()).parse(pl.col(key)).alias(key)
+        for key in names
+        if rows.schema[key] == pl.String
+    )
+    if isinstance(table, pl.DataFrame):  # Much quicker than an expression for each of many columns.
+        table = pl.DataFrame({name: table[key] for key, name in names.items()})
+    else:
+        table = table.select(pl.col(key).alias(name) for key, name in names.items())
     return without_numbers(table, options.missing_spellings())
 
 

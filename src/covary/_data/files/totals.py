@@ -1,11 +1,12 @@
 """Tell rows of totals from data. A label alone is not enough: a firm may be called Total."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
 
 from covary._data.files.cells import Row
-from covary._data.files.numbers import as_number, decimal_mark
+from covary._data.files.numbers import PLAIN, as_number, decimal_mark
 from covary._data.files.record import Reading, line_list
 from covary._data.files.shape import Shape
 
@@ -49,7 +50,9 @@ def doubt_total(row: Row, above: Sequence[Row], reading: Reading) -> None:
 
 def doubt_inner_totals(body: Sequence[Row], shape: Shape, reading: Reading) -> None:
     """Name the rows within the table that sum the group above or below them."""
-    marked = [place for place, row in enumerate(body) if any(map(_LIKE_TOTAL.fullmatch, row.cells[:3]))]
+    cells = {cell for row in body for cell in row.cells[:3]}
+    labels = set(filter(_LIKE_TOTAL.fullmatch, itertools.filterfalse(PLAIN.fullmatch, cells)))
+    marked = [place for place, row in enumerate(body) if not labels.isdisjoint(row.cells[:3])]
     lines = []
     for before, place, after in zip([-1, *marked], marked, [*marked[1:], len(body)], strict=False):
         row, groups = body[place], (body[before + 1 : place], body[place + 1 : after])
