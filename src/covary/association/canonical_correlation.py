@@ -11,7 +11,8 @@ import numpy as np
 
 from covary._data.column import Columns, names_of, positive_notes
 from covary._data.kinds import Kinds
-from covary._display.blocks import Block, Formula, Grid, Heading, fixed, number, p_value, shortened
+from covary._display.blocks import Block, Grid, Heading, fixed, number, p_value, shortened
+from covary._display.equations import equation
 from covary._display.result import Result, Spec, Working
 from covary._engine.choosing import Names, choose
 from covary._engine.opening import Data, open_source
@@ -167,11 +168,8 @@ class Canonical(Result):
                 "u is a weighted sum of the centred left columns, and v of the right. "
                 "The weights make their correlation as large as it can be.",
                 Grid(["column", "set", "weight", "loading"], shortened(rows, _MOST_COLUMNS), digits=7),
-                Formula(f"r(u, v) = {self.correlations[0]:.15g}", f"r(u, v) = {self.correlations[0]:.15g}"),
-                Formula(
-                    f"Λ = Π(1 − r²) = {terms} = {number(self.wilks[0], 7)}",
-                    rf"\Lambda = \prod (1 - r_i^2) = {number(self.wilks[0], 7)}",
-                ),
+                equation("r(u, v) = #", "r(u, v) = #", f"{self.correlations[0]:.15g}"),
+                equation(f"Λ = Π(1 − r²) = {terms} = #", r"\Lambda = \prod (1 - r_i^2) = #", self.wilks[0]),
                 f"That gives F = {number(self.f[0])} on {number(self.df1[0])} and {number(self.df2[0], 6)} "
                 f"degrees of freedom, and p = {p_value(self.p[0]).text}.",
                 "The weights were chosen on these rows, so r overstates the link, and more so with more "

@@ -19,7 +19,7 @@ from covary._engine.weights import Weights, weights_named
 from covary._numeric.inference import ADJUSTMENTS, adjusted
 from covary.association import pairwise
 from covary.association.correlation_result import Correlations
-from covary.association.correlation_working import Evidence
+from covary.association.evidence import Evidence
 from covary.association.kendall import kendall
 from covary.association.pairwise import PairValues, gap_notes, with_against
 from covary.association.products import UNWEIGHTED, pearson

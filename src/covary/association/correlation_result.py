@@ -14,7 +14,8 @@ from covary._display.blocks import Block, Figure, Grid, Heading, fixed, p_value
 from covary._display.result import Result, Spec, Working
 from covary._numeric import inference
 from covary._numeric.arrays import Array, Vector
-from covary.association.correlation_working import Evidence, correlation_working
+from covary.association.correlation_working import correlation_working
+from covary.association.evidence import Evidence
 from covary.association.pairwise import WIDEST_SQUARE, PairResult
 from covary.errors import CovaryError, listed
 

@@ -3,51 +3,23 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covary._data.column import Column, Columns
 from covary._display.blocks import Block, Formula, Grid, Heading, number, p_value
+from covary._display.equations import equation
 from covary._display.result import Working
-from covary._engine.memory import MemorySource
-from covary._engine.source import Source
-from covary._engine.weights import Weights
-from covary._numeric.arrays import Matrix, Vector
+from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary._summaries.pair_products import PairProducts
-from covary.association.pairwise import PairValues
+from covary.association.evidence import MOST_ROWS, Evidence, PairSums
 from covary.errors import CovaryError, counted, listed
 
 if TYPE_CHECKING:
     from covary.association.correlation_result import Correlation, Correlations
 
-_MOST_ROWS = 20
 _SIZES = ((0.1, "negligible"), (0.3, "weak"), (0.7, "moderate"), (math.inf, "strong"))
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What a result keeps so that it can show its working. Nothing is copied."""
-
-    source: Source
-    columns: Columns
-    missing: str
-    weights: Weights
-    found: PairValues
-
-    def column(self, name: str) -> Column:
-        return next(column for column in self.columns if column.name == name)
-
-    def shared_rows(self, a: str, b: str, *, whole: bool) -> tuple[Matrix, Vector | None]:
-        """The pair's values and weights, on all its rows or on those in the table's head."""
-        rows = self.source.whole() if whole and isinstance(self.source, MemorySource) else self.source.head()
-        values, weights = rows.block([self.column(a), self.column(b)]), self.weights.of(rows)
-        keep = ~np.isnan(values).any(axis=0)
-        for column in self.columns if self.missing == "complete" else ():
-            keep &= ~np.isnan(rows.numbers(column))
-        return values[:, keep], None if weights is None else weights[keep]
 
 
 def correlation_working(result: Correlations, pair: Correlation) -> Working:
@@ -69,56 +41,31 @@ def _shown(value: float) -> str:
     return number(value, 7).replace("-", "−", 1) if value < 0 else number(value, 7)
 
 
-def _typeset(value: float) -> str:
-    return _shown(value).replace(",", "{,}").replace("−", "-")
-
-
 def _pearson_steps(evidence: Evidence, pair: Correlation, place: Any) -> list[Block]:
-    units = evidence.column(pair.a).unit, evidence.column(pair.b).unit
-    values, weights = evidence.shared_rows(pair.a, pair.b, whole=False)
-    place = place if isinstance(place, tuple) else (place, 0)
-    return _product_steps(evidence.found.working, place, units, values, weights, pair)
+    return _product_steps(evidence.pair_sums(pair.a, pair.b, place), pair)
 
 
-def _product_steps(
-    sums: PairProducts, place: Any, units: Any, values: Matrix, weights: Vector | None, pair: Correlation
-) -> list[Block]:
-    def at(array: Matrix) -> float:
-        return float(np.broadcast_to(array, sums.products.shape)[place])
-
-    sides = list(zip((sums.left, sums.right), units, strict=True))
-    means = [(at(side.origin) + at(side.offset)) * unit for side, unit in sides]
-    sxx, syy = (at(side.squares) * unit * unit for side, unit in sides)
-    sxy = at(sums.products) * units[0] * units[1]
-    rows = []
-    for row, (x, y) in enumerate(values[:, :_MOST_ROWS].T.tolist()):
-        dx, dy = (v - at(s.origin) * u - at(s.offset) * u for v, (s, u) in zip((x, y), sides, strict=True))
-        rows.append([x, y, dx, dy, dx * dx, dy * dy, dx * dy, *([] if weights is None else [weights[row]])])
-    header = ["x", "y", "x − x̄", "y − ȳ", "(x − x̄)²", "(y − ȳ)²", "(x − x̄)(y − ȳ)"]
+def _product_steps(sums: PairSums, pair: Correlation) -> list[Block]:
+    table, (sxx, syy) = sums.table(with_squares=True), sums.squares
+    is_cut = pair.n > len(table.rows) and sums.weights is None
     return [
         Formula("r = Sxy ÷ √(Sxx · Syy)", r"r = \frac{S_{xy}}{\sqrt{S_{xx} S_{yy}}}"),
-        f"On {counted(pair.n, 'row')}, the means are x̄ = {_shown(means[0])} and ȳ = {_shown(means[1])}. "
-        f"The deviations from them{', in the first rows' if pair.n > len(rows) and weights is None else ''}:",
-        Grid([*header, *([] if weights is None else ["weight"])], rows, digits=7),
-        *([] if weights is None else ["Each term of a sum is multiplied by its row's weight."]),
-        Formula(f"Sxx = Σ(x − x̄)² = {_shown(sxx)}", rf"S_{{xx}} = \sum (x - \bar x)^2 = {_typeset(sxx)}"),
-        Formula(f"Syy = Σ(y − ȳ)² = {_shown(syy)}", rf"S_{{yy}} = \sum (y - \bar y)^2 = {_typeset(syy)}"),
-        Formula(
-            f"Sxy = Σ(x − x̄)(y − ȳ) = {_shown(sxy)}",
-            rf"S_{{xy}} = \sum (x - \bar x)(y - \bar y) = {_typeset(sxy)}",
+        f"On {counted(pair.n, 'row')}, the means are x̄ = {_shown(sums.means[0])} and "
+        f"ȳ = {_shown(sums.means[1])}. The deviations from them{', in the first rows' * bool(is_cut)}:",
+        table,
+        *([] if sums.weights is None else ["Each term of a sum is multiplied by its row's weight."]),
+        equation("Sxx = Σ(x − x̄)² = #", r"S_{xx} = \sum (x - \bar x)^2 = #", _shown(sxx)),
+        equation("Syy = Σ(y − ȳ)² = #", r"S_{yy} = \sum (y - \bar y)^2 = #", _shown(syy)),
+        equation(
+            "Sxy = Σ(x − x̄)(y − ȳ) = #", r"S_{xy} = \sum (x - \bar x)(y - \bar y) = #", _shown(sums.product)
         ),
-        _ratio("r", "r", sxy, sxx, syy, pair.r),
+        _ratio("r", "r", sums.product, sxx, syy, pair.r),
     ]
 
 
 def _ratio(symbol: str, latex: str, top: float, left: float, right: float, value: float) -> Formula:
-    return Formula(
-        f"{symbol} = {_shown(top)} ÷ √({_shown(left)} × {_shown(right)}) = {value:.15g}".replace(
-            "= -", "= −"
-        ),
-        rf"{latex} = "
-        rf"\frac{{{_typeset(top)}}}{{\sqrt{{{_typeset(left)} \times {_typeset(right)}}}}} = {value:.15g}",
-    )
+    figures = *map(_shown, (top, left, right)), "−" * (value < 0) + f"{abs(value):.15g}"
+    return equation(symbol + " = # ÷ √(# × #) = #", latex + r" = \frac{#}{\sqrt{# \times #}} = #", *figures)
 
 
 def _spearman_steps(evidence: Evidence, pair: Correlation, place: Any) -> list[Block]:
@@ -134,11 +81,11 @@ def _spearman_steps(evidence: Evidence, pair: Correlation, place: Any) -> list[B
     sums = PairProducts.against_last(ranks.copy(), np.ones(2), weights)
     if not math.isclose(sums.correlation().item(), pair.r, abs_tol=1e-9):
         raise CovaryError("The table has changed since it was correlated. Call correlate again.")
-    table = np.vstack([values, ranks])[[0, 2, 1, 3], :_MOST_ROWS].T.tolist()
+    table = np.vstack([values, ranks])[[0, 2, 1, 3], :MOST_ROWS].T.tolist()
     return [
         method,
         Grid([pair.a, "its rank, x", pair.b, "its rank, y"], table, digits=7),
-        *_product_steps(sums, (0, 0), (1, 1), ranks, weights, pair),
+        *_product_steps(PairSums.of(sums, 0, (1, 1), ranks, weights), pair),
     ]
 
 
@@ -175,9 +122,8 @@ def _partial_steps(result: Correlations, pair: Correlation) -> list[Block]:
     return [
         f"On {counted(pair.n, 'row')}, x and y are each{ranked} regressed on {listed(result.given)}. "
         "The partial correlation is Pearson's r of the two sets of residuals, u and v.",
-        Formula(
-            f"r = Suv ÷ √(Suu · Svv) = {pair.r:.15g}",
-            rf"r = \frac{{S_{{uv}}}}{{\sqrt{{S_{{uu}} S_{{vv}}}}}} = {pair.r:.15g}",
+        equation(
+            "r = Suv ÷ √(Suu · Svv) = #", r"r = \frac{S_{uv}}{\sqrt{S_{uu} S_{vv}}} = #", f"{pair.r:.15g}"
         ),
     ]
 

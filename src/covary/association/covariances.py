@@ -20,8 +20,8 @@ from covary._summaries.cross_product import units_of
 from covary._summaries.pair_products import PairProducts
 from covary.association import pairwise
 from covary.association.complete_products import complete_products, with_values
-from covary.association.correlation_working import Evidence
 from covary.association.covariances_result import Covariances
+from covary.association.evidence import Evidence
 from covary.association.pairwise import PairValues, gap_notes, with_against
 from covary.association.products import pair_products
 from covary.association.shrinkage import Shrink, checked_shrink, shrunk

@@ -12,15 +12,17 @@ import numpy as np
 
 from covary._display import charts
 from covary._display.blocks import Block, Formula, Grid, Heading, number
+from covary._display.equations import equation, typeset
 from covary._display.result import Result, Spec, Working
 from covary._numeric import spectra
 from covary._numeric.arrays import Array, Integers, Matrix
-from covary.association.correlation_working import Evidence
+from covary.association.evidence import Evidence
 from covary.association.pairwise import WIDEST_SQUARE, PairResult
 from covary.errors import CovaryError, counted
 
 _MOST_SHOWN = 20
 _LARGEST_DRAWN = 1e300
+_SENSES = {1: "rise together", -1: "move oppositely", 0: "show no line"}
 _INDEFINITE = (
     "The matrix is indefinite, as can happen when pairs use different rows: some mix of the columns would "
     "have a negative variance. Use .repaired(), or missing='complete'."
@@ -172,13 +174,7 @@ class Covariance(Result):
         if self._all.shrinkage or self._all.is_repaired:
             change = "The repair" if self._all.is_repaired else f"Shrinking by {self._all.shrinkage:.2%}"
             steps.append(f"{change} makes it {self.covariance:.15g}.")
-        sense = (
-            "rise together"
-            if self.covariance > 0
-            else "move oppositely"
-            if self.covariance
-            else "show no line"
-        )
+        sense = _SENSES[int(np.sign(self.covariance))]
         return Working(
             [
                 *steps,
@@ -187,49 +183,20 @@ class Covariance(Result):
             ]
         )
 
-    @np.errstate(over="ignore")
     def _sums(self) -> list[Block]:
-        evidence, place = self._all._evidence, self._all._place((self.a, self.b))[2]
-        sums, place = evidence.found.working, place if isinstance(place, tuple) else (place, 0)
-        units = np.array([evidence.column(self.a).unit, evidence.column(self.b).unit])
-
-        def of_both(part: str) -> Matrix:
-            parts = [
-                np.broadcast_to(getattr(side, part), sums.products.shape)[place]
-                for side in (sums.left, sums.right)
-            ]
-            return (units * parts)[:, None]
-
-        values, weights = evidence.shared_rows(self.a, self.b, whole=False)
-        values, means = values[:, :_MOST_SHOWN], (of_both("origin") + of_both("offset"))[:, 0]
-        cells = np.vstack([values, values - of_both("origin") - of_both("offset")]).T.tolist()
-        header, rows = (
-            ["x", "y", "x − x̄", "y − ȳ", "(x − x̄)(y − ȳ)"],
-            [[*row, row[2] * row[3]] for row in cells],
-        )
-        if weights is not None:
-            header, rows = (
-                [*header, "weight"],
-                [[*row, weight] for row, weight in zip(rows, weights, strict=False)],
-            )
-        total, divisor = (
-            float(sums.products[place]) * float(units[0]) * float(units[1]),
-            self.n - self._all.ddof,
-        )
-        w, top, bottom = "w" * (weights is not None), number(total, 11), number(divisor, 11)
-        below = ("Σw" if w else "n") + (f" − {self._all.ddof}" if self._all.ddof else "")
+        sums = self._all._evidence.pair_sums(self.a, self.b, self._all._place((self.a, self.b))[2])
+        w, ddof = "w" * (sums.weights is not None), self._all.ddof
+        below, divisor = ("Σw" if w else "n") + (f" − {ddof}" if ddof else ""), self.n - ddof
+        figures = sums.product, divisor, f"{sums.product / divisor:.15g}"
         return [
             Formula(
                 f"cov = Σ{w}(x − x̄)(y − ȳ) ÷ ({below})",
-                rf"\mathrm{{cov}} = \frac{{\sum {w}(x - \bar x)(y - \bar y)}}{{{_typeset(below)}}}",
+                rf"\mathrm{{cov}} = \frac{{\sum {w}(x - \bar x)(y - \bar y)}}{{{typeset(below)}}}",
             ),
             f"On {'these weights' if w else counted(self.n, 'row')}, the means are "
-            f"x̄ = {number(means[0], 7)} and ȳ = {number(means[1], 7)}. The first rows' deviations:",
-            Grid(header, rows, digits=7),
-            Formula(
-                f"cov = {top} ÷ {bottom} = {total / divisor:.15g}",
-                rf"\mathrm{{cov}} = \frac{{{_typeset(top)}}}{{{_typeset(bottom)}}} = {total / divisor:.15g}",
-            ),
+            f"x̄ = {number(sums.means[0], 7)} and ȳ = {number(sums.means[1], 7)}. The first rows' deviations:",
+            sums.table(with_squares=False),
+            equation("cov = # ÷ # = #", r"\mathrm{cov} = \frac{#}{#} = #", *figures, digits=11),
         ]
 
     def _blocks(self) -> Sequence[Block]:
@@ -237,10 +204,6 @@ class Covariance(Result):
 
     def _tidy(self) -> Mapping[str, Any]:
         return {name: [getattr(self, name)] for name in ("a", "b", "covariance", "n")}
-
-
-def _typeset(text: str) -> str:
-    return text.replace(",", "{,}").replace("−", "-").replace("Σ", r"\sum ")
 
 
 def _pair_grid(pairs: Sequence[Covariance]) -> Grid:

@@ -12,6 +12,7 @@ import numpy as np
 
 from covary._display import charts
 from covary._display.blocks import Block, Formula, Grid, Heading, fixed, number, percent, shortened
+from covary._display.equations import typeset
 from covary._display.result import Result, Spec, Working
 from covary._encode.codings import Coding
 from covary._engine.source import Source
@@ -181,13 +182,10 @@ class SharedInformation(Result):
             ("MI = H(X) − H(X given Y)", f"{x} − {self.a_given_b:.3f} = {self.mi:.15g}"),
             ("NMI = MI ÷ min(H(X), H(Y))", f"{self.mi:.3f} ÷ {smaller} = {self.nmi:.15g}"),
         ]
-        typeset = {" given ": r" \mid ", "−": "-", "÷": r"\div", "min": r"\min"}
-        formulas = []
-        for rule, values in lines:
-            latex = text = f"{rule} = {values}"
-            for sign, command in typeset.items():
-                latex = latex.replace(sign, command)
-            formulas.append(Formula(text, latex))
+        formulas = [
+            Formula(text, typeset(text).replace(" given ", r" \mid ").replace("min", r"\min"))
+            for text in map(" = ".join, lines)
+        ]
         if not self.entropy_a:
             return [*formulas, f"{self.a} is constant, so it has no information to share."]
         return [
@@ -216,7 +214,7 @@ def _entropy_steps(
     ]
     terms = " + ".join(f"{abs(row[3]):.3f}" for row in rows[:8]) + " + ..." * (len(rows) > 8)
     total = f"H({symbol}) = {terms} = {number(entropy)}"
-    return [Grid([name, "count", "p", "−p · log p"], shortened(rows)), Formula(total, total)]
+    return [Grid([name, "count", "p", "−p · log p"], shortened(rows)), Formula(total, typeset(total))]
 
 
 def _pair_grid(pairs: Sequence[SharedInformation]) -> Grid:

@@ -2,12 +2,14 @@
 
 import datetime
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from covary._data.column import Column
 from covary._display.blocks import Block, Formula, Grid, number, percent, shortened
+from covary._display.equations import equation
 from covary._numeric.arrays import Flags, Vector
 from covary.distance.items import Items
 from covary.distance.metrics import ANGLES, MEANS
@@ -65,11 +67,7 @@ def _shown(column: Column | None, value: float) -> object:
     return value
 
 
-def _formula(text: str, latex: str, *values: float) -> Formula:
-    """Each # is replaced by the next value."""
-    for value in values:
-        text, latex = text.replace("#", number(value, 6), 1), latex.replace("#", f"{value:.6g}", 1)
-    return Formula(text, latex)
+_formula = partial(equation, digits=6)
 
 
 def _mean(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:

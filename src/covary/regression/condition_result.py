@@ -10,8 +10,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from covary._display.blocks import Block, Formula, Grid, Heading, number, shortened
+from covary._display.blocks import Block, Grid, Heading, number, shortened
 from covary._display.charts import BLUE, ORANGE
+from covary._display.equations import equation
 from covary._display.result import Result, Spec, Working
 from covary._numeric import spectra
 from covary._numeric.arrays import Array, Matrix, Vector
@@ -20,6 +21,8 @@ from covary.regression.condition_numbers import Dependency, Spectrum
 
 _DIGITS = 16.0
 _MOST_SHOWN = 8
+_KAPPA_2 = r"\kappa_2 = \sigma_{\max} \div \sigma_{\min} = # \div # = #"
+_KAPPA_F = r"\kappa_F = \|A\| \times \|A^{-1}\| = # \times # = #"
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -131,7 +134,7 @@ class Conditioning(Result):
         if self._condition_with(0) <= condition:
             return 0.0
         if self._spectrum.eigenvalues is not None:
-            largest, *_, least = self._own_eigenvalues[[0, -1]]
+            largest, least = self._own_eigenvalues[[0, -1]]
             return float(largest / (condition - 1) - least * (condition / (condition - 1)))
         low, high = 0.0, (self.singular_values[0] + self.ridge) * (condition + 1) / (condition - 1)
         while high - low > 1e-12 * high:
@@ -147,27 +150,14 @@ class Conditioning(Result):
             steps.append(Grid(self.columns, self._matrix.tolist(), digits=7))
         values = [[place, value] for place, value in enumerate(self.singular_values.tolist(), 1)]
         largest, least = values[0][1], values[-1][1]
+        norms = self.norm, self.inverse_norm, self.condition_frobenius
         steps += [
             "The singular values σ say how much A stretches each of a set of perpendicular directions:",
             Grid(["direction", "σ"], shortened(values), digits=9),
             f"The rank is how many are not zero: {self.rank:,}.",
-            _equation(
-                "κ₂ = σmax ÷ σmin",
-                r"\kappa_2 = \sigma_{\max} \div \sigma_{\min}",
-                largest,
-                "÷",
-                least,
-                self.condition,
-            ),
+            equation("κ₂ = σmax ÷ σmin = # ÷ # = #", _KAPPA_2, largest, least, self.condition, digits=9),
             "The Frobenius norm is the root of the sum of a matrix's squared entries.",
-            _equation(
-                "κF = ‖A‖ × ‖A⁻¹‖",
-                r"\kappa_F = \|A\| \times \|A^{-1}\|",
-                self.norm,
-                "×",
-                self.inverse_norm,
-                self.condition_frobenius,
-            ),
+            equation("κF = ‖A‖ × ‖A⁻¹‖ = # × # = #", _KAPPA_F, *norms, digits=9),
             *self._dependency_lines(),
             f"Solving with A can magnify a relative error κ₂ times, which costs up to log10(κ₂) = "
             f"{self.digits_lost:.1f} of a float's 16 digits. Columns in unlike units raise κ without being "
@@ -278,9 +268,3 @@ class Conditioning(Result):
                 panel("distortion", "distortion, ‖ridge · I‖ ÷ ‖matrix‖", ORANGE),
             ],
         }
-
-
-def _equation(text: str, latex: str, left: float, sign: str, right: float, value: float) -> Formula:
-    sums = f" = {number(left, 9)} {sign} {number(right, 9)} = {number(value, 9)}"
-    typeset = sums.replace(",", "{,}").replace("÷", r"\div").replace("×", r"\times").replace("inf", r"\infty")
-    return Formula(text + sums, latex + typeset)
