@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import carray, types
+from numba import types
 from numba.extending import intrinsic
 
 from covary._numeric.arrays import Array, Integers, Matrix
@@ -53,17 +53,20 @@ class Gatherer:
 
 
 @intrinsic
-def _pointer(context: Any, address: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+def _pointer(context: Any, address: Any, number_type: Any) -> Any:
+    """The address as a pointer to such numbers. It compiles much faster than `carray`."""
+    pointer = types.CPointer(number_type.dtype)
 
-    return types.voidptr(address), build
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer))
+
+    return pointer(address, number_type), build
 
 
 @inlined
-def _copy(source: Array, step: int, target: Array) -> None:
+def _copy(source: Any, offset: int, step: int, target: Array) -> None:
     for row in range(len(target)):
-        target[row] = source[np.uint64(row * step)]
+        target[row] = source[offset + row * step]
 
 
 @kernel
@@ -75,17 +78,17 @@ def _gather(locations: Integers, start: int, tile: int, block: Matrix) -> bool:
             if step == 0:
                 continue
             target = block[column][first : first + tile]
-            offset, length = (start + first) * step, len(target) * step
+            offset = (start + first) * step
             if code == 0:
-                _copy(carray(_pointer(address + 8 * offset), length, np.float64), step, target)
+                _copy(_pointer(address, np.float64), offset, step, target)
             elif code == 1:
-                _copy(carray(_pointer(address + 4 * offset), length, np.float32), step, target)
+                _copy(_pointer(address, np.float32), offset, step, target)
             elif code == 2:
-                _copy(carray(_pointer(address + 8 * offset), length, np.int64), step, target)
+                _copy(_pointer(address, np.int64), offset, step, target)
             elif code == 3:
-                _copy(carray(_pointer(address + 4 * offset), length, np.int32), step, target)
+                _copy(_pointer(address, np.int32), offset, step, target)
             else:
-                _copy(carray(_pointer(address + offset), length, np.uint8), step, target)
+                _copy(_pointer(address, np.uint8), offset, step, target)
             for row in range(len(target)):
                 infinite |= abs(target[row]) == np.inf
     return infinite
