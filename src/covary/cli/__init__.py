@@ -12,7 +12,9 @@ from covary.errors import CovaryError
 
 def program() -> None:
     """`main` in a process of its own. Loading libraries makes many objects and little garbage."""
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(1_000_000, 20, 20)
+    # Idle BLAS threads would otherwise spin for a tenth of a second, as each library loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         main()
     finally:
