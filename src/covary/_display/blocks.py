@@ -70,6 +70,11 @@ def fixed(value: float, decimals: int = 2, *, signed: bool = False) -> Figure:
     return Figure("NaN" if math.isnan(value) else f"{value:{'+' if signed else ''}z.{decimals}f}")
 
 
+def minus(figure: str) -> str:
+    """A formatted number, with a true minus sign."""
+    return f"−{figure[1:]}" if figure.startswith("-") else figure
+
+
 def percent(share: float) -> Figure:
     """A share as a percentage that shows 0% or 100% only when it is exactly that."""
     if math.isnan(share):

@@ -100,15 +100,15 @@ class Result(Printable):
         return altair_chart(charts[kind]())
 
     def _page(self) -> Sequence[Block]:
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in self.skipped.items():
-            by_reason.setdefault(reason, []).append(name)
-        return [
-            *self._blocks(),
-            *self.notes,
-            *filter(None, [self.exactness.detail]),
-            *(f"Skipped {listed(names)}: {reason}." for reason, names in by_reason.items()),
-        ]
+        sampling = filter(None, [self.exactness.detail])
+        return [*self._blocks(), *self.notes, *sampling, *skipped_sentences(self.skipped)]
+
+
+def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in skipped.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [f"Skipped {listed(names)}: {reason}." for reason, names in by_reason.items()]
 
 
 def tidy_frame(columns: Mapping[str, Any], library: str) -> Any:

@@ -74,11 +74,7 @@ def _jumps(study: Study, column: Column, coded: set[Column]) -> tuple[Column, Pi
     """A closely tied column whose means zigzag along its values, if none follows them smoothly."""
     values = study.seen[column.name].values
     strengths = study.real_strengths[study.places([column])[0]]
-    others = (
-        study.described[study.associations.columns[k]]
-        for k in np.argsort(-strengths)[:20]
-        if strengths[k] >= 0.2
-    )
+    others = (study.paired[k] for k in np.argsort(-strengths)[:20] if strengths[k] >= 0.2)
     partners = [
         other for other in others if other.has_numbers and other not in coded and study.coverage(other) >= 0.5
     ][:_PARTNERS]

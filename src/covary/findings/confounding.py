@@ -47,9 +47,13 @@ def confounding_findings(
             z.name in names and (x.name in names or y.name in names) for names in tied
         )
 
+    def is_told(change: Change) -> bool:
+        kind = change.kind(critical)
+        return kind is not None and may_explain(change.x, change.y, change.z, kind)
+
     def attempts(place: int, changes: list[Change]) -> Iterator[Change]:
         x, y = links[place]
-        allowed = [c for c in changes if (kind := c.kind(critical)) and may_explain(x, y, c.z, kind)]
+        allowed = list(filter(is_told, changes))
         # A change that only vanishes is best explained by the column that leaves least of it.
         allowed.sort(
             key=lambda c: c.remainder if c.kind(critical) == "reversal" else abs(c.after) + 0.002 * c.spent
@@ -59,22 +63,23 @@ def confounding_findings(
             closer = [z for z in _between(study, x, y, candidates) if may_explain(x, y, z, None)]
             yield from (on_ranks(study, x, y, z) for z in closer[:1])
 
-    merged: dict[tuple[str, str], list[Change]] = {}
-    for place, changes in enumerate(screen(study, links, candidates)):
-        for change in attempts(place, changes):
-            if (kind := change.kind(critical)) and may_explain(change.x, change.y, change.z, kind):
-                merged.setdefault((kind, change.z.name), []).append(change)
-                break
-    # Two columns that each explain the other away are copies, and neither is behind the other.
-    explained = {(change.x, change.y, change.z) for changes in merged.values() for change in changes}
-    for (kind, _), changes in merged.items():
-        changes[:] = [c for c in changes if kind == "reversal" or (c.z, c.y, c.x) not in explained]
-    for wanted in ("reversal", "confounded"):
-        findings = [
-            _finding(study, kind, changes)
-            for (kind, _), changes in merged.items()
-            if kind == wanted and changes
-        ]
+    told = (
+        next(filter(is_told, attempts(place, changes)), None)
+        for place, changes in enumerate(screen(study, links, candidates))
+    )
+    yield from _merged(study, [change for change in told if change], critical)
+
+
+def _merged(study: Study, changes: list[Change], critical: float) -> Iterator[Finding]:
+    """One finding for each kind and third column."""
+    explained = {(change.x, change.y, change.z) for change in changes}
+    for kind in ("reversal", "confounded"):
+        by_third: dict[Column, list[Change]] = {}
+        for c in changes:
+            # Two columns that each explain the other away are copies, and neither is behind the other.
+            if c.kind(critical) == kind and (kind == "reversal" or (c.z, c.y, c.x) not in explained):
+                by_third.setdefault(c.z, []).append(c)
+        findings = [_finding(study, kind, alike) for alike in by_third.values()]
         yield from sorted(findings, key=lambda finding: -finding.importance)[:_MOST_FINDINGS]
 
 
@@ -105,13 +110,12 @@ def _links(study: Study, leaks: Collection[str]) -> list[tuple[Column, Column]]:
         pairs = study.strongest_pairs(np.abs(study.associations.pearson), _MOST_LINKS // 2)
     else:
         # A third column can all but hide a link, so a faint one is tried too.
-        y, real = study.target, study.real_drivers
+        y = study.target
         faint = [
-            x
-            for x in study.features
-            if x not in real and study.pair("pearson", x, y) ** 2 * study.pair("n", x, y) >= CLEAR**2
+            x for x in study.features if study.pair("pearson", x, y) ** 2 * study.pair("n", x, y) >= CLEAR**2
         ]
-        pairs = [(x, y) for x in [*real, *faint] if x.name not in leaks or len(leaks) > 1]
+        tried = dict.fromkeys([*study.real_drivers, *faint])
+        pairs = [(x, y) for x in tried if x.name not in leaks or len(leaks) > 1]
     pairs = [(x, y) for x, y in pairs if min(study.coverage(x), study.coverage(y)) >= 0.25]
 
     def is_steady(x: Column, y: Column) -> bool:
@@ -131,9 +135,10 @@ def _candidates(study: Study, links: Sequence[tuple[Column, Column]]) -> list[Co
     columns = [column for column in study.features if study.coverage(column) >= 0.5]
     if not links or not columns:
         return []
-    strengths = np.nan_to_num(study.associations.matrix) * (1 - np.eye(len(study.associations.columns)))
     first, second = (study.places(ends) for ends in zip(*links, strict=True))
-    ties = np.minimum(strengths[first], strengths[second]).max(axis=0)[study.places(columns)]
+    ties = np.nan_to_num(np.minimum(study.associations.matrix[first], study.associations.matrix[second]))
+    ties[np.arange(len(links)), [first, second]] = 0
+    ties = ties.max(axis=0)[study.places(columns)]
     return [columns[k] for k in np.argsort(-ties, kind="stable")[:_MOST_CANDIDATES] if ties[k] >= 0.1]
 
 

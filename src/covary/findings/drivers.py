@@ -81,13 +81,9 @@ def _contrast(effect: Effect, outcome: Outcome) -> str:
         label, last = effect.labels[place], len(effect.labels) - 1
         if not effect.is_binned or last == 0:
             return label
-        return (
-            f"below {effect.labels[1]}"
-            if place == 0
-            else f"{label} or more"
-            if place == last
-            else f"from {label} to {effect.labels[place + 1]}"
-        )
+        if place == 0:
+            return f"below {effect.labels[1]}"
+        return f"{label} or more" if place == last else f"from {label} to {effect.labels[place + 1]}"
 
     least, most = (outcome.text(effect.means[place, series]) for place in (low, high))
     return (
@@ -119,11 +115,7 @@ def leak_findings(study: Study, effects: Mapping[str, Effect]) -> Iterator[Findi
     is_far_ahead = 1 - runner_up >= (3 if runner_up <= 0.6 else 8) * (1 - best)
     if not is_far_ahead or len(study.features) == len(group):
         return
-    copies = (
-        f", as {'does' if len(group) == 2 else 'do'} its near {'copy' if len(group) == 2 else 'copies'} "
-        if group[1:]
-        else ""
-    )
+    copies = ("", ", as does its near copy ", ", as do its near copies ")[min(len(group) - 1, 2)]
     rest = (
         f"no other column explains more than {percent(runner_up).text}"
         if others

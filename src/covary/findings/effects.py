@@ -74,12 +74,11 @@ class Outcome:
 
     @classmethod
     def of(cls, study: Study, column: Column) -> Outcome:
-        seen = study.seen[column.name]
         if column.kind == "binary":
             return cls(column, np.array([1]), np.zeros(1))
         if column.has_numbers:
-            return cls(column, None, np.array([seen.moments.mean + (column.kind == "ordinal")]) / column.unit)
-        classes = seen.values[np.argsort(-seen.counts, kind="stable")[:MOST_CLASSES]].astype(np.intp)
+            return cls(column, None, np.array([study.mean(column) / column.unit]))
+        classes = study.commonest(column, MOST_CLASSES)
         return cls(column, classes, np.zeros(len(classes)))
 
     def series(self) -> list[str]:
@@ -119,7 +118,7 @@ def _sums(outcome: Outcome, codings: Sequence[Coding], batch: Batch) -> Together
 
 
 def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
-    counts, labels = sums.counts[:, 0], short_labels(coding)
+    counts = sums.counts[:, 0]
     means = (sums.means() + outcome.centres) * (outcome.column.unit if outcome.classes is None else 1)
     shown = np.flatnonzero(counts[1:])
     is_ordered = coding.column.has_numbers
@@ -128,7 +127,7 @@ def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
         shown = shown[np.argsort(-means[1:, 0][shown], kind="stable")]
     return Effect(
         coding.column.name,
-        [labels[place] for place in shown],
+        short_labels(coding, shown),
         coding.is_binned,
         is_ordered,
         counts[1:][shown],

@@ -6,11 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from covary._display.blocks import Block, Heading
+from covary._display.blocks import Block, Heading, fixed, minus
 from covary._display.charts import BLUE
 from covary._display.result import Result, Spec
 
-MOST_NAMED = 4
 FEWEST_QUOTED = 5
 """A sentence quotes no value that fewer rows stand behind."""
 
@@ -37,8 +36,8 @@ class Picture:
             "title": None,
             "axis": {"labelOverlap": True},
         }
-        value = {"field": "value", "type": "quantitative", "title": None}
-        value |= {"axis": {"format": "~%"}} if self.are_shares else {}  # type: ignore[dict-item]
+        axis = {"format": "~%"} if self.are_shares else {}
+        value = {"field": "value", "type": "quantitative", "title": None, "axis": axis}
         mark = {"type": "line", "point": True} if self.shape == "line" else {"type": "bar"}
         return {
             "title": self.title,
@@ -83,19 +82,19 @@ def tidy_findings(findings: Sequence[Finding]) -> dict[str, Any]:
     }
 
 
-def joined(phrases: Sequence[str], most: int = MOST_NAMED) -> str:
+def joined(phrases: Sequence[str], most: int = 4, word: str = "and") -> str:
     """'a, b and c', or 'a, b, c, d and 5 more'."""
     if len(phrases) > most + 1:
-        return f"{', '.join(phrases[:most])} and {len(phrases) - most:,} more"
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+        return f"{', '.join(phrases[:most])} {word} {len(phrases) - most:,} more"
+    return f" {word} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def decimals(value: float, places: int = 2) -> str:
-    return f"{value:z.{places}f}".replace("-", "−")
+    return minus(fixed(value, places).text)
 
 
 def signed(r: float) -> str:
-    return f"{r:+z.2f}".replace("-", "−")
+    return minus(fixed(r, signed=True).text)
 
 
 def share_bars(title: str, shares: Mapping[str, float], most: int = 6) -> Picture:

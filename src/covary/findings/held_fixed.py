@@ -69,9 +69,8 @@ def _terms(study: Study, column: Column, rows: MemorySource) -> Matrix:
     """Terms × rows: a standardised number, or a flag for each common level but one. Gaps are NaN."""
     seen, batch = study.seen[column.name], rows.whole()
     if column.has_numbers:
-        mean = seen.moments.mean + (column.kind == "ordinal")
-        return ((batch.numbers(column) - mean) / seen.moments.sd(0))[None]
-    common = seen.values[np.argsort(-seen.counts, kind="stable")][: min(len(seen.values) - 1, MOST_LEVELS)]
+        return ((batch.numbers(column) - study.mean(column)) / seen.moments.sd(0))[None]
+    common = study.commonest(column, min(len(seen.values) - 1, MOST_LEVELS))
     codes = batch.codes(column)
     flags = (codes == common.astype(np.int32)[:, None]).astype(np.float64)
     flags[:, codes < 0] = np.nan
@@ -86,7 +85,7 @@ def _spans(blocks: Sequence[Matrix]) -> list[slice]:
 def screen(
     study: Study, links: Sequence[tuple[Column, Column]], candidates: Sequence[Column]
 ) -> list[list[Change]]:
-    """Every link given every candidate, roughly: on the sample, with gaps filled by means."""
+    """For each link, the candidates that halve it or turn it, on the sample with gaps filled by means."""
     ends = list(dict.fromkeys(column for link in links for column in link))
     columns = list(dict.fromkeys([*ends, *candidates]))
     blocks = [_terms(study, column, study.sample) for column in columns]
@@ -100,13 +99,12 @@ def screen(
     reaches = [reach(study, x, y) for x, y in links]
     changes: list[list[Change]] = [[] for _ in links]
     for z in candidates:
-        left = _given(scatter, inner, at[z])
+        left, spent = _given(scatter, inner, at[z]), at[z].stop - at[z].start
         for place, (x, y) in enumerate(links):
             if z is not x and z is not y:
                 after = _link(left, scatter, at[x], at[y], x.has_numbers and y.has_numbers, n)
-                changes[place].append(
-                    Change(x, y, z, before[place], after, n, at[z].stop - at[z].start, reaches[place])
-                )
+                if after * before[place] <= before[place] ** 2 / 2:
+                    changes[place].append(Change(x, y, z, before[place], after, n, spent, reaches[place]))
     return changes
 
 

@@ -18,10 +18,6 @@ from covary.findings.study import Study
 _RARE_ROWS = 10
 
 
-def _is_or_are(names: list[str]) -> str:
-    return f"{joined(names)} {'is' if len(names) == 1 else 'are'}"
-
-
 def identifier_findings(study: Study) -> Iterator[Finding]:
     columns = [column for column in study.described.values() if column.kind == "identifier"]
     if names := [column.name for column in columns if column.name not in study.source.declared]:
@@ -29,7 +25,7 @@ def identifier_findings(study: Study) -> Iterator[Finding]:
         yield Finding(
             "identifier",
             names,
-            f"{_is_or_are(names)} set aside as naming the rows "
+            f"{joined(names)} {'is' if len(names) == 1 else 'are'} set aside as naming the rows "
             f"({percent(min(shares.values())).text} distinct values).",
             f"If one is a measurement, say so: kinds={{{names[0]!r}: "
             f"'{'nominal' if study.described[names[0]].storage == 'text' else 'continuous'}'}}.",
@@ -97,29 +93,19 @@ def rare_level_findings(study: Study) -> Iterator[Finding]:
 
 def duplicate_findings(study: Study) -> Iterator[Finding]:
     """Rows that repeat another, identifiers aside, far more often than their few values would make them."""
-    rows, keys = (
-        study.rows,
-        [column for column in study.described.values() if column.kind in ("identifier", "text")],
-    )
     columns = sorted(study.columns, key=lambda column: _match_chance(study, column))
     if not columns:
         return
-    compared, words = (
-        [*columns, *(c for c in keys if c.kind == "text" and c.storage == "text")],
-        " apart from their identifiers",
-    )
-    repeats = _repeats(rows, compared)
+    rows, every = study.rows, study.described.values()
+    compared = [*columns, *(column for column in every if column.kind == column.storage == "text")]
+    identifiers = [column for column in every if column.kind == "identifier"]
+    repeats, aside = _repeats(rows, compared), " apart from their identifiers" * bool(identifiers)
     if repeats and not _is_beyond_chance(repeats, _chance_repeats(study, columns)):
         repeats = 0
-    if identifiers := [
-        column
-        for column in keys
-        if column.kind == "identifier" and study.profile[column.name].distinct < study.profile[column.name].n
-    ]:
-        whole = _repeats(rows, [*identifiers, *compared])
-        repeats, words = (whole, "") if 2 * whole > repeats else (repeats, words)
+    if repeated := [c for c in identifiers if study.profile[c.name].distinct < study.profile[c.name].n]:
+        whole = _repeats(rows, [*repeated, *compared])
+        repeats, aside = (whole, "") if 2 * whole > repeats else (repeats, aside)
     if repeats:
-        aside = words if any(column.kind == "identifier" for column in keys) else ""
         share = repeats / rows.rows
         yield Finding(
             "duplicate_rows",
@@ -144,8 +130,7 @@ def _match_chance(study: Study, column: Column) -> float:
 
 def _chance_repeats(study: Study, columns: Columns) -> float:
     """The repeats that such columns give by chance. One that an earlier one predicts counts for less."""
-    places = study.places(columns)
-    tied = np.tril(np.nan_to_num(study.associations.matrix[np.ix_(places, places)]), -1).max(axis=1)
+    tied = np.tril(study.among(study.associations.matrix, columns), -1).max(axis=1)
     chance = math.exp((1 - tied**2) @ np.log([_match_chance(study, column) for column in columns]))
     return study.rows.rows**2 / 2 * chance
 

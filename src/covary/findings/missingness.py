@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ import numpy as np
 from covary._data.column import Column, Columns, names_of
 from covary._display.blocks import percent
 from covary._engine.memory import MemorySource
-from covary._numeric.arrays import Flags, Matrix, Vector
+from covary._numeric.arrays import Flags, Matrix
 from covary._numeric.inference import chi2_p
 from covary._summaries.group_sums import GroupSums
 from covary.findings.drivers import leak_action
@@ -57,16 +56,11 @@ def missingness_findings(study: Study) -> Iterator[Finding]:
         for column in study.columns
         if study.coverage(column) >= 0.5 and len(column.levels) <= _MOST_LEVELS
     ]
-    sums = [_gap_sums(study, column, study.sample, indicators) for column in others]
-    findings = []
+    tests, findings = len(groups) * len(others), []
+    by_column = [_best_splits(study, column, study.sample, indicators, tests) for column in others]
     for place, group in enumerate(groups):
-        tests = len(groups) * len(others)
-        splits = [
-            _best_split(column, part.counts[:, place], part.sums[:, place], tests)
-            for column, part in zip(others, sums, strict=True)
-            if column not in group
-        ]
-        best = sorted((split for split in splits if split), key=lambda split: -split.phi)
+        splits = [found[place] for found in by_column if place in found and found[place].column not in group]
+        best = sorted(splits, key=lambda split: -split.phi)
         best = [split for split in best[:8] if split.phi >= best[0].phi / 2]
         if best or len(group) > 1:
             findings.append(_finding(study, group, _on_all_rows(study, group[0], best)))
@@ -92,72 +86,66 @@ def _groups(study: Study) -> list[list[Column]]:
     return groups[:_MOST_GROUPS]
 
 
-def _gap_sums(study: Study, column: Column, rows: MemorySource, indicators: Matrix) -> GroupSums:
-    coding = study.coding(column)
-    return GroupSums.of(coding.codes(rows.whole()), coding.size, indicators)
+def _best_splits(
+    study: Study, column: Column, rows: MemorySource, indicators: Matrix, tests: int
+) -> dict[int, Split]:
+    """For each indicator, the cut of the bins that best separates its gaps, if it beats chance."""
+    coding, splits = study.coding(column), {}
+    if coding.size < 2:
+        return {}
+    sums = GroupSums.of(coding.codes(rows.whole()), coding.size, indicators)
+    counts, gaps = sums.counts[:, 0], sums.sums.T
+    keys = np.zeros_like(gaps) if column.has_numbers else gaps / np.maximum(counts, 1)
+    order = np.argsort(keys, kind="stable")
+    phis = _phis(counts[order], np.take_along_axis(gaps, order, 1))
+    cuts, df = (coding.size - 1, 1) if column.has_numbers else (1, coding.size - 1)
+    largest = np.abs(phis).max(axis=1)
+    # Most go no further, which spares their tests.
+    for k in np.flatnonzero((largest >= _LEAST_PHI) & (counts.sum() * largest**2 >= _LEAST_CHI2)).tolist():
+        cut, inside = np.abs(phis[k]).argmax(), np.zeros(coding.size, bool)
+        inside[order[k, : cut + 1] if phis[k, cut] > 0 else order[k, cut + 1 :]] = True
+        cells = np.array([gaps[k], counts - gaps[k]]) @ np.array([inside, ~inside]).T
+        high, low = (cells[0] / cells.sum(axis=0)).tolist()
+        split = Split(column, inside, high, low, float(largest[k]))
+        if split.is_notable and chi2_p(_likelihood_ratio(cells), df) * cuts * tests < REAL:
+            splits[k] = split
+    return splits
 
 
-def _best_split(column: Column, counts: Vector, gaps: Vector, tests: int) -> Split | None:
-    """The cut of the bins that best separates the gaps, unless chance could give as good a one."""
-    n, total = counts.sum(), gaps.sum()
-    if min(total, n - total) < _FEWEST_GAPS or np.count_nonzero(counts) < 2:
-        return None
-    order = np.arange(len(counts)) if column.has_numbers else np.argsort(gaps / np.maximum(counts, 1))
-    before, gaps_before = np.cumsum(counts[order])[:-1], np.cumsum(gaps[order])[:-1]
+def _phis(counts: Matrix, gaps: Matrix) -> Matrix:
+    """For each row of bins, the correlation of its gaps with lying before each cut."""
+    counts, gaps = counts.cumsum(axis=1), gaps.cumsum(axis=1)
+    n, total, before = counts[:, -1:], gaps[:, -1:], counts[:, :-1]
+    fewer = np.minimum(total, n - total)
     # Each side needs enough expected gaps for the test to hold.
-    usable = np.minimum(before, n - before) * min(total, n - total) >= 2 * n
+    usable = (fewer >= _FEWEST_GAPS) & (np.minimum(before, n - before) * fewer >= 2 * n)
     scale = np.sqrt(np.where(usable, before * (n - before) * total * (n - total), np.inf))
-    phi = (gaps_before * n - total * before) / scale
-    cut = int(np.abs(phi).argmax())
-    # Most columns go no further, which spares their tests.
-    if abs(phi[cut]) < _LEAST_PHI or n * phi[cut] ** 2 < _LEAST_CHI2:
-        return None
-    inside = np.zeros(len(counts), bool)
-    inside[order[: cut + 1] if phi[cut] > 0 else order[cut + 1 :]] = True
-    cuts, df = (len(before), 1) if column.has_numbers else (1, len(before))
-    split = _split(column, inside, counts, gaps)
-    return (
-        split
-        if split.is_notable and chi2_p(_likelihood_ratio(inside, counts, gaps), df) * cuts * tests < REAL
-        else None
-    )
+    return (gaps[:, :-1] * n - total * before) / scale
 
 
-def _likelihood_ratio(inside: Flags, counts: Vector, gaps: Vector) -> float:
-    cells = np.array([[gaps[side].sum(), (counts - gaps)[side].sum()] for side in (inside, ~inside)])
+def _likelihood_ratio(cells: Matrix) -> float:
     expected = np.outer(cells.sum(axis=1), cells.sum(axis=0)) / cells.sum()
     return float(2 * (cells * np.log(np.where(cells > 0, cells / expected, 1))).sum())
-
-
-def _split(column: Column, inside: Flags, counts: Vector, gaps: Vector) -> Split:
-    share, rate = counts[inside].sum() / counts.sum(), gaps.sum() / counts.sum()
-    high, low = (gaps[side].sum() / counts[side].sum() for side in (inside, ~inside))
-    return Split(
-        column, inside, high, low, (high - low) * math.sqrt(share * (1 - share) / (rate * (1 - rate)))
-    )
 
 
 def _on_all_rows(study: Study, column: Column, splits: list[Split]) -> list[Split]:
     """The best few, with the sharpest contrast first among those that separate about equally well."""
     if splits and study.sample is not study.rows:
         indicator = np.isnan(study.rows.whole().numbers(column)).astype(np.float64)[:, None]
-        sums = [_gap_sums(study, split.column, study.rows, indicator) for split in splits]
-        again = (
-            _best_split(s.column, p.counts[:, 0], p.sums[:, 0], 1) for s, p in zip(splits, sums, strict=True)
-        )
-        splits = [split for split in again if split]
+        again = (_best_splits(study, split.column, study.rows, indicator, 1) for split in splits)
+        splits = [found[0] for found in again if found]
     best = max((split.phi for split in splits), default=0)
     return sorted(splits, key=lambda s: (s.phi < 0.8 * best, s.rate_outside - s.rate_inside))[:3]
 
 
 def _where(study: Study, split: Split) -> str:
     coding, name = study.coding(split.column), split.column.name
-    labels, inside = short_labels(coding), np.flatnonzero(split.inside)
+    inside = np.flatnonzero(split.inside)
     if not split.column.has_numbers or (len(inside) == 1 and not coding.is_binned):
-        return f"{name} is {joined([labels[k] for k in inside], 3).replace(' and ', ' or ')}"
+        return f"{name} is {joined(short_labels(coding, inside), 3, 'or')}"
     if inside[0] == 0:
-        return f"{name} is below {labels[inside[-1] + 1]}"
-    return f"{name} is {labels[inside[0]]} or more"
+        return f"{name} is below {short_labels(coding, inside + 1)[-1]}"
+    return f"{name} is {short_labels(coding, inside)[0]} or more"
 
 
 def _finding(study: Study, group: Columns, splits: list[Split]) -> Finding:

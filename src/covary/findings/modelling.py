@@ -14,17 +14,16 @@ from covary._data.column import Column, names_of
 from covary._data.stores import ArrayStore
 from covary._data.table import Table
 from covary._display.grouped import Grouped
-from covary._display.result import Exactness
+from covary._display.result import EXACT, Exactness
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary.errors import CovaryError, CovaryWarning, counted
-from covary.findings.effects import MOST_CLASSES, Effect, Outcome
+from covary.findings.effects import MOST_CLASSES, Effect
 from covary.findings.finding import Finding, decimals
 from covary.findings.study import Study
 from covary.regression.features import default_features
 from covary.regression.fit import regress
 from covary.regression.model import Model
-from covary.regression.scoring import score
 from covary.selection.ranking import rank
 
 _MOST_TERMS = 400
@@ -94,46 +93,40 @@ def _modelled(study: Study, target: Column, left_out: dict[str, str]) -> Modelle
     if sum(map(_terms, features)) > room:
         picking, source = _halves(study.rows, 0.3)
         features = _best(picking, target, features, 0.7 * room)
-        skipped |= {
-            column.name: "not among the best that the rows allow"
-            for column in choice.columns
-            if column not in features
-        }
+        unpicked = [column.name for column in choice.columns if column not in features]
+        skipped |= dict.fromkeys(unpicked, "not among the best that the rows allow")
         notes.append(
-            "There are too many terms for the rows, "
-            f"so {picking.rows:,} rows picked the features, and the other "
-            f"{source.rows:,} gave the estimates and p-values."
+            f"There are too many terms for the rows, so {picking.rows:,} rows picked the features, "
+            f"and the other {source.rows:,} gave the estimates and p-values."
         )
-    is_all = source is study.source
-    exactness = (
-        Exactness()
-        if is_all
-        else Exactness("sampled", detail=f"The model rests on {counted(source.rows, 'row')}.")
-    )
+    sampled = Exactness("sampled", detail=f"The model rests on {counted(source.rows, 'row')}.")
     scored = (source if isinstance(source, MemorySource) else study.rows).sample(_SCORED_ROWS)
-    names = names_of(features)
+    model: Model | Grouped[Model]
     if target.has_numbers:
-        model, held_out = _fitted(source, scored, target.name, names)
-        return Modelled(replace(model, skipped=skipped | model.skipped, exactness=exactness), held_out, notes)
-    assert isinstance(source, MemorySource)
-    classes = [target.levels[place] for place in Outcome.of(study, target).classes]  # type: ignore[union-attr]
-    fits = {
-        level: _fitted(_flagged(source, target, level), _flagged(scored, target, level), target.name, names)
-        for level in classes
-    }
-    if len(target.levels) > MOST_CLASSES:
-        notes.append(f"Only the {MOST_CLASSES} commonest of {len(target.levels):,} classes are modelled.")
-    scores = [held_out for _, held_out in fits.values() if held_out]
-    mean = (
-        replace(scores[0], measure="mean AUC", value=float(np.mean([s.value for s in scores])))
-        if scores
-        else None
-    )
-    models = {level: model for level, (model, _) in fits.items()}
-    grouped = Grouped(
-        target.name, models, skipped=skipped, exactness=exactness, _library=study.source.library
-    )
-    return Modelled(grouped, mean, [*notes, "Each class is modelled against the rest."])
+        model, held_out = _fitted(source, scored, target.name, names_of(features))
+    else:
+        assert isinstance(source, MemorySource)
+        model, held_out = _each_class(study, source, scored, target, names_of(features))
+        if len(target.levels) > MOST_CLASSES:
+            notes.append(f"Only the {MOST_CLASSES} commonest of {len(target.levels):,} classes are modelled.")
+        notes.append("Each class is modelled against the rest.")
+    exactness = EXACT if source is study.source else sampled
+    return Modelled(replace(model, skipped=skipped | model.skipped, exactness=exactness), held_out, notes)
+
+
+def _each_class(
+    study: Study, rows: MemorySource, scored: MemorySource, target: Column, features: list[str]
+) -> tuple[Grouped[Model], HeldOut | None]:
+    models, scores = {}, []
+    for level in (target.levels[code] for code in study.commonest(target, MOST_CLASSES)):
+        models[level], held_out = _fitted(
+            _flagged(rows, target, level), _flagged(scored, target, level), target.name, features
+        )
+        scores += [held_out] if held_out else []
+    grouped = Grouped(target.name, models, _library=study.source.library)
+    if not scores:
+        return grouped, None
+    return grouped, replace(scores[0], measure="mean AUC", value=float(np.mean([s.value for s in scores])))
 
 
 def _terms(column: Column) -> int:
@@ -198,10 +191,15 @@ def _held_out(fit: Callable[[Source], Model], rows: MemorySource, target: Column
     known = ~np.isnan(actual) & ~np.isnan(predicted)
     if (n := int(np.count_nonzero(known))) < _FEWEST_HELD_OUT:
         return None
-    if target.kind != "binary":
-        return HeldOut("R²", float(score(actual[known], predicted[known]).r2), n, len(training), folds)
-    is_positive = rows.whole().codes(target)[known] == 1
-    return HeldOut("AUC", float(score(is_positive, predicted[known]).auc), n, len(training), folds)
+    if target.kind == "binary":
+        from covary.regression.scoring import score
+
+        auc = score(rows.whole().codes(target)[known] == 1, predicted[known]).auc
+        return HeldOut("AUC", float(auc), n, len(training), folds)
+    # Not by `score`, whose other measures would add a kernel to a new user's first run.
+    actual, predicted = actual[known] / target.unit, predicted[known] / target.unit
+    r2 = 1 - np.mean((actual - predicted) ** 2) / actual.var() if np.ptp(actual) else math.nan
+    return HeldOut("R²", float(r2), n, len(training), folds)
 
 
 def with_adjustment(study: Study, effect: Effect, model: Model | Grouped[Model] | None) -> Effect:

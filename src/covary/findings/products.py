@@ -17,11 +17,11 @@ _ROUNDED = 1e-3
 
 def product_findings(study: Study) -> Iterator[Finding]:
     """Logs turn whole powers of the best drivers into a sum. Rows with a zero say nothing about it."""
-    target = study.target
+    target, quantities = study.target, set(study.quantities)
     columns = [
         column
         for column in dict.fromkeys([target, *study.real_drivers])
-        if column in study.quantities and study.seen[column.name].low >= 0 and study.coverage(column) >= 0.9
+        if column in quantities and study.seen[column.name].low >= 0 and study.coverage(column) >= 0.9
     ][: _MOST_FACTORS + 1]
     if target is None or len(columns) < 3 or columns[0] is not target:
         return

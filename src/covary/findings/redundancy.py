@@ -1,6 +1,7 @@
 """`redundant`: groups of columns that say nearly the same thing."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -40,19 +41,18 @@ def redundancy_findings(study: Study, leaks: Collection[str]) -> Iterator[Findin
 
 def _closeness(study: Study, columns: list[Column]) -> Matrix:
     """The classical measure that suits each pair, where it shows an overlap, and 0 elsewhere."""
-    places = study.places(columns)
-    at, found = np.ix_(places, places), study.associations
-    strength, n = study.real_strengths[at], found.n[at]
+    found, among = study.associations, partial(study.among, columns=columns)
+    strength, n = among(study.real_strengths), among(found.n)
     ordered = np.array([column.has_numbers for column in columns], dtype=bool)
-    rho = np.abs(np.nan_to_num(found.spearman[at]))
+    rho = np.abs(among(found.spearman))
     # Pearson's r counts only as far as the ranks agree, since one wild row can make it.
-    line = np.maximum(rho, np.where(rho >= 0.7, np.abs(np.nan_to_num(found.pearson[at])), 0))
+    line = np.maximum(rho, np.where(rho >= 0.7, np.abs(among(found.pearson)), 0))
     entropy = np.array([_entropy(study, column) for column in columns])
     # A fine category always determines a coarse one that it is nested in, without repeating it.
     is_alike = np.minimum.outer(entropy, entropy) >= 0.6 * np.maximum.outer(entropy, entropy)
-    table = np.fmax(np.where(is_alike, found.cramers_v[at], 0), found.eta[at])
+    table = np.maximum(is_alike * among(found.cramers_v), among(found.eta))
     both_ordered = ordered[:, None] & ordered
-    closeness = np.where(both_ordered, line, np.nan_to_num(table))
+    closeness = np.where(both_ordered, line, table)
     is_strong = strength >= _STRONG
     is_close = np.where(
         both_ordered,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from covary._data.column import Column
+from covary._display.blocks import minus
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary.errors import counted
@@ -22,16 +23,16 @@ def sentinel_findings(study: Study) -> Iterator[Finding]:
         for value, count in _sentinels(study.seen[column.name]):
             by_value.setdefault(value, {})[column] = count
     for value, counts in by_value.items():
-        first, shown = next(iter(counts)), f"{value:.12g}".replace("-", "−")
+        first, shown = next(iter(counts)), f"{value:.12g}"
         where = joined([f"{column.name} ({counted(count, 'row')})" for column, count in counts.items()])
         yield Finding(
             "sentinel",
             [column.name for column in counts],
-            f"{shown} stands apart from every other value of {where}, as a code for 'unknown' would.",
-            f"If it is one, turn it into a gap (in a file, with missing=[{f'{value:.12g}'!r}]): "
+            f"{minus(shown)} stands apart from every other value of {where}, as a code for 'unknown' would.",
+            f"If it is one, turn it into a gap (in a file, with missing=[{shown!r}]): "
             "it distorts every mean and model.",
             value,
-            0.9 if _NINES.fullmatch(f"{value:.12g}") else 0.6,
+            0.9 if _NINES.fullmatch(shown) else 0.6,
             study.histogram(first),
         )
 

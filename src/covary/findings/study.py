@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from covary._data.column import Column, shown_value
-from covary._display.blocks import cell_text
+from covary._display.blocks import cell_text, minus
 from covary._encode.bins import frequency_cuts
 from covary._encode.codings import Coding
 from covary._engine.memory import MemorySource
@@ -47,10 +47,14 @@ class Study:
     _sampled: dict[str, Vector] = field(default_factory=dict)
 
     @cached_property
+    def paired(self) -> list[Column]:
+        """In the order of the associations' arrays."""
+        return [self.described[name] for name in self.associations.columns]
+
+    @cached_property
     def columns(self) -> list[Column]:
         """Those that can be related to others, the target among them."""
-        paired = (self.described[name] for name in self.associations.columns)
-        return [column for column in paired if column.kind != "constant"]
+        return [column for column in self.paired if column.kind != "constant"]
 
     @cached_property
     def features(self) -> list[Column]:
@@ -90,6 +94,12 @@ class Study:
     def places(self, columns: Iterable[Column]) -> Integers:
         return np.array([self._places[column.name] for column in columns], dtype=np.intp)
 
+    def among(self, measure: Matrix, columns: Iterable[Column]) -> Matrix:
+        """The part of one of the associations' arrays that pairs these columns, with 0 for NaN."""
+        places = self.places(columns)
+        part = measure[np.ix_(places, places)]
+        return np.where(np.isnan(part), 0, part)
+
     def pair(self, measure: str, a: Column, b: Column) -> float:
         """One of the associations' measures, or 0 where it does not apply."""
         value = float(getattr(self.associations, measure)[self._places[a.name], self._places[b.name]])
@@ -101,7 +111,7 @@ class Study:
     @cached_property
     def real_strengths(self) -> Matrix:
         """The strength of each real link, and 0 for the rest."""
-        return np.where(self.associations.p_adjusted < REAL, np.nan_to_num(self.associations.matrix), 0)
+        return np.where(self.associations.p_adjusted < REAL, self.associations.matrix, 0)
 
     @cached_property
     def real_drivers(self) -> list[Column]:
@@ -118,8 +128,7 @@ class Study:
         score = np.triu(np.where(self.real_strengths > 0, np.nan_to_num(score), 0), 1)
         first, second = np.nonzero(score > 0)
         order = np.argsort(-score[first, second], kind="stable")[:most]
-        names = self.associations.columns
-        return [(self.described[names[first[k]]], self.described[names[second[k]]]) for k in order]
+        return [(self.paired[first[k]], self.paired[second[k]]) for k in order]
 
     def coverage(self, column: Column) -> float:
         return self.seen[column.name].n / self.source.rows
@@ -128,19 +137,29 @@ class Study:
         """A category with so few rows to a level that it mostly names them."""
         return column.kind == "nominal" and self.seen[column.name].n < _ROWS_A_LEVEL * len(column.levels)
 
+    def mean(self, column: Column) -> float:
+        """Of the column's numbers, among which an ordinal's levels count from 1."""
+        return self.seen[column.name].moments.mean + (column.kind == "ordinal")
+
+    def commonest(self, column: Column, most: int) -> Integers:
+        """The codes of a category's levels, from the commonest down."""
+        seen = self.seen[column.name]
+        return seen.values[np.argsort(-seen.counts, kind="stable")[:most]].astype(np.intp)
+
+    def binned(self, column: Column, bins: int) -> Coding:
+        """A category's levels, or bins of equal frequency."""
+        seen = self.seen[column.name]
+        return Coding(column) if column.labelled else Coding.at_cuts(column, seen, frequency_cuts(seen, bins))
+
     def coding(self, column: Column) -> Coding:
-        """A category's levels, or as many bins as can be read at a glance and still be well filled."""
+        """With as many bins as can be read at a glance and still be well filled."""
         if column.name not in self._codings:
             seen = self.seen[column.name]
             others = seen.n - seen.counts.max(initial=0)
             bins = min(max(round(others / math.sqrt(max(seen.n, 1)) / 2.5) + 1, 4), 16)
-            bins = len(seen.values) if seen.distinct <= 12 else bins
-            coding = (
-                Coding(column)
-                if column.labelled
-                else Coding.at_cuts(column, seen, frequency_cuts(seen, bins))
+            self._codings[column.name] = self.binned(
+                column, len(seen.values) if seen.distinct <= 12 else bins
             )
-            self._codings[column.name] = coding
         return self._codings[column.name]
 
     def histogram(self, column: Column) -> Picture:
@@ -160,24 +179,18 @@ class Study:
 
 def value_text(column: Column, value: float, digits: int = 4) -> str:
     shown = shown_value(column, value)
-    return (
-        f"{shown:%Y-%m-%d}"
-        if column.storage == "datetime" and shown != value
-        else _with_minus(cell_text(shown, digits))
-    )
+    is_date = column.storage == "datetime" and shown != value
+    return f"{shown:%Y-%m-%d}" if is_date else minus(cell_text(shown, digits))
 
 
-def _with_minus(text: str) -> str:
-    return f"−{text[1:]}" if text.startswith("-") else text
-
-
-def short_labels(coding: Coding) -> list[str]:
-    """Each level or value, or where each bin starts. Rounded, so only for pictures and sentences."""
+def short_labels(coding: Coding, codes: Iterable[int]) -> list[str]:
+    """Each code's level or value, or where its bin starts. Rounded, so only for pictures and sentences."""
     if coding.cuts is None:
-        return coding.labels()
-    starts = [coding.low, *coding.cuts.tolist()]
+        return [cell_text(coding.column.levels[code], 15) for code in codes]
     for digits in (3, 5, 8):
-        labels = [value_text(coding.column, start, digits) for start in starts]
+        labels = [value_text(coding.column, start, digits) for start in (coding.low, *coding.cuts.tolist())]
         if len(set(labels)) == len(labels):
-            return labels
-    return coding.labels()
+            break
+    else:
+        labels = coding.labels()
+    return [labels[code] for code in codes]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401  # Its BLAS must be loaded before `serial_blas` looks for those to hold.
 
 from covary._data.column import Column
 from covary._data.kinds import Kinds

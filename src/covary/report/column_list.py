@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from covary._display.blocks import cell_text, number, percent
+from covary._display.blocks import cell_text, minus, number, percent
 from covary._display.text import clipped
 from covary.describe.column_profile import ColumnProfile
-from covary.report.plots import Mark, Scale, minus
+from covary.report.plots import Mark, Scale
 from covary.report.privacy import FEWEST_FOR_QUARTILES, FEWEST_IN_GROUP
 
 if TYPE_CHECKING:

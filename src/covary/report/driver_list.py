@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from covary._display.blocks import fixed, number
+from covary._display.blocks import fixed, minus, number
 from covary._numeric.arrays import Vector
 from covary.errors import counted
 from covary.findings.effects import Effect, Outcome
 from covary.findings.study import Study, value_text
-from covary.report.plots import Mark, Plot, Scale, minus, share_text, share_tick, tick_text
+from covary.report.plots import Mark, Plot, Scale, share_text, share_tick, tick_text
 from covary.report.privacy import FEWEST_IN_GROUP
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _mean(study: Study, outcome: Outcome) -> float:
     column = outcome.column
     if column.kind == "binary":
         return dict(study.profile[column.name].top).get(column.levels[1], 0) / study.profile[column.name].n
-    return study.profile[column.name].numeric("mean")
+    return study.mean(column)
 
 
 def _is_signed(study: Study, effect: Effect) -> bool:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from covary._data.kinds import in_order
-from covary._display.blocks import Block
-from covary._display.result import Result
+from covary._display.result import skipped_sentences
 from covary.errors import counted
 from covary.regression.model import Model
 from covary.report.privacy import without_cells
@@ -34,21 +33,10 @@ def method_of(analysis: Analysis) -> Method:
         "Rows": [f"The table has {counted(analysis.rows, 'row')}.", *analysis.associations.notes],
         "Sampling": _sampling(analysis),
         "Reading": without_cells(analysis.reading, analysis._study.source.names),
-        "Left out": skipped_sentences(analysis),
+        "Left out": skipped_sentences(analysis.skipped),
         "Notes": [*analysis.notes, *analysis.profile.notes],
     }
     return Method({title: lines for title, lines in facts.items() if lines}, reproducing_code(analysis))
-
-
-class _Bare(Result):
-    """A result that prints only what it skipped."""
-
-    def _blocks(self) -> list[Block]:
-        return []
-
-
-def skipped_sentences(result: Result) -> list[str]:
-    return [str(sentence) for sentence in _Bare(skipped=result.skipped)._page()]
 
 
 def _sampling(analysis: Analysis) -> list[str]:

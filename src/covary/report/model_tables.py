@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from covary._display.blocks import Grid, Heading
 from covary._display.grouped import Grouped
-from covary._display.result import Result
+from covary._display.result import Result, skipped_sentences
 from covary.regression.model import Model
-from covary.report.method import skipped_sentences
 
 if TYPE_CHECKING:
     from covary.report.analysis import Analysis
@@ -40,5 +39,5 @@ def _table(model: Model, title: str = "", whole: Result | None = None) -> ModelT
         title or next(block.text for block in blocks if isinstance(block, Heading)),
         [block for block in blocks if isinstance(block, str)],
         [block for block in blocks if isinstance(block, Grid)],
-        [*model.notes, *skipped_sentences(whole or model)],
+        [*model.notes, *skipped_sentences((whole or model).skipped)],
     )

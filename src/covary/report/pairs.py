@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,8 +12,6 @@ from covary._data.column import Column, names_of
 from covary._display.blocks import p_value
 from covary._display.charts import clustered_order
 from covary._display.text import clipped, printable
-from covary._encode.bins import frequency_cuts
-from covary._encode.codings import Coding
 from covary._numeric.arrays import Array, Integers, Matrix
 from covary._summaries.counts import PairCounts
 from covary.findings.study import Study, short_labels
@@ -64,9 +63,9 @@ def pair_data(analysis: Analysis) -> dict[str, Any] | None:
 
 def _clustered(study: Study) -> list[Column]:
     """The columns with the strongest links, related ones side by side."""
-    places = study.places(study.columns)
-    strengths = np.nan_to_num(study.associations.matrix[np.ix_(places, places)])
-    best = np.where(np.eye(len(places)), 0, strengths).max(axis=1, initial=0)
+    strengths = study.among(study.associations.matrix, study.columns)
+    np.fill_diagonal(strengths, 0)
+    best = strengths.max(axis=1, initial=0)
     best[[column is study.target for column in study.columns]] = np.inf
     kept = np.sort(np.argsort(-best, kind="stable")[:_MOST_COLUMNS])
     return [study.columns[place] for place in kept[clustered_order(strengths[np.ix_(kept, kept)])]]
@@ -96,7 +95,7 @@ def _opening(analysis: Analysis, columns: list[Column]) -> list[int] | None:
 
 
 def _hundredths(values: Array) -> list[int | None]:
-    return [None if math.isnan(value) else round(100 * value) for value in values.tolist()]
+    return np.ma.array(np.rint(100 * np.nan_to_num(values)).astype(int), mask=np.isnan(values)).tolist()
 
 
 def _tables(
@@ -108,14 +107,14 @@ def _tables(
     axes, codes = zip(*(_axis(study, column) for column in columns), strict=True)
     sizes = np.array([len(axis["labels"]) + 1 for axis in axes])
     tables = PairCounts.dense(np.array(codes), sizes, first.copy(), second.copy(), None)
-    return list(axes), [tables.table(pair)[1:, 1:].astype(int).ravel().tolist() for pair in range(len(first))]
+    counts, starts = tables.counts.astype(int), tables.starts.tolist()
+    spans = zip(pairwise(starts), sizes[second].tolist(), strict=True)
+    return list(axes), [counts[a:b].reshape(-1, width)[1:, 1:].ravel().tolist() for (a, b), width in spans]
 
 
 def _axis(study: Study, column: Column) -> tuple[dict[str, Any], Array]:
     """A few labelled groups, and each sampled row's group from 1. Rare ones are pooled, and gaps are 0."""
-    seen = study.seen[column.name]
-    bins = min(max(round(math.sqrt(seen.n) / 3), 3), _MOST_BINS)
-    coding = Coding(column) if column.labelled else Coding.at_cuts(column, seen, frequency_cuts(seen, bins))
+    coding = study.binned(column, min(max(round(math.sqrt(study.seen[column.name].n) / 3), 3), _MOST_BINS))
     codes = coding.codes(study.sample.whole()) + 1
     counts = np.bincount(codes, minlength=coding.size + 1)[1:]
     kept = np.argsort(-counts, kind="stable")[: _MOST_ORDERED_LEVELS if column.has_numbers else _MOST_BINS]
@@ -126,8 +125,7 @@ def _axis(study: Study, column: Column) -> tuple[dict[str, Any], Array]:
     is_pooled = bool(FEWEST_IN_GROUP <= rest <= counts.sum() / 2)
     groups = np.full(coding.size + 1, is_pooled * (len(kept) + 1), np.uint16)
     groups[0], groups[kept + 1] = 0, np.arange(1, len(kept) + 1)
-    every_label = short_labels(coding)
-    labels = [printable(clipped(every_label[place], _LONGEST_LABEL)) for place in kept]
+    labels = [printable(clipped(label, _LONGEST_LABEL)) for label in short_labels(coding, kept)]
     axis = {
         "labels": labels + ["(other)"] * is_pooled,
         "binned": coding.is_binned,

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from covary._display.blocks import fixed, number, percent
+from covary._display.blocks import fixed, minus, number, percent
 from covary._display.text import clipped
 from covary.findings.finding import Picture
 
@@ -116,7 +116,3 @@ def tick_text(value: float) -> str:
         if 10 * size <= abs(value) < 1e4 * size:
             return minus(number(value / size, 8)) + suffix
     return minus(number(value, 8))
-
-
-def minus(figure: str) -> str:
-    return figure.replace("-", "−", figure.startswith("-"))
