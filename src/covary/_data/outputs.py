@@ -5,35 +5,30 @@ from __future__ import annotations
 import datetime
 import decimal
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from covary._data.column import GAP
 from covary._data.frames import library_of
 from covary._data.table import Table
-from covary._numeric.arrays import Array, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 
 if TYPE_CHECKING:
     import polars
 
+CODED = ("code", "label")
 _MILLISECONDS_A_DAY = 86_400e3
 _KEPT_TYPES = {str, datetime.date, datetime.datetime, datetime.time, datetime.timedelta, decimal.Decimal}
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(NamedTuple):
     """A new column. It is computed as floats with NaN for gaps, and then stored as its type says."""
 
     name: str
     type: Literal["number", "code", "label", "datetime"] = "number"
     """A code is a whole number from 0, a label is a place among `levels`, and a datetime is in days."""
     levels: tuple[str, ...] = ()
-
-    @property
-    def is_coded(self) -> bool:
-        return self.type in ("code", "label")
 
     def polars_type(self) -> polars.DataType:
         import polars
@@ -43,8 +38,7 @@ class Output:
         return {"number": polars.Float64(), "code": polars.Int32()}.get(self.type, polars.Datetime("us"))
 
 
-@dataclass(frozen=True)
-class Filled:
+class Filled(NamedTuple):
     """An output's values: int32 with GAP if it is coded, and otherwise floats with NaN."""
 
     output: Output
@@ -72,7 +66,7 @@ class Filled:
     def as_polars(self) -> polars.Series:
         import polars
 
-        if not self.output.is_coded:
+        if self.output.type not in CODED:
             return polars.Series(self.output.name, self.as_array(), nan_to_null=self.has_gaps)
         # Named last, because Polars reads a name such as "^a$" as a pattern.
         codes = polars.Series(self.values)
@@ -84,7 +78,7 @@ class Filled:
     def as_arrow(self) -> Any:
         import pyarrow
 
-        if not self.output.is_coded:
+        if self.output.type not in CODED:
             return pyarrow.array(self.as_array(), from_pandas=self.has_gaps)
         codes = pyarrow.array(self.values, mask=self.values == GAP if self.has_gaps else None)
         if self.output.type == "code":
@@ -97,8 +91,40 @@ def _as_datetimes(days: Vector) -> Array:
     return np.rint(days * _MILLISECONDS_A_DAY).astype("datetime64[ms]").astype("datetime64[us]")
 
 
-def rebuilt(table: Table, names: Sequence[str], new: Mapping[str, Filled]) -> Any:
+class NewColumns(NamedTuple):
+    """The coded outputs have a row each in `codes`, and the others in `numbers`."""
+
+    outputs: Sequence[Output]
+    numbers: Matrix
+    codes: Integers
+    has_gaps: Sequence[bool]
+
+    def by_name(self) -> dict[str, Filled]:
+        rows = {True: iter(self.codes), False: iter(self.numbers)}
+        return {
+            output.name: Filled(output, next(rows[output.type in CODED]), has_gaps)
+            for output, has_gaps in zip(self.outputs, self.has_gaps, strict=True)
+        }
+
+    def as_matrix(self, names: Sequence[str]) -> Array | None:
+        """The matrix that already is these columns, if there is one."""
+        if [output.name for output in self.outputs] != list(names):
+            return None
+        types = {output.type for output in self.outputs}
+        return (
+            self.numbers
+            if types == {"number"}
+            else self.codes
+            if types == {"code"} and not any(self.has_gaps)
+            else None
+        )
+
+
+def rebuilt(table: Table, names: Sequence[str], made: NewColumns) -> Any:
     """A table of the named columns, each new or else the table's own, in the table's library."""
+    if table.library in ("numpy", "pandas") and (matrix := made.as_matrix(names)) is not None:
+        return _from_matrix(table, names, matrix)
+    new = made.by_name()
     if table.library == "pandas":
         return _pandas_frame(table, names, new)
     if table.library == "pyarrow":
@@ -117,7 +143,7 @@ def rebuilt(table: Table, names: Sequence[str], new: Mapping[str, Filled]) -> An
     return polars.DataFrame({name: series(name) for name in names})
 
 
-def from_matrix(table: Table, names: Sequence[str], matrix: Matrix) -> Any:
+def _from_matrix(table: Table, names: Sequence[str], matrix: Array) -> Any:
     """An array or a pandas frame over a matrix with one row for each column, without a copy."""
     if table.library == "numpy":
         return matrix[0] if table.native.ndim == 1 and len(names) == 1 else matrix.T
@@ -176,7 +202,7 @@ def _array(table: Table, names: Sequence[str], new: Mapping[str, Filled]) -> Arr
     if not columns:
         return np.empty((table.rows, 0))
     stack = np.ma.stack if np.ma.isMaskedArray(table.native) else np.stack
-    return from_matrix(table, names, stack(columns))
+    return _from_matrix(table, names, stack(columns))
 
 
 def _fits_float(values: Array) -> bool:

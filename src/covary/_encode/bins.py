@@ -1,6 +1,6 @@
 """Equal-frequency and equal-width cut points, and the bin that each value falls in. Bins are [a, b)."""
 
-from fractions import Fraction
+from decimal import Decimal
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from covary._data.column import GAP
 from covary._numeric.arrays import Integers, Vector, read_only
 from covary._numeric.jit import kernel
 from covary._summaries.distribution import Distribution
+
+_COUNTED_CUTS = 20
 
 
 def frequency_starts(distribution: Distribution, bins: int) -> Integers:
@@ -45,24 +47,35 @@ def even_cuts(low: float, high: float, bins: int) -> Vector:
     """Work in the decimals that the ends print as, so that 3/5 of [0, 1] is 0.6 and not just above it."""
     if not low < high:
         return np.empty(0)
-    first, last = Fraction(repr(low)), Fraction(repr(high))
-    start, step = first.numerator * last.denominator, last.numerator * first.denominator
-    step, divisor = step - start, first.denominator * last.denominator * bins
-    cuts = {(start * bins + step * place) / divisor for place in range(1, bins)}
+    (first, under_first), (last, under_last) = (Decimal(repr(end)).as_integer_ratio() for end in (low, high))
+    start, stop, divisor = first * under_last, last * under_first, under_first * under_last * bins
+    cuts = {(start * bins + (stop - start) * place) / divisor for place in range(1, bins)}
     return np.array(sorted(cuts - {low}), dtype=np.float64)
 
 
 def lowered_to(values: Vector, cuts: Vector, low: float, high: float) -> Vector:
     """Move each even cut down to a value that misses it by rounding alone, so that units change no bin."""
     rounding = 1e-15 * max(-low, high)
-    if not len(cuts) or not 0 < 1000 * rounding < cuts[0] - low:
+    if not len(cuts) or not 0 < 1000 * rounding < (width := high / (len(cuts) + 1) - low / (len(cuts) + 1)):
         return cuts
-    fences = np.empty(2 * len(cuts))
-    fences[::2], fences[1::2] = cuts - rounding, cuts
-    codes, lowered = bin_codes(values, fences), cuts.copy()
-    near = np.flatnonzero(codes & 1 & (codes > 0))
-    np.minimum.at(lowered, codes[near] >> 1, values[near])
+    lowered = cuts.copy()
+    _lower(read_only(values), cuts, width, rounding, lowered)
     return lowered
+
+
+@kernel
+def _lower(values: Vector, cuts: Vector, width: float, rounding: float, lowered: Vector) -> None:
+    """Few stretches hold a value that lies near a whole number of widths, and only those are searched."""
+    first, near = cuts[0] / width, 4 * rounding / width
+    for start in range(0, len(values), 256):
+        stretch, is_near = values[start : start + 256], False
+        for row in range(len(stretch)):
+            widths = stretch[row] / width - first
+            is_near |= abs(widths - np.rint(widths)) <= near
+        for row in range(len(stretch) if is_near else 0):
+            place = np.rint(stretch[row] / width - first)
+            if 0 <= place < len(cuts) and cuts[int(place)] - rounding <= stretch[row] < lowered[int(place)]:
+                lowered[int(place)] = stretch[row]
 
 
 def _heavy_values(counts: Vector, total: float, bins: int) -> Integers:
@@ -97,25 +110,28 @@ def _even_starts(cumulative: Vector, first: int, stop: int, bins: int) -> Intege
 
 def bin_codes(values: Vector, cuts: Vector) -> Integers:
     """How many cuts lie at or below each value, as int32; GAP for a gap."""
-    padded = np.full(1 << len(cuts).bit_length(), np.inf)
-    padded[: len(cuts)] = cuts
     codes = np.empty(len(values), dtype=np.int32)
-    _search(read_only(values), padded, codes)
+    _search(read_only(values), read_only(cuts), codes)
     return codes
 
 
 @kernel
 def _search(values: Vector, cuts: Vector, codes: Integers) -> None:
-    # Each halving is done for a whole stretch of rows, so that no row waits on a branch.
+    """Count among a few spread cuts, then halve. Steps take a stretch, so that no row waits on a branch."""
+    stride, last = 1, len(cuts) - 1
+    while len(cuts) > _COUNTED_CUTS * stride:
+        stride *= 2
     for start in range(0, len(values), 1024):
         stretch, found = values[start : start + 1024], codes[start : start + 1024]
         for row in range(len(found)):
-            found[row] = 0
-        step = len(cuts) >> 1
+            found[row] = 0 if stretch[row] == stretch[row] else GAP
+        for place in range(stride - 1, len(cuts), stride):
+            cut = cuts[place]
+            for row in range(len(found)):
+                found[row] += np.int32(stride) if stretch[row] >= cut else np.int32(0)
+        step = stride >> 1
         while step:
             for row in range(len(found)):
-                found[row] += step * (stretch[row] >= cuts[np.uint32(found[row] + step - 1)])
+                place = max(found[row] + step - 1, 0)
+                found[row] += step * ((stretch[row] >= cuts[np.uint32(min(place, last))]) & (place <= last))
             step >>= 1
-        for row in range(len(found)):
-            if stretch[row] != stretch[row]:
-                found[row] = GAP

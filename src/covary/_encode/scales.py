@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from covary._data.kinds import unit_for
 from covary._encode.ranks import Ranked
-from covary._numeric.arrays import Array, Matrix, Vector, read_only
+from covary._numeric.arrays import Array, Flags, Matrix, Vector, read_only
 from covary._numeric.jit import kernel
 
 Method: TypeAlias = Literal["zscore", "minmax", "robust", "percentile", "normal", "log", "unit", "share"]
 METHODS: tuple[Method, ...] = get_args(Method)
 CANCELLED = 1e-13
 """A total smaller than this share of the values' size is rounding, and counts as 0."""
+_LANES = 127
 
 
 @dataclass(frozen=True)
@@ -33,40 +34,49 @@ class Linear:
     """A power of two. It is 1 unless the values are extreme."""
 
     def apply(self, values: Vector, out: Vector | None = None) -> Vector:
-        out = np.empty(len(values)) if out is None else out
-        rescale(read_only(values), lanes_of([self]), out)
-        return out
+        return _rescaled(values, coefficients([self]), out)
 
     def invert(self, values: Vector) -> Vector:
-        return (values * self.spread + self.correction + self.center) * self.unit
+        return _rescaled(values, inverted(coefficients([self])), None)
 
 
-def lanes_of(scales: Sequence[Linear]) -> Matrix:
-    """What `rescale` needs for values that take the scales in turn, as the rows of an array do."""
-    numbers = [[1 / scale.unit, scale.center, scale.correction, scale.spread] for scale in scales]
-    lanes = np.array(numbers).T
-    return lanes if len(scales) == 1 else np.ascontiguousarray(np.tile(lanes, 1 + 127 // len(scales)))
+def coefficients(scales: Sequence[Linear]) -> Matrix:
+    """What `rescale` needs: for each scale its center, spread, correction and 1 ÷ unit."""
+    return np.array([(scale.center, scale.spread, scale.correction, 1 / scale.unit) for scale in scales])
+
+
+def inverted(forwards: Matrix) -> Matrix:
+    """The coefficients of (y × spread + correction + center) × unit, in the same form."""
+    return np.ascontiguousarray(forwards[:, [2, 3, 0, 1]] * [-1, 1, -1, 1])
+
+
+def _rescaled(values: Vector, numbers: Matrix, out: Vector | None) -> Vector:
+    out = np.empty(len(values)) if out is None else out
+    rescale(read_only(values)[None], 1, 0, numbers, out[None], np.empty(1, bool))
+    return out
 
 
 @kernel
-def rescale(values: Vector, lanes: Matrix, out: Vector) -> bool:
-    """Returns whether any result is a gap or infinite."""
-    scale, center, correction, spread = lanes[0], lanes[1], lanes[2], lanes[3]
-    odd = False
-    if len(scale) == 1:
-        one_scale, one_center, one_correction, one_spread = scale[0], center[0], correction[0], spread[0]
-        for row in range(len(values)):
-            out[row] = result = (values[row] * one_scale - one_center - one_correction) / one_spread
-            odd |= not abs(result) < np.inf
-        return odd
-    for start in range(0, len(values), len(scale)):
-        dealt, target = values[start : start + len(scale)], out[start : start + len(scale)]
-        for lane in range(len(dealt)):
-            target[lane] = result = (dealt[lane] * scale[lane] - center[lane] - correction[lane]) / spread[
-                lane
-            ]
-            odd |= not abs(result) < np.inf
-    return odd
+def rescale(runs: Matrix, width: int, first: int, numbers: Matrix, out: Matrix, has_gaps: Flags) -> bool:
+    """Of a slab, in lanes as Spreads reads it. Marks what may have gaps; says if a result is infinite."""
+    lanes, infinite = width * (1 + _LANES // width), False
+    center, spread, correction, factor = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(lanes)
+    for run in range(len(runs)):
+        for column in range(width):
+            own = numbers[first + run + column]
+            for lane in range(column, lanes, width):
+                center[lane], spread[lane], correction[lane], factor[lane] = own[0], own[1], own[2], own[3]
+        gap = False
+        for start in range(0, runs.shape[1], lanes):
+            dealt, target = runs[run][start : start + lanes], out[run][start : start + lanes]
+            for lane in range(len(dealt)):
+                result = (dealt[lane] * factor[lane] - center[lane] - correction[lane]) / spread[lane]
+                target[lane] = result
+                gap |= result != result
+                infinite |= abs(result) == np.inf
+        for column in range(width):
+            has_gaps[first + run + column] = gap
+    return infinite
 
 
 @dataclass(frozen=True)
@@ -139,3 +149,15 @@ def normal_quantiles(shares: Vector) -> Vector:
 
 
 Scale: TypeAlias = Linear | Log | Ranks
+
+
+class Learnt(NamedTuple):
+    scale: Scale
+    facts: Mapping[str, float] = {}
+    """The statistics that the scale came from, by name."""
+    remark: str = ""
+    """What was done where the method's own rule could not apply."""
+    rank_error: float = 0.0
+
+
+UNCHANGED = Learnt(Linear(0.0, 1.0), {}, "it has no values, so it is left as it is")

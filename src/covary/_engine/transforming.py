@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from typing import Any, Literal
 
 import numpy as np
 
 from covary._data.column import GAP, Columns
-from covary._data.outputs import Filled, Output, from_matrix, rebuilt
+from covary._data.outputs import CODED, NewColumns, Output, rebuilt
 from covary._data.slabs import is_row_major
 from covary._data.table import Batch, Table
 from covary._engine.memory import MemorySource, batch_rows
@@ -19,6 +20,12 @@ from covary._numeric import progress, threads
 from covary._numeric.arrays import Flags, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.errors import CovaryError, counted, listed
+
+_ROW_CELLS = 1 << 17
+_FEWEST_ROWS = 128
+_SLAB_CELLS = 1 << 20
+_RUN_CELLS = 1 << 18
+_SHARED_ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,8 @@ class Transformation:
     outputs: Sequence[Output]
     names: Sequence[str]
     """The result's columns in order. A name that is not an output's passes through from the input."""
-    by_slabs: bool = False
-    """Whether `fill` maps each column's slab to an output. It then gets long batches, laid out alike."""
+    reads: Literal["columns", "rows", "slabs"] = "columns"
+    """How `fill` works, which sets the length of its batches. By slabs, `out` is laid out as they are."""
 
 
 def transform(source: Source, transformation: Transformation) -> Any:
@@ -48,65 +55,44 @@ def transform(source: Source, transformation: Transformation) -> Any:
 
 def computed(table: Table, transformation: Transformation) -> Matrix:
     """The outputs alone, as floats, with one row for each."""
-    if transformation.by_slabs and is_row_major(table, transformation.columns):
-        matrix = _allocate(table.rows, len(transformation.outputs), np.float64).T
-    else:
-        matrix = _allocate(len(transformation.outputs), table.rows, np.float64)
+    matrix = _numbers(table, transformation, len(transformation.outputs))
     _each_batch(table, transformation, lambda batch: transformation.fill(batch, _span(matrix, batch)))
     return matrix
 
 
 def transform_table(table: Table, transformation: Transformation) -> Any:
     """Transform rows that are in memory: a whole table, or one part of a stream."""
-    outputs, names = transformation.outputs, list(transformation.names)
-    if _is_one_matrix(table, outputs, names):
-        return from_matrix(table, names, computed(table, transformation))
-    return rebuilt(table, names, {filled.output.name: filled for filled in _filled(table, transformation)})
-
-
-def filled_by_column(source: MemorySource, columns: Columns, fill: Callable[[Vector, Vector], bool]) -> Any:
-    """Replace whole columns by numbers. `fill(values, out)` says whether it wrote a gap."""
-    outputs, table = [Output(column.name) for column in columns], source.table
-    matrix = _allocate(len(columns), table.rows, np.float64)
-    has_gaps = source.each_column(
-        columns, lambda place, values: fill(values, matrix[place]), label="Transforming"
-    )
-    if _is_one_matrix(table, outputs, table.names):
-        return from_matrix(table, table.names, matrix)
-    return rebuilt(
-        table, table.names, {new.output.name: new for new in map(Filled, outputs, matrix, has_gaps)}
-    )
-
-
-def _is_one_matrix(table: Table, outputs: Sequence[Output], names: list[str]) -> bool:
-    numbers = [output.name if output.type == "number" else None for output in outputs]
-    return table.library in ("numpy", "pandas") and numbers == names
-
-
-def _filled(table: Table, transformation: Transformation) -> list[Filled]:
     outputs = transformation.outputs
-    if not outputs:
-        return []
-    coded = np.array([output.is_coded for output in outputs])
-    codes = _allocate(int(coded.sum()), table.rows, np.int32)
-    numbers = _allocate(len(outputs) - len(codes), table.rows, np.float64)
+    coded = [output.type in CODED for output in outputs]
+    codes = _allocate(sum(coded), table.rows, np.int32)
+    numbers = _numbers(table, transformation, len(outputs) - len(codes))
 
     def fill(batch: Batch) -> Flags:
         block = np.empty((len(outputs), batch.rows)) if len(codes) else _span(numbers, batch)
         if (has_gaps := transformation.fill(batch, block)) is None:
             has_gaps = np.isnan(block.min(axis=1, initial=0.0))
         if len(codes):
-            _span(numbers, batch)[:] = block[~coded]
-            places = block[coded] if len(numbers) else block
-            _span(codes, batch)[:] = np.fmax(places, GAP, out=places) if has_gaps.any() else places
+            if len(numbers):
+                _span(numbers, batch)[:], block = block[np.logical_not(coded)], block[coded]
+            _span(codes, batch)[:] = np.fmax(block, GAP, out=block) if has_gaps.any() else block
         return has_gaps
 
-    has_gaps = np.any(_each_batch(table, transformation, fill), axis=0).tolist()
-    rows = {True: iter(codes), False: iter(numbers)}
-    return [
-        Filled(output, next(rows[output.is_coded]), gaps)
-        for output, gaps in zip(outputs, has_gaps, strict=True)
-    ]
+    has_gaps = reduce(np.logical_or, _each_batch(table, transformation, fill)).tolist() if outputs else []
+    return rebuilt(table, transformation.names, NewColumns(outputs, numbers, codes, has_gaps))
+
+
+def filled_by_column(source: MemorySource, columns: Columns, fill: Callable[[Vector, Vector], bool]) -> Any:
+    """Replace whole columns by numbers. `fill(values, out)` says whether it wrote a gap."""
+    outputs, table = [Output(column.name) for column in columns], source.table
+    numbers, no_codes = _allocate(len(columns), table.rows, np.float64), _allocate(0, table.rows, np.int32)
+    has_gaps = source.each_column(columns, lambda at, values: fill(values, numbers[at]), label="Transforming")
+    return rebuilt(table, table.names, NewColumns(outputs, numbers, no_codes, has_gaps))
+
+
+def _numbers(table: Table, transformation: Transformation, count: int) -> Matrix:
+    if transformation.reads == "slabs" and is_row_major(table, transformation.columns):
+        return _allocate(table.rows, count, np.float64).T
+    return _allocate(count, table.rows, np.float64)
 
 
 def _allocate(columns: int, rows: int, dtype: type) -> Matrix:
@@ -120,14 +106,24 @@ def _span(matrix: Matrix, batch: Batch) -> Matrix:
 
 
 def _each_batch(table: Table, transformation: Transformation, work: Callable[[Batch], Any]) -> list[Any]:
-    width = max(len(transformation.columns), len(transformation.outputs))
-    size = batch_rows(width // 64 if transformation.by_slabs else width)
-    if table.rows <= size:
+    if table.rows <= (size := _batch_rows(table, transformation)):
         return [work(table.batch())]
     # Labels are encoded for a whole column, so two batches must not both start on that.
     threads.in_threads(table.recoding, [column for column in transformation.columns if column.labelled])
     batches = [table.batch(*span) for span in threads.spans(table.rows, size)]
     return list(progress.track(threads.each(work, batches), "Transforming", len(batches)))
+
+
+def _batch_rows(table: Table, transformation: Transformation) -> int:
+    width = max(len(transformation.columns), len(transformation.outputs), 1)
+    if transformation.reads == "rows":
+        return max(_ROW_CELLS // width, _FEWEST_ROWS)
+    if transformation.reads == "columns" or table.rows * width < _SLAB_CELLS:
+        return batch_rows(width)
+    # The system zeroes fresh memory 2 MB at a time, and a run that long finds it still in the cache.
+    most = max(_SLAB_CELLS // width, 1) if table.gatherer(transformation.columns).is_strided else _RUN_CELLS
+    parts = threads.thread_count() if table.rows > _SHARED_ROWS else 1
+    return math.ceil(table.rows / (parts * math.ceil(table.rows / most / parts)))
 
 
 def learnt_layout(source: Source, names: Sequence[str], target: str | None = None) -> Source:

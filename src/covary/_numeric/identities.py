@@ -1,7 +1,7 @@
 """Which columns the earlier ones determine, and how, from their cross-products."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,10 @@ class Identity:
         """What centring took away. It is 0 where it is only the rounding of the other parts."""
         parts = np.append(-self.coefficients * means[self.others], means[self.dependent])
         return float(parts.sum()) if abs(parts.sum()) > 1e-9 * np.abs(parts).sum() else 0.0
+
+    def in_units(self, unit: Vector) -> "Identity":
+        """Of the columns themselves, where this holds for each divided by its unit."""
+        return replace(self, coefficients=self.coefficients * (unit[self.dependent] / unit[self.others]))
 
     def equation(self, names: Sequence[str], constant: float = 0.0, most: int = 8) -> str:
         """Such as 'total = 1 + first − 2 × second'."""
@@ -100,6 +104,14 @@ def eliminate(products: Matrix, tolerance: float = UNEXPLAINED) -> Elimination:
         left = np.maximum(1 - (along**2).sum(axis=1), 0.0)
         left[kept] = factor.diagonal() ** 2
     return Elimination(kept, residuals * size[:, None] / size, left * total, total)
+
+
+def are_independent(products: Matrix) -> bool:
+    """Whether `eliminate` would find no identity, at a third of its cost."""
+    from scipy.linalg.lapack import dpotrf
+
+    factor, failed = dpotrf(products.T, lower=1, clean=0)
+    return not failed and bool((factor.diagonal() ** 2 > UNEXPLAINED * products.diagonal()).all())
 
 
 def _factor(matrix: Matrix, tolerance: float) -> tuple[Flags, Matrix]:

@@ -5,14 +5,19 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._display.blocks import number
-from covary._encode.scales_learning import Learnt, Shape, learn, minmax, ranges, robust, shapes, zscore
+from covary._encode.scales import Learnt
+from covary._encode.scales_learning import learn
+from covary._encode.scales_linear import Lines, minmax, robust, zscore
+from covary._encode.scales_statistics import Shapes, ranges
 from covary._engine.source import Source
 from covary._summaries.moments import Moments
+from covary._summaries.spreads import Ranges
 from covary.errors import CovaryError
 
 Bounds: TypeAlias = Mapping[str, Sequence[float]]
@@ -34,21 +39,23 @@ def within_bounds(source: Source, columns: Columns, bounds: Bounds) -> dict[str,
     """Min-max between the declared bounds, which the values must respect."""
     if not isinstance(bounds, Mapping):
         raise CovaryError("bounds must be a dict from column to (low, high), such as {'score': (0, 100)}.")
-    declared = {source.name(name): _checked(name, ends) for name, ends in bounds.items()}
-    if unused := set(declared).difference(names_of(columns)):
-        raise CovaryError(
-            f"bounds names {min(unused)!r}, which is not being normalised. Name it in columns=."
-        )
-    bounded, chosen = [column for column in columns if column.name in declared], {}
-    for column, (least, most) in zip(bounded, ranges(source, bounded) if bounded else (), strict=True):
-        low, high = declared[column.name]
+    if not (declared := {source.name(name): _checked(name, ends) for name, ends in bounds.items()}):
+        return {}
+    by_name = dict(zip(names_of(columns), columns, strict=True))
+    if unused := [name for name in declared if name not in by_name]:
+        raise CovaryError(f"bounds names {unused[0]!r}, which is not being normalised. Name it in columns=.")
+    seen, chosen = ranges(source, [by_name[name] for name in declared]), {}
+    scales = minmax(Ranges(*np.array(list(declared.values())).T))
+    for (name, (low, high)), least, most, learnt in zip(
+        declared.items(), seen.low, seen.high, scales, strict=True
+    ):
         span = f"[{number(low, 17)}, {number(high, 17)}]"
         if least < low or most > high:
             raise CovaryError(
-                f"Column {column.name!r} holds {number(least if least < low else most, 17)}, "
+                f"Column {name!r} holds {number(float(least if least < low else most), 17)}, "
                 f"outside its bounds {span}. Correct the value or widen the bounds."
             )
-        chosen[column.name] = ("minmax", f"bounded: declared to lie in {span}", minmax(low, high))
+        chosen[name] = ("minmax", f"bounded: declared to lie in {span}", learnt)
     return chosen
 
 
@@ -63,25 +70,43 @@ def _checked(name: str, ends: Any) -> tuple[float, float]:
 
 
 def choices(source: Source, columns: Columns, ddof: int) -> dict[str, Chosen]:
-    chosen = map(partial(_choice, ddof), columns, shapes(source, columns)) if columns else []
-    return dict(zip(names_of(columns), chosen, strict=True))
+    if not columns:
+        return {}
+    seen = Shapes.of(source, columns)
+    with np.errstate(over="ignore"):
+        rows = np.array(
+            [seen.ranges.low, seen.ranges.high, *seen.quartiles[::2], seen.spreads.sd(1) * seen.spreads.unit]
+        )
+    decided = [_choice(column, *row) for column, row in zip(columns, rows.T.tolist(), strict=True)]
+    methods = np.array([method for method, _ in decided])
+    learnt = {
+        method: iter(_lines(method, seen.take(methods == method), ddof)) for method in set(methods.tolist())
+    }
+    return {
+        column.name: (method, reason, next(learnt[method]))
+        for column, (method, reason) in zip(columns, decided, strict=True)
+    }
 
 
-def _choice(ddof: int, column: Column, seen: Shape) -> Chosen:
-    if not seen.low < seen.high:
-        return "zscore", "", zscore(seen.moments, ddof)
-    if seen.low >= 0 and seen.high <= 1:
-        return "minmax", "bounded: it lies within [0, 1]", minmax(seen.low, seen.high)
+def _lines(method: str, seen: Shapes, ddof: int) -> Lines:
+    if method == "zscore":
+        return zscore(seen.spreads, ddof)
+    return minmax(seen.ranges) if method == "minmax" else robust(seen)
+
+
+def _choice(column: Column, low: float, high: float, q1: float, q3: float, sd: float) -> tuple[str, str]:
+    if not low < high:
+        return "zscore", ""
+    if low >= 0 and high <= 1:
+        return "minmax", "bounded: it lies within [0, 1]"
     if len(column.levels) == 2:
-        return "minmax", "bounded: it takes only two values", minmax(seen.low, seen.high)
-    q1, q3 = seen.quartiles.q1, seen.quartiles.q3
-    if q3 > q1:
-        excess = seen.moments.sd() / (q3 - q1) * _NORMAL_IQR
-        if excess > _SQUASHED and max(q1 - seen.low, seen.high - q3) > _FAR_OUT * (q3 - q1):
-            reason = f"outliers would squash the rest: the sd is {excess:.3g} times what the IQR implies"
-            return "robust", reason, robust(seen)
-    reason = "not bounded, and no outliers squash the rest" if q3 > q1 else "not bounded, and its IQR is 0"
-    return "zscore", reason, zscore(seen.moments, ddof)
+        return "minmax", "bounded: it takes only two values"
+    if not q3 > q1:
+        return "zscore", "not bounded, and its IQR is 0"
+    excess = sd / (q3 - q1) * _NORMAL_IQR
+    if excess > _SQUASHED and max(q1 - low, high - q3) > _FAR_OUT * (q3 - q1):
+        return "robust", f"outliers would squash the rest: the sd is {excess:.3g} times what the IQR implies"
+    return "zscore", "not bounded, and no outliers squash the rest"
 
 
 def for_target(source: Source, target: Column) -> Chosen | str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from covary._data.frames import column_store
 from covary._data.kinds import Kinds
 from covary._data.table import Batch
 from covary._encode.bins import even_cuts, frequency_cuts, lowered_to
-from covary._encode.scales_learning import ranges
+from covary._encode.scales_statistics import ranges
 from covary._engine.choosing import Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -23,12 +24,11 @@ from covary._engine.transforming import transform
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary._summaries.spreads import Ranges
-from covary._summaries.summary import Together
-from covary.errors import CovaryError, check_choice, check_whole, counted, listed, public, warn
+from covary.errors import CovaryError, check_choice, check_whole, counted, listed, public
 from covary.recipes import replay
 from covary.recipes.bin_facts import with_facts
 from covary.recipes.recipe import Recipe
-from covary.recipes.steps import Bins, Lesson, Step, need_columns, numbers_to_change, sketched
+from covary.recipes.steps import Bins, Lesson, Step, need_columns, numbers_to_change, sketched, warn_of
 
 Wanted: TypeAlias = int | Sequence[Any]
 Labels: TypeAlias = bool | Sequence[str]
@@ -72,8 +72,7 @@ def discretize(
     lesson = _lesson(source, choice, bins, strategy, labels)
     if recipe:
         return Recipe.of(source, with_facts(source, lesson, target), target)
-    if lesson.exactness.detail:
-        warn(lesson.exactness.detail)
+    warn_of(lesson.exactness)
     return transform(source, replay.forwards(source, lesson.steps, choice.columns))
 
 
@@ -119,12 +118,7 @@ def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: An
     found = source.each_distribution(by_count, partial(_by_frequency, wanted)) if by_count else []
     steps = {step.column: step for step, _ in found}
     if rest := [column for column in choice.columns if column.name not in steps]:
-        for column, (low, high) in zip(rest, ranges(source, rest), strict=True):
-            steps[column.name] = _by_range(column.name, wanted[column.name], low, high)
-        if by_width := {
-            column: steps[column.name] for column in rest if steps[column.name].method == "width"
-        }:
-            steps |= _with_edge_values(source, by_width)
+        steps |= zip(names_of(rest), _by_range(source, rest, wanted), strict=True)
     return Lesson(
         [_labelled(c, steps[c.name], wanted[c.name], names.get(c.name, False)) for c in choice.columns],
         {column.name: column for column in choice.columns},
@@ -135,7 +129,7 @@ def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: An
 
 def _checked(column: Column, wanted: Any) -> int | Vector:
     """A count, or cut points as numbers."""
-    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+    if isinstance(wanted, int | str) or not isinstance(wanted, Iterable):
         check_whole("bins", wanted, 2)
         if int(wanted) > MOST_BINS:
             raise CovaryError(
@@ -169,36 +163,43 @@ def _by_frequency(wanted: Mapping[str, Any], column: Column, seen: Distribution)
     cuts = frequency_cuts(seen, count)
     reason = f"{count:,} bins of equal frequency"
     if len(cuts) + 1 < count:
-        reason = f"{counted(len(cuts) + 1, 'bin')} and not {count:,}, because equal values share a bin"
+        reason = _fewer(cuts, count, "equal values share a bin")
     return Step((column.name,), "frequency", reason, _bins(cuts, seen.low, seen.high)), seen.rank_error
 
 
-def _by_range(name: str, wanted: int | Vector, low: float, high: float) -> Step:
-    if not isinstance(wanted, int):
-        return Step(
-            (name,), "cuts", f"{len(wanted) + 1:,} bins at the given cut points", _bins(wanted, low, high)
-        )
-    cuts, reason = even_cuts(low, high, wanted), f"{wanted:,} bins of equal width"
-    if len(cuts) + 1 < wanted:
-        reason = f"{counted(len(cuts) + 1, 'bin')} and not {wanted:,}, because its range has no room for more"
-    return Step((name,), "width", reason, _bins(cuts, low, high))
+def _by_range(source: Source, columns: Columns, wanted: Mapping[str, Any]) -> Iterator[Step]:
+    """Bins of equal width, or at given cut points."""
+    seen = ranges(source, columns)
+    ends = dict(zip(columns, zip(seen.low.tolist(), seen.high.tolist(), strict=True), strict=True))
+    even = {c: even_cuts(*ends[c], wanted[c.name]) for c in columns if isinstance(wanted[c.name], int)}
+    if even:
+        lowered = source.fold(partial(_lowered, even, ends), list(even)).low
+        stops = accumulate(map(len, even.values()))
+        even = {
+            c: lowered[stop - len(cuts) : stop] for (c, cuts), stop in zip(even.items(), stops, strict=True)
+        }
+    for column in columns:
+        asked = wanted[column.name]
+        if column in even:
+            method, cuts, reason = "width", even[column], f"{asked:,} bins of equal width"
+            if len(cuts) + 1 < asked:
+                reason = _fewer(cuts, asked, "its range has no room for more")
+        else:
+            method, cuts, reason = "cuts", asked, f"{len(asked) + 1:,} bins at the given cut points"
+        yield Step((column.name,), method, reason, _bins(cuts, *ends[column]))
 
 
-def _with_edge_values(source: Source, steps: Mapping[Column, Step]) -> dict[str, Step]:
-    all_bins = {
-        column: step.parameters for column, step in steps.items() if isinstance(step.parameters, Bins)
-    }
-    found = source.fold(partial(_lowered, all_bins), list(steps)).parts
-    return {
-        column.name: replace(steps[column], parameters=replace(bins, cuts=cuts.low))
-        for (column, bins), cuts in zip(all_bins.items(), found, strict=True)
-    }
+def _lowered(
+    even: Mapping[Column, Vector], ends: Mapping[Column, tuple[float, float]], batch: Batch
+) -> Ranges:
+    """All the columns' cuts end to end, as the low ends of ranges, so that the lowest survives a merge."""
+    pairs = zip(even.items(), batch.block(list(even)), strict=True)
+    cuts = np.concatenate([lowered_to(values, own, *ends[column]) for (column, own), values in pairs])
+    return Ranges(cuts, cuts)
 
 
-def _lowered(all_bins: Mapping[Column, Bins], batch: Batch) -> Together:
-    pairs = zip(batch.block(list(all_bins)), all_bins.values(), strict=True)
-    lowered = [lowered_to(values, bins.cuts, bins.low, bins.high) for values, bins in pairs]
-    return Together(tuple(Ranges(cuts, cuts) for cuts in lowered))
+def _fewer(cuts: Vector, asked: int, cause: str) -> str:
+    return f"{counted(len(cuts) + 1, 'bin')} and not {asked:,}, because {cause}"
 
 
 def _bins(cuts: Vector, low: float, high: float) -> Bins:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -14,7 +13,8 @@ from covary._data.kinds import Kinds
 from covary._encode.ranks import Ranked
 from covary._encode.scales import METHODS, rank_scores
 from covary._encode.scales_by_row import RowScale
-from covary._encode.scales_learning import Learnt, learn
+from covary._encode.scales_learning import learn
+from covary._encode.scales_linear import LINEAR_METHODS, learn_lines
 from covary._engine.choosing import Choice, Names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
@@ -23,9 +23,9 @@ from covary._engine.transforming import filled_by_column, transform
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, check_choice, check_whole, listed, public, warn
 from covary.recipes import automatic, replay
-from covary.recipes.automatic import Bounds
+from covary.recipes.automatic import Bounds, Chosen
 from covary.recipes.recipe import Recipe
-from covary.recipes.steps import Lesson, Step, need_columns, numbers_to_change, sketched
+from covary.recipes.steps import Lesson, Step, need_columns, numbers_to_change, sketched, warn_of
 
 
 @public
@@ -67,14 +67,17 @@ def normalize(
     _check(method, axis, keep_stats, ddof, bounds)
     choice = _chosen(source, columns, exclude, target, method, axis)
     need_columns(choice, "normalise")
-    by_rank = method in ("percentile", "normal") and axis == "columns"
-    if by_rank and not recipe and isinstance(source, MemorySource):
-        return filled_by_column(source, choice.columns, partial(_own_rank_scores, method == "normal"))
+    if axis == "columns" and bounds is None and not recipe:  # These need no step for each column.
+        if method in LINEAR_METHODS:
+            lines = learn_lines(source, choice.columns, method, ddof)
+            warn_of(sketched(lines.rank_error))
+            return transform(source, replay.linear(choice.columns, lines.coefficients, source.names))
+        if method in ("percentile", "normal") and isinstance(source, MemorySource):
+            return filled_by_column(source, choice.columns, partial(_own_rank_scores, method == "normal"))
     lesson = _lesson(source, choice, columns is not None, method, axis, keep_stats, ddof, bounds)
     if recipe:
         return Recipe.of(source, lesson, target)
-    if lesson.exactness.detail:
-        warn(lesson.exactness.detail)
+    warn_of(lesson.exactness)
     if with_zeros := [step.column for step in lesson.steps if "zeros" in step.facts]:
         warn(f"Zeros have no log, so the smallest positive value was added first to {listed(with_zeros)}.")
     return transform(source, replay.forwards(source, lesson.steps, list(lesson.inputs.values())))
@@ -141,7 +144,7 @@ def _lesson(
         steps = [Step(tuple(names_of(columns)), method, "asked for, by row", scale)] if columns else []
         replay.names_after(source.names, steps)
         return Lesson(steps, _by_name(columns), skipped, positive_notes(columns))
-    chosen = automatic.within_bounds(source, columns, bounds or {})
+    chosen = automatic.within_bounds(source, columns, {} if bounds is None else bounds)
     rest = [column for column in columns if column.name not in chosen]
     if method != "auto":
         learnt = learn(source, rest, method, ddof)
@@ -155,15 +158,13 @@ def _lesson(
     return scaling_lesson([column for column in columns if column.name in chosen], chosen, skipped)
 
 
-def scaling_lesson(
-    columns: Columns, chosen: Mapping[str, tuple[str, str, Learnt]], skipped: dict[str, str]
-) -> Lesson:
+def scaling_lesson(columns: Columns, chosen: Mapping[str, Chosen], skipped: dict[str, str]) -> Lesson:
     steps, rank_error = [], 0.0
     for column in columns:
         method, reason, learnt = chosen[column.name]
-        facts = {name: float(value) for name, value in learnt.facts.items() if math.isfinite(value)}
-        reason = "; ".join(filter(None, [reason, learnt.remark]))
-        steps.append(Step((column.name,), method, reason, learnt.scale, facts))
+        if learnt.remark:
+            reason = f"{reason}; {learnt.remark}" if reason else learnt.remark
+        steps.append(Step((column.name,), method, reason, learnt.scale, learnt.facts))
         rank_error = max(rank_error, learnt.rank_error)
     return Lesson(steps, _by_name(columns), skipped, positive_notes(columns), sketched(rank_error))
 

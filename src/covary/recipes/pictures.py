@@ -15,6 +15,8 @@ from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.steps import Bins, Step
 
 OUTLINE_ROWS = 2000
+_FEWEST_OUTLINE_ROWS = 100
+_OUTLINE_CELLS = 1 << 16
 _MOST_PANELS = 24
 _MOST_BOXES = 60
 _FIVE_SHARES = np.linspace(0, 1, 5)
@@ -22,11 +24,12 @@ _FIVE_SHARES = np.linspace(0, 1, 5)
 
 def outlines(source: Source, columns: Columns) -> Matrix:
     """Each column's least value, quartiles and greatest value, in a few rows that cost no pass."""
-    rows = source.sample(OUTLINE_ROWS).whole() if source.in_memory else source.head()
+    count = min(max(_OUTLINE_CELLS // max(len(columns), 1), _FEWEST_OUTLINE_ROWS), OUTLINE_ROWS)
+    rows = source.sample(count).whole() if source.in_memory else source.head()
     block = rows.block(columns)
     block.sort(axis=1)
-    last = np.maximum(np.count_nonzero(block == block, axis=1) - 1, 0)
-    return np.take_along_axis(block, np.rint(last[:, None] * _FIVE_SHARES).astype(np.intp), axis=1)
+    last = np.maximum((block == block).sum(axis=1, keepdims=True) - 1, 0)
+    return block[np.arange(len(block))[:, None], np.rint(last * _FIVE_SHARES).astype(np.intp)]
 
 
 def before_and_after(steps: Sequence[Step], before: Mapping[str, Vector]) -> dict[str, tuple[Vector, Vector]]:

@@ -17,7 +17,7 @@ from covary._engine.source import Source
 from covary._engine.transforming import learnt_layout, require, transform
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, counted, listed, public, unknown_column, warn
-from covary.recipes import pictures, replay, storing, working
+from covary.recipes import pictures, replay, storing, undoing, working
 from covary.recipes.steps import Bins, Lesson, Step
 
 _EXAMPLE_ROWS = 20
@@ -88,7 +88,7 @@ class Recipe(Result):
         source = open_source(data)
         if columns is None:
             source = learnt_layout(source, replay.names_after(self.columns, self.steps), self.target)
-        steps, lost = replay.reversible(self.steps)
+        steps, lost = undoing.reversible(self.steps)
         if columns is not None:
             wanted = set(checked_names(source, columns))
             steps = [step for step in steps if wanted.intersection(step.columns)]
@@ -101,7 +101,7 @@ class Recipe(Result):
         if lost:
             warn(f"Cannot restore {listed(lost)}: {_LOSES}. The other columns are restored.")
         originals = {name: column for name, column in self._inputs.items() if name not in lost}
-        return transform(source, replay.backwards(source, steps, originals))
+        return transform(source, undoing.backwards(source, steps, originals))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe as versioned JSON, whole or not at all."""

@@ -8,16 +8,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from covary._data.column import GAP, Column
+from covary._data.column import Column
 from covary._display.blocks import number
 from covary._display.result import EXACT, Exactness
 from covary._encode.bins import bin_codes
 from covary._encode.scales import Scale
 from covary._encode.scales_by_row import STATISTICS, RowScale
-from covary._engine.choosing import Choice, Names, checked_names, choose, number_named
+from covary._engine.choosing import Choice, Names, checked_names, choose
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError
+from covary.errors import CovaryError, warn
 
 _NOT_MEASURES = {"boolean": "a flag", "datetime": "a date"}
 
@@ -43,10 +43,8 @@ class Bins:
         return (*(f"[{start}, {stop})" for start, stop in pairwise(starts)), f"[{starts[-1]}, {end}]")
 
     def apply(self, values: Vector, out: Vector) -> Vector:
-        out[:] = codes = bin_codes(values, self.cuts)
-        if codes.min(initial=0) == GAP:
-            out[codes == GAP] = np.nan
-        return out
+        # Times 0, a gap stays a gap and every other value adds nothing.
+        return np.add(bin_codes(values, self.cuts), np.multiply(values, 0.0, out=out), out=out)
 
 
 def _date_text(days: float) -> str:
@@ -99,6 +97,12 @@ def sketched(rank_error: float) -> Exactness:
     return Exactness("sketched", rank_error, detail)
 
 
+def warn_of(exactness: Exactness) -> None:
+    """A table that is returned has no `.exactness` to say this."""
+    if exactness.detail:
+        warn(exactness.detail)
+
+
 def numbers_to_change(
     source: Source,
     columns: Names | None,
@@ -114,20 +118,20 @@ def numbers_to_change(
         source.anticipate(source.names if columns is None else checked_names(source, columns))
     if columns is not None:
         names = [name for name in checked_names(source, columns) if name not in left_out]
-        source.describe(names)
-        return Choice(tuple(_number_named(source, name) for name in names), {})
+        return Choice(tuple(map(_without_text, choose(source, names, numeric=True, least=0).columns)), {})
     choice = choose(source, numeric=True, besides=left_out, least=0)
     reasons = choice.skipped | {
         column.name: reason for column in choice.columns if (reason := _reason_to_pass(column, empty))
     }
+    if not reasons:
+        return choice
     used = tuple(column for column in choice.columns if column.name not in reasons)
     return Choice(used, {name: reasons[name] for name in source.names if name in reasons})
 
 
-def _number_named(source: Source, name: str) -> Column:
-    column = number_named(source, name)
+def _without_text(column: Column) -> Column:
     if column.storage == "text" and column.kind == "constant":
-        raise CovaryError(f"Column {name!r} holds text, and this needs numbers. Leave it out.")
+        raise CovaryError(f"Column {column.name!r} holds text, and this needs numbers. Leave it out.")
     return column
 
 

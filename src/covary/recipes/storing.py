@@ -27,7 +27,7 @@ VERSION = 1
 def document(recipe: Recipe) -> dict[str, Any]:
     fields = ("target", "columns", "steps", "skipped", "notes", "exactness")
     inputs = {
-        name: _input_record(column) | {"outline": plain(recipe._outlines[name])}
+        name: _input_record(column) | {"outline": plain(recipe._outlines[name].tolist())}
         for name, column in recipe._inputs.items()
     }
     return {name: plain(getattr(recipe, name)) for name in fields} | {"inputs": inputs}

@@ -72,6 +72,5 @@ def identities(survey: Survey, terms: Terms, solved: LeastSquares, unit: Vector)
         means = origin + survey.sums[terms.places] / survey.sums[0]
         identity = replace(identity, others=others, coefficients=coefficients)
         constant = identity.constant(means) * unit[own] if terms.places[0] == 0 else 0.0
-        in_units = replace(identity, coefficients=coefficients * (unit[own] / unit[others]))
-        equations[terms.names[own]] = in_units.equation(terms.names, constant)
+        equations[terms.names[own]] = identity.in_units(unit).equation(terms.names, constant)
     return equations

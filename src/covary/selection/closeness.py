@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from covary._data.column import Column, Columns
+from covary._data.column import Column, Columns, names_of
 from covary._display.result import EXACT, Exactness
 from covary._engine.source import Source
 from covary._numeric.arrays import Flags, Integers, Matrix, Vector
@@ -41,20 +43,14 @@ class Closeness:
     def of(cls, source: Source, columns: Columns) -> Closeness:
         check_square_fits(len(columns), 8)
         numeric = np.array([not column.labelled for column in columns], dtype=bool)
-        signed, shared = np.zeros((2, len(columns), len(columns)))
-        exactness, products = EXACT, None
-        for places, first, second, found in _strengths(source, columns, numeric):
-            i, j = places[first], places[second]
-            signed[i, j] = signed[j, i] = np.where(_are_copies(found, first, second), 1.0, found.strength)
-            shared[i, j] = shared[j, i] = found.tables.n
-            shared[places, places] = found.present
-            exactness = max(exactness, found.exactness, key=lambda each: each.bound)
-        if len(places := np.flatnonzero(numeric)):
-            products = pair_products(source, [columns[place] for place in places.tolist()])
-            square = np.ix_(places, places)
-            signed[square], shared[square] = products.correlation(), products.counts()
+        products = pair_products(source, list(compress(columns, numeric))) if numeric.any() else None
+        if products is not None and numeric.all():
+            signed, shared, exactness = products.correlation(), products.counts(), EXACT
+        else:
+            signed, shared, exactness = _with_categories(source, columns, numeric, products)
         np.fill_diagonal(signed, 0)
-        return cls(columns, np.where(np.isnan(signed), 0.0, signed), shared, numeric, products, exactness)
+        signed[np.isnan(signed)] = 0
+        return cls(columns, signed, shared, numeric, products, exactness)
 
     @cached_property
     def size(self) -> Matrix:
@@ -70,6 +66,22 @@ class Closeness:
         if is_pearson and abs(value) >= PERFECT:
             return f"a copy of {name!r}, up to its units (r = {value:+.0f})"
         return f"redundant with {name!r} ({f'r = {value:+.3f}' if is_pearson else f'strength {value:.3f}'})"
+
+
+def _with_categories(
+    source: Source, columns: Columns, numeric: Flags, products: PairProducts | None
+) -> tuple[Matrix, Matrix, Exactness]:
+    (signed, shared), exactness = np.zeros((2, len(columns), len(columns))), EXACT
+    for places, first, second, found in _strengths(source, columns, numeric):
+        i, j = places[first], places[second]
+        signed[i, j] = signed[j, i] = np.where(_are_copies(found, first, second), 1.0, found.strength)
+        shared[i, j] = shared[j, i] = found.tables.n
+        shared[places, places] = found.present
+        exactness = max(exactness, found.exactness, key=lambda each: each.bound)
+    if products is not None:
+        square = np.ix_(numeric, numeric)
+        signed[square], shared[square] = products.correlation(), products.counts()
+    return signed, shared, exactness
 
 
 def _strengths(
@@ -127,26 +139,19 @@ class Relevance:
 def best_first(places: Iterable[int], closeness: Closeness, relevance: Relevance) -> list[int]:
     """Order columns by what they hold, never by where they stand. Names part only what nothing else can."""
     columns = {int(place): closeness.columns[place] for place in places}
-    strengths, keys = relevance.of(list(columns.values())), {}
-    most, crowding = max(closeness.present.max(initial=0), 1), closeness.size.sum(axis=1)
-    for (place, column), strength in zip(columns.items(), strengths, strict=True):
-        # A column says nothing about the rows that it lacks, and explained variance goes as strength².
-        coverage, pearson = (
-            math.sqrt(closeness.present[place] / most),
-            relevance.pearson.get(column.name, 0.0),
-        )
-        merits = [
-            strength * coverage,
-            pearson * coverage,
-            coverage,
-            len(column.levels) or math.inf,
-            -crowding[place],
-        ]
-        keys[place] = tuple(-round(float(merit), 9) for merit in merits)
-    by_key: dict[tuple[float, ...], list[int]] = {}
-    for place, key in keys.items():
-        by_key.setdefault(key, []).append(place)
-    tied = [place for group in by_key.values() if len(group) > 1 for place in group]
+    at, names = list(columns), names_of(list(columns.values()))
+    # A column says nothing about the rows that it lacks, and explained variance goes as strength².
+    coverage = np.sqrt(closeness.present[at] / max(closeness.present.max(initial=0), 1))
+    merits = [
+        relevance.of(list(columns.values())) * coverage,
+        np.array([relevance.pearson.get(name, 0.0) for name in names]) * coverage,
+        coverage,
+        [len(column.levels) or math.inf for column in columns.values()],
+        -closeness.size[at].sum(axis=1),
+    ]
+    keys = dict(zip(at, map(tuple, (-np.array(merits).round(9)).T.tolist()), strict=True))
+    counts = Counter(keys.values())
+    tied = [place for place in at if counts[keys[place]] > 1]
     shapes = relevance.source.each_distribution([columns[place] for place in tied], _shape) if tied else []
     shape_of = dict(zip(tied, shapes, strict=True))
     return sorted(columns, key=lambda place: (keys[place], shape_of.get(place, ()), columns[place].name))

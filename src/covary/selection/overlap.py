@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +12,7 @@ from covary._data.table import Batch
 from covary._display.blocks import number
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix
-from covary._numeric.identities import Identity, eliminate
+from covary._numeric.identities import Identity, are_independent, eliminate
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.summary import Together
 from covary.errors import CovaryError, counted, listed
@@ -34,7 +33,8 @@ def _complete(source: Source, closeness: Closeness, groups: Sequence[Sequence[in
         n, columns = float(products.n.flat[0]), [c for c in closeness.columns if not c.labelled]
         origin, offset = products.left.origin[:, 0], products.left.offset[:, 0]
         whole = CrossProduct(int(n), n, origin, offset, products.products, units_of(columns), products.gaps)
-        return [whole.take(np.cumsum(closeness.numeric)[list(group)] - 1) for group in groups]
+        among_numeric = np.cumsum(closeness.numeric) - 1
+        return [whole.take(among_numeric[list(group)]) for group in groups]
     summarise = partial(_products, [[closeness.columns[place] for place in group] for group in groups])
     return list(source.fold(summarise, [closeness.columns[place] for place in every]).parts)
 
@@ -53,9 +53,10 @@ def identities(
             if len(places := fuller) < 3:
                 return {}, notes
             (rows,) = _complete(source, closeness, [places])
-    involved = {places[at] for found in _exact(rows) for at in (found.dependent, *found.others)}
+    if not (involved := {places[at] for found in _exact(rows) for at in (found.dependent, *found.others)}):
+        return {}, notes
     ranked = order(sorted(involved))
-    found = _exact(rows.take([places.index(place) for place in ranked])) if ranked else []
+    found = _exact(rows.take([places.index(place) for place in ranked]))
     groups = [[ranked[at] for at in (*identity.others, identity.dependent)] for identity in found]
     # What holds on the rows that all columns share must also hold on all the rows of its own columns.
     equations = map(
@@ -74,6 +75,8 @@ def _fuller(closeness: Closeness, places: list[int], rows: int) -> list[int]:
 
 def _exact(rows: CrossProduct) -> list[Identity]:
     """With no more rows than terms, any column is an identity, which says nothing."""
+    if are_independent(rows.scatter):
+        return []
     return [found for found in eliminate(rows.scatter).identities() if 0 < len(found.others) < rows.n - 1]
 
 
@@ -81,7 +84,7 @@ def _equation(closeness: Closeness, group: list[int], rows: CrossProduct) -> str
     last = [found for found in _exact(rows) if found.dependent == len(group) - 1]
     if not last or 2 * rows.n < closeness.present[group[-1]]:
         return None
-    in_units = replace(last[0], coefficients=last[0].coefficients * rows.unit[-1] / rows.unit[last[0].others])
+    in_units = last[0].in_units(rows.unit)
     names = names_of([closeness.columns[place] for place in group])
     return f"an identity: {in_units.equation(names, in_units.constant(rows.mean))}"
 

@@ -67,13 +67,9 @@ def select(
     left_out = [*checked_names(source, target), *checked_names(source, exclude)]
     choice = choose(source, columns, besides=left_out, sorts=True)
     candidates = [column for column in choice.columns if column.name not in left_out]
-    relevance, dropped = Relevance(source, goal), flatness.constants(candidates)
-    if varying := [column for column in candidates if column.name not in dropped]:
-        if min_variance is None:
-            dropped |= flatness.dominated(source, varying, relevance)
-        elif min_variance:
-            dropped |= flatness.below_variance(source, varying, min_variance)
-    closeness = Closeness.of(source, [column for column in varying if column.name not in dropped])
+    relevance = Relevance(source, goal)
+    dropped = flatness.flat(source, candidates, min_variance, relevance)
+    closeness = Closeness.of(source, [column for column in candidates if column.name not in dropped])
     order = partial(best_first, closeness=closeness, relevance=relevance)
 
     def ordered_left() -> list[int]:
@@ -117,18 +113,23 @@ def _check(target: str | None, max_correlation: Any, min_variance: Any, max_vif:
 
 def _redundant(closeness: Closeness, limit: float | None, order: overlap.Order) -> dict[int, str]:
     """Keep each column, best first, unless it is too like one that is already kept."""
-    # A column stands in for another only if it covers half of that one's rows.
-    covers = closeness.shared >= np.maximum(closeness.present / 2, _FEWEST_SHARED)[:, None]
-    covers |= closeness.shared >= closeness.present.max(initial=0)
-    clashes = covers & (closeness.size >= (PERFECT if limit is None else min(limit + 1e-12, PERFECT)))
+    alike = closeness.size >= (PERFECT if limit is None else min(limit + 1e-12, PERFECT))
+    if not (involved := np.flatnonzero(alike.any(axis=1)).tolist()):
+        return {}
+    places, present = order(involved), closeness.present
     dropped: dict[int, str] = {}
-    kept: list[int] = []
-    for place in order(np.flatnonzero(clashes.any(axis=0) | clashes.any(axis=1)).tolist()):
-        sizes = np.where(clashes[place, kept], closeness.size[place, kept], 0)
-        if sizes.any():
-            dropped[place] = closeness.words(place, kept[int(sizes.round(12).argmax())])
+    turn = np.zeros(len(alike), int)  # From 1, for the kept alone.
+    for number, place in enumerate(places, 1):
+        others = np.flatnonzero(alike[place] & (turn > 0))
+        # A column stands in for another only if it covers half of that one's rows.
+        enough = min(max(present[place] / 2, _FEWEST_SHARED), present.max())
+        if others := [other for other in others.tolist() if closeness.shared[place, other] >= enough]:
+            closest = min(
+                others, key=lambda other: (-round(float(closeness.size[place, other]), 12), turn[other])
+            )
+            dropped[place] = closeness.words(place, closest)
         else:
-            kept.append(place)
+            turn[place] = number
     return dropped
 
 
@@ -169,15 +170,13 @@ class Selection(Result):
 
     def _blocks(self) -> Sequence[Block]:
         aim = f" for {self.target}" if self.target else ""
-        blocks: list[Block] = [
-            Heading(
-                f"Kept {len(self.kept):,} of {counted(len(self.kept) + len(self.dropped), 'column')}{aim}"
-            )
-        ]
-        blocks += [f"Kept {listed(self.kept, 100)}."] * bool(self.kept)
-        return blocks + [Grid(["dropped", "reason"], shortened(list(self.dropped.items()), 100))] * bool(
-            self.dropped
-        )
+        candidates = counted(len(self.kept) + len(self.dropped), "column")
+        blocks: list[Block] = [Heading(f"Kept {len(self.kept):,} of {candidates}{aim}")]
+        if self.kept:
+            blocks.append(f"Kept {listed(self.kept, 100)}.")
+        if self.dropped:
+            blocks.append(Grid(["dropped", "reason"], shortened(list(self.dropped.items()), 100)))
+        return blocks
 
     def _tidy(self) -> Mapping[str, Any]:
         return {
