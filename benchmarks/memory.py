@@ -4,6 +4,7 @@ import ctypes
 import gc
 import re
 import sys
+import time
 from pathlib import Path
 
 # A child starts with its parent's peak, so a small parent of its own runs it.
@@ -40,10 +41,20 @@ def peak_megabytes(call, in_process):
         return max(peaks) / 1e6
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
+    _wait_for_polars()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = _status("VmRSS")
     call()
     return (_status("VmHWM") - before) / 1e6
+
+
+def _wait_for_polars():
+    """Polars gives freed memory back over about a second. Until then it would reuse it unseen."""
+    while True:
+        before = _status("VmRSS")
+        time.sleep(0.15)
+        if _status("VmRSS") > before - 500_000:
+            return
 
 
 def _status(field):

@@ -1,5 +1,6 @@
 import datetime
 import json
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -146,3 +147,11 @@ def test_what_is_undefined_has_a_reason():
     text = str(cv.profile({"one": [1.5], "none": [None]}))
     assert "too few values" in text
     assert "no values" in text
+
+
+@pytest.mark.parametrize("levels", [3, 13, 3000])
+def test_the_commonest_levels_match_a_plain_count(levels):
+    codes = np.random.default_rng(levels).integers(0, levels, 20_000)
+    words = [f"é{code}" if code % 2 else f"Z{code}" for code in codes]
+    expected = sorted(Counter(words).items(), key=lambda item: (-item[1], item[0]))[:12]
+    assert cv.profile(pl.DataFrame({"word": words}))["word"].top == expected

@@ -1,10 +1,15 @@
 """What is known about a column, apart from its values. Small enough to send to a Spark worker."""
 
 import datetime
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from covary._numeric.arrays import Integers
 
 Kind: TypeAlias = Literal[
     "binary", "nominal", "ordinal", "discrete", "continuous", "datetime", "text", "identifier", "constant"
@@ -37,6 +42,12 @@ class Column:
     @cached_property
     def places(self) -> dict[Level, int]:
         return {level: place for place, level in enumerate(self.levels)}
+
+    def places_of(self, labels: Collection[Level]) -> Integers:
+        """Each label's place among the levels, or UNSEEN."""
+        if len(labels) == len(self.levels) and tuple(labels) == self.levels:
+            return np.arange(len(labels))
+        return np.fromiter(map(self.places.get, labels, repeat(UNSEEN)), np.intp)
 
     @property
     def is_category(self) -> bool:

@@ -21,6 +21,7 @@ from covary._data.stores import (
 from covary._numeric.arrays import Integers, Vector
 
 _NANOSECONDS_A_DAY = 86_400e9
+_MANY_LEVELS = 1000
 _SHORT = 1 << 14
 _VIEWABLE = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
 
@@ -122,17 +123,24 @@ class PolarsText(Store):
     def count_labels(self) -> tuple[int, int]:
         return len(self.series) - self.series.null_count(), len(self._tally[0])
 
+    @cached_property
+    def _listed(self) -> tuple[list[Level], pl.Series, Integers]:
+        levels, counts = self._tally[0].cast(pl.String), self._tally[1].to_numpy()
+        if len(levels) > _MANY_LEVELS:  # They are about to be sorted, which Polars does faster than Python.
+            order = levels.arg_sort()
+            levels, counts = levels.gather(order), counts[order.to_numpy()]
+        return levels.to_list(), levels, counts
+
     def levels(self) -> list[Level]:
-        return self._tally[0].to_list()
+        return self._listed[0]
 
     def level_counts(self) -> Integers:
-        return self._tally[1].to_numpy()
+        return self._listed[2]
 
     def _encode(self) -> tuple[Integers, list[Level]]:
         if self.order:
             return used_labels(_codes(self.series), self.order)
-        enum = pl.Enum(self._tally[0].cast(pl.String))
-        return _codes(self.series.cast(pl.String).cast(enum)), self.levels()
+        return _codes(self.series.cast(pl.String).cast(pl.Enum(self._listed[1]))), self.levels()
 
 
 def _codes(enum: pl.Series) -> Integers:

@@ -10,6 +10,7 @@ import numpy as np
 
 from covary._data.column import GAP, Level, Storage
 from covary._numeric.arrays import Array, Integers, Vector
+from covary._numeric.sorting import tally
 
 _DENSE_SPAN = 1 << 16
 
@@ -113,6 +114,10 @@ class HeldStore(Store):
         return self.original().labels
 
 
+def count_taken(total: int, rows: Integers | slice) -> int:
+    return len(range(total)[rows] if isinstance(rows, slice) else rows)
+
+
 def taken(make: Callable[[], Store], rows: Integers | slice) -> Store:
     return make().take(rows)
 
@@ -147,7 +152,7 @@ class UnsupportedStore(Store):
         return self.rows
 
     def take(self, rows: Integers | slice) -> Store:
-        return UnsupportedStore(len(range(self.rows)[rows] if isinstance(rows, slice) else rows))
+        return UnsupportedStore(count_taken(self.rows, rows))
 
 
 _STORAGE_OF_DTYPE: dict[str, Storage] = {
@@ -182,7 +187,11 @@ def _distinct(values: Array) -> tuple[Integers, list[Level]]:
             return used_labels(
                 np.subtract(values, low, dtype=np.int64, casting="unsafe"), range(low, high + 1)
             )
-    distinct, codes = np.unique(values, return_inverse=True)
+    codes = np.empty(len(values), np.int32)
+    if values.dtype.kind == "f" and (tallied := tally(values, codes)):
+        distinct = tallied[0]
+    else:
+        distinct, codes[:] = np.unique(values, return_inverse=True)
     if values.dtype.kind == "M":
         distinct = distinct.astype("datetime64[us]")
-    return codes.astype(np.int32), [whole_if_possible(value) for value in distinct.tolist()]
+    return codes, [whole_if_possible(value) for value in distinct.tolist()]

@@ -12,7 +12,7 @@ import numpy as np
 
 from covary._data.column import GAP, UNSEEN, Column, Columns, Storage
 from covary._data.gather import ELSEWHERE, Gatherer, Location, can_gather, location
-from covary._data.stores import ArrayStore, HeldStore, Store, taken
+from covary._data.stores import ArrayStore, HeldStore, Store, count_taken, taken
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
 
@@ -40,12 +40,13 @@ class Table:
 
     def store(self, name: str) -> Store:
         if name not in self._stores:
-            self._stores[name] = self._makers[name]()
+            # If two threads make it, the first is kept: a gatherer may already hold its address.
+            self._stores.setdefault(name, self._makers[name]())
         return self._stores[name]
 
-    def take(self, rows: Integers) -> Table:
+    def take(self, rows: Integers | slice) -> Table:
         makers = {name: partial(taken, partial(self.store, name), rows) for name in self.names}
-        return Table(makers, len(rows), self.library, None)
+        return Table(makers, count_taken(self.rows, rows), self.library, None)
 
     def converted(self) -> Table:
         """The same table, with numbers that cannot be read where they lie converted once and kept."""
@@ -66,8 +67,8 @@ class Table:
     def recoding(self, column: Column) -> Integers:
         """For each of the store's own labels, its place among the column's levels; GAP comes last."""
         if column not in self._recodings:
-            places, own = column.places, self.store(column.name).labels[1]
-            self._recodings[column] = np.array([*(places.get(label, UNSEEN) for label in own), GAP], np.int32)
+            places = column.places_of(self.store(column.name).labels[1])
+            self._recodings[column] = np.append(places, GAP).astype(np.int32)
         return self._recodings[column]
 
     def gatherer(self, columns: Columns) -> Gatherer:
@@ -174,7 +175,7 @@ class Batch:
         return "" if self.first_row is None else f" (first at row {self.first_row + row:,}, counting from 0)"
 
     def _refuse_infinity(self, column: Column, values: Vector) -> None:
-        if column.storage == "float" and (infinite := np.isinf(values)).any():
+        if self.table.storage(column.name) == "float" and (infinite := np.isinf(values)).any():
             raise CovaryError(
                 f"Column {column.name!r} holds an infinity{self.place(int(infinite.argmax()))}. "
                 "Replace it with a gap or a finite value, or leave the column out."

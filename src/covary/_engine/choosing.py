@@ -58,27 +58,30 @@ def choose(
     besides: Iterable[str | None] = (),
     least: int = 1,
     sorts: bool = False,
+    roughly: bool = False,
 ) -> Choice:
     """The named columns, or else all that suit.
 
     Args:
-        numeric: take only columns that count as numbers. A discrete one may then be called continuous.
+        numeric: take only columns that count as numbers.
         constants: whether to keep constant columns.
         besides: columns with another role, such as the target. They are left out without a reason.
         least: the fewest columns that the job needs.
         sorts: the job will want their distributions, which a stream can gather while it finds their kinds.
+        roughly: the job treats discrete columns as continuous, as every `numeric` one does.
     """
+    roughly = roughly or numeric
     if sorts:
         source.anticipate(source.names if names is None else checked_names(source, names))
     if names is None:
         left_out = set(besides)
         choice = _suitable(
-            source, [name for name in source.names if name not in left_out], numeric, constants
+            source, [name for name in source.names if name not in left_out], numeric, constants, roughly
         )
     else:
         wanted = checked_names(source, names)
         named = partial(number_named, source) if numeric else source.named
-        described = source.describe(wanted, roughly=numeric)
+        described = source.describe(wanted, roughly=roughly)
         choice = Choice(tuple(c if c.is_measure else named(c.name) for c in described), {})
     if len(choice.columns) < least:
         found = "; ".join(f"{name!r} is {reason}" for name, reason in list(choice.skipped.items())[:5])
@@ -102,10 +105,10 @@ def number_named(source: Source, name: object) -> Column:
     return column
 
 
-def _suitable(source: Source, names: list[str], numeric: bool, constants: bool) -> Choice:
+def _suitable(source: Source, names: list[str], numeric: bool, constants: bool, roughly: bool) -> Choice:
     words = [name for name in names if source.storage(name) == "text"] if numeric else []
     reasons = {name: UNORDERED for name in words if _is_plainly_unordered(source, name)}
-    described = source.describe([name for name in names if name not in reasons], roughly=numeric)
+    described = source.describe([name for name in names if name not in reasons], roughly=roughly)
     for column in described:
         if column.kind != "continuous" and (reason := _reason_to_skip(column, numeric, constants)):
             reasons[column.name] = reason

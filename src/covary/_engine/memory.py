@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import accumulate
+
+import numpy as np
 
 from covary._data.column import Column, Columns, Level, Storage
 from covary._data.identifiers import UNIQUE_SHARE
@@ -14,7 +16,7 @@ from covary._engine.head import first_labels
 from covary._engine.source import HEAD_ROWS, S, Source, T
 from covary._engine.subsets import group_rows, sampled_rows
 from covary._numeric import progress, sorting, threads
-from covary._numeric.arrays import Integers, Vector, read_only
+from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 
 _BATCH_CELLS = 1 << 18
@@ -113,12 +115,9 @@ class MemorySource(Source):
         return [by_column[column] for column in columns]
 
     def _repeats(self, column: Column) -> bool:
-        if self.rows < _WORTH_THREADS:
-            return False
-        # A tally gives up unless seven rows in eight are repeats.
-        rows = self.table.batch(0, math.ceil(self.rows * (1 - UNIQUE_SHARE) * 4 / 3))
-        tallied = sorting.tally(read_only(rows.numbers(column)))
-        return tallied is not None and tallied[1].sum() - len(tallied[1]) > (1 - UNIQUE_SHARE) * self.rows
+        most_repeats = (1 - UNIQUE_SHARE) * self.rows
+        tallied = sorting.tally(self.table.batch(0, HEAD_ROWS * 4 + int(1.5 * most_repeats)).numbers(column))
+        return tallied is not None and tallied[1].sum() - len(tallied[1]) > most_repeats
 
     def _work(self, columns: int) -> int:
         """Short columns are mostly Python's work, which threads cannot share."""
@@ -134,7 +133,7 @@ class MemorySource(Source):
         )
         return shared
 
-    def take(self, rows: Integers) -> MemorySource:
+    def take(self, rows: Integers | slice) -> MemorySource:
         subset = MemorySource(self.table.take(rows))
         subset.adopt_kinds(self)
         return subset
@@ -145,7 +144,16 @@ class MemorySource(Source):
         return self.take(sampled_rows(self.rows, rows))
 
     def split(self, by: Column) -> dict[Level, Source]:
-        return {level: self.take(rows) for level, rows in group_rows(self.whole(), by).items()}
+        groups = group_rows(self.whole(), by)
+        # Each column is put in order once, while it is in cache, and a group is then a span of it.
+        ordered, ends = (
+            self.take(np.concatenate(list(groups.values()))),
+            accumulate(map(len, groups.values())),
+        )
+        return {
+            level: ordered.take(slice(end - len(rows), end))
+            for (level, rows), end in zip(groups.items(), ends, strict=True)
+        }
 
     def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         def facts(name: str) -> LabelFacts:

@@ -6,11 +6,12 @@ through a radix sort. Columns with few distinct values need no sort of their row
 
 import numpy as np
 
-from covary._numeric.arrays import Array, Integers, Vector
+from covary._numeric.arrays import Array, Integers, Vector, read_only
 from covary._numeric.jit import inlined, kernel
 
 WORTH_KERNELS = 1 << 13
 """Shorter columns are sorted by NumPy, which needs no compiling."""
+_WORTH_TALLYING = 1 << 9
 
 _SIGN = np.uint64(2**63)
 _FIBONACCI = np.uint64(0x9E3779B97F4A7C15)
@@ -22,14 +23,16 @@ _NO_CODES = np.empty(0, np.int32)
 
 
 def tally(values: Vector, codes: Integers = _NO_CODES) -> tuple[Vector, Integers] | None:
-    """The sorted distinct values and their counts, or None if there are many. `values` is read-only.
+    """The sorted distinct values and their counts, or None if there are many or the column is short.
 
     `codes`, if given, gets each row's place among them, or −1 for NaN.
     """
+    if len(values) < _WORTH_TALLYING:
+        return None
     most = min(len(values) // 8, _MOST_TALLIED)
     slots = np.zeros(4 << most.bit_length(), np.uint16)
     found, counts = np.empty(most + 1), np.zeros(most + 1, np.int64)
-    distinct = _tally(values, slots, found, counts, codes)
+    distinct = _tally(read_only(values), slots, found, counts, codes)
     if distinct < 0:
         return None
     order = 1 + np.argsort(found[1 : distinct + 1])
@@ -41,9 +44,9 @@ def tally(values: Vector, codes: Integers = _NO_CODES) -> tuple[Vector, Integers
 
 
 def sorted_present(values: Vector) -> Vector:
-    """The values without NaN, rising. `values` is read-only."""
+    """The values without NaN, rising."""
     keys = np.empty(len(values), np.uint64)
-    keys = keys[: _pack(values, 0, keys)[0]]
+    keys = keys[: _pack(read_only(values), 0, keys)[0]]
     _sort(keys)
     _to_floats(keys)
     return keys.view(np.float64)
@@ -51,7 +54,7 @@ def sorted_present(values: Vector) -> Vector:
 
 def dense_ranks(values: Vector, codes: Integers) -> Integers:
     """Write each row's place among the sorted distinct values, or −1 for NaN; return their counts."""
-    if len(values) >= WORTH_KERNELS and (tallied := tally(values, codes)):
+    if tallied := tally(values, codes):
         return tallied[1].astype(np.int32)
     counts, distinct = np.empty(len(values), np.int32), -1
     row_bits = max(len(values) - 1, 1).bit_length()

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from covary._data.column import Column, Level
+from covary._data.column import UNSEEN, Column, Level
 from covary._data.kinds import unit_for
 from covary._data.table import Batch
 from covary._numeric import sorting
-from covary._numeric.arrays import Vector, read_only
+from covary._numeric.arrays import Vector
 from covary._numeric.jit import kernel
 from covary._summaries.moments import Moments
 
@@ -51,10 +50,12 @@ class Distribution:
         return cls._of_tally(tally[1:].astype(np.float64), float(tally[0]))
 
     @classmethod
-    def of_levels(cls, column: Column, levels: Iterable[Level], counts: Any, missing: float) -> Distribution:
+    def of_levels(
+        cls, column: Column, levels: Collection[Level], counts: Any, missing: float
+    ) -> Distribution:
         """Of a labelled column, from the counts of its levels in any order."""
-        places = np.fromiter(map(column.places.get, levels, repeat(len(column.levels))), np.intp)
-        return cls._of_tally(np.bincount(places, counts, len(column.levels) + 1)[:-1], float(missing))
+        tally = np.bincount(column.places_of(levels) - UNSEEN, counts, len(column.levels) - UNSEEN)
+        return cls._of_tally(tally[-UNSEEN:].astype(np.float64), float(missing))
 
     @classmethod
     def _of_tally(cls, tally: Vector, missing: float) -> Distribution:
@@ -106,10 +107,10 @@ def _in_order(values: Vector, weights: Vector | None) -> tuple[Vector, Vector | 
         order = np.flatnonzero(weights)
         order = order[np.argsort(values[order], kind="stable")]
         return values[order], weights[order], 0.0
+    if tallied := sorting.tally(values):
+        return tallied[0], tallied[1].astype(np.float64), float(len(values) - tallied[1].sum())
     if len(values) < sorting.WORTH_KERNELS:
         return np.sort(values), None, 0.0
-    if tallied := sorting.tally(values := read_only(values)):
-        return tallied[0], tallied[1].astype(np.float64), float(len(values) - tallied[1].sum())
     ordered = sorting.sorted_present(values)
     return ordered, None, float(len(values) - len(ordered))
 

@@ -15,7 +15,7 @@ from covary._data.column import Column, Kind, Level, shown_value
 from covary._data.stores import whole_if_possible
 from covary._display.blocks import Block, Grid, Heading, number, percent
 from covary._display.result import Result, Spec
-from covary._numeric.arrays import Vector
+from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 from covary.describe import profile_charts
 from covary.describe.long_tail import LongTail, long_tail
@@ -163,7 +163,7 @@ def column_profile(column: Column, seen: Distribution, are_counts: bool = True, 
         )
         values |= _statistics(column, positions, are_counts)
     if column.labelled or (column.kind in ("binary", "discrete", "constant") and not seen.rank_error):
-        order = np.argsort(-seen.counts, kind="stable")[:_MOST_LEVELS]
+        order = _commonest_places(seen.counts)
         top_counts = zip(seen.values[order].tolist(), seen.counts[order].tolist(), strict=True)
         top = [(_level(column, value), count(rows)) for value, rows in top_counts]
         values |= {"top": top, "mode": top[0][0]}
@@ -172,6 +172,14 @@ def column_profile(column: Column, seen: Distribution, are_counts: bool = True, 
     if are_counts and column.kind in ("nominal", "discrete", "continuous"):
         values["tail"] = long_tail(Distribution.of(seen.counts) if column.labelled else seen)
     return ColumnProfile(column.name, column.kind, **values)
+
+
+def _commonest_places(counts: Vector) -> Integers:
+    """Of equal counts, the first comes first."""
+    # The least of the peaks of twelve stretches is no more than the twelfth greatest count.
+    peaks = np.maximum.reduceat(counts, np.arange(_MOST_LEVELS) * len(counts) // _MOST_LEVELS)
+    (places,) = (counts >= peaks.min()).nonzero()
+    return places[np.argsort(-counts[places], kind="stable")[:_MOST_LEVELS]]
 
 
 def _level(column: Column, value: float) -> Level:
