@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from covary._data.stores import (
     whole_if_possible,
 )
 from covary._numeric.arrays import Integers, Vector
+from covary._numeric.once import once
 
 _NANOSECONDS_A_DAY = 86_400e9
 _MANY_LEVELS = 1000
@@ -114,7 +115,7 @@ class PolarsText(Store):
             return LabelStore(self.labels[0][rows], self.labels[1], self.order)
         return PolarsText(self.series[rows])
 
-    @cached_property
+    @once
     def _tally(self) -> list[pl.Series]:
         """The distinct values and their counts, which cost less than a code for each row."""
         present = self.series.drop_nulls() if self.series.null_count() else self.series
@@ -123,7 +124,7 @@ class PolarsText(Store):
     def count_labels(self) -> tuple[int, int]:
         return len(self.series) - self.series.null_count(), len(self._tally[0])
 
-    @cached_property
+    @once
     def _listed(self) -> tuple[list[Level], pl.Series, Integers]:
         levels, counts = self._tally[0].cast(pl.String), self._tally[1].to_numpy()
         if len(levels) > _MANY_LEVELS:  # They are about to be sorted, which Polars does faster than Python.

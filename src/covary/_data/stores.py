@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from covary._data.column import GAP, Level, Storage
 from covary._numeric.arrays import Array, Integers, Vector
+from covary._numeric.once import once
 from covary._numeric.sorting import tally
 
 _DENSE_SPAN = 1 << 16
@@ -37,7 +38,7 @@ class Store:
     def _encode(self) -> tuple[Integers, list[Level]]:
         raise NotImplementedError
 
-    @cached_property
+    @once
     def labels(self) -> tuple[Integers, list[Level]]:
         """Each row's place among the distinct values (GAP if missing), and those values in any order."""
         return self._encode()

@@ -14,6 +14,7 @@ from covary._numeric.narrow_products import row_products
 
 NO_WEIGHTS = np.empty(0)
 _LONG_BATCH = 1024
+_SHORT_ROW = 24
 _PROBES = 16
 
 
@@ -60,6 +61,8 @@ class CrossProduct:
         """Straight from the caller's 2-D array, with one subtraction. None unless it is long and plain."""
         if view is None or (rows := view.shape[1]) < _LONG_BATCH or (unit != 1).any():
             return None
+        if len(view) <= _SHORT_ROW and view.strides[1] > view.itemsize:
+            return None  # NumPy loops slowly over short rows, so a block is quicker.
         # A few spread rows put the origin near enough to the mean, and exactly on a constant.
         probe = view[:, :: rows // _PROBES].astype(np.float64)
         origin = probe[:, 0] + (probe - probe[:, :1]).mean(axis=1)

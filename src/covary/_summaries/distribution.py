@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from covary._data.table import Batch
 from covary._numeric import sorting
 from covary._numeric.arrays import Vector
 from covary._numeric.jit import kernel
+from covary._numeric.once import once
 from covary._summaries.moments import Moments
 
 _THIS_AND_NEXT = np.array([[0.0], [1.0]])
@@ -75,7 +75,7 @@ class Distribution:
     def high(self) -> float:
         return float(self.values[-1]) if len(self.values) else math.nan
 
-    @cached_property
+    @once
     def cumulative(self) -> Vector:
         """How many rows come before each value, and then the total."""
         cumulative = np.empty(len(self.counts) + 1)
