@@ -12,7 +12,7 @@ from covary._numeric.jit import inlined, kernel
 
 _TYPE_CODES = {np.dtype(name): code for code, name in enumerate(["f8", "f4", "i8", "i4", "u1"])}
 _TYPE_CODES[np.dtype(bool)] = _TYPE_CODES[np.dtype("u1")]
-_ROW_MAJOR_TILE = 128
+_SHORT_ROW = 24
 
 Location: TypeAlias = tuple[int, int, int]
 """An array's address, its step in items, and the code of its type."""
@@ -35,7 +35,8 @@ class Gatherer:
     def __init__(self, locations: Integers) -> None:
         self._locations = locations
         steps = locations[:, 1].tolist()
-        self.is_strided = max(steps, default=0) > 1
+        self.step = max(steps, default=0)
+        self.is_strided = self.step > 1
         self.others = [place for place, step in enumerate(steps) if not step] if 0 in steps else []
         """The places of the columns that cannot be read where they lie."""
 
@@ -47,8 +48,9 @@ class Gatherer:
 
     def fill(self, block: Matrix, start: int) -> bool:
         """Fill each array's row of the block. Returns whether the block may hold an infinity."""
-        # Short tiles read each cache line of a row-major table once for all of its columns.
-        tile = _ROW_MAJOR_TILE if self.is_strided else max(block.shape[1], 1)
+        # Tiles read each cache line of a row-major table once for all of its columns. In a narrow
+        # table they are short, so that the processor keeps fetching ahead.
+        tile = max(block.shape[1], 1) if self.step <= 1 else 32 if self.step <= _SHORT_ROW else 512
         return _gather(self._locations, start, tile, block)
 
 

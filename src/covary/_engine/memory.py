@@ -27,7 +27,8 @@ _SMALL_DISTRIBUTION = 1 << 12
 
 def batch_rows(width: int) -> int:
     """Enough rows to fill a core's cache, and to outweigh merging a width × width summary."""
-    return min(max(_BATCH_CELLS // max(width, 1), 2048), 1 << 16)
+    rows = min(max(_BATCH_CELLS // max(width, 1), 2048), 1 << 16)
+    return rows // 16 * 16 + 8  # Columns a power of two apart would evict each other from the cache.
 
 
 class MemorySource(Source):

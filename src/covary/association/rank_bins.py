@@ -11,14 +11,14 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._encode.bins import bin_codes, frequency_cuts, frequency_starts
 from covary._engine.source import Source
-from covary._numeric.arrays import Flags, Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
 from covary._summaries.distribution import Distribution
 
 BINS = 4095
 _MOST_COMMON = 256
 
 
-def narrow_bins(column: Column, seen: Distribution, bins: int) -> tuple[Vector, Flags]:
+def _narrow_bins(column: Column, seen: Distribution, bins: int) -> tuple[Vector, Flags]:
     """The cuts, and which bins may hold more than one value."""
     mixed = np.zeros(bins, bool)
     if not seen.rank_error:
@@ -40,8 +40,8 @@ class RankBins:
     """Columns × bins: which may hold more than one value."""
 
     @classmethod
-    def of(cls, source: Source, columns: Columns) -> RankBins:
-        cuts, mixed = zip(*source.each_distribution(columns, partial(narrow_bins, bins=BINS)), strict=True)
+    def of(cls, source: Source, columns: Columns, bins: int = BINS) -> RankBins:
+        cuts, mixed = zip(*source.each_distribution(columns, partial(_narrow_bins, bins=bins)), strict=True)
         return cls(cuts, np.array(mixed))
 
     def coded(self, block: Matrix) -> Matrix:
@@ -54,10 +54,11 @@ class RankBins:
         """Each column's weight by bin. Rows with a gap must have no weight."""
         return np.array([np.bincount(codes, weights, BINS) for codes in _whole(coded)], np.float64)
 
-    def ranks(self, places: Integers, tally: Matrix) -> BinRanks:
-        ends = tally.cumsum(axis=1)
-        errors = np.sqrt((tally**3 * self.mixed[places] * (tally != 1)).sum(axis=1) / 12)
-        return BinRanks(ends - (tally + ends[:, -1:]) / 2, errors)
+    def ranks(self, places: Integers | slice, tally: Array) -> BinRanks:
+        """`tally` is these columns × bins, or a stack of such."""
+        ends = tally.cumsum(axis=-1)
+        errors = np.sqrt((tally**3 * self.mixed[places] * (tally != 1)).sum(axis=-1) / 12)
+        return BinRanks(ends - (tally + ends[..., -1:]) / 2, errors)
 
 
 @dataclass(frozen=True, eq=False)

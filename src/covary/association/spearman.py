@@ -68,7 +68,7 @@ def _of_pairs(ranks: RankTable, first: Integers, second: Integers, weights: Vect
 
 
 @summing_kernel
-def centre_ranks(table: Array) -> tuple[float, float]:
+def _centre_ranks(table: Array) -> tuple[float, float]:
     """Turn counts by code + 1 into doubled, centred mid-ranks. Returns n and their sum of squares."""
     table[0] = 0
     n = below = table[0] * 1
@@ -128,7 +128,7 @@ def _correlate_pairs(
                 table[:] = 0
                 for row in range(len(own_codes)):
                     table[own_codes[row] + 1] += weights[row] * (codes[other, row] >= 0)
-            out[pair, 1], own_squares = centre_ranks(table)
+            out[pair, 1], own_squares = _centre_ranks(table)
             squares *= own_squares
         r = rank_products(codes[a], tables[0], codes[b], tables[1], weights) / np.sqrt(squares)
         out[pair, 0] = max(-1.0, min(r, 1.0)) if squares > 0 else np.nan

@@ -16,8 +16,8 @@ from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary._summaries.summary import Total
 from covary.association.pairwise import PairValues, gap_notes, laid_out, pair_places, with_against
-from covary.association.rank_bins import narrow_bins
-from covary.association.spearman import centre_ranks, rank_products
+from covary.association.rank_bins import RankBins
+from covary.association.spearman import rank_products
 
 _BINS = 1023
 
@@ -70,11 +70,10 @@ def sketched_spearman(
     source: Source, columns: Columns, against: Column | None, missing: str, weights: Weights
 ) -> PairValues:
     used, one_against = with_against(columns, against), against is not None
-    distributions = source.distributions(used)
-    gaps = [distribution.missing for distribution in distributions]
+    bins = RankBins.of(source, used, _BINS)
+    gaps = source.each_distribution(used, lambda _, seen: seen.missing)
     notes = gap_notes(used, gaps, missing)
-    cuts, mixed = zip(*map(partial(narrow_bins, bins=_BINS), used, distributions), strict=True)
-    binned, read = _Binned(used, cuts, missing == "complete", weights), (*used, *weights.columns)
+    binned, read = _Binned(used, bins.cuts, missing == "complete", weights), (*used, *weights.columns)
     gappy = np.flatnonzero(np.array(gaps) * (missing != "complete"))
     check_fits(
         64 * _BINS * len(used) * len(gappy), "Ranking each pair", "Use missing='complete', or fewer columns."
@@ -82,9 +81,10 @@ def sketched_spearman(
     among = np.full(len(used), -1)
     among[gappy] = np.arange(len(gappy))
 
-    ranks = source.fold(partial(binned.tally, gappy), read, label="Ranking columns").value.copy()
-    blurred = (ranks[:, :, 1:] ** 3 * np.array(mixed)).sum(axis=2) / 3
-    n, squares = np.array([[centre_ranks(table) for table in tables] for tables in ranks]).transpose(2, 0, 1)
+    tally = source.fold(partial(binned.tally, gappy), read, label="Ranking columns").value[..., 1:]
+    ranked = bins.ranks(slice(None), tally)
+    n, squares = tally.sum(axis=2), (tally * ranked.table**2).sum(axis=2)
+    ranks = np.pad(ranked.table, [(0, 0), (0, 0), (1, 0)])  # A gap has rank 0, so it adds nothing.
     first, second = pair_places(len(columns), one_against)
     summarise = partial(binned.products, ranks, among, first, second)
     products = source.fold(summarise, read, label="Multiplying ranks").value
@@ -94,7 +94,7 @@ def sketched_spearman(
         laid_out(r, np.where(squares[-1] > 0, 1.0, np.nan), len(columns), one_against),
         laid_out(n[among[second], first], n[-1], len(columns), one_against),
         notes,
-        exactness=_exactness(np.arctan(np.nan_to_num(np.sqrt(blurred) / spread))),
+        exactness=_exactness(np.arctan(np.nan_to_num(ranked.errors / spread))),
     )
 
 
