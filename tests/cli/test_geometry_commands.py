@@ -50,7 +50,8 @@ def run(tmp_path, capsys):
 def test_commands_print_what_the_functions_give(run, line, call):
     result = call()
     assert json.loads(run(*line.split(), "--json")) == result.to_dict()
-    assert run(*line.split(), "--explain") == f"{result}\n\n{result.explain()}\n"
+    printed = f"{result} {result.explain()}".replace("shrink='diagonal'", "--shrink diagonal")
+    assert run(*line.split(), "--explain").split() == printed.split()
 
 
 def test_pca_writes_scores_beside_the_other_columns(run, tmp_path):

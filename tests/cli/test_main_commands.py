@@ -1,12 +1,15 @@
+import inspect
 import json
 import subprocess
 import sys
 
 import polars as pl
 import pytest
+import typer
 
 import covary as cv
 from covary.cli import main
+from covary.cli.application import app
 from tests.reference import PROJECT
 
 EXAMPLE = str(PROJECT / "examples/waiting_list.csv")
@@ -74,7 +77,7 @@ def test_a_result_can_be_explained_and_written_as_a_table(run):
         (["analyze", "absent.csv"], "absent.csv"),
         (["analyze", EXAMPLE, "-o", "no/folder.html"], "folder does not exist"),
         (["analyze", EXAMPLE, "-o", EXAMPLE], "it is the input"),
-        (["profile", EXAMPLE, "--kinds", "age"], "COLUMN=VALUE"),
+        (["profile", EXAMPLE, "--kinds", "age"], "COL=VALUE"),
         (["rank", EXAMPLE], "--target"),
     ],
 )
@@ -102,3 +105,55 @@ def test_importing_and_asking_for_help_load_nothing_heavy():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "analyze" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("profile dates.csv", "'01/02/2024' may put the day or the month first"),
+        ("profile dates.csv", "Set --day-first or --month-first."),
+        ("profile marks.csv", "Set --decimal '.' or --decimal ','."),
+        ("profile swiss.csv --encoding utf-8", "as in --encoding cp1252."),
+        ("profile t.csv --last-line 0", "Error: --last-line must be"),
+        ("profile t.csv --kinds x=number", "--kinds x=number is not known"),
+        ("correlate t.csv -c x,ward", "as in --kinds 'ward=East wing,North,West',"),
+        ("nearest t.csv -k 5000", "--k 5000 is too many"),
+        ("normalize t.csv --keep-stats", "--keep-stats adds each row's statistics, so it needs --axis rows."),
+        ("profile t.csv -c by='a'", """Column "by='a'" is not in the table"""),
+        ("regress t.csv -t x -o m.csv --save m.csv", "Two outputs would both be 'm.csv'"),
+        ("pca t.csv --scores t.csv", "it is the input"),
+        ("nearest t.csv --queries marks.csv -o marks.csv", "it is the input"),
+    ],
+)
+def test_a_refusal_speaks_of_options_and_not_of_keywords(run, tmp_path, line, message):
+    (tmp_path / "dates.csv").write_text("day,x\n01/02/2024,1\n02/02/2024,2\n")
+    (tmp_path / "marks.csv").write_text("a;b\n1.250;2\n2.500;3\n")
+    (tmp_path / "swiss.csv").write_text("town,x\nZürich,1\n", encoding="cp1252")
+    (tmp_path / "t.csv").write_text("x,y,ward\n1,2,North\n2,1,West\n4,3,East wing\n")
+    code, _, err = run(*line.split())
+    assert code == 2
+    assert message in err
+
+
+def test_advice_for_another_command_names_that_command(run):
+    printed = " ".join(run("analyze", EXAMPLE, "-t", "wait_weeks")[1].split())
+    assert "covary regress --log-target" in printed
+    assert "covary regress --missing indicator" in printed
+
+
+def test_a_level_is_not_taken_for_an_option(run, tmp_path):
+    pl.DataFrame({"family": [1, 1, 1, 2, 2, 3, 3], "y": [1.5, 2, 4, 3, 6, 5, 9]}).write_csv("t.csv")
+    printed = run("regress", "t.csv", "-t", "y", "--kinds", "family=nominal")[1]
+    assert printed.split() == str(cv.regress("t.csv", "y", kinds={"family": "nominal"})).split()
+
+
+def test_every_keyword_is_an_option_with_the_same_default(run):
+    run("--help")
+    for name, command in typer.main.get_command(app).commands.items():
+        defaults = {option.name: option.default for option in command.params}
+        keywords = inspect.signature(getattr(cv, name)).parameters if hasattr(cv, name) else {}
+        for keyword in keywords.values():
+            # These two mean something else on the command line.
+            is_renamed = keyword.name == "recipe" or (name, keyword.name) == ("inspect", "missing")
+            if keyword.default is not keyword.empty and keyword.name != "data" and not is_renamed:
+                assert defaults[keyword.name] == keyword.default, (name, keyword.name)

@@ -48,13 +48,9 @@ def test_formulas_stay_text_and_come_back(tmp_path, dtype):
     assert read_table(tmp_path / "out.csv")[0]["=a"].to_list() == FORMULAS
 
 
-def test_a_bad_destination_is_refused(saved, tmp_path):
-    source = saved("a\n1\n")
-    with pytest.raises(CovaryError, match="it is the input"):
-        write_table(pl.DataFrame({"b": [2]}), source, inputs=[source])
+def test_an_unknown_extension_is_refused(tmp_path):
     with pytest.raises(CovaryError, match=r"\.csv or \.parquet"):
         write_table(pl.DataFrame({"b": [2]}), tmp_path / "out.xlsx")
-    assert source.read_text() == "a\n1\n"
 
 
 @pytest.mark.parametrize(

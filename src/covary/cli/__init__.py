@@ -3,11 +3,13 @@
 import gc
 import importlib
 import os
-import pkgutil
 import sys
 import warnings
 
 from covary.errors import CovaryError
+
+_COMMAND_MODULES = ("analyze", "describe", "association", "regression", "recipes", "geometry", "distance")
+"""In the order of the help."""
 
 
 def program() -> None:
@@ -23,12 +25,11 @@ def program() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     from covary._numeric import progress
-    from covary.cli import commands
     from covary.cli.application import app
     from covary.cli.output import note
 
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}")
+    for module in _COMMAND_MODULES:
+        importlib.import_module(f"covary.cli.commands.{module}")
     progress.show_always()
     try:
         with warnings.catch_warnings():

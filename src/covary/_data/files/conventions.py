@@ -1,5 +1,6 @@
 """Settle from the whole file what a column leaves open: the decimal mark, and day or month first."""
 
+import re
 from collections.abc import Sequence
 
 from covary._data.files.column import Column, Either
@@ -37,7 +38,7 @@ def _customary_decimal(column: Column, reading: Reading, *, is_contested: bool) 
         return "."
     if comma and not is_contested and (reading.separator == "," or symbols & {"$", "£"}):
         reading.remarks.append(
-            f"In {column.name!r}, read the comma of {comma!r}  as a thousands mark. "
+            f"In {column.name!r}, read the comma of {comma!r} as a thousands mark. "
             "If it is not, set decimal=','."
         )
         return "."
@@ -79,7 +80,8 @@ def _customary_order(column: Column) -> bool:
     open_cells = [c.strip() for c in column.seen if (stamp := as_stamp(c.strip())) and "%1" in stamp.format]
     if all(stamp.format.startswith("%1.") for stamp in column.stamps() if "%1" in stamp.format):
         return True
+    example = max(open_cells, key=lambda cell: len(set(map(int, re.findall("[0-9]+", cell)[:2]))))
     raise CovaryError(
-        f"In column {column.name!r}, dates such as {open_cells[-1]!r} may put the day or the month first, "
+        f"In column {column.name!r}, dates such as {example!r} may put the day or the month first, "
         "and nothing in the file says which. Set day_first=True or day_first=False."
     )

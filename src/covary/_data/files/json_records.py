@@ -40,7 +40,8 @@ def read_json(source: Source, options: ReadOptions, reading: Reading) -> tuple[T
     are_lists = all(isinstance(record, list) for record in records)
     if not are_lists and not all(isinstance(record, dict) for record in records):
         raise CovaryError("The JSON is not a table. Give a list of records, or one record on each line.")
-    names, columns = [], {}
+    names: list[str] = []
+    columns = {}
     for name, values in _columns([dict(enumerate(row)) for row in records] if are_lists else records):
         columns[key(len(names))] = _as_text(values)
         names.append(_whole(name).strip())

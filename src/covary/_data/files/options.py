@@ -35,7 +35,8 @@ class ReadOptions:
     text: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        check_choice("decimal", self.decimal, (".", ",", None))
+        if self.decimal is not None:
+            check_choice("decimal", self.decimal, (".", ","))
         check_choice("day_first", self.day_first, (True, False, None))
         if not isinstance(self.sheet, str | None):
             check_whole("sheet", self.sheet, 1)

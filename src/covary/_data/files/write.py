@@ -2,26 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
-from covary._data.atomic import check_writable, replacing
+from covary._data.atomic import replacing
 from covary._data.files.levels import FORMULA
 from covary._data.files.source import Place, Table
 from covary.errors import CovaryError
 
 
-def check_table_destination(path: Place, inputs: Iterable[Place] = ()) -> None:
-    """Refuse a bad destination before the work is done."""
+def check_table_name(path: Place) -> None:
     if Path(path).suffix.lower() not in (".csv", ".parquet"):
         raise CovaryError(f"Cannot write a table to {os.fspath(path)!r}. End the name in .csv or .parquet.")
-    check_writable(path, inputs=inputs)
 
 
-def write_table(frame: Table, path: Place, *, inputs: Iterable[Place] = ()) -> None:
-    check_table_destination(path, inputs)
+def write_table(frame: Table, path: Place) -> None:
+    check_table_name(path)
     with replacing(path) as temporary:
         try:
             if Path(path).suffix.lower() == ".parquet":

@@ -1,44 +1,55 @@
-"""Commands that relate columns to one another."""
+"""Commands that relate columns to one another, or a series to its past."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import covary
 from covary.cli import options as shared
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
-from covary.cli.output import show
+from covary.cli.output import Output
 from covary.errors import CovaryError
 
-BinsOption = Annotated[list[str] | None, Option(metavar="N|COL=N", help="How many bins to cut numbers into.")]
+BinsOption = Annotated[
+    list[str] | None,
+    Option(metavar="[COL=]N", help="How many bins to cut numbers into. Repeatable by column."),
+]
+
+
+@command
+def associate(
+    file: InputFile, out: Output, columns: shared.ColumnsOption = None, against: shared.AgainstOption = None
+) -> None:
+    """Measure how strongly columns of any kinds are related."""
+    out.show(covary.associate(file.source, columns=file.columns(columns), against=against))
 
 
 @command
 def correlate(
     file: InputFile,
+    out: Output,
     columns: shared.ColumnsOption = None,
-    method: Annotated[str, Option(help="pearson, spearman or kendall.")] = "pearson",
+    method: Annotated[str, Option(metavar="NAME", help="pearson, spearman or kendall.")] = "pearson",
     against: shared.AgainstOption = None,
     given: Annotated[list[str] | None, Option(metavar="COL,...", help="Hold these columns fixed.")] = None,
     by: shared.ByOption = None,
     missing: shared.MissingOption = "pairwise",
-    adjust: Annotated[str, Option(help="holm, fdr, bonferroni or none.")] = "holm",
-    confidence: Annotated[float, Option(help="The coverage of the intervals.")] = 0.95,
+    adjust: Annotated[
+        str, Option(metavar="HOW", help="For p-values: holm, fdr, bonferroni or none.")
+    ] = "holm",
+    confidence: shared.ConfidenceOption = 0.95,
     weights: shared.WeightsOption = None,
     positive: shared.PositiveOption = None,
     explain: shared.ExplainOption = False,
-    as_json: shared.JsonOption = False,
-    output: shared.TableOutput = None,
 ) -> None:
     """Correlate numeric columns, with p-values and intervals."""
-    source = file.open()
     result = covary.correlate(
-        source,
-        columns=shared.column_names(source, columns),
+        file.source,
+        columns=file.columns(columns),
         method=method,
         against=against,
-        given=shared.column_names(source, given),
+        given=file.columns(given),
         by=by,
         missing=missing,
         adjust=adjust,
@@ -46,80 +57,83 @@ def correlate(
         weights=weights,
         positive=positive,
     )
-    show(result, as_json=as_json, explain=explain, output=output, inputs=[file.path])
-
-
-@command
-def associate(
-    file: InputFile,
-    columns: shared.ColumnsOption = None,
-    against: shared.AgainstOption = None,
-    as_json: shared.JsonOption = False,
-    output: shared.TableOutput = None,
-) -> None:
-    """Measure how strongly each pair of columns is related, whatever their kinds."""
-    source = file.open()
-    result = covary.associate(source, columns=shared.column_names(source, columns), against=against)
-    show(result, as_json=as_json, output=output, inputs=[file.path])
+    out.show(result, explain and result.explain())
 
 
 @command
 def information(
     file: InputFile,
+    out: Output,
     columns: shared.ColumnsOption = None,
     bins: BinsOption = None,
-    strategy: Annotated[str, Option(help="frequency or width.")] = "frequency",
-    base: Annotated[float, Option(help="The base of the logarithm.")] = 2,
+    strategy: shared.StrategyOption = "frequency",
+    base: Annotated[float, Option(metavar="X", help="The base of the logarithm.")] = 2,
     against: shared.AgainstOption = None,
     weights: shared.WeightsOption = None,
     explain: shared.ExplainOption = False,
-    as_json: shared.JsonOption = False,
-    output: shared.TableOutput = None,
 ) -> None:
     """Measure entropy and mutual information."""
-    source = file.open()
-    names = shared.column_names(source, columns)
     result = covary.information(
-        source,
-        columns=names,
-        bins=_bins(bins),
+        file.source,
+        columns=file.columns(columns),
+        bins=shared.bins(bins),
         strategy=strategy,
         base=base,
         against=against,
         weights=weights,
     )
-    show(result, as_json=as_json, explain=explain, output=output, inputs=[file.path])
+    out.show(result, explain and result.explain())
 
 
 @command
 def rank(
     file: InputFile,
+    out: Output,
     target: shared.RequiredTarget,
-    by: Annotated[str, Option(help="strength, pearson, spearman, kendall, mi or nmi.")] = "strength",
+    by: Annotated[
+        str, Option(metavar="NAME", help="strength, pearson, spearman, kendall, mi or nmi.")
+    ] = "strength",
     columns: shared.ColumnsOption = None,
     exclude: shared.ExcludeOption = None,
     bins: BinsOption = None,
     positive: shared.PositiveOption = None,
-    as_json: shared.JsonOption = False,
-    output: shared.TableOutput = None,
 ) -> None:
-    """Rank the columns by how strongly each goes with a target."""
-    source = file.open()
-    names, left_out = shared.column_names(source, columns), shared.column_names(source, exclude)
+    """Rank columns by how strongly each goes with a target."""
     result = covary.rank(
-        source, target, by=by, columns=names, exclude=left_out, bins=_bins(bins), positive=positive
+        file.source,
+        target,
+        by=by,
+        columns=file.columns(columns),
+        exclude=file.columns(exclude),
+        bins=shared.bins(bins),
+        positive=positive,
     )
-    show(result, as_json=as_json, output=output, inputs=[file.path])
+    out.show(result)
 
 
-def _bins(given: list[str] | None) -> Any:
-    if not given:
-        return None
-    try:
-        if len(given) == 1 and "=" not in given[0]:
-            return int(given[0])
-        return {name: int(count) for name, count in shared.pairs("--bins", given).items()}
-    except ValueError:
-        raise CovaryError(
-            f"--bins takes a count, or COLUMN=COUNT for each column, not {' '.join(given)!r}."
-        ) from None
+@command
+def autocorrelate(
+    file: InputFile,
+    out: Output,
+    series: Annotated[str | None, Argument(metavar="COL", help="The same as --column.")] = None,
+    column: Annotated[str | None, Option("--column", "-c", metavar="COL", help="The series.")] = None,
+    max_lag: Annotated[int | None, Option(metavar="N", help="The longest lag, in steps.")] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="Each row's date or time.")] = None,
+    step: Annotated[
+        str | None, Option(metavar="SIZE", help="Average within steps: a number, or day, week, month...")
+    ] = None,
+    confidence: shared.ConfidenceOption = 0.95,
+    explain: shared.ExplainOption = False,
+) -> None:
+    """Correlate a series with its past, and find its periods."""
+    if series is not None and column is not None:
+        raise CovaryError(f"Both {series!r} and {column!r} are given as the series. Name one.")
+    result = covary.autocorrelate(
+        file.source,
+        series if column is None else column,
+        max_lag=max_lag,
+        time=time,
+        step=shared.number_or_word(step),
+        confidence=confidence,
+    )
+    out.show(result, explain and result.explain())

@@ -7,43 +7,39 @@ from typer import Option
 import covary
 from covary.cli import options as shared
 from covary.cli.application import command
-from covary.cli.input_file import InputFile
-from covary.cli.output import show
+from covary.cli.input_file import InputFile, SavedFile
+from covary.cli.output import Output, show
 
 
 @command
-def inspect(file: InputFile, as_json: shared.JsonOption = False) -> None:
-    """Show how the file is read, and every line or cell that is left out."""
+def inspect(file: SavedFile, as_json: shared.JsonOption = False) -> None:
+    """Show how a file is read, and all that is left out."""
     show(covary.inspect(file.path, **vars(file.read_options())), as_json=as_json)
 
 
 @command
 def profile(
     file: InputFile,
+    out: Output,
     columns: shared.ColumnsOption = None,
     by: shared.ByOption = None,
     weights: shared.WeightsOption = None,
-    as_json: shared.JsonOption = False,
-    output: shared.TableOutput = None,
 ) -> None:
-    """Describe each column: its kind, gaps, centre, spread and shape."""
-    source = file.open()
-    result = covary.profile(source, columns=shared.column_names(source, columns), by=by, weights=weights)
-    show(result, as_json=as_json, output=output, inputs=[file.path])
+    """Give each column's kind, gaps, centre, spread and shape."""
+    out.show(covary.profile(file.source, columns=file.columns(columns), by=by, weights=weights))
 
 
 @command
 def outliers(
     file: InputFile,
+    out: Output,
     columns: shared.ColumnsOption = None,
-    method: Annotated[str, Option(help="iqr, sd or mad.")] = "iqr",
-    threshold: Annotated[float | None, Option(help="By default 1.5, 3 or 3.5, by method.")] = None,
-    center: Annotated[str | None, Option(help="mean or median.")] = None,
-    as_json: shared.JsonOption = False,
-    output: shared.TableOutput = None,
+    method: Annotated[str, Option(metavar="NAME", help="iqr, sd or mad.")] = "iqr",
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="By default 1.5, 3 or 3.5, by method.")
+    ] = None,
+    center: Annotated[str | None, Option(metavar="NAME", help="mean or median.")] = None,
 ) -> None:
-    """Count the values that lie far from the rest of their column; -o lists them."""
-    source = file.open()
-    names = shared.column_names(source, columns)
-    result = covary.outliers(source, columns=names, method=method, threshold=threshold, center=center)
-    show(result, as_json=as_json, output=output, inputs=[file.path])
+    """Count the values far from the rest; -o lists them."""
+    names = file.columns(columns)
+    out.show(covary.outliers(file.source, columns=names, method=method, threshold=threshold, center=center))

@@ -1,81 +1,71 @@
-"""The commands that fit a model and predict with it."""
+"""Commands that fit a model, predict with it, and score predictions."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import covary
+from covary.cli import options as shared
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
-from covary.cli.options import (
-    ExcludeOption,
-    ExplainOption,
-    JsonOption,
-    PositiveOption,
-    TableOutput,
-    TargetOption,
-    column_names,
-    pairs,
-)
-from covary.cli.output import note, show
-from covary.errors import CovaryError
+from covary.cli.output import Output, check_destinations, save, write
 
 
 @command
 def regress(
     file: InputFile,
-    target: TargetOption = None,
+    out: Output,
+    target: shared.TargetOption = None,
     features: Annotated[
         list[str] | None,
         Option("--features", "--feature", "-f", metavar="COL,...", help="The columns to explain it by."),
     ] = None,
-    exclude: ExcludeOption = None,
-    formula: Annotated[str | None, Option(help="Such as 'wait ~ age * sex + log(distance)'.")] = None,
-    family: Annotated[str, Option(help="auto, linear, logistic or poisson.")] = "auto",
+    exclude: shared.ExcludeOption = None,
+    formula: Annotated[
+        str | None, Option(metavar="TEXT", help="Such as 'wait ~ age * sex + log(km)'.")
+    ] = None,
+    family: Annotated[str, Option(metavar="NAME", help="auto, linear, logistic or poisson.")] = "auto",
     reference: Annotated[
         list[str] | None, Option(metavar="COL=LEVEL", help="A category's reference level. Repeatable.")
     ] = None,
-    positive: PositiveOption = None,
+    positive: shared.PositiveOption = None,
     intercept: Annotated[bool, Option(help="Fit an intercept.")] = True,
-    se: Annotated[str | None, Option(help="classical, hc1 or hc3.")] = None,
+    se: Annotated[str | None, Option(metavar="NAME", help="Standard errors: classical, hc1 or hc3.")] = None,
     cluster: Annotated[str | None, Option(metavar="COL", help="Cluster the errors by this column.")] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="A column of weights.")] = None,
-    weight_kind: Annotated[str, Option(help="precision, frequency or sampling.")] = "precision",
+    weight_kind: Annotated[
+        str, Option(metavar="NAME", help="precision, frequency or sampling.")
+    ] = "precision",
     exposure: Annotated[
         str | None, Option(metavar="COL", help="The time or size over which each count arose.")
     ] = None,
-    missing: Annotated[str, Option(help="complete, indicator or raise.")] = "complete",
+    missing: Annotated[
+        str, Option(metavar="HOW", help="For gaps: complete, indicator or raise.")
+    ] = "complete",
     log_target: Annotated[bool, Option("--log-target", help="Fit the log of the target.")] = False,
-    penalty: Annotated[str | None, Option(help="ridge, lasso or elasticnet.")] = None,
-    alpha: Annotated[str, Option(help="The penalty's strength, or cv.")] = "cv",
-    l1_ratio: Annotated[float, Option(help="The lasso's share of an elastic net.")] = 0.5,
+    penalty: Annotated[str | None, Option(metavar="NAME", help="ridge, lasso or elasticnet.")] = None,
+    alpha: Annotated[str, Option(metavar="X", help="The penalty's strength, or cv.")] = "cv",
+    l1_ratio: Annotated[float, Option(metavar="SHARE", help="The lasso's share of an elastic net.")] = 0.5,
     standardize: Annotated[bool, Option(help="Penalise columns scaled by their sd.")] = True,
-    resamples: Annotated[int, Option(help="Refit this often, to see how often each term is kept.")] = 0,
-    confidence: Annotated[float, Option(help="The level of the intervals.")] = 0.95,
-    save: Annotated[
-        str | None, Option(metavar="MODEL", help="Save the model as JSON, for covary predict.")
+    resamples: Annotated[
+        int, Option(metavar="N", help="Refit N times, to see how often a term is kept.")
+    ] = 0,
+    confidence: shared.ConfidenceOption = 0.95,
+    saved: Annotated[
+        str | None, Option("--save", metavar="MODEL", help="Save the model as JSON, for covary predict.")
     ] = None,
-    output: TableOutput = None,
-    as_json: JsonOption = False,
-    explain: ExplainOption = False,
+    explain: shared.ExplainOption = False,
 ) -> None:
     """Fit a linear, logistic or Poisson model."""
-    from covary._data.atomic import check_writable
-    from covary._data.files import check_table_destination
-
-    if save is not None:
-        check_writable(save, inputs=[file.path])
-    if output is not None:
-        check_table_destination(output, [file.path])
-    source = file.open()
+    check_destinations([file.path], [out.output], [saved])
     model = covary.regress(
-        source,
+        file.source,
         target,
-        column_names(source, features),
-        exclude=column_names(source, exclude),
+        file.columns(features),
+        exclude=file.columns(exclude),
         formula=formula,
         family=family,
-        reference=pairs("--reference", reference),
+        reference=shared.pairs("--reference", reference),
         positive=positive,
         intercept=intercept,
         se=se,
@@ -86,42 +76,64 @@ def regress(
         missing=missing,
         log_target=log_target,
         penalty=penalty,
-        alpha=_alpha(alpha),
+        alpha=shared.number_or_word(alpha),
         l1_ratio=l1_ratio,
         standardize=standardize,
         resamples=resamples,
         confidence=confidence,
     )
-    if save is not None:
-        model.save(save)
-        note(f"Saved the model to {save}.")
-    show(model, as_json=as_json, explain=explain, output=output, inputs=[file.path])
+    if saved is not None:
+        save(model, saved)
+    out.show(model, explain and model.explain())
 
 
 @command
 def predict(
     model: Annotated[str, Argument(metavar="MODEL", help="A file that covary regress --save wrote.")],
     file: InputFile,
-    output: Annotated[
-        str, Option("--output", "-o", metavar="OUT", help="The .csv or .parquet table to write.")
-    ],
+    output: shared.NewTable,
     interval: Annotated[
-        str | None, Option(help="confidence (for the mean) or prediction (for a new value).")
+        str | None, Option(metavar="NAME", help="confidence (for the mean) or prediction (for a new value).")
     ] = None,
-    confidence: Annotated[float | None, Option(help="The interval's level, if not the model's own.")] = None,
-    unseen: Annotated[str, Option(help="For a level that the fit did not see: raise or missing.")] = "raise",
+    confidence: Annotated[
+        float | None, Option(metavar="SHARE", help="The coverage of the intervals, if not the model's own.")
+    ] = None,
+    unseen: Annotated[
+        str, Option(metavar="HOW", help="For a level new to the model: raise or missing.")
+    ] = "raise",
 ) -> None:
     """Add a saved model's predictions to a table."""
-    from covary._data.files import check_table_destination, write_table
-
-    check_table_destination(output, [model, file.path])
+    check_destinations([model, file.path], [output])
     fitted = covary.Model.load(model)
-    write_table(fitted.augment(file.open(), interval=interval, confidence=confidence, unseen=unseen), output)
-    note(f"Wrote {output}.")
+    write(fitted.augment(file.source, interval=interval, confidence=confidence, unseen=unseen), output)
 
 
-def _alpha(text: str) -> float | str:
-    try:
-        return text if text == "cv" else float(text)
-    except ValueError:
-        raise CovaryError(f"--alpha must be a number or 'cv', not {text!r}.") from None
+@command
+def score(
+    file: InputFile,
+    out: Output,
+    actual: Annotated[str, Option(metavar="COL", help="What happened.")],
+    predicted: Annotated[
+        list[str],
+        Option(metavar="COL,...", help="The predictions, or each class's probability as CLASS=COL."),
+    ],
+    task: Annotated[str, Option(metavar="NAME", help="auto, numbers, classes or probabilities.")] = "auto",
+    positive: shared.PositiveOption = None,
+    threshold: Annotated[
+        float, Option(metavar="X", help="The probability that predicts the positive class.")
+    ] = 0.5,
+    explain: shared.ExplainOption = False,
+) -> None:
+    """Measure how near predictions came to the actual values."""
+    guesses = _predictions(file, actual, file.columns(predicted) or [])
+    result = covary.score(
+        actual, guesses, data=file.source, task=task, positive=positive, threshold=threshold
+    )
+    out.show(result, explain and result.explain())
+
+
+def _predictions(file: InputFile, actual: str, names: list[str]) -> Any:
+    if all(name in file.source.names or "=" not in name for name in names):
+        return names
+    levels = {str(level): level for level in file.source.category(actual).levels}
+    return {levels.get(label, label): name for label, name in shared.pairs("--predicted", names).items()}
