@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from covary._numeric.identities import eliminate
+from covary._numeric.identities import are_independent, eliminate
 
 
 def test_names_each_dependent_column_whatever_the_units():
@@ -25,3 +25,10 @@ def test_the_root_inverts_the_independent_columns():
 def test_a_correlation_matrix_may_hold_nan_for_a_constant():
     matrix = np.array([[np.nan, np.nan], [np.nan, 1.0]])
     assert eliminate(matrix).independent.tolist() == [False, True]
+
+
+def test_the_quick_check_agrees_with_elimination_in_any_units():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 50))
+    assert are_independent(np.cov([1e-40 * a, 1e40 * b, a + b + 1e-4 * c]))
+    assert not are_independent(np.cov([1e-40 * a, 1e40 * b, a + b + 1e-6 * c]))
+    assert not are_independent(np.cov([a, np.ones(50)]))

@@ -146,3 +146,22 @@ def test_the_recipe_says_how_much_the_bins_tell():
 def test_bad_bins_are_refused(bins, options, message):
     with pytest.raises(cv.CovaryError, match=message):
         cv.discretize({"x": [1, 2, 2, 3]}, bins, **options)
+
+
+@pytest.mark.parametrize("door", [pl.DataFrame, pl.LazyFrame])
+def test_an_ordered_category_is_cut_by_its_position(door):
+    table = door({"x": pl.Series([*"abcd"], dtype=pl.Enum([*"abcd"]))})
+    result = cv.discretize(table, 2, columns="x", labels=True).lazy().collect()
+    assert result["x"].to_list() == ["[1, 3)", "[1, 3)", "[3, 4]", "[3, 4]"]
+
+
+@pytest.mark.parametrize("count", [1, 5, 6, 20, 21, 39, 40, 41, 64, 1000])
+def test_any_number_of_cuts_matches_a_search(count):
+    values, cuts = np.append(np.arange(-2, 2 * count + 2) / 2, np.nan), np.arange(float(count))
+    expected = np.append(cuts.searchsorted(values[:-1], "right"), np.nan)
+    assert_array_equal(cv.discretize(values, cuts), expected)
+
+
+def test_an_iterator_serves_every_column():
+    result = cv.discretize({"x": [1, 3], "y": [3, 1]}, iter([2]), labels=iter(["low", "high"]))
+    assert result.rows() == [("low", "high"), ("high", "low")]

@@ -251,3 +251,34 @@ def test_the_working_shows_the_real_numbers():
     assert "130,000 ÷ 12 = 10,833.33" in text
     assert "√(616,166,667 ÷ 11) = 7484.327" in text
     assert f"= {stats.zscore(steps, ddof=1)[0]:.6f}" in text
+
+
+@pytest.mark.parametrize("method", ["zscore", "minmax", "robust", "log"])
+@pytest.mark.parametrize("shape", [(40, 700), (2100, 600), (70_000, 16)])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_every_layout_and_type_is_read_alike(method, shape, dtype, order):
+    array = np.asarray(
+        np.random.default_rng(0).uniform(1, 999, shape) * np.arange(1, shape[1] + 1), dtype, order
+    )
+    for first, result in enumerate([cv.normalize(array, method), cv.normalize(array, method, exclude="x0")]):
+        for place in (first, shape[1] // 2, shape[1] - 1):
+            assert_allclose(result[:, place], naive(method, array[:, place].astype(float)), atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["auto", *METHODS])
+@pytest.mark.parametrize("door", [pl.DataFrame, pl.LazyFrame])
+def test_an_ordered_category_counts_by_its_position(method, door):
+    positions = [1, 2, 2, 3, 3, 3, 3, 4, 4, 5]
+    table = door({"x": pl.Series(["abcde"[at - 1] for at in positions], dtype=pl.Enum([*"abcde"]))})
+    result = cv.normalize(table, method, columns="x", recipe=True).apply(table).lazy().collect()
+    assert_allclose(
+        result["x"], naive(method.replace("auto", "zscore"), np.array(positions, float)), atol=1e-15
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "robust"}, {"method": "robust", "axis": "rows"}])
+def test_a_result_too_large_for_a_float_is_refused(options):
+    values = np.array([[1e-20, 2e-20, 3e-20, 4e-20, 5e-20, 1e300]])
+    with pytest.raises(cv.CovaryError, match="for a float"):
+        cv.normalize(values if "axis" in options else values.T, **options)

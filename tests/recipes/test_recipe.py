@@ -115,7 +115,7 @@ def test_new_rows_teach_nothing_and_may_lack_the_target(houses):
 def test_named_dates_and_levels_come_back(houses):
     recipe = cv.normalize(houses, "zscore", columns=["size", "sold"], recipe=True)
     assert_frame_equal(recipe.invert(recipe.apply(houses)), houses)
-    with pytest.raises(cv.CovaryError, match=r"'XL'.*knows only"):
+    with pytest.raises(cv.CovaryError, match=r"'XL'.*one of 'S'"):
         recipe.apply({"size": ["S", "XL"], "sold": houses["sold"][:2]})
 
 
@@ -133,7 +133,7 @@ def test_values_outside_the_learnt_range(method, expected):
     [
         ({"y": [1.0]}, "lacks 'x'"),
         ({"x": ["1", "2"]}, "'x' holds text, and the recipe needs numbers"),
-        ({"x": [True, False]}, "holds true and false"),
+        ({"x": [datetime.date(2024, 1, 1)]}, "'x' holds dates"),
         ({"x": [1, 0]}, "'x': it holds a zero.*row 1"),
         ({"x": [-1]}, "negative"),
     ],
@@ -203,6 +203,7 @@ def test_a_bad_file_is_refused(edit, message, tmp_path):
         (["normalise"], "Did you mean 'normalize'"),
         ([("select", {"kk": 1})], "no option 'kk'"),
         (["discretize"], "needs its bins"),
+        ([("zscore", {"method": "log"})], "no option 'method'"),
         ([3], "A step is a name"),
         (["log_target"], "needs a target"),
     ],
@@ -210,3 +211,21 @@ def test_a_bad_file_is_refused(edit, message, tmp_path):
 def test_bad_steps_are_refused(steps, message):
     with pytest.raises(cv.CovaryError, match=message):
         cv.prepare({"x": [1, 2, 3]}, steps=steps)
+
+
+@pytest.mark.parametrize("levels", [[3, 1, 2], [datetime.datetime(2024, 1, day) for day in (3, 1, 2)]])
+def test_declared_levels_of_any_type_come_back(levels):
+    table = {"x": sorted(levels)}
+    recipe = cv.normalize(table, "minmax", columns="x", kinds={"x": levels}, recipe=True)
+    assert recipe.apply(table)["x"].to_list() == [0.5, 1, 0]
+    assert recipe.invert(recipe.apply(table))["x"].to_list() == table["x"]
+
+
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, pl.DataFrame])
+def test_a_large_table_is_restored_and_an_overflow_is_named(layout):
+    array = np.random.default_rng(0).normal(1e3, 50, (300_000, 4))
+    recipe = cv.normalize(layout(array), "zscore", recipe=True)
+    assert_allclose(recipe.invert(recipe.apply(layout(array))), array, rtol=1e-15)
+    array[299_000, 2] = 1e308
+    with pytest.raises(cv.CovaryError, match=r"invert '\w+2'.*row 299,000"):
+        recipe.invert(layout(array))

@@ -73,9 +73,10 @@ def _lower(values: Vector, cuts: Vector, width: float, rounding: float, lowered:
             widths = stretch[row] / width - first
             is_near |= abs(widths - np.rint(widths)) <= near
         for row in range(len(stretch) if is_near else 0):
-            place = np.rint(stretch[row] / width - first)
-            if 0 <= place < len(cuts) and cuts[int(place)] - rounding <= stretch[row] < lowered[int(place)]:
-                lowered[int(place)] = stretch[row]
+            x = stretch[row]
+            place = np.uint64(min(max(np.rint(x / width - first), 0.0), len(cuts) - 1.0) if x == x else 0.0)
+            if (cuts[place] - rounding <= x) & (x < lowered[place]):
+                lowered[place] = x
 
 
 def _heavy_values(counts: Vector, total: float, bins: int) -> Integers:
@@ -118,20 +119,33 @@ def bin_codes(values: Vector, cuts: Vector) -> Integers:
 @kernel
 def _search(values: Vector, cuts: Vector, codes: Integers) -> None:
     """Count among a few spread cuts, then halve. Steps take a stretch, so that no row waits on a branch."""
-    stride, last = 1, len(cuts) - 1
+    stride = 1
     while len(cuts) > _COUNTED_CUTS * stride:
         stride *= 2
+    # No value reaches NaN.
+    padded = np.empty((len(cuts) // stride + 5) * stride)
+    for place in range(len(padded)):
+        padded[place] = cuts[place] if place < len(cuts) else np.nan
     for start in range(0, len(values), 1024):
         stretch, found = values[start : start + 1024], codes[start : start + 1024]
         for row in range(len(found)):
-            found[row] = 0 if stretch[row] == stretch[row] else GAP
-        for place in range(stride - 1, len(cuts), stride):
-            cut = cuts[place]
+            found[row] = 0
+        for at in range(stride - 1, len(cuts), 5 * stride):
+            a, b, c, d, e = (
+                padded[at],
+                padded[at + stride],
+                padded[at + 2 * stride],
+                padded[at + 3 * stride],
+                padded[at + 4 * stride],
+            )
             for row in range(len(found)):
-                found[row] += np.int32(stride) if stretch[row] >= cut else np.int32(0)
+                x = stretch[row]
+                found[row] += stride * ((x >= a) + (x >= b) + (x >= c) + (x >= d) + (x >= e))
         step = stride >> 1
         while step:
             for row in range(len(found)):
-                place = max(found[row] + step - 1, 0)
-                found[row] += step * ((stretch[row] >= cuts[np.uint32(min(place, last))]) & (place <= last))
+                found[row] += step * (stretch[row] >= padded[np.uint32(found[row] + step - 1)])
             step >>= 1
+        for row in range(len(found)):
+            if stretch[row] != stretch[row]:
+                found[row] = GAP

@@ -89,7 +89,10 @@ class Log:
         return values < 0 if self.shift else values <= 0
 
     def apply(self, values: Vector, out: Vector | None = None) -> Vector:
-        return np.log(np.add(values, self.shift, out=out) if self.shift else values, out=out)
+        if self.shift:
+            with np.errstate(over="ignore"):
+                values = np.add(values, self.shift, out=out)
+        return np.log(values, out=out)
 
     def invert(self, values: Vector) -> Vector:
         if not self.shift:

@@ -67,6 +67,13 @@ class RowScale:
         else:
             center, correction, spread = self.linear(block, moments, place)
             _rescale_rows(block, moments.scale, center, correction, np.where(abs(spread) > 0, spread, 1.0))
+        if self.method in ("robust", "log"):
+            _refuse(
+                np.isinf(block).sum(axis=0) > 0,
+                place,
+                "a result is too large for a float",
+                'Use method="normal"',
+            )
         if not self.keep_stats:
             return []
         with np.errstate(over="ignore"):
@@ -111,7 +118,8 @@ def _take_logs(block: Matrix, moments: RowMoments, place: Callable[[int], str]) 
     _refuse(moments.low < 0, place, "it holds a negative value, which has no log", 'Use method="normal"')
     if (has_zero := moments.low == 0).any():
         least = np.where(block > 0, block, np.inf).min(axis=0)
-        block += np.where(has_zero, np.where(np.isinf(least), 1.0, least), 0.0)
+        with np.errstate(over="ignore"):
+            block += np.where(has_zero, np.where(np.isinf(least), 1.0, least), 0.0)
     Log(0.0).apply(block, block)
 
 
@@ -128,12 +136,8 @@ def _row_moments(block: Matrix, sums: Matrix) -> None:
     # Each loop runs along a stretch of rows, which vectorises and keeps the sums in the nearest cache.
     for start in range(0, block.shape[1], 256):
         stop = start + 256
-        n, low, high, scale = (
-            sums[0][start:stop],
-            sums[1][start:stop],
-            sums[2][start:stop],
-            sums[3][start:stop],
-        )
+        n, scale = sums[0][start:stop], sums[3][start:stop]
+        low, high = sums[1][start:stop], sums[2][start:stop]
         total, origin = sums[4][start:stop], sums[5][start:stop]
         offset, squares = sums[6][start:stop], sums[7][start:stop]
         for row in range(len(n)):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -17,7 +18,21 @@ from covary._summaries.distribution import Distribution
 from covary._summaries.spreads import Ranges, Spreads
 
 _SHARES = (0.25, 0.5, 0.75)
+T = TypeVar("T")
 S = TypeVar("S", Ranges, Spreads)
+
+
+def each_in_order(source: Source, columns: Columns, use: Callable[[Column, Distribution], T]) -> list[T]:
+    """`each_distribution` of the numbers that batches give: an ordinal counts from 1, its codes from 0."""
+
+    def used(column: Column, seen: Distribution) -> T:
+        if column.labelled and column.kind == "ordinal":
+            seen = replace(
+                seen, values=seen.values + 1, moments=replace(seen.moments, origin=seen.moments.origin + 1)
+            )
+        return use(column, seen)
+
+    return source.each_distribution(columns, used) if columns else []
 
 
 def _folded(summary: type[S], source: Source, columns: Columns) -> S:
@@ -37,8 +52,8 @@ def spreads(source: Source, columns: Columns) -> Spreads:
         is_sound = (found.squares > 1e-200 + 1e-24 * found.n * found.origin**2) & (found.squares < 1e200)
     if is_sound.all():
         return found
-    sums, doubtful = np.array([*vars(found).values()]), np.flatnonzero(~is_sound)
-    sums.T[doubtful] = source.each_distribution([columns[place] for place in doubtful], _sums)
+    sums, doubtful = np.array([*vars(found).values()]), np.flatnonzero(~is_sound).tolist()
+    sums.T[doubtful] = each_in_order(source, [columns[place] for place in doubtful], _sums)
     return Spreads(*sums)
 
 
@@ -66,7 +81,7 @@ class Shapes:
         def listed(column: Column, seen: Distribution) -> tuple[float, ...]:
             return seen.low, seen.high, *_sums(column, seen), *seen.quantiles(_SHARES), seen.rank_error
 
-        rows = np.array(source.each_distribution(columns, listed)).T
+        rows = np.array(each_in_order(source, columns, listed)).T
         return cls(Ranges(*rows[:2]), Spreads(*rows[2:7]), rows[7:10], float(rows[10].max()))
 
     def take(self, wanted: Flags) -> Shapes:

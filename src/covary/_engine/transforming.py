@@ -17,7 +17,7 @@ from covary._data.table import Batch, Table
 from covary._engine.memory import MemorySource, batch_rows
 from covary._engine.source import Source
 from covary._numeric import progress, threads
-from covary._numeric.arrays import Flags, Matrix, Vector
+from covary._numeric.arrays import Array, Flags, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.errors import CovaryError, counted, listed
 
@@ -66,11 +66,12 @@ def transform_table(table: Table, transformation: Transformation) -> Any:
     coded = [output.type in CODED for output in outputs]
     codes = _allocate(sum(coded), table.rows, np.int32)
     numbers = _numbers(table, transformation, len(outputs) - len(codes))
+    keeps_nan = table.library in ("numpy", "pandas") and not len(codes)
 
     def fill(batch: Batch) -> Flags:
         block = np.empty((len(outputs), batch.rows)) if len(codes) else _span(numbers, batch)
         if (has_gaps := transformation.fill(batch, block)) is None:
-            has_gaps = np.isnan(block.min(axis=1, initial=0.0))
+            has_gaps = np.ones(len(block), bool) if keeps_nan else np.isnan(block.min(axis=1, initial=0.0))
         if len(codes):
             if len(numbers):
                 _span(numbers, batch)[:], block = block[np.logical_not(coded)], block[coded]
@@ -95,7 +96,7 @@ def _numbers(table: Table, transformation: Transformation, count: int) -> Matrix
     return _allocate(count, table.rows, np.float64)
 
 
-def _allocate(columns: int, rows: int, dtype: type) -> Matrix:
+def _allocate(columns: int, rows: int, dtype: type) -> Array:
     remedy = "Pass cv.scan(path), which is transformed in batches."
     check_fits(columns * rows * np.dtype(dtype).itemsize, "The new columns", remedy)
     return np.empty((columns, rows), dtype)
@@ -137,6 +138,8 @@ def learnt_layout(source: Source, names: Sequence[str], target: str | None = Non
             f"The array has {counted(len(table.names), 'column')}, and this needs {len(names):,}: "
             f"{listed(names)}. Pass them all, in that order."
         )
+    if list(given) == table.names:
+        return source
     stores = {new: partial(table.store, old) for new, old in zip(given, table.names, strict=True)}
     return MemorySource(Table(stores, table.rows, table.library, table.native))
 

@@ -82,9 +82,13 @@ class Spreads:
 
 
 @inlined
-def _deals(values: Vector, start: int, lanes: int) -> tuple[Vector, ...]:
-    dealt = values[start:]
-    return dealt[:lanes], dealt[lanes : 2 * lanes], dealt[2 * lanes : 3 * lanes], dealt[3 * lanes : 4 * lanes]
+def _deals(values: Vector, start: int, quarter: int) -> tuple[Vector, ...]:
+    return (
+        values[start:],
+        values[start + quarter :],
+        values[start + 2 * quarter :],
+        values[start + 3 * quarter :],
+    )
 
 
 @inlined
@@ -103,17 +107,17 @@ def _extremes(runs: Matrix, width: int, first: int, ends: Matrix) -> None:
     lanes = width * (1 + _LANES // width)
     low, high = np.empty(lanes), np.empty(lanes)
     for run in range(len(runs)):
-        values, whole = runs[run], runs.shape[1] - runs.shape[1] % (4 * lanes)
+        values, quarter = runs[run], runs.shape[1] // (4 * lanes) * lanes
         for lane in range(lanes):
             low[lane], high[lane] = np.inf, -np.inf
-        for start in range(0, whole, 4 * lanes):
-            a, b, c, d = _deals(values, start, lanes)
+        for start in range(0, quarter, lanes):
+            a, b, c, d = _deals(values, start, quarter)
             for lane in range(lanes):
                 least, most = _widened(low[lane], high[lane], a[lane])
                 least, most = _widened(least, most, b[lane])
                 least, most = _widened(least, most, c[lane])
                 low[lane], high[lane] = _widened(least, most, d[lane])
-        for start in range(whole, len(values), lanes):
+        for start in range(4 * quarter, len(values), lanes):
             rest = values[start : start + lanes]
             for lane in range(len(rest)):
                 low[lane], high[lane] = _widened(low[lane], high[lane], rest[lane])
@@ -132,7 +136,7 @@ def _deviations(runs: Matrix, width: int, first: int, sums: Matrix) -> None:
     lanes = width * (1 + _LANES // width)
     origin, n, total, squares = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(lanes)
     for run in range(len(runs)):
-        values, whole = runs[run], runs.shape[1] - runs.shape[1] % (4 * lanes)
+        values, quarter = runs[run], runs.shape[1] // (4 * lanes) * lanes
         for column in range(min(width, len(values))):
             sums[1, first + run + column] = values[column] if values[column] == values[column] else 0.0
         for _ in range(2):
@@ -140,15 +144,15 @@ def _deviations(runs: Matrix, width: int, first: int, sums: Matrix) -> None:
                 center = sums[1, first + run + column] + sums[2, first + run + column]
                 for lane in range(column, lanes, width):
                     origin[lane], n[lane], total[lane], squares[lane] = center, 0.0, 0.0, 0.0
-            for start in range(0, whole, 4 * lanes):
-                a, b, c, d = _deals(values, start, lanes)
+            for start in range(0, quarter, lanes):
+                a, b, c, d = _deals(values, start, quarter)
                 for lane in range(lanes):
                     own, center = (n[lane], total[lane], squares[lane]), origin[lane]
                     own = _added(_added(own, a[lane], center), b[lane], center)
                     n[lane], total[lane], squares[lane] = _added(
                         _added(own, c[lane], center), d[lane], center
                     )
-            for start in range(whole, len(values), lanes):
+            for start in range(4 * quarter, len(values), lanes):
                 rest = values[start : start + lanes]
                 for lane in range(len(rest)):
                     own = (n[lane], total[lane], squares[lane])

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import numbers
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -60,9 +60,9 @@ def within_bounds(source: Source, columns: Columns, bounds: Bounds) -> dict[str,
 
 
 def _checked(name: str, ends: Any) -> tuple[float, float]:
-    pair = list(ends) if hasattr(ends, "__iter__") else []
-    are_numbers = len(pair) == 2 and all(isinstance(end, numbers.Real) and math.isfinite(end) for end in pair)
-    if not are_numbers or not pair[0] < pair[1]:
+    pair = list(ends) if np.iterable(ends) else []
+    are_numbers = len(pair) == 2 and all(isinstance(end, numbers.Real) for end in pair)
+    if not are_numbers or not -sys.float_info.max <= pair[0] < pair[1] <= sys.float_info.max:
         raise CovaryError(
             f"The bounds of {name!r} must be two rising numbers, such as (0, 100), not {ends!r}."
         )

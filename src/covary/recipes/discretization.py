@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -16,7 +16,7 @@ from covary._data.frames import column_store
 from covary._data.kinds import Kinds
 from covary._data.table import Batch
 from covary._encode.bins import even_cuts, frequency_cuts, lowered_to
-from covary._encode.scales_statistics import ranges
+from covary._encode.scales_statistics import each_in_order, ranges
 from covary._engine.choosing import Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -66,6 +66,7 @@ def discretize(
         >>> cv.discretize({"age": [4, 18, 40, 70]}, [18, 65], labels=True)["age"].to_list()
         ['[4, 18)', '[18, 65)', '[18, 65)', '[65, 70]']
     """
+    check_choice("recipe", recipe, (True, False))
     source = open_source(data, kinds)
     choice = _chosen(source, bins, columns, exclude, target, strategy)
     need_columns(choice, "cut into bins")
@@ -96,6 +97,7 @@ def learn_discretization(
 def _chosen(
     source: Source, bins: Any, columns: Names | None, exclude: Names | None, target: str | None, strategy: str
 ) -> Choice:
+    check_choice("strategy", strategy, ("frequency", "width"))
     if isinstance(bins, Mapping):
         given = checked_names(source, list(bins))
         columns = given if columns is None else checked_names(source, columns)
@@ -107,15 +109,14 @@ def _chosen(
 def _by_column(source: Source, option: Any, columns: Columns) -> dict[str, Any]:
     if isinstance(option, Mapping):
         return {source.name(name): value for name, value in option.items()}
-    return dict.fromkeys(names_of(columns), option)
+    return dict.fromkeys(names_of(columns), list(option) if isinstance(option, Iterator) else option)
 
 
 def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: Any) -> Lesson:
-    check_choice("strategy", strategy, ("frequency", "width"))
     given, names = _by_column(source, bins, choice.columns), _by_column(source, labels, choice.columns)
     wanted = {column.name: _checked(column, given[column.name]) for column in choice.columns}
     by_count = [c for c in choice.columns if strategy == "frequency" and isinstance(wanted[c.name], int)]
-    found = source.each_distribution(by_count, partial(_by_frequency, wanted)) if by_count else []
+    found = each_in_order(source, by_count, partial(_by_frequency, wanted))
     steps = {step.column: step for step, _ in found}
     if rest := [column for column in choice.columns if column.name not in steps]:
         steps |= zip(names_of(rest), _by_range(source, rest, wanted), strict=True)
@@ -129,7 +130,7 @@ def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: An
 
 def _checked(column: Column, wanted: Any) -> int | Vector:
     """A count, or cut points as numbers."""
-    if isinstance(wanted, int | str) or not isinstance(wanted, Iterable):
+    if isinstance(wanted, int | str) or not np.iterable(wanted):
         check_whole("bins", wanted, 2)
         if int(wanted) > MOST_BINS:
             raise CovaryError(
@@ -172,12 +173,10 @@ def _by_range(source: Source, columns: Columns, wanted: Mapping[str, Any]) -> It
     seen = ranges(source, columns)
     ends = dict(zip(columns, zip(seen.low.tolist(), seen.high.tolist(), strict=True), strict=True))
     even = {c: even_cuts(*ends[c], wanted[c.name]) for c in columns if isinstance(wanted[c.name], int)}
-    if even:
-        lowered = source.fold(partial(_lowered, even, ends), list(even)).low
-        stops = accumulate(map(len, even.values()))
-        even = {
-            c: lowered[stop - len(cuts) : stop] for (c, cuts), stop in zip(even.items(), stops, strict=True)
-        }
+    if inexact := {column: cuts for column, cuts in even.items() if column.storage != "integer"}:
+        lowered = source.fold(partial(_lowered, inexact, ends), list(inexact)).low
+        for (column, cuts), stop in zip(inexact.items(), accumulate(map(len, inexact.values())), strict=True):
+            even[column] = lowered[stop - len(cuts) : stop]
     for column in columns:
         asked = wanted[column.name]
         if column in even:
@@ -223,7 +222,7 @@ def _labelled(column: Column, step: Step, wanted: int | Vector, labels: Any) -> 
 
 
 def _checked_names(name: str, labels: Any, count: int) -> tuple[str, ...]:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
+    if isinstance(labels, str) or not np.iterable(labels):
         raise CovaryError(f"labels must be True, False or a list of names, not {labels!r}.")
     names = tuple(map(str, labels))
     if len(names) != count or len(set(names)) != count:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -63,17 +64,15 @@ def normalize(
         >>> cv.normalize({"x": [10, 20, None, 50]}, "minmax")["x"].to_list()
         [0.0, 0.25, None, 1.0]
     """
+    check_choice("recipe", recipe, (True, False))
     source = open_source(data, kinds)
     _check(method, axis, keep_stats, ddof, bounds)
     choice = _chosen(source, columns, exclude, target, method, axis)
     need_columns(choice, "normalise")
-    if axis == "columns" and bounds is None and not recipe:  # These need no step for each column.
-        if method in LINEAR_METHODS:
-            lines = learn_lines(source, choice.columns, method, ddof)
-            warn_of(sketched(lines.rank_error))
-            return transform(source, replay.linear(choice.columns, lines.coefficients, source.names))
-        if method in ("percentile", "normal") and isinstance(source, MemorySource):
-            return filled_by_column(source, choice.columns, partial(_own_rank_scores, method == "normal"))
+    if axis == "columns" and bounds is None and not recipe:
+        table = _without_steps(source, choice.columns, method, ddof)
+        if table is not None:
+            return table
     lesson = _lesson(source, choice, columns is not None, method, axis, keep_stats, ddof, bounds)
     if recipe:
         return Recipe.of(source, lesson, target)
@@ -112,6 +111,7 @@ def _chosen(
 def _check(method: str, axis: str, keep_stats: bool, ddof: int, bounds: Bounds | None) -> None:
     check_choice("method", method, ("auto", *METHODS))
     check_choice("axis", axis, ("columns", "rows"))
+    check_choice("keep_stats", keep_stats, (False, True))
     check_whole("ddof", ddof)
     if axis == "rows" and method == "auto":
         raise CovaryError('axis="rows" needs a named method, such as method="zscore".')
@@ -119,6 +119,20 @@ def _check(method: str, axis: str, keep_stats: bool, ddof: int, bounds: Bounds |
         raise CovaryError('keep_stats adds each row\'s statistics, so it needs axis="rows".')
     if bounds is not None and (axis == "rows" or method not in ("auto", "minmax")):
         raise CovaryError('bounds applies only to columns, with method="auto" or "minmax". Leave it out.')
+
+
+def _without_steps(source: Source, columns: Columns, method: str, ddof: int) -> Any:
+    """The table, where one rule serves every column. Otherwise None."""
+    if method in LINEAR_METHODS:
+        lines = learn_lines(source, columns, method, ddof)
+        warn_of(sketched(lines.rank_error))
+        return transform(source, replay.linear(columns, lines.coefficients, source.names))
+    if isinstance(source, MemorySource) and method in ("percentile", "normal"):
+        return filled_by_column(source, columns, partial(_own_rank_scores, method == "normal"))
+    if source.in_memory and method == "log":
+        with suppress(CovaryError):  # There is nothing to learn unless a value is refused.
+            return transform(source, replay.logs(columns, source.names))
+    return None
 
 
 def _own_rank_scores(normal: bool, values: Vector, out: Vector) -> bool:

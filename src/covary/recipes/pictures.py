@@ -32,6 +32,7 @@ def outlines(source: Source, columns: Columns) -> Matrix:
     return block[np.arange(len(block))[:, None], np.rint(last * _FIVE_SHARES).astype(np.intp)]
 
 
+@np.errstate(all="ignore")
 def before_and_after(steps: Sequence[Step], before: Mapping[str, Vector]) -> dict[str, tuple[Vector, Vector]]:
     """The outlines of the columns that are only rescaled. A scale keeps the order, so it maps quartiles."""
     found = {name: (values, values) for name, values in before.items() if not np.isnan(values).any()}

@@ -61,9 +61,7 @@ def prepare(
     if bounds is not None:
         raise CovaryError('With steps, give bounds to their own step: ("normalize", {"bounds": ...}).')
     lesson = Lesson([], {}, {})
-    for learn, options in [
-        *map(_parsed, steps if isinstance(steps, list) or _is_several(steps) else [steps])
-    ]:
+    for learn, options in [_parsed(step) for step in (steps if _is_several(steps) else [steps])]:
         current = _after(source, lesson)
         named = set() if learn is _select or "columns" in options else _named_bins(lesson)
         spared = {*left_out, *named, *checked_names(current, options.get("exclude"))}
@@ -73,7 +71,8 @@ def prepare(
 
 
 def _is_several(steps: Any) -> bool:
-    return isinstance(steps, tuple) and not (len(steps) == 2 and isinstance(steps[1], Mapping))
+    is_one = isinstance(steps, tuple) and len(steps) == 2 and isinstance(steps[1], Mapping)
+    return isinstance(steps, list | tuple) and not is_one
 
 
 def _log_target(source: Source, target: str | None, *, exclude: Sequence[str] = ()) -> Lesson:
@@ -127,13 +126,12 @@ def _parsed(step: Any) -> tuple[Callable[..., Lesson], dict[str, Any]]:
                 f'A step is a name, or a name with options such as ("select", {{"k": 5}}), not {step!r}.'
             )
     check_choice("step", name, (*_LEARNERS, "auto", *METHODS))
-    if name not in _LEARNERS:
-        name, options = "normalize", options | {"method": name}
-    known = _LEARNERS[name].__kwdefaults__ or {}
+    learn, fixed = (_LEARNERS[name], {}) if name in _LEARNERS else (learn_normalization, {"method": name})
+    known = [option for option in learn.__kwdefaults__ or () if option not in fixed]
     for option in options:
         if option not in known:
             raise CovaryError(f"The step {name!r} has no option {option!r}. {suggestion(option, known)}")
-    return _LEARNERS[name], options
+    return learn, options | fixed
 
 
 def _named_bins(lesson: Lesson) -> set[str]:

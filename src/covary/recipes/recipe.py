@@ -154,11 +154,8 @@ class Recipe(Result):
             if column in self.skipped:
                 return Working([f"{column} is left as it is: {self.skipped[column]}."])
             raise unknown_column(column, self.reasons, "this recipe's steps")
-        shown = (
-            [step for step in self.steps if column in step.columns]
-            if column
-            else self.steps[:_MOST_EXPLAINED]
-        )
+        own = [step for step in self.steps if column in step.columns]
+        shown = self.steps[:_MOST_EXPLAINED] if column is None else own
         blocks = working.of_steps(self.steps, shown, self._inputs, self._examples, self.target)
         if column is None and len(self.steps) > len(shown):
             blocks.append(
@@ -168,10 +165,8 @@ class Recipe(Result):
 
     def _blocks(self) -> Sequence[Block]:
         rows = [[step.column, step.method, working.brief(step), step.reason] for step in self.steps]
-        grid = (
-            [Grid(["column", "step", "learnt", "reason"], shortened(rows, _MOST_STEPS_SHOWN))] if rows else []
-        )
-        return [Heading(f"A recipe of {counted(len(rows), 'step')}"), *grid]
+        grid = Grid(["column", "step", "learnt", "reason"], shortened(rows, _MOST_STEPS_SHOWN))
+        return [Heading(f"A recipe of {counted(len(rows), 'step')}"), *([grid] if rows else [])]
 
     def _tidy(self) -> Mapping[str, Any]:
         return {name: [getattr(step, name) for step in self.steps] for name in ("column", "method", "reason")}

@@ -14,6 +14,7 @@ from covary._data.slabs import slabs_into
 from covary._data.table import Batch
 from covary._encode.scales import Linear, Log, coefficients, rescale
 from covary._encode.scales_by_row import RowScale
+from covary._engine.learnt import check_types, refuse_unseen
 from covary._engine.source import Source
 from covary._engine.transforming import Output, Transformation
 from covary._numeric.arrays import Flags, Matrix, Vector
@@ -25,14 +26,6 @@ OVERFLOWS = (
     'Correct it, or use method="normal".'
 )
 _PLAIN_LOG = Log(0.0)
-_HOLDS = {
-    "float": "numbers",
-    "integer": "numbers",
-    "boolean": "true and false",
-    "text": "text",
-    "datetime": "dates",
-    "unsupported": "lists or other values",
-}
 
 
 def names_after(names: Sequence[str], steps: Sequence[Step]) -> list[str]:
@@ -51,7 +44,7 @@ def forwards(
         if all(type(scale) is Linear for scale in scales):
             return linear(inputs, coefficients(scales), source.names)
         if all(scale == _PLAIN_LOG for scale in scales):
-            return Transformation(inputs, partial(_run_logs, inputs), _numbers(inputs), source.names, "slabs")
+            return logs(inputs, source.names)
     names, changes = names_after(source.names, steps), [step for step in steps if step.parameters is not None]
     last = {name: step for step in changes for name in (*step.columns, *step.added)}
     made = [_output(name, last[name], labels) for name in names if name in last]
@@ -73,6 +66,10 @@ def linear(columns: Columns, numbers: Matrix, names: Sequence[str], fault: str =
     return Transformation(
         columns, partial(_run_linear, columns, numbers, fault), _numbers(columns), names, "slabs"
     )
+
+
+def logs(columns: Columns, names: Sequence[str]) -> Transformation:
+    return Transformation(columns, partial(_run_logs, columns), _numbers(columns), names, "slabs")
 
 
 def _numbers(columns: Columns) -> list[Output]:
@@ -134,13 +131,9 @@ def _run_logs(columns: Columns, batch: Batch, out: Matrix) -> Flags:
 
 def _known_block(columns: Columns, batch: Batch) -> Matrix:
     for column in columns:
-        if column.labelled and (unseen := batch.codes(column) == UNSEEN).any():
-            row, (codes, levels) = int(unseen.argmax()), batch.table.store(column.name).labels
-            raise CovaryError(
-                f"Column {column.name!r} holds {levels[codes[batch.start + row]]!r}{batch.place(row)}, "
-                f"and the recipe knows only {listed(column.levels)}. "
-                "Replace it, or learn the recipe with every level."
-            )
+        if column.labelled:
+            remedy = f"Replace it by one of {listed(column.levels)}, or learn the recipe with every level."
+            refuse_unseen(batch, column, batch.codes(column) == UNSEEN, "recipe", remedy)
     return batch.block(columns)
 
 
@@ -161,15 +154,13 @@ def _refuse_without_log(name: str, log: Log, values: Vector, batch: Batch) -> No
 
 def as_read(source: Source, column: Column) -> Column:
     """How to read a new table's column as the recipe's own was read. Whole numbers and floats are alike."""
-    storage = source.storage(column.name)
-    if storage == column.storage:
+    if (storage := source.storage(column.name)) == column.storage:
         return column
-    if _HOLDS[storage] == _HOLDS[column.storage]:
-        return replace(column, storage=storage)
-    (seen,) = source.describe([column.name])
-    if seen.kind == "constant" and not seen.levels:  # A column of gaps may have been given any type.
-        return seen
-    raise CovaryError(
-        f"Column {column.name!r} holds {_HOLDS[storage]}, and the recipe needs {_HOLDS[column.storage]}. "
-        "Convert it, or learn the recipe again."
-    )
+    if (
+        storage == "text"
+        and (seen := source.describe([column.name])[0]).kind == "constant"
+        and not seen.levels
+    ):
+        return seen  # A column of gaps may have been given any type.
+    check_types(source, [column], "recipe")
+    return replace(column, storage=storage)

@@ -19,6 +19,7 @@ from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, warn
 
+_FURTHEST_DAY = 1e8
 _NOT_MEASURES = {"boolean": "a flag", "datetime": "a date"}
 
 
@@ -48,8 +49,8 @@ class Bins:
 
 
 def _date_text(days: float) -> str:
-    if np.isinf(days):
-        return str(days)
+    if abs(days) > _FURTHEST_DAY:
+        return number(days, 17)
     moment = np.datetime64(round(days * 86_400e6), "us")
     return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
 

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
+from covary._data.frames import column_store
 from covary._data.table import Batch
 from covary._encode.scales import Linear, Log, Ranks, coefficients, inverted
 from covary._encode.scales_by_row import RowScale
@@ -64,9 +65,16 @@ def backwards(source: Source, steps: Sequence[Step], originals: Mapping[str, Col
 
 
 def _own_type(column: Column) -> Output:
-    if column.storage == "text":
+    if column.labelled and _level_values(column) is None:
         return Output(column.name, "label", tuple(map(str, column.levels)))
     return Output(column.name, "datetime" if column.storage == "datetime" else "number")
+
+
+def _level_values(column: Column) -> Vector | None:
+    """None if the levels are words."""
+    store = column_store(list(column.levels))
+    is_text = column.storage == "text" or store.storage in ("text", "unsupported")
+    return None if is_text else store.numbers(0, len(store))
 
 
 def _undo(columns: Columns, steps: Sequence[Step], restored: Columns, batch: Batch, out: Matrix) -> None:
@@ -88,6 +96,6 @@ def _undo(columns: Columns, steps: Sequence[Step], restored: Columns, batch: Bat
 def _as_level(column: Column, positions: Vector) -> Vector:
     """The nearest level: its place if it is text, and otherwise its value."""
     places = np.clip(np.rint(positions) - (column.kind == "ordinal"), 0, len(column.levels) - 1)
-    if column.storage == "text":
+    if (values := _level_values(column)) is None:
         return places
-    return np.array([*column.levels, np.nan], float)[np.nan_to_num(places, nan=-1).astype(np.intp)]
+    return np.append(values, np.nan)[np.nan_to_num(places, nan=-1).astype(np.intp)]

@@ -79,6 +79,7 @@ def brief(step: Step) -> str:
     )
 
 
+@np.errstate(all="ignore")
 def of_steps(
     steps: Sequence[Step],
     shown: Sequence[Step],
@@ -87,11 +88,8 @@ def of_steps(
     target: str | None,
 ) -> list[Block]:
     """The examples pass through every step, so each one shown starts from what it really received."""
-    values, blocks, dates = (
-        dict(examples),
-        list[Block](),
-        {n for n, c in inputs.items() if c.storage == "datetime"},
-    )
+    values, blocks = dict(examples), list[Block]()
+    dates = {name for name, column in inputs.items() if column.storage == "datetime"}
     for step in steps:
         before = np.array([values.get(name, np.empty(0)) for name in step.columns])
         after, scale = before.copy(), step.parameters
@@ -101,8 +99,7 @@ def of_steps(
             scale.apply(before[0], after[0])
         values |= zip(step.columns, after, strict=True)
         if step in shown:
-            with np.errstate(over="ignore"):
-                blocks += _working(step, before, after, step.column in dates, target)
+            blocks += _working(step, before, after, step.column in dates, target)
         dates.difference_update(step.columns if scale else ())
     return blocks
 
@@ -153,11 +150,8 @@ def _learnt(step: Step) -> list[Block]:
             f"sd = √(Σ(x − mean)² ÷ (n − {ddof:g})) "
             f"= √({_text(sd * sd * (n - ddof))} ÷ {_text(n - ddof)}) = {_text(sd)}.",
         ]
-    return (
-        [f"Learnt: {', '.join(f'{name} = {_text(value)}' for name, value in facts.items())}."]
-        if facts
-        else []
-    )
+    learnt = ", ".join(f"{name} = {_text(value)}" for name, value in facts.items())
+    return [f"Learnt: {learnt}."] if facts else []
 
 
 def _first_rows(columns: Mapping[str, Vector]) -> Grid:

@@ -120,10 +120,10 @@ def _redundant(closeness: Closeness, limit: float | None, order: overlap.Order) 
     dropped: dict[int, str] = {}
     turn = np.zeros(len(alike), int)  # From 1, for the kept alone.
     for number, place in enumerate(places, 1):
-        others = np.flatnonzero(alike[place] & (turn > 0))
+        kept = np.flatnonzero(alike[place] & (turn > 0)).tolist()
         # A column stands in for another only if it covers half of that one's rows.
         enough = min(max(present[place] / 2, _FEWEST_SHARED), present.max())
-        if others := [other for other in others.tolist() if closeness.shared[place, other] >= enough]:
+        if others := [other for other in kept if closeness.shared[place, other] >= enough]:
             closest = min(
                 others, key=lambda other: (-round(float(closeness.size[place, other]), 12), turn[other])
             )
