@@ -11,8 +11,10 @@ import polars as pl
 from numpy.testing import assert_allclose
 
 import covary as cv
+from benchmarks.grid import is_tiny, on_shapes
 from benchmarks.harness import Race, case
 from benchmarks.inputs import DOORS, SHAPES, as_numpy, as_pandas, as_polars, real_table
+from covary._numeric import threads
 
 BINS = 10
 TINY = 100
@@ -24,7 +26,8 @@ def positive(rows, columns):
 
 
 def same_values(ours, theirs):
-    step, theirs = max(len(ours) // 5000, 1), np.asarray(theirs[:: max(len(ours) // 5000, 1)])
+    step = max(len(ours) // 5000, 1)
+    theirs = np.asarray(theirs[::step])
     tolerance = 1e-9 if theirs.dtype == np.float64 else 1e-2  # Peers sum float32 in float32.
     assert_allclose(np.asarray(ours[::step], float), theirs, rtol=tolerance, atol=tolerance)
 
@@ -194,12 +197,22 @@ def agreement(job):
     return nearly_same_bins if job.startswith("discretize") else same_values
 
 
+def copied(array):
+    """One copy into fresh memory, on every core."""
+    out = np.empty_like(array)
+    parts = zip(*(np.array_split(each, threads.thread_count()) for each in (out, array)), strict=True)
+    threads.in_threads(lambda pair: np.copyto(*pair), list(parts))
+    return out
+
+
 def headline(job, door):
-    """Each peer gets the data in its own form. The floor is one copy of the data, into fresh memory."""
+    """Each peer gets the data in its own form."""
     array = positive(1_000_000, 20)
     peers = {name: partial(way, FORMS.get(name, np.asarray)(array)) for name, way in PEERS[job].items()}
     is_light = job.split()[-1] in ("zscore", "minmax", "log", "unit", "share")
-    return Race(ours(job, DOORS[door](array)), peers, agreement(job), array.copy if is_light else None)
+    return Race(
+        ours(job, DOORS[door](array)), peers, agreement(job), partial(copied, array) if is_light else None
+    )
 
 
 def tiny(job, door):
@@ -211,13 +224,19 @@ def tiny(job, door):
     return Race(ours(job, data), peers or {"scikit-learn": ways["scikit-learn"]}, agreement(job), floor)
 
 
-def shaped(job, shape):
-    _, door, make = SHAPES[shape]
-    data, ways = DOORS[door](make()), PEERS[job]
-    if shape == "30% gaps":  # The others would refuse or spread the gaps.
-        ways = {name: way for name, way in ways.items() if name in FORMS}
-    elif shape == "tall" or len(ways) > 3:  # These are far behind on large tables.
-        ways = {name: way for name, way in ways.items() if name not in ("pandas", "SciPy")}
+def shaped(job, data):
+    if as_polars(data).null_count().sum_horizontal().item():
+        left_out = ("NumPy", "scikit-learn", "SciPy")  # They would refuse the gaps, or spread them.
+    elif len(as_numpy(data)) > 1_000_000:
+        left_out = (
+            "NumPy",
+            "scikit-learn",
+            "SciPy",
+            "pandas",
+        )  # These are far behind Polars on its own table.
+    else:
+        left_out = ("SciPy", "pandas")
+    ways = {name: way for name, way in PEERS[job].items() if name not in left_out}
     return Race(ours(job, data), rivals(ways, data), agreement(job))
 
 
@@ -247,19 +266,23 @@ def _survivors(correlation):
     return np.flatnonzero(~(np.triu(np.abs(correlation), 1) > 0.9).any(axis=0))
 
 
-def selecting(door, make):
-    array = _with_near_copies(make())
-    data, ways = DOORS[door](array), {}
-    if len(array) == TINY or np.isnan(array).any():
-        ways["pandas"] = lambda frame: _survivors(frame.corr().to_numpy())
-    else:
-        ways["NumPy"] = lambda array: _survivors(np.corrcoef(array, rowvar=False))
+def selecting(data):
+    ways = rivals(
+        {
+            "pandas": lambda frame: _survivors(frame.corr().to_numpy()),
+            "NumPy": lambda array: _survivors(np.corrcoef(array, rowvar=False)),
+        },
+        data,
+    )
+    peer = "pandas" if is_tiny(data) or np.isnan(as_numpy(data)).any() else "NumPy"
 
     def same_groups(ours, theirs):
         places = [int(name.removeprefix("x")) for name in ours.kept]
         assert [place - (place % 5 == 1) for place in places] == theirs.tolist()
 
-    return Race(partial(cv.select, data), rivals(ways, data), same_groups)
+    return Race(
+        partial(cv.select, data), {peer: ways[peer]}, same_groups, ways["NumPy"] if is_tiny(data) else None
+    )
 
 
 def selecting_among_text():
@@ -278,10 +301,10 @@ def selecting_among_text():
     return Race(partial(cv.select, table), {"skrub": partial(column_associations, table)}, agree)
 
 
-def replaying(action, door, make):
-    data, steps = DOORS[door](make()), [("zscore", {"ddof": 0})]
+def replaying(action, data):
     from covary.sklearn import Normalizer
 
+    steps = [("zscore", {"ddof": 0})]
     recipe, fitted = cv.prepare(data, steps=steps), scaler("StandardScaler").fit(as_numpy(data))
     mine, theirs = {
         "prepare and apply": (lambda: cv.prepare(data, steps=steps).apply(data), _ZSCORE["scikit-learn"]),
@@ -295,10 +318,9 @@ def replaying(action, door, make):
     return Race(mine, rivals({"scikit-learn": theirs}, data), same_values)
 
 
-def binning_as_estimator(door, make):
+def binning_as_estimator(data):
     from covary.sklearn import Discretizer
 
-    data = DOORS[door](make())
     peers = rivals({"scikit-learn": _kbins("quantile")}, data)
     return Race(lambda: Discretizer(BINS).fit_transform(data), peers, nearly_same_bins)
 
@@ -327,32 +349,36 @@ HEADLINES = {
     "normalize percentile": 3,
     "discretize frequency": 3,
 }
-ON_EVERY_SHAPE = ("normalize zscore", "normalize robust", "normalize percentile", "discretize width")
-LARGE = {shape: each for shape, each in SHAPES.items() if shape != "tiny"}
+
+
+def all_but(*shapes):
+    return [shape for shape in SHAPES if shape not in shapes]
+
+
+# The doors are timed above for the sorting jobs. With heavy ties, the peers give other equal-frequency bins.
+LEFT_OUT = {
+    "normalize zscore": ["tiny"],
+    "normalize robust": ["tiny", "NumPy", "pandas"],
+    "normalize auto": all_but("wide", "Polars"),
+    "normalize percentile": ["tiny", *DOORS],
+    "normalize rows zscore": all_but("wide", "float32", "Polars"),
+    "discretize frequency": ["tiny", "ties", *DOORS],
+    "discretize width": ["tiny", "NumPy", "pandas"],
+}
 
 for job in PEERS:
     for door in LIBRARIES if job in HEADLINES else ["NumPy" if "rows" in job else "Polars"]:
-        case(f"{job}, {door}", HEADLINES.get(job, 2), "1M × 20")(partial(headline, job, door))
+        case(f"{job}, 1M rows, {door}", HEADLINES.get(job, 2), "1M × 20")(partial(headline, job, door))
     for door in LIBRARIES if job in HEADLINES else ["pandas"]:
-        case(f"{job}: tiny, {door}", 1, f"100 × 5, {door}")(partial(tiny, job, door))
-    for shape, (size, door, _) in LARGE.items():
-        suits_bins = job == "discretize frequency" and shape != "ties"  # There the peers give other bins.
-        if job in ON_EVERY_SHAPE or suits_bins or (shape == "wide" and job.endswith(("auto", "rows zscore"))):
-            case(f"{job}: {shape}", 2, f"{size}, {door}")(partial(shaped, job, shape))
+        case(f"{job}, tiny, {door}", 1, f"100 × 5, {door}")(partial(tiny, job, door))
+    on_shapes(job, partial(shaped, job), without=LEFT_OUT.get(job, SHAPES))
 for job in ("normalize zscore", "normalize percentile"):
     for name in ("flights", "ames"):
-        case(f"{job}: {name}", 2, f"{name}, Polars")(partial(on_real_table, job, name))
+        case(f"{job}, {name}", 2, f"{name}, Polars")(partial(on_real_table, job, name))
 
-for shape, (size, door, make) in SHAPES.items():
-    target, label = 1 if shape == "tiny" else 2, f"{size}, {door}"
-    case(f"select: {shape}", target, label)(partial(selecting, door, make))
-    if shape in ("tiny", "wide", "NumPy", "Polars"):
-        for action in ("prepare and apply", "recipe apply", "recipe invert", "sklearn Normalizer"):
-            case(f"{action}: {shape}", target, label)(partial(replaying, action, door, make))
-    if shape in ("tiny", "NumPy"):
-        case(f"sklearn Discretizer: {shape}", target, label)(partial(binning_as_estimator, door, make))
-case("select: 100 columns", 2, "500k × 100, NumPy")(
-    partial(selecting, "NumPy", lambda: np.random.default_rng(0).normal(size=(500_000, 100)) * 100)
-)
-case("select: many-level text", 2, "100k × 10, Polars")(selecting_among_text)
+on_shapes("select", selecting, adapt=_with_near_copies)
+case("select, many-level text", 2, "100k × 10, Polars")(selecting_among_text)
+for action in ("prepare and apply", "recipe apply", "recipe invert", "sklearn Normalizer"):
+    on_shapes(action, partial(replaying, action), without=all_but("tiny", "wide", "Polars"))
+on_shapes("sklearn Discretizer", binning_as_estimator, without=all_but("tiny", "NumPy"))
 case("recipe save, load and apply", 1, "1,000 × 20, NumPy")(saving)

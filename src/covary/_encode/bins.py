@@ -109,9 +109,9 @@ def _even_starts(cumulative: Vector, first: int, stop: int, bins: int) -> Intege
     return steps + np.minimum(np.maximum(np.maximum.accumulate(nearest - steps), first), stop - bins)
 
 
-def bin_codes(values: Vector, cuts: Vector) -> Integers:
+def bin_codes(values: Vector, cuts: Vector, out: Integers | None = None) -> Integers:
     """How many cuts lie at or below each value, as int32; GAP for a gap."""
-    codes = np.empty(len(values), dtype=np.int32)
+    codes = np.empty(len(values), dtype=np.int32) if out is None else out
     _search(read_only(values), read_only(cuts), codes)
     return codes
 
@@ -131,13 +131,8 @@ def _search(values: Vector, cuts: Vector, codes: Integers) -> None:
         for row in range(len(found)):
             found[row] = 0
         for at in range(stride - 1, len(cuts), 5 * stride):
-            a, b, c, d, e = (
-                padded[at],
-                padded[at + stride],
-                padded[at + 2 * stride],
-                padded[at + 3 * stride],
-                padded[at + 4 * stride],
-            )
+            a, b, c = padded[at], padded[at + stride], padded[at + 2 * stride]
+            d, e = padded[at + 3 * stride], padded[at + 4 * stride]
             for row in range(len(found)):
                 x = stretch[row]
                 found[row] += stride * ((x >= a) + (x >= b) + (x >= c) + (x >= d) + (x >= e))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from covary._data.column import Columns
 from covary._data.kinds import unit_for
 from covary._encode.scales import CANCELLED, UNCHANGED, Learnt, Linear
-from covary._encode.scales_statistics import Shapes, ranges, spreads
+from covary._encode.scales_statistics import Quartiles, quartiles, ranges, spreads
 from covary._engine.source import Source
 from covary._numeric.arrays import Flags, Matrix, Vector
 from covary._summaries.spreads import Ranges, Spreads
@@ -45,15 +46,14 @@ def learn_lines(source: Source, columns: Columns, method: str, ddof: int) -> Lin
     if method == "minmax":
         return minmax(ranges(source, columns))
     if method == "robust":
-        return robust(Shapes.of(source, columns))
-    seen = spreads(source, columns)
-    return (
-        zscore(seen, ddof)
-        if method == "zscore"
-        else _unit(seen)
-        if method == "unit"
-        else _share(columns, seen)
-    )
+        return robust(source, columns, quartiles(source, columns))
+    if method == "zscore":
+        return zscore(spreads(source, columns), ddof)
+    return _unit(spreads(source, columns)) if method == "unit" else _share(columns, spreads(source, columns))
+
+
+def _units(low: Vector, high: Vector) -> Vector:
+    return np.array([unit_for(size) for size in np.maximum(-low, high).tolist()])
 
 
 def _lines(parts: tuple[Any, ...], facts: Mapping[str, Vector], varies: Flags, value: Vector) -> Lines:
@@ -80,23 +80,25 @@ def zscore(seen: Spreads, ddof: int) -> Lines:
 
 
 def minmax(ends: Ranges) -> Lines:
-    low, high = ends.low, ends.high
-    unit = np.array([unit_for(size) for size in np.maximum(-low, high).tolist()])
+    low, high, unit = ends.low, ends.high, _units(ends.low, ends.high)
     return _lines((low / unit, high / unit - low / unit, 0, unit), {"min": low, "max": high}, low < high, low)
 
 
 @np.errstate(over="ignore")
-def robust(seen: Shapes) -> Lines:
-    (q1, median, q3), unit, varies = seen.quartiles, seen.spreads.unit, seen.ranges.low < seen.ranges.high
-    iqr = q3 / unit - q1 / unit
-    lacks_iqr = varies & (iqr == 0)
-    sd = np.where(lacks_iqr, seen.spreads.sd(1), np.nan)
-    facts = {"n": seen.spreads.n, "q1": q1, "median": median, "q3": q3, "sd": sd * unit}
-    lines = _lines((median / unit, np.where(lacks_iqr, sd, iqr), 0, unit), facts, varies, median)
+def robust(source: Source, columns: Columns, seen: Quartiles) -> Lines:
+    """The source is read again only for the columns whose IQR is 0."""
+    unit, sd = _units(seen.q1, seen.q3), np.full(len(columns), np.nan)
+    spread = seen.q3 / unit - seen.q1 / unit
+    if (lacks_iqr := spread == 0).any():
+        rest = spreads(source, list(compress(columns, lacks_iqr)))
+        spread[lacks_iqr], unit[lacks_iqr] = rest.sd(1), rest.unit
+        sd = np.where(lacks_iqr & (spread > 0), spread * unit, np.nan)
+    facts = {"n": seen.n, "q1": seen.q1, "median": seen.median, "q3": seen.q3, "sd": sd}
+    lines = _lines((seen.median / unit, spread, 0, unit), facts, spread > 0, seen.median)
     remarks = dict.fromkeys(
-        lacks_iqr.nonzero()[0].tolist(), "its IQR is 0, so the standard deviation stands in"
+        np.flatnonzero(sd > 0).tolist(), "its IQR is 0, so the standard deviation stands in"
     )
-    return replace(lines, remarks={**lines.remarks, **remarks}, rank_error=seen.rank_error)
+    return replace(lines, remarks={**lines.remarks, **remarks}, rank_error=float(seen.rank_error.max()))
 
 
 def _total_and_length(seen: Spreads) -> tuple[Vector, Vector]:

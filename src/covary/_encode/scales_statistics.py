@@ -12,13 +12,14 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
-from covary._numeric.arrays import Flags, Matrix
+from covary._numeric.arrays import Flags, Vector
 from covary._numeric.selecting import quantiles
 from covary._summaries.distribution import Distribution
 from covary._summaries.spreads import Ranges, Spreads
 
 _SHARES = (0.25, 0.5, 0.75)
 T = TypeVar("T")
+A = TypeVar("A", Ranges, Spreads, "Quartiles")
 S = TypeVar("S", Ranges, Spreads)
 
 
@@ -63,29 +64,34 @@ def _sums(_: Column, seen: Distribution) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Shapes:
-    ranges: Ranges
-    spreads: Spreads
-    quartiles: Matrix
-    """A row each for q1, the median and q3."""
-    rank_error: float = 0.0
+class Quartiles:
+    n: Vector
+    q1: Vector
+    median: Vector
+    q3: Vector
+    rank_error: Vector
 
-    @classmethod
-    def of(cls, source: Source, columns: Columns) -> Shapes:
-        if isinstance(source, MemorySource):  # Columns in memory are spared a sort.
-            found = source.each_column(
-                columns, lambda _, x: quantiles(x, _SHARES)[1], label="Finding quartiles"
-            )
-            return cls(ranges(source, columns), spreads(source, columns), np.array(found).T)
 
-        def listed(column: Column, seen: Distribution) -> tuple[float, ...]:
-            return seen.low, seen.high, *_sums(column, seen), *seen.quantiles(_SHARES), seen.rank_error
+def quartiles(source: Source, columns: Columns) -> Quartiles:
+    """Columns in memory are spared a sort."""
+    if not isinstance(source, MemorySource):
+        return shapes(source, columns)[2]
+    found = source.each_column(columns, lambda _, x: quantiles(x, _SHARES), label="Finding quartiles")
+    return Quartiles(*np.array([(n, *three, 0) for n, three in found]).T)
 
-        rows = np.array(each_in_order(source, columns, listed)).T
-        return cls(Ranges(*rows[:2]), Spreads(*rows[2:7]), rows[7:10], float(rows[10].max()))
 
-    def take(self, wanted: Flags) -> Shapes:
-        if wanted.all():
-            return self
-        ends, sums = ([row[wanted] for row in vars(each).values()] for each in (self.ranges, self.spreads))
-        return Shapes(Ranges(*ends), Spreads(*sums), self.quartiles[:, wanted], self.rank_error)
+def shapes(source: Source, columns: Columns) -> tuple[Ranges, Spreads, Quartiles]:
+    """All three. Beyond memory, they come from the one pass that finds the distributions."""
+    if isinstance(source, MemorySource):
+        return ranges(source, columns), spreads(source, columns), quartiles(source, columns)
+
+    def listed(column: Column, seen: Distribution) -> tuple[float, ...]:
+        return seen.low, seen.high, *_sums(column, seen), seen.n, *seen.quantiles(_SHARES), seen.rank_error
+
+    rows = np.array(each_in_order(source, columns, listed)).T
+    return Ranges(*rows[:2]), Spreads(*rows[2:7]), Quartiles(*rows[7:])
+
+
+def of_some(statistics: A, wanted: Flags) -> A:
+    """The same statistics, of the wanted columns."""
+    return type(statistics)(*(row[wanted] for row in vars(statistics).values()))

@@ -223,7 +223,8 @@ def transform_chunk(transformation: Transformation, chunk: pl.DataFrame) -> pl.D
     # The engine already has a chunk on each core. Parts of one batch each keep this in its own thread.
     size = batch_rows(max(len(transformation.columns), len(transformation.outputs)))
     parts = (chunk.slice(start, size).rechunk() for start in range(0, max(len(chunk), 1), size))
-    return pl.concat([transform_table(as_table(part), replace(transformation, fill=fill)) for part in parts])
+    in_one_batch = replace(transformation, fill=fill, reads="columns")
+    return pl.concat([transform_table(as_table(part), in_one_batch) for part in parts])
 
 
 def merged(summaries: Iterable[Any]) -> Any:

@@ -44,6 +44,8 @@ class Transformation:
     """The result's columns in order. A name that is not an output's passes through from the input."""
     reads: Literal["columns", "rows", "slabs"] = "columns"
     """How `fill` works, which sets the length of its batches. By slabs, `out` is laid out as they are."""
+    writes_codes: bool = False
+    """Every output is coded, and `fill` writes them as they are stored: int32, with GAP for gaps."""
 
 
 def transform(source: Source, transformation: Transformation) -> Any:
@@ -69,6 +71,9 @@ def transform_table(table: Table, transformation: Transformation) -> Any:
     keeps_nan = table.library in ("numpy", "pandas") and not len(codes)
 
     def fill(batch: Batch) -> Flags:
+        if transformation.writes_codes:
+            transformation.fill(batch, _span(codes, batch))
+            return _span(codes, batch).min(axis=1, initial=0) == GAP
         block = np.empty((len(outputs), batch.rows)) if len(codes) else _span(numbers, batch)
         if (has_gaps := transformation.fill(batch, block)) is None:
             has_gaps = np.ones(len(block), bool) if keeps_nan else np.isnan(block.min(axis=1, initial=0.0))

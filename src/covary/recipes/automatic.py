@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,7 @@ from covary._display.blocks import number
 from covary._encode.scales import Learnt
 from covary._encode.scales_learning import learn
 from covary._encode.scales_linear import Lines, minmax, robust, zscore
-from covary._encode.scales_statistics import Shapes, ranges
+from covary._encode.scales_statistics import of_some, ranges, shapes
 from covary._engine.source import Source
 from covary._summaries.moments import Moments
 from covary._summaries.spreads import Ranges
@@ -72,26 +73,22 @@ def _checked(name: str, ends: Any) -> tuple[float, float]:
 def choices(source: Source, columns: Columns, ddof: int) -> dict[str, Chosen]:
     if not columns:
         return {}
-    seen = Shapes.of(source, columns)
+    ends, sums, middle = shapes(source, columns)
     with np.errstate(over="ignore"):
-        rows = np.array(
-            [seen.ranges.low, seen.ranges.high, *seen.quartiles[::2], seen.spreads.sd(1) * seen.spreads.unit]
-        )
-    decided = [_choice(column, *row) for column, row in zip(columns, rows.T.tolist(), strict=True)]
-    methods = np.array([method for method, _ in decided])
-    learnt = {
-        method: iter(_lines(method, seen.take(methods == method), ddof)) for method in set(methods.tolist())
-    }
+        rows = np.array([ends.low, ends.high, middle.q1, middle.q3, sums.sd(1) * sums.unit]).T.tolist()
+    decided = [_choice(column, *row) for column, row in zip(columns, rows, strict=True)]
+
+    def lines(method: str) -> Lines:
+        own = np.array([each == method for each, _ in decided])
+        if method == "robust":
+            return robust(source, list(compress(columns, own)), of_some(middle, own))
+        return minmax(of_some(ends, own)) if method == "minmax" else zscore(of_some(sums, own), ddof)
+
+    learnt = {method: iter(lines(method)) for method in {method for method, _ in decided}}
     return {
         column.name: (method, reason, next(learnt[method]))
         for column, (method, reason) in zip(columns, decided, strict=True)
     }
-
-
-def _lines(method: str, seen: Shapes, ddof: int) -> Lines:
-    if method == "zscore":
-        return zscore(seen.spreads, ddof)
-    return minmax(seen.ranges) if method == "minmax" else robust(seen)
 
 
 def _choice(column: Column, low: float, high: float, q1: float, q3: float, sd: float) -> tuple[str, str]:

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, Columns
 from covary._data.table import Batch
-from covary._encode.bins import frequency_cuts
+from covary._encode.bins import bin_codes, frequency_cuts
 from covary._encode.codings import Coding
 from covary._encode.scales_statistics import each_in_order
 from covary._engine.source import Source
@@ -32,7 +32,7 @@ def with_facts(source: Source, lesson: Lesson, target: str | None) -> Lesson:
         return lesson
     columns = list(lesson.inputs.values())
     codings = [Coding(column, bins.cuts) for column, bins in zip(columns, all_bins, strict=True)]
-    totals = source.fold(partial(_counted, codings), columns, label="Counting bins").parts
+    totals = source.fold(partial(_counted, columns, all_bins), columns, label="Counting bins").parts
     facts = [{} for _ in codings] if target is None else _information(source, codings, source.named(target))
     steps = [
         replace(step, parameters=replace(bins, counts=tuple(total.value[1:].tolist())), facts=told)
@@ -43,8 +43,12 @@ def with_facts(source: Source, lesson: Lesson, target: str | None) -> Lesson:
     return replace(lesson, steps=steps, notes=[note] if silent else [])
 
 
-def _counted(codings: Sequence[Coding], batch: Batch) -> Together:
-    return Together(tuple(Total(np.bincount(c.codes(batch) + 1, minlength=c.size + 1)) for c in codings))
+def _counted(columns: Columns, all_bins: Sequence[Bins], batch: Batch) -> Together:
+    """Gaps come first."""
+    pairs = zip(batch.block(columns), [bins.cuts for bins in all_bins], strict=True)
+    return Together(
+        tuple(Total(np.bincount(bin_codes(x, cuts) + 1, minlength=len(cuts) + 2)) for x, cuts in pairs)
+    )
 
 
 def _information(source: Source, codings: Sequence[Coding], target: Column) -> list[dict[str, float]]:

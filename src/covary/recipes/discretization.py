@@ -174,7 +174,7 @@ def _by_range(source: Source, columns: Columns, wanted: Mapping[str, Any]) -> It
     ends = dict(zip(columns, zip(seen.low.tolist(), seen.high.tolist(), strict=True), strict=True))
     even = {c: even_cuts(*ends[c], wanted[c.name]) for c in columns if isinstance(wanted[c.name], int)}
     if inexact := {column: cuts for column, cuts in even.items() if column.storage != "integer"}:
-        lowered = source.fold(partial(_lowered, inexact, ends), list(inexact)).low
+        lowered = source.fold(partial(_lowered, inexact, ends), list(inexact), width=len(inexact) // 4).low
         for (column, cuts), stop in zip(inexact.items(), accumulate(map(len, inexact.values())), strict=True):
             even[column] = lowered[stop - len(cuts) : stop]
     for column in columns:

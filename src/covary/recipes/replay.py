@@ -12,12 +12,13 @@ import numpy as np
 from covary._data.column import UNSEEN, Column, Columns, names_of
 from covary._data.slabs import slabs_into
 from covary._data.table import Batch
+from covary._encode.bins import bin_codes
 from covary._encode.scales import Linear, Log, coefficients, rescale
 from covary._encode.scales_by_row import RowScale
 from covary._engine.learnt import check_types, refuse_unseen
 from covary._engine.source import Source
 from covary._engine.transforming import Output, Transformation
-from covary._numeric.arrays import Flags, Matrix, Vector
+from covary._numeric.arrays import Array, Flags, Matrix, Vector
 from covary.errors import CovaryError, listed
 from covary.recipes.steps import Bins, Step
 
@@ -45,6 +46,11 @@ def forwards(
             return linear(inputs, coefficients(scales), source.names)
         if all(scale == _PLAIN_LOG for scale in scales):
             return logs(inputs, source.names)
+        if all(type(scale) is Bins for scale in scales):
+            made = [_output(step.column, step, labels) for step in steps]
+            return Transformation(
+                inputs, partial(_run_bins, inputs, scales), made, source.names, writes_codes=True
+            )
     names, changes = names_after(source.names, steps), [step for step in steps if step.parameters is not None]
     last = {name: step for step in changes for name in (*step.columns, *step.added)}
     made = [_output(name, last[name], labels) for name in names if name in last]
@@ -106,6 +112,11 @@ def _run_rows(columns: Columns, scale: RowScale, batch: Batch, out: Matrix) -> N
     for target, statistic in zip(out[len(block) :], scale.apply(block, batch.place), strict=True):
         target[:] = statistic
     out[: len(block)] = block
+
+
+def _run_bins(columns: Columns, all_bins: Sequence[Bins], batch: Batch, out: Array) -> None:
+    for values, bins, codes in zip(batch.block(columns), all_bins, out, strict=True):
+        bin_codes(values, bins.cuts, codes)
 
 
 def _run_linear(columns: Columns, numbers: Matrix, fault: str, batch: Batch, out: Matrix) -> Flags:
