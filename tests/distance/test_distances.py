@@ -327,3 +327,9 @@ def test_degenerate_tables_give_an_answer(metric):
     assert cv.distances([[1.0, 2.0]], metric=metric).matrix.tolist() == [[0]]
     assert cv.distances([[1.0, 2.0]] * 3, metric=metric).condensed.tolist() == [0, 0, 0]
     assert np.isnan(cv.distances(np.full((3, 2), np.nan), metric=metric).condensed).all()
+
+
+def test_threads_share_a_few_long_records():
+    data = naive.table(20_000, 37)
+    matrix = cv.distances(data, metric="manhattan", axis="columns").matrix
+    assert_allclose(matrix, [np.abs(data - column[:, None]).sum(axis=0) for column in data.T])

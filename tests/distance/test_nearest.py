@@ -178,3 +178,27 @@ def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr("covary._numeric.memory.memory_limit", lambda: 1e8)
     with pytest.raises(cv.CovaryError, match="Lower within"):
         cv.nearest(np.ones((5000, 2)), within=1)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"metric": "euclidean"}, {"metric": "cosine", "columns": ["x0", "x2"]}]
+)
+def test_a_few_queries_in_a_long_table_match_the_matrix_and_explain_themselves(options):
+    data, queries = naive.table(140_000, 3, gaps=0.01).round(1), naive.table(3, 3, seed=1)
+    assert_sorts_the_matrix(data, queries, k=4, **options)
+    found = cv.nearest(data, queries, k=4, **options)
+    pair = found[2, found.indices[2, 3]]
+    assert pair.distance == found.distances[2, 3]
+    assert str(pair.explain()) == str(
+        cv.distances(data, queries, **options)[found.indices[2, 3], 2].explain()
+    )
+
+
+def test_a_few_queries_do_not_copy_a_long_table():
+    data = naive.table(1_000_000, 8)
+    cv.nearest(data[:200_000], data[:5], metric="euclidean")
+    tracemalloc.start()
+    cv.nearest(data, data[:5], metric="euclidean")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < data.nbytes / 3

@@ -153,3 +153,24 @@ def test_items_that_are_bought_together():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(cv.CovaryError, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("ignore::covary.CovaryWarning")
+@pytest.mark.parametrize(
+    "metric", ["cosine", "correlation", "jaccard", "manhattan", "euclidean", "chebyshev"]
+)
+@pytest.mark.parametrize("scale", [1, 0, 1e-170, 1e170])
+@pytest.mark.parametrize(
+    "a", [[1, 0, 2.5, -3, 0], [0.1] * 5, [1, np.nan, 2, 0, 7], [1e9 + 1, 1e9, 1e9 + 3, 1e9, 1e9]]
+)
+def test_two_vectors_are_as_alike_as_two_rows(metric, scale, a):
+    a, b = np.array(a) * scale, np.array([4, 0, 0, -1, 2])
+    expected = cv.distances(a[None], b[None], metric=metric).similarity[0, 0]
+    assert cv.similarity(a, b, metric=metric) == pytest.approx(expected, abs=1e-14, nan_ok=True)
+
+
+@pytest.mark.filterwarnings("ignore::covary.CovaryWarning")
+@given(st.text("ab C.", max_size=12), st.text("ab c", max_size=12), st.sampled_from(["jaccard", "cosine"]))
+def test_two_texts_are_as_alike_as_two_of_a_list(a, b, metric):
+    expected = cv.distances([a], [b], metric=metric).similarity[0, 0]
+    assert cv.similarity(a, b, metric=metric) == pytest.approx(expected, abs=1e-14, nan_ok=True)

@@ -79,6 +79,8 @@ def common_fields(space: Space | None, n: int, options: Options, about: About) -
 
 
 def undefined_notes(distances: Array, metric: str, repeats: int = 1) -> list[str]:
+    if distances.max(initial=0) < np.inf:
+        return []
     # One row at a time would be slow, and all at once would add an eighth to the memory.
     parts = np.array_split(distances, distances.size // 2**22 + 1) if distances.size > 2**22 else [distances]
     reasons = (

@@ -16,7 +16,8 @@ from covary.distance.tree import alike_together, build_tree, rough_panels, works
 
 _STEPS_A_PIECE = 4e9
 _STRIP_BYTES = 1 << 22
-_QUERIES_WORTH_A_TREE = 96
+QUERIES_WORTH_A_TREE = 384
+_QUERIES_WORTH_A_SCREEN = 96
 _FEATURES_WORTH_A_SCREEN = 8
 _STEPS_AT_ONCE = 16
 _NO_ROUGH = np.empty((0, 0, LANES), np.float32)
@@ -36,28 +37,28 @@ class DenseSpace(Space):
         panels = asked if self.own else as_panels(ruler.coordinates(self.other))
 
         def fill_strip(span: tuple[int, int]) -> int:
-            tile, strip = np.empty((LANES + 1, LANES)), matrix[span[0] : span[1]]
-            return measuring.fill(
-                ruler.rule, ruler.terms, ruler.axes(), asked[span[0] // LANES :], panels, tile, strip
-            )
+            tile = np.empty((LANES + 1, LANES))
+            return measuring.fill(ruler.rule, ruler.terms, ruler.axes(), asked, panels, *span, tile, matrix)
 
+        if self.work < threads.WORTH_THREADS:
+            return fill_strip((0, self.rows))
         # Strips of a few megabytes keep two threads from waiting on the same fresh page.
         height = LANES * max(min(_STRIP_BYTES // (8 * LANES * self.other_rows), len(asked) // 8), 1)
-        spans = threads.spans(self.rows, height if self.work >= threads.WORTH_THREADS else self.rows)
+        spans = threads.spans(self.rows, min(height, self.rows // 4 + 1))
         return sum(threads.in_threads(fill_strip, spans, label="Measuring"))
 
     def searches(self) -> list[Search]:
         rule, terms = self.ruler.rule, self.ruler.terms
-        is_large = self.work >= threads.WORTH_THREADS and self.other_rows >= _QUERIES_WORTH_A_TREE
+        asked = self.other_rows if self.work >= threads.WORTH_THREADS else 0
+        can_prune = asked >= QUERIES_WORTH_A_TREE and rule["form"] < measuring.COSINE
         sides, orders = [], []
         for block in [self.block] if self.own else [self.block, self.other]:
             points = self.ruler.coordinates(block)
-            can_prune = is_large and rule["form"] < measuring.COSINE
             orders.append(alike_together(points, terms) if can_prune else np.arange(block.shape[1]))
             sides.append(as_panels(points, orders[-1]))
         roughs, scale = [_NO_ROUGH], 1.0
         is_squared = rule["form"] in (measuring.SQUARES, measuring.CHORD) and not rule["partial"]
-        if is_large and is_squared and len(terms) >= _FEATURES_WORTH_A_SCREEN:
+        if asked >= _QUERIES_WORTH_A_SCREEN and is_squared and len(terms) >= _FEATURES_WORTH_A_SCREEN:
             roughs, scale = rough_panels(sides, terms["factor"])
         rounds_unevenly = rule["form"] == measuring.POWERS or (terms["absent"] < terms["weight"]).any()
         slack = 1 - measuring.ROUNDING if rounds_unevenly else 1.0
@@ -65,8 +66,8 @@ class DenseSpace(Space):
 
         def piece(start: int, stop: int) -> Search:
             queries = orders[-1][start * LANES : stop * LANES]
-            asked = sides[-1][start:stop], roughs[-1][start:stop], queries, start if self.own else -1
-            return queries, partial(_search, self.ruler, tree, asked)
+            part = sides[-1][start:stop], roughs[-1][start:stop], queries, start if self.own else -1
+            return queries, partial(_search, self.ruler, tree, part)
 
         # An interrupt waits for the pieces in hand, so none may be long.
         pieces = max(16, int(self.work / _STEPS_A_PIECE))

@@ -77,13 +77,15 @@ def read_weights(weights: Any, names: Sequence[str], known: Sequence[str]) -> Ve
     """A weight for each of `names`, from a dict by column, where 1 is the default, or from a list."""
     if weights is None:
         return None
+    in_table = set(known)
     by_name = {str(name): weight for name, weight in weights.items()} if hasattr(weights, "items") else {}
     # A Series may be labelled by column, or be a plain list.
-    if isinstance(weights, Mapping) or any(name in known and not name.isdecimal() for name in by_name):
+    if isinstance(weights, Mapping) or any(name in in_table and not name.isdecimal() for name in by_name):
+        compared = set(names)
         for name, weight in by_name.items():
-            if name not in known:
+            if name not in in_table:
                 raise unknown_column(name, known)
-            if name not in names and weight != 0:
+            if name not in compared and weight != 0:
                 raise CovaryError(f"Column {name!r} has a weight but is not compared. Name it in columns=.")
         weights = [by_name.get(name, 1.0) for name in names]
     weights = weights.tolist() if isinstance(weights, np.ndarray) else weights

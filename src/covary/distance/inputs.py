@@ -14,10 +14,13 @@ from covary._engine.source import Source
 from covary.distance import tables
 from covary.distance.items import by_item, column_values, holds_items, is_sparse, read_items
 from covary.distance.metrics import FOR_SETS, Options
-from covary.distance.ruler import Features
+from covary.distance.ruler import Features, RowNames
 from covary.distance.space import About, Space
 from covary.distance.sparse import SparseSpace
 from covary.errors import CovaryError
+
+LONG = 1 << 17
+"""A table with more rows than this is searched in batches, if there are few queries."""
 
 
 def opened(data: Data, other: Data, options: Options) -> Any:
@@ -55,7 +58,9 @@ def open_space(data: Any, other: Data, options: Options) -> tuple[Space, About]:
 
 def _are_plain_arrays(data: Data, other: Data, options: Options) -> bool:
     """Arrays of numbers have no kinds to infer, which saves most of the time on small or wide ones."""
-    if options.metric in ("ordinal", "nominal") or not _is_plain(data):
+    if options.metric in ("ordinal", "nominal") or type(data) is not np.ndarray or data.ndim != 2:
+        return False
+    if (other is not None and len(data) > LONG) or not _is_plain(data):
         return False
     settings = (
         options.columns,
@@ -77,13 +82,12 @@ def _is_plain(data: Data) -> bool:
 
 def _array_space(data: Any, other: Any, options: Options) -> tuple[Space, About]:
     names = [f"x{place}" for place in range(data.shape[1])]
-    about = About(names, library="numpy")
+    about, features = About(names, library="numpy"), Features(names)
     if options.axis == "columns":
-        data, about.labels, names = data.T, (names, names), [f"row {row}" for row in range(len(data))]
+        data, about.labels, features = data.T, (names, names), Features(RowNames(len(data)))
+    block = np.array(data.T, np.float64, order="C")
     other = None if other is None else np.array(other.T, np.float64, order="C")
-    return tables.block_space(
-        np.array(data.T, np.float64, order="C"), other, Features(names), options, about
-    ), about
+    return tables.block_space(block, other, features, options, about), about
 
 
 def other_table(other: Data, source: Source) -> MemorySource:
@@ -99,13 +103,10 @@ def _one_record(other: Data, names: list[str]) -> Mapping[Any, Any] | None:
         other = dict(zip(names, other, strict=True))
     elif library_of(other) == "pandas" and other.ndim == 1 and len(names) > 1:
         other = other.to_dict()
-    if not isinstance(other, Mapping):
-        return None
-    return (
-        other
-        if all(isinstance(value, str) or not isinstance(value, Sized) for value in other.values())
-        else None
+    is_record = isinstance(other, Mapping) and all(
+        isinstance(value, str) or not isinstance(value, Sized) for value in other.values()
     )
+    return other if is_record else None
 
 
 def item_column(source: Source, options: Options) -> str | None:
@@ -154,7 +155,7 @@ def item_space(records: Any, other: Any, options: Options) -> tuple[SparseSpace,
             )
         items, labels = by_item(items)
         rows, about.labels = len(labels), (labels, labels)
-    space = SparseSpace(items, rows, options.metric, own=other is None)
+    space = SparseSpace(items, rows, options.metric == "cosine", own=other is None)
     if not space.rows or not space.other_rows:
         raise CovaryError("There are no records to compare. Check the list or the filter that made it.")
     return space, about

@@ -23,7 +23,7 @@ class Items(NamedTuple):
 
 
 def is_sparse(data: Any) -> bool:
-    return hasattr(data, "tocsr")
+    return hasattr(type(data), "tocsr")
 
 
 def holds_items(data: Any, *, baskets: bool) -> bool:
@@ -59,13 +59,9 @@ def column_values(table: Table, name: str, rows: Any = slice(None)) -> list[Any]
     column = table.native[
         next(label for label in getattr(table.native, "keys", lambda: [name])() if str(label) == name)
     ]
-    return (
-        column.to_pylist()
-        if table.library == "pyarrow"
-        else column.to_list()
-        if table.library == "polars"
-        else list(column)
-    )[rows]
+    if table.library == "pyarrow":
+        return column.to_pylist()[rows]
+    return (column.to_list() if table.library == "polars" else list(column))[rows]
 
 
 def read_items(parts: Sequence[Any], shingles: int | None) -> Items:
@@ -78,7 +74,7 @@ def read_items(parts: Sequence[Any], shingles: int | None) -> Items:
         return _from_matrices(parts)
     if shingles is not None:
         check_whole("shingles", shingles, 1)
-    records = [_items_of(record, row, shingles) for part in parts for row, record in enumerate(part)]
+    records = [items_of(record, row, shingles) for part in parts for row, record in enumerate(part)]
     missing = np.array([record is None for record in records], bool)
     bags = [() if record is None else record for record in records]
     starts = np.cumsum([0, *map(len, bags)])
@@ -101,7 +97,7 @@ def read_items(parts: Sequence[Any], shingles: int | None) -> Items:
     return Items(_tidied(matrix), list(places), missing)
 
 
-def _items_of(record: Any, row: int, shingles: int | None) -> Collection[Any] | None:
+def items_of(record: Any, row: int, shingles: int | None) -> Collection[Any] | None:
     if isinstance(record, str):
         return words_of(record) if shingles is None else shingles_of(record, shingles)
     if isinstance(record, Collection) and not isinstance(record, bytes):

@@ -11,12 +11,14 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._data.table import Batch, Table
+from covary._display.blocks import Block
+from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, need_memory
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.distance import inputs, tables
-from covary.distance.dense import DenseSpace
+from covary.distance.dense import QUERIES_WORTH_A_TREE, DenseSpace
 from covary.distance.encoding import Encoding
 from covary.distance.items import column_values
 from covary.distance.metrics import Options
@@ -95,9 +97,36 @@ def _texts(name: str, queries: Any, options: Options, batch: Batch) -> Space:
     return inputs.item_space(texts, queries, options)[0]
 
 
+class _RowByRow(Space):
+    """Measures single pairs of a table that was searched in batches."""
+
+    def __init__(self, table: Table, space_of: Callable[[Batch], Space]) -> None:
+        self._table, self._space_of = table, space_of
+        self.rows, self.other_rows, self.own = table.rows, self._of_row(0).other_rows, False
+
+    def _of_row(self, row: int) -> Space:
+        return self._space_of(self._table.batch(row, row + 1))
+
+    def distance(self, row: int, other_row: int) -> float:
+        return self._of_row(row).distance(0, other_row)
+
+    def working(self, row: int, other_row: int, names: tuple[str, str]) -> list[Block]:
+        return self._of_row(row).working(0, other_row, names)
+
+
+def goes_in_batches(source: Source, queries: Data, options: Options) -> bool:
+    """For a few queries, laying out a long table as a whole would cost more than searching it."""
+    if not source.in_memory:
+        return True
+    if queries is None or source.rows <= inputs.LONG or options.axis == "columns":
+        return False
+    is_dense = not inputs.item_column(source, options)
+    return is_dense and inputs.other_table(queries, source).rows < QUERIES_WORTH_A_TREE
+
+
 def search_in_batches(
     source: Source, queries: Data, k: int, within: float | None, options: Options
-) -> tuple[Matches, About]:
+) -> tuple[Matches, Space | None, About]:
     if queries is None or options.axis == "columns":
         job = "Comparing every row with every other" if options.axis == "rows" else "Comparing columns"
         need_memory(
@@ -117,4 +146,4 @@ def search_in_batches(
     if options.key is not None and options.key not in (column.name for column in columns):
         columns = [*columns, Column(options.key, "identifier", source.storage(options.key))]
     found = source.fold(_BatchSearch(space_of, k, within, options.key), columns, label="Finding neighbours")
-    return found, about
+    return found, _RowByRow(source.table, space_of) if isinstance(source, MemorySource) else None, about

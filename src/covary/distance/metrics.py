@@ -34,8 +34,7 @@ class Options:
     key: str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.metric, str) or self.metric not in METRICS:
-            check_choice("metric", self.metric, METRICS)
+        check_choice("metric", self.metric, METRICS)
         check_choice("axis", self.axis, ("rows", "columns"))
         if self.p is not None:
             if self.metric != "minkowski":

@@ -11,7 +11,7 @@ from covary._engine.opening import Data
 from covary._engine.source import Source
 from covary.distance.comparison import common_fields, undefined_notes
 from covary.distance.inputs import open_space, opened
-from covary.distance.matches import keys_of, search_in_batches
+from covary.distance.matches import goes_in_batches, keys_of, search_in_batches
 from covary.distance.metrics import Options
 from covary.distance.search_results import ClosePairs, Neighbours
 from covary.errors import CovaryError, check_between, check_whole, counted, public
@@ -65,7 +65,7 @@ def nearest(
     if axis == "columns":
         options.refuse(("key",), "axis='columns', where the columns have names")
     data = opened(data, queries, options)
-    if isinstance(data, Source) and not data.in_memory:
+    if isinstance(data, Source) and goes_in_batches(data, queries, options):
         return _from_batches(data, queries, int(k), within, options)
     space, about = open_space(data, queries, options)
     if within is not None:
@@ -79,15 +79,10 @@ def nearest(
     if isinstance(data, MemorySource) and options.key is not None:
         names = keys_of(data.table, options.key, np.arange(data.rows))
         keys, query_keys = names[rows], names if space.own else None
-    common: dict[str, Any] = common_fields(space, space.rows, options, about) | {
-        "keys": keys,
-        "query_keys": query_keys,
-    }
-    return (
-        Neighbours(rows, distances, **common)
-        if within is None
-        else ClosePairs(pairs, distances, within, **common)
-    )
+    common = common_fields(space, space.rows, options, about)
+    if within is None:
+        return Neighbours(rows, distances=distances, keys=keys, query_keys=query_keys, **common)
+    return ClosePairs(pairs, within, distances=distances, keys=keys, query_keys=query_keys, **common)
 
 
 def _check_k(k: int, rows: int, *, own: bool) -> None:
@@ -100,14 +95,16 @@ def _check_k(k: int, rows: int, *, own: bool) -> None:
 def _from_batches(
     source: Source, queries: Data, k: int, within: float | None, options: Options
 ) -> Neighbours | ClosePairs:
-    found, about = search_in_batches(source, queries, k, within, options)
-    common = common_fields(None, found.searched, options, about)
+    found, space, about = search_in_batches(source, queries, k, within, options)
+    common = common_fields(space, found.searched, options, about)
     if within is not None:
         order = np.argsort(found.distances, kind="stable")
         pairs = np.column_stack([found.queries, found.rows])[order]
         keys = None if options.key is None else found.keys[order]
-        return ClosePairs(pairs, found.distances[order], within, keys=keys, **common)
+        return ClosePairs(pairs, within, distances=found.distances[order], keys=keys, **common)
     _check_k(k, found.searched, own=False)
     about.notes += undefined_notes(found.distances, options.metric)
     keys = None if options.key is None else found.keys.reshape(-1, k)
-    return Neighbours(found.rows.reshape(-1, k), found.distances.reshape(-1, k), keys=keys, **common)
+    return Neighbours(
+        found.rows.reshape(-1, k), distances=found.distances.reshape(-1, k), keys=keys, **common
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,19 @@ _MOST_LOOSE_FLAGS = 16
 """More flags than this are packed into bits. A tree prunes fewer better than bits would speed them up."""
 _FLAGS_A_WORD = 52
 _NO_AXES = np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class RowNames(Sequence[str]):
+    """Made only when asked for, since there may be millions."""
+
+    rows: int
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def __getitem__(self, row: Any) -> Any:
+        return f"row {range(self.rows)[row]}"
 
 
 @dataclass(slots=True)
@@ -156,7 +170,7 @@ def as_panels(block: Matrix, order: Integers | None = None) -> Array:
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> Array:
     """An empty array that starts on a cache line. A load that straddles two takes twice as long."""
     size = math.prod(shape)
-    if size <= 1024:
+    if size <= 4096:
         return np.empty(shape, dtype)
     check_fits(8 * size, "Laying out these records", "Use fewer rows or columns.")
     room: Array = np.empty(size + 16, dtype)

@@ -11,7 +11,7 @@ import numpy as np
 
 from covary._display.blocks import Block, Grid, Heading, number
 from covary._display.result import Spec, Working
-from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Vector
 from covary.distance import charts
 from covary.distance.comparison import SHOWN_ROWS, Comparison, Pair, first_rows, named, two_records
 from covary.distance.metrics import similarity_of
@@ -22,10 +22,15 @@ from covary.errors import counted
 class Found(Comparison):
     """What both kinds of search share."""
 
+    distances: Array
     keys: Array | None = None
     """With `key=`, that column's value for each row found."""
     query_keys: Array | None = None
     """With `key=` and no queries, its value for every row."""
+
+    @cached_property
+    def similarity(self) -> Array:
+        return similarity_of(self.distances, self.metric)
 
     def __getitem__(self, index: tuple[Any, Any]) -> Pair:
         """A query and a row of `data`."""
@@ -46,11 +51,6 @@ class Found(Comparison):
 class Neighbours(Found):
     indices: Integers
     """For each query, the positions of its k nearest rows, nearest first."""
-    distances: Matrix
-
-    @cached_property
-    def similarity(self) -> Matrix:
-        return similarity_of(self.distances, self.metric)
 
     def explain(self) -> Working:
         """The working for the first query's nearest row. `result[query, row].explain()` gives any pair's."""
@@ -91,12 +91,7 @@ class Neighbours(Found):
 class ClosePairs(Found):
     pairs: Integers
     """A query and a row of `data` in each row, nearest first. Within one table, the lower row is first."""
-    distances: Vector
     within: float
-
-    @cached_property
-    def similarity(self) -> Vector:
-        return similarity_of(self.distances, self.metric)
 
     def explain(self) -> Working:
         """The working for the nearest pair. `result[query, row].explain()` gives any pair's."""

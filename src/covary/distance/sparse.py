@@ -17,9 +17,9 @@ _PIECES = 32
 
 
 class SparseSpace(Space):
-    def __init__(self, items: Items, rows: int, metric: str, *, own: bool) -> None:
+    def __init__(self, items: Items, rows: int, is_cosine: bool, *, own: bool) -> None:
         """The first `rows` records are those of `data`, and any others are those of `other`."""
-        self.items, self.is_cosine, self.own = items, metric == "cosine", own
+        self.items, self.is_cosine, self.own = items, is_cosine, own
         self.rows, self.first_other = rows, 0 if own else rows
         self.other_rows = len(items.missing) - self.first_other
         self.work = float(self.rows * self.other_rows)
@@ -61,9 +61,7 @@ class SparseSpace(Space):
 
     def distance(self, row: int, other_row: int) -> float:
         matrix = np.empty((1, 1))
-        SparseSpace(self._pair(row, other_row), 1, "cosine" if self.is_cosine else "jaccard", own=False).fill(
-            matrix
-        )
+        SparseSpace(self._pair(row, other_row), 1, self.is_cosine, own=False).fill(matrix)
         return float(matrix[0, 0])
 
     def working(self, row: int, other_row: int, names: tuple[str, str]) -> list[Block]:

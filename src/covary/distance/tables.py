@@ -21,7 +21,7 @@ from covary.distance.dense import DenseSpace
 from covary.distance.encoding import Encoding
 from covary.distance.extent import Extent
 from covary.distance.metrics import Options
-from covary.distance.ruler import Features, Ruler
+from covary.distance.ruler import Features, RowNames, Ruler
 from covary.distance.space import About
 from covary.distance.whitening import Whitening
 from covary.errors import CovaryError, counted, listed
@@ -151,7 +151,7 @@ def column_space(
     if options.metric == "nominal":
         encodings = _on_shared_levels(tables, encodings)
     blocks = [read.block(table.whole()) for read, table in zip(encodings, tables, strict=True)]
-    names = [f"row {row}" for row in range(source.rows)]
+    names = RowNames(source.rows)
     features = Features(names, encoding.read_weights(options.weights, names, names))
     if options.metric == "ordinal":
         blocks = [_in_unit_steps(block, reading) for block, reading in zip(blocks, readings, strict=True)]

@@ -7,10 +7,11 @@ from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.distance.kernels.heap import MOST_IN_LINE, NO_ROW
 from covary.distance.kernels.lanes import LANES
 from covary.distance.kernels.ordering import arrange
+from covary.distance.kernels.packing import enclose
 from covary.distance.kernels.screening import roughen
 from covary.distance.kernels.searching import MOST_LEVELS, Tree, Workspace
 from covary.distance.kernels.shortlists import WORTH_ADMITTING, Shortlists
-from covary.distance.ruler import aligned, as_panels
+from covary.distance.ruler import aligned
 
 
 def alike_together(block: Matrix, terms: Array) -> Integers:
@@ -46,23 +47,19 @@ def rough_panels(sides: list[Array], weights: Vector) -> tuple[list[Array], floa
 
 
 def build_tree(panels: Array, order: Integers, rough: Array, scale: float, slack: float) -> Tree:
-    low = high = panels
-    rows, lows, highs, first_child = [_in_lanes(order)], list[Array](), [], []
-    while not lows or len(low) > 1:
-        least, most = low.min(axis=2), high.max(axis=2)
-        low = as_panels(np.where(np.isnan(least), -np.inf, least).T.copy())
-        high = as_panels(np.where(np.isnan(most), np.inf, most).T.copy())
-        lows.append(low)
-        highs.append(high)
-        first_child.append(sum(map(len, rows[:-1])) + LANES * np.arange(len(low)))
-        rows.append(_in_lanes(rows[-1].min(axis=1)))
-    nodes = np.concatenate(first_child)
-    low, high = (np.concatenate(ends, out=aligned((len(nodes), *low.shape[1:]))) for ends in (lows, highs))
-    return Tree(panels, low, high, np.concatenate(rows), nodes, rough, scale, slack)
-
-
-def _in_lanes(rows: Integers) -> Integers:
-    return np.concatenate([rows, np.full(-len(rows) % LANES, NO_ROW)]).reshape(-1, LANES)
+    leaves, sizes = len(panels), [-(-len(panels) // LANES)]
+    while sizes[-1] > 1:
+        sizes.append(-(-sizes[-1] // LANES))
+    low, high = aligned((2, sum(sizes), *panels.shape[1:]))
+    rows, first_child = np.full((leaves + len(low), LANES), NO_ROW), np.empty(len(low), np.int64)
+    rows.reshape(-1)[: len(order)] = order
+    below, first, start = (panels, panels), 0, 0
+    for size in sizes:
+        level = slice(start, start + size)
+        enclose(*below, rows[first:], low[level], high[level], rows[leaves + start :])
+        first_child[level] = np.arange(first, first + LANES * size, LANES)
+        below, first, start = (low[level], high[level]), leaves + start, start + size
+    return Tree(panels, low, high, rows, first_child, rough, scale, slack)
 
 
 def _shortlists(k: int) -> Shortlists:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from covary.distance import shortcuts
 from covary.distance.items import is_sparse
 from covary.distance.metrics import FOR_SETS, similarity_of, why_undefined
 from covary.distance.pairwise import distances
@@ -43,7 +44,11 @@ def similarity(
             "Two records cannot give a covariance. Use distances(data, metric='mahalanobis').similarity."
         )
     if not (is_sparse(a) or is_sparse(b)):
-        a, b = _as_tables(_checked(a), _checked(b), metric)
+        a, b = _checked(a), _checked(b)
+        is_plain = p is None and weights is None and shingles is None and isinstance(metric, str)
+        if is_plain and (found := _directly(a, b, metric)) is not None:
+            return found
+        a, b = _as_tables(a, b, metric)
     result = distances(a, b, metric=metric, p=p, weights=weights, shingles=shingles)
     if result.matrix.size > 1:
         raise CovaryError(
@@ -60,33 +65,43 @@ def similarity(
 
 
 def _checked(record: Any) -> Any:
-    if isinstance(record, str | Set | Mapping):
-        return record
+    """A text, a set or a dict as it is, numbers as an array, and any other vector as a list."""
     if isinstance(record, list | tuple | range):
-        return list(record)
-    if len(getattr(record, "shape", ())) == 1:
-        return record.tolist() if hasattr(record, "tolist") else record.to_list()
-    raise CovaryError(
-        f"Cannot compare this {type(record).__name__}. Pass two texts, two sets or two flat vectors."
-    )
+        are_numbers = len(record) and all(isinstance(value, int | float) for value in record)
+        record = np.array(record) if are_numbers else list(record)
+    if isinstance(record, str | list | Set | Mapping):
+        return record
+    if len(getattr(record, "shape", ())) != 1:
+        raise CovaryError(
+            f"Cannot compare this {type(record).__name__}. Pass two texts, two sets or two flat vectors."
+        )
+    values = np.asarray(record)
+    if values.dtype.kind in "fiub" and len(values) and not isinstance(record, np.ma.MaskedArray):
+        return values
+    return record.tolist() if hasattr(record, "tolist") else record.to_list()
+
+
+def _directly(a: Any, b: Any, metric: str) -> float | None:
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and len(a) == len(b):
+        return shortcuts.of_vectors(
+            a.astype(np.float64, copy=False), b.astype(np.float64, copy=False), metric
+        )
+    if isinstance(a, str | set | frozenset) and isinstance(b, str | set | frozenset):
+        return shortcuts.of_items(a, b, metric)
+    return None
 
 
 def _as_tables(a: Any, b: Any, metric: str) -> tuple[Any, Any]:
     """Each record as a table of one row, or as a list of one basket."""
-    are_lists = isinstance(a, list) and isinstance(b, list)
-    if (
-        not are_lists
-        or not (a or b)
-        or (metric in FOR_SETS and any(isinstance(value, str) for value in a + b))
-    ):
-        return [Counter(a) if isinstance(a, list) else a], [b]
+    are_numbers = isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
+    if not are_numbers:
+        a, b = (record.tolist() if isinstance(record, np.ndarray) else record for record in (a, b))
+        are_vectors = isinstance(a, list) and isinstance(b, list) and (a or b)
+        if not are_vectors or (metric in FOR_SETS and any(isinstance(value, str) for value in a + b)):
+            return [Counter(a) if isinstance(a, list) else a], [b]
     if len(a) != len(b):
         raise CovaryError(
             f"The vectors have {len(a):,} and {len(b):,} values. Give both one length, or pass sets."
         )
-    both = (
-        np.array([a, b])
-        if all(isinstance(value, int | float) for value in a + b)
-        else np.array([a, b], object)
-    )
+    both = np.array([a, b], None if are_numbers else object)
     return both[:1], both[1:]

@@ -1,13 +1,12 @@
 """How one distance comes about, part by part."""
 
-import datetime
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, shown_value
 from covary._display.blocks import Block, Formula, Grid, number, percent, shortened
 from covary._display.equations import equation
 from covary._numeric.arrays import Flags, Vector
@@ -30,15 +29,8 @@ class Parts(NamedTuple):
 
 def column_parts(ruler: Ruler, a: Vector, b: Vector, names: tuple[str, str]) -> list[Block]:
     features, shared = ruler.features, ~(np.isnan(a) | np.isnan(b))
-    work = (
-        _mean
-        if ruler.metric in MEANS
-        else _angle
-        if ruler.metric in ANGLES
-        else _whitened
-        if ruler.whitening
-        else _power
-    )
+    works = dict.fromkeys(MEANS, _mean) | dict.fromkeys(ANGLES, _angle) | {"mahalanobis": _whitened}
+    work = works.get(ruler.metric, _power)
     with np.errstate(all="ignore"):
         table, parts, counts, steps = work(ruler, a, b, shared) if shared.any() else Parts({}, a, shared, [])
         shares = parts / parts[counts].sum()
@@ -62,9 +54,7 @@ def _shown(column: Column | None, value: float) -> object:
         return "gap"
     if column is not None and column.labelled:
         return str(column.levels[int(value) - (column.kind == "ordinal")])
-    if column is not None and column.storage == "datetime" and -719_162 < value < 2_932_896:
-        return datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=round(value * 86_400))
-    return value
+    return value if column is None else shown_value(column, value)
 
 
 _formula = partial(equation, digits=6)

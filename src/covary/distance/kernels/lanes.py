@@ -68,6 +68,14 @@ def _llvm(name: str) -> Callable[..., Any]:
     return emit
 
 
+def _across(name: str) -> Any:
+    def emit(builder: Any, a: Any) -> Any:
+        shape, full_name = ir.FunctionType(a.type.element, [a.type]), f"llvm.vector.reduce.{name}.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), [a])
+
+    return _unary(emit, types.float64)
+
+
 def _define(symbol: Any, emit: Callable[..., Any], result: LaneType | None = None) -> None:
     def typer(a: Any, b: Any) -> LaneType | None:
         return (result or _numbers((a, b))) if isinstance(a, LaneType) or isinstance(b, LaneType) else None
@@ -122,6 +130,7 @@ single = _unary(
     lambda builder, a: builder.fptrunc(a, ir.VectorType(ir.FloatType(), LANES)), LaneType(types.float32)
 )
 magnitude = _unary(_llvm("fabs"))
+least, greatest = _across("fmin"), _across("fmax")
 root = _unary(_llvm("sqrt"))
 rounded = _unary(_llvm("rint"))
 exponent = _unary(_exponent)

@@ -131,26 +131,26 @@ def measure(
 
 @bare_kernel
 def fill(
-    rule: Any, terms: Array, axes: Matrix, asked: Array, panels: Array, tile: Matrix, out: Matrix
+    rule: Any,
+    terms: Array,
+    axes: Matrix,
+    asked: Array,
+    panels: Array,
+    start: int,
+    stop: int,
+    tile: Matrix,
+    out: Matrix,
 ) -> int:
-    """Write the distances from the records of `asked` to those of `panels`, and count those not finite."""
+    """Write these rows of the distances from `asked` to `panels`, and count those that are not finite."""
     undefined = 0
     store(tile, LANES, spread(np.inf))
-    for top in range(0, len(out), LANES):
-        height = min(LANES, len(out) - top)
+    for top in range(start - start % LANES, stop, LANES):
+        first, last = max(start - top, 0), min(stop - top, LANES)
+        own, active = asked[top // LANES], (1 << last) - (1 << first)
         for left in range(0, out.shape[1], LANES):
             width = min(LANES, out.shape[1] - left)
-            measure(
-                rule,
-                terms,
-                axes,
-                asked[top // LANES],
-                (1 << height) - 1,
-                panels[left // LANES],
-                tile[LANES],
-                tile,
-            )
-            for lane in range(height):
+            measure(rule, terms, axes, own, active, panels[left // LANES], tile[LANES], tile)
+            for lane in range(first, last):
                 target = out[top + lane, left:]
                 if width == LANES and bits(load(tile, lane) <= _LARGEST_FLOAT) == (1 << LANES) - 1:
                     store(target, 0, load(tile, lane))

@@ -21,9 +21,8 @@ def _widest(block: Matrix, terms: Array, rows: Integers) -> int:
             apart = abs(values[np.uint64(rows[place])] - values[np.uint64(rows[place + half])])
             total += (apart > 0) if terms[feature].nominal else apart
         if terms[feature].nominal and total == len(range(0, half, step)):
-            total /= (
-                8  # A category of very many levels would use up every split, and still not be sorted out.
-            )
+            # A category of very many levels would use up every split, and still not be sorted out.
+            total /= 8
         if total * terms[feature].factor > most:
             widest, most = feature, total * terms[feature].factor
     return widest

@@ -6,15 +6,8 @@ import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.distance.kernels import bare_kernel
-from covary.distance.kernels.lanes import (
-    LANES,
-    load,
-    magnitude,
-    root,
-    spread,
-    store,
-    where,
-)
+from covary.distance.kernels.heap import NO_ROW
+from covary.distance.kernels.lanes import LANES, greatest, least, load, magnitude, root, spread, store, where
 
 
 @bare_kernel
@@ -25,6 +18,23 @@ def pack(block: Matrix, order: Integers, panels: Array) -> None:
             for lane in range(LANES):
                 record = order[np.uint64(min(panel * LANES + lane, len(order) - 1))]
                 panels[panel, feature, lane] = block[feature, np.uint64(record)]
+
+
+@bare_kernel
+def enclose(
+    low: Array, high: Array, rows: Integers, node_low: Array, node_high: Array, node_rows: Integers
+) -> None:
+    """Give each panel a lane of a node, with its box and its lowest row. A gap opens a box without end."""
+    for child in range(len(node_low) * LANES):
+        node, lane, panel = child // LANES, child % LANES, min(child, len(low) - 1)
+        for feature in range(low.shape[1]):
+            lows, highs = load(low[panel], feature), load(high[panel], feature)
+            node_low[node, feature, lane] = least(where(lows == lows, lows, -np.inf))
+            node_high[node, feature, lane] = greatest(where(highs == highs, highs, np.inf))
+        lowest_row = NO_ROW
+        for place in range(LANES if child == panel else 0):
+            lowest_row = min(lowest_row, rows[panel, place])
+        node_rows[node, lane] = lowest_row
 
 
 @bare_kernel
