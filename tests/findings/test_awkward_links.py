@@ -123,3 +123,11 @@ def test_an_exact_product_is_a_leak(rng, noise, is_leak):
     )
     assert bool(found(analysis, "leak", "price", "quantity")) == is_leak
     assert ("price" in analysis.model.features) != is_leak
+
+
+def test_levels_are_quoted_as_they_are_written(rng):
+    ward = rng.choice(["Ear and throat", "Eyes", "Heart", "Skin"], N)
+    is_lost = np.isin(ward, ["Ear and throat", "Eyes"]) & (rng.random(N) < 0.5)
+    analysis = cv.analyze({"ward": ward, "x": np.where(is_lost, np.nan, rng.normal(size=N))})
+    (finding,) = (one for one in analysis.findings if one.kind == "missingness")
+    assert "where ward is Ear and throat or Eyes," in finding.text

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
+from covary.cli import main
 from covary.findings.finding import Picture
 from covary.report.driver_list import driver_list
 from covary.report.page import report_html
@@ -143,6 +144,20 @@ def test_the_code_on_the_page_reproduces_each_part(make, target, options):
     for level, model in getattr(original.model, "groups", {None: original.model}).items():
         assert_array_equal(models[level].terms, model.terms)
         assert_allclose([models[level].estimate, models[level].se], [model.estimate, model.se], rtol=1e-9)
+
+
+@pytest.mark.parametrize("stream", [[], ["--stream"]])
+def test_the_code_reads_the_file_as_it_was_read_and_hides_its_folder(tmp_path, monkeypatch, stream):
+    (folder := tmp_path / "SECRET").mkdir()
+    _waits().fill_null(-999).write_csv(path := folder / "it's.csv", separator=";")
+    monkeypatch.chdir(folder)
+    with pytest.raises(SystemExit, match="0"):
+        main(["analyze", str(path), "--separator", ";", "--missing-value", "-999", "-o", "a.html", *stream])
+    page, ran = (folder / "a.html").read_text(encoding="utf-8"), {}
+    exec(words(re.search('<pre id="code">(.*?)</pre>', page, re.DOTALL)[1]), ran)
+    assert "SECRET" not in page
+    assert isinstance(ran["table"], pl.DataFrame) != bool(stream)
+    assert ran["profile"]["bmi"].missing == _waits()["bmi"].null_count() > 0
 
 
 @given(st.sampled_from(["bars", "columns", "line"]), st.lists(st.floats(), max_size=8))

@@ -74,7 +74,7 @@ def open_files(
             source, notes, losses = open_source(frame), record.notes(), record.losses()
     for loss in losses:
         report(loss)
-    source.notes = [*notes, *remarks]
+    source.notes, source.origin = [*notes, *remarks], (path, options)
     return source
 
 

@@ -16,6 +16,7 @@ from covary._summaries.summary import Summary
 from covary.errors import CovaryError, unknown_column
 
 if TYPE_CHECKING:
+    from covary._data.files import ReadOptions
     from covary._engine.memory import MemorySource
     from covary._engine.transforming import Transformation
 
@@ -38,6 +39,8 @@ class Source:
         self.library = library
         self.notes: list[str] = []
         """How a file was read."""
+        self.origin: tuple[Any, ReadOptions] | None = None
+        """The path and the options that were given, if the table came from files."""
         self._known = set(names)
         self._described: dict[str, Column] = {}
         self._rough: set[str] = set()

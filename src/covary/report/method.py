@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from covary._data.kinds import in_order
 from covary._display.result import skipped_sentences
+from covary._engine.source import Source
 from covary.errors import counted
 from covary.regression.model import Model
 from covary.report.privacy import without_cells
@@ -66,7 +69,7 @@ def reproducing_code(analysis: Analysis) -> dict[str, list[str]]:
         return [*_assignment("columns", names), _call(result, function, "columns=columns", *typed)]
 
     code = {
-        "Set up": ["import covary as cv", *setup],
+        "Set up": ["import covary as cv", *_reading_code(analysis._study.source), *setup],
         "Findings": [_call("analysis", "analyze", *goal, *narrowed, *typed, *coded)],
         "Drivers": drivers if analysis.effects else [],
         "Associations": over(analysis.associations.columns, "associations", "associate")
@@ -75,6 +78,20 @@ def reproducing_code(analysis: Analysis) -> dict[str, list[str]]:
         "Columns": over(analysis.profile.columns, "profile", "profile"),
     }
     return {part: lines for part, lines in code.items() if lines}
+
+
+def _reading_code(source: Source) -> list[str]:
+    """Only a file's own name is given, since its folders may name a person or a machine."""
+    if source.origin is None:
+        return ["# Set table to your data."]
+    from covary._engine.stream_files import is_several
+
+    path, options = source.origin
+    is_one = isinstance(path, str | os.PathLike)
+    names = Path(path).name if is_one else [Path(each).name for each in path]
+    given = [f"{name}={_literal(value)}" for name, value in vars(options).items() if value is not None]
+    function = "read" if source.in_memory and not is_several(path) else "scan"
+    return [f"table = cv.{function}({', '.join([_literal(names), *given])})"]
 
 
 def _model_code(analysis: Analysis, options: list[str]) -> list[str]:
