@@ -62,7 +62,8 @@ def _is_same(value: object, choice: object) -> bool:
 
 
 def check_choice(option: str, value: object, choices: Collection[object]) -> None:
-    if not any(_is_same(value, choice) for choice in choices):
+    is_listed = value in choices if type(value) is str else any(_is_same(value, one) for one in choices)
+    if not is_listed:
         raise CovaryError(f"{option}={value!r} is not known. {suggestion(value, choices)}")
 
 

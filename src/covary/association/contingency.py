@@ -58,7 +58,8 @@ def table_statistics(
         read, parts = [*(coding.column for coding in codings), *weights.columns], []
         for run in _runs(np.arange(len(tasks)), loads, _CELLS_A_PASS):
             summarise = partial(_counted, codings, weights, [tasks[task] for task in run])
-            tables = source.fold(summarise, read, label="Counting pairs").parts
+            # The tables may outweigh a batch's rows, so batches are made long and few.
+            tables = source.fold(summarise, read, label="Counting pairs", width=1).parts
             parts += [TableStatistics.of(table, with_chance) for table in tables]
     return TableStatistics.joined(parts, np.append(dense, sparse))
 

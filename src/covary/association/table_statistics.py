@@ -37,12 +37,12 @@ class TableStatistics:
     def of(cls, tables: PairCounts, with_chance: bool) -> TableStatistics:
         shapes, sizes = tables.shapes, tables.shapes[:, 0] + tables.shapes[:, 1]
         out, margins = np.zeros((15, len(shapes))), np.zeros(sizes.sum())
-        scratch = np.zeros((3, sizes.max()))
-        _describe(shapes, tables.starts, tables.counts, tables.cells, margins, *scratch[:2], out)
+        one, two, three = np.zeros((3, sizes.max()))  # Room for the kernels to work in.
+        _describe(shapes, tables.starts, tables.counts, tables.cells, margins, one, two, out)
         n, joint_entropy, chi2 = out[:3]
         entropy, levels, largest_share, between, spread, chance = out[3:].reshape(6, 2, -1)
         if with_chance:
-            _chance(shapes, margins, n, *scratch, chance)
+            _chance(shapes, margins, n, one, two, three, chance)
         with np.errstate(divide="ignore", invalid="ignore"):
             chi2 = np.maximum(chi2, 0)
             # Information never exceeds χ²/n, so rounding leaves none in an independent table.
