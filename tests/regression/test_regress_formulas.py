@@ -1,5 +1,6 @@
 import formulaic
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -44,6 +45,17 @@ def test_a_logged_left_side_is_log_target_and_a_dot_is_the_rest():
     assert_allclose(
         model.predict(table), cv.regress(table, "years", ["age", "site"], log_target=True).predict(table)
     )
+
+
+def test_a_stream_says_when_a_column_was_brought_into_memory():
+    stream, formula = pl.from_pandas(TABLE).lazy(), "linear ~ bs(age, df=4) + log(dose)"
+    streamed, held = cv.regress(stream, formula=formula), cv.regress(TABLE, formula=formula)
+    assert_allclose(streamed.estimate, held.estimate)
+    assert (
+        streamed.notes[0]
+        == "To learn 'bs(age, df=4)', all of a column's values were brought together in memory."
+    )
+    assert streamed.notes[1:] == held.notes
 
 
 def test_a_column_name_is_never_evaluated():

@@ -233,3 +233,15 @@ def test_a_feature_that_is_constant_on_the_complete_rows_is_aliased():
 def test_bad_input_gets_a_clear_error(table, options, message):
     with pytest.raises(cv.CovaryError, match=message):
         cv.regress(table, **{"target": "linear", "features": FEATURES} | options)
+
+
+def test_gaps_among_huge_values_take_their_mean():
+    x = np.array([1.0, 1.2, 1.4, 1.6, 1.7, np.nan, np.nan])
+    y = np.array([1, 3, 2, 5, 4, 7, 6]) * 1e10
+    small, huge = (cv.regress({"x": x * unit, "y": y}, "y", missing="indicator") for unit in (1, 1e308))
+    assert_allclose(huge.estimate * [1, 1e308, 1], small.estimate)
+
+
+def test_a_reference_must_be_one_level():
+    with pytest.raises(cv.CovaryError, match="from column to level"):
+        cv.regress(clinic(), "linear", ["site"], reference={"site": np.array(["north", "west"])})

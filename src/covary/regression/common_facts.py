@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import positive_notes
-from covary._encode.design import Category, FilledMeasure, Rows
+from covary._encode.design import FilledMeasure, Rows
+from covary._encode.design_expressions import Product
 from covary._numeric.arrays import Vector
 from covary._summaries.summary import Total
 from covary.errors import CovaryError, counted, listed
@@ -113,7 +114,7 @@ def _rare_levels(survey: Survey, options: Options) -> dict[str, int]:
 
 
 def common_notes(survey: Survey, terms: Terms, options: Options) -> list[str]:
-    roles, design, notes = survey.roles, survey.design, []
+    roles, notes = survey.roles, []
     if survey.gaps:
         notes.append(
             f"Left out {survey.seen - survey.complete:,} of {survey.seen:,} rows for gaps in "
@@ -129,20 +130,26 @@ def common_notes(survey: Survey, terms: Terms, options: Options) -> list[str]:
         notes += positive_notes([roles.target])
     if roles.target.kind == "ordinal":
         notes.append(f"The target counts by its position, from 1 for {roles.target.levels[0]!r}.")
-    if dates := [
-        column.name
-        for column in (*design.columns, roles.target)
-        if column.storage == "datetime" and not column.labelled
-    ]:
-        notes.append(f"Counted in days since 1970: {listed(dates)}.")
-    if filled := [feature.name for feature in design.numeric if isinstance(feature, FilledMeasure)]:
-        notes.append(
-            f"Gaps in {listed(filled)} take the column's mean, and a flag estimates how those rows differ."
-        )
-    if lone := [
-        feature.name
-        for feature in design.features
-        if isinstance(feature, Category) and not terms.columns[feature.name]
-    ]:
-        notes.append(f"No term for {listed(lone)}: the complete rows hold one level only.")
-    return notes
+    return [*notes, *_feature_notes(survey, terms)]
+
+
+def _feature_notes(survey: Survey, terms: Terms) -> list[str]:
+    design, is_far = survey.design, not survey.source.in_memory
+    columns = (*design.columns, survey.roles.target)
+    named = {
+        "Counted in days since 1970: {}.": [
+            c.name for c in columns if c.storage == "datetime" and not c.labelled
+        ],
+        "Gaps in {} take the column's mean, and a flag estimates how those rows differ.": [
+            feature.name for feature in design.numeric if isinstance(feature, FilledMeasure)
+        ],
+        "No term for {}: the complete rows hold one level only.": [
+            feature.name for feature in design.categories if not terms.columns[feature.name]
+        ],
+        "To learn {}, all of a column's values were brought together in memory.": [
+            feature.name
+            for feature in design.numeric
+            if is_far and isinstance(feature, Product) and feature.learns
+        ],
+    }
+    return [sentence.format(listed(names)) for sentence, names in named.items() if names]

@@ -11,6 +11,7 @@ from covary._encode.design import Category, Feature, FilledMeasure, Measure
 from covary._engine.choosing import Choice, choose
 from covary._engine.source import Source
 from covary._numeric.arrays import Flags
+from covary._summaries.cross_product import units_of
 from covary._summaries.summary import Total
 
 KEPT_SHARE = 0.9
@@ -31,7 +32,7 @@ def default_features(source: Source, target: str, *, besides: Iterable[str | Non
 
 def usable_features(source: Source, besides: Iterable[str | None]) -> Choice:
     """All but identifiers, constants, free text and categories of many thin levels."""
-    choice = choose(source, constants=False, besides=besides, least=0)
+    choice = choose(source, constants=False, besides=besides, least=0, roughly=True)
     return choice.without([column.name for column in choice.columns if _is_thin(source, column)], THIN)
 
 
@@ -97,12 +98,13 @@ def _count_last_gaps(columns: Columns, batch: Batch) -> Total:
 
 def _fills(source: Source, columns: Columns) -> dict[str, float]:
     """The mean of each column that has gaps."""
+    unit = units_of(columns)
 
     def summarise(batch: Batch) -> Total:
-        block = batch.block(columns)
+        block = batch.block(columns) / unit[:, None]
         gaps = np.isnan(block).sum(axis=1)
         return Total(np.array([gaps, batch.rows - gaps, np.nansum(block, axis=1)]))
 
     gaps, present, sums = source.fold(summarise, columns, label="Counting gaps").value
-    means = (sums / np.maximum(present, 1)).tolist()
+    means = (sums / np.maximum(present, 1) * unit).tolist()
     return {column.name: mean for column, count, mean in zip(columns, gaps, means, strict=True) if count}

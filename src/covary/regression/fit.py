@@ -1,6 +1,6 @@
 """`regress`: from a table to a model."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,8 +18,7 @@ from covary.regression.formulas import formula_features
 from covary.regression.model import Model
 from covary.regression.options import Options, checked_errors, checked_penalty
 from covary.regression.penalised.fit import fit_penalised
-from covary.regression.reading import Roles
-from covary.regression.roles import assign_roles
+from covary.regression.roles import Roles, assign_roles
 from covary.regression.survey import Survey, check_size, settled, take_survey
 from covary.regression.terms import lay_out
 from covary.regression.unpenalised import fit_unpenalised
@@ -138,18 +137,17 @@ def regress(
 
 def _describe_at_once(source: Source, features: list[str] | None, excluded: list[str], target: Any) -> None:
     """On a stream, finding kinds costs a pass each time."""
-    names = source.names if features is None else [*features, str(target)]
-    source.describe(
-        name
-        for name in dict.fromkeys(names)
-        if name not in excluded and (name != str(target) or name in source.names)
-    )
+    wanted = {*(source.names if features is None else features), str(target)}.difference(excluded)
+    source.describe([name for name in source.names if name in wanted], roughly=True)
 
 
 def _references(source: Source, reference: Mapping[str, Any] | None) -> dict[str, Any]:
-    if not isinstance(reference, Mapping | None):
+    reference = {} if reference is None else reference
+    if not (
+        isinstance(reference, Mapping) and all(isinstance(level, Hashable) for level in reference.values())
+    ):
         raise CovaryError("reference must be a dict from column to level, such as {'site': 'North'}.")
-    return {source.name(name): level for name, level in (reference or {}).items()}
+    return {source.name(name): level for name, level in reference.items()}
 
 
 def _survey_named(
@@ -158,7 +156,7 @@ def _survey_named(
     names = [name for name in features if name not in excluded]
     if roles.target.name in names:
         raise CovaryError(f"The target {roles.target.name!r} cannot explain itself. Take it out of features.")
-    return _survey_columns(source, roles, choose(source, names, least=0), options)
+    return _survey_columns(source, roles, choose(source, names, least=0, roughly=True), options)
 
 
 def _survey_formula(

@@ -13,51 +13,48 @@ import numpy as np
 from covary._data.column import Column
 from covary._data.table import Batch
 from covary._encode.design import Category, Design, Feature
-from covary._encode.design_expressions import BASES, LEARNING, Node, Product, column_names, evaluate, learnt
+from covary._encode.design_expressions import (
+    BASES,
+    LEARNING,
+    MOST_PRODUCTS,
+    Node,
+    Product,
+    column_names,
+    evaluate,
+    learnt,
+    nodes_in,
+)
 from covary._engine.choosing import number_named
 from covary._engine.source import Source
-from covary._numeric.arrays import Vector
 from covary._numeric.memory import check_fits
-from covary.errors import CovaryError, unknown_column
+from covary._summaries.summary import Total
+from covary.errors import CovaryError
 from covary.regression.features import as_features
 from covary.regression.formula_syntax import Factor
 from covary.regression.options import Options
-from covary.regression.reading import Roles
+from covary.regression.roles import Roles
 from covary.regression.survey import settled, take_survey
 from covary.regression.terms import reference_place
-
-MOST_PRODUCTS = 1000
 
 
 def formula_features(
     source: Source, terms: list[list[Factor]], roles: Roles, options: Options
 ) -> list[Feature]:
     factors = [factor for term in terms for factor in term]
-    names = list(dict.fromkeys(name for factor in factors for name in column_names(factor.node)))
-    for name in names:
-        if name not in source.names:
-            raise unknown_column(name, source.names)
+    names = list(dict.fromkeys(source.name(name) for factor in factors for name in column_names(factor.node)))
     if roles.target.name in names:
         raise CovaryError(
             f"The target {roles.target.name!r} cannot explain itself. Take it off the formula's right."
         )
     source.describe(names)
     categories = {*options.reference, *(factor.text for factor in factors if factor.is_category)}
-    plain = dict(
-        zip(
-            names, as_features(source, [source.named(name) for name in names], categories, False), strict=True
-        )
-    )
-    crossed = any(
-        isinstance(plain.get(factor.node.get("column", "")), Category)
-        for term in terms
-        if len(term) > 1
-        for factor in term
-    )
-    levels = _present_levels(source, plain, roles, options) if crossed else {}
-    builder = _Builder(
-        source, levels, {frozenset(factor.text for factor in term) for term in terms}, bool(options.penalty)
-    )
+    columns = [source.named(name) for name in names]
+    plain = dict(zip(names, as_features(source, columns, categories, False), strict=True))
+    crossed = [factor.node.get("column", "") for term in terms if len(term) > 1 for factor in term]
+    needs_levels = any(isinstance(plain.get(name), Category) for name in crossed)
+    levels = _present_levels(source, plain, roles, options) if needs_levels else {}
+    texts = {frozenset(factor.text for factor in term) for term in terms}
+    builder = _Builder(source, levels, texts, bool(options.penalty))
     features = [
         plain[term[0].node["column"]]
         if len(term) == 1 and "column" in term[0].node
@@ -113,30 +110,24 @@ class _Builder:
             # As in R: the reference is left out if the term without this factor is in the model.
             drops = term - {factor.text} in self.terms and not self.keeps_every_level
             places = [place for place in range(len(columns[name].levels)) if not (drops and place == base)]
-            return {"column": name, "levels": places}, [
-                f"{name}={columns[name].levels[place]}" for place in places
-            ]
+            labels = [f"{name}={columns[name].levels[place]}" for place in places]
+            return {"column": name, "levels": places}, labels
         own = {name: number_named(self.source, name) for name in column_names(factor.node)}
         columns |= own | columns
-        self._learn(factor.node, own, factor.text)
+        for node in nodes_in(factor.node):
+            if node.get("call") in LEARNING and "width" not in node:
+                self._learn(node, own, factor.text)
         if factor.node.get("call") in BASES:
             return factor.node, [f"{factor.text}[{place + 1}]" for place in range(factor.node["width"])]
         return factor.node, [factor.text]
 
     def _learn(self, node: Node, columns: Mapping[str, Column], text: str) -> None:
-        for argument in node.get("args", ()):
-            self._learn(argument, columns, text)
-        if node.get("call") not in LEARNING or "width" in node:
-            return
-
-        def summarise(batch: Batch) -> _Values:
+        def summarise(batch: Batch) -> Total:
             values = evaluate(node["args"][0], columns, batch, text)
-            return _Values((values[~np.isnan(values)],))
+            return Total([values[~np.isnan(values)]])
 
         check_fits(self.source.rows * 8 * 32, f"Learning {text}", "Add its columns to the table instead.")
-        values = np.sort(
-            np.concatenate(self.source.fold(summarise, list(columns.values()), label="Reading").parts)
-        )
+        values = np.sort(np.concatenate(self.source.fold(summarise, list(columns.values())).value))
         if not len(values) or values[0] == values[-1]:
             raise CovaryError(f"Cannot work out {text}: its values do not vary. Take it out of the formula.")
         with np.errstate(all="ignore"):
@@ -151,11 +142,3 @@ def _as_lists(state: Any) -> Any:
     if state and set(state) == set(range(len(state))):
         return [_as_lists(state[place]) for place in range(len(state))]
     return {key: _as_lists(value) for key, value in state.items()}
-
-
-@dataclass(frozen=True)
-class _Values:
-    parts: tuple[Vector, ...]
-
-    def merge(self, other: _Values) -> _Values:
-        return _Values(self.parts + other.parts)

@@ -212,7 +212,7 @@ class Model(Result):
         """Read a model that `save` wrote. It prints and predicts as the original did."""
         from covary.regression.model_file import load
 
-        return load(path, Model)
+        return load(path)
 
     def _open(self, data: Data) -> Source:
         return self._predictor.named(open_source(data), self.target)

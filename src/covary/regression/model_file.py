@@ -3,45 +3,27 @@
 from __future__ import annotations
 
 import dataclasses
-import datetime
 import hashlib
 import json
 import math
 import os
-from typing import TYPE_CHECKING, Any
+import reprlib
+from typing import Any, get_type_hints
 
 import numpy as np
 
 from covary._data.column import Column
 from covary._data.documents import load_document, save_document
-from covary._display.result import Exactness
 from covary._encode.design import Category, Design, Feature, FilledMeasure, Measure
-from covary._encode.design_expressions import Product
-from covary.errors import CovaryError
+from covary._encode.design_expressions import MOST_PRODUCTS, Product, checked_width
+from covary._numeric.arrays import Vector
 from covary.regression.families import FAMILIES
+from covary.regression.json_values import as_json, from_json
+from covary.regression.model import Model
 from covary.regression.predictor import Predictor
-from covary.regression.records import JointTest, Path, Posterior
-
-if TYPE_CHECKING:
-    from covary.regression.model import Model
+from covary.regression.tables import ERRORS, PENALTIES
 
 VERSION = 1
-_LEVEL_TYPES: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
-_ARRAYS = ("estimate", "se", "standardized", "selection")
-_FIGURES = (
-    "n",
-    "r2",
-    "deviance",
-    "null_deviance",
-    "df_tests",
-    "sigma",
-    "adj_r2",
-    "f",
-    "model_p",
-    "aic",
-    "dispersion",
-    "condition",
-)
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -49,15 +31,18 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         field.name: getattr(model, field.name) for field in dataclasses.fields(model) if field.name[0] != "_"
     }
     results["spans"] = {name: [span.start, span.stop] for name, span in model._spans.items()}
-    body = _written({"results": results, "predictor": _predictor_record(model._predictor)})
+    body = as_json({"results": results, "predictor": _predictor_record(model._predictor)})
     save_document(path, "model", VERSION, {"sha256": _checksum(body), **body})
 
 
-def load(path: str | os.PathLike[str], make: type[Model]) -> Model:
+def load(path: str | os.PathLike[str]) -> Model:
     def build(saved: dict[str, Any]) -> Model:
         if saved["sha256"] != _checksum({part: saved[part] for part in ("results", "predictor")}):
             raise ValueError("its contents do not match its checksum")
-        return make(**_results(saved["results"]), _predictor=_predictor(saved["predictor"]))
+        results, hints = saved["results"], get_type_hints(Model, localns={"Evidence": object})
+        results["_spans"] = results.pop("spans")
+        fields = {name: from_json(hints[name], value) for name, value in results.items()}
+        return _checked(Model(**fields, _predictor=_predictor(saved["predictor"])))
 
     return load_document(path, "model", VERSION, build)
 
@@ -66,64 +51,29 @@ def _checksum(body: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(body, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def _written(value: Any) -> Any:
-    """Strict JSON that loses nothing: NaN and the infinities are the texts that float() reads."""
-    match value:
-        case float():
-            return float(value) if math.isfinite(value) else str(value)
-        case None | str() | int():
-            return value
-        case np.ndarray() if np.isfinite(value).all():
-            return value.tolist()
-        case np.ndarray() | np.generic():
-            return _written(value.tolist())
-        case dict():
-            return {key: _written(item) for key, item in value.items()}
-        case list() | tuple():
-            return [*map(_written, value)]
-        case datetime.date() | datetime.time():
-            return {
-                next(
-                    name for name, kind in _LEVEL_TYPES.items() if isinstance(value, kind)
-                ): value.isoformat()
-            }
-    if dataclasses.is_dataclass(value):
-        return _written({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
-    raise CovaryError(
-        f"Cannot save the level {value!r}: it is not text, a number or a date. Convert its column."
-    )
+def _need(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(f"its {what} do not fit the rest")
 
 
-def _level(saved: Any) -> Any:
-    if not isinstance(saved, dict):
-        return saved
-    ((kind, text),) = saved.items()
-    return _LEVEL_TYPES[kind].fromisoformat(text)
-
-
-def _array(saved: Any) -> Any:
-    return None if saved is None else np.array(saved, dtype=np.float64)
-
-
-def _results(saved: dict[str, Any]) -> dict[str, Any]:
-    fields = saved | {name: _array(saved[name]) for name in _ARRAYS}
-    fields |= {name: float(saved[name]) for name in _FIGURES if isinstance(saved[name], str)}
-    for name, record in (("path", Path), ("posterior", Posterior)):
-        fields[name] = saved[name] and record(
-            **{part: _array(values) for part, values in saved[name].items()}
-        )
-    spans = fields.pop("spans")
-    return fields | {
-        "reference": {name: _level(level) for name, level in saved["reference"].items()},
-        "positive": _level(saved["positive"]),
-        "vif": {name: float(value) for name, value in saved["vif"].items()},
-        "tests": {
-            name: JointTest(float(test["statistic"]), test["df"], float(test["p"]))
-            for name, test in saved["tests"].items()
-        },
-        "exactness": Exactness(**saved["exactness"]),
-        "_spans": {name: range(*ends) for name, ends in spans.items()},
-    }
+def _checked(model: Model) -> Model:
+    count, path = len(model.terms), model.path
+    by_term = [model.estimate, model.se, model.standardized, model.selection]
+    by_term += vars(model.posterior).values() if model.posterior else []
+    _need(all(values is None or values.shape == (count,) for values in by_term), "estimates")
+    _need(all(0 <= span.start <= span.stop <= count for span in model._spans.values()), "terms")
+    _need(model.family == model._predictor.family.name and 0 < model.confidence < 1, "options")
+    if model.penalty:
+        _need(model.penalty in PENALTIES, "options")
+    else:
+        _need(model.se_kind in ERRORS or model.clusters, "options")
+        _need(model.vif.keys() >= {name for name, span in model._spans.items() if span}, "VIFs")
+        _need(model.vif.keys() >= {name for name, test in model.tests.items() if test.df}, "tests")
+    if path:
+        shapes = [values.shape for values in (path.alphas, path.loss, path.loss_se)]
+        _need(set(shapes) == {(path.alphas.size,)}, "losses")
+        _need(path.estimates.shape == path.standardized.shape == (path.alphas.size, count), "paths")
+    return model
 
 
 def _predictor_record(predictor: Predictor) -> dict[str, Any]:
@@ -148,45 +98,58 @@ def _feature_record(feature: Feature) -> dict[str, Any]:
 
 
 def _column(saved: dict[str, Any]) -> Column:
-    return dataclasses.replace(Column(**saved), levels=tuple(map(_level, saved["levels"])))
+    column = from_json(Column, saved)
+    _need(column.labelled or column.storage not in ("text", "unsupported"), "column types")
+    return column
 
 
 def _feature(saved: dict[str, Any]) -> Feature:
     columns = tuple(map(_column, saved["columns"]))
-    match saved["type"]:
-        case "measure":
-            return Measure(columns[0])
-        case "category":
-            return Category(columns[0], saved["gap_level"])
-        case "filled":
-            return FilledMeasure(columns[0], saved["fill"])
-        case "product":
-            return Product(saved["name"], saved["terms"], columns, saved["factors"])
-    raise ValueError(f"the feature type {saved['type']!r} is not known")
+    match saved["type"], columns:
+        case "measure", (column,) if not column.labelled:
+            return Measure(column)
+        case "category", (column,) if column.labelled:
+            return Category(column, from_json(bool, saved["gap_level"]))
+        case "filled", (column,) if not column.labelled:
+            return FilledMeasure(column, from_json(float, saved["fill"]))
+        case "product", (_, *_):
+            terms, by_name = from_json(list[str], saved["terms"]), {column.name: column for column in columns}
+            widths = [checked_width(node, by_name) for node in saved["factors"]]
+            _need(0 < len(terms) == math.prod(widths) <= MOST_PRODUCTS and min(widths) > 0, "products")
+            return Product(from_json(str, saved["name"]), terms, columns, saved["factors"])
+    raise ValueError(f"a feature of type {reprlib.repr(saved['type'])} is not well formed")
+
+
+def _finite(saved: Any, *shape: int) -> Vector:
+    values = from_json(Vector, saved).reshape(shape)
+    _need(np.isfinite(values).all(), "coefficients")
+    return values
 
 
 def _predictor(saved: dict[str, Any]) -> Predictor:
     design = Design([*map(_feature, saved["features"])])
-    places = np.arange(design.size)[saved["places"]]
-    absent, covariance = np.zeros(design.size, bool), None
-    absent[saved["absent"]] = True
+    places, unfitted = (
+        np.arange(design.size)[from_json(list[int], saved[part])] for part in ("places", "absent")
+    )
+    absent, covariance, count = np.isin(np.arange(design.size), unfitted), None, len(places)
     if saved["covariance"] is not None:
-        covariance, lower = np.empty((len(places), len(places))), np.tril_indices(len(places))
-        covariance[lower] = covariance[lower[::-1]] = _array(saved["covariance"])
+        triangle = from_json(Vector, saved["covariance"]).reshape(count * (count + 1) // 2)
+        covariance, lower = np.empty((count, count)), np.tril_indices(count)
+        covariance[lower] = covariance[lower[::-1]] = triangle
     return Predictor(
         design=design,
         family=FAMILIES[saved["family"]],
-        exposure=saved["exposure"] and _column(saved["exposure"]),
-        layout=saved["layout"],
-        by_position=saved["by_position"],
-        unit=_array(saved["unit"]).reshape(design.target),
-        origin=_array(saved["origin"]).reshape(design.target),
-        mix=None if saved["mix"] is None else _array(saved["mix"]).reshape(design.width, design.size),
+        exposure=None if saved["exposure"] is None else _column(saved["exposure"]),
+        layout=from_json(list[str], saved["layout"]),
+        by_position=from_json(bool, saved["by_position"]),
+        unit=_finite(saved["unit"], design.target),
+        origin=_finite(saved["origin"], design.target),
+        mix=None if saved["mix"] is None else _finite(saved["mix"], design.width, design.size),
         places=places,
-        coefficients=_array(saved["coefficients"]).reshape(len(places)),
+        coefficients=_finite(saved["coefficients"], count),
         absent=absent,
         covariance=covariance,
-        variance=float(saved["variance"]),
-        df=float(saved["df"]),
-        smearing=saved["smearing"],
+        variance=from_json(float, saved["variance"]),
+        df=from_json(float, saved["df"]),
+        smearing=from_json(float | None, saved["smearing"]),
     )

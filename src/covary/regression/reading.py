@@ -15,27 +15,11 @@ from covary._data.table import Batch
 from covary._encode.design import Design, Rows
 from covary._engine.memory import MemorySource
 from covary._engine.source import S, Source
-from covary._numeric.arrays import Flags, Integers, Vector
+from covary._numeric.arrays import Flags, Vector
 from covary.errors import CovaryError
-from covary.regression.families import Family
+from covary.regression.roles import Roles
 
 _MOST_KEPT_CELLS = 1 << 24
-
-
-@dataclass(frozen=True, eq=False)
-class Roles:
-    """The columns that are not features."""
-
-    target: Column
-    family: Family
-    log_target: bool = False
-    weights: Column | None = None
-    exposure: Column | None = None
-    cluster: Column | None = None
-
-    @property
-    def columns(self) -> tuple[Column, ...]:
-        return tuple(filter(None, [self.target, self.weights, self.exposure, self.cluster]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +39,10 @@ class Reader:
         ones = np.ones(design.width + 1)
         values = cls(design, roles, ones, 0 * ones).raw(head).values
         size = np.fmax.reduce(np.abs(values), axis=1, initial=0.0)
-        own = [
-            feature.columns[0].unit if feature.is_plain else 1
-            for feature in design.numeric
-            for _ in feature.terms
-        ]
-        own.append(1 if roles.log_target else roles.target.unit)
-        unit = np.array(
-            [
-                known if known != 1 else unit_for(found)
-                for known, found in zip(own, size.tolist(), strict=True)
-            ],
-            float,
-        )
+        known = [term.columns[0].unit if term.is_plain else 1 for term in design.numeric for _ in term.terms]
+        known.append(1 if roles.log_target else roles.target.unit)
+        pairs = zip(known, size.tolist(), strict=True)
+        unit = np.array([own if own != 1 else unit_for(largest) for own, largest in pairs], float)
         values /= unit[:, None]
         # Measured from the least value, so that a constant's mean is exact.
         least, gaps = np.fmin.reduce(values, axis=1, initial=np.inf), np.isnan(values)
@@ -121,55 +96,42 @@ class Reader:
         return rows, gaps, keep
 
     def keeping(self, source: Source) -> Reader:
-        """A reader that holds on to the rows, if they are in memory, not too many, and dear to decode."""
+        """A reader that holds on to the rows, if they are in memory, not too many, and dear to read."""
         if not isinstance(source, MemorySource) or source.rows * len(self.unit) > _MOST_KEPT_CELLS:
             return self
         is_dear = any(
             column.labelled or source.table.store(column.name).view() is None for column in self.columns
         )
-        return replace(self, kept={}) if is_dear else self
+        return (
+            replace(self, kept={}) if is_dear or np.isnan(source.head().block(self.columns)).any() else self
+        )
 
     def raw(self, batch: Batch) -> Rows:
         """Every row, with its gaps, in its own units."""
         roles = self.roles
         rows = self.design.encode(batch, roles.target)
+        name = repr(roles.target.name)
         if roles.log_target:
+            cause = f"Cannot take the log of {name}: it holds a value of 0 or less"
             remedy = "For counts or amounts with zeros, use family='poisson' in place of log_target."
-            _refuse(
-                batch,
-                rows.target <= 0,
-                f"Cannot take the log of {roles.target.name!r}: it holds a value of 0 or less",
-                remedy,
-            )
+            _refuse(batch, rows.target <= 0, cause, remedy)
             np.log(rows.target, out=rows.target)
         if roles.family.name == "poisson":
-            _refuse(
-                batch,
-                rows.target < 0,
-                f"A Poisson target cannot be negative, and {roles.target.name!r} is",
-                "Use family='linear'.",
-            )
+            cause = f"A Poisson target cannot be negative, and {name} is"
+            _refuse(batch, rows.target < 0, cause, "Use family='linear'.")
         if len(roles.columns) == 1:
             return rows
-        clusters: Integers | None = batch.codes(roles.cluster) if roles.cluster else None
-        return replace(
-            rows,
-            weights=_weights(batch, roles.weights),
-            offset=log_exposure(batch, roles.exposure),
-            clusters=clusters,
-        )
+        weights, offset = _weights(batch, roles.weights), log_exposure(batch, roles.exposure)
+        clusters = batch.codes(roles.cluster) if roles.cluster else None
+        return replace(rows, weights=weights, offset=offset, clusters=clusters)
 
 
 def log_exposure(batch: Batch, column: Column | None) -> Vector | None:
     if column is None:
         return None
     values = batch.numbers(column)
-    _refuse(
-        batch,
-        values <= 0,
-        f"The exposure {column.name!r} holds a value of 0 or less",
-        "Remove the rows that had no exposure.",
-    )
+    cause = f"The exposure {column.name!r} holds a value of 0 or less"
+    _refuse(batch, values <= 0, cause, "Remove the rows that had no exposure.")
     return np.log(values)
 
 
@@ -177,12 +139,8 @@ def _weights(batch: Batch, column: Column | None) -> Vector | None:
     if column is None:
         return None
     values = batch.numbers(column)
-    _refuse(
-        batch,
-        values < 0,
-        f"Cannot weight by {column.name!r}: it holds a negative value",
-        "Weights must be 0 or more.",
-    )
+    cause = f"Cannot weight by {column.name!r}: it holds a negative value"
+    _refuse(batch, values < 0, cause, "Weights must be 0 or more.")
     return values
 
 

@@ -1,14 +1,31 @@
 """The target and its family, and the columns of weights, exposures and clusters."""
 
+from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 from covary._data.column import Column
 from covary._data.kinds import with_positive
+from covary._engine.choosing import choose
 from covary._engine.source import Source
 from covary.errors import CovaryError, check_choice, listed
 from covary.regression.families import FAMILIES, LINEAR, LOGISTIC, POISSON, Family
-from covary.regression.reading import Roles
-from covary.regression.survey import constant_target
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """The columns that are not features."""
+
+    target: Column
+    family: Family
+    log_target: bool = False
+    weights: Column | None = None
+    exposure: Column | None = None
+    cluster: Column | None = None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(filter(None, [self.target, self.weights, self.exposure, self.cluster]))
 
 
 def assign_roles(
@@ -27,7 +44,7 @@ def assign_roles(
     if target is None:
         raise CovaryError("A model needs a target. Name the column to explain.")
     name = _name(source, "target", target)
-    column = source.with_positive(positive, name).named(name)
+    (column,) = choose(source.with_positive(positive, name), name, roughly=True).columns
     if column.kind == "constant":
         raise constant_target(name, "" if column.levels else " (it has no values)")
     chosen = _family(column, family, log_target, exposure is not None)
@@ -38,6 +55,12 @@ def assign_roles(
         _numbers(source, "weights", weights),
         _numbers(source, "exposure", exposure),
         None if cluster is None else source.category(_name(source, "cluster", cluster)),
+    )
+
+
+def constant_target(name: str, where: str = "") -> CovaryError:
+    return CovaryError(
+        f"The target {name!r} is constant{where}, so there is nothing to explain. Choose one that varies."
     )
 
 
@@ -76,10 +99,10 @@ def _as_outcome(column: Column, family: Family) -> Column:
 
 
 def _name(source: Source, option: str, name: Any) -> str:
-    if not isinstance(name, str | int):
+    if not isinstance(name, str | Integral):
         raise CovaryError(
-            f"{option} must be the name of one column, not a {type(name).__name__}. Add it to "
-            "the table first."
+            f"{option} must be the name of one column, and is of type {type(name).__name__}. "
+            "Add it to the table first."
         )
     return source.name(name)
 

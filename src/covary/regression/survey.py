@@ -15,7 +15,8 @@ from covary._numeric.memory import check_fits
 from covary._summaries.gram import Gram
 from covary._summaries.summary import Together, Total
 from covary.errors import CovaryError, counted
-from covary.regression.reading import Reader, Roles
+from covary.regression.reading import Reader
+from covary.regression.roles import Roles, constant_target
 
 _FAR_ORIGIN = 1e-3
 """An origin is too far off where the variance is under this share of the mean square about it."""
@@ -123,29 +124,13 @@ def settled(survey: Survey) -> Survey:
     return survey
 
 
-def constant_target(name: str, where: str = "") -> CovaryError:
-    return CovaryError(
-        f"The target {name!r} is constant{where}, so there is nothing to explain. Choose a "
-        "column that varies."
-    )
-
-
 def _one_pass(source: Source, reader: Reader, with_gram: bool) -> Survey:
     found, *totals = reader.fold_batches(source, partial(_summarise, reader, with_gram), "Reading").parts
     counts, constants, gaps, tallies = (total.value for total in totals)
     named = {name: count for name, count in zip(reader.names, gaps.tolist(), strict=True) if count}
     sums, squares = (found.table[:, 0], found.squares()) if with_gram else found.value
-    return Survey(
-        source,
-        reader,
-        found if with_gram else None,
-        sums,
-        squares,
-        counts,
-        constants,
-        named,
-        *tallies.tolist(),
-    )
+    gram = found if with_gram else None
+    return Survey(source, reader, gram, sums, squares, counts, constants, named, *tallies.tolist())
 
 
 def _margins(rows: Rows, size: int) -> Total:
@@ -174,13 +159,8 @@ def _summarise(reader: Reader, with_gram: bool, batch: Batch) -> Together:
             else _margins(rows, design.size)
         )
     counts = np.bincount(rows.codes.ravel(), minlength=design.size)
-    totals = (
-        counts,
-        reader.roles.family.constants(rows),
-        gap_counts,
-        np.array([batch.rows, complete, rows.count]),
-    )
-    return Together((found, *map(Total, totals)))
+    tallies = np.array([batch.rows, complete, rows.count])
+    return Together((found, *map(Total, (counts, reader.roles.family.constants(rows), gap_counts, tallies))))
 
 
 def check_size(design: Design) -> None:

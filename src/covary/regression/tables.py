@@ -1,19 +1,20 @@
 """A model as headings, sentences and tables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from covary._display.blocks import Block, Grid, Heading, fixed, number, p_value, percent, shortened
+from covary._numeric.arrays import Vector
 from covary.errors import counted
 from covary.regression.families import FAMILIES
 from covary.regression.model import Model
 
 _MOST_LEVELS = 30
 _MOST_ROWS = 400
-_PENALTIES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
-_ERRORS = {"classical": "classical errors", "hc1": "robust errors (HC1)", "hc3": "robust errors (HC3)"}
+PENALTIES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
+ERRORS = {"classical": "classical errors", "hc1": "robust errors (HC1)", "hc3": "robust errors (HC3)"}
 
 
 def model_blocks(model: Model) -> list[Block]:
@@ -28,7 +29,7 @@ def model_blocks(model: Model) -> list[Block]:
 def title(model: Model) -> str:
     target = f"log({model.target})" if model.log_target else model.target
     outcome = f"{target} = {model.positive}" if model.family == "logistic" else target
-    penalty = f", {_PENALTIES[model.penalty]}" if model.penalty else ""
+    penalty = f", {PENALTIES[model.penalty]}" if model.penalty else ""
     return f"{model.family.capitalize()} regression of {outcome}{penalty}"
 
 
@@ -40,7 +41,7 @@ def _summary(model: Model) -> str:
             f"alpha {number(model.alpha or 0)}{' by cross-validation' if model.path else ''}{mixture}"
         )
     else:
-        parts.append(_ERRORS.get(model.se_kind) or f"errors from {model.clusters:,} clusters")
+        parts.append(ERRORS.get(model.se_kind) or f"errors from {model.clusters:,} clusters")
     figures = {
         "R²" if model.family == "linear" else "deviance explained": model.r2,
         "adjusted R²": model.adj_r2,
@@ -79,8 +80,8 @@ def _hides_zeros(model: Model) -> bool:
     return bool(model.l1_ratio) and len(model.terms) > _MOST_LEVELS
 
 
-def _cells(values: Sequence[float] | np.ndarray, shape: object = None) -> list[object]:
-    return [None if math.isnan(value) else shape(value) if callable(shape) else value for value in values]
+def _cells(values: Vector, shape: Callable[[float], object] = float) -> list[object]:
+    return [None if math.isnan(value) else shape(value) for value in values]
 
 
 def _ratio_column(model: Model) -> dict[str, list[object]]:

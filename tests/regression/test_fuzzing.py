@@ -1,0 +1,144 @@
+"""Whatever a model file or a formula holds, it works or raises a CovaryError."""
+
+import contextlib
+import hashlib
+import json
+from functools import cache, reduce
+from operator import getitem
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import covary as cv
+from tests.regression.model_tables import MODELS, VARIED
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+EXAMPLES = settings(max_examples=300)
+ROWS = VARIED[:60]
+ODD = [None, True, 0, 1, -1, 3, 10**6, 10**400, 0.5, -1e308, "", "nan", "inf", "age", "site", "text", "log"]
+VALUES = st.recursive(
+    st.sampled_from(ODD),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["column", "levels", "number", "date", "df"]), inner, max_size=2)
+    ),
+    max_leaves=3,
+)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("fuzz") / "model.json"
+
+
+@cache
+def saved_text(which, path):
+    cv.regress(VARIED, **MODELS[which]).save(path)
+    return path.read_text()
+
+
+def addresses(value, prefix=()):
+    """The keys that lead to each part, with only the first items of a long list."""
+    keys = value if isinstance(value, dict) else range(len(value[:4])) if isinstance(value, list) else ()
+    for key in keys:
+        yield (*prefix, key)
+        yield from addresses(value[key], (*prefix, key))
+
+
+def signed(document):
+    """With a true checksum, so that the damage reaches the parser."""
+    body = {part: document.get(part) for part in ("results", "predictor")}
+    text = json.dumps(body, sort_keys=True, separators=(",", ":"))
+    return json.dumps(document | {"sha256": hashlib.sha256(text.encode()).hexdigest()})
+
+
+def use(model):
+    assert "regression of" in str(model)
+    json.dumps(model.to_dict(), allow_nan=False)
+    assert len(model.to_frame()) == len(model.terms)
+    assert model.predict(ROWS).shape == (len(ROWS),)
+    assert model.predict(ROWS, interval="confidence").shape == (len(ROWS), 3)
+
+
+@EXAMPLES
+@given(st.integers(0, len(MODELS) - 1), st.sampled_from(["replace", "remove", "rename", "borrow"]), st.data())
+def test_a_model_file_with_any_part_changed_works_or_is_refused(path, which, change, data):
+    document = json.loads(saved_text(which, path))
+    parts = st.sampled_from(list(addresses(document)))
+    *keys, last = data.draw(parts)
+    parent = reduce(getitem, keys, document)
+    if change == "replace":
+        parent[last] = data.draw(VALUES)
+    elif change == "borrow":
+        parent[last] = json.loads(json.dumps(reduce(getitem, data.draw(parts), document)))
+    elif change == "rename" and isinstance(parent, dict):
+        parent[data.draw(st.sampled_from(["", "column", "levels", "_library", "_evidence"]))] = parent.pop(
+            last
+        )
+    else:
+        del parent[last]
+    path.write_text(signed(document))
+    with contextlib.suppress(cv.CovaryError):
+        use(cv.Model.load(path))
+
+
+@given(st.integers(0, len(MODELS) - 1), st.floats(0, 0.999))
+def test_a_model_file_that_is_cut_short_is_refused(path, which, share):
+    text = saved_text(which, path).rstrip()
+    path.write_text(text[: int(share * len(text))])
+    with pytest.raises(cv.CovaryError, match="damaged"):
+        cv.Model.load(path)
+
+
+ATOMS = st.sampled_from(
+    ["age", "dose", "site", "month", "gappy", "team", "`age`", ".", "0", "1", "2", "1e999"]
+)
+OPTIONS = st.tuples(
+    st.sampled_from(
+        ["", "df=", "degree=", "knots=", "raw=", "constraints=", "lower_bound=", "ddof=", "center="]
+    ),
+    st.sampled_from(["4", "0", "True", "None", "[50]", "[]", "(1, 2)", "{1}", "'center'", "1j", "9" * 400]),
+).map("".join)
+CALLS = st.sampled_from(
+    ["I", "C", "Q", "log", "exp", "minimum", "center", "scale", "poly", "bs", "cr", "cc", ""]
+)
+SIGNS = st.sampled_from(["+", "-", "*", ":", "/", "**", "^", ">", "==", "%in%", "|", "~", ","])
+TERMS = st.recursive(
+    ATOMS,
+    lambda inner: (
+        st.builds("{} {} {}".format, inner, SIGNS, inner)
+        | st.builds("{}({})".format, CALLS, inner)
+        | st.builds("{}({}, {})".format, CALLS, inner, OPTIONS)
+    ),
+    max_leaves=5,
+)
+SLIPS = st.just("") | st.text("()[]{}`'\"~.\\\n\0é 0-", max_size=2)
+
+
+@EXAMPLES
+@given(TERMS, SLIPS, st.integers(0, 40))
+def test_any_formula_fits_and_saves_or_is_refused(path, terms, slip, place):
+    formula = f"linear ~ {terms}"
+    try:
+        model = cv.regress(ROWS, formula=formula[:place] + slip + formula[place:])
+    except cv.CovaryError:
+        return
+    model.save(path)
+    use(cv.Model.load(path))
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "(age + dose + team) ** 50",
+        "age ** 999999999999",
+        " * ".join(f"I(age + {number})" for number in range(40)),
+        "I(" + "-" * 400 + "age)",
+        "(" * 5000 + "age" + ")" * 4999,
+    ],
+    ids=["power", "huge power", "crossing", "deep", "unclosed"],
+)
+def test_a_formula_too_vast_to_expand_is_refused_at_once(right):
+    with pytest.raises(cv.CovaryError, match="Cannot"):
+        cv.regress(ROWS, "linear", formula=right)
