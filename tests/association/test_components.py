@@ -116,11 +116,23 @@ def test_a_stream_gives_the_same_scores(monkeypatch):
         (lambda: cv.pca({"x": [1, 1], "y": [2, 2]}), "No column varies"),
         (lambda: cv.pca(mixed(9, 2), components=3), "more than the 2"),
         (lambda: cv.pca(mixed(9, 2), components=0), "components must be"),
-        (lambda: cv.pca(mixed(9, 2)).transform({"x0": [1]}), "'x1' is not in"),
-        (lambda: cv.pca({"x": [1, 2, 3]}).transform({"x": ["a"]}), "now holds text"),
-        (lambda: cv.pca({"x": ["a", "b", "a"]}).transform({"x": ["c"]}), "new level"),
+        (lambda: cv.pca(mixed(9, 2)).transform({"x0": [1]}), "lacks 'x1'"),
+        (lambda: cv.pca(mixed(9, 2)).transform(mixed(9, 3)), "has 3 columns, and this needs 2"),
+        (lambda: cv.pca({"x": [1, 2, 3]}).transform({"x": ["a"]}), "holds text, and the PCA needs numbers"),
+        (lambda: cv.pca({"x": ["a", "b", "a"]}).transform({"x": ["c"]}), "holds 'c'.*not fitted on"),
     ],
 )
 def test_bad_input_is_refused(call, message):
     with pytest.raises(cv.CovaryError, match=message):
         call()
+
+
+@pytest.mark.parametrize("rows", [12, 300])
+def test_faint_components_keep_their_digits(rows):
+    random = np.random.default_rng(0)
+    sizes = np.array([3, 2, 1, 1e-3, 1e-5, 1e-6, 1e-8])
+    scores = random.normal(size=(rows, 7))
+    left, right = np.linalg.qr(scores - scores.mean(axis=0))[0], np.linalg.qr(random.normal(size=(7, 7)))[0]
+    result = cv.pca(left * sizes @ right.T, scale=False)
+    assert_allclose(np.sqrt(result.variances * (rows - 1)), sizes, rtol=1e-7)
+    assert_allclose(np.abs(result.loadings.T @ right), np.eye(7), atol=1e-7)

@@ -4,7 +4,6 @@ import json
 import pickle
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 import vl_convert
@@ -12,22 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
 from covary.cli import main
-from tests.regression.model_tables import FEATURES, clinic
-
-TABLE = clinic().assign(
-    gappy=lambda rows: rows.dose.where(rows.team > 5),
-    twice=lambda rows: 2 * rows.age,
-    month=lambda rows: pd.Timestamp("2024-01-01") + pd.to_timedelta(31 * rows["count"], "D"),
-)
-MODELS = [
-    {"target": "linear", "features": [*FEATURES, "twice", "month"], "kinds": {"month": "nominal"}},
-    {"target": "logistic", "features": ["gappy", "site"], "missing": "indicator", "cluster": "team"},
-    {"target": "poisson", "features": FEATURES, "exposure": "years"},
-    {"formula": "log(years) ~ poly(age, 6, raw=True) + bs(dose, df=4) * site + poly(team, 2)"},
-    {"target": "linear", "features": FEATURES, "penalty": "ridge"},
-    {"target": "logistic", "features": FEATURES, "penalty": "lasso", "resamples": 3},
-    {"target": "linear", "features": []},
-]
+from tests.regression.model_tables import FEATURES, MODELS
+from tests.regression.model_tables import VARIED as TABLE
 
 
 @pytest.fixture(params=MODELS, scope="module")
@@ -83,6 +68,35 @@ def test_an_array_may_leave_out_the_target():
     array = TABLE[["linear", "age", "dose"]].to_numpy()
     model = cv.regress(array, "x0")
     assert_array_equal(model.predict(array[:, 1:]), model.predict(array))
+
+
+LAYOUTS = {
+    "row-major": np.ascontiguousarray,
+    "column-major": np.asfortranarray,
+    "integers": lambda array: array.astype(np.int64),
+    "strided": lambda array: np.repeat(array, 2, axis=1)[:, ::2],
+    "Polars": lambda array: pl.from_numpy(array, [f"x{place}" for place in range(array.shape[1])]),
+}
+
+
+@pytest.mark.parametrize("width", [1, 2, 4, 7])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_predictions_keep_their_digits_far_from_zero_in_any_layout(layout, width):
+    steps = np.random.default_rng(0).integers(100, size=(50, width))
+    target = steps @ np.arange(1.0, width + 1)
+    array = np.column_stack([steps + 2.0**50, target])
+    assert_allclose(cv.regress(array, f"x{width}").predict(LAYOUTS[layout](array)), target, atol=1e-9)
+
+
+@pytest.mark.parametrize("layout", ["row-major", "column-major", "Polars"])
+def test_a_gap_predicts_nothing_and_an_infinity_is_refused(layout):
+    array = TABLE[["team", "count", "poisson"]].to_numpy()
+    model, array = cv.regress(array, "x2", family="poisson"), array.astype(float)
+    array[3, 0] = np.nan
+    assert np.flatnonzero(np.isnan(model.predict(LAYOUTS[layout](array)))).tolist() == [3]
+    array[3, 1] = np.inf
+    with pytest.raises(cv.CovaryError, match=r"'x1' holds an infinity.*row 3"):
+        model.predict(LAYOUTS[layout](array))
 
 
 def test_the_working_shows_the_real_sums():

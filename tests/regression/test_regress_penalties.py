@@ -140,3 +140,11 @@ def test_resamples_show_how_often_each_term_is_kept():
 def test_a_penalty_gives_a_separating_feature_a_finite_estimate():
     model = cv.regress({"x": np.arange(20), "y": np.arange(20) > 9}, "y", penalty="ridge", alpha=0.1)
     assert 0 < model["x"].estimate < 1
+
+
+@pytest.mark.parametrize("alpha", [1, 1e-4, 1e-8])
+def test_ridge_shares_a_slope_equally_between_copies(alpha):
+    table = clinic().assign(copy=lambda rows: rows.age)
+    model = cv.regress(table, "linear", ["age", "copy"], penalty="ridge", alpha=alpha)
+    slope = np.polyfit(table.age, table.linear, 1)[0]
+    assert_allclose(model.estimate[1:], slope / (2 + alpha), rtol=1e-3 if alpha < 1e-6 else 1e-8)

@@ -101,9 +101,10 @@ def tame_root(scatter: Matrix) -> Matrix | None:
     return factor.T * sizes
 
 
-def centred_root(source: Source, columns: Columns, centres: Centres) -> Matrix:
-    """The same root from a second pass, which keeps every digit."""
-    return source.fold(partial(_factor_of, columns, centres), columns, label="Factoring columns").centred()
+def centred_root(source: Source, columns: Columns, centres: Centres, mixes: Matrix | None = None) -> Matrix:
+    """The same root from a second pass, which keeps every digit: of the columns, or of mixes of them."""
+    summarise = partial(_factor_of, columns, centres, mixes)
+    return source.fold(summarise, columns, label="Factoring columns").centred()
 
 
 def rounding_of(squares: Vector, means: Vector, n: float) -> Vector:
@@ -111,5 +112,6 @@ def rounding_of(squares: Vector, means: Vector, n: float) -> Vector:
     return _ROUNDING * np.sqrt(squares) + np.sqrt(n) * np.spacing(np.abs(means)) / 2
 
 
-def _factor_of(columns: Columns, centres: Centres, batch: Batch) -> RowFactor:
-    return RowFactor.to_centre(centres.deviations(batch, columns))
+def _factor_of(columns: Columns, centres: Centres, mixes: Matrix | None, batch: Batch) -> RowFactor:
+    deviations = centres.deviations(batch, columns)
+    return RowFactor.to_centre(deviations if mixes is None else mixes @ deviations)

@@ -32,6 +32,8 @@ from covary.errors import CovaryError, check_choice, counted, listed, public
 
 _TAME = 1e-7
 """An eigenvalue that is at least this share of the largest keeps nine digits."""
+_ALIKE = 1e3
+"""Columns whose sizes differ by more than this factor need Jacobi's method, which is slow."""
 
 
 @public
@@ -64,7 +66,7 @@ def pca(
     if columns is None and (fuller := mostly_filled(choice, spread.gaps, source.rows)) is not choice:
         choice, spread = fuller, _spread(source, fuller.columns)
     check_complete_rows(spread.n, 2, choice.columns, spread.gaps)
-    return _components(spread, choice, components, scale, source.library)
+    return _components(spread, choice, components, scale, source)
 
 
 def _spread(source: Source, columns: Columns) -> _Rows | _Products:
@@ -75,7 +77,7 @@ def _spread(source: Source, columns: Columns) -> _Rows | _Products:
 
 @np.errstate(over="ignore")
 def _components(
-    spread: _Rows | _Products, choice: Choice, components: Any, scale: bool, library: str
+    spread: _Rows | _Products, choice: Choice, components: Any, scale: bool, source: Source
 ) -> Components:
     used, unit = choice.columns, spread.centres.unit
     varies, sd = spread.squares > 0, np.sqrt(spread.squares / (spread.n - 1))
@@ -105,7 +107,8 @@ def _components(
         _columns=used,
         _centres=spread.centres,
         _multiplier=varies / divisor if scale else varies * unit,
-        _library=library,
+        _layout=source.names,
+        _library=source.library,
     )
 
 
@@ -113,11 +116,8 @@ class _Products:
     """The usual way: one pass for the cross-products."""
 
     def __init__(self, source: Source, columns: Columns) -> None:
-        self.source, self.columns, self.products = (
-            source,
-            columns,
-            complete_products(source, columns, least=0),
-        )
+        self.source, self.columns = source, columns
+        self.products = complete_products(source, columns, least=0)
         self.n, self.gaps, self.centres = self.products.rows, self.products.gaps, Centres.of(self.products)
         self.squares = self.products.scatter.diagonal()
 
@@ -125,13 +125,28 @@ class _Products:
         scatter = self.products.scatter if varies.all() else self.products.scatter[np.ix_(varies, varies)]
         values, vectors = np.linalg.eigh(scatter / divisor / divisor[:, None])
         values, vectors = values[::-1].clip(0), vectors[:, ::-1]
-        needed = _count(components, values / values.sum(), strict=False)
+        needed = min(_count(components, values / values.sum(), strict=False), self.n - 1)
         if values[needed - 1] > _TAME * values[0]:
             return np.sqrt(values), vectors
+        sizes = np.sqrt(scatter.diagonal()) / divisor
+        if sizes.max() < _ALIKE * sizes.min():
+            return self._refined(varies, divisor, values, vectors)
         root = tame_root(scatter)
         if root is None:
             root = centred_root(self.source, self.columns, self.centres)[:, varies]
         return graded_svd(root / divisor, vectors=True)
+
+    def _refined(
+        self, varies: Flags, divisor: Vector, values: Vector, vectors: Matrix
+    ) -> tuple[Vector, Matrix]:
+        """The faint axes span the right space, but only the rows can show how it divides among them."""
+        strong = np.count_nonzero(values > _TAME * values[0])
+        mixes = np.zeros((len(values) - strong, len(varies)))
+        mixes[:, varies] = vectors[:, strong:].T / divisor
+        root = centred_root(self.source, self.columns, self.centres, mixes)
+        _, faint, turn = np.linalg.svd(root, full_matrices=False)
+        sizes = np.append(np.sqrt(values[:strong]), faint)
+        return sizes, np.hstack([vectors[:, :strong], vectors[:, strong:] @ turn.T])
 
 
 class _Rows:

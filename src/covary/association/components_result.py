@@ -9,17 +9,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from covary._data.column import UNSEEN, Column, Columns
+from covary._data.column import UNSEEN, Columns
 from covary._data.table import Batch
 from covary._display.blocks import Block, Formula, Grid, Heading, fixed, number, percent, shortened
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Result, Spec, Working
+from covary._engine.learnt import check_types, refuse_unseen
 from covary._engine.opening import Data, open_source
-from covary._engine.source import Source
-from covary._engine.transforming import Output, Transformation, transform
+from covary._engine.transforming import Output, Transformation, learnt_layout, require, transform
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.association.complete_products import Centres
-from covary.errors import CovaryError, counted, listed
+from covary.errors import CovaryError, check_choice, counted, listed, public
 
 _MOST_COMPONENTS = 8
 _MOST_COLUMNS = 40
@@ -38,6 +38,7 @@ class Components(Result):
     loadings: Matrix
     mean: Vector
     sd: Vector
+    _layout: list[str]
     _columns: Columns
     _centres: Centres
     _multiplier: Vector
@@ -52,15 +53,17 @@ class Components(Result):
     def cumulative(self) -> Vector:
         return self.explained.cumsum().clip(max=1)
 
+    @public
     def transform(self, data: Data, *, keep: bool = False) -> Any:
         """Each row's scores, as a table of the same library. A row with a gap has gaps.
 
         Args:
             keep: put the table's other columns before the scores.
         """
-        source = open_source(data)
-        for column in self._columns:
-            _check_alike(source, column)
+        check_choice("keep", keep, (True, False))
+        source = learnt_layout(open_source(data), self._layout)
+        require(source, self.columns, "PCA")
+        check_types(source, self._columns, "PCA")
         others = [name for name in source.names if name not in self.columns] if keep else []
         if taken := [name for name in self.components if name in others]:
             raise CovaryError(f"The table already has {listed(taken)}. Rename it, or use keep=False.")
@@ -184,24 +187,10 @@ def signed_bars(names: Sequence[str], panels: Sequence[str], values: Matrix, mea
     }
 
 
-def _check_alike(source: Source, column: Column) -> None:
-    storage = source.storage(source.name(column.name))
-    was, now = (
-        "numbers" if kind in ("float", "integer", "boolean") else kind for kind in (column.storage, storage)
-    )
-    if was != now:
-        raise CovaryError(
-            f"Column {column.name!r} held {was} when the components were found, and now holds {now}. "
-            "Convert its type."
-        )
-
-
 @np.errstate(over="ignore")
 def _scores(columns: Columns, centres: Centres, weights: Matrix, batch: Batch, out: Matrix) -> None:
     for column in columns:
-        if column.labelled and (unseen := batch.codes(column) == UNSEEN).any():
-            raise CovaryError(
-                f"Column {column.name!r} has a new level{batch.place(int(unseen.argmax()))}. "
-                f"Replace it with a gap or with one of {listed(column.levels)}."
-            )
+        if column.labelled:
+            remedy = f"Replace it with a gap or with one of {listed(column.levels)}."
+            refuse_unseen(batch, column, batch.codes(column) == UNSEEN, "PCA", remedy)
     np.matmul(weights, centres.deviations(batch, columns), out=out)

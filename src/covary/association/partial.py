@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -60,12 +61,13 @@ def partial_correlation(
         sets = list(_sets(gappy, against is not None, False))
         found, _ = solved(sets)
     r, n, spent = _laid_out(len(columns), against is not None, sets, found)
-    if weights.are_counts:
-        r[(n - spent < 3) & (np.ones(len(r), bool) if against else ~np.eye(len(r), dtype=bool))] = np.nan
+    too_few = n < spent + 3 if weights.are_counts else False
+    if np.any(too_few):
+        r[too_few & (True if against else ~np.eye(len(r), dtype=bool))] = np.nan
     return PairValues(
         r,
         n,
-        [*notes, *_held_notes(holding), *_undefined_notes(used, given, r, n - spent, weights)],
+        [*notes, *_held_notes(holding), *_undefined_notes(used, given, r, too_few)],
         spent,
         _exactness(found) if holding.bins and holding.bins.mixed.any() else EXACT,
     )
@@ -183,17 +185,16 @@ def _centred_ranks(codes: Integers, weights: Vector | None) -> Vector:
     return (ends - (counts + ends[-1]) / 2).take(codes)
 
 
-def _laid_out(count: int, one_against: bool, sets: list[Integers], found: Sequence[Residuals]) -> Array:
+def _laid_out(count: int, one_against: bool, sets: list[Integers], found: Sequence[Residuals]) -> Any:
     """r, n and the degrees of freedom spent, as three squares or three vectors."""
+    if len(sets) == 1 and not one_against:
+        return found[0].correlation(), np.broadcast_to(found[0].n, (count, count)), found[0].spent
     arrays = np.empty((3, count) if one_against else (3, count, count))
     for places, residuals in zip(sets, found, strict=True):
         r = residuals.correlation()
         at = places[:-1] if one_against else np.ix_(places, places)
-        arrays[0][at], arrays[1][at], arrays[2][at] = (
-            r[:-1, -1] if one_against else r,
-            residuals.n,
-            residuals.spent,
-        )
+        arrays[0][at] = r[:-1, -1] if one_against else r
+        arrays[1][at], arrays[2][at] = residuals.n, residuals.spent
     return arrays
 
 
@@ -202,12 +203,12 @@ def _held_notes(holding: Holding) -> list[str]:
     return [f"Each level of {listed(ordered)} is held fixed, not only its position."] if ordered else []
 
 
-def _undefined_notes(used: Columns, given: Columns, r: Array, free: Array, weights: Weights) -> list[str]:
+def _undefined_notes(used: Columns, given: Columns, r: Array, too_few: Any) -> list[str]:
     if not np.isnan(r).any():
         return []
     first, second = pair_places(len(r), r.ndim == 1)
     at = second if r.ndim == 1 else (first, second)
-    too_few, held = (free[at] < 3) & weights.are_counts, listed(names_of(given))
+    too_few, held = np.broadcast_to(too_few, r.shape)[at], listed(names_of(given))
     undefined = np.isnan(r[at])
     causes = {
         f"too few rows to hold {held} fixed": undefined & too_few,

@@ -18,7 +18,7 @@ from covary._numeric.spectra import Basis
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.row_factor import RowFactor
 from covary._summaries.summary import Together, Total
-from covary.association.complete_products import rounding_of
+from covary.association.complete_products import complete_products, rounding_of
 from covary.association.level_effects import Effects, LevelSums
 from covary.association.products import check_squares
 from covary.association.rank_bins import BinRanks, RankBins
@@ -140,7 +140,11 @@ def residual_products(
         with np.errstate(over="ignore", invalid="ignore"):
             effects = [sums.fit(first_levels) for sums in fold(tasks, _level_sums)[:-1]]
         tasks = [replace(task, effects=own) for task, own in zip(tasks, effects, strict=True)]
-    *summaries, gaps = fold(tasks, _cross_product)
+    if len(tasks[0].places) == len(holding.columns) and len(tasks) == 1 and not (bins or holding.categories):
+        summaries = [complete_products(source, holding.columns, least=0, weights=holding.weights)]
+        gaps = Total(summaries[0].gaps)
+    else:
+        *summaries, gaps = fold(tasks, _cross_product)
     plain = [_before_numbers(holding, task, summary) for task, summary in zip(tasks, summaries, strict=True)]
     found = [_by_elimination(residuals, holding.held) for residuals in plain]
     fragile = [replace(tasks[k], centre=summaries[k].origin) for k, done in enumerate(found) if done is None]
@@ -173,7 +177,7 @@ def _before_numbers(holding: Holding, task: _Task, summary: CrossProduct) -> Res
     """With only the categories held fixed so far."""
     squares = summary.scatter.diagonal() + (task.effects.squares if task.effects else 0)
     check_squares(squares, [holding.columns[place] for place in task.places])
-    noise = rounding_of(squares, holding.origin[task.places] + summary.mean, summary.n)
+    noise = rounding_of(squares, holding.origin[task.places] + summary.origin + summary.offset, summary.n)
     noise += task.ranks.errors if task.ranks else 0
     return Residuals(summary.scatter, summary.n, task.effects.spent if task.effects else 0, noise)
 

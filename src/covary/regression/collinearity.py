@@ -31,11 +31,18 @@ def collinearity(survey: Survey, terms: Terms, solved: LeastSquares) -> tuple[di
     for name, span in terms.columns.items():
         own = slice(before[span.start], before[span.stop])
         if own.stop - own.start > 1:
-            logs = np.linalg.slogdet(correlation[own, own])[1] + np.linalg.slogdet(inverse[own, own])[1]
-            vif[name] = math.exp(logs) if logs < 700 else math.inf
+            vif[name] = _generalised(correlation, inverse, own)
         elif span:
             vif[name] = diagonal[own.start] if own.stop > own.start else math.inf
     return vif, _condition(correlation, inverse) if len(places) else 1.0
+
+
+def _generalised(correlation: Matrix, inverse: Matrix, own: slice) -> float:
+    """It is the same for a column's terms as for all the others together, so the fewer will do."""
+    places = np.arange(len(inverse))
+    fewer = min(places[own], np.delete(places, own), key=len)
+    logs = sum(np.linalg.slogdet(matrix[fewer[:, None], fewer])[1] for matrix in (correlation, inverse))
+    return math.exp(logs) if logs < 700 else math.inf
 
 
 def _centred_inverse(survey: Survey, terms: Terms, solved: LeastSquares) -> tuple[Flags, Matrix]:
@@ -49,12 +56,12 @@ def _centred_inverse(survey: Survey, terms: Terms, solved: LeastSquares) -> tupl
 
 def _condition(correlation: Matrix, inverse: Matrix) -> float:
     """The least eigenvalue comes from the inverse, because a small one is lost in the matrix itself."""
-    both = np.array([correlation, inverse])
-    largest = np.linalg.eigvalsh(both)[:, -1] if len(inverse) <= _DIRECT_EIGENVALUES else map(_largest, both)
-    return math.sqrt(math.prod(largest))
+    return math.sqrt(_largest(correlation) * _largest(inverse))
 
 
 def _largest(matrix: Matrix) -> float:
+    if len(matrix) <= _DIRECT_EIGENVALUES:
+        return float(np.linalg.eigvalsh(matrix)[-1])
     from scipy.sparse.linalg import eigsh
 
     start = np.random.default_rng(0).normal(size=len(matrix))

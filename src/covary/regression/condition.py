@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -34,7 +34,9 @@ class _Input:
     matrix: Matrix
     rows: int
     root: Callable[[], Matrix]
-    about: dict[str, Any] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    library: str = "polars"
 
 
 @public
@@ -69,9 +71,8 @@ def conditioning(
             )
         examined = examined + ridge * np.eye(len(examined))
     spectrum = _gram_spectrum(examined, given, ridge) if gram else spectrum_of(_in_range(examined))
-    return Conditioning.of(
-        given.names, examined, spectrum, gram=gram, ridge=ridge, n=given.rows, **given.about
-    )
+    about = {"n": given.rows, "skipped": given.skipped, "_library": given.library}
+    return Conditioning.of(given.names, examined, spectrum, given.notes, gram=gram, ridge=ridge, **about)
 
 
 def _gram_spectrum(products: Matrix, given: _Input, ridge: float) -> Spectrum:
@@ -89,38 +90,46 @@ def _in_range(matrix: Matrix) -> Matrix:
 
 def _read(data: Any, columns: Names | None, gram: bool) -> _Input:
     if isinstance(data, PairResult):
-        if data.against is not None:
-            raise CovaryError("This result holds one column's pairs, not a matrix. Leave out against=.")
-        if columns is None:
-            return _of_array(data.columns, data.matrix, gram)
-        raise CovaryError("columns= cannot cut a finished result. Choose the columns when you compute it.")
+        return _of_result(data, columns, gram)
     is_plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub" and data.size
     if is_plain and columns is None:
-        names, values = [f"x{place}" for place in range(data.shape[1])], np.asarray(data, np.float64)
-        if np.isfinite(values).all():
-            return _of_array(names, values, gram)
+        # A matrix needs no kinds. Only gaps and infinities send it on, to be treated as a table.
+        given = _of_array([f"x{place}" for place in range(data.shape[1])], np.asarray(data, np.float64), gram)
+        if np.isfinite(given.matrix).all():
+            return given
     source = open_source(data)
     choice = choose(source, columns, numeric=True)
     if gram:
         return _gram_of(source, choice, columns is None)
-    rows = need_memory(source, "The conditioning of the table itself", "Use gram=True.")
-    about = {"skipped": choice.skipped, "_library": source.library}
-    return _of_array(names_of(choice.columns), rows.whole().block(choice.columns).T, gram, about)
+    rows = need_memory(source, "The conditioning of the table itself", "Use gram=True.").whole()
+    given = _of_filled(names_of(choice.columns), rows.block(choice.columns).T, gram)
+    return replace(given, skipped=choice.skipped, library=source.library)
 
 
-def _of_array(names: list[str], values: Matrix, gram: bool, about: dict[str, Any] | None = None) -> _Input:
-    width = values.shape[1]
-    check_fits(
-        64 * width * (width if gram else min(values.shape)), f"A matrix of {width:,} columns", "Use fewer."
-    )
+def _of_result(result: PairResult, columns: Names | None, gram: bool) -> _Input:
+    if result.against is not None:
+        raise CovaryError("This result holds one column's pairs, not a matrix. Leave out against=.")
+    if columns is not None:
+        raise CovaryError("columns= cannot cut a finished result. Choose the columns when you compute it.")
+    return _of_filled(result.columns, result.matrix, gram)
+
+
+def _of_filled(names: list[str], values: Matrix, gram: bool) -> _Input:
     if np.isnan(values.min()):
         raise CovaryError(
             f"Column {names[np.isnan(values).sum(axis=0).argmax()]!r} has a gap, and a matrix needs every "
             "entry. Fill it or leave the column out. For a table of rows, gram=True uses the complete ones."
         )
+    return _of_array(names, values, gram)
+
+
+def _of_array(names: list[str], values: Matrix, gram: bool) -> _Input:
+    width = values.shape[1]
+    size = 64 * width * (width if gram else min(values.shape))
+    check_fits(size, f"A matrix of {width:,} columns", "Use fewer columns.")
     with np.errstate(over="ignore", invalid="ignore"):
         matrix = values.T @ values if gram else values.copy()
-    return _Input(names, matrix, len(values), lambda: RowFactor.of(values.T).root, about or {})
+    return _Input(names, matrix, len(values), lambda: RowFactor.of(values.T).root)
 
 
 def _gram_of(source: Source, choice: Choice, may_skip: bool) -> _Input:
@@ -129,7 +138,6 @@ def _gram_of(source: Source, choice: Choice, may_skip: bool) -> _Input:
     if may_skip and (fuller := mostly_filled(choice, products.gaps, source.rows)) is not choice:
         return _gram_of(source, fuller, False)
     check_complete_rows(products.rows, 1, columns, products.gaps)
-    about = {"skipped": choice.skipped, "_library": source.library}
     mean = products.mean
     with np.errstate(over="ignore", invalid="ignore"):
         matrix = products.scatter * products.unit * products.unit[:, None] + products.n * mean * mean[:, None]
@@ -138,7 +146,9 @@ def _gram_of(source: Source, choice: Choice, may_skip: bool) -> _Input:
         matrix,
         products.rows,
         lambda: source.fold(partial(_factor_of, columns), columns, label="Factoring columns").root,
-        {**about, "notes": gap_notes(columns, products.gaps, "complete")},
+        choice.skipped,
+        gap_notes(columns, products.gaps, "complete"),
+        source.library,
     )
 
 

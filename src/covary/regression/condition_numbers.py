@@ -14,6 +14,7 @@ from covary._numeric.identities import Identity
 
 TAME = 1e6
 """Up to this condition number, LAPACK's plain routines keep ten digits of the smallest singular value."""
+_EVEN = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,9 @@ class Spectrum:
     eigenvalues: Vector | None
     """Falling. Only a symmetric matrix has them here."""
     inverse: Callable[[], Matrix]
-    log_determinant: Callable[[], tuple[float, float]]
-    """The sign, and the log of the size."""
+    determinant: Callable[[], float]
+    log_determinant: float
+    """Of its size."""
     identities: list[Identity] = field(default_factory=list)
 
 
@@ -69,7 +71,8 @@ def tame_spectrum(matrix: Matrix, symmetric: bool) -> Spectrum | None:
         *_conditions(singular),
         eigenvalues,
         lambda: np.asarray(np.linalg.inv(matrix)),
-        lambda: np.linalg.slogdet(matrix) if eigenvalues is None else _log_product(eigenvalues),
+        lambda: np.linalg.det(matrix),
+        float(np.log(singular).sum()),
     )
 
 
@@ -80,7 +83,7 @@ def gram_spectrum(root: Matrix, ridge: float, rows: int) -> Spectrum:
     if ridge:
         root = spectra.triangle_of(np.vstack([root, math.sqrt(ridge) * np.eye(width)]))
     # A triangle's last rows may be only rounding, which must not be scaled up.
-    plain = _careful_spectrum(root, False, rows, scale_rows=False)
+    plain = tame_spectrum(root, False) or _careful_spectrum(root, False, rows, scale_rows=False)
 
     def inverse() -> Matrix:
         half = plain.inverse()
@@ -96,7 +99,8 @@ def gram_spectrum(root: Matrix, ridge: float, rows: int) -> Spectrum:
         frobenius=frobenius,
         eigenvalues=squares,
         inverse=inverse,
-        log_determinant=lambda: (1.0, 2 * plain.log_determinant()[1]),
+        determinant=lambda: np.square(plain.determinant()),
+        log_determinant=2 * plain.log_determinant,
     )
 
 
@@ -115,10 +119,6 @@ def _conditions(singular: Vector) -> tuple[float, float]:
         return math.inf, math.inf
     condition = float(singular[0]) / float(singular[-1])
     return condition, condition * math.hypot(*singular / singular[0]) * math.hypot(*singular[-1] / singular)
-
-
-def _log_product(values: Vector) -> tuple[float, float]:
-    return float(np.prod(np.sign(values))), float(np.log(np.abs(values)).sum())
 
 
 @np.errstate(over="ignore")
@@ -140,23 +140,26 @@ def _careful_spectrum(matrix: Matrix, symmetric: bool, rows: int, *, scale_rows:
         for identity in basis.identities:
             coordinates[np.count_nonzero(basis.kept[: identity.dependent]) :, identity.dependent] = 0
         cleaned = spectra.triangle_of(basis.vectors * down[:, None]) @ coordinates * across
-        singular[:rank] = spectra.graded_svd(matrix if rank == len(matrix) else cleaned)[0]
+        is_even = all(scales.max() <= _EVEN * scales.min() for scales in (across, down))
+        singular[:rank] = _singular_values(matrix if rank == len(matrix) else cleaned, is_even)
 
-    def log_determinant() -> tuple[float, float]:
-        sign, size = np.linalg.slogdet(balanced)
-        return sign, size + np.log(across).sum() + np.log(down).sum()
-
+    sign, size = np.linalg.slogdet(balanced) if rank == matrix.shape[1] else (0.0, -math.inf)
+    size += np.log(across).sum() + np.log(down).sum()
     return Spectrum(
         singular,
         *_conditions(singular),
         _signed(matrix, singular, rank) if symmetric else None,
         lambda: np.linalg.inv(balanced) / across[:, None] / down,
-        log_determinant,
-        [
-            replace(found, coefficients=found.coefficients * (across[found.dependent] / across[found.others]))
-            for found in basis.identities
-        ],
+        lambda: sign * np.exp(size),
+        float(size),
+        [identity.in_units(across) for identity in basis.identities],
     )
+
+
+def _singular_values(matrix: Matrix, is_even: bool) -> Vector:
+    """Jacobi's method is slow, and gains digits only where rows or columns differ in size."""
+    plain = np.linalg.svdvals(matrix)
+    return plain if is_even or plain[-1] > plain[0] / TAME else spectra.graded_svd(matrix)[0]
 
 
 def _signed(matrix: Matrix, singular: Vector, rank: int) -> Vector:

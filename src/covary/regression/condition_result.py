@@ -48,8 +48,10 @@ class Conditioning(Result):
     )
 
     @classmethod
-    def of(cls, names: list[str], matrix: Matrix, spectrum: Spectrum, **about: Any) -> Conditioning:
-        is_square, notes = matrix.shape[0] == matrix.shape[1], about.pop("notes", [])
+    def of(
+        cls, names: list[str], matrix: Matrix, spectrum: Spectrum, notes: list[str], **about: Any
+    ) -> Conditioning:
+        is_square = matrix.shape[0] == matrix.shape[1]
         if not is_square:
             notes.append(
                 "A matrix that is not square has no determinant, inverse or eigenvalues: see gram=True."
@@ -83,14 +85,13 @@ class Conditioning(Result):
     @property
     def determinant(self) -> float:
         """It may be too large or too small for a float, and `log_determinant` is not."""
-        sign, size = self._log_determinant
         with np.errstate(over="ignore"):
-            return float(sign * np.exp(size))
+            return float(self._spectrum.determinant()) if self._is_square else math.nan
 
     @property
     def log_determinant(self) -> float:
         """The natural log of the determinant's size."""
-        return float(self._log_determinant[1])
+        return self._spectrum.log_determinant if self._is_square else math.nan
 
     @cached_property
     def eigenvalues(self) -> Array:
@@ -168,12 +169,6 @@ class Conditioning(Result):
     @property
     def _is_square(self) -> bool:
         return self._matrix.shape[0] == self._matrix.shape[1]
-
-    @cached_property
-    def _log_determinant(self) -> tuple[float, float]:
-        if not self._is_square:
-            return math.nan, math.nan
-        return (0.0, -math.inf) if self.dependencies else self._spectrum.log_determinant()
 
     @cached_property
     def _own_eigenvalues(self) -> Vector:

@@ -7,9 +7,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from covary._data.column import GAP, UNSEEN, Column, names_of
+from covary._data.column import UNSEEN, Column, names_of
 from covary._data.table import Batch
 from covary._encode.design import Design, Rows
+from covary._encode.design_sums import add_weighted
+from covary._engine.learnt import check_types, refuse_unseen
 from covary._engine.source import Source
 from covary._engine.transforming import Output, Transformation, learnt_layout, require
 from covary._numeric.arrays import Flags, Integers, Matrix, Vector
@@ -18,7 +20,9 @@ from covary.errors import CovaryError, check_between, check_choice
 from covary.regression.families import Family
 from covary.regression.reading import log_exposure
 
-_HOLDS = {"text": "text", "datetime": "dates", "unsupported": "lists or bytes"}
+_UNSEEN = (
+    "Recode it, fit again on rows that have it, or pass unseen='missing' to predict nothing for such rows."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ class Predictor:
     smearing: float | None = None
     """The mean of exp(residual), if the target was logged."""
 
-    @property
+    @cached_property
     def columns(self) -> tuple[Column, ...]:
         return (*self.design.columns, *filter(None, [self.exposure]))
 
@@ -65,15 +69,13 @@ class Predictor:
         self._check_interval(interval)
         check_choice("unseen", unseen, ("raise", "missing"))
         check_between("confidence", confidence, 0, 1, ends=False)
-        for column in self.columns:
-            _check_column(source, column)
+        check_types(source, self.columns, "model")
         kept, names = source.names if keep else [], ["prediction", "prediction_low", "prediction_high"]
         while set(kept) & set(names):
             names = [f"new_{name}" for name in names]
         names = names if interval else names[:1]
-        fill = partial(
-            self._fill, interval, critical_value(confidence, self.df) if interval else 0.0, unseen == "raise"
-        )
+        critical = critical_value(confidence, self.df) if interval else 0.0
+        fill = partial(self._fill, critical, interval, unseen == "raise")
         return Transformation(self.columns, fill, [Output(name) for name in names], [*kept, *names])
 
     def _check_interval(self, interval: str | None) -> None:
@@ -96,24 +98,42 @@ class Predictor:
         assert self.covariance is not None
         return self.design.spread(self.places, self.covariance)
 
-    def _fill(self, interval: str | None, critical: float, refuse: bool, batch: Batch, out: Matrix) -> None:
-        rows = self.design.encode(batch)
-        gaps = self._unpredictable(batch, rows, rows.shift(self.unit, self.origin), refuse)
-        rows = rows.mixed(self.mix)
-        out[:] = rows.combine(self._all_coefficients)
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether each term is a column as it stands, so that no design need be built."""
+        design = self.design
+        return self.mix is None and 0 < len(design.plain) == len(design.features)
+
+    def _fill(self, critical: float, interval: str | None, refuse: bool, batch: Batch, out: Matrix) -> None:
+        if self._is_plain and not interval:
+            out[:] = self._all_coefficients[0]
+            slopes = self._all_coefficients[1:-1]
+            add_weighted(batch, self.design.plain, self.unit, self.origin, slopes, out[0])
+        else:
+            self._combine(critical, interval, refuse, batch, out)
         if (offset := log_exposure(batch, self.exposure)) is not None:
             out += offset
-        if interval:
-            variance = rows.quadratic(self._all_covariances) + (
-                self.variance if interval == "prediction" else 0
-            )
-            out[1:] += np.outer([-critical, critical], np.sqrt(np.maximum(variance, 0)))
-        out[:] = self.family.mean((out + self.origin[-1]) * self.unit[-1])
+        out += self.origin[-1]
+        out *= self.unit[-1]
+        out[:] = self.family.mean(out)
         if self.smearing is not None:
             with np.errstate(over="ignore"):
                 np.exp(out, out=out)
             # A new value's interval is of quantiles, which the log keeps. Only a mean needs correcting.
             out[: 1 if interval == "prediction" else None] *= self.smearing
+
+    def _combine(
+        self, critical: float, interval: str | None, refuse: bool, batch: Batch, out: Matrix
+    ) -> None:
+        """The linear predictor, and its limits if there is an interval."""
+        rows = self.design.encode(batch)
+        gaps = self._unpredictable(batch, rows, rows.shift(self.unit, self.origin), refuse)
+        rows = rows.mixed(self.mix)
+        out[:] = rows.combine(self._all_coefficients)
+        if interval:
+            own = self.variance if interval == "prediction" else 0
+            variance = rows.quadratic(self._all_covariances) + own
+            out[1:] += np.outer([-critical, critical], np.sqrt(np.maximum(variance, 0)))
         out[:, gaps] = np.nan
 
     def _unpredictable(self, batch: Batch, rows: Rows, has_gaps: bool, refuse: bool) -> Flags:
@@ -123,39 +143,9 @@ class Predictor:
             gaps |= self.design.gaps(rows).any(axis=0)
         for column in self.design.columns if has_gaps and refuse else ():
             if column.labelled:
-                _refuse_unseen(batch, column, batch.codes(column) == UNSEEN)
+                refuse_unseen(batch, column, batch.codes(column) == UNSEEN, "model", _UNSEEN)
         for category, absent in zip(self.design.categories, self.absent[rows.codes], strict=True):
             if refuse:
-                _refuse_unseen(batch, category.column, absent & ~gaps)
+                refuse_unseen(batch, category.column, absent & ~gaps, "model", _UNSEEN)
             gaps |= absent
         return gaps
-
-
-def _refuse_unseen(batch: Batch, column: Column, unseen: Flags) -> None:
-    if unseen.any():
-        (codes, labels), row = batch.table.store(column.name).labels, int(unseen.argmax())
-        code = codes[batch.start + row]
-        raise CovaryError(
-            f"Column {column.name!r} holds "
-            f"{'a gap' if code == GAP else repr(labels[code])}{batch.place(row)}, "
-            "a level that the model was not fitted on. Recode it, fit again on rows that have it, or pass "
-            "unseen='missing' to predict nothing for such rows."
-        )
-
-
-def _check_column(source: Source, column: Column) -> None:
-    wanted, found = (
-        _HOLDS.get(storage, "numbers") for storage in (column.storage, source.storage(column.name))
-    )
-    if wanted != found and (
-        found == _HOLDS["unsupported"] or not (column.labelled or _is_blank(source, column))
-    ):
-        raise CovaryError(
-            f"Column {column.name!r} holds {found}, and the model was fitted on {wanted}. "
-            "Convert its type first."
-        )
-
-
-def _is_blank(source: Source, column: Column) -> bool:
-    """A column of gaps alone has no type to speak of."""
-    return source.storage(column.name) != "text" and not source.distributions([column])[0].n

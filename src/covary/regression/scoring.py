@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -69,11 +70,8 @@ def _of_values(actual: Any, predicted: Any) -> tuple[Source, str, Any]:
     if extra:
         raise CovaryError("actual must be one column. Score each target by itself.")
     names = ["predicted"] if len(parts) == 1 else [f"predicted[{place}]" for place in range(len(parts))]
-    if (
-        len(parts) > 1
-        and _is_frame(predicted)
-        and "actual" not in (own := list(map(str, _labels(predicted))))
-    ):
+    own = [str(label) for label in _labels(predicted)] if _is_frame(predicted) else []
+    if len(own) > 1 and "actual" not in own:
         names = own
     source = open_source({"actual": truth, **dict(zip(names, parts, strict=True))})
     if isinstance(predicted, Mapping):
@@ -112,16 +110,14 @@ def _of_table(data: Data, actual: Any, predicted: Any) -> tuple[Source, str, Any
     source = open_source(data)
 
     def named(name: Any) -> str:
-        if not isinstance(name, str | int):
+        if not isinstance(name, str | Integral):
             raise CovaryError("With data=, actual and predicted are names of columns. Or leave out data=.")
         return source.name(name)
 
     if isinstance(predicted, Mapping) and predicted:
         return source, named(actual), {level: named(name) for level, name in predicted.items()}
-    names = [
-        named(name)
-        for name in (predicted if isinstance(predicted, list | tuple) and predicted else [predicted])
-    ]
+    is_several = isinstance(predicted, list | tuple) and predicted
+    names = [named(name) for name in (predicted if is_several else [predicted])]
     return source, named(actual), names if len(names) > 1 else names[0]
 
 
@@ -141,11 +137,8 @@ def _of_one_column(
     is_flag = truth.kind in ("binary", "constant") and set(truth.levels) <= {0, 1}
     are_shares = found.values.pop("within_unit") and (is_flag or truth.kind == "binary")
     are_labels = found.values.pop("whole") and _is_few(truth) and _is_few(guessed)
-    if (
-        are_shares
-        and guessed.storage == "float"
-        and not (are_labels and (positive is not None or not is_flag))
-    ):
+    prefers_labels = are_labels and (positive is not None or not is_flag)
+    if are_shares and guessed.storage == "float" and not prefers_labels:
         return found.only(_FOR_FLAGS).with_more(_of_probabilities(source, name, guess, positive, threshold))
     if are_labels:
         found = found.only(_FOR_FLAGS) if is_flag else found

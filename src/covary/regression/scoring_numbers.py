@@ -12,7 +12,7 @@ from covary._data.column import Column
 from covary._data.table import Batch
 from covary._display.result import EXACT, Exactness
 from covary._engine.source import Source
-from covary._numeric import threads
+from covary._numeric import selecting
 from covary._numeric.arrays import Vector
 from covary._numeric.jit import summing_kernel
 from covary._summaries.cross_product import CrossProduct
@@ -22,8 +22,6 @@ from covary._summaries.summary import Together, Total
 from covary.association.products import check_squares
 from covary.errors import counted
 from covary.regression.scoring_result import Measures, check_scored
-
-_SAMPLE_STEP = 127
 
 
 @dataclass(frozen=True)
@@ -62,12 +60,9 @@ def number_measures(source: Source, actual: Column, predicted: Column) -> Measur
         "within_unit": not outside,
         "whole": not fractional,
     }
+    by_zero = f"it divides by {actual.name!r}, which has {counted(zeros, 'zero')}"
     causes = (
-        (
-            zeros,
-            ["mape"] + ["wape"] * (not size),
-            f"it divides by {actual.name!r}, which has {counted(zeros, 'zero')}",
-        ),
+        (zeros, ["mape"] if size else ["mape", "wape"], by_zero),
         (negative, ["rmsle"], "some values are negative"),
         (not spread, ["r2", "explained_variance"], f"{actual.name!r} is constant"),
     )
@@ -91,29 +86,11 @@ def _errors_of(actual: Column, predicted: Column, unit: float, in_memory: bool, 
 
 def _median(sizes: Total | Sketch) -> tuple[float, Exactness]:
     if isinstance(sizes, Total):
-        return _exact_median(sizes.value), EXACT
+        return selecting.quantiles(np.concatenate(sizes.value), [0.5])[1][0], EXACT
     seen = sizes.distribution()
     detail = f"median_ae is from a sketch: it is off by at most {seen.rank_error:.2%} of the rows."
     exactness = Exactness("sketched", seen.rank_error, detail) if seen.rank_error else EXACT
     return seen.quantiles([0.5]).item(), exactness
-
-
-def _exact_median(parts: list[Vector]) -> float:
-    """A sample brackets the middle, so that only the values near it are put in order."""
-    n = sum(map(len, parts))
-    middle = np.array([(n - 1) // 2, n // 2])
-    if len(parts) > 1:
-        sample = np.sort(np.concatenate([part[::_SAMPLE_STEP] for part in parts]))
-        low, high = sample[[int(0.47 * len(sample)), int(0.53 * len(sample))]]
-
-        def split(part: Vector) -> tuple[int, Vector]:
-            is_below = part < low
-            return int(np.count_nonzero(is_below)), part.compress((part <= high) ^ is_below)
-
-        counts, near = zip(*threads.in_threads(split, parts), strict=True)
-        if sum(counts) <= middle[0] and middle[1] < sum(counts) + sum(map(len, near)):
-            parts, middle = list(near), middle - sum(counts)
-    return float(np.partition(np.concatenate(parts), middle)[middle].sum() / 2)
 
 
 @summing_kernel

@@ -10,7 +10,7 @@ from typing import Any
 from covary._data.column import Level
 from covary._display.blocks import Block, Grid, Heading, cell_text
 from covary._display.charts import BLUE
-from covary._display.result import EXACT, Exactness, Result, Spec, Working
+from covary._display.result import EXACT, Exactness, Result, Spec, Working, least_exact
 from covary._numeric.arrays import Integers, Matrix
 from covary.errors import CovaryError, counted
 
@@ -83,13 +83,9 @@ class Measures:
         return Measures(self.n, {name: self.values[name] for name in names}, reasons)
 
     def with_more(self, other: Measures) -> Measures:
-        exactness = max(self.exactness, other.exactness, key=lambda found: found.bound)
-        return replace(
-            other,
-            values=self.values | other.values,
-            reasons=self.reasons | other.reasons,
-            exactness=exactness,
-        )
+        values, reasons = self.values | other.values, self.reasons | other.reasons
+        exactness = least_exact([self.exactness, other.exactness])
+        return replace(other, values=values, reasons=reasons, exactness=exactness)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

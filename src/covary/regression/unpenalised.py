@@ -127,13 +127,8 @@ def _goodness(
     else:
         null = survey.spread[survey.design.target] if options.intercept else solved.products[-1, -1]
         unit, variance = float(survey.reader.unit[-1]), deviance / df
-        f = (
-            math.nan
-            if not df_model
-            else max(null - deviance, 0) / df_model / variance
-            if deviance
-            else math.inf
-        )
+        explained = max(null - deviance, 0) / (df_model or math.nan)
+        f = explained / variance if deviance else explained * math.inf
         log_weights = 0.0 if options.repeats_rows else survey.constants[0]
         log_variance = math.log(deviance / n) + 2 * math.log(unit) if deviance else -math.inf
         facts = {

@@ -12,6 +12,7 @@ from covary._numeric.memory import check_fits
 
 _TALLIES = 2
 _OTHERS = 2
+_LEADING_KEYS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,15 @@ class DistinctRows:
     @classmethod
     def _collapsed(cls, table: Matrix) -> DistinctRows:
         if table.shape[1]:
-            table = table.take(np.lexsort(table[_TALLIES:]), axis=1)
-            starts = np.flatnonzero(
-                np.append(True, (table[_TALLIES:, 1:] != table[_TALLIES:, :-1]).any(axis=0))
-            )
-            tallies = np.add.reduceat(table[:_TALLIES], starts, axis=1)
-            table = table.take(starts, axis=1)
+            # The leading few keys nearly always settle the order, and a wide table has thousands.
+            for keys in (table[_TALLIES:][-_LEADING_KEYS:], table[_TALLIES:]):
+                order = np.lexsort(keys)
+                is_new = np.append(True, np.diff(keys.take(order, axis=1)).any(axis=0))
+                if is_new.all():
+                    return cls(table.take(order, axis=1), len(order))
+            starts = np.flatnonzero(is_new)
+            tallies = np.add.reduceat(table[:_TALLIES].take(order, axis=1), starts, axis=1)
+            table = table.take(order[starts], axis=1)
             table[:_TALLIES] = tallies
         return cls(table, table.shape[1])
 
@@ -48,7 +52,7 @@ class DistinctRows:
 
     def rows(self, design: Design) -> tuple[Rows, Vector]:
         """The rows, each with its copies' total weight, and the numbers of copies."""
-        table = self._collapsed(self.table).table
+        table = (self if self.table.shape[1] == self.distinct else self._collapsed(self.table)).table
         weights, copies, offset, clusters = table[: _TALLIES + _OTHERS]
         keys = table[_TALLIES + _OTHERS :][np.argsort(_sorting(design))]
         values, codes = keys[: design.target], keys[design.target :].astype(np.int32)

@@ -72,10 +72,8 @@ def _in_units(basis: Basis, coefficients: Matrix, units: Vector) -> Matrix:
 
 
 def _path(survey: Survey, terms: Terms, basis: Basis, validated: Validated, n: float) -> Path:
-    estimates, unit = (
-        _in_units(basis, validated.coefficients, common.term_units(survey, terms)),
-        survey.reader.unit[-1],
-    )
+    estimates = _in_units(basis, validated.coefficients, common.term_units(survey, terms))
+    unit = survey.reader.unit[-1]
     with np.errstate(over="ignore"):
         losses = validated.loss * unit * unit, validated.loss_se * unit * unit
     return Path(
@@ -84,13 +82,9 @@ def _path(survey: Survey, terms: Terms, basis: Basis, validated: Validated, n: f
 
 
 def _objective(survey: Survey, terms: Terms, options: Options, penalty: Penalty) -> Objective:
-    size = survey.design.size
     if survey.rows < len(terms.names):
-        check_fits(
-            _WIDE_COPIES * 8 * survey.rows * size,
-            f"A model of {len(terms.names):,} terms",
-            "Name fewer features.",
-        )
+        cells = _WIDE_COPIES * survey.rows * survey.design.size
+        check_fits(8 * cells, f"A model of {len(terms.names):,} terms", "Name fewer features.")
     else:
         check_size(survey.design)
     reader = survey.reader if options.intercept else replace(survey.reader, origin=0 * survey.reader.origin)

@@ -80,13 +80,8 @@ def _hold(survey: Survey, reader: Reader, repeats_rows: bool) -> tuple[Rows, Vec
 def _by_cluster(survey: Survey, reader: Reader, is_few: bool) -> Groups:
     assert survey.roles.cluster is not None
     levels = len(survey.roles.cluster.levels)
-    groups = Groups(
-        survey,
-        reader,
-        np.zeros(levels, int),
-        np.ones(levels),
-        _hold(survey, reader, False)[0] if is_few else None,
-    )
+    held = _hold(survey, reader, False)[0] if is_few else None
+    groups = Groups(survey, reader, np.zeros(levels, int), np.ones(levels), held)
     sizes = groups.fold(
         lambda rows: Total(np.bincount(rows.groups, minlength=levels)), "Counting clusters"
     ).value

@@ -62,11 +62,8 @@ class Objective:
     def models_a_pass(self) -> int:
         """As many as keep a batch's summary small."""
         held = self.groups.held
-        return max(
-            1,
-            _MOST_CELLS_A_PASS
-            // (self.design.size * (held.count if held and self.is_wide else self.design.size)),
-        )
+        across = held.count if held and self.is_wide else self.design.size
+        return max(1, _MOST_CELLS_A_PASS // (self.design.size * across))
 
     def evaluate(self, subsets: Sequence[Vector | None], coefficients: Sequence[Vector]) -> list[Point]:
         if self.is_wide:
@@ -128,10 +125,8 @@ class Objective:
             improved = []
             found = self.evaluate([best[k].shares for k in going], [trials[k] for k in going])
             for place, point in zip(going, found, strict=True):
-                if (
-                    point.objective(alphas[place])
-                    <= best[place].objective(alphas[place]) * (1 + 1e-10) + 1e-14 * self.scaling.size**2
-                ):
+                limit = best[place].objective(alphas[place]) * (1 + 1e-10) + 1e-14 * self.scaling.size**2
+                if point.objective(alphas[place]) <= limit:
                     best[place] = point
                     improved.append(place)
                 else:

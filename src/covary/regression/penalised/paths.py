@@ -124,11 +124,8 @@ def _from_held_rows(objective: Objective, starts: list[Point]) -> Validated:
 def _in_stages(objective: Objective, starts: list[Point]) -> Validated:
     """Several alphas at a time, each from where the stage before ended."""
     alphas, weights, first = _grid(starts[0].quadratic, _OTHER_ALPHAS), _held_out_weights(starts), starts[0]
-    size = (
-        1
-        if objective.groups.held
-        else int(np.clip(objective.models_a_pass // len(starts), 1, _MOST_ALPHAS_A_STAGE))
-    )
+    most = 1 if objective.groups.held else _MOST_ALPHAS_A_STAGE
+    size = min(max(objective.models_a_pass // len(starts), 1), most)
     coefficients, losses = [], []
     for begin, end in threads.spans(len(alphas), size):
         points = objective.minimise(

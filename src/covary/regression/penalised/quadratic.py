@@ -89,15 +89,9 @@ class Quadratic:
             means, level = matrix[0, 1:] / matrix[0, 0], pull[0] / matrix[0, 0]
             matrix, pull = matrix[1:, 1:] - np.outer(matrix[0, 1:], means), pull[1:] - means * pull[0]
         per_sd = scaling.per_sd
-        return cls(
-            scaling,
-            matrix * per_sd * (per_sd[:, None] / weight),
-            pull * per_sd / weight,
-            False,
-            means,
-            level,
-            steepness,
-        )
+        matrix = matrix * per_sd
+        matrix *= per_sd[:, None] / weight
+        return cls(scaling, matrix, pull * per_sd / weight, False, means, level, steepness)
 
     @classmethod
     def of_rows(
@@ -149,8 +143,16 @@ class Quadratic:
 
     def ridge_variances(self, alpha: float) -> Vector:
         """The diagonal of the inverse of the penalised second derivatives."""
+        if not self.matrix.size:
+            return np.empty(0)
         if not self.is_wide:
-            return np.diagonal(np.linalg.inv(self.matrix + np.diag(alpha * self.scaling.l2))).astype(float)
+            from scipy.linalg.lapack import dpotrf, dtrtri
+
+            penalised = self.matrix + np.diag(alpha * self.scaling.l2)
+            factor, failed = dpotrf(penalised.T, lower=1, overwrite_a=1)
+            if not failed:
+                root = dtrtri(factor, lower=1, overwrite_c=1)[0]
+                return np.einsum("ij,ij->j", root, root)
         values, vectors = self._spectrum
         return (1 / self.scaling.l2 - vectors**2 @ (values / (values + alpha))) / alpha
 
@@ -166,19 +168,12 @@ class Quadratic:
 
     def _minimise(self, l1: Vector, l2: Vector, unknowns: Vector, state: Vector, tolerance: float) -> None:
         """Coordinate descent finds which terms are in, and a linear solve among those ends its slow crawl."""
-        sweeps = 20 + min(self.matrix.shape) // 8
+        # Without a lasso every term is in, so sweeps have nothing to find before the solve.
+        is_solvable = not l1.any() and len(l1) <= _MOST_SOLVED
+        sweeps = 4 if is_solvable else 20 + min(self.matrix.shape) // 8
+        fixed = self.matrix, self.is_wide, self.curvature, l1, l2, tolerance * self.scaling.size, sweeps
         for attempt in range(_MOST_ROUNDS):
-            settled = _descend(
-                self.matrix,
-                self.is_wide,
-                self.curvature,
-                l1,
-                l2,
-                tolerance * self.scaling.size,
-                sweeps,
-                unknowns,
-                state,
-            )
+            settled = _descend(*fixed, unknowns, state)
             if settled and (attempt or tolerance > EXACT):
                 return
             self._solve_among_active(l1, l2, unknowns, state)
