@@ -1,4 +1,4 @@
-"""Reading and writing files, against Polars on a clean file."""
+"""Reading files of many shapes and formats, against peers that are told what covary has to find out."""
 
 import functools
 import tempfile
@@ -11,71 +11,126 @@ from polars.testing import assert_frame_equal
 
 import covary as cv
 from benchmarks.harness import Race, case
+from benchmarks.inputs import as_polars, levels, normal, real_table
 
 ROWS_IN_500_MB = 6_000_000
+NEAR_POLARS = 1 / 1.5
 
 
-@functools.cache
-def _table(rows):
+@functools.lru_cache(maxsize=1)
+def _mixed(rows):
     random = np.random.default_rng(0)
-    levels = pl.Series(["North", "South", "East", "West", "Zürich"])
+    regions = pl.Series(["North", "South", "East", "West", "Zürich"])
     return pl.DataFrame(
         {
             "id": pl.Series(random.permutation(rows)).cast(pl.String).str.pad_start(8, "R"),
             "day": pl.Series(random.integers(18_000, 20_000, rows), dtype=pl.Int32).cast(pl.Date),
-            "region": levels.gather(random.integers(0, len(levels), rows)),
+            "region": regions.gather(random.integers(0, len(regions), rows)),
             **{f"count{n}": random.integers(0, 10 ** (n + 2), rows) for n in range(3)},
             **{f"x{n}": random.normal(0, 10 ** (n % 4), rows).round(2 + n % 3) for n in range(7)},
         }
     ).with_columns(pl.when(pl.col("count0") > 4).then("x0"))
 
 
-def _clean(rows):
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, "clean.csv")
-    _table(rows).write_csv(path)
-    return path, folder
+def _numbers(rows, columns, gaps=0.0):
+    return as_polars(normal(rows, columns, gaps).round(4))
+
+
+def _streets():
+    return pl.DataFrame({f"to{n}": levels(500_000, 1, 10**n)[:, 0] for n in range(2, 6)}).select(
+        pl.all().cast(pl.String) + " Mill Lane"
+    )
+
+
+def _with_inch_marks():
+    return _mixed(200_000).with_columns(pl.col("region") + ' 5" pipe')
+
+
+def _write_aligned(table, path):
+    np.savetxt(path, table.to_numpy(), fmt="%10.4f", header=" ".join(table.columns), comments="")
 
 
 def _same(ours, theirs):
-    theirs = pl.DataFrame(theirs).with_columns(pl.col("day").cast(pl.String).str.to_date())
-    assert_frame_equal(ours, theirs, check_exact=True)
+    """The peers are spared the parsing of dates and the trimming of padded text, which are done here."""
+    theirs = pl.DataFrame(theirs).with_columns(pl.col(pl.String).str.strip_chars())
+    texts = [cells for cells in theirs if cells.dtype == pl.String]
+    theirs = theirs.with_columns(
+        cells.str.to_datetime() for cells in texts if ours[cells.name].dtype.is_temporal()
+    )
+    assert_frame_equal(ours, theirs.cast(ours.schema), check_exact=True)
 
 
-def _clean_race(rows, peers):
-    path, folder = _clean(rows)
+def _race(make, write, peers, ours=cv.read):
+    folder = tempfile.TemporaryDirectory()
+    write(make(), path := Path(folder.name, "table.data"))
     calls = {name: functools.partial(peer, path) for name, peer in peers.items()}
-    return Race(lambda: cv.read(path), calls, _same, cleanup=[folder.cleanup])
+    return Race(functools.partial(ours, path), calls, _same, cleanup=[folder.cleanup])
 
 
-@case("read, clean CSV", target=1 / 1.5, shape="500 MB")
-def clean_csv():
-    return _clean_race(ROWS_IN_500_MB, {"Polars": pl.read_csv})
+def _csv(writing=None, **reading):
+    """How the file is written, and its peer."""
+    return functools.partial(pl.DataFrame.write_csv, **writing or {}), {
+        "Polars": functools.partial(pl.read_csv, **reading)
+    }
 
 
-@case("read, tiny CSV", target=1, shape="100 × 13")
-def tiny_csv():
-    return _clean_race(100, {"Polars": pl.read_csv, "pandas": pd.read_csv})
+TINY = pl.DataFrame.write_csv, {"Polars": pl.read_csv, "pandas": pd.read_csv}
+PARQUET = pl.DataFrame.write_parquet, {"Polars": pl.read_parquet}
+FILES = {
+    "clean CSV": ("500 MB", lambda: _mixed(ROWS_IN_500_MB), _csv()),
+    "Parquet": ("6M × 13", lambda: _mixed(ROWS_IN_500_MB), PARQUET),
+    "tiny CSV": ("100 × 13", lambda: _mixed(100), TINY),
+    "tiny CSV of numbers": ("100 × 5", lambda: _numbers(100, 5), TINY),
+    "mid-sized CSV": ("200k × 13", lambda: _mixed(200_000), _csv()),
+    "wide CSV": ("2,000 × 2,000", lambda: _numbers(2000, 2000), _csv()),
+    "wide Parquet": ("2,000 × 2,000", lambda: _numbers(2000, 2000), PARQUET),
+    "CSV of many-level text": ("500k × 4", _streets, _csv()),
+    "CSV with 30% empty cells": ("500k × 16", lambda: _numbers(500_000, 16, 0.3), _csv()),
+    "CSV with 30% NA": (
+        "500k × 16",
+        lambda: _numbers(500_000, 16, 0.3),
+        _csv({"null_value": "NA"}, null_values="NA"),
+    ),
+    "CSV of house sales": ("2,930 × 82", lambda: real_table("ames"), _csv(infer_schema_length=3000)),
+    "CSV of flights": ("336,776 × 28", lambda: real_table("flights"), _csv(infer_schema_length=1000)),
+    "CSV with stray quotes": ("200k × 13", _with_inch_marks, _csv({"quote_style": "never"}, quote_char=None)),
+    "space-aligned text": (
+        "200k × 8",
+        lambda: _numbers(200_000, 8),
+        (_write_aligned, {"pandas": functools.partial(pd.read_csv, sep=r"\s+")}),
+    ),
+    "Excel": ("20k × 13", lambda: _mixed(20_000), (pl.DataFrame.write_excel, {"Polars": pl.read_excel})),
+    "JSON": ("50k × 13", lambda: _mixed(50_000), (pl.DataFrame.write_json, {"Polars": pl.read_json})),
+    "JSON Lines": (
+        "50k × 13",
+        lambda: _mixed(50_000),
+        (pl.DataFrame.write_ndjson, {"Polars": pl.read_ndjson}),
+    ),
+}
+
+for name, (size, make, (write, peers)) in FILES.items():
+    case(f"read, {name}", 1 if "tiny" in name else NEAR_POLARS, size)(
+        functools.partial(_race, make, write, peers)
+    )
 
 
 @case("read, awkward CSV", target=1 / 4, shape="500 MB")
 def awkward_csv():
     """Windows text with a title, semicolons, decimal commas, day-first dates, n/a and a footnote."""
-    path, folder = _clean(ROWS_IN_500_MB)
-    text = _table(ROWS_IN_500_MB).write_csv(
-        separator=";", decimal_comma=True, date_format="%d/%m/%Y", null_value="n/a", line_terminator="\r\n"
-    )
-    awkward = path.with_name("awkward.csv")
-    awkward.write_bytes(f"Sales by region\r\n\r\n{text}Source: a simulation\r\n".encode("cp1252"))
-    peers = {"Polars, clean copy": lambda: pl.read_csv(path)}
-    return Race(lambda: cv.read(awkward), peers, _same, cleanup=[folder.cleanup])
 
+    def write(table, path):
+        table.write_csv(path)
+        text = table.write_csv(
+            separator=";",
+            decimal_comma=True,
+            date_format="%d/%m/%Y",
+            null_value="n/a",
+            line_terminator="\r\n",
+        )
+        whole = f"Sales by region\r\n\r\n{text}Source: a simulation\r\n"
+        path.with_name("awkward").write_bytes(whole.encode("cp1252"))
 
-@case("read, Parquet", target=1 / 1.5, shape="6M × 13")
-def parquet():
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, "table.parquet")
-    _table(ROWS_IN_500_MB).write_parquet(path)
-    return Race(
-        lambda: cv.read(path), {"Polars": lambda: pl.read_parquet(path)}, _same, cleanup=[folder.cleanup]
+    peers = {"Polars, clean copy": pl.read_csv}
+    return _race(
+        lambda: _mixed(ROWS_IN_500_MB), write, peers, lambda path: cv.read(path.with_name("awkward"))
     )

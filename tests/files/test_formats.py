@@ -247,3 +247,11 @@ def test_an_order_that_cannot_be_read_without_pyarrow_is_warned_of(tmp_path, mon
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.warns(cv.CovaryWarning, match="only PyArrow"):
         assert cv.read(path)["size"].to_list() == ["M", "L", "S", "M"]
+
+
+@pytest.mark.parametrize(
+    "call", [cv.read, cv.Recipe.load, cv.Model.load, lambda path: cv.prepare(TABLE).save(path)]
+)
+def test_what_is_no_path_is_refused(call):
+    with pytest.raises(CovaryError, match="named by its path"):
+        call(None)

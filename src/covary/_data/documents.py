@@ -12,7 +12,13 @@ from covary.errors import CovaryError
 T = TypeVar("T")
 
 
+def check_is_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise CovaryError(f"A file is named by its path, not by a value of type {type(path).__name__}.")
+
+
 def save_document(path: str | os.PathLike[str], kind: str, version: int, body: Mapping[str, Any]) -> None:
+    check_is_path(path)
     document = {"format": f"covary.{kind}", "version": version, **body}
     write_text(path, json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
@@ -21,6 +27,7 @@ def load_document(
     path: str | os.PathLike[str], kind: str, version: int, build: Callable[[dict[str, Any]], T]
 ) -> T:
     """Read a file and `build` from it. Whatever `build` trips on is reported as damage."""
+    check_is_path(path)
     name = repr(os.fspath(path))
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
@@ -42,6 +49,6 @@ def load_document(
         if type(found) is not int or found < 1:
             raise ValueError(f"its version is {found!r}")
         return build(document)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise CovaryError(f"The {kind} {name} is damaged: {cause}. Save the {kind} again.") from None

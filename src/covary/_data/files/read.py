@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from covary._data.documents import check_is_path
 from covary._data.files.options import AUTOMATIC, ReadOptions
 from covary._data.files.record import Reading
 from covary._data.files.source import Place, Source, Table, opened
@@ -27,8 +28,7 @@ def scan_table(path: Place, options: ReadOptions = AUTOMATIC) -> tuple[pl.LazyFr
 
 
 def _table(path: Place, options: ReadOptions, *, in_memory: bool) -> tuple[Table, Reading]:
-    if not isinstance(path, str | os.PathLike):
-        raise CovaryError(f"A file is named by its path, not by a value of type {type(path).__name__}.")
+    check_is_path(path)
     name = "standard input" if path == "-" else repr(os.fspath(path))
     try:
         with opened(path, options.sheet, in_memory=in_memory) as source:

@@ -11,7 +11,7 @@ import polars as pl
 from covary._data.files.grid import read_grid
 from covary._data.files.options import ReadOptions
 from covary._data.files.record import Reading
-from covary._data.files.source import Source, Table, damaged
+from covary._data.files.source import Source, Table, refusing_damage
 from covary._data.files.xlsx import check_extent, error_cells
 from covary.errors import CovaryError, listed, suggestion
 
@@ -22,16 +22,18 @@ _MOMENT, _MIDNIGHT, _DAY_OF_TIMES = r"^[0-9-]{10} [0-9:.]+$", " 00:00:00", "1899
 
 
 def read_workbook(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
-    try:
+    with refusing_damage(
+        source.format, fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error
+    ):
         archive = zipfile.ZipFile(source.file) if source.rewound().read(2) == b"PK" else None
         if archive:
             check_extent(archive)
         book = fastexcel.read_excel(source.rewound().read())
+        if not book.sheet_names:
+            raise CovaryError("The workbook holds no sheet. Save or download it again.")
         is_named = options.sheet not in (None, source.member)
         name = _named_sheet(book, options.sheet) if is_named else _default_sheet(book, reading)
         grid = _cells(book, name, error_cells(archive, name) if archive else [])
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
-        raise damaged(source.format, error) from error
     return read_grid(grid, options, replace(reading, sheet=name))
 
 

@@ -139,7 +139,8 @@ def _unpacked(source: Source, member: str | int | None, packed: int) -> Source:
     import zipfile
     import zlib
 
-    try:
+    kind = "zip or Excel" if source.format == "zip" else source.format
+    with refusing_damage(kind, lzma.LZMAError, zipfile.BadZipFile, zlib.error):
         if source.format != "zip":
             return _inflated(importlib.import_module(source.format).open(source.rewound()), source, packed)
         archive = zipfile.ZipFile(source.rewound())
@@ -149,8 +150,6 @@ def _unpacked(source: Source, member: str | int | None, packed: int) -> Source:
                 return replace(source, format=workbook)
         name = _chosen_member(archive.namelist(), member)
         return replace(_inflated(archive.open(name), source, packed), member=name)
-    except (EOFError, OSError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        raise damaged("zip or Excel" if source.format == "zip" else source.format, error) from error
 
 
 def _inflated(stream: IO[bytes], source: Source, packed: int) -> Source:
@@ -178,9 +177,16 @@ def _chosen_member(names: list[str], wanted: str | int | None) -> str:
     raise CovaryError(f"The zip holds no file {wanted!r}. {suggestion(wanted, tables)}")
 
 
-def damaged(kind: str, error: BaseException) -> CovaryError:
-    cause = str(error).strip().partition("\n")[0].rstrip(".")
-    return CovaryError(
-        f"This {kind} file is truncated, damaged or locked by a password ({cause}). "
-        "Save or download it again."
-    )
+@contextmanager
+def refusing_damage(kind: str, *errors: type[BaseException]) -> Iterator[None]:
+    """`errors` are a library's own. On damaged bytes, libraries also raise those of Python."""
+    try:
+        yield
+    except CovaryError:
+        raise
+    except (*errors, EOFError, LookupError, OSError, RuntimeError, SyntaxError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise CovaryError(
+            f"This {kind} file is truncated, damaged or locked by a password ({cause}). "
+            "Save or download it again."
+        ) from error

@@ -9,18 +9,13 @@ import polars as pl
 from covary._data.files.missing import without_numbers, without_texts
 from covary._data.files.options import ReadOptions
 from covary._data.files.record import Reading
-from covary._data.files.source import Source, Table, damaged
-from covary.errors import CovaryError
+from covary._data.files.source import Source, Table, refusing_damage
 
 
 def read_typed(source: Source, options: ReadOptions) -> tuple[Table, Reading]:
     reading = Reading(source.format)
-    try:
+    with refusing_damage(source.format, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return _adjusted(_with_orders(_opened(source), source, reading), options), reading
-    except CovaryError:
-        raise
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
-        raise damaged(source.format, error) from error
 
 
 def _opened(source: Source) -> Table:
