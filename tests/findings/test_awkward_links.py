@@ -131,3 +131,15 @@ def test_levels_are_quoted_as_they_are_written(rng):
     analysis = cv.analyze({"ward": ward, "x": np.where(is_lost, np.nan, rng.normal(size=N))})
     (finding,) = (one for one in analysis.findings if one.kind == "missingness")
     assert "where ward is Ear and throat or Eyes," in finding.text
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_sums_and_copies_are_found_at_extreme_sizes(rng, unit):
+    a, b, c = rng.normal(size=(3, N))
+    analysis = cv.analyze(
+        {"a": a * unit, "b": b * unit, "sum": (a + b) * unit, "c": c * unit, "copy": c / unit}
+    )
+    named = {one.kind: sorted(one.columns) for one in analysis.findings}
+    assert named == {"identity": ["a", "b", "sum"], "redundant": ["c", "copy"]}
+    assert any(one.text.startswith("sum = a + b") for one in analysis.findings)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.identities import eliminate
 from covary._summaries.cross_product import CrossProduct
 from covary.errors import CovaryError, counted
 
@@ -33,18 +34,14 @@ class Whitening:
                 f"{counted(products.rows, 'row')} for {counted(width, 'column')}. "
                 "Use fewer columns, or another metric."
             )
-        rest, factor, kept = np.nan_to_num(products.correlation()), np.zeros((width, width)), []
-        for column in range(width):
-            own = rest[column:, column] - factor[column:, :column] @ factor[column, :column]
-            if own[0] > _DETERMINED:
-                factor[column:, column] = own / np.sqrt(own[0])
-                kept.append(column)
-        if not kept:
+        elimination = eliminate(products.correlation(), _DETERMINED)
+        kept = np.flatnonzero(elimination.independent)
+        if not len(kept):
             raise CovaryError(
                 "metric='mahalanobis' needs a column that varies, and none does. Use another metric."
             )
-        origin, inverse = products.origin * products.unit, np.linalg.inv(factor[np.ix_(kept, kept)])
-        return cls(np.array(kept), origin[kept], products.sd()[kept], np.tril(inverse), products)
+        origin = products.origin * products.unit
+        return cls(kept, origin[kept], products.sd()[kept], elimination.inverse_root(), products)
 
     def standardised(self, block: Matrix) -> Matrix:
         return (block[self.kept] - self.origin[:, None]) / self.sd[:, None]

@@ -114,11 +114,14 @@ def _fitted(study: Study, members: Columns, values: Matrix) -> Equation | None:
     sds, means = products.sd(), products.mean
     if not (sds > 0).all():
         return None
-    weights = np.linalg.eigh(products.correlation())[1][:, 0] / sds
-    subject = _subject(study, members, weights, sds)
+    direction = np.linalg.eigh(products.correlation())[1][:, 0]
+    subject = _subject(study, members, direction)
     order = sorted(range(len(members)), key=lambda place: (place != subject, study.places(members)[place]))
     columns, values, means, sds = [members[k] for k in order], values[order], means[order], sds[order]
-    slopes = -weights[order[1:]] / weights[subject]
+    with np.errstate(all="ignore"):
+        slopes = -direction[order[1:]] / direction[subject] * (sds[0] / sds[1:])
+    if not (np.isfinite(slopes) & (slopes != 0)).all():  # Such as 1e400, which no float can state.
+        return None
     steps = np.array([_rounding_step(own, sd) for own, sd in zip(values, sds, strict=True)])
     # Whole hours beside a time in minutes are exact, not rounded: a coarse step must be like the subject's.
     steps *= (steps <= sds / 20) | (np.abs(np.append(1, slopes)) * steps <= 3 * steps[0])
@@ -137,7 +140,7 @@ def _fitted(study: Study, members: Columns, values: Matrix) -> Equation | None:
     return None
 
 
-def _subject(study: Study, members: Columns, weights: Vector, sds: Vector) -> int:
+def _subject(study: Study, members: Columns, weights: Vector) -> int:
     """The total, where one column stands against all the others; else the target, or the last column."""
     lone = [place for place, weight in enumerate(weights) if np.count_nonzero(weights * weight > 0) == 1]
     if study.target in members and (len(lone) != 1 or len(members) == 2):

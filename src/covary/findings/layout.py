@@ -64,14 +64,11 @@ def rare_level_findings(study: Study) -> Iterator[Finding]:
     rare: dict[Column, dict[str, float]] = {}
     for column in study.columns:
         seen = study.seen[column.name]
+        if not column.is_category or seen.distinct > 200:
+            continue
         is_rare = (seen.counts < max(_RARE_ROWS, min(seen.n / 1000, 30))) & (seen.counts <= seen.n / 50)
         # Where most levels are thin, that is the column's nature and no level stands out.
-        if (
-            column.is_category
-            and is_rare.any()
-            and seen.counts[is_rare].sum() < seen.n / 10
-            and seen.distinct <= 200
-        ):
+        if is_rare.any() and seen.counts[is_rare].sum() < seen.n / 10:
             labels = study.coding(column).labels()
             places = np.flatnonzero(is_rare)[np.argsort(seen.counts[is_rare], kind="stable")]
             codes = seen.values.astype(int) if column.labelled else np.arange(len(seen.values))
@@ -93,9 +90,10 @@ def rare_level_findings(study: Study) -> Iterator[Finding]:
 
 def duplicate_findings(study: Study) -> Iterator[Finding]:
     """Rows that repeat another, identifiers aside, far more often than their few values would make them."""
-    columns = sorted(study.columns, key=lambda column: _match_chance(study, column))
-    if not columns:
+    most_values = max((len(study.seen[column.name].values) for column in study.columns), default=0)
+    if most_values in (0, study.source.rows):  # Nothing to compare, or a column that tells all rows apart.
         return
+    columns = sorted(study.columns, key=lambda column: _match_chance(study, column))
     rows, every = study.rows, study.described.values()
     compared = [*columns, *(column for column in every if column.kind == column.storage == "text")]
     identifiers = [column for column in every if column.kind == "identifier"]

@@ -65,8 +65,10 @@ def _closeness(study: Study, columns: list[Column]) -> Matrix:
 
 def _entropy(study: Study, column: Column) -> float:
     seen = study.seen[column.name]
+    if len(seen.values) >= 1000 and not column.labelled:
+        return np.inf
     shares = seen.counts / seen.n
-    return float(-shares @ np.log(shares)) if len(shares) < 1000 or column.labelled else np.inf
+    return float(-shares @ np.log(shares))
 
 
 def _finding(study: Study, nearest: dict[str, float]) -> Finding:
