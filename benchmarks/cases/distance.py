@@ -8,10 +8,12 @@ import polars as pl
 from numpy.testing import assert_allclose
 
 import covary as cv
+from benchmarks import inputs
+from benchmarks.grid import is_tiny, on_shapes
 from benchmarks.harness import Race, case
+from benchmarks.inputs import SHAPES, as_numpy
 
 SCIPY_NAMES = {"manhattan": "cityblock", "nominal": "hamming"}
-FRAMES = {"NumPy": np.asarray, "pandas": pd.DataFrame, "Polars": pl.DataFrame}
 
 
 def normal(rows, columns, seed=0):
@@ -26,21 +28,21 @@ def in_single_precision(ours, theirs):
     close(ours, theirs, 1e-5)
 
 
-def matrix_race(metric, *, rows=5000, frame=np.asarray, values=normal, peers=None, **options):
+def matrix_race(metric, *, rows=5000, values=normal, peers=None, **options):
     from scipy.spatial.distance import cdist
     from sklearn.metrics import pairwise_distances
 
     a, b = values(rows, 48), values(rows, 48, 1)
-    data, other, name = frame(a), frame(b), SCIPY_NAMES.get(metric, metric)
+    name = SCIPY_NAMES.get(metric, metric)
     known = dict(options, VI=np.linalg.inv(np.cov(a.T))) if metric == "mahalanobis" else options
     everyone = {
-        "SciPy": lambda: cdist(data, other, name, **known),
+        "SciPy": lambda: cdist(a, b, name, **known),
         "scikit-learn": lambda: pairwise_distances(a, b, name, **known),
         "scikit-learn, threads": lambda: pairwise_distances(a, b, name, n_jobs=-1, **known),
         "numkong": lambda: numkong_matrix(a, b, metric),
     }
     chosen = {name: everyone[name] for name in peers or ["SciPy", "scikit-learn, threads"]}
-    return Race(lambda: cv.distances(data, other, metric=metric, **options).matrix, chosen, close)
+    return Race(lambda: cv.distances(a, b, metric=metric, **options).matrix, chosen, close)
 
 
 def numkong_matrix(a, b, metric):
@@ -61,8 +63,7 @@ def codes(rows, columns, seed=0):
 
 
 SQUARE, SMALLER = "5k × 5k × 48", "2k × 2k × 48"
-for library, frame in FRAMES.items():
-    case(f"distances, Manhattan, {library}", 2, SQUARE)(partial(matrix_race, "manhattan", frame=frame))
+case("distances, Manhattan", 2, SQUARE)(partial(matrix_race, "manhattan"))
 case("distances, Chebyshev", 2, SQUARE)(partial(matrix_race, "chebyshev"))
 case("distances, Minkowski p = 3", 2, SMALLER)(partial(matrix_race, "minkowski", rows=2000, p=3))
 case("distances, Minkowski p = 1.5", 2, SMALLER)(partial(matrix_race, "minkowski", rows=2000, p=1.5))
@@ -94,76 +95,123 @@ def mixed(rows):
     return pd.DataFrame(numbers | labels)
 
 
-def gower_race(rows, frame=pd.DataFrame):
+def gower_race(rows):
     import gower
 
     # The gower package measures ranges rightly only for positive numbers.
     table = mixed(rows).apply(lambda column: column if column.dtype == object else column + 10)
-    data, is_label = frame(table), (table.dtypes == "object").to_numpy()
+    is_label = (table.dtypes == "object").to_numpy()
     peer = partial(gower.gower_matrix, table, cat_features=is_label)
-    return Race(lambda: cv.distances(data).matrix, {"gower": peer}, in_single_precision)
+    return Race(lambda: cv.distances(table).matrix, {"gower": peer}, in_single_precision)
 
 
-case("distances, Gower, pandas", 100, "3k × 3k × 20")(partial(gower_race, 3000))
-case("distances, Gower, Polars", 100, "3k × 3k × 20")(partial(gower_race, 3000, pl.from_pandas))
+case("distances, Gower", 100, "3k × 3k × 20")(partial(gower_race, 3000))
 case("distances, Gower, tiny", 1, "100 × 20")(partial(gower_race, 100))
 
 
-def tiny_matrix(frame):
+def with_rows(rows):
+    """The shapes with fewer rows, since the job is quadratic."""
+    return {
+        shape: (f"{rows // 1000}k × 16 (quadratic)", lambda make=make: make()[:rows].copy())
+        for shape, (_, _, make) in SHAPES.items()
+        if shape not in ("tiny", "tall", "wide")
+    }
+
+
+def matrix_of(table):
+    from scipy.spatial.distance import pdist, squareform
+    from sklearn.metrics import pairwise_distances
+
+    if np.isnan(as_numpy(table)).any():
+        peers = {"scikit-learn": lambda: pairwise_distances(as_numpy(table), metric="nan_euclidean")}
+        return Race(lambda: cv.distances(table, metric="euclidean").matrix, peers, in_single_precision)
+    peers = {"SciPy": lambda: squareform(pdist(as_numpy(table), "cityblock"))}
+    return Race(lambda: cv.distances(table, metric="manhattan").matrix, peers, close)
+
+
+def between_columns(table):
     from scipy.spatial.distance import pdist, squareform
 
-    data = frame(normal(100, 5))
-    peers = {"SciPy": lambda: squareform(pdist(data))}
-    return Race(lambda: cv.distances(data, metric="euclidean").matrix, peers, close)
+    peers = {"SciPy": lambda: squareform(pdist(as_numpy(table).T))}
+    return Race(lambda: cv.distances(table, metric="euclidean", axis="columns").matrix, peers, close)
 
 
-def neighbour_race(
-    rows, columns, *, metric="euclidean", queries=None, frame=np.asarray, peers=("k-d tree",), k=10
-):
+on_shapes("distances", matrix_of, without=["tall"], resized=with_rows(3000))
+case("distances, tiny, NumPy", 1, "100 × 5")(lambda: matrix_of(normal(100, 5)))
+case("distances, of columns", 2, "300k × 16")(lambda: between_columns(normal(300_000, 16)))
+
+
+@case("distances, many levels", 2, "3k × 6 texts (quadratic), Polars")
+def many_levels():
+    from scipy.spatial.distance import pdist, squareform
+
+    def by_scipy():
+        return squareform(pdist(table.select(pl.all().rank("dense")).to_numpy(), "hamming"))
+
+    table = pl.DataFrame(inputs.levels(3000, 6, 500)).cast(pl.String)
+    return Race(lambda: cv.distances(table).matrix, {"SciPy": by_scipy}, close)
+
+
+def neighbours_of(table, *, metric="euclidean", queries=None, peers=("k-d tree",), k=10):
     from scipy.spatial import cKDTree
     from sklearn.neighbors import NearestNeighbors
 
-    points = normal(rows, columns)
-    data, asked = frame(points), None if queries is None else normal(queries, columns, 1)
     # Peers that cannot leave a row out of its own search find one more, and drop it.
-    own, wanted = int(asked is None), points if asked is None else asked
+    own = int(queries is None)
 
     def by_faiss():
         import faiss
 
-        index = faiss.IndexFlatL2(columns)
-        index.add(points.astype(np.float32))
-        return np.sqrt(index.search(wanted.astype(np.float32), k + own)[0][:, own:])
+        # Its shortcut in single precision gives wrong neighbours unless the points are near zero.
+        centre = (points := as_numpy(table))[:1000].mean(axis=0)
+        points = np.subtract(points, centre, out=np.empty(points.shape, np.float32), casting="unsafe")
+        index = faiss.IndexFlatL2(points.shape[1])
+        index.add(points)
+        wanted = points if own else (queries - centre).astype(np.float32)
+        return np.sqrt(index.search(wanted, k + own)[0][:, own:])
 
     def by_tree():
-        p, workers = 1 if metric == "manhattan" else 2, -1 if rows > 1000 else 1
-        return cKDTree(data).query(wanted, k + own, p=p, workers=workers)[0][:, own:]
+        points, workers = as_numpy(table), 1 if is_tiny(table) else -1
+        return cKDTree(points).query(points if own else queries, k + own, workers=workers)[0][:, own:]
 
     def by_scikit_learn():
-        return NearestNeighbors(n_neighbors=k, metric=metric, n_jobs=-1).fit(points).kneighbors(asked)[0]
+        name = "nan_euclidean" if has_gaps else metric
+        search = NearestNeighbors(n_neighbors=k, metric=name, n_jobs=-1)
+        return search.fit(as_numpy(table)).kneighbors(queries)[0]
 
+    has_gaps = np.isnan(as_numpy(table)).any()
     everyone = {"faiss": by_faiss, "k-d tree": by_tree, "scikit-learn": by_scikit_learn}
     return Race(
-        lambda: cv.nearest(data, asked, k=k, metric=metric).distances,
-        {name: everyone[name] for name in peers},
+        lambda: cv.nearest(table, queries, k=k, metric=metric).distances,
+        {name: everyone[name] for name in (["scikit-learn"] if has_gaps else peers)},
         in_single_precision if "faiss" in peers else close,
     )
 
 
-for library, frame in FRAMES.items():
-    case(f"distances, tiny, {library}", 1, "100 × 5")(partial(tiny_matrix, frame))
-case("nearest, tiny", 1, "100 × 5")(partial(neighbour_race, 100, 5))
+def neighbour_race(rows, columns, *, queries=None, **options):
+    return neighbours_of(normal(rows, columns), queries=queries and normal(queries, columns, 1), **options)
+
+
 SCANS, TREES = ("faiss", "scikit-learn"), ("k-d tree", "scikit-learn")
+on_shapes(
+    "nearest",
+    lambda table: neighbours_of(table, peers=["k-d tree"] if is_tiny(table) else SCANS),
+    without=["tall"],
+    resized=with_rows(10_000),
+)
+case("nearest, tiny, NumPy", 1, "100 × 5")(partial(neighbour_race, 100, 5))
+case("nearest, tall", 2, "100 in 10M × 10, Polars")(
+    lambda: neighbours_of(
+        inputs.as_polars(SHAPES["tall"][2]()), queries=inputs.normal(100, 10), peers=["faiss"]
+    )
+)
 case("nearest, Euclidean", 2, "30k × 32, k = 10")(partial(neighbour_race, 30_000, 32, peers=SCANS))
-case("nearest, wide", 2, "10k × 384, k = 10")(partial(neighbour_race, 10_000, 384, peers=SCANS))
+case("nearest, embeddings", 2, "10k × 384, k = 10")(partial(neighbour_race, 10_000, 384, peers=SCANS))
 for name in ("manhattan", "cosine"):
     race = partial(neighbour_race, 10_000, 32, metric=name, peers=["scikit-learn"])
     case(f"nearest, {name}", 2, "10k × 32, k = 10")(race)
 case("nearest, 2 columns", 2, "200k × 2, k = 10")(partial(neighbour_race, 200_000, 2, peers=TREES))
-case("nearest, 3 columns", 2, "200k × 3, k = 10")(partial(neighbour_race, 200_000, 3, peers=TREES))
-case("nearest, 3 columns, Polars", 2, "200k × 3, k = 10")(
-    partial(neighbour_race, 200_000, 3, frame=pl.DataFrame)
-)
+case("nearest, 3 columns", 2, "200k × 3, k = 10")(partial(neighbour_race, 200_000, 3))
 case("nearest, 3 columns, queries", 2, "10k in 500k × 3")(partial(neighbour_race, 500_000, 3, queries=10_000))
 case("nearest, 8 columns", 2, "30k × 8, k = 10")(partial(neighbour_race, 30_000, 8))
 
@@ -211,6 +259,49 @@ def text_matrix():
     texts = sentences(5000)
     peers = {"scikit-learn": lambda: cosine_distances(word_counts(texts))}
     return Race(lambda: cv.distances(texts, metric="cosine").matrix, peers, close)
+
+
+@case("distances, sets", 2, "4k sets of about 20")
+def set_matrix():
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    def by_sparse_product():
+        flags = MultiLabelBinarizer(sparse_output=True).fit_transform(sets)
+        both, sizes = (flags @ flags.T).toarray(), np.diff(flags.indptr)
+        return 1 - both / (sizes[:, None] + sizes - both)
+
+    sets = [set(text.split()) for text in sentences(4000)]
+    return Race(lambda: cv.distances(sets, metric="jaccard").matrix, {"SciPy": by_sparse_product}, close)
+
+
+@case("distances, sparse matrix", 2, "5k × 30k")
+def sparse_matrix():
+    from sklearn.metrics.pairwise import cosine_distances
+
+    counts = word_counts(sentences(5000))
+    peers = {"scikit-learn": lambda: cosine_distances(counts)}
+    return Race(lambda: cv.distances(counts, metric="cosine").matrix, peers, close)
+
+
+def two_vectors(length):
+    from scipy.spatial.distance import cosine
+
+    a, b = normal(2, length)
+    return Race(lambda: cv.similarity(a, b, metric="cosine"), {"SciPy": lambda: 1 - cosine(a, b)}, close)
+
+
+case("similarity, short vectors", 1, "100 values each")(partial(two_vectors, 100))
+case("similarity, long vectors", 2, "1M values each")(partial(two_vectors, 1_000_000))
+
+
+@case("similarity, two sets", 1, "40 items each")
+def two_sets():
+    from scipy.spatial.distance import jaccard
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    a, b = set(range(40)), set(range(20, 60))
+    peers = {"scikit-learn": lambda: 1 - jaccard(*MultiLabelBinarizer().fit_transform([a, b]))}
+    return Race(lambda: cv.similarity(a, b), peers, close, floor=lambda: len(a & b) / len(a | b))
 
 
 @case("similarity, two texts", 1, "40 words each")

@@ -1,18 +1,16 @@
 """The whole report against skrub's, which has no target and samples rows for its associations."""
 
-import functools
 import html
-import os
-import subprocess
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 import covary as cv
-from benchmarks.harness import Race, case
-from benchmarks.inputs import real_table
+from benchmarks.grid import on_shapes
+from benchmarks.harness import Race, case, python
+from benchmarks.inputs import as_polars, many_levels, normal, real_table
 from tests.reference import FOLDER
 
 SKRUB_PROCESS = (
@@ -21,7 +19,7 @@ SKRUB_PROCESS = (
 )
 
 
-def _race(names, ours, peers):
+def _race(names, ours, peers, **settings):
     """Each runner writes a page to the path that it is given. Every page must cover every column."""
     folder = tempfile.TemporaryDirectory()
 
@@ -34,49 +32,57 @@ def _race(names, ours, peers):
             page = html.unescape(path.read_text(encoding="utf-8"))
             assert all(name in page for name in names)
 
-    runs = {name: functools.partial(written, write, name) for name, write in peers.items()}
-    return Race(functools.partial(written, ours, "covary"), runs, agree, cleanup=[folder.cleanup])
+    runs = {name: partial(written, write, name) for name, write in peers.items()}
+    return Race(partial(written, ours, "covary"), runs, agree, cleanup=[folder.cleanup], **settings)
 
 
-def _in_process(table, target):
+def _in_process(table, target="x0", frames=None):
+    """`frames` gives skrub the table, by library. It is quicker on Polars, even after converting."""
     from skrub import TableReport
 
     def skrub(frame, path):
-        TableReport(frame, verbose=0).write_html(path)
+        TableReport(frame(), verbose=0).write_html(path)
 
-    frames = {"skrub (Polars)": table, "skrub (pandas)": table.to_pandas()}
-    peers = {name: functools.partial(skrub, frame) for name, frame in frames.items()}
-    return _race(table.columns, lambda path: cv.analyze(table, target).save(path), peers)
+    frames = frames or {"Polars": partial(as_polars, table)}
+    peers = {f"skrub ({library})": partial(skrub, frame) for library, frame in frames.items()}
+    return _race(frames["Polars"]().columns, lambda path: cv.analyze(table, target).save(path), peers)
 
 
 def _as_processes(*, is_first):
     file = FOLDER / "tables" / "ames.parquet"
-    # An installed package has its bytecode, so an editable one must be allowed to keep its own.
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-
-    def python(*arguments, **settings):
-        subprocess.run(
-            [sys.executable, *arguments], env=environment | settings, check=True, capture_output=True
-        )
 
     def ours(path):
         with tempfile.TemporaryDirectory() as empty:
             cache = {"NUMBA_CACHE_DIR": empty} if is_first else {}
             python("-m", "covary", "analyze", file, "--target", "price", "-o", path, **cache)
 
-    return _race(
-        pl.read_parquet_schema(file), ours, {"skrub": functools.partial(python, "-c", SKRUB_PROCESS, file)}
-    )
+    peers = {"skrub": partial(python, "-c", SKRUB_PROCESS, file)}
+    return _race(pl.read_parquet_schema(file), ours, peers, in_process=False)
 
 
 @case("report", 2, "flights, 336,776 × 28")
 def flights():
-    return _in_process(real_table("flights"), "arr_delay")
+    table = real_table("flights")
+    return _in_process(table, "arr_delay", {"Polars": table.clone, "pandas": table.to_pandas().copy})
 
 
-@case("report, tiny", 1, "100 × 5")
-def tiny():
-    return _in_process(real_table("nmes")[:100, :5], "visits")
+# skrub is slow, so the shapes that differ only in how the numbers are stored are left to other cases.
+on_shapes(
+    "report",
+    _in_process,
+    without=("float32", "integers", "column-major NumPy", "Polars", "pandas", "a Parquet path"),
+    resized={"wide": ("2,000 × 500 (pairs are quadratic)", partial(normal, 2000, 500))},
+)
+case("report, many levels", 2, "300k × 6 texts, Polars")(lambda: _in_process(many_levels(), None))
+
+
+@case("report, a CSV path", 2, "health care use, 4,406 × 19")
+def from_csv():
+    folder = tempfile.TemporaryDirectory()
+    real_table("nmes").write_csv(path := Path(folder.name, "table.csv"))
+    race = _in_process(path, "visits", {"Polars": partial(pl.read_csv, path)})
+    race.cleanup.append(folder.cleanup)
+    return race
 
 
 @case("report, whole process", 2, "house sales, 2,930 × 82")
