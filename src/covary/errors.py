@@ -70,10 +70,14 @@ def check_choice(option: str, value: object, choices: Collection[object]) -> Non
 def check_whole(option: str, value: object, least: int = 0) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise CovaryError(f"{option} must be a whole number, {least} or more, not {value!r}.")
+    if int(value) >= 2**63:
+        raise CovaryError(f"{option} is too large. Give a whole number below 2^63.")
 
 
 def check_between(option: str, value: object, low: float, high: float, *, ends: bool = True) -> None:
     """Require a number from low to high; with ends=False the two ends are refused."""
+    if isinstance(value, int) and value.bit_length() > 1023:
+        raise CovaryError(f"{option} is too large for a float. Give a smaller number.")
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         number = float(value)
         if low < number < high or (ends and number in (low, high)):

@@ -44,3 +44,10 @@ def test_a_mass_of_zeros_does_not_flood(method):
 def test_flags_and_text_are_skipped():
     result = cv.outliers({"x": [1, 2, 4], "flag": [0, 0, 1], "site": list("abc")})
     assert (result.columns, set(result.skipped)) == (["x"], {"flag", "site"})
+
+
+def test_an_option_past_the_range_of_a_float_is_refused():
+    with pytest.raises(cv.CovaryError, match="threshold is too large"):
+        cv.outliers({"x": [1, 2, 4]}, threshold=10**400)
+    with pytest.raises(cv.CovaryError, match="ddof is too large"):
+        cv.covariance({"x": [1, 2, 4]}, ddof=10**400)

@@ -22,8 +22,10 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-def test_sorting_and_ranking_match_numpy(name):
-    values = read_only(COLUMNS[name])
+@pytest.mark.parametrize(("rows", "sorted_before"), [(N + 1, 0), (600, 0), (600, 10**9)])
+def test_sorting_and_ranking_match_numpy(name, rows, sorted_before, monkeypatch):
+    monkeypatch.setattr(sorting, "_rows_sorted", sorted_before)
+    values = read_only(COLUMNS[name][-rows:])
     present = ~np.isnan(values)
     assert_array_equal(sorting.sorted_present(values), np.sort(values[present]))
     _, places, counts = np.unique(values[present], return_inverse=True, return_counts=True)

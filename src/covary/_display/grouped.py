@@ -1,17 +1,21 @@
 """A result for each level of a column."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from covary._data.column import Column
 from covary._display.blocks import Block, Heading, cell_text
 from covary._display.result import Result, Spec, Working, least_exact
-from covary._engine.source import Source
 from covary.errors import CovaryError, listed, suggestion
+
+if TYPE_CHECKING:
+    from covary._data.column import Column
+    from covary._engine.source import Source
 
 R = TypeVar("R", bound=Result)
 

@@ -72,8 +72,9 @@ class MemorySource(Source):
         """Apply `use` to each column's place and all its numbers, in threads."""
         rows = self.whole()
         # Neighbours in a row-major array share cache lines, so a few are copied out together.
-        is_strided = self.rows > _WORTH_THREADS and self.table.gatherer(columns).is_strided
-        together = min(max(len(columns) // (2 * threads.thread_count()), 1), 8) if is_strided else 1
+        is_strided = self.table.gatherer(columns).is_strided
+        few = min(len(columns) // (2 * threads.thread_count()), 8)
+        together = max(few, _BATCH_CELLS // 4 // max(self.rows, 1), 1) if is_strided else 1
 
         def used(span: tuple[int, int]) -> list[T]:
             start, stop = span

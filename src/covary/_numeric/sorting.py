@@ -9,9 +9,9 @@ import numpy as np
 from covary._numeric.arrays import Array, Integers, Vector, read_only
 from covary._numeric.jit import inlined, kernel
 
-WORTH_KERNELS = 1 << 13
-"""Shorter columns are sorted by NumPy, which needs no compiling."""
-_WORTH_TALLYING = 1 << 9
+_FEWEST_ROWS = 1 << 9
+_LONG_COLUMN = 1 << 13
+_WORTH_COMPILING = 1 << 19
 
 _SIGN = np.uint64(2**63)
 _FIBONACCI = np.uint64(0x9E3779B97F4A7C15)
@@ -21,13 +21,15 @@ _SMALL_CELL = 24
 _LONGEST_REPAIR = 64
 _NO_CODES = np.empty(0, np.int32)
 
+_rows_sorted = 0
+
 
 def tally(values: Vector, codes: Integers = _NO_CODES) -> tuple[Vector, Integers] | None:
     """The sorted distinct values and their counts, or None if there are many or the column is short.
 
     `codes`, if given, gets each row's place among them, or −1 for NaN.
     """
-    if len(values) < _WORTH_TALLYING:
+    if len(values) < _FEWEST_ROWS:
         return None
     most = min(len(values) // 8, _MOST_TALLIED)
     slots = np.zeros(4 << most.bit_length(), np.uint16)
@@ -45,6 +47,8 @@ def tally(values: Vector, codes: Integers = _NO_CODES) -> tuple[Vector, Integers
 
 def sorted_present(values: Vector) -> Vector:
     """The values without NaN, rising."""
+    if not _is_for_kernels(len(values)):
+        return np.sort(values)[: np.count_nonzero(values == values)]
     keys = np.empty(len(values), np.uint64)
     keys = keys[: _pack(read_only(values), 0, keys)[0]]
     _sort(keys)
@@ -58,7 +62,7 @@ def dense_ranks(values: Vector, codes: Integers) -> Integers:
         return tallied[1].astype(np.int32)
     counts, distinct = np.empty(len(values), np.int32), -1
     row_bits = max(len(values) - 1, 1).bit_length()
-    if len(values) >= WORTH_KERNELS:
+    if _is_for_kernels(len(values)):
         # Each key carries its row in its low bits, in place of the value's last digits.
         keys = np.empty(len(values), np.uint64)
         present, exact = _pack(values, row_bits, keys)
@@ -71,6 +75,13 @@ def dense_ranks(values: Vector, codes: Integers) -> Integers:
         codes[:] = -1
         distinct = _unpack(values, row_bits, False, keys, codes, counts)
     return counts[:distinct].copy() if 2 * distinct < len(counts) else counts[:distinct]
+
+
+def _is_for_kernels(rows: int) -> bool:
+    """NumPy sorts short columns until there have been many, so that a small job compiles less."""
+    global _rows_sorted
+    _rows_sorted += rows
+    return rows >= (_FEWEST_ROWS if _rows_sorted > _WORTH_COMPILING else _LONG_COLUMN)
 
 
 def _sort(keys: Array) -> None:

@@ -109,8 +109,6 @@ def _in_order(values: Vector, weights: Vector | None) -> tuple[Vector, Vector | 
         return values[order], weights[order], 0.0
     if tallied := sorting.tally(values):
         return tallied[0], tallied[1].astype(np.float64), float(len(values) - tallied[1].sum())
-    if len(values) < sorting.WORTH_KERNELS:
-        return np.sort(values), None, 0.0
     ordered = sorting.sorted_present(values)
     return ordered, None, float(len(values) - len(ordered))
 

@@ -1,6 +1,6 @@
 """Count pairs of coded columns in a source, and describe each table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from covary._encode.codings import Coding
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._engine.weights import Weights
-from covary._numeric import threads
+from covary._numeric import progress, threads
 from covary._numeric.arrays import Array, Integers, Vector
 from covary._summaries.counts import PairCounts
 from covary._summaries.summary import Together
@@ -44,24 +44,28 @@ def table_statistics(
     runs = _runs(dense, rows + _STEPS_A_CELL * cells[dense], _STEPS_A_TASK)
     tasks: list[Task] = [partial(_dense, sizes, first[run], second[run]) for run in runs]
     tasks += [partial(_sparse, sizes, first[pair], second[pair]) for pair in sparse]
-    if isinstance(source, MemorySource):
-        codes, row_weights = _all_codes(codings, source), weights.of(source.whole())
-        parts = threads.in_threads(
-            lambda task: TableStatistics.of(task(codes, row_weights), with_chance),
-            tasks,
-            label="Counting pairs",
-        )
-    else:
-        loads = np.array(
-            [*(cells[run].sum() for run in runs), *np.minimum(cells[sparse], _CELLS_A_PASS // 8)]
-        )
-        read, parts = [*(coding.column for coding in codings), *weights.columns], []
-        for run in _runs(np.arange(len(tasks)), loads, _CELLS_A_PASS):
-            summarise = partial(_counted, codings, weights, [tasks[task] for task in run])
-            # The tables may outweigh a batch's rows, so batches are made long and few.
-            tables = source.fold(summarise, read, label="Counting pairs", width=1).parts
-            parts += [TableStatistics.of(table, with_chance) for table in tables]
-    return TableStatistics.joined(parts, np.append(dense, sparse))
+    places = [*runs, *sparse[:, None]]
+    if not isinstance(source, MemorySource):
+        loads = [*(cells[run].sum() for run in runs), *np.minimum(cells[sparse], _CELLS_A_PASS // 8)]
+        tables = _counted_in_passes(source, codings, weights, tasks, np.array(loads))
+        return TableStatistics.joined((TableStatistics.of(table, with_chance) for table in tables), places)
+    codes, row_weights = _all_codes(codings, source), weights.of(source.whole())
+
+    def describe(task: Task) -> TableStatistics:
+        return TableStatistics.of(task(codes, row_weights), with_chance)
+
+    parts = threads.each(describe, tasks) if len(tasks) > 1 else map(describe, tasks)
+    return TableStatistics.joined(progress.track(parts, "Counting pairs", len(tasks)), places)
+
+
+def _counted_in_passes(
+    source: Source, codings: Sequence[Coding], weights: Weights, tasks: Sequence[Task], loads: Array
+) -> Iterator[PairCounts]:
+    read = [*(coding.column for coding in codings), *weights.columns]
+    for run in _runs(np.arange(len(tasks)), loads, _CELLS_A_PASS):
+        summarise = partial(_counted, codings, weights, [tasks[task] for task in run])
+        # The tables may outweigh a batch's rows, so batches are made long and few.
+        yield from source.fold(summarise, read, label="Counting pairs", width=1).parts
 
 
 def pair_table(source: Source, codings: Sequence[Coding], weights: Weights = UNWEIGHTED) -> PairCounts:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.jit import kernel
 from covary._summaries.counts import PairCounts
 
@@ -53,23 +53,18 @@ class TableStatistics:
         return cls(n, information, chi2, entropy, levels, largest_share, rank_share, chance)
 
     @classmethod
-    def joined(cls, parts: Sequence[TableStatistics], places: Integers) -> TableStatistics:
-        """The parts end to end, with their pairs then moved to the given places."""
-
-        def join(name: str) -> Array:
-            pieces = np.concatenate([getattr(part, name) for part in parts or [_NO_PAIRS]], axis=-1)
-            placed = np.empty_like(pieces)
-            placed[..., places] = pieces
-            return placed
-
-        return cls(*(join(field.name) for field in fields(cls)))
+    def joined(cls, parts: Iterable[TableStatistics], places: Sequence[Integers]) -> TableStatistics:
+        """Each part's pairs at its own places. The parts need not all be held at once."""
+        pairs = sum(map(len, places))
+        whole = cls(*np.empty((3, pairs)), *np.empty((5, 2, pairs)))
+        for part, own in zip(parts, places, strict=True):
+            for name, values in vars(part).items():
+                getattr(whole, name)[..., own] = values
+        return whole
 
     @property
     def df(self) -> Vector:
         return np.maximum(self.levels[0] - 1, 0) * np.maximum(self.levels[1] - 1, 0)
-
-
-_NO_PAIRS = TableStatistics(np.empty(0), np.empty(0), np.empty(0), *np.empty((5, 2, 0)))
 
 
 # Both kernels keep to flat arrays, few loops and `math`: that halves the time that they take to compile.
