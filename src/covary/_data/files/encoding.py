@@ -34,7 +34,7 @@ def _sample(source: Source) -> bytes:
     chunks = (chunk + source.file.readline() for chunk in source.chunks())
     lines = (line for chunk in chunks if not chunk.isascii() for line in chunk.splitlines())
     words = (word[0] for line in lines if not line.isascii() for word in _WORD_BEYOND_ASCII.finditer(line))
-    return b"".join(word + b" " for word in dict.fromkeys(itertools.islice(words, _SAMPLE_WORDS)))
+    return b"".join(word + b"\n" for word in dict.fromkeys(itertools.islice(words, _SAMPLE_WORDS)))
 
 
 def as_utf8(source: Source, encoding: str) -> Source:
