@@ -24,6 +24,8 @@ HOUSES = [
     "Garage.Area",
     "Fireplaces",
 ]
+# These share their one pass with covariance, where ties and a pandas frame's own layout are already timed.
+SAME_PASS = ["ties", "column-major NumPy"]
 SLIMMER = {"wide": ("2,000 × 500, as it needs more rows than columns", lambda: normal(2000, 500))}
 
 
@@ -85,11 +87,20 @@ def components(table):
     from sklearn.decomposition import PCA
 
     rows = complete_rows(table)
-    peers = {
-        f"scikit-learn {solver}": lambda solver=solver: PCA(svd_solver=solver).fit(rows()).explained_variance_
-        for solver in (["auto", "covariance_eigh"] if len(column_names(table)) > 1000 else ["auto"])
-    }
-    return Race(lambda: cv.pca(table, scale=False).variances, peers, agreement(table), blas_floor(table))
+    peers = {"scikit-learn": lambda: (PCA().fit(rows()).explained_variance_, agreement(table))}
+    if len(column_names(table)) > 1000:
+        # This solver is quicker than the default, but squares uncentred columns and so keeps fewer digits.
+        rough = partial(assert_allclose, rtol=1e-7, atol=1e-7)
+        peers["scikit-learn eigh"] = lambda: (
+            PCA(svd_solver="covariance_eigh").fit(rows()).explained_variance_,
+            rough,
+        )
+    return Race(
+        lambda: cv.pca(table, scale=False).variances,
+        peers,
+        lambda ours, theirs: theirs[1](ours, theirs[0]),
+        blas_floor(table),
+    )
 
 
 for door in ("NumPy", "pandas", "Polars"):
@@ -131,10 +142,17 @@ def canonical(table):
         model = CanCorr(*np.split(rows(), [cut], axis=1))
         return model.cancorr, model.corr_test()
 
-    return Race(ours, {"statsmodels": statsmodels}, lambda a, b: agreement(table)(a[0], b[0]))
+    def by_covariance():
+        matrix = np.cov(rows(), rowvar=False)
+        left, right = np.linalg.cholesky(matrix[:cut, :cut]), np.linalg.cholesky(matrix[cut:, cut:])
+        return (np.linalg.svdvals(np.linalg.solve(right, np.linalg.solve(left, matrix[:cut, cut:]).T)),)
+
+    # statsmodels takes several seconds on millions of rows.
+    peers = {"NumPy": by_covariance} if len(rows()) > 1_000_000 else {"statsmodels": statsmodels}
+    return Race(ours, peers, lambda a, b: agreement(table)(a[0], b[0]))
 
 
-on_shapes("canonical", canonical, resized=SLIMMER)
+on_shapes("canonical", canonical, without=SAME_PASS, resized=SLIMMER)
 on_real_tables("canonical", canonical)
 
 
@@ -160,7 +178,7 @@ def partial_correlation(table):
     return Race(ours, {"NumPy": by_covariance}, close)
 
 
-on_shapes("partial correlation", partial_correlation)
+on_shapes("partial correlation", partial_correlation, without=SAME_PASS)
 on_real_tables("partial correlation", partial_correlation)
 
 
@@ -218,7 +236,7 @@ case("conditioning, symmetric", 2, "600 × 600, NumPy")(
 case("conditioning, general", 2, "600 × 600, NumPy")(
     lambda: conditioning(normal(600, 600) - np.arange(600), False)
 )
-on_shapes("conditioning of MᵀM", conditioning, resized=SLIMMER)
+on_shapes("conditioning of MᵀM", conditioning, without=SAME_PASS, resized=SLIMMER)
 
 
 def autocorrelation(table):
@@ -324,7 +342,10 @@ def scoring_probabilities(rows):
 
 
 on_shapes(
-    "score numbers of two columns", scoring_numbers, without=["wide"], adapt=lambda array: array[:, :2].copy()
+    "score numbers of two columns",
+    scoring_numbers,
+    without=["wide", "column-major NumPy"],
+    adapt=lambda array: array[:, :2].copy(),
 )
 for size, rows, target in (("1M rows", 1_000_000, 2), ("tiny", 100, 1)):
     case(f"score classes, {size}", target, f"{rows:,} rows, Polars")(partial(scoring_classes, rows, 5))

@@ -132,7 +132,9 @@ def _slimmer(columns):
 
 
 on_shapes("regress least squares", _least_squares, resized=_slimmer(1000))
-on_shapes("regress logistic", _logistic, resized=_slimmer(200), adapt=_with_flag)
+on_shapes(
+    "regress logistic", _logistic, without=["column-major NumPy"], resized=_slimmer(200), adapt=_with_flag
+)
 
 
 @case("regress least squares", 2.5, "1M × 50, Polars")
@@ -336,7 +338,7 @@ def _prediction(table):
 case("predict", 2, "1M × 50, pandas")(
     lambda: _prediction(as_pandas(np.asfortranarray(normal(1_000_000, 50))))
 )
-on_shapes("predict", _prediction)
+on_shapes("predict", _prediction, without=["ties"])
 
 
 def _after_a_fit(ours, theirs):

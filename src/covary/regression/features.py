@@ -33,7 +33,8 @@ def default_features(source: Source, target: str, *, besides: Iterable[str | Non
 def usable_features(source: Source, besides: Iterable[str | None]) -> Choice:
     """All but identifiers, constants, free text and categories of many thin levels."""
     choice = choose(source, constants=False, besides=besides, least=0, roughly=True)
-    return choice.without([column.name for column in choice.columns if _is_thin(source, column)], THIN)
+    thin = [column.name for column in choice.columns if column.levels and _is_thin(source, column)]
+    return choice.without(thin, THIN) if thin else choice
 
 
 def without_costly(

@@ -187,7 +187,7 @@ class Quadratic:
         if not 0 < len(active) <= _MOST_SOLVED:
             return
         values, block = unknowns[active], self.block(active)
-        np.fill_diagonal(block, block.diagonal() * (1 + _JITTER) + l2[active])
+        np.fill_diagonal(block, block.diagonal() + np.maximum(l2[active], _JITTER * block.diagonal()))
         downhill = self.matrix[active] @ state if self.is_wide else state[active]
         _, step, failed = dposv(
             block.T, downhill - l1[active] * np.sign(values) - l2[active] * values, overwrite_a=1
