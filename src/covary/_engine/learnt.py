@@ -1,12 +1,43 @@
 """Check that a new table's columns are like those that a model or a transform was learnt on."""
 
+from collections.abc import Iterable, Sequence
+from functools import partial
+
 from covary._data.column import GAP, Column, Columns
-from covary._data.table import Batch
+from covary._data.table import Batch, Table
+from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric.arrays import Flags
-from covary.errors import CovaryError
+from covary.errors import CovaryError, counted, listed
 
 _HOLDS = {"text": "text", "datetime": "dates", "unsupported": "lists or bytes"}
+
+
+def learnt_layout(source: Source, names: Sequence[str], target: str | None = None) -> Source:
+    """An array's columns go by position, so name them as in the table that was learnt from."""
+    if not isinstance(source, MemorySource) or source.library != "numpy" or source.names == list(names):
+        return source
+    table = source.table
+    given = [name for name in names if name != target] if len(table.names) < len(names) else names
+    if len(given) != len(table.names):
+        raise CovaryError(
+            f"The array has {counted(len(table.names), 'column')}, and this needs {len(names):,}: "
+            f"{listed(names)}. Pass them all, in that order."
+        )
+    if list(given) == table.names:
+        return source
+    stores = {new: partial(table.store, old) for new, old in zip(given, table.names, strict=True)}
+    return MemorySource(Table(stores, table.rows, table.library, table.native))
+
+
+def require(source: Source, names: Iterable[str], what: str) -> None:
+    """Refuse a table that lacks a column that the `what` was learnt with."""
+    present = set(source.names)
+    if missing := list(dict.fromkeys(name for name in names if name not in present)):
+        raise CovaryError(
+            f"The table lacks {listed(missing)}, which the {what} needs. It has {listed(source.names)}. "
+            "Add or rename the missing columns."
+        )
 
 
 def check_types(source: Source, columns: Columns, what: str) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +19,6 @@ from covary._engine.source import Source
 from covary._numeric import progress, threads
 from covary._numeric.arrays import Array, Flags, Matrix, Vector
 from covary._numeric.memory import check_fits
-from covary.errors import CovaryError, counted, listed
 
 _ROW_CELLS = 1 << 17
 _FEWEST_ROWS = 128
@@ -122,7 +121,7 @@ def _each_batch(table: Table, transformation: Transformation, work: Callable[[Ba
 
 def _batch_rows(table: Table, transformation: Transformation) -> int:
     width = max(len(transformation.columns), len(transformation.outputs), 1)
-    if transformation.reads == "rows":
+    if transformation.reads == "rows":  # No work goes by column, so even a wide batch can fit in the cache.
         return max(_ROW_CELLS // width, _FEWEST_ROWS)
     if transformation.reads == "columns" or table.rows * width < _SLAB_CELLS:
         return batch_rows(width)
@@ -130,33 +129,6 @@ def _batch_rows(table: Table, transformation: Transformation) -> int:
     most = max(_SLAB_CELLS // width, 1) if table.gatherer(transformation.columns).is_strided else _RUN_CELLS
     parts = threads.thread_count() if table.rows > _SHARED_ROWS else 1
     return math.ceil(table.rows / (parts * math.ceil(table.rows / most / parts)))
-
-
-def learnt_layout(source: Source, names: Sequence[str], target: str | None = None) -> Source:
-    """An array's columns go by position, so name them as in the table that was learnt from."""
-    if not isinstance(source, MemorySource) or source.library != "numpy" or source.names == list(names):
-        return source
-    table = source.table
-    given = [name for name in names if name != target] if len(table.names) < len(names) else names
-    if len(given) != len(table.names):
-        raise CovaryError(
-            f"The array has {counted(len(table.names), 'column')}, and this needs {len(names):,}: "
-            f"{listed(names)}. Pass them all, in that order."
-        )
-    if list(given) == table.names:
-        return source
-    stores = {new: partial(table.store, old) for new, old in zip(given, table.names, strict=True)}
-    return MemorySource(Table(stores, table.rows, table.library, table.native))
-
-
-def require(source: Source, names: Iterable[str], what: str) -> None:
-    """Refuse a table that lacks a column that the `what` was learnt with."""
-    present = set(source.names)
-    if missing := list(dict.fromkeys(name for name in names if name not in present)):
-        raise CovaryError(
-            f"The table lacks {listed(missing)}, which the {what} needs. It has {listed(source.names)}. "
-            "Add or rename the missing columns."
-        )
 
 
 def keeping(names: Sequence[str]) -> Transformation:

@@ -14,9 +14,9 @@ from covary._data.table import Batch
 from covary._display.blocks import Block, Formula, Grid, Heading, fixed, number, percent, shortened
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Result, Spec, Working
-from covary._engine.learnt import check_types, refuse_unseen
+from covary._engine.learnt import check_types, learnt_layout, refuse_unseen, require
 from covary._engine.opening import Data, open_source
-from covary._engine.transforming import Output, Transformation, learnt_layout, require, transform
+from covary._engine.transforming import Output, Transformation, transform
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.association.complete_products import Centres
 from covary.errors import CovaryError, check_choice, counted, listed, public

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from covary._data.kinds import Kinds
 from covary._encode.scales import METHODS
 from covary._engine.choosing import Names, checked_names
+from covary._engine.learnt import learnt_layout
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.transforming import learnt_layout, transform
+from covary._engine.transforming import transform
 from covary.errors import CovaryError, check_choice, public, suggestion
 from covary.recipes import automatic, replay
 from covary.recipes.automatic import Bounds
@@ -18,6 +20,7 @@ from covary.recipes.discretization import learn_discretization
 from covary.recipes.normalization import learn_normalization, scaling_lesson
 from covary.recipes.recipe import Recipe
 from covary.recipes.steps import Bins, Lesson, Step
+from covary.selection.pruning import select
 
 StepName: TypeAlias = str | tuple[str, Mapping[str, Any]] | Mapping[str, Mapping[str, Any]]
 
@@ -85,21 +88,8 @@ def _log_target(source: Source, target: str | None, *, exclude: Sequence[str] = 
     return scaling_lesson([column], {target: chosen}, {})
 
 
-def _select(
-    source: Source,
-    target: str | None,
-    *,
-    max_correlation: float | None = 0.9,
-    min_variance: float | None = None,
-    max_vif: float | None = None,
-    k: int | None = None,
-    columns: Names | None = None,
-    exclude: Names | None = None,
-) -> Lesson:
-    from covary.selection.pruning import select
-
-    limits = {"max_correlation": max_correlation, "min_variance": min_variance, "max_vif": max_vif, "k": k}
-    found = select(source, target=target, columns=columns, exclude=exclude, **limits)  # type: ignore[arg-type]
+def _select(source: Source, target: str | None, **options: Any) -> Lesson:
+    found = select(source, target=target, **options)
     steps = [Step((name,), "drop", reason) for name, reason in found.dropped.items()]
     steps += [Step((name,), "keep", "selected") for name in found.kept]
     return Lesson(steps, {}, found.skipped, found.notes, found.exactness)
@@ -127,7 +117,8 @@ def _parsed(step: Any) -> tuple[Callable[..., Lesson], dict[str, Any]]:
             )
     check_choice("step", name, (*_LEARNERS, "auto", *METHODS))
     learn, fixed = (_LEARNERS[name], {}) if name in _LEARNERS else (learn_normalization, {"method": name})
-    known = [option for option in learn.__kwdefaults__ or () if option not in fixed]
+    offered = inspect.unwrap(select if learn is _select else learn).__kwdefaults__
+    known = [option for option in offered if option not in (*fixed, "target", "kinds")]
     for option in options:
         if option not in known:
             raise CovaryError(f"The step {name!r} has no option {option!r}. {suggestion(option, known)}")

@@ -12,9 +12,10 @@ from covary._data.column import Column
 from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result, Spec, Working
 from covary._engine.choosing import Names, checked_names
+from covary._engine.learnt import learnt_layout, require
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.transforming import learnt_layout, require, transform
+from covary._engine.transforming import transform
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, counted, listed, public, unknown_column, warn
 from covary.recipes import pictures, replay, storing, undoing, working

@@ -11,9 +11,9 @@ from covary._data.column import UNSEEN, Column, names_of
 from covary._data.table import Batch
 from covary._encode.design import Design, Rows
 from covary._encode.design_sums import add_weighted
-from covary._engine.learnt import check_types, refuse_unseen
+from covary._engine.learnt import check_types, learnt_layout, refuse_unseen, require
 from covary._engine.source import Source
-from covary._engine.transforming import Output, Transformation, learnt_layout, require
+from covary._engine.transforming import Output, Transformation
 from covary._numeric.arrays import Flags, Integers, Matrix, Vector
 from covary._numeric.inference import critical_value
 from covary.errors import CovaryError, check_between, check_choice

@@ -16,8 +16,9 @@ from covary._display import charts
 from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result, Spec
 from covary._engine.choosing import Names, checked_names, choose
+from covary._engine.learnt import learnt_layout, require
 from covary._engine.opening import Data, open_source
-from covary._engine.transforming import keeping, learnt_layout, require, transform
+from covary._engine.transforming import keeping, transform
 from covary._numeric.arrays import Matrix
 from covary.errors import CovaryError, check_between, check_whole, counted, listed, public
 from covary.selection import flatness, overlap
