@@ -155,3 +155,14 @@ def test_a_late_byte_that_is_not_utf8_is_refused_by_line(read):
 
 def test_one_long_line_of_utf8_is_not_cut_within_a_character(read):
     assert read('[{"a": "' + "東" * 200_000 + '"}]')[0] == {"a": ["東" * 200_000]}
+
+
+@pytest.mark.parametrize("late", ['"a, b"', "c"])
+def test_stray_quotes_early_do_not_hide_a_quoted_cell_late(read, late):
+    rows = '1,5" pipe\n' * 30_000
+    assert read(f"n,item\n{rows}2,{late}\n{rows}")[0]["item"][29_999:30_001] == ['5" pipe', late.strip('"')]
+
+
+@pytest.mark.parametrize(("line_end", "options"), [("\n", {}), ("\r", {}), ("\n", {"last_line": 4})])
+def test_an_empty_line_in_one_column_is_a_gap_on_every_path(read, line_end, options):
+    assert read(line_end.join(["x", "1", "", "3", "", ""]), **options)[0] == {"x": [1, None, 3]}

@@ -25,7 +25,8 @@ _START_SIZE = 100_000
 _TEXT = r'[^",;|\t\r\n]'
 _ESCAPED = re.compile(rf'\\"{_TEXT}')
 # Polars would misread old Mac line ends, and a quote within a cell or after a space.
-_IRREGULAR = re.compile(rf'\r(?!\n)|"(?<={_TEXT}"){_TEXT}')
+_OLD_LINE_END = re.compile(r"\r(?!\n)")
+_STRAY_QUOTE = re.compile(rf'"(?<={_TEXT}"){_TEXT}')
 
 
 def read_delimited(source: Source, options: ReadOptions, reading: Reading) -> tuple[Table, Reading]:
@@ -49,10 +50,19 @@ def read_delimited(source: Source, options: ReadOptions, reading: Reading) -> tu
     if not header.body:
         schema = {LINE: pl.UInt32, **{key(place): pl.String for place in range(len(header.names))}}
         return build_table(Rows(pl.DataFrame(schema=schema)), header, options, reading)
-    is_regular = not (separator == SPACES or _IRREGULAR.search(start) or header.end or options.last_line)
-    parsed = regular_rows(source, separator, header, options) if is_regular else None
+    has_strays = bool(_STRAY_QUOTE.search(start))
+    is_irregular = separator == SPACES or _OLD_LINE_END.search(start) or header.end or options.last_line
+    if is_irregular or (has_strays and (splitter.backslashes or _has_quoted_cell(source, separator))):
+        parsed = None
+    else:
+        parsed = regular_rows(source, separator, header, options, quote=None if has_strays else '"')
     rows, decimal = parsed or (mended_rows(source, splitter, header, options), None)
     return build_table(rows, header, options, replace(reading, decimal=decimal))
+
+
+def _has_quoted_cell(source: Source, separator: str) -> bool:
+    opening = re.compile(rb'"(?<![^\s%s]")' % re.escape(separator).encode())
+    return any(map(opening.search, source.whole_line_chunks()))
 
 
 def _first_lines(lines: Iterator[str]) -> Iterator[str]:

@@ -31,7 +31,7 @@ def _sample(source: Source) -> bytes:
     start = source.rewound().read(2 * CHUNK)
     if b"\0" in start and start.count(b"\0") > len(start) / 100:
         return start  # Characters of several bytes each cannot be cut into words.
-    chunks = (chunk + source.file.readline() for chunk in source.chunks())
+    chunks = source.whole_line_chunks()
     lines = (line for chunk in chunks if not chunk.isascii() for line in chunk.splitlines())
     words = (word[0] for line in lines if not line.isascii() for word in _WORD_BEYOND_ASCII.finditer(line))
     return b"".join(word + b"\n" for word in dict.fromkeys(itertools.islice(words, _SAMPLE_WORDS)))

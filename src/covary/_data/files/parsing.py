@@ -19,7 +19,7 @@ from covary.errors import CovaryError
 
 
 def regular_rows(
-    source: Source, separator: str, header: Header, options: ReadOptions
+    source: Source, separator: str, header: Header, options: ReadOptions, *, quote: str | None
 ) -> tuple[Rows, str | None] | None:
     """The rows and the decimal mark of any parsed floats, or None if the file needs mending."""
     first = header.body[0]
@@ -30,6 +30,7 @@ def regular_rows(
                 source.content(),
                 has_header=False,
                 separator=separator,
+                quote_char=quote,
                 skip_lines=first.line - 1,
                 schema={**texts, **types},
                 decimal_comma=decimal == ",",

@@ -28,7 +28,7 @@ class Splitter:
 
     def __init__(self, separator: str, *, backslashes: bool = False) -> None:
         """`backslashes` is for files that write a quote within a cell as Spark and MySQL do."""
-        self.separator, self._backslashes = separator, backslashes
+        self.separator, self.backslashes = separator, backslashes
         between, bare = r"[ \t]+", r"[^ \t]*+"
         if separator != SPACES:
             between, bare = re.escape(separator), f"[^{re.escape(separator)}]*+"
@@ -51,7 +51,7 @@ class Splitter:
 
     def records(self, lines: Iterator[str]) -> Iterator[tuple[int, str]]:
         """Each record with its first line's number. A quoted cell may run over several lines."""
-        if self._backslashes:
+        if self.backslashes:
             lines = (line.replace('\\"', '""') for line in lines)
         waiting: deque[str] = deque()
         number = 1

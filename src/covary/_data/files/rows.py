@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from covary._data.files.cells import Row
+from covary._data.files.header import Header
 from covary._data.files.record import MOST_LINES, LeftOut, Reading
 
 Tests = dict[str, Callable[[], pl.Expr]]
@@ -50,11 +51,9 @@ class Rows:
         return self.where(pl.col(LINE) < line)
 
 
-def swept(
-    rows: Rows, header: Row | None, reading: Reading, *, has_comments: bool
-) -> tuple[Rows, Iterator[Row]]:
+def swept(rows: Rows, header: Header, reading: Reading) -> tuple[Rows, Iterator[Row]]:
     """The rows that are not empty, comments or copies of the header, and the last of them, from the end."""
-    columns, tests = list(rows.schema), _tests(rows.schema, header, has_comments=has_comments)
+    columns, tests = list(rows.schema), _tests(rows.schema, header)
     counts = dict.fromkeys(tests, 0)
     lines: dict[str, list[int]] = {reason: [] for reason in tests}
     tail = pl.DataFrame()
@@ -67,7 +66,7 @@ def swept(
                 batch = batch.filter(~pl.col(LINE).is_in(found.implode()))
         tail = (pl.concat([tail, batch.tail(_TAIL_ROWS)]) if tail.width else batch).tail(_TAIL_ROWS)
     last = (row_of(tail.row(place)) for place in reversed(range(len(tail))))
-    if len(columns) == 1:  # An empty line is a gap.
+    if len(header.names) == 1:  # An empty line is a gap.
         return rows.before(tail[LINE][-1] + 1 if len(tail) else 0), last
     reading.left_out.extend(LeftOut(why, counts[why], lines[why]) for why in tests if counts[why])
     if isinstance(rows.table, pl.DataFrame):
@@ -82,13 +81,13 @@ def row_of(values: Sequence[Any]) -> Row:
     return Row(values[0], ["" if value is None else str(value) for value in values[1:]])
 
 
-def _tests(schema: dict[str, pl.DataType], header: Row | None, *, has_comments: bool) -> dict[str, Tests]:
+def _tests(schema: dict[str, pl.DataType], header: Header) -> dict[str, Tests]:
     tests: dict[str, Tests] = {"empty": {name: partial(_is_blank, name, schema[name]) for name in schema}}
-    named = [place for place in (header.filled if header else []) if key(place) in schema]
-    if header and len(named) > 1 and all(schema[key(place)] == pl.String for place in named):
-        tests["the header again"] = {key(p): partial(_is_name, key(p), header.cell(p)) for p in named}
+    names = {key(p): header.row.cell(p) for p in header.row.filled if key(p) in schema} if header.row else {}
+    if len(names) > 1 and all(schema[name] == pl.String for name in names):
+        tests["the header again"] = {name: partial(_is_name, name, names[name]) for name in names}
     first, last = key(0), key(len(schema) - 1)
-    if has_comments and schema[first] == pl.String:
+    if header.has_comments and schema[first] == pl.String:
         tests["comments"] = {last: tests["empty"][last], first: partial(_is_comment, first)}
     return tests
 

@@ -53,6 +53,9 @@ class Source:
         file = self.rewound()
         return iter(lambda: file.read(CHUNK), b"")
 
+    def whole_line_chunks(self) -> Iterator[bytes]:
+        return (chunk + self.file.readline() for chunk in self.chunks())
+
     def last_chunk(self) -> bytes:
         self.file.seek(max(self.size() - CHUNK, 0))
         return self.file.read()
@@ -180,11 +183,12 @@ def _chosen_member(names: list[str], wanted: str | int | None) -> str:
 @contextmanager
 def refusing_damage(kind: str, *errors: type[BaseException]) -> Iterator[None]:
     """`errors` are a library's own. On damaged bytes, libraries also raise those of Python."""
+    errors += (EOFError, LookupError, OSError, RuntimeError, SyntaxError, ValueError)
     try:
         yield
     except CovaryError:
         raise
-    except (*errors, EOFError, LookupError, OSError, RuntimeError, SyntaxError, ValueError) as error:
+    except errors as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise CovaryError(
             f"This {kind} file is truncated, damaged or locked by a password ({cause}). "

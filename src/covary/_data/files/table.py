@@ -68,7 +68,7 @@ def _trimmed(rows: Rows, header: Header, options: ReadOptions, reading: Reading)
         rows = rows.before(end)
     if header.end:
         reading.doubts.append(f"Left out another table, from line {end} on. To read it, set header={end}.")
-    rows, tail = swept(rows, header.row, reading, has_comments=header.has_comments)
+    rows, tail = swept(rows, header, reading)
     body = [
         row for row in header.body if not row.is_blank() and not (header.row and _is_copy(row, header.row))
     ]
