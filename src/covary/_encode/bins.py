@@ -112,25 +112,21 @@ def _even_starts(cumulative: Vector, first: int, stop: int, bins: int) -> Intege
 def bin_codes(values: Vector, cuts: Vector, out: Integers | None = None) -> Integers:
     """How many cuts lie at or below each value, as int32; GAP for a gap."""
     codes = np.empty(len(values), dtype=np.int32) if out is None else out
-    _search(read_only(values), read_only(cuts), codes)
+    stride = 1 << max((len(cuts) - 1) // _COUNTED_CUTS, 0).bit_length()
+    padded = np.empty((len(cuts) // stride + 5) * stride)
+    padded[: len(cuts)], padded[len(cuts) :] = cuts, np.nan  # No value reaches NaN.
+    _search(read_only(values), padded, len(cuts), stride, codes)
     return codes
 
 
 @kernel
-def _search(values: Vector, cuts: Vector, codes: Integers) -> None:
+def _search(values: Vector, padded: Vector, cuts: int, stride: int, codes: Integers) -> None:
     """Count among a few spread cuts, then halve. Steps take a stretch, so that no row waits on a branch."""
-    stride = 1
-    while len(cuts) > _COUNTED_CUTS * stride:
-        stride *= 2
-    # No value reaches NaN.
-    padded = np.empty((len(cuts) // stride + 5) * stride)
-    for place in range(len(padded)):
-        padded[place] = cuts[place] if place < len(cuts) else np.nan
     for start in range(0, len(values), 1024):
         stretch, found = values[start : start + 1024], codes[start : start + 1024]
         for row in range(len(found)):
             found[row] = 0
-        for at in range(stride - 1, len(cuts), 5 * stride):
+        for at in range(stride - 1, cuts, 5 * stride):
             a, b, c = padded[at], padded[at + stride], padded[at + 2 * stride]
             d, e = padded[at + 3 * stride], padded[at + 4 * stride]
             for row in range(len(found)):

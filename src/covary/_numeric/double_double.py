@@ -48,11 +48,16 @@ def _plus_product(high: float, low: float, a: float, b: float) -> tuple[float, f
     return total, low + (error + _fused(a, b, -product))
 
 
-@kernel
 def add_products(values: Matrix, codes: Integers, high: Matrix, low: Matrix) -> None:
     """Fill the lower triangle of a Gram's table. The first row of `values` holds the roots of the weights."""
+    _add_products(values, codes, np.empty(_LANES), np.empty(_LANES), np.empty(len(values)), high, low)
+
+
+@kernel
+def _add_products(
+    values: Matrix, codes: Integers, highs: Vector, lows: Vector, own: Vector, high: Matrix, low: Matrix
+) -> None:
     terms, rows = values.shape
-    highs, lows = np.empty(_LANES), np.empty(_LANES)
     for i in range(terms):
         for j in range(i + 1):
             for lane in range(_LANES):
@@ -63,7 +68,6 @@ def add_products(values: Matrix, codes: Integers, high: Matrix, low: Matrix) -> 
                     highs[lane], lows[lane] = _plus_product(highs[lane], lows[lane], a[lane], b[lane])
             for lane in range(min(_LANES, rows)):
                 high[i, j], low[i, j] = _plus_product(high[i, j], low[i, j] + lows[lane], highs[lane], 1.0)
-    own = np.empty(terms)
     for row in range(rows):
         for j in range(terms):
             own[j] = values[j, row]

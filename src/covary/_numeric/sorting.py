@@ -47,7 +47,7 @@ def tally(values: Vector, codes: Integers = _NO_CODES) -> tuple[Vector, Integers
 
 def sorted_present(values: Vector) -> Vector:
     """The values without NaN, rising."""
-    if not _is_for_kernels(len(values)):
+    if not is_for_kernels(len(values)):
         return np.sort(values)[: np.count_nonzero(values == values)]
     keys = np.empty(len(values), np.uint64)
     keys = keys[: _pack(read_only(values), 0, keys)[0]]
@@ -58,11 +58,12 @@ def sorted_present(values: Vector) -> Vector:
 
 def dense_ranks(values: Vector, codes: Integers) -> Integers:
     """Write each row's place among the sorted distinct values, or −1 for NaN; return their counts."""
-    if tallied := tally(values, codes):
+    by_kernels = is_for_kernels(len(values))
+    if by_kernels and (tallied := tally(values, codes)):
         return tallied[1].astype(np.int32)
     counts, distinct = np.empty(len(values), np.int32), -1
     row_bits = max(len(values) - 1, 1).bit_length()
-    if _is_for_kernels(len(values)):
+    if by_kernels:
         # Each key carries its row in its low bits, in place of the value's last digits.
         keys = np.empty(len(values), np.uint64)
         present, exact = _pack(values, row_bits, keys)
@@ -77,7 +78,7 @@ def dense_ranks(values: Vector, codes: Integers) -> Integers:
     return counts[:distinct].copy() if 2 * distinct < len(counts) else counts[:distinct]
 
 
-def _is_for_kernels(rows: int) -> bool:
+def is_for_kernels(rows: int) -> bool:
     """NumPy sorts short columns until there have been many, so that a small job compiles less."""
     global _rows_sorted
     _rows_sorted += rows

@@ -43,7 +43,7 @@ class Gram:
             products[target, target] = response @ np.divide(response, own, out=0 * own, where=own > 0)
         if len(codes):
             last = own * values[-1] if response is None else response
-            _add_levels(values, read_only(own), last, codes, table)
+            _add_levels(values, read_only(own), last, codes, np.empty(len(values) + 1), table)
         return cls(table)
 
     def merge(self, other: Gram) -> Gram:
@@ -88,8 +88,9 @@ def _empty_table(values: int, sizes: Sequence[int]) -> Matrix:
 
 
 @kernel
-def _add_levels(values: Matrix, weights: Vector, last: Vector, codes: Integers, table: Matrix) -> None:
-    terms = np.empty(len(values) + 1)
+def _add_levels(
+    values: Matrix, weights: Vector, last: Vector, codes: Integers, terms: Vector, table: Matrix
+) -> None:
     for row in range(len(weights)):
         terms[0] = weight = weights[row]
         for term in range(len(values) - 1):

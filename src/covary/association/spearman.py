@@ -67,7 +67,7 @@ def _of_pairs(ranks: RankTable, first: Integers, second: Integers, weights: Vect
     return over_pairs(fill, first, second, 2, 2 * ranks.codes.shape[1])
 
 
-@summing_kernel
+@inlined
 def _centre_ranks(table: Array) -> tuple[float, float]:
     """Turn counts by code + 1 into doubled, centred mid-ranks. Returns n and their sum of squares."""
     table[0] = 0
