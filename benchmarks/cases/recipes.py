@@ -174,6 +174,7 @@ PEERS = {
         "pandas": partial(_cut, cut=pd.cut),
     },
 }
+FAR_BEHIND = ("SciPy", "pandas")  # On large tables.
 FORMS = {"Polars": as_polars, "pandas": as_pandas}
 
 
@@ -208,7 +209,8 @@ def copied(array):
 def headline(job, door):
     """Each peer gets the data in its own form."""
     array = positive(1_000_000, 20)
-    peers = {name: partial(way, FORMS.get(name, np.asarray)(array)) for name, way in PEERS[job].items()}
+    ways = {name: way for name, way in PEERS[job].items() if name not in FAR_BEHIND}
+    peers = {name: partial(way, FORMS.get(name, np.asarray)(array)) for name, way in ways.items()}
     is_light = job.split()[-1] in ("zscore", "minmax", "log", "unit", "share")
     return Race(
         ours(job, DOORS[door](array)), peers, agreement(job), partial(copied, array) if is_light else None
@@ -235,7 +237,7 @@ def shaped(job, data):
             "pandas",
         )  # These are far behind Polars on its own table.
     else:
-        left_out = ("SciPy", "pandas")
+        left_out = FAR_BEHIND
     ways = {name: way for name, way in PEERS[job].items() if name not in left_out}
     return Race(ours(job, data), rivals(ways, data), agreement(job))
 
@@ -358,12 +360,12 @@ def all_but(*shapes):
 # The doors are timed above for the sorting jobs. With heavy ties, the peers give other equal-frequency bins.
 LEFT_OUT = {
     "normalize zscore": ["tiny"],
-    "normalize robust": ["tiny", "NumPy", "pandas"],
+    "normalize robust": ["tiny", "column-major NumPy", "pandas", "Polars"],
     "normalize auto": all_but("wide", "Polars"),
     "normalize percentile": ["tiny", *DOORS],
     "normalize rows zscore": all_but("wide", "float32", "Polars"),
     "discretize frequency": ["tiny", "ties", *DOORS],
-    "discretize width": ["tiny", "NumPy", "pandas"],
+    "discretize width": ["tiny", "column-major NumPy", "pandas", "Polars"],
 }
 
 for job in PEERS:

@@ -282,3 +282,12 @@ def test_a_result_too_large_for_a_float_is_refused(options):
     values = np.array([[1e-20, 2e-20, 3e-20, 4e-20, 5e-20, 1e300]])
     with pytest.raises(cv.CovaryError, match="for a float"):
         cv.normalize(values if "axis" in options else values.T, **options)
+
+
+@pytest.mark.parametrize("method", ["zscore", "minmax"])
+def test_very_long_columns_give_one_answer_on_any_threads(method, monkeypatch):
+    table = pl.DataFrame(gappy(1_100_000, 2), nan_to_null=True)
+    result = cv.normalize(table, method)
+    assert_allclose(result[:, 1], naive(method, table[:, 1].to_numpy()), atol=1e-12)
+    monkeypatch.setenv("COVARY_THREADS", "1")
+    assert result.equals(cv.normalize(table, method, recipe=True).apply(table))

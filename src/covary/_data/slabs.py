@@ -8,6 +8,8 @@ from covary._data.column import Columns
 from covary._data.table import Batch, Table
 from covary._numeric.arrays import Matrix, read_only
 
+SLAB_CELLS = 1 << 20
+"""The longest slab to ask for. One that is not of floats is converted whole."""
 _WORTH_SLABS = 1 << 14
 _LONG_RUN = 2048
 

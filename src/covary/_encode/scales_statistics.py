@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeVar
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 
 from covary._data.column import Column, Columns
+from covary._data.slabs import SLAB_CELLS
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
+from covary._numeric import threads
 from covary._numeric.arrays import Flags, Vector
 from covary._numeric.selecting import quantiles
 from covary._summaries.distribution import Distribution
@@ -37,8 +39,24 @@ def each_in_order(source: Source, columns: Columns, use: Callable[[Column, Distr
 
 
 def _folded(summary: type[S], source: Source, columns: Columns) -> S:
-    # Slabs are read where they lie, so a batch need not fit in a cache.
-    return source.fold(partial(summary.of, columns), columns, width=1 + len(columns) // 64)
+    """Slabs are read where they lie, so a batch need not fit in a cache."""
+    if (
+        not isinstance(source, MemorySource)
+        or source.rows * len(columns) <= SLAB_CELLS
+        or source.table.gatherer(columns).is_strided
+    ):
+        return source.fold(partial(summary.of, columns), columns, width=1 + len(columns) // 64)
+    # Threads take turns at the GIL between slabs, so each gets a few columns in long runs.
+    batches = [source.table.batch(*span) for span in threads.spans(source.rows, SLAB_CELLS)]
+
+    def of_few(span: tuple[int, int]) -> list[Vector]:
+        parts: list[Any] = [summary.of(columns[slice(*span)], batch) for batch in batches]
+        return [*vars(reduce(lambda total, part: total.merge(part), parts)).values()]
+
+    found = threads.in_threads(
+        of_few, threads.spans(len(columns), max(SLAB_CELLS // source.rows, 1)), label="Reading"
+    )
+    return summary(*np.concatenate(found, axis=1))
 
 
 def ranges(source: Source, columns: Columns) -> Ranges:

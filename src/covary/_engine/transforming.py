@@ -12,7 +12,7 @@ import numpy as np
 
 from covary._data.column import GAP, Columns
 from covary._data.outputs import CODED, NewColumns, Output, rebuilt
-from covary._data.slabs import is_row_major
+from covary._data.slabs import SLAB_CELLS, is_row_major
 from covary._data.table import Batch, Table
 from covary._engine.memory import MemorySource, batch_rows
 from covary._engine.source import Source
@@ -22,8 +22,6 @@ from covary._numeric.memory import check_fits
 
 _ROW_CELLS = 1 << 17
 _FEWEST_ROWS = 128
-_SLAB_CELLS = 1 << 20
-_RUN_CELLS = 1 << 18
 _SHARED_ROWS = 1 << 14
 
 
@@ -123,10 +121,10 @@ def _batch_rows(table: Table, transformation: Transformation) -> int:
     width = max(len(transformation.columns), len(transformation.outputs), 1)
     if transformation.reads == "rows":  # No work goes by column, so even a wide batch can fit in the cache.
         return max(_ROW_CELLS // width, _FEWEST_ROWS)
-    if transformation.reads == "columns" or table.rows * width < _SLAB_CELLS:
+    if transformation.reads == "columns" or table.rows * width < SLAB_CELLS:
         return batch_rows(width)
-    # The system zeroes fresh memory 2 MB at a time, and a run that long finds it still in the cache.
-    most = max(_SLAB_CELLS // width, 1) if table.gatherer(transformation.columns).is_strided else _RUN_CELLS
+    # The system zeroes fresh memory 2 MB at a time, and a longer run finds it still in the cache.
+    most = max(SLAB_CELLS // width, 1) if table.gatherer(transformation.columns).is_strided else SLAB_CELLS
     parts = threads.thread_count() if table.rows > _SHARED_ROWS else 1
     return math.ceil(table.rows / (parts * math.ceil(table.rows / most / parts)))
 
