@@ -24,8 +24,8 @@ HOUSES = [
     "Garage.Area",
     "Fireplaces",
 ]
-# These share their one pass with covariance, where ties and a pandas frame's own layout are already timed.
-SAME_PASS = ["ties", "column-major NumPy"]
+# Covariance times these for the one pass that all share. The real tables come through Polars.
+SAME_PASS = ["ties", "integers", "column-major NumPy", "Polars"]
 SLIMMER = {"wide": ("2,000 × 500, as it needs more rows than columns", lambda: normal(2000, 500))}
 
 
@@ -64,9 +64,6 @@ def covariance(table):
 
 
 case("covariance", 2, "1M × 100, NumPy")(lambda: covariance(normal(1_000_000, 100)))
-case("covariance, 5% gaps", 15, "200k × 100, pandas")(
-    lambda: covariance(as_pandas(normal(200_000, 100, 0.05)))
-)
 on_shapes("covariance", covariance)
 on_real_tables("covariance", covariance)
 
@@ -142,17 +139,10 @@ def canonical(table):
         model = CanCorr(*np.split(rows(), [cut], axis=1))
         return model.cancorr, model.corr_test()
 
-    def by_covariance():
-        matrix = np.cov(rows(), rowvar=False)
-        left, right = np.linalg.cholesky(matrix[:cut, :cut]), np.linalg.cholesky(matrix[cut:, cut:])
-        return (np.linalg.svdvals(np.linalg.solve(right, np.linalg.solve(left, matrix[:cut, cut:]).T)),)
-
-    # statsmodels takes several seconds on millions of rows.
-    peers = {"NumPy": by_covariance} if len(rows()) > 1_000_000 else {"statsmodels": statsmodels}
-    return Race(ours, peers, lambda a, b: agreement(table)(a[0], b[0]))
+    return Race(ours, {"statsmodels": statsmodels}, lambda a, b: agreement(table)(a[0], b[0]))
 
 
-on_shapes("canonical", canonical, without=SAME_PASS, resized=SLIMMER)
+on_shapes("canonical", canonical, without=[*SAME_PASS, "tall"], resized=SLIMMER)
 on_real_tables("canonical", canonical)
 
 
@@ -267,7 +257,7 @@ def seasonal(array):
     return array[:, :1] + wave[:, None].astype(array.dtype)
 
 
-on_shapes("autocorrelate one column", autocorrelation, without=["wide", "column-major NumPy"], adapt=seasonal)
+on_shapes("autocorrelate one column", autocorrelation, without=["wide", *SAME_PASS], adapt=seasonal)
 
 
 @case("autocorrelate by time, flights", 2, "336,776 rows in 8,756 hours, Polars")
@@ -344,7 +334,7 @@ def scoring_probabilities(rows):
 on_shapes(
     "score numbers of two columns",
     scoring_numbers,
-    without=["wide", "column-major NumPy"],
+    without=["wide", "column-major NumPy", "Polars"],
     adapt=lambda array: array[:, :2].copy(),
 )
 for size, rows, target in (("1M rows", 1_000_000, 2), ("tiny", 100, 1)):

@@ -133,7 +133,11 @@ def _slimmer(columns):
 
 on_shapes("regress least squares", _least_squares, resized=_slimmer(1000))
 on_shapes(
-    "regress logistic", _logistic, without=["column-major NumPy"], resized=_slimmer(200), adapt=_with_flag
+    "regress logistic",
+    _logistic,
+    without=["column-major NumPy", "Polars"],
+    resized=_slimmer(200),
+    adapt=_with_flag,
 )
 
 

@@ -88,6 +88,18 @@ def test_predictions_keep_their_digits_far_from_zero_in_any_layout(layout, width
     assert_allclose(cv.regress(array, f"x{width}").predict(LAYOUTS[layout](array)), target, atol=1e-9)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_predictions_are_the_same_on_any_number_of_threads(layout, monkeypatch):
+    array = np.random.default_rng(0).normal(size=(100_003, 12)) * 1000
+    model, table = cv.regress(array[:100], "x11"), LAYOUTS[layout](array)
+    found = []
+    for threads in "137":
+        monkeypatch.setenv("COVARY_THREADS", threads)
+        found.append(model.predict(table))
+    assert_allclose(found[0], model.estimate[0] + np.asarray(table)[:, :-1] @ model.estimate[1:], atol=1e-9)
+    assert_array_equal(found[1:], [found[0]] * 2)
+
+
 @pytest.mark.parametrize("layout", ["row-major", "column-major", "Polars"])
 def test_a_gap_predicts_nothing_and_an_infinity_is_refused(layout):
     array = TABLE[["team", "count", "poisson"]].to_numpy()

@@ -4,16 +4,24 @@ import numpy as np
 
 from covary._data.column import Columns
 from covary._data.table import Batch
-from covary._numeric.arrays import Vector
+from covary._numeric.arrays import Matrix, Vector
 from covary._numeric.jit import summing_kernel
+
+
+def in_place(batch: Batch, columns: Columns) -> Matrix | None:
+    """Columns × rows without a copy, if they are the floats of one array that runs along either."""
+    view = batch.view(columns)
+    is_ready = view is not None and view.dtype == np.float64 and min(view.strides) == view.itemsize
+    return view if is_ready else None
 
 
 def add_weighted(
     batch: Batch, columns: Columns, unit: Vector, origin: Vector, weights: Vector, out: Vector
 ) -> None:
     """Add Σ weight · (value ÷ unit − origin) to each row's `out`. A gap gives NaN."""
-    values = batch.view(columns)
-    if values is None or values.dtype != np.float64 or min(values.strides) != values.itemsize:
+    if not batch.rows:
+        return
+    if (values := in_place(batch, columns)) is None:
         values = batch.block(columns)
     across, down = (stride // values.itemsize for stride in values.strides)
     extent = across * (len(columns) - 1) + down * (batch.rows - 1) + 1

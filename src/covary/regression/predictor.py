@@ -10,7 +10,7 @@ import numpy as np
 from covary._data.column import UNSEEN, Column, names_of
 from covary._data.table import Batch
 from covary._encode.design import Design, Rows
-from covary._encode.design_sums import add_weighted
+from covary._encode.design_sums import add_weighted, in_place
 from covary._engine.learnt import check_types, learnt_layout, refuse_unseen, require
 from covary._engine.source import Source
 from covary._engine.transforming import Output, Transformation
@@ -76,7 +76,13 @@ class Predictor:
         names = names if interval else names[:1]
         critical = critical_value(confidence, self.df) if interval else 0.0
         fill = partial(self._fill, critical, interval, unseen == "raise")
-        return Transformation(self.columns, fill, [Output(name) for name in names], [*kept, *names])
+        # With nothing copied, a batch need not fit in the cache, and long ones cost less to hand out.
+        is_direct = self._is_plain and not interval and source.in_memory
+        is_direct = is_direct and in_place(source.head(), self.design.plain) is not None
+        outputs = [Output(name) for name in names]
+        return Transformation(
+            self.columns, fill, outputs, [*kept, *names], "slabs" if is_direct else "columns"
+        )
 
     def _check_interval(self, interval: str | None) -> None:
         check_choice("interval", interval, (None, "confidence", "prediction"))
