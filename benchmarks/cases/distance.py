@@ -76,9 +76,9 @@ case("distances, Euclidean, inexact peer", 1, SQUARE)(
 case("distances, cosine", 2, SQUARE)(
     partial(matrix_race, "cosine", peers=["SciPy", "scikit-learn", "numkong"])
 )
-case("distances, correlation", 2, SQUARE)(partial(matrix_race, "correlation"))
-case("distances, Mahalanobis", 2, "1k × 1k × 48")(partial(matrix_race, "mahalanobis", rows=1000))
-case("distances, nominal", 2, SQUARE)(partial(matrix_race, "nominal", values=codes))
+case("distances, correlation", 2, SMALLER)(partial(matrix_race, "correlation", rows=2000))
+case("distances, Mahalanobis", 2, "500 × 500 × 48")(partial(matrix_race, "mahalanobis", rows=500))
+case("distances, nominal", 2, SMALLER)(partial(matrix_race, "nominal", rows=2000, values=codes))
 
 
 @case("distances, Jaccard of flags", 2, SQUARE)
@@ -193,11 +193,12 @@ def neighbour_race(rows, columns, *, queries=None, **options):
 
 
 SCANS, TREES = ("faiss", "scikit-learn"), ("k-d tree", "scikit-learn")
+# On each of these shapes scikit-learn is behind faiss, which alone is raced.
 on_shapes(
     "nearest",
-    lambda table: neighbours_of(table, peers=["k-d tree"] if is_tiny(table) else SCANS),
+    lambda table: neighbours_of(table, peers=["k-d tree" if is_tiny(table) else "faiss"]),
     without=["tall"],
-    resized=with_rows(10_000),
+    resized=with_rows(10_000) | {"30% gaps": with_rows(3000)["30% gaps"]},
 )
 case("nearest, tiny, NumPy", 1, "100 × 5")(partial(neighbour_race, 100, 5))
 case("nearest, tall", 2, "100 in 10M × 10, Polars")(
@@ -208,8 +209,8 @@ case("nearest, tall", 2, "100 in 10M × 10, Polars")(
 case("nearest, Euclidean", 2, "30k × 32, k = 10")(partial(neighbour_race, 30_000, 32, peers=SCANS))
 case("nearest, embeddings", 2, "10k × 384, k = 10")(partial(neighbour_race, 10_000, 384, peers=SCANS))
 for name in ("manhattan", "cosine"):
-    race = partial(neighbour_race, 10_000, 32, metric=name, peers=["scikit-learn"])
-    case(f"nearest, {name}", 2, "10k × 32, k = 10")(race)
+    race = partial(neighbour_race, 5000, 32, metric=name, peers=["scikit-learn"])
+    case(f"nearest, {name}", 2, "5k × 32, k = 10")(race)
 case("nearest, 2 columns", 2, "200k × 2, k = 10")(partial(neighbour_race, 200_000, 2, peers=TREES))
 case("nearest, 3 columns", 2, "200k × 3, k = 10")(partial(neighbour_race, 200_000, 3))
 case("nearest, 3 columns, queries", 2, "10k in 500k × 3")(partial(neighbour_race, 500_000, 3, queries=10_000))
@@ -243,11 +244,11 @@ def word_counts(texts):
     return CountVectorizer().fit_transform(texts)
 
 
-@case("nearest, texts", 2, "10k texts, k = 10")
+@case("nearest, texts", 2, "5k texts, k = 10")
 def nearest_texts():
     from sklearn.neighbors import NearestNeighbors
 
-    texts, search = sentences(10_000), NearestNeighbors(n_neighbors=10, metric="cosine", n_jobs=-1)
+    texts, search = sentences(5000), NearestNeighbors(n_neighbors=10, metric="cosine", n_jobs=-1)
     peers = {"scikit-learn": lambda: search.fit(word_counts(texts)).kneighbors()[0]}
     return Race(lambda: cv.nearest(texts, k=10, metric="cosine").distances, peers, close)
 
