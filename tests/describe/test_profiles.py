@@ -155,3 +155,13 @@ def test_the_commonest_levels_match_a_plain_count(levels):
     words = [f"é{code}" if code % 2 else f"Z{code}" for code in codes]
     expected = sorted(Counter(words).items(), key=lambda item: (-item[1], item[0]))[:12]
     assert cv.profile(pl.DataFrame({"word": words}))["word"].top == expected
+
+
+def test_an_order_counts_from_one_in_its_statistics_and_groups(tmp_path):
+    pl.DataFrame({"size": list("MSMLL"), "x": [1, 2, 3, 4, 6]}).write_parquet(tmp_path / "t.parquet")
+    kinds = {"size": list("SML")}
+    for table in (tmp_path / "t.parquet", cv.scan(tmp_path / "t.parquet")):
+        size = cv.profile(table, kinds=kinds)["size"]
+        assert (size.mean, size.min, size.top) == (2.2, 1, [("M", 2), ("L", 2), ("S", 1)])
+        groups = cv.profile(table, kinds=kinds, by="size").groups
+        assert {level: group["x"].mean for level, group in groups.items()} == {"S": 2, "M": 2, "L": 5}

@@ -50,6 +50,11 @@ class Column:
         return np.fromiter(map(self.places.get, labels, repeat(UNSEEN)), np.intp)
 
     @property
+    def first_number(self) -> int:
+        """What a labelled column's first level counts as."""
+        return int(self.kind == "ordinal")
+
+    @property
     def is_category(self) -> bool:
         return self.kind in ("binary", "nominal", "ordinal")
 

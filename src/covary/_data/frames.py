@@ -16,7 +16,8 @@ from covary.errors import CovaryError, listed
 
 def library_of(data: Any) -> str:
     """The package that defines a value's class or one of its bases, found without importing it."""
-    return _library_of_class(type(data))
+    kind: Any = type(data)
+    return _library_of_class(kind)
 
 
 @lru_cache(maxsize=64)

@@ -135,7 +135,7 @@ class Batch:
         """Floats with NaN for gaps. This may be the caller's own memory: never write to it."""
         if column.labelled:
             codes = self.codes(column)
-            return np.where(codes < 0, np.nan, codes + float(column.kind == "ordinal"))
+            return np.where(codes < 0, np.nan, codes + float(column.first_number))
         values = np.ascontiguousarray(self.table.store(column.name).numbers(self.start, self.stop))
         self._refuse_infinity(column, values)
         return values

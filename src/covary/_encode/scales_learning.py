@@ -14,7 +14,7 @@ from covary._data.column import Columns
 from covary._data.table import Batch
 from covary._encode.scales import UNCHANGED, Learnt, Log, Method, Ranks
 from covary._encode.scales_linear import LINEAR_METHODS, learn_lines
-from covary._encode.scales_statistics import each_in_order, ranges
+from covary._encode.scales_statistics import ranges
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
@@ -32,7 +32,7 @@ def learn(source: Source, columns: Columns, method: Method, ddof: int = 1) -> li
         doubtful = list(compress(columns, ranges(source, columns).low <= 0))
         shifted = dict(zip(doubtful, _shifted_logs(source, doubtful), strict=True)) if doubtful else {}
         return [shifted.get(column, _PLAIN_LOG) for column in columns]
-    return each_in_order(source, columns, lambda _, seen: _ranks(seen, method == "normal"))
+    return source.each_distribution(columns, lambda _, seen: _ranks(seen, method == "normal"))
 
 
 def _ranks(seen: Distribution, normal: bool) -> Learnt:

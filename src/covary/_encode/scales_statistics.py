@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -20,22 +19,8 @@ from covary._summaries.distribution import Distribution
 from covary._summaries.spreads import Ranges, Spreads
 
 _SHARES = (0.25, 0.5, 0.75)
-T = TypeVar("T")
 A = TypeVar("A", Ranges, Spreads, "Quartiles")
 S = TypeVar("S", Ranges, Spreads)
-
-
-def each_in_order(source: Source, columns: Columns, use: Callable[[Column, Distribution], T]) -> list[T]:
-    """`each_distribution` of the numbers that batches give: an ordinal counts from 1, its codes from 0."""
-
-    def used(column: Column, seen: Distribution) -> T:
-        if column.labelled and column.kind == "ordinal":
-            seen = replace(
-                seen, values=seen.values + 1, moments=replace(seen.moments, origin=seen.moments.origin + 1)
-            )
-        return use(column, seen)
-
-    return source.each_distribution(columns, used) if columns else []
 
 
 def _folded(summary: type[S], source: Source, columns: Columns) -> S:
@@ -72,7 +57,7 @@ def spreads(source: Source, columns: Columns) -> Spreads:
     if is_sound.all():
         return found
     sums, doubtful = np.array([*vars(found).values()]), np.flatnonzero(~is_sound).tolist()
-    sums.T[doubtful] = each_in_order(source, [columns[place] for place in doubtful], _sums)
+    sums.T[doubtful] = source.each_distribution([columns[place] for place in doubtful], _sums)
     return Spreads(*sums)
 
 
@@ -106,7 +91,7 @@ def shapes(source: Source, columns: Columns) -> tuple[Ranges, Spreads, Quartiles
     def listed(column: Column, seen: Distribution) -> tuple[float, ...]:
         return seen.low, seen.high, *_sums(column, seen), seen.n, *seen.quantiles(_SHARES), seen.rank_error
 
-    rows = np.array(each_in_order(source, columns, listed)).T
+    rows = np.array(source.each_distribution(columns, listed)).T
     return Ranges(*rows[:2]), Spreads(*rows[2:7]), Quartiles(*rows[7:])
 
 

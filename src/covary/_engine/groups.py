@@ -104,7 +104,7 @@ class _Group(ChunkedSource):
 
 def groups_of(source: ChunkedSource, by: Column) -> dict[Level, _Group]:
     (seen,) = source.distributions([by])
-    places = seen.values.astype(np.intp).tolist()
+    places = (seen.values.astype(np.intp) - by.first_number).tolist()
     levels = [by.levels[place] for place in places] if by.labelled else seen.values.tolist()
     sizes = dict(zip(levels, seen.counts.tolist(), strict=True)) | {None: seen.missing}
     surveys = {level: Survey(int(sizes[level])) for level in (*by.levels, None) if sizes.get(level)}

@@ -76,7 +76,7 @@ def _select(values: Vector, start: int, stop: int, place: int) -> float:
             value = values[row]
             values[row], values[split] = values[split], value
             split += np.uint64((value < pivot) | (ties_go_first & (value == pivot)))
-        middle = np.int64(split)
+        middle = int(np.int64(split))
         if place < middle and ties_go_first:
             break
         # Nothing is below a pivot that is the least value, so the next round sets its equals aside.

@@ -24,7 +24,7 @@ _THIS_AND_NEXT = np.array([[0.0], [1.0]])
 @dataclass(frozen=True, eq=False)
 class Distribution:
     values: Vector
-    """Rising. For a labelled column they are its codes, which index its levels."""
+    """Rising, and as `Batch.numbers` gives them: a labelled column's count from its `first_number`."""
     counts: Vector
     missing: float
     distinct: float
@@ -47,7 +47,7 @@ class Distribution:
         if not column.labelled:
             return cls.of(batch.numbers(column), weights)
         tally = np.bincount(batch.codes(column) + 1, weights, len(column.levels) + 1)
-        return cls._of_tally(tally[1:].astype(np.float64), float(tally[0]))
+        return cls._of_tally(column, tally[1:].astype(np.float64), float(tally[0]))
 
     @classmethod
     def of_levels(
@@ -55,12 +55,12 @@ class Distribution:
     ) -> Distribution:
         """Of a labelled column, from the counts of its levels in any order."""
         tally = np.bincount(column.places_of(levels) - UNSEEN, counts, len(column.levels) - UNSEEN)
-        return cls._of_tally(tally[-UNSEEN:].astype(np.float64), float(missing))
+        return cls._of_tally(column, tally[-UNSEEN:].astype(np.float64), float(missing))
 
     @classmethod
-    def _of_tally(cls, tally: Vector, missing: float) -> Distribution:
+    def _of_tally(cls, column: Column, tally: Vector, missing: float) -> Distribution:
         (places,) = tally.nonzero()
-        values, counts = places.astype(np.float64), tally[places]
+        values, counts = places + float(column.first_number), tally[places]
         return cls(values, counts, missing, len(values), True, Moments.of(values, counts, 1.0))
 
     @property

@@ -117,7 +117,7 @@ class PairProducts:
             part = np.multiply(left[rows], right[rows] if len(right) > 1 else right, out=r[rows])
             np.divide(self.products[rows], part, out=part).clip(-1, 1, out=part)
 
-        threads.in_threads(fill, threads.spans(len(r), _CACHED_CELLS // r.shape[1] + 1))
+        threads.in_threads(fill, threads.spans(len(r), _CACHED_CELLS * len(r) // r.size + 1))
         return r
 
 

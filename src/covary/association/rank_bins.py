@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from covary._data.column import Column, Columns
+from covary._data.column import Columns
 from covary._encode.bins import bin_codes, frequency_cuts, frequency_starts
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
@@ -18,13 +17,13 @@ BINS = 4095
 _MOST_COMMON = 256
 
 
-def _narrow_bins(column: Column, seen: Distribution, bins: int) -> tuple[Vector, Flags]:
+def _narrow_bins(seen: Distribution, bins: int) -> tuple[Vector, Flags]:
     """The cuts, and which bins may hold more than one value."""
     mixed = np.zeros(bins, bool)
     if not seen.rank_error:
         starts = frequency_starts(seen, bins)
         mixed[: len(starts) + 1] = np.diff([0, *starts, len(seen.values)]) > 1
-        return seen.values[starts] + (column.kind == "ordinal"), mixed
+        return seen.values[starts], mixed
     # A sketch has lost the values next to a very common one, so that value is fenced off by itself.
     common = seen.values[seen.counts > seen.n / _MOST_COMMON]
     fences = np.append(common, np.nextafter(common, np.inf))
@@ -41,7 +40,9 @@ class RankBins:
 
     @classmethod
     def of(cls, source: Source, columns: Columns, bins: int = BINS) -> RankBins:
-        cuts, mixed = zip(*source.each_distribution(columns, partial(_narrow_bins, bins=bins)), strict=True)
+        cuts, mixed = zip(
+            *source.each_distribution(columns, lambda _, seen: _narrow_bins(seen, bins)), strict=True
+        )
         return cls(cuts, np.array(mixed))
 
     def coded(self, block: Matrix) -> Matrix:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -154,14 +154,7 @@ def column_profile(column: Column, seen: Distribution, are_counts: bool = True, 
     if column.kind == "identifier":
         values |= {"min": seen.low, "max": seen.high}
     elif column.has_numbers:
-        positions = (
-            replace(
-                seen, values=seen.values + 1, moments=replace(seen.moments, origin=seen.moments.origin + 1)
-            )
-            if column.kind == "ordinal"
-            else seen
-        )
-        values |= _statistics(column, positions, are_counts)
+        values |= _statistics(column, seen, are_counts)
     if column.labelled or (column.kind in ("binary", "discrete", "constant") and not seen.rank_error):
         order = _commonest_places(seen.counts)
         top_counts = zip(seen.values[order].tolist(), seen.counts[order].tolist(), strict=True)
@@ -184,7 +177,7 @@ def _commonest_places(counts: Vector) -> Integers:
 
 def _level(column: Column, value: float) -> Level:
     if column.labelled:
-        return column.levels[int(value)]
+        return column.levels[int(value) - column.first_number]
     if column.storage == "datetime":
         return shown_value(column, value)
     return bool(value) if column.storage == "boolean" else whole_if_possible(value)

@@ -53,7 +53,7 @@ def _shown(column: Column | None, value: float) -> object:
     if np.isnan(value):
         return "gap"
     if column is not None and column.labelled:
-        return str(column.levels[int(value) - (column.kind == "ordinal")])
+        return str(column.levels[int(value) - column.first_number])
     return value if column is None else shown_value(column, value)
 
 

@@ -71,7 +71,11 @@ def rare_level_findings(study: Study) -> Iterator[Finding]:
         if is_rare.any() and seen.counts[is_rare].sum() < seen.n / 10:
             labels = study.coding(column).labels()
             places = np.flatnonzero(is_rare)[np.argsort(seen.counts[is_rare], kind="stable")]
-            codes = seen.values.astype(int) if column.labelled else np.arange(len(seen.values))
+            codes = (
+                seen.values.astype(int) - column.first_number
+                if column.labelled
+                else np.arange(len(seen.values))
+            )
             rare[column] = {f"{column.name} = {labels[codes[k]]}": seen.counts[k].item() for k in places}
     if rare:
         columns = sorted(rare, key=lambda column: (column is not study.target, -study.with_target(column)))

@@ -138,13 +138,14 @@ class Study:
         return column.kind == "nominal" and self.seen[column.name].n < _ROWS_A_LEVEL * len(column.levels)
 
     def mean(self, column: Column) -> float:
-        """Of the column's numbers, among which an ordinal's levels count from 1."""
-        return self.seen[column.name].moments.mean + (column.kind == "ordinal")
+        return self.seen[column.name].moments.mean
 
     def commonest(self, column: Column, most: int) -> Integers:
         """The codes of a category's levels, from the commonest down."""
         seen = self.seen[column.name]
-        return seen.values[np.argsort(-seen.counts, kind="stable")[:most]].astype(np.intp)
+        return (
+            seen.values[np.argsort(-seen.counts, kind="stable")[:most]].astype(np.intp) - column.first_number
+        )
 
     def binned(self, column: Column, bins: int) -> Coding:
         """A category's levels, or bins of equal frequency."""

@@ -13,7 +13,6 @@ from covary._data.column import Column, Columns
 from covary._data.table import Batch
 from covary._encode.bins import bin_codes, frequency_cuts
 from covary._encode.codings import Coding
-from covary._encode.scales_statistics import each_in_order
 from covary._engine.source import Source
 from covary._summaries.summary import Together, Total
 from covary.association.contingency import table_statistics
@@ -54,7 +53,7 @@ def _counted(columns: Columns, all_bins: Sequence[Bins], batch: Batch) -> Togeth
 def _information(source: Source, codings: Sequence[Coding], target: Column) -> list[dict[str, float]]:
     """Fine bins include the cuts, so they can only tell more. The target gets `information`'s bins."""
     columns, count = [coding.column for coding in codings], len(codings)
-    finer = each_in_order(source, columns, lambda _, seen: frequency_cuts(seen, _FINE_BINS))
+    finer = source.each_distribution(columns, lambda _, seen: frequency_cuts(seen, _FINE_BINS))
     fine = [
         Coding(c.column, np.union1d(np.asarray(c.cuts), cuts)) for c, cuts in zip(codings, finer, strict=True)
     ]

@@ -16,7 +16,7 @@ from covary._data.frames import column_store
 from covary._data.kinds import Kinds
 from covary._data.table import Batch
 from covary._encode.bins import even_cuts, frequency_cuts, lowered_to
-from covary._encode.scales_statistics import each_in_order, ranges
+from covary._encode.scales_statistics import ranges
 from covary._engine.choosing import Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -116,7 +116,7 @@ def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: An
     given, names = _by_column(source, bins, choice.columns), _by_column(source, labels, choice.columns)
     wanted = {column.name: _checked(column, given[column.name]) for column in choice.columns}
     by_count = [c for c in choice.columns if strategy == "frequency" and isinstance(wanted[c.name], int)]
-    found = each_in_order(source, by_count, partial(_by_frequency, wanted))
+    found = source.each_distribution(by_count, partial(_by_frequency, wanted))
     steps = {step.column: step for step, _ in found}
     if rest := [column for column in choice.columns if column.name not in steps]:
         steps |= zip(names_of(rest), _by_range(source, rest, wanted), strict=True)

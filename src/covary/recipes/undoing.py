@@ -95,7 +95,7 @@ def _undo(columns: Columns, steps: Sequence[Step], restored: Columns, batch: Bat
 
 def _as_level(column: Column, positions: Vector) -> Vector:
     """The nearest level: its place if it is text, and otherwise its value."""
-    places = np.clip(np.rint(positions) - (column.kind == "ordinal"), 0, len(column.levels) - 1)
+    places = np.clip(np.rint(positions) - column.first_number, 0, len(column.levels) - 1)
     if (values := _level_values(column)) is None:
         return places
     return np.append(values, np.nan)[np.nan_to_num(places, nan=-1).astype(np.intp)]
