@@ -51,3 +51,11 @@ def test_an_option_past_the_range_of_a_float_is_refused():
         cv.outliers({"x": [1, 2, 4]}, threshold=10**400)
     with pytest.raises(cv.CovaryError, match="ddof is too large"):
         cv.covariance({"x": [1, 2, 4]}, ddof=10**400)
+
+
+@pytest.mark.parametrize("method", ["iqr", "sd", "mad"])
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_limits_follow_a_change_of_units(method, unit):
+    x = np.array([3, 4, 5, 6, 9, 40, np.nan])
+    plain, scaled = (cv.outliers({"x": values}, method=method) for values in (x, x * unit))
+    assert_allclose(scaled.bounds / unit, plain.bounds)

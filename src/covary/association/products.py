@@ -17,6 +17,7 @@ from covary.association.pairwise import PairValues, gap_notes, with_against
 from covary.errors import CovaryError, listed
 
 UNWEIGHTED = Weights()
+_NARROW = 32
 
 
 def pair_products(
@@ -33,7 +34,9 @@ def pair_products(
         batch_products, used, units_of(used), against is not None, missing == "complete", weights
     )
     with np.errstate(over="ignore", invalid="ignore"):
-        summary = source.fold(summarise, (*used, *weights.columns), label="Multiplying columns")
+        # A few columns are so little work that a batch of the usual length would mostly be overhead.
+        width = (len(used) + 1) // 2 if len(used) <= _NARROW else len(used)
+        summary = source.fold(summarise, (*used, *weights.columns), label="Multiplying columns", width=width)
     products = PairProducts.of_complete(summary) if isinstance(summary, CrossProduct) else summary
     check_squares(products.left.squares, columns)
     if against:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covary._data.kinds import unit_for
+from covary._data.column import Column
+from covary._encode.scales_statistics import spreads
+from covary._engine.opening import open_source
 from covary._numeric.arrays import Vector
 from covary._numeric.selecting import quantiles
-from covary._summaries.moments import Moments
 
 THRESHOLDS = {"iqr": 1.5, "sd": 3.0, "mad": 3.5}
 _MAD_TO_SD = 1.482602218505602
@@ -43,18 +44,17 @@ def _plain_fences(values: Vector, method: str, threshold: float, center: str) ->
     if method == "iqr":
         n, (q1, q3) = quantiles(values, [0.25, 0.75])
         return Fences(n, q1 - threshold * (q3 - q1), q3 + threshold * (q3 - q1))
-    present = values[values == values]
-    moments = _moments(present) if method == "sd" or center == "mean" else Moments()
-    middle = moments.mean if center == "mean" else _median(present)
+    n, mean, sd = _mean_and_sd(values)
+    middle = mean if center == "mean" else _median(values)
     with np.errstate(over="ignore"):
-        spread = moments.sd() if method == "sd" else _MAD_TO_SD * _median(np.abs(present - middle))
-    return Fences(len(present), middle - threshold * spread, middle + threshold * spread)
+        spread = sd if method == "sd" else _MAD_TO_SD * _median(np.abs(values - middle))
+    return Fences(n, middle - threshold * spread, middle + threshold * spread)
 
 
 def _median(values: Vector) -> float:
     return quantiles(values, [0.5])[1][0]
 
 
-def _moments(present: Vector) -> Moments:
-    unit = unit_for(max(-present.min(initial=0), present.max(initial=0)))
-    return Moments.of(present, np.ones(len(present)), unit)
+def _mean_and_sd(values: Vector) -> tuple[int, float, float]:
+    found = spreads(open_source(values), [Column("x0", "continuous", "float")])
+    return int(found.n.item()), found.mean.item(), found.sd(1).item() * found.unit.item()
