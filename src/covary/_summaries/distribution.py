@@ -60,7 +60,7 @@ class Distribution:
     @classmethod
     def _of_tally(cls, column: Column, tally: Vector, missing: float) -> Distribution:
         (places,) = tally.nonzero()
-        values, counts = places + float(column.first_number), tally[places]
+        values, counts = (places + column.first_number).astype(np.float64), tally[places]
         return cls(values, counts, missing, len(values), True, Moments.of(values, counts, 1.0))
 
     @property

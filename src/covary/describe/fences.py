@@ -44,10 +44,13 @@ def _plain_fences(values: Vector, method: str, threshold: float, center: str) ->
     if method == "iqr":
         n, (q1, q3) = quantiles(values, [0.25, 0.75])
         return Fences(n, q1 - threshold * (q3 - q1), q3 + threshold * (q3 - q1))
-    n, mean, sd = _mean_and_sd(values)
-    middle = mean if center == "mean" else _median(values)
-    with np.errstate(over="ignore"):
-        spread = sd if method == "sd" else _MAD_TO_SD * _median(np.abs(values - middle))
+    if method == "sd" or center == "mean":
+        n, middle, spread = _mean_and_sd(values)
+    if center == "median":
+        n, (middle,) = quantiles(values, [0.5])
+    if method == "mad":
+        with np.errstate(over="ignore"):
+            spread = _MAD_TO_SD * _median(np.abs(values - middle))
     return Fences(n, middle - threshold * spread, middle + threshold * spread)
 
 
