@@ -81,7 +81,10 @@ class ArrayStore(Store):
         return values if self.gaps is None else np.where(self.gaps[start:stop], np.nan, values)
 
     def take(self, rows: Integers | slice) -> Store:
-        return ArrayStore(self.values[rows], None if self.gaps is None else self.gaps[rows])
+        # Many rows of a strided column are found sooner in a plain copy of it.
+        is_many = not isinstance(rows, slice) and 4 * len(rows) > len(self)
+        values = np.ascontiguousarray(self.values) if is_many else self.values
+        return ArrayStore(values[rows], None if self.gaps is None else self.gaps[rows])
 
     def _encode(self) -> tuple[Integers, list[Level]]:
         values = self.numbers(0, len(self)) if self.storage == "float" else self.values

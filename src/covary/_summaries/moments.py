@@ -29,10 +29,11 @@ class Moments:
         """Of values without gaps."""
         if not len(values):
             return cls()
-        middle = float(values[len(values) // 2])
-        n, total, *_ = _power_sums(values, weights, 1 / unit, middle / unit)
-        origin = (middle / unit + total / n) * unit
+        origin = float(values[len(values) // 2])
         n, s1, s2, s3, s4 = _power_sums(values, weights, 1 / unit, origin / unit)
+        if not (s1 / n) ** 2 <= s2 / n / 100:  # Unless that was close to the mean, measure again from there.
+            origin = (origin / unit + s1 / n) * unit
+            n, s1, s2, s3, s4 = _power_sums(values, weights, 1 / unit, origin / unit)
         d = s1 / n
         m3 = s3 - 3 * d * s2 + 2 * n * d**3
         m4 = s4 - 4 * d * s3 + 6 * d * d * s2 - 3 * n * d**4

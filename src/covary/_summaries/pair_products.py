@@ -29,8 +29,12 @@ class Side:
         return Side(self.origin.T, self.offset.T, self.squares.T)
 
     def merged(self, other: Side, is_empty: Flags, share: Matrix, between: Matrix) -> tuple[Side, Matrix]:
-        origin = np.where(is_empty, other.origin, self.origin)
-        offset = np.where(is_empty, other.offset, self.offset)
+        origin, offset = self.origin, self.offset
+        if is_empty.any():
+            origin, offset = (
+                np.where(is_empty, other.origin, origin),
+                np.where(is_empty, other.offset, offset),
+            )
         shift = (other.origin - origin) + (other.offset - offset)
         return Side(origin, offset + shift * share, self.squares + other.squares + between * shift**2), shift
 
@@ -45,6 +49,8 @@ class PairProducts:
     products: Matrix
     gaps: Integers
     """How many gaps each column has."""
+    is_symmetric: bool = True
+    """Whether the right columns are the left ones."""
 
     @classmethod
     def of_complete(cls, rows: CrossProduct) -> PairProducts:
@@ -92,16 +98,22 @@ class PairProducts:
         gaps = np.zeros(len(block), np.int64)
         if weights is not None or (sums[0] < block.shape[1]).any():
             gaps += np.count_nonzero(np.isnan(block), axis=1)
-        return cls(sums[0], Side(*sums[2:5]), Side(*sums[5:]), sums[1], gaps)
+        return cls(sums[0], Side(*sums[2:5]), Side(*sums[5:]), sums[1], gaps, is_symmetric=False)
 
     def merge(self, other: PairProducts) -> PairProducts:
         n = self.n + other.n
         share = other.n / np.where(n > 0, n, 1)
         between, is_empty = self.n * share, self.n == 0
         left, left_shift = self.left.merged(other.left, is_empty, share, between)
-        right, right_shift = self.right.merged(other.right, is_empty, share, between)
-        products = self.products + other.products + left_shift * right_shift * between
-        return PairProducts(n, left, right, products, self.gaps + other.gaps)
+        if self.is_symmetric:
+            right, right_shift = left.flipped(), left_shift.T
+        else:
+            right, right_shift = self.right.merged(other.right, is_empty, share, between)
+        products = left_shift * right_shift
+        products *= between
+        products += self.products
+        products += other.products
+        return PairProducts(n, left, right, products, self.gaps + other.gaps, self.is_symmetric)
 
     def counts(self) -> Matrix:
         """Each pair's n, in the shape of `products`."""
