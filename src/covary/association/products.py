@@ -17,7 +17,6 @@ from covary.association.pairwise import PairValues, gap_notes, with_against
 from covary.errors import CovaryError, listed
 
 UNWEIGHTED = Weights()
-_NARROW = 32
 
 
 def pair_products(
@@ -34,8 +33,7 @@ def pair_products(
         batch_products, used, units_of(used), against is not None, missing == "complete", weights
     )
     with np.errstate(over="ignore", invalid="ignore"):
-        # A few columns are so little work that a batch of the usual length would mostly be overhead.
-        width = (len(used) + 1) // 2 if len(used) <= _NARROW else len(used)
+        width = (len(used) + 1) // 2  # Batches of twice the usual length halve the cost of merging.
         summary = source.fold(summarise, (*used, *weights.columns), label="Multiplying columns", width=width)
     products = PairProducts.of_complete(summary) if isinstance(summary, CrossProduct) else summary
     check_squares(products.left.squares, columns)

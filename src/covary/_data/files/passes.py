@@ -36,7 +36,10 @@ def settle(columns: Sequence[Column], rows: Rows) -> None:
 
 def _count_levels(tally: Tally, cells: pl.Series) -> None:
     if not tally.overflowed:
-        counts = cells.value_counts()
+        if len(cells) > _SLICE:  # A query uses every core, but is slow to start.
+            counts = cells.to_frame().lazy().group_by(cells.name).len().collect(engine="streaming")
+        else:
+            counts = cells.value_counts()
         cells = counts[cells.name]
         if len(counts) > MOST_MISFITS + 2:
             counts = counts.bottom_k(MOST_MISFITS + 2, by=cells.name)
