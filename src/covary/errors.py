@@ -52,6 +52,11 @@ def suggestion(wanted: object, choices: Collection[object]) -> str:
     return f"Did you mean {folded[near[0]]!r}?" if near else f"The choices are {listed(choices, 12)}."
 
 
+def cause_of(error: BaseException) -> str:
+    """A library's message, cut to the one line that can stand inside our own sentence."""
+    return str(error).strip().partition("\n")[0].rstrip(".")
+
+
 def unknown_column(name: object, names: Collection[str], place: str = "the table") -> CovaryError:
     return CovaryError(f"Column {name!r} is not in {place}. {suggestion(name, names)}")
 

@@ -15,7 +15,7 @@ from covary._data.column import Column
 from covary._data.table import Batch
 from covary._encode.design import Numeric
 from covary._numeric.arrays import Array, Matrix
-from covary.errors import CovaryError
+from covary.errors import CovaryError, cause_of
 
 Node: TypeAlias = dict[str, Any]
 
@@ -161,7 +161,7 @@ def learnt(node: Node, values: Array, text: str) -> Matrix:
         )
         return result.reshape(node.get("width", -1), len(values))
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-        cause = str(error).split("\n")[0].rstrip(".")
+        cause = cause_of(error)
         raise CovaryError(
             f"Cannot work out {text}: {cause}. Check its options and the column's range."
         ) from None

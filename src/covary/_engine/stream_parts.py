@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from covary.errors import CovaryError
+from covary.errors import CovaryError, cause_of
 
 _CHUNKS_A_WINDOW = 8
 
@@ -42,7 +42,7 @@ def reading(path: str | None = None) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = cause_of(error)
         if path is None:
             raise CovaryError(f"Cannot read the table: {cause}. Check its files and its query.") from error
         raise CovaryError(

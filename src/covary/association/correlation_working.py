@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covary._display.blocks import Block, Formula, Grid, Heading, number, p_value
+from covary._display.blocks import Block, Formula, Grid, Heading, minus, number, p_value
 from covary._display.equations import equation
 from covary._display.result import Working
 from covary._numeric.arrays import Vector
@@ -37,7 +37,7 @@ def correlation_working(result: Correlations, pair: Correlation) -> Working:
 def _shown(value: float) -> str:
     """Enough digits to redo the sum by hand."""
     if 1e3 <= abs(value) < 1e15:
-        return f"{value:,.{2 if abs(value) >= 1e4 else 3}f}".rstrip("0").rstrip(".").replace("-", "−")
+        return minus(f"{value:,.{2 if abs(value) >= 1e4 else 3}f}".rstrip("0").rstrip("."))
     return number(value, 7).replace("-", "−", 1) if value < 0 else number(value, 7)
 
 
@@ -64,7 +64,7 @@ def _product_steps(sums: PairSums, pair: Correlation) -> list[Block]:
 
 
 def _ratio(symbol: str, latex: str, top: float, left: float, right: float, value: float) -> Formula:
-    figures = *map(_shown, (top, left, right)), "−" * (value < 0) + f"{abs(value):.15g}"
+    figures = *map(_shown, (top, left, right)), minus(f"{value:z.15g}")
     return equation(symbol + " = # ÷ √(# × #) = #", latex + r" = \frac{#}{\sqrt{# \times #}} = #", *figures)
 
 

@@ -17,7 +17,7 @@ from covary._encode.design_expressions import (
     checked_options,
     formulaic,
 )
-from covary.errors import CovaryError, listed
+from covary.errors import CovaryError, cause_of, listed
 
 _POSITIONAL = {"poly": ("degree",), "bs": ("df",), "cr": ("df",), "cc": ("df",)}
 _MOST_EXPANDED = 100_000
@@ -65,7 +65,7 @@ def parse_terms(text: str, others: Callable[[], list[str]]) -> tuple[list[list[F
             raise ValueError(f"it would multiply out to more than {_MOST_EXPANDED:,} terms")
         parsed = library.Formula.from_spec(text, context={"__formulaic_variables_available__": available})
     except Exception as error:  # Besides its own errors, formulaic lets many of Python's through on odd text.
-        cause = str(error).split("\n")[0].rstrip(".")
+        cause = cause_of(error)
         raise CovaryError(
             f"Cannot read the formula {text.strip()!r}: {cause}. Check it, and put odd names in backticks."
         ) from None

@@ -12,7 +12,7 @@ from itertools import compress
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
-from covary._display.result import EXACT, Exactness
+from covary._display.result import EXACT, Exactness, least_exact
 from covary._engine.source import Source
 from covary._numeric.arrays import Flags, Integers, Matrix, Vector
 from covary._summaries.distribution import Distribution
@@ -77,7 +77,7 @@ def _with_categories(
         signed[i, j] = signed[j, i] = np.where(_are_copies(found, first, second), 1.0, found.strength)
         shared[i, j] = shared[j, i] = found.tables.n
         shared[places, places] = found.present
-        exactness = max(exactness, found.exactness, key=lambda each: each.bound)
+        exactness = least_exact([exactness, found.exactness])
     if products is not None:
         square = np.ix_(numeric, numeric)
         signed[square], shared[square] = products.correlation(), products.counts()

@@ -13,7 +13,7 @@ from typing import IO, Any
 import polars as pl
 
 from covary._data.files.limits import check_expansion, check_memory
-from covary.errors import CovaryError, listed, suggestion
+from covary.errors import CovaryError, cause_of, listed, suggestion
 
 Place = str | os.PathLike[str]
 Table = pl.DataFrame | pl.LazyFrame
@@ -189,7 +189,7 @@ def refusing_damage(kind: str, *errors: type[BaseException]) -> Iterator[None]:
     except CovaryError:
         raise
     except errors as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = cause_of(error)
         raise CovaryError(
             f"This {kind} file is truncated, damaged or locked by a password ({cause}). "
             "Save or download it again."
