@@ -124,3 +124,21 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     environment = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked)
     script = "print(cv.__file__, round(cv.correlate([[1, 1], [2, 3], [3, 2], [4, 4]]).matrix[0, 1], 9))"
     assert python(script, cwd=tmp_path, env=environment).stdout == f"{package / '__init__.py'} 0.8\n"
+
+
+@pytest.mark.parametrize("call", ["cv.correlate(t)['x', 'y'].r", "cv.pca(t).n", "cv.analyze(t).rows"])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_frame_built_column_by_column_is_answered(library, call):
+    """Separate arrays that happen to be evenly spaced must never be read as one."""
+    done = python(f"""
+        import {library}
+        x, noise = np.random.default_rng(0).normal(size=(2, 200_000))
+        t = {library}.DataFrame({{"x": x.copy()}})
+        if "{library}" == "pandas":
+            t["y"] = t.x + noise
+        else:
+            t = t.with_columns(y=t["x"] + noise)
+        print({call})
+    """)
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout) == pytest.approx(0.5**0.5 if "correlate" in call else 200_000, rel=0.01)

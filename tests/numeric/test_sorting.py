@@ -22,9 +22,8 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-@pytest.mark.parametrize(("rows", "sorted_before"), [(N + 1, 0), (600, 0), (600, 10**9)])
-def test_sorting_and_ranking_match_numpy(name, rows, sorted_before, monkeypatch):
-    monkeypatch.setattr(sorting, "_rows_sorted", sorted_before)
+@pytest.mark.parametrize("rows", [N + 1, 600])
+def test_sorting_and_ranking_match_numpy(name, rows):
     values = read_only(COLUMNS[name][-rows:])
     present = ~np.isnan(values)
     assert_array_equal(sorting.sorted_present(values), np.sort(values[present]))

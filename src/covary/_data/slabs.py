@@ -16,7 +16,7 @@ _LONG_RUN = 2048
 
 def is_row_major(table: Table, columns: Columns) -> bool:
     """Whether the columns are the whole of one large array that is stored row by row."""
-    if table.rows * len(columns) < _WORTH_SLABS or (view := table.batch().view(columns)) is None:
+    if table.rows * len(columns) < _WORTH_SLABS or (view := table.matrix(columns)) is None:
         return False
     return view.T.flags.c_contiguous
 
@@ -32,8 +32,8 @@ def slabs(batch: Batch, columns: Columns) -> Iterator[tuple[int, int, Matrix]]:
     if view is not None and is_row_major(table, columns):
         yield 0, len(columns), read_only(np.asarray(view.T, np.float64).reshape(1, -1))
     elif view is not None and view.flags.c_contiguous and view.dtype == np.float64:
-        yield 0, 1, view
-    elif batch.rows < _LONG_RUN or table.gatherer(columns).is_strided:
+        yield 0, 1, read_only(view)
+    elif batch.rows < _LONG_RUN or table.is_strided(columns):
         yield 0, 1, read_only(batch.block(columns))
     else:
         for place, column in enumerate(columns):

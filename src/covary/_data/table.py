@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from covary._data.column import GAP, UNSEEN, Column, Columns, Storage
-from covary._data.gather import ELSEWHERE, Gatherer, Location, can_gather, location
+from covary._data.column import GAP, UNSEEN, Column, Columns, Storage, names_of
 from covary._data.stores import ArrayStore, HeldStore, Store, count_taken, taken
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
+
+_TILE_CELLS = 1 << 15
+_FEWEST_TILE_ROWS = 256
 
 
 class Table:
@@ -32,15 +33,13 @@ class Table:
         self._makers = makers
         self._stores: dict[str, Store] = {}
         self._recodings: dict[Column, Integers] = {}
-        self._gatherers: dict[tuple[Column, ...], Gatherer] = {}
-        self._locations: dict[str, Location] = {}
 
     def storage(self, name: str) -> Storage:
         return self.store(name).storage
 
     def store(self, name: str) -> Store:
         if name not in self._stores:
-            # If two threads make it, the first is kept: a gatherer may already hold its address.
+            # If two threads make it, both get the first, and so share what it caches.
             self._stores.setdefault(name, self._makers[name]())
         return self._stores[name]
 
@@ -55,7 +54,7 @@ class Table:
 
     def _held(self, name: str) -> Store:
         store = self.store(name)
-        if store.storage in ("text", "unsupported") or can_gather(store.view()):
+        if store.storage in ("text", "unsupported") or store.view() is not None:
             return store
         return HeldStore(store.storage, store.numbers(0, self.rows), partial(self.store, name))
 
@@ -71,23 +70,14 @@ class Table:
             self._recodings[column] = np.append(places, GAP).astype(np.int32)
         return self._recodings[column]
 
-    def gatherer(self, columns: Columns) -> Gatherer:
-        """What copies those of the columns that can be read where they lie."""
-        if (key := tuple(columns)) not in self._gatherers:
-            self._gatherers[key] = Gatherer(self._locate(columns))
-        return self._gatherers[key]
+    def matrix(self, columns: Columns) -> Array | None:
+        """Columns × rows in the caller's own memory and type, if they are a slice of one 2-D array."""
+        return None
 
-    def _locate(self, columns: Columns) -> Integers:
-        known = self._locations
-        for column in columns:
-            if not column.labelled and column.name not in known:
-                known[column.name] = location(self.store(column.name).view())
-        rows = [ELSEWHERE if column.labelled else known[column.name] for column in columns]
-        return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 3)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy has its own arrays, at other addresses."""
-        return vars(self) | {"_locations": {}, "_gatherers": {}}
+    def is_strided(self, columns: Columns) -> bool:
+        """Whether any column's values lie apart in memory, as in a row-major array."""
+        views = (self.store(column.name).view() for column in columns if not column.labelled)
+        return any(view is not None and not view.flags.c_contiguous for view in views)
 
 
 class ArrayTable(Table):
@@ -102,15 +92,20 @@ class ArrayTable(Table):
     def storage(self, name: str) -> Storage:
         return self._storage
 
-    def _locate(self, columns: Columns) -> Integers:
-        address, step, code = location(self._array[:, 0])
-        places = [-1 if column.labelled else self._places[column.name] for column in columns]
-        if not step or -1 in places:
-            return super()._locate(columns)
-        locations = np.empty((len(places), 3), np.int64)
-        locations[:] = address, step, code
-        locations[:, 0] += np.array(places, np.int64) * self._array.strides[1]
-        return locations
+    def matrix(self, columns: Columns) -> Array | None:
+        if not columns or any(column.labelled for column in columns):
+            return None
+        first = self._places[columns[0].name]
+        span = slice(first, first + len(columns))
+        return self._array[:, span].T if names_of(columns) == self.names[span] else None
+
+
+def _copy_in_tiles(source: Array, block: Matrix) -> None:
+    """A tile of a row-major array stays in the cache until each of its columns has been read."""
+    is_row_major = source.strides[1] > source.itemsize
+    tile_rows = max(_TILE_CELLS // len(block), _FEWEST_TILE_ROWS) if is_row_major else block.shape[1] + 1
+    for start in range(0, block.shape[1], tile_rows):
+        block[:, start : start + tile_rows] = source[:, start : start + tile_rows]
 
 
 def _array_column(array: Array, place: int) -> Store:
@@ -153,22 +148,28 @@ class Batch:
 
     def block(self, columns: Columns) -> Matrix:
         """A fresh array of numbers, with one contiguous row for each column."""
-        gatherer = self.table.gatherer(columns)
         block = np.empty((len(columns), self.rows))
-        for place in gatherer.others:
-            block[place] = self.numbers(columns[place])
-        if gatherer.fill(block, self.start):
+        if (view := self.view(columns)) is not None:
+            _copy_in_tiles(view, block)
+        else:
+            for column, values in zip(columns, block, strict=True):
+                values[:] = self._unchecked(column)
+        if np.isinf(block).any():
             for column, values in zip(columns, block, strict=True):
                 self._refuse_infinity(column, values)
         return block
 
     def view(self, columns: Columns) -> Array | None:
-        """`block` in the caller's own memory and type, if it lies so. Infinities are not sought."""
-        spacing = self.table.gatherer(columns).spacing
-        if spacing is None or (first := self.table.store(columns[0].name).view()) is None:
-            return None
-        shape, strides = (len(columns), self.rows), (spacing, first.strides[0])
-        return np.lib.stride_tricks.as_strided(first[self.start :], shape, strides, writeable=False)
+        """`block` without a copy, if the table has one. Infinities are not sought."""
+        matrix = self.table.matrix(columns)
+        return None if matrix is None else matrix[:, self.start : self.stop]
+
+    def _unchecked(self, column: Column) -> Array:
+        if column.labelled:
+            return self.numbers(column)
+        store = self.table.store(column.name)
+        view = store.view()
+        return store.numbers(self.start, self.stop) if view is None else view[self.start : self.stop]
 
     def place(self, row: int) -> str:
         """Words for an error, such as ' (first at row 212)'. Empty where the row's number is not known."""

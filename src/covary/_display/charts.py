@@ -13,30 +13,14 @@ MOST_HEAT_COLUMNS = 120
 
 
 def clustered_order(closeness: Matrix) -> Integers:
-    """An order that puts related columns side by side: average linkage on 1 − |value|.
+    """An order that puts related columns side by side: average linkage on 1 − |value|."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
 
-    It follows a chain of nearest neighbours. Importing SciPy's takes longer than this takes to run.
-    """
+    if len(closeness) < 2:
+        return np.arange(len(closeness))
     links = np.abs(np.nan_to_num(closeness))
-    links = np.maximum(links, links.T)
-    np.fill_diagonal(links, -np.inf)
-    clusters = {place: [place] for place in range(len(links))}
-    chain: list[int] = []
-    while len(clusters) > 1:
-        chain = chain or [next(iter(clusters))]
-        last = links[chain[-1]]
-        nearest = int(last.argmax())
-        if len(chain) == 1 or last[nearest] > last[chain[-2]]:
-            chain.append(nearest)
-            continue
-        a, b = sorted((chain.pop(), chain.pop()))
-        share = len(clusters[b]) / (len(clusters[a]) + len(clusters[b]))
-        # The cap keeps rounding from leading the chain back into itself.
-        mean = np.minimum((1 - share) * links[a] + share * links[b], np.maximum(links[a], links[b]))
-        links[a] = links[:, a] = mean
-        links[b] = links[:, b] = -np.inf
-        clusters[a] += clusters.pop(b)
-    return np.array(clusters.get(0, []), np.intp)
+    links = np.maximum(links, links.T)[np.triu_indices(len(links), 1)]
+    return leaves_list(linkage(links.max() - links, "average"))
 
 
 def heat_map(names: Sequence[str], matrix: Matrix, measure: str, *, signed: bool, limit: float = 1) -> Spec:

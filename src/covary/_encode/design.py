@@ -102,8 +102,6 @@ class Design:
         self._lay_out(self.categories, self.sizes, self.width + 2)
         # A computed term's row of the block first holds a stand-in, so that one call fills the block.
         self._slots = tuple(feature.columns[0] for feature in self.numeric for _ in feature.terms)
-        self.plain = tuple(feature.columns[0] for feature in self.numeric if feature.is_plain)
-        """The columns that are terms as they stand."""
         self._computed = [feature for feature in self.numeric if not feature.is_plain]
 
     def _lay_out(self, features: list, counts: list[int], first: int) -> None:

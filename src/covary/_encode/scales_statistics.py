@@ -28,7 +28,7 @@ def _folded(summary: type[S], source: Source, columns: Columns) -> S:
     if (
         not isinstance(source, MemorySource)
         or source.rows * len(columns) <= SLAB_CELLS
-        or source.table.gatherer(columns).is_strided
+        or source.table.is_strided(columns)
     ):
         return source.fold(partial(summary.of, columns), columns, width=1 + len(columns) // 64)
     # Threads take turns at the GIL between slabs, so each gets a few columns in long runs.

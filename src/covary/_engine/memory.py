@@ -15,7 +15,7 @@ from covary._data.table import Batch, Table
 from covary._engine.head import first_labels
 from covary._engine.source import HEAD_ROWS, S, Source, T
 from covary._engine.subsets import group_rows, sampled_rows
-from covary._numeric import progress, sorting, threads
+from covary._numeric import progress, threads
 from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 
@@ -72,7 +72,7 @@ class MemorySource(Source):
         """Apply `use` to each column's place and all its numbers, in threads."""
         rows = self.whole()
         # Neighbours in a row-major array share cache lines, so a few are copied out together.
-        is_strided = self.table.gatherer(columns).is_strided
+        is_strided = self.table.is_strided(columns)
         few = min(len(columns) // (2 * threads.thread_count()), 8)
         together = max(few, _BATCH_CELLS // 4 // max(self.rows, 1), 1) if is_strided else 1
 
@@ -118,8 +118,9 @@ class MemorySource(Source):
 
     def _repeats(self, column: Column) -> bool:
         most_repeats = (1 - UNIQUE_SHARE) * self.rows
-        tallied = sorting.tally(self.table.batch(0, HEAD_ROWS * 4 + int(1.5 * most_repeats)).numbers(column))
-        return tallied is not None and tallied[1].sum() - len(tallied[1]) > most_repeats
+        first = self.table.batch(0, HEAD_ROWS * 4 + int(1.5 * most_repeats))
+        seen = Distribution.of(first.numbers(column))
+        return seen.n - seen.distinct > most_repeats
 
     def _work(self, columns: int) -> int:
         """Short columns are mostly Python's work, which threads cannot share."""

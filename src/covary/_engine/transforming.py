@@ -124,7 +124,7 @@ def _batch_rows(table: Table, transformation: Transformation) -> int:
     if transformation.reads == "columns" or table.rows * width < SLAB_CELLS:
         return batch_rows(width)
     # The system zeroes fresh memory 2 MB at a time, and a longer run finds it still in the cache.
-    most = max(SLAB_CELLS // width, 1) if table.gatherer(transformation.columns).is_strided else SLAB_CELLS
+    most = max(SLAB_CELLS // width, 1) if table.is_strided(transformation.columns) else SLAB_CELLS
     parts = threads.thread_count() if table.rows > _SHARED_ROWS else 1
     return math.ceil(table.rows / (parts * math.ceil(table.rows / most / parts)))
 

@@ -8,14 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._data.column import Columns
-from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.jit import summing_kernel
 from covary._numeric.narrow_products import row_products
 
 NO_WEIGHTS = np.empty(0)
-_LONG_BATCH = 1024
-_SHORT_ROW = 24
-_PROBES = 16
 
 
 def units_of(columns: Columns) -> Vector:
@@ -55,28 +52,6 @@ class CrossProduct:
         kept = block if keep.all() else block.compress(keep, axis=1)
         gaps = np.count_nonzero(is_gap, axis=1) if dropped else np.zeros(len(block), np.int64)
         return cls._centred(kept, unit, weights, _centres(kept, unit, weights), gaps, dropped)
-
-    @classmethod
-    def in_place(cls, view: Array | None, unit: Vector) -> CrossProduct | None:
-        """Straight from the caller's 2-D array, with one subtraction. None unless it is long and plain."""
-        if view is None or (rows := view.shape[1]) < _LONG_BATCH or (unit != 1).any():
-            return None
-        if len(view) <= _SHORT_ROW and view.strides[1] > view.itemsize:
-            return None  # NumPy loops slowly over short rows, so a block is quicker.
-        # A few spread rows put the origin near enough to the mean, and exactly on a constant.
-        probe = view[:, :: rows // _PROBES].astype(np.float64)
-        origin = probe[:, 0] + (probe - probe[:, :1]).mean(axis=1)
-        if not np.isfinite(origin).all():
-            return None
-        centred = view - origin[:, None]
-        offset = np.dot(centred, np.ones(rows)) / rows
-        if not np.isfinite(offset).all():
-            return None
-        if rows < 8 * len(view):  # Correcting the rows is then less work than correcting the products.
-            scatter = row_products(np.subtract(centred, offset[:, None], out=centred))
-        else:
-            scatter = row_products(centred) - rows * (offset[:, None] * offset)
-        return cls(rows, float(rows), origin, offset, scatter, unit, np.zeros(len(unit), np.int64))
 
     @classmethod
     def of_gapless(cls, block: Matrix, unit: Vector) -> CrossProduct | None:

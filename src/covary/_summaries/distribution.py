@@ -107,7 +107,7 @@ def _in_order(values: Vector, weights: Vector | None) -> tuple[Vector, Vector | 
         order = np.flatnonzero(weights)
         order = order[np.argsort(values[order], kind="stable")]
         return values[order], weights[order], 0.0
-    if sorting.is_for_kernels(len(values)) and (tallied := sorting.tally(values)):
+    if tallied := sorting.tally(values):
         return tallied[0], tallied[1].astype(np.float64), float(len(values) - tallied[1].sum())
     ordered = sorting.sorted_present(values)
     return ordered, None, float(len(values) - len(ordered))

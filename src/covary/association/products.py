@@ -8,7 +8,7 @@ import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._data.table import Batch
-from covary._engine.source import HEAD_ROWS, Source
+from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Array
 from covary._summaries.cross_product import CrossProduct, units_of
@@ -63,9 +63,6 @@ def batch_products(
 ) -> Any:
     """A CrossProduct of complete rows for all pairs, and PairProducts otherwise."""
     with np.errstate(over="ignore", invalid="ignore"):
-        is_plain = not one_against and not weights.column and batch.rows > HEAD_ROWS
-        if is_plain and (whole := CrossProduct.in_place(batch.view(columns), unit)):
-            return whole if complete else PairProducts.of_complete(whole)
         block, row_weights = batch.block(columns), weights.of(batch)
         if not one_against:
             return (CrossProduct if complete else PairProducts).of(block, unit, row_weights)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from covary.distance import shortcuts
 from covary.distance.items import is_sparse
 from covary.distance.metrics import FOR_SETS, similarity_of, why_undefined
 from covary.distance.pairwise import distances
@@ -44,11 +43,7 @@ def similarity(
             "Two records cannot give a covariance. Use distances(data, metric='mahalanobis').similarity."
         )
     if not (is_sparse(a) or is_sparse(b)):
-        a, b = _checked(a), _checked(b)
-        is_plain = p is None and weights is None and shingles is None and isinstance(metric, str)
-        if is_plain and (found := _directly(a, b, metric)) is not None:
-            return found
-        a, b = _as_tables(a, b, metric)
+        a, b = _as_tables(_checked(a), _checked(b), metric)
     result = distances(a, b, metric=metric, p=p, weights=weights, shingles=shingles)
     if result.matrix.size > 1:
         raise CovaryError(
@@ -79,16 +74,6 @@ def _checked(record: Any) -> Any:
     if values.dtype.kind in "fiub" and len(values) and not isinstance(record, np.ma.MaskedArray):
         return values
     return record.tolist() if hasattr(record, "tolist") else record.to_list()
-
-
-def _directly(a: Any, b: Any, metric: str) -> float | None:
-    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and len(a) == len(b):
-        return shortcuts.of_vectors(
-            a.astype(np.float64, copy=False), b.astype(np.float64, copy=False), metric
-        )
-    if isinstance(a, str | set | frozenset) and isinstance(b, str | set | frozenset):
-        return shortcuts.of_items(a, b, metric)
-    return None
 
 
 def _as_tables(a: Any, b: Any, metric: str) -> tuple[Any, Any]:

@@ -10,7 +10,6 @@ import numpy as np
 from covary._data.column import UNSEEN, Column, names_of
 from covary._data.table import Batch
 from covary._encode.design import Design, Rows
-from covary._encode.design_sums import add_weighted, in_place
 from covary._engine.learnt import check_types, learnt_layout, refuse_unseen, require
 from covary._engine.source import Source
 from covary._engine.transforming import Output, Transformation
@@ -76,13 +75,8 @@ class Predictor:
         names = names if interval else names[:1]
         critical = critical_value(confidence, self.df) if interval else 0.0
         fill = partial(self._fill, critical, interval, unseen == "raise")
-        # With nothing copied, a batch need not fit in the cache, and long ones cost less to hand out.
-        is_direct = self._is_plain and not interval and source.in_memory
-        is_direct = is_direct and in_place(source.head(), self.design.plain) is not None
         outputs = [Output(name) for name in names]
-        return Transformation(
-            self.columns, fill, outputs, [*kept, *names], "slabs" if is_direct else "columns"
-        )
+        return Transformation(self.columns, fill, outputs, [*kept, *names])
 
     def _check_interval(self, interval: str | None) -> None:
         check_choice("interval", interval, (None, "confidence", "prediction"))
@@ -104,19 +98,8 @@ class Predictor:
         assert self.covariance is not None
         return self.design.spread(self.places, self.covariance)
 
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Whether each term is a column as it stands, so that no design need be built."""
-        design = self.design
-        return self.mix is None and 0 < len(design.plain) == len(design.features)
-
     def _fill(self, critical: float, interval: str | None, refuse: bool, batch: Batch, out: Matrix) -> None:
-        if self._is_plain and not interval:
-            out[:] = self._all_coefficients[0]
-            slopes = self._all_coefficients[1:-1]
-            add_weighted(batch, self.design.plain, self.unit, self.origin, slopes, out[0])
-        else:
-            self._combine(critical, interval, refuse, batch, out)
+        self._combine(critical, interval, refuse, batch, out)
         if (offset := log_exposure(batch, self.exposure)) is not None:
             out += offset
         out += self.origin[-1]
