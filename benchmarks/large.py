@@ -47,7 +47,7 @@ def row_group(first, rows):
 def write(path, rows):
     import pyarrow.parquet as pq
 
-    from covary._data.atomic import replacing
+    from covary._io.atomic import replacing
 
     with replacing(path) as temporary, pq.ParquetWriter(temporary, row_group(0, 1).schema) as writer:
         for first in range(0, rows, GROUP_ROWS):

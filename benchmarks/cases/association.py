@@ -41,18 +41,18 @@ def shared_spearman(a, b):
     return pl.corr(pl.col(a).filter(both), pl.col(b).filter(both), method="spearman")
 
 
-def correlation_peers(method, data, has_gaps):
+def correlation_peers(method, data, has_missing):
     import hyper_corr
     import numbagg
     import polars_ds
     from scipy import stats
 
     by_pandas = {"pandas": lambda: as_pandas(data).corr(method)}
-    if method == "pearson" and has_gaps:
+    if method == "pearson" and has_missing:
         return {"numbagg": lambda: numbagg.nancorrmatrix(as_numpy(data).T), **by_pandas}
     if method == "pearson":
         return {"NumPy": lambda: np.corrcoef(as_numpy(data), rowvar=False)}
-    if has_gaps:
+    if has_missing:
         return {
             **by_pandas,
             **({"Polars": lambda: by_polars(data, shared_spearman)} if method == "spearman" else {}),
@@ -82,7 +82,7 @@ def with_tests(method, data):
 def correlation(method, data):
     if is_tiny(data):
         return with_tests(method, data)
-    peers = correlation_peers(method, data, has_gaps=bool(np.isnan(as_numpy(data)[:1000]).any()))
+    peers = correlation_peers(method, data, has_missing=bool(np.isnan(as_numpy(data)[:1000]).any()))
     blas = (lambda: data.T @ data) if method == "pearson" and isinstance(data, np.ndarray) else None
     return Race(lambda: cv.correlate(data, method=method).matrix, peers, same, blas)
 

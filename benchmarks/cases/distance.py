@@ -175,15 +175,15 @@ def neighbours_of(table, *, metric="euclidean", queries=None, peers=("k-d tree",
         return cKDTree(points).query(points if own else queries, k + own, workers=workers)[0][:, own:]
 
     def by_scikit_learn():
-        name = "nan_euclidean" if has_gaps else metric
+        name = "nan_euclidean" if has_missing else metric
         search = NearestNeighbors(n_neighbors=k, metric=name, n_jobs=-1)
         return search.fit(as_numpy(table)).kneighbors(queries)[0]
 
-    has_gaps = np.isnan(as_numpy(table)).any()
+    has_missing = np.isnan(as_numpy(table)).any()
     everyone = {"faiss": by_faiss, "k-d tree": by_tree, "scikit-learn": by_scikit_learn}
     return Race(
         lambda: cv.nearest(table, queries, k=k, metric=metric).distances,
-        {name: everyone[name] for name in (["scikit-learn"] if has_gaps else peers)},
+        {name: everyone[name] for name in (["scikit-learn"] if has_missing else peers)},
         in_single_precision if "faiss" in peers else close,
     )
 

@@ -232,8 +232,8 @@ on_shapes("conditioning of MᵀM", conditioning, without=SAME_PASS, resized=SLIM
 def autocorrelation(table):
     from statsmodels.tsa import stattools
 
-    has_gaps, lags = np.isnan(as_numpy(table)).any(), 20 if is_tiny(table) else 200
-    missing = "conservative" if has_gaps else "none"
+    has_missing, lags = np.isnan(as_numpy(table)).any(), 20 if is_tiny(table) else 200
+    missing = "conservative" if has_missing else "none"
 
     def ours():
         result = cv.autocorrelate(table, max_lag=lags)
@@ -241,7 +241,7 @@ def autocorrelation(table):
 
     def statsmodels(fft):
         values = np.asarray(as_numpy(table)[:, 0], np.float64)
-        covariances = stattools.acovf(values, nlag=lags, fft=fft, missing=missing, adjusted=has_gaps)
+        covariances = stattools.acovf(values, nlag=lags, fft=fft, missing=missing, adjusted=has_missing)
         pacf = stattools.levinson_durbin(covariances, lags, isacov=True)[2]
         return np.append(covariances / covariances[0], pacf[1:])
 
@@ -249,7 +249,7 @@ def autocorrelation(table):
     if len(as_numpy(table)) <= 1_000_000:
         peers["statsmodels by FFT"] = partial(statsmodels, True)
     # With gaps, statsmodels divides each lag by its pairs, and covary by its pairs plus the lag.
-    return Race(ours, peers, partial(assert_allclose, atol=5e-3) if has_gaps else close)
+    return Race(ours, peers, partial(assert_allclose, atol=5e-3) if has_missing else close)
 
 
 def seasonal(array):

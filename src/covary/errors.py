@@ -1,45 +1,68 @@
-"""The error and the warning that covary raises, and the checks that word them."""
+"""The error and the warning that covary raises, and the checks of options that every function shares."""
 
 import functools
+import math
 import numbers
 import os
 import warnings
-from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Collection, Hashable
+from typing import Any, ParamSpec, TypeVar
+
+from covary.messages import Message, Option, listed
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class CovaryError(ValueError):
-    """Bad input. The message gives the place, the cause and the remedy."""
+class _Coded(Exception):
+    """Takes a Message, or the template, code and fields of one."""
+
+    def __init__(self, text: str = "", /, *, code: str | None = None, **fields: Any) -> None:
+        if code is not None:
+            self.message = Message(text, code=code, **fields)
+        elif isinstance(text, Message):
+            self.message = text
+        else:
+            self.message = Message("{text}", code="text", text=text)
+        super().__init__(self.message)
+
+    @property
+    def code(self) -> str:
+        return self.message.code
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.message.fields
 
 
-class CovaryWarning(UserWarning):
-    """Something that the caller should know about a result that is still right."""
+class CovaryError(_Coded, ValueError):
+    """Bad input. The message gives the place, the cause and the remedy.
+
+    Attributes:
+        code: the kind of fault, such as "unknown_column".
+        fields: what the message is about, such as {"column": "agee"}.
+    """
+
+
+class CovaryWarning(_Coded, UserWarning):
+    """Something that the caller should know about a result that is still right.
+
+    Attributes:
+        code, fields: as for CovaryError.
+    """
 
 
 def warn(message: str) -> None:
-    """Raise a CovaryWarning that points at the caller's line."""
+    """Issue a Message as a CovaryWarning that points at the caller's line."""
     import inspect
 
-    package, frame, level = os.path.dirname(__file__), inspect.currentframe(), 1
+    package = os.path.dirname(__file__)
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, CovaryWarning, stacklevel=level)
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """Quote names for a sentence: 'a', 'b' and 'c', or 'a', 'b' and 12 more."""
-    quoted = [repr(name) for name in names]
-    if len(quoted) > most:
-        return f"{', '.join(quoted[:most])} and {len(quoted) - most:,} more"
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
-
-
-def counted(count: float, noun: str, plural: str | None = None) -> str:
-    """A count with its noun: '1 row', '2,930 rows'."""
-    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+        frame = frame.f_back
+        level += 1
+    warnings.warn(CovaryWarning(message), stacklevel=level)
 
 
 def suggestion(wanted: object, choices: Collection[object]) -> str:
@@ -49,7 +72,9 @@ def suggestion(wanted: object, choices: Collection[object]) -> str:
     text = str(wanted).casefold().strip()
     folded = {str(choice).casefold(): choice for choice in choices}
     near = difflib.get_close_matches(text, folded, n=1) or [key for key in folded if text and text in key]
-    return f"Did you mean {folded[near[0]]!r}?" if near else f"The choices are {listed(choices, 12)}."
+    if near:
+        return f"Did you mean {folded[near[0]]!r}?"
+    return f"The choices are {listed(choices, 12)}."
 
 
 def cause_of(error: BaseException) -> str:
@@ -57,8 +82,25 @@ def cause_of(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".")
 
 
-def unknown_column(name: object, names: Collection[str], place: str = "the table") -> CovaryError:
-    return CovaryError(f"Column {name!r} is not in {place}. {suggestion(name, names)}")
+def unknown_column(name: object, names: Collection[str], table: str = "the table") -> CovaryError:
+    return CovaryError(
+        "Column {column!r} is not in {table}. {suggestion}",
+        code="unknown_column",
+        column=name,
+        table=table,
+        suggestion=suggestion(name, names),
+    )
+
+
+def check_choice(keyword: str, value: object, choices: Collection[object], *, key: str | None = None) -> None:
+    """Require one of the choices. `key` names the entry, where the option is a dict."""
+    if not any(_is_same(value, choice) for choice in choices):
+        raise CovaryError(
+            "{option} is not known. {suggestion}",
+            code="unknown_choice",
+            option=Option(keyword, value, key),
+            suggestion=suggestion(value, choices),
+        )
 
 
 def _is_same(value: object, choice: object) -> bool:
@@ -66,45 +108,68 @@ def _is_same(value: object, choice: object) -> bool:
     return value is choice or (choice is not None and isinstance(value, Hashable) and bool(value == choice))
 
 
-def check_choice(option: str, value: object, choices: Collection[object]) -> None:
-    is_listed = value in choices if type(value) is str else any(_is_same(value, one) for one in choices)
-    if not is_listed:
-        raise CovaryError(f"{option}={value!r} is not known. {suggestion(value, choices)}")
-
-
-def check_whole(option: str, value: object, least: int = 0) -> None:
+def check_whole(keyword: str, value: object, least: int = 0, *, key: str | None = None) -> None:
+    """Require an integer from `least` up that fits in 64 bits."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise CovaryError(f"{option} must be a whole number, {least} or more, not {value!r}.")
+        raise CovaryError(
+            "{option} must be a whole number, {least} or more, not {value!r}.",
+            code="not_whole",
+            option=Option(keyword, key=key, bare=True),
+            least=least,
+            value=value,
+        )
     if int(value) >= 2**63:
-        raise CovaryError(f"{option} is too large. Give a whole number below 2^63.")
+        raise CovaryError(
+            "{option} is too large. Give a whole number below 2^63.",
+            code="too_large",
+            option=Option(keyword, key=key, bare=True),
+        )
 
 
-def check_between(option: str, value: object, low: float, high: float, *, ends: bool = True) -> None:
+def check_between(
+    keyword: str, value: object, low: float, high: float, *, ends: bool = True, key: str | None = None
+) -> None:
     """Require a number from low to high; with ends=False the two ends are refused."""
     if isinstance(value, int) and value.bit_length() > 1023:
-        raise CovaryError(f"{option} is too large for a float. Give a smaller number.")
+        raise CovaryError(
+            "{option} is too large for a float. Give a smaller number.",
+            code="too_large",
+            option=Option(keyword, key=key, bare=True),
+        )
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         number = float(value)
         if low < number < high or (ends and number in (low, high)):
             return
-    if high == float("inf"):
-        wanted = f"{low:g} or more" if ends else f"above {low:g}"
-    else:
-        wanted = f"from {low:g} to {high:g}" if ends else f"above {low:g} and below {high:g}"
-    raise CovaryError(f"{option} must be a number {wanted}, not {value!r}.")
+    raise CovaryError(
+        "{option} must be a number {interval}, not {value!r}.",
+        code="out_of_range",
+        option=Option(keyword, key=key, bare=True),
+        interval=_interval_text(low, high, ends),
+        value=value,
+    )
+
+
+def _interval_text(low: float, high: float, ends: bool) -> str:
+    if high == math.inf:
+        return f"{low:g} or more" if ends else f"above {low:g}"
+    return f"from {low:g} to {high:g}" if ends else f"above {low:g} and below {high:g}"
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:
     """Mark a public function: a misspelt option gets a CovaryError that offers the nearest one."""
     code = function.__code__
-    options = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    keywords = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
-        for name in kwargs:
-            if name not in options:
+        for keyword in kwargs:
+            if keyword not in keywords:
                 raise CovaryError(
-                    f"{function.__name__}() has no option {name!r}. {suggestion(name, options)}"
+                    "{function}() has no option {keyword!r}. {suggestion}",
+                    code="unknown_option",
+                    function=function.__name__,
+                    keyword=keyword,
+                    suggestion=suggestion(keyword, keywords),
                 )
         return function(*args, **kwargs)
 

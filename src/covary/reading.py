@@ -7,11 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from covary._data.files import ReadOptions, read_table
-from covary._data.files.record import Gap, LeftOut, Merge, line_list, separator_name
 from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result
-from covary.errors import counted, public, warn
+from covary._io.log import Gap, LeftOut, Merge, line_list, separator_name
+from covary._io.options import ReadOptions
+from covary._io.read import read_table
+from covary.errors import public, warn
+from covary.messages import counted
 
 _MOST_SHOWN = 60
 

@@ -13,12 +13,12 @@ import numpy as np
 from covary._data.frames import as_table, column_store, library_of
 from covary._data.table import Table
 from covary._engine.memory import MemorySource
-from covary._numeric.arrays import Array, Flags
+from covary._numeric.arrays import Array, Mask
 from covary.errors import CovaryError
 from covary.recipes.discretization import discretize
 from covary.recipes.normalization import normalize
 from covary.recipes.replay import names_after
-from covary.regression.fit import regress
+from covary.regression.regress import regress
 from covary.selection.pruning import select
 
 try:
@@ -191,7 +191,7 @@ class Selector(SelectorMixin, _Estimator):
         self.support_ = np.array([name not in gone for name in source.names[: self.n_features_in_]])
         return self
 
-    def _get_support_mask(self) -> Flags:
+    def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return self.support_
 

@@ -308,7 +308,7 @@ TABLE = {"x": [1.0, 2.0, 4.0], "town": ["a", "b", "c"]}
         ([FILMS], {"metric": "mahalanobis"}, "more complete rows than columns"),
         ([FILMS], {"normalize": "zscores"}, "Did you mean 'zscore'"),
         ([FILMS], {"weights": [1, 2]}, "3 numbers"),
-        ([FILMS], {"weights": [1, -2, 1]}, "weight of 'x1'"),
+        ([FILMS], {"weights": [1, -2, 1]}, r"weights\['x1'\]"),
         ([FILMS], {"weights": [0, 0, 0]}, "not all 0"),
         ([TABLE], {"weights": {"twon": 2}}, "Did you mean 'town'"),
         ([np.array([[1, np.inf], [0, 0]])], {}, "'x1' holds an infinity"),

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
 from covary._engine.opening import open_source
-from covary._engine.transforming import Output, Transformation, transform
+from covary._engine.transforming import OutputColumn, Transformation, transform
 from covary._summaries.summary import Total
 from tests.engines.tables import CLINIC, collected
 
@@ -71,10 +71,10 @@ def test_a_transformation_is_lazy_and_passes_other_columns_through(at_scale):
         matrix[3] = 19_000.5
 
     outputs = [
-        Output("dose `mg`"),
-        Output("a.code", "code"),
-        Output("label", "label", site.levels),
-        Output("day", "datetime"),
+        OutputColumn("dose `mg`"),
+        OutputColumn("a.code", "code"),
+        OutputColumn("label", "label", site.levels),
+        OutputColumn("day", "datetime"),
     ]
     names = ["tags", "label", "^cost$", "dose `mg`", "a.code", "site", "day"]
     transformation = Transformation([dose, site], fill, outputs, names)

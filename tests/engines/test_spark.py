@@ -35,7 +35,7 @@ def test_a_retried_task_counts_its_rows_once(spark, tmp_path):
 
 
 def test_the_driver_receives_one_summary_merged_in_the_rows_order(spark, monkeypatch):
-    from covary._engine import spark as engine
+    from covary._engine.spark import source as engine
 
     monkeypatch.setattr(engine, "FAN_IN", 5)
     frame, received = numbers(spark, partitions=12), []

@@ -7,7 +7,7 @@ import pytest
 import covary as cv
 from covary._engine import chunked
 from covary._engine.opening import open_source
-from covary._engine.stream import StreamSource
+from covary._engine.stream.source import StreamSource
 from covary._summaries.summary import Total
 from covary.cli import main
 from tests.engines.tables import CLINIC

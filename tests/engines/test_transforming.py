@@ -12,15 +12,15 @@ from numpy.testing import assert_array_equal
 
 from covary._data.column import Column
 from covary._engine.opening import open_source
-from covary._engine.transforming import Output, Transformation, transform
+from covary._engine.transforming import OutputColumn, Transformation, transform
 
 X = Column("x", "continuous", "float")
 DATA = {"word": ["a", None, "c"], "x": [0.0, None, 1.0], "big": [2**60 + 1, 2, 3]}
 OUTPUTS = [
-    Output("x"),
-    Output("code", "code"),
-    Output("label", "label", ("lo", "hi")),
-    Output("day", "datetime"),
+    OutputColumn("x"),
+    OutputColumn("code", "code"),
+    OutputColumn("label", "label", ("lo", "hi")),
+    OutputColumn("day", "datetime"),
 ]
 
 
@@ -57,7 +57,7 @@ def test_polars_types_are_the_declared_ones_over_many_batches():
 
 def test_pandas_keeps_its_index_and_labels_and_shares_no_writes():
     frame = pd.DataFrame({7: [1, 2, 3], "x": [1.0, 2.0, 3.0]}, index=["r", "r", "s"])
-    result = transform(open_source(frame), Transformation([X], repeat, [Output("x")], ["7", "x"]))
+    result = transform(open_source(frame), Transformation([X], repeat, [OutputColumn("x")], ["7", "x"]))
     pd.testing.assert_frame_equal(result, frame)
     result.iloc[0, 0] = 99
     assert frame.iloc[0, 0] == 1
@@ -65,7 +65,9 @@ def test_pandas_keeps_its_index_and_labels_and_shares_no_writes():
 
 def test_an_array_does_not_round_the_columns_that_pass_through():
     array = np.array([[1, 2**60 + 1], [2, 5]])
-    result = transform(open_source(array), Transformation([], double_first, [Output("x0")], ["x0", "x1"]))
+    result = transform(
+        open_source(array), Transformation([], double_first, [OutputColumn("x0")], ["x0", "x1"])
+    )
     assert result.tolist() == [[2, 2**60 + 1], [4, 5]]
 
 
@@ -78,10 +80,12 @@ def test_a_dicts_columns_pass_through_with_their_types():
         "wait": [None, wait],
         "hours": np.array([5, 5], "m8[h]"),
     }
-    result = transform(open_source(data), Transformation([X], repeat, [Output("x")], list(data)))
+    result = transform(open_source(data), Transformation([X], repeat, [OutputColumn("x")], list(data)))
     assert result.to_dict(as_series=False) == data | {"": ["a", None], "hours": [wait, wait]}
 
 
 def test_a_flat_array_comes_back_flat():
-    result = transform(open_source(np.arange(3)), Transformation([], double_first, [Output("x0")], ["x0"]))
+    result = transform(
+        open_source(np.arange(3)), Transformation([], double_first, [OutputColumn("x0")], ["x0"])
+    )
     assert_array_equal(result, [0.0, 2.0, 4.0], strict=True)

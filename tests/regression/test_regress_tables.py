@@ -13,8 +13,8 @@ import covary as cv
 from covary._engine import chunked
 from covary._engine.memory import MemorySource
 from covary._engine.opening import open_source
-from covary.regression import newton
 from covary.regression.features import default_features
+from covary.regression.fit import newton
 from tests.regression.model_tables import FAMILIES, FEATURES, clinic
 
 TABLE = clinic()

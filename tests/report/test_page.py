@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
+from covary.analysis.finding import Picture
 from covary.cli import main
-from covary.findings.finding import Picture
 from covary.report.driver_list import driver_list
 from covary.report.page import report_html
 from covary.report.plots import picture_plot

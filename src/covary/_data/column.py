@@ -17,7 +17,7 @@ Kind: TypeAlias = Literal[
 Storage: TypeAlias = Literal["float", "integer", "boolean", "text", "datetime", "unsupported"]
 Level: TypeAlias = Hashable
 
-GAP = -1
+MISSING = -1
 """The code of a missing value."""
 UNSEEN = -2
 """The code of a value that is not among the column's levels."""
@@ -40,14 +40,14 @@ class Column:
     """A binary column whose shared absences say nothing."""
 
     @cached_property
-    def places(self) -> dict[Level, int]:
+    def level_indices(self) -> dict[Level, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
-    def places_of(self, labels: Collection[Level]) -> Integers:
+    def indices_of(self, labels: Collection[Level]) -> Integers:
         """Each label's place among the levels, or UNSEEN."""
         if len(labels) == len(self.levels) and tuple(labels) == self.levels:
             return np.arange(len(labels))
-        return np.fromiter(map(self.places.get, labels, repeat(UNSEEN)), np.intp)
+        return np.fromiter(map(self.level_indices.get, labels, repeat(UNSEEN)), np.intp)
 
     @property
     def first_number(self) -> int:

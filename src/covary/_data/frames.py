@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.object_stores import array_store, object_store
-from covary._data.pandas_stores import column_arrays, pandas_store
-from covary._data.stores import Store
+from covary._data.stores.base import Store
+from covary._data.stores.objects import array_store, object_store
+from covary._data.stores.pandas import column_arrays, pandas_store
 from covary._data.table import ArrayTable, Table
-from covary.errors import CovaryError, listed
+from covary.errors import CovaryError
+from covary.messages import listed
 
 
 def library_of(data: Any) -> str:
@@ -38,7 +39,7 @@ def as_table(data: Any) -> Table:
         makers = [partial(pandas_store, values) for values in column_arrays(data)]
         return _table(data.columns.tolist(), makers, len(data), library, data)
     if library == "polars" and hasattr(data, "get_columns"):
-        from covary._data.polars_stores import polars_store
+        from covary._data.stores.polars import polars_store
 
         makers = [partial(polars_store, series) for series in data.get_columns()]
         return _table(data.columns, makers, len(data), library, data)
@@ -61,7 +62,7 @@ def column_store(values: Any, name: object = "values") -> Store:
     if library == "pandas" and values.ndim == 1:
         return pandas_store(values)
     if library in ("polars", "pyarrow") and not hasattr(values, "columns"):
-        from covary._data.polars_stores import arrow_store, polars_store
+        from covary._data.stores.polars import arrow_store, polars_store
 
         return polars_store(values) if library == "polars" else arrow_store(values)
     if isinstance(values, np.ndarray) and values.ndim == 1:

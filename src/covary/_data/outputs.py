@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from covary._data.column import GAP
+from covary._data.column import MISSING
 from covary._data.frames import library_of
 from covary._data.table import Table
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
@@ -22,7 +22,7 @@ _MILLISECONDS_A_DAY = 86_400e3
 _KEPT_TYPES = {str, datetime.date, datetime.datetime, datetime.time, datetime.timedelta, decimal.Decimal}
 
 
-class Output(NamedTuple):
+class OutputColumn(NamedTuple):
     """A new column. It is computed as floats with NaN for gaps, and then stored as its type says."""
 
     name: str
@@ -41,17 +41,17 @@ class Output(NamedTuple):
 class Filled(NamedTuple):
     """An output's values: int32 with GAP if it is coded, and otherwise floats with NaN."""
 
-    output: Output
+    output: OutputColumn
     values: Array
-    has_gaps: bool
+    has_missing: bool
 
     def as_array(self) -> Array:
         if self.output.type == "label":
             return np.array([*self.output.levels, None], dtype=object)[self.values]
         if self.output.type == "datetime":
             return _as_datetimes(self.values)
-        if self.output.type == "code" and self.has_gaps:
-            return np.where(self.values == GAP, np.nan, self.values)
+        if self.output.type == "code" and self.has_missing:
+            return np.where(self.values == MISSING, np.nan, self.values)
         return self.values
 
     def as_pandas(self) -> Any:
@@ -59,18 +59,18 @@ class Filled(NamedTuple):
 
         if self.output.type == "label":
             return pandas.Categorical.from_codes(self.values, self.output.levels, ordered=True)
-        if self.output.type == "code" and self.has_gaps:
-            return pandas.arrays.IntegerArray(self.values, self.values == GAP)
+        if self.output.type == "code" and self.has_missing:
+            return pandas.arrays.IntegerArray(self.values, self.values == MISSING)
         return self.as_array()
 
     def as_polars(self) -> polars.Series:
         import polars
 
         if self.output.type not in CODED:
-            return polars.Series(self.output.name, self.as_array(), nan_to_null=self.has_gaps)
+            return polars.Series(self.output.name, self.as_array(), nan_to_null=self.has_missing)
         # Named last, because Polars reads a name such as "^a$" as a pattern.
         codes = polars.Series(self.values)
-        codes = codes.set(codes == GAP, None) if self.has_gaps else codes
+        codes = codes.set(codes == MISSING, None) if self.has_missing else codes
         if self.output.type == "label":
             codes = polars.Series(self.output.levels, dtype=self.output.polars_type()).gather(codes)
         return codes.alias(self.output.name)
@@ -79,8 +79,8 @@ class Filled(NamedTuple):
         import pyarrow
 
         if self.output.type not in CODED:
-            return pyarrow.array(self.as_array(), from_pandas=self.has_gaps)
-        codes = pyarrow.array(self.values, mask=self.values == GAP if self.has_gaps else None)
+            return pyarrow.array(self.as_array(), from_pandas=self.has_missing)
+        codes = pyarrow.array(self.values, mask=self.values == MISSING if self.has_missing else None)
         if self.output.type == "code":
             return codes
         return pyarrow.DictionaryArray.from_arrays(codes, list(self.output.levels), ordered=True)
@@ -94,16 +94,16 @@ def _as_datetimes(days: Vector) -> Array:
 class NewColumns(NamedTuple):
     """The coded outputs have a row each in `codes`, and the others in `numbers`."""
 
-    outputs: Sequence[Output]
+    outputs: Sequence[OutputColumn]
     numbers: Matrix
     codes: Integers
-    has_gaps: Sequence[bool]
+    has_missing: Sequence[bool]
 
     def by_name(self) -> dict[str, Filled]:
         rows = {True: iter(self.codes), False: iter(self.numbers)}
         return {
-            output.name: Filled(output, next(rows[output.type in CODED]), has_gaps)
-            for output, has_gaps in zip(self.outputs, self.has_gaps, strict=True)
+            output.name: Filled(output, next(rows[output.type in CODED]), has_missing)
+            for output, has_missing in zip(self.outputs, self.has_missing, strict=True)
         }
 
     def as_matrix(self, names: Sequence[str]) -> Array | None:
@@ -115,7 +115,7 @@ class NewColumns(NamedTuple):
             self.numbers
             if types == {"number"}
             else self.codes
-            if types == {"code"} and not any(self.has_gaps)
+            if types == {"code"} and not any(self.has_missing)
             else None
         )
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.column import GAP, UNSEEN, Column, Columns, Storage, names_of
-from covary._data.stores import ArrayStore, HeldStore, Store, count_taken, taken
+from covary._data.column import MISSING, UNSEEN, Column, Columns, Storage, names_of
+from covary._data.stores.base import ArrayStore, HeldStore, Store, count_taken, taken
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
 
@@ -66,8 +66,8 @@ class Table:
     def recoding(self, column: Column) -> Integers:
         """For each of the store's own labels, its place among the column's levels; GAP comes last."""
         if column not in self._recodings:
-            places = column.places_of(self.store(column.name).labels[1])
-            self._recodings[column] = np.append(places, GAP).astype(np.int32)
+            places = column.indices_of(self.store(column.name).labels[1])
+            self._recodings[column] = np.append(places, MISSING).astype(np.int32)
         return self._recodings[column]
 
     def matrix(self, columns: Columns) -> Array | None:
@@ -171,13 +171,13 @@ class Batch:
         view = store.view()
         return store.numbers(self.start, self.stop) if view is None else view[self.start : self.stop]
 
-    def place(self, row: int) -> str:
+    def row_hint(self, row: int) -> str:
         """Words for an error, such as ' (first at row 212)'. Empty where the row's number is not known."""
         return "" if self.first_row is None else f" (first at row {self.first_row + row:,}, counting from 0)"
 
     def _refuse_infinity(self, column: Column, values: Vector) -> None:
         if self.table.storage(column.name) == "float" and (infinite := np.isinf(values)).any():
             raise CovaryError(
-                f"Column {column.name!r} holds an infinity{self.place(int(infinite.argmax()))}. "
+                f"Column {column.name!r} holds an infinity{self.row_hint(int(infinite.argmax()))}. "
                 "Replace it with a gap or a finite value, or leave the column out."
             )

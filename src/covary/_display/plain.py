@@ -12,8 +12,10 @@ import numpy as np
 def plain(value: Any) -> Any:
     """Dicts, lists, text, numbers and None only. NaN and the infinities become None."""
     match value:
-        case None | str() | bool() | int():
+        case None | bool() | int():
             return value
+        case str():
+            return str(value)
         case float():
             return float(value) if math.isfinite(value) else None
         case np.ndarray() if value.dtype.kind == "f":

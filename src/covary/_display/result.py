@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 from covary._display.blocks import Block
 from covary._display.plain import plain
-from covary.errors import CovaryError, check_choice, listed
+from covary.errors import CovaryError, check_choice
+from covary.messages import Message
 
 if TYPE_CHECKING:
     import altair
@@ -108,7 +109,10 @@ def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in skipped.items():
         by_reason.setdefault(reason, []).append(name)
-    return [f"Skipped {listed(names)}: {reason}." for reason, names in by_reason.items()]
+    return [
+        Message("Skipped {columns:listed}: {reason}.", code="skipped", columns=names, reason=reason)
+        for reason, names in by_reason.items()
+    ]
 
 
 def tidy_frame(columns: Mapping[str, Any], library: str) -> Any:

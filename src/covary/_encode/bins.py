@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from covary._data.column import GAP
+from covary._data.column import MISSING
 from covary._numeric.arrays import Integers, Vector, read_only
 from covary._numeric.jit import kernel
 from covary._summaries.distribution import Distribution
@@ -139,4 +139,4 @@ def _search(values: Vector, padded: Vector, cuts: int, stride: int, codes: Integ
             step >>= 1
         for row in range(len(found)):
             if stretch[row] != stretch[row]:
-                found[row] = GAP
+                found[row] = MISSING

@@ -7,9 +7,10 @@ from functools import partial
 from typing import TypeAlias
 
 from covary._data.column import Column
-from covary._engine.head import first_labels
+from covary._data.kinds.head import first_labels
 from covary._engine.source import Source
-from covary.errors import CovaryError, listed
+from covary.errors import CovaryError
+from covary.messages import listed
 
 Names: TypeAlias = str | Iterable[str]
 
@@ -53,6 +54,7 @@ def choose(
     source: Source,
     names: Names | None = None,
     *,
+    exclude: Names | None = None,
     numeric: bool = False,
     constants: bool = True,
     besides: Iterable[str | None] = (),
@@ -63,6 +65,7 @@ def choose(
     """The named columns, or else all that suit.
 
     Args:
+        exclude: columns that the user left out, from `names` or from all.
         numeric: take only columns that count as numbers.
         constants: whether to keep constant columns.
         besides: columns with another role, such as the target. They are left out without a reason.
@@ -71,15 +74,17 @@ def choose(
         roughly: the job treats discrete columns as continuous, as every `numeric` one does.
     """
     roughly = roughly or numeric
+    excluded = set(checked_names(source, exclude))
+    candidates = source.names if names is None else checked_names(source, names)
+    wanted = [name for name in candidates if name not in excluded]
     if sorts:
-        source.anticipate(source.names if names is None else checked_names(source, names))
+        source.anticipate(wanted)
     if names is None:
         left_out = set(besides)
         choice = _suitable(
-            source, [name for name in source.names if name not in left_out], numeric, constants, roughly
+            source, [name for name in wanted if name not in left_out], numeric, constants, roughly
         )
     else:
-        wanted = checked_names(source, names)
         named = partial(number_named, source) if numeric else source.named
         described = source.describe(wanted, roughly=roughly)
         choice = Choice(tuple(c if c.is_measure else named(c.name) for c in described), {})

@@ -9,15 +9,15 @@ from typing import Any, Generic
 
 import polars as pl
 
-from covary._data import identifiers
 from covary._data.column import Column, Columns, Level, Storage, names_of
 from covary._data.frames import as_table
-from covary._data.kinds import Declared, Kinds, LabelFacts, NumberFacts, goes_by_label
+from covary._data.kinds import identifiers
+from covary._data.kinds.head import first_labels
+from covary._data.kinds.rules import Declared, Kinds, LabelFacts, NumberFacts, goes_by_label
 from covary._data.table import Batch
-from covary._engine.head import first_labels
+from covary._engine.column_summaries import ColumnSummaries, look_at, sketches_of
 from covary._engine.memory import MemorySource, batch_rows
 from covary._engine.source import NO_ROWS, S, Source, T
-from covary._engine.survey import Survey, look_at, sketches_of
 from covary._engine.transforming import Transformation, transform_table
 from covary._numeric import threads
 from covary._summaries.distinct import DISTINCT_ERROR
@@ -51,7 +51,7 @@ class ChunkedSource(Source):
     def __init__(self, storages: Mapping[str, Storage], library: str, kinds: Kinds | None = None) -> None:
         self._storages = storages
         self._head: Batch | None = None
-        self.survey = Survey()
+        self.survey = ColumnSummaries()
         super().__init__(list(storages), library, kinds)
 
     def _read_head(self) -> pl.DataFrame:
@@ -128,12 +128,12 @@ class ChunkedSource(Source):
         return sample_of(self, rows)
 
     def split(self, by: Column) -> dict[Level, Source]:
-        from covary._engine.groups import groups_of
+        from covary._engine.grouping import groups_of
 
         return dict(groups_of(self, by))
 
     def each_group(self, by: Column, work: Callable[[Source], T]) -> dict[Level, T]:
-        from covary._engine.groups import groups_of, in_step
+        from covary._engine.grouping import groups_of, in_step
 
         return in_step(groups_of(self, by), work)
 

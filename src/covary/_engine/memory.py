@@ -9,10 +9,10 @@ from itertools import accumulate
 import numpy as np
 
 from covary._data.column import Column, Columns, Level, Storage
-from covary._data.identifiers import UNIQUE_SHARE
-from covary._data.kinds import Kinds, LabelFacts
+from covary._data.kinds.head import first_labels
+from covary._data.kinds.identifiers import UNIQUE_SHARE
+from covary._data.kinds.rules import Kinds, LabelFacts
 from covary._data.table import Batch, Table
-from covary._engine.head import first_labels
 from covary._engine.source import HEAD_ROWS, S, Source, T
 from covary._engine.subsets import group_rows, sampled_rows
 from covary._numeric import progress, threads

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from covary._data.frames import as_table, library_of
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._engine.memory import MemorySource
 from covary._engine.source import NO_ROWS, Source
 from covary._numeric.memory import memory_limit
 from covary.errors import CovaryError, warn
 
 if TYPE_CHECKING:
-    from covary._data.files import ReadOptions
+    from covary._io.options import ReadOptions
 
 Data: TypeAlias = Any
 """A pandas, Polars, PyArrow or Spark table, a dict of columns, a 2-D array, a path, or a scan."""
@@ -23,17 +23,17 @@ def open_source(data: Data, kinds: Kinds | None = None) -> Source:
     if isinstance(data, Source):
         return data.with_kinds(kinds) if kinds else data
     if isinstance(data, str | os.PathLike):
-        from covary._data.files import ReadOptions
+        from covary._io.options import ReadOptions
 
         return open_source(open_files(data, ReadOptions(), report=warn), kinds)
     library = library_of(data)
     if library == "pyspark":
-        from covary._engine.spark import SparkSource
+        from covary._engine.spark.source import SparkSource
 
         return SparkSource(data, kinds)
     if library == "polars" and hasattr(data, "collect_schema") and not hasattr(data, "get_columns"):
-        from covary._engine.stream import StreamSource
-        from covary._engine.stream_parts import Part
+        from covary._engine.stream.source import StreamSource
+        from covary._io.parts import Part
 
         return StreamSource([Part(data)], kinds)
     source = MemorySource(as_table(data), kinds)
@@ -54,19 +54,19 @@ def open_files(
 
     Unless `stream` says, the table is streamed if it would take `most_bytes` or a quarter of the memory.
     """
-    from covary._data.files import read_table
-    from covary._engine import stream_files
-    from covary._engine.stream import StreamSource
-    from covary._engine.stream_parts import reading, stacked
+    from covary._engine.stream.source import StreamSource
+    from covary._io import discovery
+    from covary._io.parts import reading, stacked
+    from covary._io.read import read_table
 
     remarks = []
     with reading():
         if stream is None:
-            size = stream_files.estimated_bytes(path)
+            size = discovery.estimated_bytes(path)
             if stream := size > min(most_bytes, memory_limit() / 4):
                 remarks = [f"Streamed in batches, because the table would take about {size / 1e9:,.1f} GB."]
-        if stream or stream_files.is_several(path):
-            files = stream_files.scan_files(path, options)
+        if stream or discovery.is_several(path):
+            files = discovery.scan_files(path, options)
             source = StreamSource(files.parts) if stream else open_source(stacked(files.parts).collect())
             notes, losses = files.notes, files.losses
         else:

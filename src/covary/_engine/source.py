@@ -6,19 +6,19 @@ import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from covary._data import kinds as rules
 from covary._data.column import Column, Columns, Level, Storage
-from covary._data.kinds import Declared, Kinds, LabelFacts, NumberFacts
+from covary._data.kinds import rules
+from covary._data.kinds.head import MAY_BE_DISCRETE, SETTLED, read_head
+from covary._data.kinds.rules import Declared, Kinds, LabelFacts, NumberFacts
 from covary._data.table import Batch
-from covary._engine.head import MAY_BE_DISCRETE, SETTLED, read_head
 from covary._summaries.distribution import Distribution
 from covary._summaries.summary import Summary
 from covary.errors import CovaryError, unknown_column
 
 if TYPE_CHECKING:
-    from covary._data.files import ReadOptions
     from covary._engine.memory import MemorySource
     from covary._engine.transforming import Transformation
+    from covary._io.options import ReadOptions
 
 S = TypeVar("S", bound=Summary)
 T = TypeVar("T")

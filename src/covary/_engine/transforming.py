@@ -10,14 +10,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from covary._data.column import GAP, Columns
-from covary._data.outputs import CODED, NewColumns, Output, rebuilt
+from covary._data.column import MISSING, Columns
+from covary._data.outputs import CODED, NewColumns, OutputColumn, rebuilt
 from covary._data.slabs import SLAB_CELLS, is_row_major
 from covary._data.table import Batch, Table
 from covary._engine.memory import MemorySource, batch_rows
 from covary._engine.source import Source
 from covary._numeric import progress, threads
-from covary._numeric.arrays import Array, Flags, Matrix, Vector
+from covary._numeric.arrays import Array, Mask, Matrix, Vector
 from covary._numeric.memory import check_fits
 
 _ROW_CELLS = 1 << 17
@@ -31,12 +31,12 @@ class Transformation:
 
     columns: Columns
     """What `fill` reads."""
-    fill: Callable[[Batch, Matrix], Flags | None]
+    fill: Callable[[Batch, Matrix], Mask | None]
     """Writes a batch's new values into a matrix that has one row for each output, with NaN for gaps.
 
     It may return which outputs can have gaps, which spares a search for them.
     """
-    outputs: Sequence[Output]
+    outputs: Sequence[OutputColumn]
     names: Sequence[str]
     """The result's columns in order. A name that is not an output's passes through from the input."""
     reads: Literal["columns", "rows", "slabs"] = "columns"
@@ -67,29 +67,31 @@ def transform_table(table: Table, transformation: Transformation) -> Any:
     numbers = _numbers(table, transformation, len(outputs) - len(codes))
     keeps_nan = table.library in ("numpy", "pandas") and not len(codes)
 
-    def fill(batch: Batch) -> Flags:
+    def fill(batch: Batch) -> Mask:
         if transformation.writes_codes:
             transformation.fill(batch, _span(codes, batch))
-            return _span(codes, batch).min(axis=1, initial=0) == GAP
+            return _span(codes, batch).min(axis=1, initial=0) == MISSING
         block = np.empty((len(outputs), batch.rows)) if len(codes) else _span(numbers, batch)
-        if (has_gaps := transformation.fill(batch, block)) is None:
-            has_gaps = np.ones(len(block), bool) if keeps_nan else np.isnan(block.min(axis=1, initial=0.0))
+        if (has_missing := transformation.fill(batch, block)) is None:
+            has_missing = np.ones(len(block), bool) if keeps_nan else np.isnan(block.min(axis=1, initial=0.0))
         if len(codes):
             if len(numbers):
                 _span(numbers, batch)[:], block = block[np.logical_not(coded)], block[coded]
-            _span(codes, batch)[:] = np.fmax(block, GAP, out=block) if has_gaps.any() else block
-        return has_gaps
+            _span(codes, batch)[:] = np.fmax(block, MISSING, out=block) if has_missing.any() else block
+        return has_missing
 
-    has_gaps = reduce(np.logical_or, _each_batch(table, transformation, fill)).tolist() if outputs else []
-    return rebuilt(table, transformation.names, NewColumns(outputs, numbers, codes, has_gaps))
+    has_missing = reduce(np.logical_or, _each_batch(table, transformation, fill)).tolist() if outputs else []
+    return rebuilt(table, transformation.names, NewColumns(outputs, numbers, codes, has_missing))
 
 
 def filled_by_column(source: MemorySource, columns: Columns, fill: Callable[[Vector, Vector], bool]) -> Any:
     """Replace whole columns by numbers. `fill(values, out)` says whether it wrote a gap."""
-    outputs, table = [Output(column.name) for column in columns], source.table
+    outputs, table = [OutputColumn(column.name) for column in columns], source.table
     numbers, no_codes = _allocate(len(columns), table.rows, np.float64), _allocate(0, table.rows, np.int32)
-    has_gaps = source.each_column(columns, lambda at, values: fill(values, numbers[at]), label="Transforming")
-    return rebuilt(table, table.names, NewColumns(outputs, numbers, no_codes, has_gaps))
+    has_missing = source.each_column(
+        columns, lambda at, values: fill(values, numbers[at]), label="Transforming"
+    )
+    return rebuilt(table, table.names, NewColumns(outputs, numbers, no_codes, has_missing))
 
 
 def _numbers(table: Table, transformation: Transformation, count: int) -> Matrix:

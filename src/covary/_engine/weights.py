@@ -7,7 +7,8 @@ from covary._data.table import Batch
 from covary._engine.choosing import number_named
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, counted
+from covary.errors import CovaryError
+from covary.messages import counted
 
 
 @dataclass(frozen=True)

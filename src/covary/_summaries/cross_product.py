@@ -10,7 +10,7 @@ import numpy as np
 from covary._data.column import Columns
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.jit import summing_kernel
-from covary._numeric.narrow_products import row_products
+from covary._numeric.linalg.products import row_products
 
 NO_WEIGHTS = np.empty(0)
 
@@ -33,7 +33,7 @@ class CrossProduct:
     scatter: Matrix
     """A column that is constant on these rows has exact zeros here."""
     unit: Vector
-    gaps: Integers
+    n_missing: Integers
     """How many gaps each column has."""
     dropped: int = 0
     """The rows left out for a gap."""
@@ -73,7 +73,7 @@ class CrossProduct:
         return cls(rows, n, origin, offset, row_products(block), unit, gaps, dropped)
 
     def merge(self, other: CrossProduct) -> CrossProduct:
-        gaps, dropped = self.gaps + other.gaps, self.dropped + other.dropped
+        gaps, dropped = self.n_missing + other.n_missing, self.dropped + other.dropped
         a, b = (self, other) if self.n else (other, self)
         if b.n == 0:
             return CrossProduct(a.rows, a.n, a.origin, a.offset, a.scatter, a.unit, gaps, dropped)
@@ -90,7 +90,7 @@ class CrossProduct:
         at = np.asarray(places, dtype=np.intp)
         origin, offset, scatter = self.origin[at], self.offset[at], self.scatter[np.ix_(at, at)]
         return CrossProduct(
-            self.rows, self.n, origin, offset, scatter, self.unit[at], self.gaps[at], self.dropped
+            self.rows, self.n, origin, offset, scatter, self.unit[at], self.n_missing[at], self.dropped
         )
 
     @property

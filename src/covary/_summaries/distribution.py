@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import UNSEEN, Column, Level
-from covary._data.kinds import unit_for
+from covary._data.kinds.rules import unit_for
 from covary._data.table import Batch
 from covary._numeric import sorting
 from covary._numeric.arrays import Vector
@@ -54,7 +54,7 @@ class Distribution:
         cls, column: Column, levels: Collection[Level], counts: Any, missing: float
     ) -> Distribution:
         """Of a labelled column, from the counts of its levels in any order."""
-        tally = np.bincount(column.places_of(levels) - UNSEEN, counts, len(column.levels) - UNSEEN)
+        tally = np.bincount(column.indices_of(levels) - UNSEEN, counts, len(column.levels) - UNSEEN)
         return cls._of_tally(column, tally[-UNSEEN:].astype(np.float64), float(missing))
 
     @classmethod

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covary._numeric import double_double
 from covary._numeric.arrays import Integers, Matrix, Vector, read_only
 from covary._numeric.jit import kernel
-from covary._numeric.narrow_products import weighted_products
+from covary._numeric.linalg import double_double
+from covary._numeric.linalg.products import weighted_products
 
 
 @dataclass(frozen=True, eq=False)

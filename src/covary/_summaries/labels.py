@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from covary._data.column import Level
-from covary._data.polars_stores import polars_store
+from covary._data.stores.polars import polars_store
 from covary._summaries.distinct import DistinctCounter
 
 MOST_LEVELS = 250_000

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric import threads
-from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
 from covary._numeric.jit import inlined, kernel, summing_kernel
-from covary._numeric.narrow_products import row_products
+from covary._numeric.linalg.products import row_products
 from covary._summaries.cross_product import NO_WEIGHTS, CrossProduct
 
 # A pair that keeps less of a column's spread than this is summed afresh, as subtraction would lose digits.
@@ -18,17 +18,19 @@ _CACHED_CELLS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class Marginals:
     """The means and sums of squares of one member of each pair. The arrays broadcast over the pairs."""
 
     origin: Matrix
     offset: Matrix
     squares: Matrix
 
-    def flipped(self) -> Side:
-        return Side(self.origin.T, self.offset.T, self.squares.T)
+    def flipped(self) -> Marginals:
+        return Marginals(self.origin.T, self.offset.T, self.squares.T)
 
-    def merged(self, other: Side, is_empty: Flags, share: Matrix, between: Matrix) -> tuple[Side, Matrix]:
+    def merged(
+        self, other: Marginals, is_empty: Mask, share: Matrix, between: Matrix
+    ) -> tuple[Marginals, Matrix]:
         origin, offset = self.origin, self.offset
         if is_empty.any():
             origin, offset = (
@@ -36,7 +38,9 @@ class Side:
                 np.where(is_empty, other.offset, offset),
             )
         shift = (other.origin - origin) + (other.offset - offset)
-        return Side(origin, offset + shift * share, self.squares + other.squares + between * shift**2), shift
+        return Marginals(
+            origin, offset + shift * share, self.squares + other.squares + between * shift**2
+        ), shift
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +48,18 @@ class PairProducts:
     """Values are in each column's unit. `products[i, j]` pairs left column i with right column j."""
 
     n: Array
-    left: Side
-    right: Side
+    left: Marginals
+    right: Marginals
     products: Matrix
-    gaps: Integers
+    n_missing: Integers
     """How many gaps each column has."""
     is_symmetric: bool = True
     """Whether the right columns are the left ones."""
 
     @classmethod
     def of_complete(cls, rows: CrossProduct) -> PairProducts:
-        side = Side(rows.origin[:, None], rows.offset[:, None], rows.scatter.diagonal()[:, None])
-        return cls(np.full((1, 1), rows.n), side, side.flipped(), rows.scatter, rows.gaps)
+        side = Marginals(rows.origin[:, None], rows.offset[:, None], rows.scatter.diagonal()[:, None])
+        return cls(np.full((1, 1), rows.n), side, side.flipped(), rows.scatter, rows.n_missing)
 
     @classmethod
     def of(cls, block: Matrix, unit: Vector, weights: Vector | None = None) -> PairProducts:
@@ -85,7 +89,7 @@ class PairProducts:
             for first, second, side in ((i, j, fresh[2:5]), (j, i, fresh[5:])):
                 n[first, second], products[first, second] = fresh[:2]
                 origin[first, second], offset[first, second], squares[first, second] = side
-        left = Side(origin, offset, squares)
+        left = Marginals(origin, offset, squares)
         return cls(n, left, left.flipped(), products, gaps)
 
     @classmethod
@@ -98,7 +102,7 @@ class PairProducts:
         gaps = np.zeros(len(block), np.int64)
         if weights is not None or (sums[0] < block.shape[1]).any():
             gaps += np.count_nonzero(np.isnan(block), axis=1)
-        return cls(sums[0], Side(*sums[2:5]), Side(*sums[5:]), sums[1], gaps, is_symmetric=False)
+        return cls(sums[0], Marginals(*sums[2:5]), Marginals(*sums[5:]), sums[1], gaps, is_symmetric=False)
 
     def merge(self, other: PairProducts) -> PairProducts:
         n = self.n + other.n
@@ -113,7 +117,7 @@ class PairProducts:
         products *= between
         products += self.products
         products += other.products
-        return PairProducts(n, left, right, products, self.gaps + other.gaps, self.is_symmetric)
+        return PairProducts(n, left, right, products, self.n_missing + other.n_missing, self.is_symmetric)
 
     def counts(self) -> Matrix:
         """Each pair's n, in the shape of `products`."""

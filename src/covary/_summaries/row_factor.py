@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.spectra import triangle_of
+from covary._numeric.linalg.spectra import triangle_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,13 +12,13 @@ class Summary(Protocol):
 
 
 @dataclass(frozen=True)
-class Together:
+class SummaryTuple:
     """Several summaries of the same rows."""
 
     parts: tuple[Any, ...]
 
-    def merge(self, other: Together) -> Together:
-        return Together(
+    def merge(self, other: SummaryTuple) -> SummaryTuple:
+        return SummaryTuple(
             tuple(mine.merge(theirs) for mine, theirs in zip(self.parts, other.parts, strict=True))
         )
 

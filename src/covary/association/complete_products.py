@@ -18,7 +18,8 @@ from covary._numeric.memory import check_fits
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.row_factor import RowFactor
 from covary.association.products import UNWEIGHTED, batch_products, check_squares
-from covary.errors import CovaryError, counted, listed
+from covary.errors import CovaryError
+from covary.messages import counted, listed
 
 _ROUNDING = 1e-11
 _MOST_INFLATION = 1e6
@@ -59,7 +60,7 @@ def complete_products(
     with np.errstate(over="ignore", invalid="ignore"):
         products = source.fold(summarise, (*columns, *weights.columns), label="Multiplying columns")
     check_squares(products.scatter.diagonal(), columns)
-    check_complete_rows(products.rows, least, columns, products.gaps)
+    check_complete_rows(products.rows, least, columns, products.n_missing)
     return products
 
 
@@ -89,7 +90,7 @@ def check_complete_rows(rows: int, least: int, columns: Columns, gaps: Integers)
         )
 
 
-def tame_root(scatter: Matrix) -> Matrix | None:
+def cholesky_if_well_conditioned(scatter: Matrix) -> Matrix | None:
     """R with RᵀR = the scatter, or None if the columns are so nearly dependent that it has lost digits."""
     sizes = np.sqrt(scatter.diagonal())
     try:

@@ -15,7 +15,7 @@ from covary._engine.weights import Weights
 from covary._numeric import progress, threads
 from covary._numeric.arrays import Array, Integers, Vector
 from covary._summaries.counts import PairCounts
-from covary._summaries.summary import Together
+from covary._summaries.summary import SummaryTuple
 from covary.association.products import UNWEIGHTED
 from covary.association.table_statistics import TableStatistics
 
@@ -91,9 +91,11 @@ def _sparse(sizes: Integers, first: int, second: int, codes: Array, weights: Arr
     return PairCounts.sparse(codes, sizes, first, second, weights)
 
 
-def _counted(codings: Sequence[Coding], weights: Weights, tasks: Sequence[Task], batch: Batch) -> Together:
+def _counted(
+    codings: Sequence[Coding], weights: Weights, tasks: Sequence[Task], batch: Batch
+) -> SummaryTuple:
     codes, row_weights = _all_codes(codings, batch), weights.of(batch)
-    return Together(tuple(task(codes, row_weights) for task in tasks))
+    return SummaryTuple(tuple(task(codes, row_weights) for task in tasks))
 
 
 def _all_codes(codings: Sequence[Coding], rows: Batch | MemorySource) -> Array:

@@ -20,7 +20,7 @@ MOST_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class PairEvidence:
     """What a result keeps so that it can show its working. Nothing is copied."""
 
     source: Source

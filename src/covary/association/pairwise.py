@@ -14,7 +14,8 @@ from covary._display.blocks import Grid
 from covary._display.result import EXACT, Exactness, Result
 from covary._numeric.arrays import Array, Integers, Vector
 from covary._numeric.memory import check_fits
-from covary.errors import CovaryError, counted, listed, unknown_column
+from covary.errors import CovaryError, unknown_column
+from covary.messages import counted, listed
 
 MISSING_RULES = ("pairwise", "complete", "raise")
 WIDEST_SQUARE = 8
@@ -39,7 +40,7 @@ def with_against(columns: Columns, against: Column | None) -> tuple[Column, ...]
     return (*columns, against) if against else tuple(columns)
 
 
-def pair_places(count: int, one_against: bool) -> tuple[Integers, Integers]:
+def pair_indices(count: int, one_against: bool) -> tuple[Integers, Integers]:
     """Each pair once, as places in `with_against`. Pairs with the same first place are adjacent."""
     if one_against:
         return np.full(count, count), np.arange(count)
@@ -69,7 +70,7 @@ def as_counts(n: Array) -> Array:
     return np.rint(n).astype(np.int64)
 
 
-def gap_notes(columns: Columns, gaps: Sequence[float] | Array, missing: str) -> list[str]:
+def missing_notes(columns: Columns, gaps: Sequence[float] | Array, missing: str) -> list[str]:
     """Say which columns cost rows, or refuse them under missing="raise"."""
     costly = [(columns[place].name, gaps[place]) for place in np.flatnonzero(gaps).tolist()]
     if not costly:
@@ -105,7 +106,7 @@ def undefined_notes(
         ]
         if names:
             notes.append(f"NaN for {listed(names)}: {cause}.")
-    first, second = pair_places(len(columns), against is not None)
+    first, second = pair_indices(len(columns), against is not None)
     at = second if against else (first, second)
     unexplained = undefined[at] & ~flat[first] & ~flat[second]
     too_few = n[at] < least
@@ -164,7 +165,7 @@ class PairResult(Result):
         return (
             np.arange(len(self.columns))
             if self.against is not None
-            else pair_places(len(self.columns), False)
+            else pair_indices(len(self.columns), False)
         )
 
     def _pair_names(self, which: Any = slice(None)) -> tuple[list[str], list[str]]:

@@ -13,8 +13,9 @@ from covary._engine.weights import Weights
 from covary._numeric.arrays import Array
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.pair_products import PairProducts
-from covary.association.pairwise import PairValues, gap_notes, with_against
-from covary.errors import CovaryError, listed
+from covary.association.pairwise import PairValues, missing_notes, with_against
+from covary.errors import CovaryError
+from covary.messages import listed
 
 UNWEIGHTED = Weights()
 
@@ -54,7 +55,7 @@ def pearson(
     r, n = products.correlation(), products.counts()
     if against:
         r, n = r[:, 0], n[:, 0]
-    notes = gap_notes(with_against(columns, against), products.gaps, missing)
+    notes = missing_notes(with_against(columns, against), products.n_missing, missing)
     return PairValues(r, n, notes, working=products)
 
 

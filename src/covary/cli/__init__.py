@@ -33,10 +33,12 @@ def main(arguments: list[str] | None = None) -> None:
     progress.show_always()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            warnings.showwarning = lambda warning, *_, **__: note(
+                getattr(warning, "message", str(warning)), "Warning: "
+            )
             app(arguments, prog_name="covary")
     except CovaryError as error:
-        note(f"Error: {error}")
+        note(error.message, "Error: ")
         sys.exit(2)
     except MemoryError:
         note("Error: there is not enough memory. Use fewer columns, or add --stream.")

@@ -11,8 +11,8 @@ from covary.cli.output import note
 from covary.errors import CovaryError
 
 if TYPE_CHECKING:
-    from covary._data.files import ReadOptions
     from covary._engine.source import Source
+    from covary._io.options import ReadOptions
 
 _MOST_LOADED_BYTES = 1e9
 _DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")]
@@ -44,7 +44,7 @@ class SavedFile:
     text: Annotated[list[str] | None, Option(metavar="COL", help="Keep a column as text. Repeatable.")] = None
 
     def read_options(self) -> "ReadOptions":
-        from covary._data.files import ReadOptions
+        from covary._io.options import ReadOptions
 
         return ReadOptions(
             sheet=self.sheet,

@@ -33,8 +33,8 @@ def check_destinations(
     inputs: Sequence[str | None], tables: Sequence[str | None] = (), others: Sequence[str | None] = ()
 ) -> None:
     """Refuse, before the work is done, to write over an input, to a bad place, or twice to one file."""
-    from covary._data.atomic import check_writable
-    from covary._data.files import check_table_name
+    from covary._io.atomic import check_writable
+    from covary._io.writing import check_table_name
 
     taken = set()
     for path in (path for path in (*tables, *others) if path is not None):
@@ -46,7 +46,7 @@ def check_destinations(
 
 
 def write(table: Any, path: str) -> None:
-    from covary._data.files import write_table
+    from covary._io.writing import write_table
 
     write_table(table, path)
     note(f"Wrote {path}")
@@ -64,10 +64,10 @@ def show(result: Any, working: Any = None, *, as_json: bool) -> None:
         _print(f"\n{_text(working)}", sys.stderr if as_json else sys.stdout)
 
 
-def note(message: str) -> None:
+def note(message: str, prefix: str = "") -> None:
     from covary._display.text import printable
 
-    _print(printable(as_options(message)), sys.stderr)
+    _print(printable(as_options(message, prefix=prefix)), sys.stderr)
 
 
 def _text(result: Any) -> str:

@@ -6,6 +6,8 @@ import shlex
 from contextvars import ContextVar
 from typing import Any
 
+from covary.messages import Call, Cell, Message, Option, worded
+
 _CALLS = {
     "scan()": "--stream",
     "cv.scan(path)": "--stream",
@@ -31,8 +33,12 @@ running: ContextVar[Any] = ContextVar("running", default=None)
 """Typer's context, which knows every command and which of them is running."""
 
 
-def as_options(message: str, *, is_result: bool = False) -> str:
+def as_options(message: str, *, is_result: bool = False, prefix: str = "") -> str:
     """Quoted text stays as it is. So does k=3 or a bare name in a result, where it may mean a column."""
+
+    if isinstance(message, Message) and message.code != "text":
+        return prefix + worded(message, _spelled) if running.get() else prefix + message
+    message = prefix + message
 
     def spelled(found: re.Match[str]) -> str:
         name, written = found["name"], found["value"]
@@ -53,6 +59,23 @@ def as_options(message: str, *, is_result: bool = False) -> str:
         return _option(name, value) or found[0]
 
     return re.sub(_MENTION, spelled, message) if running.get() else message
+
+
+def _spelled(field: Option | Call | Cell) -> str:
+    if isinstance(field, Call):
+        return field.command
+    if isinstance(field, Cell):
+        return str(field)
+    value = field.value if field.has_value else None
+    if field.key is not None and field.has_value:
+        value = {field.key: value}
+    context = running.get()
+    name = "missing_value" if field.keyword == "missing" and isinstance(value, list) else field.keyword
+    title = field.of or context.invoked_subcommand
+    for option in context.command.commands[title].params:
+        if option.name == name and option.opts[0].startswith("--") and (written := _written(option, value)):
+            return written if title == context.invoked_subcommand else f"covary {title} {written}"
+    return str(field)
 
 
 def _option(keyword: str, value: Any) -> str | None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Kind, Level, shown_value
-from covary._data.stores import whole_if_possible
+from covary._data.stores.base import whole_if_possible
 from covary._display.blocks import Block, Grid, Heading, number, percent
 from covary._display.result import Result, Spec
 from covary._numeric.arrays import Integers, Vector

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._data.column import Column
-from covary._encode.scales_statistics import spreads
+from covary._encode.scales.statistics import spreads
 from covary._engine.opening import open_source
 from covary._numeric.arrays import Vector
-from covary._numeric.selecting import quantiles
+from covary._numeric.quickselect import quantiles
 
 THRESHOLDS = {"iqr": 1.5, "sd": 3.0, "mad": 3.5}
 _MAD_TO_SD = 1.482602218505602

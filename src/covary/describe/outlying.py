@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, names_of
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._display import charts
 from covary._display.blocks import Block, Grid, Heading, percent
 from covary._display.result import Result, Spec
 from covary._engine.choosing import Names, choose
 from covary._engine.opening import Data, need_memory, open_source
-from covary._numeric.arrays import Flags, Integers, Matrix, Vector
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary.describe.fences import THRESHOLDS, Fences, fences
-from covary.errors import CovaryError, check_between, check_choice, listed, public
+from covary.errors import CovaryError, check_between, check_choice, public
+from covary.messages import listed
 
 
 @public
@@ -105,7 +106,7 @@ class Outliers(Result):
     """`mask` is rows × columns, and False at gaps. `bounds` is columns × (low, high); dates are in days."""
 
     columns: list[str]
-    mask: Flags
+    mask: Mask
     bounds: Matrix
     counts: Integers
     n: Integers

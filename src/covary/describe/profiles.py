@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 
 from covary._data.column import Column, Columns
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._display.blocks import Block, Grid, Heading, percent
-from covary._display.grouped import Grouped
 from covary._display.result import EXACT, Exactness, Result, Spec, least_exact
 from covary._engine.choosing import UNSUPPORTED, Names, checked_names
+from covary._engine.group_results import Grouped
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weights_named
@@ -20,7 +20,8 @@ from covary._summaries.distinct import DISTINCT_ERROR
 from covary._summaries.distribution import Distribution
 from covary.describe import profile_charts
 from covary.describe.column_profile import NORMAL_SHARES, ColumnProfile, column_profile, tidy_profiles
-from covary.errors import CovaryError, counted, listed, public, unknown_column
+from covary.errors import CovaryError, public, unknown_column
+from covary.messages import counted, listed
 
 
 @public

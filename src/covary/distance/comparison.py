@@ -14,7 +14,8 @@ from covary._display.result import Result, Working
 from covary._numeric.arrays import Array, Integers
 from covary.distance.metrics import Options, similarity_formula, similarity_of, title, why_undefined
 from covary.distance.space import About, Space
-from covary.errors import CovaryError, counted, unknown_column
+from covary.errors import CovaryError, unknown_column
+from covary.messages import counted
 
 SHOWN_ROWS = 10
 

@@ -10,7 +10,7 @@ from covary._numeric.arrays import Array, Integers, Matrix
 from covary.distance.kernels import measuring
 from covary.distance.kernels.lanes import LANES
 from covary.distance.kernels.searching import Tree, search
-from covary.distance.ruler import Ruler, as_panels
+from covary.distance.ruler import FittedMetric, as_panels
 from covary.distance.space import Search, Space
 from covary.distance.tree import alike_together, build_tree, rough_panels, workspace
 
@@ -24,7 +24,7 @@ _NO_ROUGH = np.empty((0, 0, LANES), np.float32)
 
 
 class DenseSpace(Space):
-    def __init__(self, ruler: Ruler, block: Matrix, other: Matrix | None) -> None:
+    def __init__(self, ruler: FittedMetric, block: Matrix, other: Matrix | None) -> None:
         """The blocks are features × records."""
         self.ruler, self.own = ruler, other is None
         self.block, self.other = block, block if other is None else other
@@ -86,7 +86,7 @@ class DenseSpace(Space):
 
 
 def _search(
-    ruler: Ruler,
+    ruler: FittedMetric,
     tree: Tree,
     asked: tuple[Array, Array, Integers, int],
     within: float,

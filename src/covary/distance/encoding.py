@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
-from covary._data.kinds import POSITIVE_WORDS
+from covary._data.kinds.rules import POSITIVE_WORDS
 from covary._data.table import Batch
 from covary._display.result import Exactness
 from covary._engine.choosing import UNORDERED, Choice, choose
@@ -20,7 +20,8 @@ from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.distribution import Distribution
 from covary.distance.metrics import Options
 from covary.distance.ruler import Features
-from covary.errors import CovaryError, check_between, check_choice, counted, listed, unknown_column
+from covary.errors import CovaryError, check_between, check_choice, unknown_column
+from covary.messages import counted, listed
 
 Scale = Callable[[Vector], Vector]
 
@@ -95,7 +96,7 @@ def read_weights(weights: Any, names: Sequence[str], known: Sequence[str]) -> Ve
             f"for {listed(names)}."
         )
     for name, weight in zip(names, weights, strict=True):
-        check_between(f"The weight of {name!r}", weight, 0, np.inf)
+        check_between("weights", weight, 0, np.inf, key=name)
     vector = np.array(list(weights), dtype=np.float64)
     if not vector.any() or vector.max() == np.inf:
         raise CovaryError("The weights must be finite, and not all 0. Give a column a weight above 0.")
@@ -180,8 +181,8 @@ def _ranks(distinct: Vector, values: Vector) -> Vector:
 
 def learn_normalization(source: Source, columns: Columns, method: Any) -> tuple[dict[int, Scale], Exactness]:
     """A scale for every column that counts as numbers."""
-    from covary._encode.scales import METHODS, Log
-    from covary._encode.scales_learning import learn
+    from covary._encode.scales.fitting import learn
+    from covary._encode.scales.transforms import METHODS, Log
     from covary.recipes.automatic import choices
     from covary.recipes.steps import sketched
 

@@ -20,16 +20,16 @@ class Extent(NamedTuple):
     sd: Vector
     """Good to a few digits, which is enough to tell which feature dominates."""
     records: int
-    has_gaps: bool
+    has_missing: bool
     is_extreme: bool
     """Some difference could overflow or vanish when squared."""
 
     @classmethod
     def of(cls, block: Matrix) -> Extent:
         out = np.empty((5, len(block)))
-        has_gaps, smallest, largest = survey(block, out)
+        has_missing, smallest, largest = survey(block, out)
         is_extreme = smallest < 1e-100 or largest > 1e100
-        return cls(out[0], out[1], out[2], out[3], out[4], block.shape[1], has_gaps, is_extreme)
+        return cls(out[0], out[1], out[2], out[3], out[4], block.shape[1], has_missing, is_extreme)
 
     def merge(self, other: Extent) -> Extent:
         n = self.n + other.n
@@ -42,6 +42,6 @@ class Extent(NamedTuple):
             p * self.mean + q * other.mean,
             np.hypot(np.hypot(np.sqrt(p) * self.sd, np.sqrt(q) * other.sd), between),
             self.records + other.records,
-            self.has_gaps or other.has_gaps,
+            self.has_missing or other.has_missing,
             self.is_extreme or other.is_extreme,
         )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covary._data.table import Table
-from covary._numeric.arrays import Flags
+from covary._numeric.arrays import Mask
 from covary.distance.tokens import shingles_of, words_of
 from covary.errors import CovaryError, check_whole
 
@@ -19,7 +19,7 @@ class Items(NamedTuple):
     amounts: Any
     """A SciPy CSR array of our own."""
     names: Sequence[Any]
-    missing: Flags
+    missing: Mask
 
 
 def is_sparse(data: Any) -> bool:

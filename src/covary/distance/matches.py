@@ -22,7 +22,7 @@ from covary.distance.dense import QUERIES_WORTH_A_TREE, DenseSpace
 from covary.distance.encoding import Encoding
 from covary.distance.items import column_values
 from covary.distance.metrics import Options
-from covary.distance.ruler import Ruler
+from covary.distance.ruler import FittedMetric
 from covary.distance.space import About, Space
 from covary.errors import CovaryError
 
@@ -88,7 +88,7 @@ class _BatchSearch:
         return Matches(queries, distances.ravel(), rows, keys, batch.rows, k)
 
 
-def _dense(ruler: Ruler, encoding: Encoding, queries: Matrix | None, batch: Batch) -> Space:
+def _dense(ruler: FittedMetric, encoding: Encoding, queries: Matrix | None, batch: Batch) -> Space:
     return DenseSpace(ruler, encoding.block(batch), queries)
 
 

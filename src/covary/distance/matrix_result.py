@@ -16,7 +16,8 @@ from covary._numeric.memory import check_fits
 from covary.distance import charts
 from covary.distance.comparison import SHOWN_ROWS, Comparison, Pair, first_rows, named, two_records
 from covary.distance.metrics import similarity_of
-from covary.errors import CovaryError, counted
+from covary.errors import CovaryError
+from covary.messages import counted
 
 _SHOWN_COLUMNS = 8
 

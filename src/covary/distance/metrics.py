@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._engine.choosing import Names
 from covary.errors import CovaryError, check_between, check_choice
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._engine.choosing import Names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data
@@ -14,7 +14,8 @@ from covary.distance.inputs import open_space, opened
 from covary.distance.matches import goes_in_batches, keys_of, search_in_batches
 from covary.distance.metrics import Options
 from covary.distance.search_results import ClosePairs, Neighbours
-from covary.errors import CovaryError, check_between, check_whole, counted, public
+from covary.errors import CovaryError, check_between, check_whole, public
+from covary.messages import counted
 
 _DEFAULT_K = 5
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column
-from covary._data.kinds import unit_for
+from covary._data.kinds.rules import unit_for
 from covary._numeric import threads
-from covary._numeric.arrays import Array, Flags, Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.distance.extent import Extent
 from covary.distance.kernels import measuring, packing
@@ -46,22 +46,22 @@ class Features:
 
     names: Sequence[str]
     weights: Vector | None = None
-    nominal: Flags | bool = False
-    asymmetric: Flags | bool = False
+    nominal: Mask | bool = False
+    asymmetric: Mask | bool = False
     spans: Vector | None = None
     """The ranges, where they are not those of the values."""
     shown: dict[int, Column] | None = None
     """By a feature's place, the column that turns its numbers back into the user's values, if any can."""
 
 
-class Ruler:
+class FittedMetric:
     """Small enough to send to a Spark worker."""
 
     def __init__(
         self, metric: str, p: float, features: Features, extent: Extent, whitening: Whitening | None
     ) -> None:
         self.metric, self.p, self.features, self.whitening = metric, p, features, whitening
-        self.has_gaps = partial = extent.has_gaps
+        self.has_missing = partial = extent.has_missing
         self.units: Vector | None = None
         width = len(features.names)
         self.weights = weights = np.ones(width) if features.weights is None else features.weights
@@ -83,16 +83,16 @@ class Ruler:
         self.rule = np.array((self._form(extent), p, total, partial, weighted), measuring.RULE)[()]
 
     def _form(self, extent: Extent) -> int:
-        is_plain = self.features.weights is None and not extent.has_gaps
+        is_plain = self.features.weights is None and not extent.has_missing
         if self.metric == "jaccard" and is_plain and len(self.weights) > _MOST_LOOSE_FLAGS:
             return measuring.FLAGS
         if self.metric in MEANS:
             return measuring.MEAN
         if self.metric in ANGLES:
             pairwise = measuring.COSINE if self.metric == "cosine" else measuring.CORRELATION
-            return pairwise if extent.has_gaps else measuring.CHORD
+            return pairwise if extent.has_missing else measuring.CHORD
         if self.whitening is not None:
-            return measuring.MARGINAL if extent.has_gaps else measuring.SQUARES
+            return measuring.MARGINAL if extent.has_missing else measuring.SQUARES
         if self.p == 2 and not extent.is_extreme:
             return measuring.SQUARES
         return {1: measuring.SUM, np.inf: measuring.LARGEST}.get(self.p, measuring.POWERS)
@@ -118,7 +118,7 @@ class Ruler:
     def coordinates(self, block: Matrix) -> Matrix:
         """A block of features × records, as the kernels compare it."""
         if self.whitening is not None:
-            return self.whitening.apply(block, self.has_gaps)
+            return self.whitening.apply(block, self.has_missing)
         if self.rule["form"] == measuring.FLAGS:
             words = threads.spans(len(block), _FLAGS_A_WORD)
             return np.array(
@@ -126,7 +126,7 @@ class Ruler:
             )
         if self.metric == "jaccard":
             return np.abs(np.sign(block))
-        if self.metric in ANGLES and self.has_gaps:
+        if self.metric in ANGLES and self.has_missing:
             return np.ldexp(block, -np.frexp(np.fmax.reduce(np.abs(block), axis=0, initial=0))[1])
         if self.metric in ANGLES:
             panels = as_panels(block)

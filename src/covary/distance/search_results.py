@@ -15,7 +15,7 @@ from covary._numeric.arrays import Array, Integers, Vector
 from covary.distance import charts
 from covary.distance.comparison import SHOWN_ROWS, Comparison, Pair, first_rows, named, two_records
 from covary.distance.metrics import similarity_of
-from covary.errors import counted
+from covary.messages import counted
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

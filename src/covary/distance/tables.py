@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, names_of, positive_notes
-from covary._data.kinds import unit_for
+from covary._data.kinds.rules import unit_for
 from covary._data.table import Batch
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
@@ -21,10 +21,11 @@ from covary.distance.dense import DenseSpace
 from covary.distance.encoding import Encoding
 from covary.distance.extent import Extent
 from covary.distance.metrics import Options
-from covary.distance.ruler import Features, RowNames, Ruler
+from covary.distance.ruler import Features, FittedMetric, RowNames
 from covary.distance.space import About
 from covary.distance.whitening import Whitening
-from covary.errors import CovaryError, counted, listed
+from covary.errors import CovaryError
+from covary.messages import counted, listed
 
 NO_WEIGHT = "given no weight"
 
@@ -80,7 +81,7 @@ def read_tables(source: Source, other: MemorySource | None, options: Options) ->
 
 def learn_ruler(
     fold: Fold, other: Matrix | None, features: Features, options: Options, about: About
-) -> Ruler:
+) -> FittedMetric:
     """Ranges cover both tables, and a covariance comes from the first. Adds to `about`."""
     own = extent = fold(Extent.of)
     if other is not None:
@@ -95,8 +96,8 @@ def learn_ruler(
             about.notes.append(
                 f"The covariance comes from the {counted(products.rows, 'row')} without a gap."
             )
-    ruler = Ruler(options.metric, options.order, features, extent, whitening)
-    if extent.has_gaps:
+    ruler = FittedMetric(options.metric, options.order, features, extent, whitening)
+    if extent.has_missing:
         gappy = listed(features.names[place] for place in np.flatnonzero(extent.n < extent.records).tolist())
         about.notes.append(
             f"There are gaps in {gappy}. Each pair uses the {options.parts} that both fill, reweighted."

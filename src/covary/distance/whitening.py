@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary._numeric.identities import eliminate
+from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._summaries.cross_product import CrossProduct
-from covary.errors import CovaryError, counted
+from covary.errors import CovaryError
+from covary.messages import counted
 
 _DETERMINED = 1e-12
 """A column with less than this share of its variance to itself is left to rounding."""
@@ -34,7 +35,7 @@ class Whitening:
                 f"{counted(products.rows, 'row')} for {counted(width, 'column')}. "
                 "Use fewer columns, or another metric."
             )
-        elimination = eliminate(products.correlation(), _DETERMINED)
+        elimination = pivoted_cholesky(products.correlation(), _DETERMINED)
         kept = np.flatnonzero(elimination.independent)
         if not len(kept):
             raise CovaryError(

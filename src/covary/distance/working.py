@@ -9,11 +9,11 @@ import numpy as np
 from covary._data.column import Column, shown_value
 from covary._display.blocks import Block, Formula, Grid, number, percent, shortened
 from covary._display.equations import equation
-from covary._numeric.arrays import Flags, Vector
+from covary._numeric.arrays import Mask, Vector
 from covary.distance.items import Items
 from covary.distance.metrics import ANGLES, MEANS
-from covary.distance.ruler import Ruler
-from covary.errors import listed
+from covary.distance.ruler import FittedMetric
+from covary.messages import listed
 
 _MOST_ROWS = 40
 
@@ -23,11 +23,11 @@ class Parts(NamedTuple):
     """Numbers for each feature, by heading."""
     parts: Vector
     """What each feature adds, on any scale."""
-    counts: Flags
+    counts: Mask
     steps: list[Block]
 
 
-def column_parts(ruler: Ruler, a: Vector, b: Vector, names: tuple[str, str]) -> list[Block]:
+def column_parts(ruler: FittedMetric, a: Vector, b: Vector, names: tuple[str, str]) -> list[Block]:
     features, shared = ruler.features, ~(np.isnan(a) | np.isnan(b))
     works = dict.fromkeys(MEANS, _mean) | dict.fromkeys(ANGLES, _angle) | {"mahalanobis": _whitened}
     work = works.get(ruler.metric, _power)
@@ -60,7 +60,7 @@ def _shown(column: Column | None, value: float) -> object:
 _formula = partial(equation, digits=6)
 
 
-def _mean(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:
+def _mean(ruler: FittedMetric, a: Vector, b: Vector, shared: Mask) -> Parts:
     terms, weights = ruler.terms, ruler.weights
     both = np.column_stack([a, b])
     x, y = (both != 0 if ruler.metric == "jaccard" else ruler.coordinates(both)).T * 1.0
@@ -89,7 +89,7 @@ def _reweighting(total: float, shared: float) -> list[Block]:
     return [scaled] if shared < total else []
 
 
-def _power(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:
+def _power(ruler: FittedMetric, a: Vector, b: Vector, shared: Mask) -> Parts:
     apart, p, weights = np.abs(a - b), ruler.p, ruler.weights
     largest = apart[shared].max()
     if p == np.inf:
@@ -122,7 +122,7 @@ def _cosine_formula(product: float, a: float, b: float) -> Formula:
     return _formula("distance = 1 − a·b ÷ (|a| |b|) = 1 − # ÷ (# × #)", latex, product, a, b)
 
 
-def _angle(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:
+def _angle(ruler: FittedMetric, a: Vector, b: Vector, shared: Mask) -> Parts:
     weights, steps = ruler.weights, list[Block]()
     if ruler.metric == "correlation":
         means = [np.average(record[shared], weights=weights[shared]) for record in (a, b)]
@@ -141,7 +141,7 @@ def _angle(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:
     return Parts({"product": products, "part": parts}, parts, shared, steps)
 
 
-def _whitened(ruler: Ruler, a: Vector, b: Vector, shared: Flags) -> Parts:
+def _whitened(ruler: FittedMetric, a: Vector, b: Vector, shared: Mask) -> Parts:
     whitening = ruler.whitening
     assert whitening is not None
     counts = shared & np.isin(np.arange(len(a)), whitening.kept)

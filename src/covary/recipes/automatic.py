@@ -12,17 +12,17 @@ import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._display.blocks import number
-from covary._encode.scales import Learnt
-from covary._encode.scales_learning import learn
-from covary._encode.scales_linear import Lines, minmax, robust, zscore
-from covary._encode.scales_statistics import of_some, ranges, shapes
+from covary._encode.scales.fitting import learn
+from covary._encode.scales.linear import Lines, minmax, robust, zscore
+from covary._encode.scales.statistics import of_some, ranges, shapes
+from covary._encode.scales.transforms import FittedScale
 from covary._engine.source import Source
 from covary._summaries.moments import Moments
 from covary._summaries.spreads import Ranges
 from covary.errors import CovaryError
 
 Bounds: TypeAlias = Mapping[str, Sequence[float]]
-Chosen: TypeAlias = tuple[str, str, Learnt]
+Chosen: TypeAlias = tuple[str, str, FittedScale]
 """A method, the reason for it, and what it learnt."""
 
 _NORMAL_IQR = 1.349

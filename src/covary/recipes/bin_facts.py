@@ -14,18 +14,18 @@ from covary._data.table import Batch
 from covary._encode.bins import bin_codes, frequency_cuts
 from covary._encode.codings import Coding
 from covary._engine.source import Source
-from covary._summaries.summary import Together, Total
+from covary._summaries.summary import SummaryTuple, Total
 from covary.association.contingency import table_statistics
-from covary.association.entropy import information_of
+from covary.association.entropy.information import information_of
 from covary.association.products import UNWEIGHTED
-from covary.errors import listed
-from covary.recipes.steps import Bins, Lesson
+from covary.messages import listed
+from covary.recipes.steps import Bins, FittedSteps
 
 _FINE_BINS = 32
 _NOISE_SDS = 3
 
 
-def with_facts(source: Source, lesson: Lesson, target: str | None) -> Lesson:
+def with_facts(source: Source, lesson: FittedSteps, target: str | None) -> FittedSteps:
     all_bins = [step.parameters for step in lesson.steps if isinstance(step.parameters, Bins)]
     if not all_bins:
         return lesson
@@ -42,10 +42,10 @@ def with_facts(source: Source, lesson: Lesson, target: str | None) -> Lesson:
     return replace(lesson, steps=steps, notes=[note] if silent else [])
 
 
-def _counted(columns: Columns, all_bins: Sequence[Bins], batch: Batch) -> Together:
+def _counted(columns: Columns, all_bins: Sequence[Bins], batch: Batch) -> SummaryTuple:
     """Gaps come first."""
     pairs = zip(batch.block(columns), [bins.cuts for bins in all_bins], strict=True)
-    return Together(
+    return SummaryTuple(
         tuple(Total(np.bincount(bin_codes(x, cuts) + 1, minlength=len(cuts) + 2)) for x, cuts in pairs)
     )
 

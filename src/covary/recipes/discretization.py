@@ -13,10 +13,10 @@ import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._data.frames import column_store
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._data.table import Batch
 from covary._encode.bins import even_cuts, frequency_cuts, lowered_to
-from covary._encode.scales_statistics import ranges
+from covary._encode.scales.statistics import ranges
 from covary._engine.choosing import Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -24,11 +24,12 @@ from covary._engine.transforming import transform
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary._summaries.spreads import Ranges
-from covary.errors import CovaryError, check_choice, check_whole, counted, listed, public
+from covary.errors import CovaryError, check_choice, check_whole, public
+from covary.messages import counted, listed
 from covary.recipes import replay
 from covary.recipes.bin_facts import with_facts
 from covary.recipes.recipe import Recipe
-from covary.recipes.steps import Bins, Lesson, Step, need_columns, numbers_to_change, sketched, warn_of
+from covary.recipes.steps import Bins, FittedSteps, Step, need_columns, numbers_to_change, sketched, warn_of
 
 Wanted: TypeAlias = int | Sequence[Any]
 Labels: TypeAlias = bool | Sequence[str]
@@ -86,7 +87,7 @@ def learn_discretization(
     exclude: Names | None = None,
     strategy: str = "frequency",
     labels: Labels | Mapping[str, Labels] = False,
-) -> Lesson:
+) -> FittedSteps:
     """As a step of `prepare`, where there may be nothing to cut."""
     if bins is None:
         raise CovaryError('The step "discretize" needs its bins, as in ("discretize", {"bins": 4}).')
@@ -112,7 +113,7 @@ def _by_column(source: Source, option: Any, columns: Columns) -> dict[str, Any]:
     return dict.fromkeys(names_of(columns), list(option) if isinstance(option, Iterator) else option)
 
 
-def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: Any) -> Lesson:
+def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: Any) -> FittedSteps:
     given, names = _by_column(source, bins, choice.columns), _by_column(source, labels, choice.columns)
     wanted = {column.name: _checked(column, given[column.name]) for column in choice.columns}
     by_count = [c for c in choice.columns if strategy == "frequency" and isinstance(wanted[c.name], int)]
@@ -120,7 +121,7 @@ def _lesson(source: Source, choice: Choice, bins: Any, strategy: str, labels: An
     steps = {step.column: step for step, _ in found}
     if rest := [column for column in choice.columns if column.name not in steps]:
         steps |= zip(names_of(rest), _by_range(source, rest, wanted), strict=True)
-    return Lesson(
+    return FittedSteps(
         [_labelled(c, steps[c.name], wanted[c.name], names.get(c.name, False)) for c in choice.columns],
         {column.name: column for column in choice.columns},
         choice.skipped,

@@ -10,23 +10,24 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of, positive_notes
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._encode.ranks import Ranked
-from covary._encode.scales import METHODS, rank_scores
-from covary._encode.scales_by_row import RowScale
-from covary._encode.scales_learning import learn
-from covary._encode.scales_linear import LINEAR_METHODS, learn_lines
+from covary._encode.scales.by_row import RowScale
+from covary._encode.scales.fitting import learn
+from covary._encode.scales.linear import LINEAR_METHODS, learn_lines
+from covary._encode.scales.transforms import METHODS, rank_scores
 from covary._engine.choosing import Choice, Names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import filled_by_column, transform
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, check_choice, check_whole, listed, public, warn
+from covary.errors import CovaryError, check_choice, check_whole, public, warn
+from covary.messages import listed
 from covary.recipes import automatic, replay
 from covary.recipes.automatic import Bounds, Chosen
 from covary.recipes.recipe import Recipe
-from covary.recipes.steps import Lesson, Step, need_columns, numbers_to_change, sketched, warn_of
+from covary.recipes.steps import FittedSteps, Step, need_columns, numbers_to_change, sketched, warn_of
 
 
 @public
@@ -93,7 +94,7 @@ def learn_normalization(
     keep_stats: bool = False,
     ddof: int = 1,
     bounds: Bounds | None = None,
-) -> Lesson:
+) -> FittedSteps:
     """As a step of `prepare`, where there may be nothing to change, and the target may be named."""
     _check(method, axis, keep_stats, ddof, bounds)
     spared = target if columns is None or axis == "rows" else None
@@ -151,13 +152,13 @@ def _lesson(
     keep_stats: bool,
     ddof: int,
     bounds: Bounds | None,
-) -> Lesson:
+) -> FittedSteps:
     columns, skipped = choice.columns, choice.skipped
     if axis == "rows":
         scale = RowScale(method, int(ddof), bool(keep_stats))
         steps = [Step(tuple(names_of(columns)), method, "asked for, by row", scale)] if columns else []
         replay.names_after(source.names, steps)
-        return Lesson(steps, _by_name(columns), skipped, positive_notes(columns))
+        return FittedSteps(steps, _by_name(columns), skipped, positive_notes(columns))
     chosen = automatic.within_bounds(source, columns, {} if bounds is None else bounds)
     rest = [column for column in columns if column.name not in chosen]
     if method != "auto":
@@ -172,7 +173,7 @@ def _lesson(
     return scaling_lesson([column for column in columns if column.name in chosen], chosen, skipped)
 
 
-def scaling_lesson(columns: Columns, chosen: Mapping[str, Chosen], skipped: dict[str, str]) -> Lesson:
+def scaling_lesson(columns: Columns, chosen: Mapping[str, Chosen], skipped: dict[str, str]) -> FittedSteps:
     steps, rank_error = [], 0.0
     for column in columns:
         method, reason, learnt = chosen[column.name]
@@ -180,7 +181,7 @@ def scaling_lesson(columns: Columns, chosen: Mapping[str, Chosen], skipped: dict
             reason = f"{reason}; {learnt.remark}" if reason else learnt.remark
         steps.append(Step((column.name,), method, reason, learnt.scale, learnt.facts))
         rank_error = max(rank_error, learnt.rank_error)
-    return Lesson(steps, _by_name(columns), skipped, positive_notes(columns), sketched(rank_error))
+    return FittedSteps(steps, _by_name(columns), skipped, positive_notes(columns), sketched(rank_error))
 
 
 def _by_name(columns: Columns) -> dict[str, Column]:

@@ -9,7 +9,7 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Spec
-from covary._encode.scales import Linear, Log, Ranks
+from covary._encode.scales.transforms import Linear, Log, Ranks
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.steps import Bins, Step

@@ -6,10 +6,10 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from covary._data.kinds import Kinds
-from covary._encode.scales import METHODS
+from covary._data.kinds.rules import Kinds
+from covary._encode.scales.transforms import METHODS
 from covary._engine.choosing import Names, checked_names
-from covary._engine.learnt import learnt_layout
+from covary._engine.new_data import with_fitted_layout
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import transform
@@ -19,7 +19,7 @@ from covary.recipes.automatic import Bounds
 from covary.recipes.discretization import learn_discretization
 from covary.recipes.normalization import learn_normalization, scaling_lesson
 from covary.recipes.recipe import Recipe
-from covary.recipes.steps import Bins, Lesson, Step
+from covary.recipes.steps import Bins, FittedSteps, Step
 from covary.selection.pruning import select
 
 StepName: TypeAlias = str | tuple[str, Mapping[str, Any]] | Mapping[str, Mapping[str, Any]]
@@ -63,7 +63,7 @@ def prepare(
         return Recipe.of(source, lesson, target)
     if bounds is not None:
         raise CovaryError('With steps, give bounds to their own step: ("normalize", {"bounds": ...}).')
-    lesson = Lesson([], {}, {})
+    lesson = FittedSteps([], {}, {})
     for learn, options in [_parsed(step) for step in (steps if _is_several(steps) else [steps])]:
         current = _after(source, lesson)
         named = set() if learn is _select or "columns" in options else _named_bins(lesson)
@@ -78,24 +78,24 @@ def _is_several(steps: Any) -> bool:
     return isinstance(steps, list | tuple) and not is_one
 
 
-def _log_target(source: Source, target: str | None, *, exclude: Sequence[str] = ()) -> Lesson:
+def _log_target(source: Source, target: str | None, *, exclude: Sequence[str] = ()) -> FittedSteps:
     if target is None:
         raise CovaryError('The step "log_target" needs a target. Name one in target=.')
     column = source.named(target)
     chosen = "excluded" if target in exclude else automatic.for_target(source, column)
     if isinstance(chosen, str):
-        return Lesson([], {}, {target: chosen})
+        return FittedSteps([], {}, {target: chosen})
     return scaling_lesson([column], {target: chosen}, {})
 
 
-def _select(source: Source, target: str | None, **options: Any) -> Lesson:
+def _select(source: Source, target: str | None, **options: Any) -> FittedSteps:
     found = select(source, target=target, **options)
     steps = [Step((name,), "drop", reason) for name, reason in found.dropped.items()]
     steps += [Step((name,), "keep", "selected") for name in found.kept]
-    return Lesson(steps, {}, found.skipped, found.notes, found.exactness)
+    return FittedSteps(steps, {}, found.skipped, found.notes, found.exactness)
 
 
-_LEARNERS: dict[str, Callable[..., Lesson]] = {
+_LEARNERS: dict[str, Callable[..., FittedSteps]] = {
     "normalize": learn_normalization,
     "discretize": learn_discretization,
     "select": _select,
@@ -103,7 +103,7 @@ _LEARNERS: dict[str, Callable[..., Lesson]] = {
 }
 
 
-def _parsed(step: Any) -> tuple[Callable[..., Lesson], dict[str, Any]]:
+def _parsed(step: Any) -> tuple[Callable[..., FittedSteps], dict[str, Any]]:
     if isinstance(step, Mapping) and len(step) == 1:
         (step,) = step.items()
     match step:
@@ -125,14 +125,14 @@ def _parsed(step: Any) -> tuple[Callable[..., Lesson], dict[str, Any]]:
     return learn, options | fixed
 
 
-def _named_bins(lesson: Lesson) -> set[str]:
+def _named_bins(lesson: FittedSteps) -> set[str]:
     """Columns that have become categories, which later steps take only by name."""
     return {
         step.column for step in lesson.steps if isinstance(step.parameters, Bins) and step.parameters.labels
     }
 
 
-def _after(source: Source, lesson: Lesson) -> Source:
+def _after(source: Source, lesson: FittedSteps) -> Source:
     """The table as the steps so far leave it."""
     if not lesson.steps:
         return source
@@ -141,13 +141,13 @@ def _after(source: Source, lesson: Lesson) -> Source:
         raise CovaryError(
             "select dropped every column, so later steps have nothing to learn. Relax its limits."
         )
-    changed = learnt_layout(open_source(transform(source, transformation)), transformation.names)
+    changed = with_fitted_layout(open_source(transform(source, transformation)), transformation.names)
     kinds: dict[str, Any] = {name: kind for name, kind in source.declared.items() if name in changed.names}
     # A changed column is a number whatever it was, and however much it now looks like an identifier.
     return changed.with_kinds(kinds | {output.name: "numeric" for output in transformation.outputs})
 
 
-def _joined(first: Lesson, second: Lesson) -> Lesson:
+def _joined(first: FittedSteps, second: FittedSteps) -> FittedSteps:
     steps = [*first.steps, *second.steps]
     touched = {name for step in steps if step.method != "keep" for name in step.columns}
     added = {name for step in first.steps for name in step.added}
@@ -156,7 +156,7 @@ def _joined(first: Lesson, second: Lesson) -> Lesson:
         for name, column in second.inputs.items()
         if name not in first.inputs and name not in added
     }
-    return Lesson(
+    return FittedSteps(
         steps,
         first.inputs | fresh,
         {name: reason for name, reason in (first.skipped | second.skipped).items() if name not in touched},

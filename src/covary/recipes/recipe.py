@@ -12,14 +12,15 @@ from covary._data.column import Column
 from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result, Spec, Working
 from covary._engine.choosing import Names, checked_names
-from covary._engine.learnt import learnt_layout, require
+from covary._engine.new_data import require_columns, with_fitted_layout
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import transform
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, counted, listed, public, unknown_column, warn
+from covary.errors import CovaryError, public, unknown_column, warn
+from covary.messages import counted, listed
 from covary.recipes import pictures, replay, storing, undoing, working
-from covary.recipes.steps import Bins, Lesson, Step
+from covary.recipes.steps import Bins, FittedSteps, Step
 
 _EXAMPLE_ROWS = 20
 _MOST_STEPS_SHOWN = 60
@@ -50,7 +51,7 @@ class Recipe(Result):
     _derived: ClassVar[tuple[str, ...]] = ("reasons", "edges", "information", "information_kept")
 
     @classmethod
-    def of(cls, source: Source, lesson: Lesson, target: str | None) -> Recipe:
+    def of(cls, source: Source, lesson: FittedSteps, target: str | None) -> Recipe:
         head, inputs = source.head(), list(lesson.inputs.values())
         rows = head.table.batch(head.start, head.start + _EXAMPLE_ROWS).block(inputs)
         return cls(
@@ -68,14 +69,14 @@ class Recipe(Result):
 
     def apply(self, data: Data) -> Any:
         """The table after every step, as it came in. It may lack the target."""
-        source = learnt_layout(open_source(data), self.columns, self.target)
+        source = with_fitted_layout(open_source(data), self.columns, self.target)
         absent = None if self.target in source.names else self.target
         steps = [step for step in self.steps if step.columns != (absent,)]
         added = {name for step in steps for name in step.added}
         needed = [
             name for step in steps if step.method != "drop" for name in step.columns if name not in added
         ]
-        require(source, needed, "recipe")
+        require_columns(source, needed, "recipe")
         inputs = [replay.as_read(source, column) for name, column in self._inputs.items() if name != absent]
         return transform(source, replay.forwards(source, steps, inputs))
 
@@ -88,7 +89,7 @@ class Recipe(Result):
         """
         source = open_source(data)
         if columns is None:
-            source = learnt_layout(source, replay.names_after(self.columns, self.steps), self.target)
+            source = with_fitted_layout(source, replay.names_after(self.columns, self.steps), self.target)
         steps, lost = undoing.reversible(self.steps)
         if columns is not None:
             wanted = set(checked_names(source, columns))
@@ -96,7 +97,7 @@ class Recipe(Result):
             lost = [name for name in lost if name in wanted]
         elif self.target not in source.names:
             steps = [step for step in steps if step.columns != (self.target,)]
-        require(source, [name for step in steps for name in (*step.columns, *step.added)], "recipe")
+        require_columns(source, [name for step in steps for name in (*step.columns, *step.added)], "recipe")
         if lost and not steps:
             raise CovaryError(f"Cannot invert {listed(lost)}: {_LOSES}. Keep the original table.")
         if lost:

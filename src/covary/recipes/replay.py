@@ -13,13 +13,14 @@ from covary._data.column import UNSEEN, Column, Columns, names_of
 from covary._data.slabs import slabs_into
 from covary._data.table import Batch
 from covary._encode.bins import bin_codes
-from covary._encode.scales import Linear, Log, coefficients, rescale
-from covary._encode.scales_by_row import RowScale
-from covary._engine.learnt import check_types, refuse_unseen
+from covary._encode.scales.by_row import RowScale
+from covary._encode.scales.transforms import Linear, Log, coefficients, rescale
+from covary._engine.new_data import check_types, refuse_unseen_levels
 from covary._engine.source import Source
-from covary._engine.transforming import Output, Transformation
-from covary._numeric.arrays import Array, Flags, Matrix, Vector
-from covary.errors import CovaryError, listed
+from covary._engine.transforming import OutputColumn, Transformation
+from covary._numeric.arrays import Array, Mask, Matrix, Vector
+from covary.errors import CovaryError
+from covary.messages import listed
 from covary.recipes.steps import Bins, Step
 
 OVERFLOWS = (
@@ -78,14 +79,14 @@ def logs(columns: Columns, names: Sequence[str]) -> Transformation:
     return Transformation(columns, partial(_run_logs, columns), _numbers(columns), names, "slabs")
 
 
-def _numbers(columns: Columns) -> list[Output]:
-    return [Output(column.name) for column in columns]
+def _numbers(columns: Columns) -> list[OutputColumn]:
+    return [OutputColumn(column.name) for column in columns]
 
 
-def _output(name: str, step: Step, labels: bool) -> Output:
+def _output(name: str, step: Step, labels: bool) -> OutputColumn:
     if not isinstance(bins := step.parameters, Bins):
-        return Output(name)
-    return Output(name, "label", bins.labels) if bins.labels and labels else Output(name, "code")
+        return OutputColumn(name)
+    return OutputColumn(name, "label", bins.labels) if bins.labels and labels else OutputColumn(name, "code")
 
 
 def _run(columns: Columns, steps: Sequence[Step], made: Sequence[str], batch: Batch, out: Matrix) -> None:
@@ -94,7 +95,7 @@ def _run(columns: Columns, steps: Sequence[Step], made: Sequence[str], batch: Ba
     for step in steps:
         if isinstance(scale := step.parameters, RowScale):
             rows = np.array([values[name] for name in step.columns])
-            statistics = scale.apply(rows, batch.place)
+            statistics = scale.apply(rows, batch.row_hint)
             for name, new in zip((*step.columns, *step.added), (*rows, *statistics), strict=True):
                 values[name] = targets.get(name, new)
                 values[name][:] = new
@@ -109,7 +110,7 @@ def _run(columns: Columns, steps: Sequence[Step], made: Sequence[str], batch: Ba
 
 def _run_rows(columns: Columns, scale: RowScale, batch: Batch, out: Matrix) -> None:
     block = _known_block(columns, batch)
-    for target, statistic in zip(out[len(block) :], scale.apply(block, batch.place), strict=True):
+    for target, statistic in zip(out[len(block) :], scale.apply(block, batch.row_hint), strict=True):
         target[:] = statistic
     out[: len(block)] = block
 
@@ -119,17 +120,17 @@ def _run_bins(columns: Columns, all_bins: Sequence[Bins], batch: Batch, out: Arr
         bin_codes(values, bins.cuts, codes)
 
 
-def _run_linear(columns: Columns, numbers: Matrix, fault: str, batch: Batch, out: Matrix) -> Flags:
-    has_gaps = np.empty(len(columns), bool)
+def _run_linear(columns: Columns, numbers: Matrix, fault: str, batch: Batch, out: Matrix) -> Mask:
+    has_missing = np.empty(len(columns), bool)
     for first, width, values, target in slabs_into(batch, columns, out):
-        if rescale(values, width, first, numbers, target, has_gaps):
+        if rescale(values, width, first, numbers, target, has_missing):
             batch.block(columns)  # This names an infinity among the values.
             for place in range(first, first + width * len(values)):
                 refuse_overflow(columns[place].name, out[place], batch, fault)
-    return has_gaps
+    return has_missing
 
 
-def _run_logs(columns: Columns, batch: Batch, out: Matrix) -> Flags:
+def _run_logs(columns: Columns, batch: Batch, out: Matrix) -> Mask:
     is_odd = np.empty(len(columns), bool)
     with np.errstate(divide="ignore", invalid="ignore"):
         for first, width, values, target in slabs_into(batch, columns, out):
@@ -144,13 +145,13 @@ def _known_block(columns: Columns, batch: Batch) -> Matrix:
     for column in columns:
         if column.labelled:
             remedy = f"Replace it by one of {listed(column.levels)}, or learn the recipe with every level."
-            refuse_unseen(batch, column, batch.codes(column) == UNSEEN, "recipe", remedy)
+            refuse_unseen_levels(batch, column, batch.codes(column) == UNSEEN, "recipe", remedy)
     return batch.block(columns)
 
 
 def refuse_overflow(name: str, results: Vector, batch: Batch, fault: str) -> None:
     if (infinite := np.isinf(results)).any():
-        raise CovaryError(fault.format(name=name, place=batch.place(int(infinite.argmax()))))
+        raise CovaryError(fault.format(name=name, place=batch.row_hint(int(infinite.argmax()))))
 
 
 def _refuse_without_log(name: str, log: Log, values: Vector, batch: Batch) -> None:
@@ -158,7 +159,7 @@ def _refuse_without_log(name: str, log: Log, values: Vector, batch: Batch) -> No
         row = int(refused.argmax())
         cause = "a negative value" if values[row] else "a zero"
         raise CovaryError(
-            f"Cannot take the log of {name!r}: it holds {cause}{batch.place(row)}, and the rows that the "
+            f"Cannot take the log of {name!r}: it holds {cause}{batch.row_hint(row)}, and the rows that the "
             'recipe learnt from had none. Correct it, or learn the recipe with method="normal".'
         )
 

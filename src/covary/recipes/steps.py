@@ -12,8 +12,8 @@ from covary._data.column import Column
 from covary._display.blocks import number
 from covary._display.result import EXACT, Exactness
 from covary._encode.bins import bin_codes
-from covary._encode.scales import Scale
-from covary._encode.scales_by_row import STATISTICS, RowScale
+from covary._encode.scales.by_row import STATISTICS, RowScale
+from covary._encode.scales.transforms import Scale
 from covary._engine.choosing import Choice, Names, checked_names, choose
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
@@ -80,7 +80,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class FittedSteps:
     """What one of normalize, discretize and select learnt from a table."""
 
     steps: list[Step]

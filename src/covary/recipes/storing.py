@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, get_args
 import numpy as np
 
 from covary._data.column import Column, Kind, Storage
-from covary._data.documents import load_document, save_document
 from covary._display.plain import plain
 from covary._display.result import Exactness
-from covary._encode.scales import METHODS, Linear, Log, Ranks
-from covary._encode.scales_by_row import RowScale
+from covary._encode.scales.by_row import RowScale
+from covary._encode.scales.transforms import METHODS, Linear, Log, Ranks
+from covary._io.documents import load_document, save_document
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
 from covary.recipes.steps import Bins, Step

@@ -11,10 +11,10 @@ import numpy as np
 from covary._data.column import Column, Columns, names_of
 from covary._data.frames import column_store
 from covary._data.table import Batch
-from covary._encode.scales import Linear, Log, Ranks, coefficients, inverted
-from covary._encode.scales_by_row import RowScale
+from covary._encode.scales.by_row import RowScale
+from covary._encode.scales.transforms import Linear, Log, Ranks, coefficients, inverted
 from covary._engine.source import Source
-from covary._engine.transforming import Output, Transformation
+from covary._engine.transforming import OutputColumn, Transformation
 from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.replay import as_read, linear, one_each, refuse_overflow
 from covary.recipes.steps import Bins, Step
@@ -64,10 +64,10 @@ def backwards(source: Source, steps: Sequence[Step], originals: Mapping[str, Col
     return Transformation(read, partial(_undo, read, steps, restored), [*map(_own_type, restored)], names)
 
 
-def _own_type(column: Column) -> Output:
+def _own_type(column: Column) -> OutputColumn:
     if column.labelled and _level_values(column) is None:
-        return Output(column.name, "label", tuple(map(str, column.levels)))
-    return Output(column.name, "datetime" if column.storage == "datetime" else "number")
+        return OutputColumn(column.name, "label", tuple(map(str, column.levels)))
+    return OutputColumn(column.name, "datetime" if column.storage == "datetime" else "number")
 
 
 def _level_values(column: Column) -> Vector | None:

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import positive_notes
-from covary._encode.design import FilledMeasure, Rows
-from covary._encode.design_expressions import Product
+from covary._encode.design.expressions import Product
+from covary._encode.design.matrix import DesignRows, FilledMeasure
 from covary._numeric.arrays import Vector
 from covary._summaries.summary import Total
-from covary.errors import CovaryError, counted, listed
-from covary.regression.basis import Basis
+from covary.errors import CovaryError
+from covary.messages import counted, listed
+from covary.regression.fit.basis import Basis
+from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.options import Options
 from covary.regression.predictor import Predictor
-from covary.regression.survey import Survey
 from covary.regression.terms import Terms
 
 RARE_ROWS = 10
@@ -25,12 +26,12 @@ _WEIGHT_MEANINGS = {
 }
 
 
-def sample_size(survey: Survey, options: Options) -> float:
+def sample_size(survey: SufficientStats, options: Options) -> float:
     weight = float(survey.sums[0])
     return survey.rows if not options.repeats_rows else int(weight) if weight.is_integer() else weight
 
 
-def term_units(survey: Survey, terms: Terms) -> Vector:
+def term_units(survey: SufficientStats, terms: Terms) -> Vector:
     """What turns each coefficient from the reader's units into the user's."""
     with np.errstate(over="ignore"):
         units = survey.reader.unit[-1] / survey.by_coordinate(survey.reader.unit, 1.0)[terms.places]
@@ -42,14 +43,14 @@ def term_units(survey: Survey, terms: Terms) -> Vector:
     return units
 
 
-def standardised(survey: Survey, terms: Terms, coefficients: Vector, n: float) -> Vector:
+def standardised(survey: SufficientStats, terms: Terms, coefficients: Vector, n: float) -> Vector:
     """From coefficients in the reader's units."""
     is_linear = survey.roles.family.name == "linear"
     per = survey.spread[survey.design.target] if is_linear else survey.sums[0] * (1 - 1 / n)
     return np.where(terms.places > 0, coefficients * np.sqrt(survey.spread[terms.places] / per), np.nan)
 
 
-def predictor(survey: Survey, basis: Basis, coefficients: Vector) -> Predictor:
+def predictor(survey: SufficientStats, basis: Basis, coefficients: Vector) -> Predictor:
     design, roles, reader = survey.design, survey.roles, basis.reader
     absent = (survey.counts == 0) & (np.arange(design.size) > design.target)
     plain = Predictor(
@@ -69,7 +70,7 @@ def predictor(survey: Survey, basis: Basis, coefficients: Vector) -> Predictor:
         return plain
     full = basis.spread(coefficients)
 
-    def summarise(rows: Rows) -> Total:
+    def summarise(rows: DesignRows) -> Total:
         return Total(rows.weighted(np.exp(rows.target - rows.linear(full))).sum())
 
     return replace(
@@ -78,7 +79,7 @@ def predictor(survey: Survey, basis: Basis, coefficients: Vector) -> Predictor:
     )
 
 
-def common_facts(survey: Survey, terms: Terms, options: Options) -> dict[str, Any]:
+def common_facts(survey: SufficientStats, terms: Terms, options: Options) -> dict[str, Any]:
     roles = survey.roles
     return {
         "target": roles.target.name,
@@ -99,11 +100,11 @@ def common_facts(survey: Survey, terms: Terms, options: Options) -> dict[str, An
     }
 
 
-def _is_coded(survey: Survey) -> bool:
+def _is_coded(survey: SufficientStats) -> bool:
     return survey.roles.target.kind == "binary" and survey.roles.target.labelled
 
 
-def _rare_levels(survey: Survey, options: Options) -> dict[str, int]:
+def _rare_levels(survey: SufficientStats, options: Options) -> dict[str, int]:
     sizes = survey.level_sizes(options.repeats_rows)
     rare = {}
     for category in survey.design.categories:
@@ -113,7 +114,7 @@ def _rare_levels(survey: Survey, options: Options) -> dict[str, int]:
     return rare
 
 
-def common_notes(survey: Survey, terms: Terms, options: Options) -> list[str]:
+def common_notes(survey: SufficientStats, terms: Terms, options: Options) -> list[str]:
     roles, notes = survey.roles, []
     if survey.gaps:
         notes.append(
@@ -133,7 +134,7 @@ def common_notes(survey: Survey, terms: Terms, options: Options) -> list[str]:
     return [*notes, *_feature_notes(survey, terms)]
 
 
-def _feature_notes(survey: Survey, terms: Terms) -> list[str]:
+def _feature_notes(survey: SufficientStats, terms: Terms) -> list[str]:
     design, is_far = survey.design, not survey.source.in_memory
     columns = (*design.columns, survey.roles.target)
     named = {

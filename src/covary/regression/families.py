@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from covary._encode.design import Rows
+from covary._encode.design.matrix import DesignRows
 from covary._numeric.arrays import Array, Vector
 
 # Beyond this a probability is 0 or 1 to every digit, and a count's mean would overflow when squared.
@@ -25,7 +25,7 @@ class Family:
         residual = target - linear
         return residual, np.ones_like(residual), residual * residual
 
-    def constants(self, rows: Rows) -> Vector:
+    def constants(self, rows: DesignRows) -> Vector:
         """Sums over the rows that the null model and the likelihood need."""
         return np.array([0.0 if rows.weights is None else np.log(rows.weights).sum()])
 
@@ -73,7 +73,7 @@ class Poisson(Family):
         residual = target - mean
         return residual, mean, 2 * (target * (_log_count(target) - linear) - residual)
 
-    def constants(self, rows: Rows) -> Vector:
+    def constants(self, rows: DesignRows) -> Vector:
         from scipy.special import gammaln
 
         count, offset = rows.target, np.zeros(rows.count) if rows.offset is None else rows.offset

@@ -7,10 +7,10 @@ import numpy as np
 
 from covary._data.column import Column, Columns
 from covary._data.table import Batch
-from covary._encode.design import Category, Feature, FilledMeasure, Measure
+from covary._encode.design.matrix import Category, Feature, FilledMeasure, Measure
 from covary._engine.choosing import Choice, choose
 from covary._engine.source import Source
-from covary._numeric.arrays import Flags
+from covary._numeric.arrays import Mask
 from covary._summaries.cross_product import units_of
 from covary._summaries.summary import Total
 
@@ -79,7 +79,7 @@ def _is_thin(source: Source, column: Column) -> bool:
     return any(levels > most and source.rows < each * levels for most, each in _ROWS_PER_LEVEL)
 
 
-def _gaps_with_target(columns: Columns, batch: Batch) -> tuple[Flags, Flags]:
+def _gaps_with_target(columns: Columns, batch: Batch) -> tuple[Mask, Mask]:
     """The first column is the target."""
     gaps = np.isnan(batch.block(columns))
     return ~gaps[0], gaps[1:] & ~gaps[0]

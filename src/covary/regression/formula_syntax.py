@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from covary._encode.design_expressions import (
+from covary._encode.design.expressions import (
     BASES,
     FUNCTIONS,
     LEARNING,
@@ -17,7 +17,8 @@ from covary._encode.design_expressions import (
     checked_options,
     formulaic,
 )
-from covary.errors import CovaryError, cause_of, listed
+from covary.errors import CovaryError, cause_of
+from covary.messages import listed
 
 _POSITIONAL = {"poly": ("degree",), "bs": ("df",), "cr": ("df",), "cc": ("df",)}
 _MOST_EXPANDED = 100_000

@@ -12,8 +12,7 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._data.table import Batch
-from covary._encode.design import Category, Design, Feature
-from covary._encode.design_expressions import (
+from covary._encode.design.expressions import (
     BASES,
     LEARNING,
     MOST_PRODUCTS,
@@ -24,16 +23,17 @@ from covary._encode.design_expressions import (
     learnt,
     nodes_in,
 )
+from covary._encode.design.matrix import Category, Design, Feature
 from covary._engine.choosing import number_named
 from covary._engine.source import Source
 from covary._numeric.memory import check_fits
 from covary._summaries.summary import Total
 from covary.errors import CovaryError
 from covary.regression.features import as_features
+from covary.regression.fit.first_pass import first_pass, settled
 from covary.regression.formula_syntax import Factor
 from covary.regression.options import Options
 from covary.regression.roles import Roles
-from covary.regression.survey import settled, take_survey
 from covary.regression.terms import reference_place
 
 
@@ -68,7 +68,7 @@ def _present_levels(
     source: Source, plain: Mapping[str, Feature], roles: Roles, options: Options
 ) -> dict[str, tuple[Column, int]]:
     """Each category with only the levels of the complete rows, and its reference among them."""
-    survey = settled(take_survey(source, Design(list(plain.values())), roles, with_gram=False))
+    survey = settled(first_pass(source, Design(list(plain.values())), roles, with_gram=False))
     sizes, found = survey.level_sizes(options.repeats_rows), {}
     for category in survey.design.categories:
         counts = sizes[survey.design.spans[category]]

@@ -25,7 +25,7 @@ from covary.regression.predictor import Predictor
 from covary.regression.records import JointTest, Path, Posterior, Term
 
 if TYPE_CHECKING:
-    from covary.regression.diagnostics import Evidence
+    from covary.regression.inference.diagnostics import Evidence
 
 _ROW = ("estimate", "se", "p", "ci_low", "ci_high", "standardized")
 _RATIOS = ("ratio", "ratio_low", "ratio_high")
@@ -191,26 +191,26 @@ class Model(Result):
 
     def diagnostics(self) -> Any:
         """A table of each complete row's fitted value, residual, leverage and Cook's distance."""
-        from covary.regression.diagnostics import diagnose_all
+        from covary.regression.inference.diagnostics import diagnose_all
 
         return tidy_frame(diagnose_all(self, self._rows_behind("diagnostics")), self._library)
 
     def explain(self) -> Working:
         """The working of the fit, with the numbers that it used."""
-        from covary.regression.working import model_working
+        from covary.regression.display.working import model_working
 
         return model_working(self, self._rows_behind("working"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as versioned JSON. The file holds none of the table's rows."""
-        from covary.regression.model_file import save
+        from covary.regression.saving import save
 
         save(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Model:
         """Read a model that `save` wrote. It prints and predicts as the original did."""
-        from covary.regression.model_file import load
+        from covary.regression.saving import load
 
         return load(path)
 
@@ -225,7 +225,7 @@ class Model(Result):
         return self._evidence
 
     def _blocks(self) -> Sequence[Block]:
-        from covary.regression.tables import model_blocks
+        from covary.regression.display.tables import model_blocks
 
         return model_blocks(self)
 
@@ -239,7 +239,7 @@ class Model(Result):
         return columns
 
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
-        from covary.regression import charts
+        from covary.regression.display import charts
 
         kinds = {
             "coefficients": charts.coefficients,

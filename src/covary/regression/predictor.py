@@ -9,15 +9,15 @@ import numpy as np
 
 from covary._data.column import UNSEEN, Column, names_of
 from covary._data.table import Batch
-from covary._encode.design import Design, Rows
-from covary._engine.learnt import check_types, learnt_layout, refuse_unseen, require
+from covary._encode.design.matrix import Design, DesignRows
+from covary._engine.new_data import check_types, refuse_unseen_levels, require_columns, with_fitted_layout
 from covary._engine.source import Source
-from covary._engine.transforming import Output, Transformation
-from covary._numeric.arrays import Flags, Integers, Matrix, Vector
+from covary._engine.transforming import OutputColumn, Transformation
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.inference import critical_value
 from covary.errors import CovaryError, check_between, check_choice
 from covary.regression.families import Family
-from covary.regression.reading import log_exposure
+from covary.regression.fit.reading import log_exposure
 
 _UNSEEN = (
     "Recode it, fit again on rows that have it, or pass unseen='missing' to predict nothing for such rows."
@@ -40,7 +40,7 @@ class Predictor:
     mix: Matrix | None
     places: Integers
     coefficients: Vector
-    absent: Flags
+    absent: Mask
     """By coordinate: the levels that no complete row had."""
     covariance: Matrix | None = None
     variance: float = np.nan
@@ -57,8 +57,8 @@ class Predictor:
         """The table with the model's columns under their names, checked to be there."""
         names = names_of(self.columns)
         if self.by_position or not set(names).issubset(source.names):
-            source = learnt_layout(source, self.layout, target)
-        require(source, names, "model")
+            source = with_fitted_layout(source, self.layout, target)
+        require_columns(source, names, "model")
         return source
 
     def transformation(
@@ -75,7 +75,7 @@ class Predictor:
         names = names if interval else names[:1]
         critical = critical_value(confidence, self.df) if interval else 0.0
         fill = partial(self._fill, critical, interval, unseen == "raise")
-        outputs = [Output(name) for name in names]
+        outputs = [OutputColumn(name) for name in names]
         return Transformation(self.columns, fill, outputs, [*kept, *names])
 
     def _check_interval(self, interval: str | None) -> None:
@@ -91,12 +91,12 @@ class Predictor:
 
     @cached_property
     def _all_coefficients(self) -> Vector:
-        return self.design.spread(self.places, self.coefficients)
+        return self.design.embed(self.places, self.coefficients)
 
     @cached_property
     def _all_covariances(self) -> Matrix:
         assert self.covariance is not None
-        return self.design.spread(self.places, self.covariance)
+        return self.design.embed(self.places, self.covariance)
 
     def _fill(self, critical: float, interval: str | None, refuse: bool, batch: Batch, out: Matrix) -> None:
         self._combine(critical, interval, refuse, batch, out)
@@ -125,16 +125,16 @@ class Predictor:
             out[1:] += np.outer([-critical, critical], np.sqrt(np.maximum(variance, 0)))
         out[:, gaps] = np.nan
 
-    def _unpredictable(self, batch: Batch, rows: Rows, has_gaps: bool, refuse: bool) -> Flags:
+    def _unpredictable(self, batch: Batch, rows: DesignRows, has_missing: bool, refuse: bool) -> Mask:
         """The rows with a gap or a level that the fit did not see."""
         gaps = np.zeros(rows.count, bool)
-        if has_gaps:
-            gaps |= self.design.gaps(rows).any(axis=0)
-        for column in self.design.columns if has_gaps and refuse else ():
+        if has_missing:
+            gaps |= self.design.missing_mask(rows).any(axis=0)
+        for column in self.design.columns if has_missing and refuse else ():
             if column.labelled:
-                refuse_unseen(batch, column, batch.codes(column) == UNSEEN, "model", _UNSEEN)
+                refuse_unseen_levels(batch, column, batch.codes(column) == UNSEEN, "model", _UNSEEN)
         for category, absent in zip(self.design.categories, self.absent[rows.codes], strict=True):
             if refuse:
-                refuse_unseen(batch, category.column, absent & ~gaps, "model", _UNSEEN)
+                refuse_unseen_levels(batch, category.column, absent & ~gaps, "model", _UNSEEN)
             gaps |= absent
         return gaps

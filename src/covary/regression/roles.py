@@ -5,10 +5,11 @@ from numbers import Integral
 from typing import Any
 
 from covary._data.column import Column
-from covary._data.kinds import with_positive
+from covary._data.kinds.rules import with_positive
 from covary._engine.choosing import choose
 from covary._engine.source import Source
-from covary.errors import CovaryError, check_choice, listed
+from covary.errors import CovaryError, check_choice
+from covary.messages import listed
 from covary.regression.families import FAMILIES, LINEAR, LOGISTIC, POISSON, Family
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Level
-from covary._encode.design import Category
+from covary._encode.design.matrix import Category
 from covary._numeric.arrays import Integers, Vector
 from covary.errors import CovaryError, suggestion
+from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.options import Options
-from covary.regression.survey import Survey
 
 INTERCEPT = "intercept"
 
@@ -26,7 +26,7 @@ class Terms:
     reference: dict[str, Level]
 
 
-def lay_out(survey: Survey, options: Options) -> Terms:
+def lay_out(survey: SufficientStats, options: Options) -> Terms:
     """A category drops its reference level, unless it is penalised or stands in for the intercept."""
     names, places = ([INTERCEPT], [0]) if options.intercept else ([], [])
     columns, reference, has_baseline = {}, {}, options.intercept

@@ -13,7 +13,7 @@ from covary.report.plots import Mark, Scale
 from covary.report.privacy import FEWEST_FOR_QUARTILES, FEWEST_IN_GROUP
 
 if TYPE_CHECKING:
-    from covary.report.analysis import Analysis
+    from covary.analysis.analyze import Analysis
 
 _MOST_LEVELS = 3
 _LONGEST_LEVEL = 60

@@ -12,14 +12,14 @@ import numpy as np
 
 from covary._display.blocks import fixed, minus, number
 from covary._numeric.arrays import Vector
-from covary.errors import counted
-from covary.findings.effects import Effect, Outcome
-from covary.findings.study import Study, value_text
+from covary.analysis.effects import Effect, Outcome
+from covary.analysis.study import Study, value_text
+from covary.messages import counted
 from covary.report.plots import Mark, Plot, Scale, share_text, share_tick, tick_text
 from covary.report.privacy import FEWEST_IN_GROUP
 
 if TYPE_CHECKING:
-    from covary.report.analysis import Analysis
+    from covary.analysis.analyze import Analysis
 
 _THIN_ROWS = 30
 _FIRST_PICTURES = 6

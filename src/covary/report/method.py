@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from covary._data.kinds import in_order
+from covary._data.kinds.rules import in_order
 from covary._display.result import skipped_sentences
 from covary._engine.source import Source
-from covary.errors import counted
+from covary.messages import counted
 from covary.regression.model import Model
 from covary.report.privacy import without_cells
 
 if TYPE_CHECKING:
-    from covary.report.analysis import Analysis
+    from covary.analysis.analyze import Analysis
 
 _LINE = 96
 
@@ -84,7 +84,7 @@ def _reading_code(source: Source) -> list[str]:
     """Only a file's own name is given, since its folders may name a person or a machine."""
     if source.origin is None:
         return ["# Set table to your data."]
-    from covary._engine.stream_files import is_several
+    from covary._io.discovery import is_several
 
     path, options = source.origin
     is_one = isinstance(path, str | os.PathLike)

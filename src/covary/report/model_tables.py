@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from covary._display.blocks import Grid, Heading
-from covary._display.grouped import Grouped
 from covary._display.result import Result, skipped_sentences
+from covary._engine.group_results import Grouped
 from covary.regression.model import Model
 
 if TYPE_CHECKING:
-    from covary.report.analysis import Analysis
+    from covary.analysis.analyze import Analysis
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from covary._data.atomic import write_text
 from covary._display.text import printable
-from covary.errors import counted
-from covary.report.analysis import FIRST_SCREEN
+from covary._io.atomic import write_text
+from covary.analysis.analyze import FIRST_SCREEN
+from covary.messages import counted
 from covary.report.column_list import column_rows
 from covary.report.driver_list import driver_list
 from covary.report.method import method_of
@@ -28,7 +28,7 @@ from covary.report.plots import picture_plot
 from covary.report.privacy import FEWEST_FOR_PICTURES
 
 if TYPE_CHECKING:
-    from covary.report.analysis import Analysis
+    from covary.analysis.analyze import Analysis
 
 _FOLDER = Path(__file__).parent
 _SCRIPTS = ("page.js", "pair.js", "heatmap.js")

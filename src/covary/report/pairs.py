@@ -14,11 +14,11 @@ from covary._display.charts import clustered_order
 from covary._display.text import clipped, printable
 from covary._numeric.arrays import Array, Integers, Matrix
 from covary._summaries.counts import PairCounts
-from covary.findings.study import Study, short_labels
+from covary.analysis.study import Study, short_labels
 from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP
 
 if TYPE_CHECKING:
-    from covary.report.analysis import Analysis
+    from covary.analysis.analyze import Analysis
 
 _MOST_COLUMNS = 1000
 _MOST_DETAILED = 4000

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from covary._display.blocks import fixed, minus, number, percent
 from covary._display.text import clipped
-from covary.findings.finding import Picture
+from covary.analysis.finding import Picture
 
 _LABEL_LETTERS = 40
 """How many letters fit along the foot of a picture."""

@@ -14,12 +14,12 @@ import numpy as np
 from covary._data.column import Column, Columns, names_of
 from covary._display.result import EXACT, Exactness, least_exact
 from covary._engine.source import Source
-from covary._numeric.arrays import Flags, Integers, Matrix, Vector
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._summaries.distribution import Distribution
 from covary._summaries.pair_products import PairProducts
-from covary.association.pairwise import check_square_fits, pair_places
+from covary.association.pairwise import check_square_fits, pair_indices
 from covary.association.products import pair_products
-from covary.association.strength_method import Strengths, measure_strengths, ordered_correlations
+from covary.association.strength.measure import Strengths, measure_strengths, ordered_correlations
 
 PERFECT = 1 - 1e-12
 """A closeness that differs from 1 by rounding alone."""
@@ -34,7 +34,7 @@ class Closeness:
     """0 where it is undefined, and on the diagonal."""
     shared: Matrix
     """The rows that each pair has. The diagonal is each column's own."""
-    numeric: Flags
+    numeric: Mask
     products: PairProducts | None
     """Of the numeric columns."""
     exactness: Exactness
@@ -69,7 +69,7 @@ class Closeness:
 
 
 def _with_categories(
-    source: Source, columns: Columns, numeric: Flags, products: PairProducts | None
+    source: Source, columns: Columns, numeric: Mask, products: PairProducts | None
 ) -> tuple[Matrix, Matrix, Exactness]:
     (signed, shared), exactness = np.zeros((2, len(columns), len(columns))), EXACT
     for places, first, second, found in _strengths(source, columns, numeric):
@@ -85,7 +85,7 @@ def _with_categories(
 
 
 def _strengths(
-    source: Source, columns: Columns, numeric: Flags
+    source: Source, columns: Columns, numeric: Mask
 ) -> Iterator[tuple[Integers, Integers, Integers, Strengths]]:
     """Strengths that cover each pair with a category: the columns' places, and each pair's among those."""
     categories, everything = np.flatnonzero(~numeric).tolist(), np.arange(len(columns))
@@ -93,15 +93,15 @@ def _strengths(
         return
     # Each call sorts every column, so one call a category pays only where the numeric pairs are very many.
     if len(columns) < 50 * len(categories):
-        yield everything, *pair_places(len(columns), False), measure_strengths(source, columns, None)
+        yield everything, *pair_indices(len(columns), False), measure_strengths(source, columns, None)
         return
     for category in categories:
         others = np.delete(everything, category)
         found = measure_strengths(source, [columns[place] for place in others.tolist()], columns[category])
-        yield np.append(others, category), *pair_places(len(others), True), found
+        yield np.append(others, category), *pair_indices(len(others), True), found
 
 
-def _are_copies(found: Strengths, first: Integers, second: Integers) -> Flags:
+def _are_copies(found: Strengths, first: Integers, second: Integers) -> Mask:
     """Pairs whose levels match one to one. A small table's strength would put that down to chance."""
     tables = found.tables
     whole = np.array([not coding.is_binned for coding in found.codings])

@@ -8,7 +8,7 @@ import numpy as np
 
 from covary._data.column import Column, Columns
 from covary._display.blocks import number, percent
-from covary._encode.scales_statistics import ranges, spreads
+from covary._encode.scales.statistics import ranges, spreads
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric import threads

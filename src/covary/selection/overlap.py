@@ -12,27 +12,30 @@ from covary._data.table import Batch
 from covary._display.blocks import number
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix
-from covary._numeric.identities import Identity, are_independent, eliminate
+from covary._numeric.linalg.cholesky import LinearDependency, are_independent, pivoted_cholesky
 from covary._summaries.cross_product import CrossProduct, units_of
-from covary._summaries.summary import Together
-from covary.errors import CovaryError, counted, listed
+from covary._summaries.summary import SummaryTuple
+from covary.errors import CovaryError
+from covary.messages import counted, listed
 from covary.selection.closeness import Closeness
 
 Order = Callable[[Sequence[int]], list[int]]
 """Puts places best first."""
 
 
-def _products(groups: Sequence[Columns], batch: Batch) -> Together:
-    return Together(tuple(CrossProduct.of(batch.block(group), units_of(group)) for group in groups))
+def _products(groups: Sequence[Columns], batch: Batch) -> SummaryTuple:
+    return SummaryTuple(tuple(CrossProduct.of(batch.block(group), units_of(group)) for group in groups))
 
 
 def _complete(source: Source, closeness: Closeness, groups: Sequence[Sequence[int]]) -> list[CrossProduct]:
     """Each group's cross-products on its complete rows. Without gaps, `closeness` already holds them."""
     products, every = closeness.products, sorted({place for group in groups for place in group})
-    if products is not None and not products.gaps.any() and closeness.numeric[every].all():
+    if products is not None and not products.n_missing.any() and closeness.numeric[every].all():
         n, columns = float(products.n.flat[0]), [c for c in closeness.columns if not c.labelled]
         origin, offset = products.left.origin[:, 0], products.left.offset[:, 0]
-        whole = CrossProduct(int(n), n, origin, offset, products.products, units_of(columns), products.gaps)
+        whole = CrossProduct(
+            int(n), n, origin, offset, products.products, units_of(columns), products.n_missing
+        )
         among_numeric = np.cumsum(closeness.numeric) - 1
         return [whole.take(among_numeric[list(group)]) for group in groups]
     summarise = partial(_products, [[closeness.columns[place] for place in group] for group in groups])
@@ -73,11 +76,13 @@ def _fuller(closeness: Closeness, places: list[int], rows: int) -> list[int]:
     return [place for place, count in zip(places, gaps, strict=True) if count < too_many]
 
 
-def _exact(rows: CrossProduct) -> list[Identity]:
+def _exact(rows: CrossProduct) -> list[LinearDependency]:
     """With no more rows than terms, any column is an identity, which says nothing."""
     if are_independent(rows.scatter):
         return []
-    return [found for found in eliminate(rows.scatter).identities() if 0 < len(found.others) < rows.n - 1]
+    return [
+        found for found in pivoted_cholesky(rows.scatter).identities() if 0 < len(found.others) < rows.n - 1
+    ]
 
 
 def _equation(closeness: Closeness, group: list[int], rows: CrossProduct) -> str | None:
@@ -107,7 +112,7 @@ def inflated(
         )
         dropped |= {place: f"its VIF is {number(vif, 3)}, above {limit:g}" for place, vif in gone.items()}
         # Dropping a column with gaps brings rows back, on which the others must pass too.
-        if not rows.gaps[[place in gone for place in places]].any():
+        if not rows.n_missing[[place in gone for place in places]].any():
             break
     return dropped
 
@@ -117,7 +122,7 @@ def _deflated(
 ) -> dict[int, float]:
     if len(places) < 2:
         return {}
-    found = eliminate(correlation)
+    found = pivoted_cholesky(correlation)
     if not found.independent.all():
         involved = {at for identity in found.identities() for at in (identity.dependent, *identity.others)}
         worst = places.index(order([places[at] for at in involved])[-1])

@@ -11,16 +11,17 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import names_of
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._display import charts
 from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result, Spec
 from covary._engine.choosing import Names, checked_names, choose
-from covary._engine.learnt import learnt_layout, require
+from covary._engine.new_data import require_columns, with_fitted_layout
 from covary._engine.opening import Data, open_source
 from covary._engine.transforming import keeping, transform
 from covary._numeric.arrays import Matrix
-from covary.errors import CovaryError, check_between, check_whole, counted, listed, public
+from covary.errors import CovaryError, check_between, check_whole, public
+from covary.messages import counted, listed
 from covary.selection import flatness, overlap
 from covary.selection.closeness import PERFECT, Closeness, Relevance, best_first
 from covary.selection.ranking import target_named
@@ -165,8 +166,8 @@ class Selection(Result):
 
     def apply(self, data: Data) -> Any:
         """The table without the dropped columns, as it came in."""
-        source = learnt_layout(open_source(data), self._layout, self.target)
-        require(source, self.kept, "selection")
+        source = with_fitted_layout(open_source(data), self._layout, self.target)
+        require_columns(source, self.kept, "selection")
         return transform(source, keeping([name for name in source.names if name not in self.dropped]))
 
     def _blocks(self) -> Sequence[Block]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
-from covary._data.kinds import Kinds
+from covary._data.kinds.rules import Kinds
 from covary._display import charts
 from covary._display.blocks import Block, Grid, Heading, fixed, p_value
 from covary._display.result import Exactness, Result, Spec
@@ -21,9 +21,9 @@ from covary._engine.weights import Weights
 from covary._numeric.arrays import Array, Vector
 from covary._numeric.inference import adjusted
 from covary.association import pairwise
-from covary.association.correlation import METHODS, Options, correlations_of
-from covary.association.entropy import Bins, information_of
-from covary.association.strength_method import FEWEST_ROWS, measure_strengths
+from covary.association.correlation.correlate import METHODS, CorrelationOptions, correlations_of
+from covary.association.entropy.information import Bins, information_of
+from covary.association.strength.measure import FEWEST_ROWS, measure_strengths
 from covary.errors import CovaryError, check_choice, public, unknown_column
 
 _MEASURES = ("strength", *METHODS, "mi", "nmi")
@@ -98,11 +98,11 @@ def _scores(
     if by == "strength":
         found = measure_strengths(source, columns, target)
         n = pairwise.as_counts(found.tables.n)
-        notes = pairwise.gap_notes([*columns, target], found.gaps, "pairwise")
+        notes = pairwise.missing_notes([*columns, target], found.gaps, "pairwise")
         notes += pairwise.undefined_notes(columns, target, found.strength, n, FEWEST_ROWS)
         return found.strength, found.p, n, notes, found.exactness
     if by in METHODS:
-        r = correlations_of(columns, target, Options(by), {}, source)
+        r = correlations_of(columns, target, CorrelationOptions(by), {}, source)
         return r.matrix, r.p, r.n, r.notes, r.exactness
     shared = information_of(source, columns, target, {}, bins, "frequency", 2, Weights())
     return (

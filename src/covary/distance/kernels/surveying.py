@@ -14,7 +14,7 @@ def survey(block: Matrix, out: Matrix) -> tuple[bool, float, float]:
 
     Returns whether there is a gap, and the least and greatest size of any value but 0.
     """
-    has_gaps, smallest, largest = False, np.inf, 0.0
+    has_missing, smallest, largest = False, np.inf, 0.0
     for feature in range(len(block)):
         low, high, n = np.inf, -np.inf, 0
         for value in block[feature]:
@@ -25,8 +25,12 @@ def survey(block: Matrix, out: Matrix) -> tuple[bool, float, float]:
         for value in block[feature]:
             share = (value / 2 - low / 2) * (1 / half_range) if value == value else 0.0
             total, squares = total + share, squares + share * share
-        has_gaps, largest, mean = has_gaps or n < block.shape[1], max(largest, high, -low), total / max(n, 1)
+        has_missing, largest, mean = (
+            has_missing or n < block.shape[1],
+            max(largest, high, -low),
+            total / max(n, 1),
+        )
         out[0, feature], out[1, feature], out[2, feature] = low, high, n
         out[3, feature] = low * (1 - mean) + high * mean if n else 0.0
         out[4, feature] = 2 * math.sqrt(max(squares / max(n, 1) - mean * mean, 0.0)) * half_range
-    return has_gaps, smallest, largest
+    return has_missing, smallest, largest

@@ -1,0 +1,1 @@
+"""How each column gets its kind."""

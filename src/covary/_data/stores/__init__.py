@@ -1,0 +1,1 @@
+"""One column's values, whichever library holds them."""

@@ -1,0 +1,149 @@
+"""Stores for Polars columns, and so for PyArrow's and for files."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from covary._data.column import MISSING, Level, Storage
+from covary._data.stores.base import (
+    ArrayStore,
+    LabelStore,
+    Store,
+    UnsupportedStore,
+    used_labels,
+    whole_if_possible,
+)
+from covary._data.stores.objects import object_store
+from covary._numeric.arrays import Integers, Vector
+from covary._numeric.once import once
+
+_NANOSECONDS_A_DAY = 86_400e9
+_MANY_LEVELS = 1000
+_SHORT = 1 << 14
+_VIEWABLE = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
+
+
+def storage_of(dtype: pl.DataType) -> Storage:
+    return _storage_of_class(dtype.base_type())
+
+
+@cache
+def _storage_of_class(dtype: Any) -> Storage:
+    if dtype.is_float() or dtype.is_decimal() or dtype in (pl.Null, pl.Duration, pl.Time):
+        return "float"
+    if dtype.is_integer():
+        return "integer"
+    if dtype == pl.Boolean:
+        return "boolean"
+    if dtype in (pl.Date, pl.Datetime):
+        return "datetime"
+    return "text" if dtype in (pl.String, pl.Categorical, pl.Enum) else "unsupported"
+
+
+def polars_store(series: pl.Series) -> Store:
+    dtype = series.dtype
+    if type(dtype) in _VIEWABLE and series.n_chunks() == 1 and not series.null_count():
+        return ArrayStore(series.to_numpy())
+    storage = storage_of(dtype)
+    if storage == "unsupported":
+        return object_store(series.to_list()) if dtype == pl.Object else UnsupportedStore(len(series))
+    series = series.alias("")  # Polars would read a name such as ^a$ as a pattern.
+    return PolarsText(series) if storage == "text" else PolarsNumbers(series, storage)
+
+
+def arrow_store(array: Any) -> Store:
+    if not (getattr(array.type, "ordered", False) and len(array)):
+        return polars_store(pl.Series(array))
+    # Polars would drop the order of an ordered dictionary.
+    whole = array.combine_chunks() if hasattr(array, "chunks") else array
+    levels = [whole_if_possible(level) for level in whole.dictionary.to_pylist()]
+    codes = pl.Series(whole.indices).cast(pl.Int32).fill_null(MISSING).to_numpy()
+    order = tuple(level if isinstance(level, str | int | float) else str(level) for level in levels)
+    return LabelStore(codes, order, order)
+
+
+class PolarsNumbers(Store):
+    """Numbers or dates that cannot be seen as one NumPy array: they have gaps, chunks or another type."""
+
+    def __init__(self, series: pl.Series, storage: Storage) -> None:
+        self.series, self.storage = series, storage
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def numbers(self, start: int, stop: int) -> Vector:
+        part = self.series.slice(start, stop - start)
+        dtype = part.dtype
+        if isinstance(dtype, pl.Time):
+            return part.to_physical().cast(pl.Float64).to_numpy() / _NANOSECONDS_A_DAY
+        if dtype.is_temporal():
+            return ArrayStore(part.to_numpy()).numbers(0, len(part))
+        part = part if isinstance(dtype, pl.Float64) else part.cast(pl.Float64)
+        # to_numpy fills gaps too, but slowly.
+        return (part.fill_null(np.nan) if len(part) > _SHORT and part.null_count() else part).to_numpy()
+
+    def take(self, rows: Integers | slice) -> Store:
+        return polars_store(self.series[rows])
+
+    def _encode(self) -> tuple[Integers, list[Level]]:
+        series = self.series
+        if self.storage == "float" or series.dtype == pl.Int128:
+            return ArrayStore(self.numbers(0, len(self))).labels
+        if self.storage == "datetime" or not series.null_count():
+            return ArrayStore(series.to_numpy()).labels
+        filled = series.fill_null(False if self.storage == "boolean" else 0)
+        return ArrayStore(filled.to_numpy(), series.is_null().to_numpy()).labels
+
+
+class PolarsText(Store):
+    storage: Storage = "text"
+
+    def __init__(self, series: pl.Series) -> None:
+        self.series = series
+        if isinstance(series.dtype, pl.Enum):
+            self.order = tuple(series.dtype.categories)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def take(self, rows: Integers | slice) -> Store:
+        if "labels" in vars(self):
+            return LabelStore(self.labels[0][rows], self.labels[1], self.order)
+        return PolarsText(self.series[rows])
+
+    @once
+    def _tally(self) -> list[pl.Series]:
+        """The distinct values and their counts, which cost less than a code for each row."""
+        present = self.series.drop_nulls() if self.series.null_count() else self.series
+        return present.value_counts().get_columns()
+
+    def count_labels(self) -> tuple[int, int]:
+        return len(self.series) - self.series.null_count(), len(self._tally[0])
+
+    @once
+    def _listed(self) -> tuple[list[Level], pl.Series, Integers]:
+        levels, counts = self._tally[0].cast(pl.String), self._tally[1].to_numpy()
+        if len(levels) > _MANY_LEVELS:  # They are about to be sorted, which Polars does faster than Python.
+            order = levels.arg_sort()
+            levels, counts = levels.gather(order), counts[order.to_numpy()]
+        return levels.to_list(), levels, counts
+
+    def levels(self) -> list[Level]:
+        return self._listed[0]
+
+    def level_counts(self) -> Integers:
+        return self._listed[2]
+
+    def _encode(self) -> tuple[Integers, list[Level]]:
+        if self.order:
+            return used_labels(_codes(self.series), self.order)
+        return _codes(self.series.cast(pl.String).cast(pl.Enum(self._listed[1]))), self.levels()
+
+
+def _codes(enum: pl.Series) -> Integers:
+    codes = enum.to_physical().cast(pl.Int32)
+    return (codes.fill_null(MISSING) if codes.null_count() else codes).to_numpy()

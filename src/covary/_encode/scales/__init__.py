@@ -1,0 +1,1 @@
+"""Scales that put columns on a common footing, and how each is fitted."""

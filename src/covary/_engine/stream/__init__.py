@@ -1,0 +1,1 @@
+"""The engine for files and lazy tables, which are read in chunks."""

@@ -1,0 +1,1 @@
+"""Pearson, Spearman, Kendall and partial correlation."""

@@ -1,0 +1,1 @@
+"""Covariance matrices, and their shrinkage."""

@@ -1,0 +1,1 @@
+"""One strength of association for any two kinds of column."""

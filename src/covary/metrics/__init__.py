@@ -1,0 +1,1 @@
+"""Error measures for predicted numbers, classes and probabilities."""

@@ -1,0 +1,1 @@
+"""Methods on all the columns at once: components, canonical correlation, conditioning and collinearity."""

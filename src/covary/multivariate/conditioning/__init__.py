@@ -1,0 +1,1 @@
+"""The rank, condition number and near dependencies of a matrix."""

@@ -1,0 +1,1 @@
+"""A model as tables, sentences, charts and working."""

@@ -1,0 +1,1 @@
+"""Estimation: least squares, maximum likelihood and penalised fits."""

@@ -1,0 +1,1 @@
+"""Autocorrelation and periods of a series."""

@@ -1,0 +1,34 @@
+import numpy as np
+from numpy.testing import assert_allclose
+
+from covary._numeric.linalg.cholesky import are_independent, pivoted_cholesky
+
+
+def test_names_each_dependent_column_whatever_the_units():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 50))
+    columns = np.array([a, np.full(50, 3.0), 1e9 * b, 1 - a + 2 * b, c, -c])
+    found = pivoted_cholesky(np.cov(columns))
+    assert found.independent.tolist() == [True, False, True, False, True, False]
+    names, means = list("akbtcd"), columns.mean(axis=1)
+    equations = [identity.equation(names, identity.constant(means)) for identity in found.identities()]
+    assert equations == ["k = 3", "t = 1 − a + 2e-09 × b", "d = −c"]
+
+
+def test_the_root_inverts_the_independent_columns():
+    columns = np.random.default_rng(1).normal(size=(9, 40))
+    for products in (np.cov(columns), np.cov(columns[[0, 1, 1, 2, 0, 3]])):
+        found = pivoted_cholesky(products)
+        root, kept = found.inverse_root(), found.independent
+        assert_allclose(root.T @ root, np.linalg.inv(products[kept][:, kept]), atol=1e-12)
+
+
+def test_a_correlation_matrix_may_hold_nan_for_a_constant():
+    matrix = np.array([[np.nan, np.nan], [np.nan, 1.0]])
+    assert pivoted_cholesky(matrix).independent.tolist() == [False, True]
+
+
+def test_the_quick_check_agrees_with_elimination_in_any_units():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 50))
+    assert are_independent(np.cov([1e-40 * a, 1e40 * b, a + b + 1e-4 * c]))
+    assert not are_independent(np.cov([1e-40 * a, 1e40 * b, a + b + 1e-6 * c]))
+    assert not are_independent(np.cov([a, np.ones(50)]))
