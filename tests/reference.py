@@ -1,4 +1,4 @@
-"""The reference data, which is kept outside the project. Tests that need it skip where it is absent."""
+"""The reference data, which is kept outside the project. Tests that need it skip without it, but not in CI."""
 
 import json
 import os
@@ -13,8 +13,7 @@ ABSENT = "the reference data is absent; set COVARY_REFERENCE to its folder"
 
 
 def path(name):
-    if not FOLDER.is_dir():
-        pytest.skip(ABSENT)
+    need(FOLDER.is_dir(), ABSENT)
     return FOLDER / name
 
 
@@ -28,9 +27,9 @@ def r_table(name):
 
 def r_cases(kind):
     """The cases of one kind that R computed, ready for parametrize."""
-    if not FOLDER.is_dir():
+    if not FOLDER.is_dir() and not os.environ.get("CI"):
         return [pytest.param(None, marks=pytest.mark.skip(reason=ABSENT))]
-    cases = json.loads((FOLDER / "r/expected.json").read_text())
+    cases = json.loads(path("r/expected.json").read_text())
     return [pytest.param(case, id=case["id"]) for case in cases if case["kind"] == kind]
 
 
@@ -38,7 +37,10 @@ def nist_certified():
     return json.loads(path("nist/certified.json").read_text())
 
 
-def need(available, what):
-    """Skip for want of a program such as Java or a browser, except in CI, where that is a failure."""
-    if not available:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+def need(available, reason):
+    """Skip for want of the reference data, Java or a browser, except in CI, where that is a failure."""
+    if available:
+        return
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)

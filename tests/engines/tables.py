@@ -16,7 +16,7 @@ from tests import reference
 
 def need_spark():
     pytest.importorskip("pyspark")
-    reference.need(shutil.which("java") or os.environ.get("JAVA_HOME"), "Java 17, which Spark needs,")
+    reference.need(shutil.which("java") or os.environ.get("JAVA_HOME"), "Spark needs Java 17")
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     program = os.environ.get("COVARY_CHROMIUM") or shutil.which("chromium")
-    reference.need(program, "Chromium")
+    reference.need(program, "Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, ignore_default_args=["--hide-scrollbars"])
 
