@@ -11,6 +11,7 @@ from covary._data.stores.base import Store
 from covary._data.stores.objects import array_store, object_store
 from covary._data.stores.pandas import column_arrays, pandas_store
 from covary._data.table import ArrayTable, Table
+from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError
 from covary.messages import listed
 
@@ -31,6 +32,8 @@ def _library_of_class(kind: type) -> str:
 
 def as_table(data: Any) -> Table:
     library = library_of(data)
+    if library in ("polars", "pyarrow"):
+        check_polars_usable()
     if library in ("pandas", "polars") and type(data).__name__ == "Series":
         data = data.to_frame(data.name if data.name not in (None, "") else "x0")
     if library == "pandas" and hasattr(data, "iloc"):

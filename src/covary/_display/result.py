@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 from covary._display.blocks import Block
 from covary._display.plain import plain
+from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError, check_choice
 from covary.messages import Message
 
@@ -123,7 +124,10 @@ def tidy_frame(columns: Mapping[str, Any], library: str) -> Any:
     import polars
 
     frame = polars.DataFrame(columns, strict=False)
-    return frame.to_arrow() if library == "pyarrow" else frame
+    if library == "pyarrow":
+        check_polars_usable()
+        return frame.to_arrow()
+    return frame
 
 
 def altair_chart(spec: Spec) -> altair.TopLevelMixin:

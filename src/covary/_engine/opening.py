@@ -9,6 +9,7 @@ from covary._data.frames import as_table, library_of
 from covary._data.kinds.rules import Kinds
 from covary._engine.memory import MemorySource
 from covary._engine.source import NO_ROWS, Source
+from covary._numeric.forks import check_polars_usable
 from covary._numeric.memory import memory_limit
 from covary.errors import CovaryError, warn
 
@@ -59,6 +60,7 @@ def open_files(
     from covary._io.parts import reading, stacked
     from covary._io.read import read_table
 
+    check_polars_usable()
     remarks = []
     with reading():
         if stream is None:

@@ -10,6 +10,7 @@ from covary._io.documents import check_is_path
 from covary._io.formats.typed import read_typed
 from covary._io.log import ReadLog
 from covary._io.options import AUTOMATIC, ReadOptions
+from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError
 
 _START = 4096
@@ -29,6 +30,7 @@ def scan_table(path: Place, options: ReadOptions = AUTOMATIC) -> tuple[pl.LazyFr
 
 def _table(path: Place, options: ReadOptions, *, in_memory: bool) -> tuple[Table, ReadLog]:
     check_is_path(path)
+    check_polars_usable()
     name = "standard input" if path == "-" else repr(os.fspath(path))
     try:
         with opened(path, options.sheet, in_memory=in_memory) as source:

@@ -9,6 +9,7 @@ import polars as pl
 from covary._io.atomic import replacing
 from covary._io.byte_source import Place, Table
 from covary._io.values.levels import FORMULA
+from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError
 
 
@@ -19,6 +20,7 @@ def check_table_name(path: Place) -> None:
 
 def write_table(frame: Table, path: Place) -> None:
     check_table_name(path)
+    check_polars_usable()
     with replacing(path) as temporary:
         try:
             if Path(path).suffix.lower() == ".parquet":

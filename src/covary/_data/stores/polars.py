@@ -19,6 +19,7 @@ from covary._data.stores.base import (
 )
 from covary._data.stores.objects import object_store
 from covary._numeric.arrays import Integers, Vector
+from covary._numeric.forks import check_polars_usable
 from covary._numeric.once import once
 
 _NANOSECONDS_A_DAY = 86_400e9
@@ -51,11 +52,13 @@ def polars_store(series: pl.Series) -> Store:
     storage = storage_of(dtype)
     if storage == "unsupported":
         return object_store(series.to_list()) if dtype == pl.Object else UnsupportedStore(len(series))
+    check_polars_usable()
     series = series.alias("")  # Polars would read a name such as ^a$ as a pattern.
     return PolarsText(series) if storage == "text" else PolarsNumbers(series, storage)
 
 
 def arrow_store(array: Any) -> Store:
+    check_polars_usable()
     if not (getattr(array.type, "ordered", False) and len(array)):
         return polars_store(pl.Series(array))
     # Polars would drop the order of an ordered dictionary.
@@ -66,14 +69,26 @@ def arrow_store(array: Any) -> Store:
     return LabelStore(codes, order, order)
 
 
-class PolarsNumbers(Store):
+class _SeriesStore(Store):
+    def __init__(self, series: pl.Series) -> None:
+        self._series = series
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    @property
+    def series(self) -> pl.Series:
+        """Checked at each use, because a result can carry its stores into a forked child."""
+        check_polars_usable()
+        return self._series
+
+
+class PolarsNumbers(_SeriesStore):
     """Numbers or dates that cannot be seen as one NumPy array: they have gaps, chunks or another type."""
 
     def __init__(self, series: pl.Series, storage: Storage) -> None:
-        self.series, self.storage = series, storage
-
-    def __len__(self) -> int:
-        return len(self.series)
+        super().__init__(series)
+        self.storage = storage
 
     def numbers(self, start: int, stop: int) -> Vector:
         part = self.series.slice(start, stop - start)
@@ -99,16 +114,13 @@ class PolarsNumbers(Store):
         return ArrayStore(filled.to_numpy(), series.is_null().to_numpy()).labels
 
 
-class PolarsText(Store):
+class PolarsText(_SeriesStore):
     storage: Storage = "text"
 
     def __init__(self, series: pl.Series) -> None:
-        self.series = series
+        super().__init__(series)
         if isinstance(series.dtype, pl.Enum):
             self.order = tuple(series.dtype.categories)
-
-    def __len__(self) -> int:
-        return len(self.series)
 
     def take(self, rows: Integers | slice) -> Store:
         if "labels" in vars(self):

@@ -19,6 +19,7 @@ from covary._engine.transforming import Transformation
 from covary._io.options import ReadOptions
 from covary._io.parts import Part, reading, stacked
 from covary._numeric import progress, threads
+from covary._numeric.forks import check_polars_usable
 from covary.errors import public, warn
 from covary.messages import counted
 
@@ -63,6 +64,7 @@ def scan(
 
 class StreamSource(ChunkedSource):
     def __init__(self, parts: Sequence[Part], kinds: Kinds | None = None) -> None:
+        check_polars_usable()
         self._parts = parts
         self.frame = stacked(parts)
         with reading():
@@ -73,6 +75,7 @@ class StreamSource(ChunkedSource):
         return f"<A streamed table of {counted(len(self.names), 'column')}>"
 
     def transform(self, transformation: Transformation) -> pl.LazyFrame:
+        check_polars_usable()
         new = {output.name: output.polars_type() for output in transformation.outputs}
         kept = [name for name in transformation.names if name not in new]
         rows = self.frame.select(self._places([*names_of(transformation.columns), *kept] or self.names[:1]))
@@ -109,6 +112,7 @@ class StreamSource(ChunkedSource):
         return self.survey.numbers[name].n - parts * (len(kept) - kept.n_unique())
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
+        check_polars_usable()
         size = chunk_rows(len(names))
         summaries = threads.each(lambda chunk: summarise(*chunk), self._chunks(names, size))
         rows = self.rows if all(part.can_seek for part in self._parts) else self.survey.rows
@@ -129,5 +133,6 @@ class StreamSource(ChunkedSource):
 
 
 def _collect(frame: pl.LazyFrame) -> pl.DataFrame:
+    check_polars_usable()
     with reading():
         return frame.collect(engine="streaming")
