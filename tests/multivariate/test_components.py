@@ -77,7 +77,7 @@ def test_a_column_of_mostly_gaps_costs_no_rows_unless_it_is_named(rows):
     values = mixed(rows, 8)
     values[2:, 0] = np.nan
     result = cv.pca(values)
-    assert (result.n, result.skipped) == (rows, {"x0": "mostly gaps"})
+    assert (result.n, result.skipped) == (rows, {"x0": "mostly missing values"})
     assert cv.pca(values, columns=["x0", "x1"]).n == 2
 
 

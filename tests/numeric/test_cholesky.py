@@ -9,9 +9,10 @@ def test_names_each_dependent_column_whatever_the_units():
     columns = np.array([a, np.full(50, 3.0), 1e9 * b, 1 - a + 2 * b, c, -c])
     found = pivoted_cholesky(np.cov(columns))
     assert found.independent.tolist() == [True, False, True, False, True, False]
-    names, means = list("akbtcd"), columns.mean(axis=1)
-    equations = [identity.equation(names, identity.constant(means)) for identity in found.identities()]
-    assert equations == ["k = 3", "t = 1 − a + 2e-09 × b", "d = −c"]
+    dependencies = found.dependencies()
+    assert [dependency.members for dependency in dependencies] == [[1], [0, 2, 3], [4, 5]]
+    assert_allclose(np.concatenate([dependency.coefficients for dependency in dependencies]), [-1, 2e-9, -1])
+    assert_allclose([dependency.constant(columns.mean(axis=1)) for dependency in dependencies], [3, 1, 0])
 
 
 def test_the_root_inverts_the_independent_columns():

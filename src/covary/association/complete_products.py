@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
 
 import numpy as np
 
-from covary._data.column import Columns, names_of
+from covary._data.column import Columns
 from covary._data.table import Batch
 from covary._engine.choosing import Choice
+from covary._engine.complete_cases import skip_unless_all
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Integers, Matrix, Vector
@@ -67,18 +67,7 @@ def complete_products(
 def with_values(choice: Choice) -> Choice:
     """Skip the columns that are all gaps, which would leave no complete row."""
     empty = [column.kind == "constant" and not column.levels for column in choice.columns]
-    return _without(choice, empty, "without values")
-
-
-def mostly_filled(choice: Choice, gaps: Integers, rows: int) -> Choice:
-    """Skip the columns that would each cost most of the rows. The same choice comes back if there is none."""
-    return _without(choice, (2 * gaps > rows).tolist(), "mostly gaps")
-
-
-def _without(choice: Choice, unfit: list[bool], reason: str) -> Choice:
-    if all(unfit) or not any(unfit):
-        return choice
-    return choice.without(dict.fromkeys(compress(names_of(choice.columns), unfit)), reason)
+    return skip_unless_all(choice, empty, "without values")
 
 
 def check_complete_rows(rows: int, least: int, columns: Columns, gaps: Integers) -> None:

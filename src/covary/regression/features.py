@@ -5,16 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from covary._data.column import Column, Columns
+from covary._data.column import Column, Columns, names_of
 from covary._data.table import Batch
 from covary._encode.design.matrix import Category, Feature, FilledMeasure, Measure
 from covary._engine.choosing import Choice, choose
+from covary._engine.complete_cases import MODEL_SHARE, costly_columns
 from covary._engine.source import Source
-from covary._numeric.arrays import Mask
 from covary._summaries.cross_product import units_of
 from covary._summaries.summary import Total
 
-KEPT_SHARE = 0.9
 THIN = "a category of many thin levels"
 COSTLY = "too many gaps (missing='indicator' keeps such columns)"
 _ROWS_PER_LEVEL = ((5, 2), (20, 10), (1000, 100), (5000, np.inf))
@@ -41,19 +40,10 @@ def without_costly(
     source: Source, target: Column, choice: Choice, gaps: Mapping[str, int], rows: int
 ) -> Choice:
     """Skip the columns with most gaps until enough of the `rows` that have a target are complete."""
-    gappy = sorted(
-        (column for column in choice.columns if gaps.get(column.name)),
-        key=lambda column: (-gaps[column.name], column.name),
+    costly = costly_columns(
+        source, choice.columns, target=target, n_missing=gaps, rows=rows, share=MODEL_SHARE
     )
-    spare = rows - KEPT_SHARE * rows + 1e-6
-    counts = [gaps[column.name] for column in gappy]
-    hopeless = sum(count > spare for count in counts)
-    needless = 0
-    if sum(counts[hopeless:]) > spare:
-        columns = (target, *gappy[hopeless:])
-        freed = source.fold(partial(_count_last_gaps, columns), columns, label="Counting gaps").value
-        needless = int(np.argmax(rows - np.cumsum(freed) <= spare))
-    return choice.without([column.name for column in gappy[: hopeless + needless]], COSTLY)
+    return choice.without(names_of(costly), COSTLY)
 
 
 def as_features(
@@ -79,22 +69,11 @@ def _is_thin(source: Source, column: Column) -> bool:
     return any(levels > most and source.rows < each * levels for most, each in _ROWS_PER_LEVEL)
 
 
-def _gaps_with_target(columns: Columns, batch: Batch) -> tuple[Mask, Mask]:
-    """The first column is the target."""
-    gaps = np.isnan(batch.block(columns))
-    return ~gaps[0], gaps[1:] & ~gaps[0]
-
-
 def _count_gaps(columns: Columns, batch: Batch) -> Total:
-    has_target, gaps = _gaps_with_target(columns, batch)
-    return Total(np.array([np.count_nonzero(flags) for flags in (has_target, *gaps)]))
-
-
-def _count_last_gaps(columns: Columns, batch: Batch) -> Total:
-    """How many rows become complete as each further column goes, from none of them."""
-    has_target, gaps = _gaps_with_target(columns, batch)
-    last = (gaps * np.arange(1, len(columns), dtype=np.int32)[:, None]).max(axis=0)
-    return Total(np.bincount(last[has_target], minlength=len(columns)))
+    """The rows that have the first column, which is the target, and each other column's gaps among them."""
+    missing = np.isnan(batch.block(columns))
+    has_target = ~missing[0]
+    return Total(np.array([np.count_nonzero(flags) for flags in (has_target, *(missing[1:] & has_target))]))
 
 
 def _fills(source: Source, columns: Columns) -> dict[str, float]:

@@ -8,12 +8,13 @@ from covary._data.column import names_of
 from covary._data.kinds.rules import Kinds
 from covary._encode.design.matrix import Design, Feature
 from covary._engine.choosing import Choice, Names, checked_names, choose
+from covary._engine.complete_cases import MODEL_SHARE
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._numeric import threads
 from covary.errors import CovaryError, check_between, check_choice, public
 from covary.messages import listed
-from covary.regression.features import KEPT_SHARE, as_features, usable_features, without_costly
+from covary.regression.features import as_features, usable_features, without_costly
 from covary.regression.fit.first_pass import SufficientStats, check_size, first_pass, settled
 from covary.regression.fit.penalised.fit import fit_penalised
 from covary.regression.fit.unpenalised import fit_unpenalised
@@ -174,7 +175,7 @@ def _survey_default(
     """One pass will do if few rows have gaps. Otherwise skip the costly columns and look again."""
     choice = _usable(source, roles, excluded)
     survey = _survey_columns(source, roles, _not_empty(choice, roles), options)
-    if survey.complete < KEPT_SHARE * survey.with_target:
+    if survey.complete < MODEL_SHARE * survey.with_target:
         fewer = without_costly(source, roles.target, choice, survey.gaps, survey.with_target)
         if len(fewer.columns) < len(choice.columns):
             return _survey_columns(source, roles, _not_empty(fewer, roles), options), fewer.skipped

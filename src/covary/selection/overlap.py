@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from covary._data.column import Columns, names_of
 from covary._data.table import Batch
 from covary._display.blocks import number
+from covary._engine.complete_cases import IDENTITY_SHARE, surely_affordable
 from covary._engine.source import Source
-from covary._numeric.arrays import Matrix
-from covary._numeric.linalg.cholesky import LinearDependency, are_independent, pivoted_cholesky
 from covary._summaries.cross_product import CrossProduct, units_of
 from covary._summaries.summary import SummaryTuple
 from covary.errors import CovaryError
 from covary.messages import counted, listed
+from covary.multivariate.collinearity import eliminate_by_vif, equation_of, exact_dependencies, members_of
 from covary.selection.closeness import Closeness
 
 Order = Callable[[Sequence[int]], list[int]]
@@ -50,16 +51,18 @@ def identities(
         return {}, []
     (rows,), notes = _complete(source, closeness, [places]), []
     if rows.dropped and rows.n < 2 * len(places):
-        fuller = _fuller(closeness, places, rows.rows + rows.dropped)
+        total = rows.rows + rows.dropped
+        affordable = surely_affordable(total - closeness.present[places], total, IDENTITY_SHARE)
+        fuller = list(compress(places, affordable))
         if gappy := [closeness.columns[place].name for place in places if place not in fuller]:
             notes = [f"Identities were not sought among {listed(gappy)}: too few rows are complete."]
             if len(places := fuller) < 3:
                 return {}, notes
             (rows,) = _complete(source, closeness, [places])
-    if not (involved := {places[at] for found in _exact(rows) for at in (found.dependent, *found.others)}):
+    if not (involved := {places[at] for at in members_of(exact_dependencies(rows))}):
         return {}, notes
     ranked = order(sorted(involved))
-    found = _exact(rows.take([places.index(place) for place in ranked]))
+    found = exact_dependencies(rows.take([places.index(place) for place in ranked]))
     groups = [[ranked[at] for at in (*identity.others, identity.dependent)] for identity in found]
     # What holds on the rows that all columns share must also hold on all the rows of its own columns.
     equations = map(
@@ -68,30 +71,12 @@ def identities(
     return {group[-1]: text for group, text in zip(groups, equations, strict=True) if text}, notes
 
 
-def _fuller(closeness: Closeness, places: list[int], rows: int) -> list[int]:
-    """The columns with the fewest gaps, as many as are sure to leave a quarter of the rows complete."""
-    gaps = rows - closeness.present[places]
-    ordered = np.sort(gaps)
-    too_many = ordered[np.cumsum(ordered) > 0.75 * rows].min(initial=np.inf)
-    return [place for place, count in zip(places, gaps, strict=True) if count < too_many]
-
-
-def _exact(rows: CrossProduct) -> list[LinearDependency]:
-    """With no more rows than terms, any column is an identity, which says nothing."""
-    if are_independent(rows.scatter):
-        return []
-    return [
-        found for found in pivoted_cholesky(rows.scatter).identities() if 0 < len(found.others) < rows.n - 1
-    ]
-
-
 def _equation(closeness: Closeness, group: list[int], rows: CrossProduct) -> str | None:
-    last = [found for found in _exact(rows) if found.dependent == len(group) - 1]
+    last = [found for found in exact_dependencies(rows) if found.dependent == len(group) - 1]
     if not last or 2 * rows.n < closeness.present[group[-1]]:
         return None
-    in_units = last[0].in_units(rows.unit)
     names = names_of([closeness.columns[place] for place in group])
-    return f"an identity: {in_units.equation(names, in_units.constant(rows.mean))}"
+    return f"an identity: {equation_of(last[0], names, rows.unit, rows.origin + rows.offset)}"
 
 
 def inflated(
@@ -107,9 +92,11 @@ def inflated(
                 f"{len(places):,} columns. Exclude those with the most gaps, or lower max_correlation."
             )
         varying = np.flatnonzero(rows.scatter.diagonal() > 0)
-        gone = _deflated(
-            rows.take(varying).correlation(), [places[at] for at in varying], limit, order, by_order
+        used = [places[at] for at in varying]
+        eliminated = eliminate_by_vif(
+            rows.take(varying).correlation(), limit, partial(_last, order, used), highest_first=not by_order
         )
+        gone = {used[at]: vif for at, vif in eliminated.items()}
         dropped |= {place: f"its VIF is {number(vif, 3)}, above {limit:g}" for place, vif in gone.items()}
         # Dropping a column with gaps brings rows back, on which the others must pass too.
         if not rows.n_missing[[place in gone for place in places]].any():
@@ -117,26 +104,5 @@ def inflated(
     return dropped
 
 
-def _deflated(
-    correlation: Matrix, places: list[int], limit: float, order: Order, by_order: bool
-) -> dict[int, float]:
-    if len(places) < 2:
-        return {}
-    found = pivoted_cholesky(correlation)
-    if not found.independent.all():
-        involved = {at for identity in found.identities() for at in (identity.dependent, *identity.others)}
-        worst = places.index(order([places[at] for at in involved])[-1])
-        rest = np.delete(np.arange(len(places)), worst)
-        others = _deflated(
-            correlation[np.ix_(rest, rest)], [places[at] for at in rest], limit, order, by_order
-        )
-        return {places[worst]: np.inf} | others
-    root, gone = found.inverse_root(), {}
-    inverse = root.T @ root
-    while (highest := (vif := inverse.diagonal()).max()) > limit * (1 + 1e-12):
-        among = np.flatnonzero(vif > limit * (1 + 1e-12) if by_order else vif >= highest * (1 - 1e-7))
-        worst = places.index(order([places[at] for at in among])[-1]) if len(among) > 1 else int(among[0])
-        gone[places[worst]] = float(vif[worst])
-        inverse = inverse - np.outer(inverse[worst], inverse[worst] / inverse[worst, worst])
-        inverse[worst, worst] = 0
-    return gone
+def _last(order: Order, used: list[int], candidates: list[int]) -> int:
+    return used.index(order([used[at] for at in candidates])[-1])

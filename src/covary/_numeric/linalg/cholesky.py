@@ -1,6 +1,5 @@
 """Which columns the earlier ones determine, and how, from their cross-products."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +21,11 @@ class LinearDependency:
     others: Integers
     coefficients: Vector
 
+    @property
+    def members(self) -> list[int]:
+        """All the columns that take part, the dependent one last."""
+        return [*self.others.tolist(), self.dependent]
+
     def constant(self, means: Vector) -> float:
         """What centring took away. It is 0 where it is only the rounding of the other parts."""
         parts = np.append(-self.coefficients * means[self.others], means[self.dependent])
@@ -31,15 +35,9 @@ class LinearDependency:
         """Of the columns themselves, where this holds for each divided by its unit."""
         return replace(self, coefficients=self.coefficients * (unit[self.dependent] / unit[self.others]))
 
-    def equation(self, names: Sequence[str], constant: float = 0.0, most: int = 8) -> str:
-        """Such as 'total = 1 + first − 2 × second'."""
-        parts = [(constant, f"{abs(constant):.6g}")] if constant else []
-        for place, coefficient in zip(self.others[:most], self.coefficients, strict=False):
-            size = f"{abs(coefficient):.6g}"
-            parts.append((coefficient, names[place] if size == "1" else f"{size} × {names[place]}"))
-        right = "".join(f" {'−' if value < 0 else '+'} {text}" for value, text in parts) or " + 0"
-        more = f" and {len(self.others) - most:,} more terms" if len(self.others) > most else ""
-        return f"{names[self.dependent]} = {right[3:] if right[1] == '+' else '−' + right[3:]}{more}"
+    def with_terms(self, kept: Mask) -> "LinearDependency":
+        """The same dependency with only some of `others`."""
+        return replace(self, others=self.others[kept], coefficients=self.coefficients[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ class PivotedCholesky:
     total: Vector
     """Each column's own sum of squares."""
 
-    def identities(self) -> list[LinearDependency]:
+    def dependencies(self) -> list[LinearDependency]:
         """One for each dependent column, without the parts that are too small to be more than rounding."""
         found, size = [], np.sqrt(self.total)
         for place in np.flatnonzero(~self.independent).tolist():

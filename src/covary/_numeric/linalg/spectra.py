@@ -11,6 +11,7 @@ from covary._numeric.linalg.cholesky import LinearDependency
 
 EPSILON = float(np.finfo(np.float64).eps)
 _BALANCING_ROUNDS = 12
+_MOST_FOR_DIRECT_EIGENVALUES = 400
 _MOST_REPAIR_ROUNDS = 200
 _LEAST_REPAIRED = 1e-8
 
@@ -81,6 +82,16 @@ def balanced_eigenvalues(matrix: Matrix) -> Vector:
     """Rising, of a symmetric matrix without its units. They have the signs of its own eigenvalues."""
     scales = symmetric_scales(matrix)
     return np.asarray(np.linalg.eigvalsh(matrix / scales / scales[:, None]))
+
+
+def largest_eigenvalue(matrix: Matrix) -> float:
+    """Of a positive semi-definite matrix. A large one takes Lanczos iteration, to six digits."""
+    if len(matrix) <= _MOST_FOR_DIRECT_EIGENVALUES:
+        return float(np.linalg.eigvalsh(matrix)[-1])
+    from scipy.sparse.linalg import eigsh
+
+    start = np.random.default_rng(0).normal(size=len(matrix))
+    return float(eigsh(matrix, 1, v0=start, tol=1e-6, return_eigenvectors=False)[0])
 
 
 def definiteness(eigenvalues: Vector, rounding: float = 0.0) -> str:

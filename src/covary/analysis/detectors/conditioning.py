@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -13,6 +12,7 @@ from covary._summaries.cross_product import CrossProduct
 from covary.analysis.detectors.equations import Equation, numeric_tiers
 from covary.analysis.finding import Finding, joined, value_bars
 from covary.analysis.study import Study
+from covary.multivariate.collinearity import VarianceDecomposition
 
 _ILL_CONDITIONED = 30
 
@@ -30,17 +30,13 @@ def conditioning_findings(
     kept = np.flatnonzero(pivoted_cholesky(products.scatter, 1e-14).independent)
     if len(kept) < 3:
         return
-    sizes, directions = np.linalg.eigh(products.take(kept).correlation())
-    sizes = np.maximum(sizes, 1e-16)
-    weak = np.flatnonzero(sizes * _ILL_CONDITIONED**2 < sizes[-1])
-    inflation = directions**2 / sizes
-    for direction in weak[:3]:
-        # A column takes part if this one direction makes up most of its estimate's variance.
-        own = inflation[:, direction]
-        involved = np.flatnonzero((own > 5) & (own > 0.3 * inflation.sum(axis=1)))
-        vif = {columns[kept[k]].name: inflation[k].sum() for k in involved[np.argsort(-own[involved])]}
+    decomposition = VarianceDecomposition.of(products.take(kept).correlation())
+    for eigenvector in np.flatnonzero(decomposition.condition_indices > _ILL_CONDITIONED)[:3]:
+        involved = decomposition.involved(eigenvector)
+        names = [columns[index].name for index in kept[involved]]
+        vif = dict(zip(names, decomposition.vif[involved], strict=True))
         if len(vif) >= 3:
-            condition = math.sqrt(sizes[-1] / sizes[direction])
+            condition = float(decomposition.condition_indices[eigenvector])
             yield Finding(
                 "ill_conditioned",
                 list(vif),

@@ -10,12 +10,14 @@ import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._display.blocks import number
+from covary._engine.complete_cases import TIER_SHARES, count_affordable
 from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.linalg.cholesky import LinearDependency, pivoted_cholesky
+from covary._summaries.complete_counts import CompleteCounts
 from covary._summaries.cross_product import CrossProduct
 from covary.analysis.detectors.drivers import leak_action
 from covary.analysis.finding import Finding, joined, value_bars
 from covary.analysis.study import Study
+from covary.multivariate.collinearity import linear_combination, near_dependencies
 
 _EXACT = 1e-10
 _ROUNDED = 0.01
@@ -39,8 +41,8 @@ class Equation:
         return bool(np.allclose(self.coefficients, -1, rtol=1e-9)) and self.constant > 0
 
     def text(self) -> str:
-        places = np.arange(1, len(self.columns))
-        return LinearDependency(0, places, self.coefficients).equation(names_of(self.columns), self.constant)
+        subject, *terms = names_of(self.columns)
+        return f"{subject} = {linear_combination(terms, self.coefficients, self.constant)}"
 
 
 def find_equations(study: Study) -> list[Equation]:
@@ -51,16 +53,17 @@ def find_equations(study: Study) -> list[Equation]:
     for tier in numeric_tiers(study):
         products = CrossProduct.of(study.block(tier), np.ones(len(tier)))
         for tolerance in (_EXACT, _ROUNDED):
-            places = [place for place, column in enumerate(tier) if column not in explained]
-            columns, scatter = [tier[place] for place in places], products.take(places).scatter
-            for last, others in _suspects(scatter, products.rows, tolerance) if len(places) > 1 else ():
-                members = [columns[place] for place in (last, *others)]
+            indices = [index for index, column in enumerate(tier) if column not in explained]
+            if len(indices) < 2:
+                continue
+            for dependency in near_dependencies(products.take(indices), tolerance):
+                members = [tier[indices[k]] for k in (dependency.dependent, *dependency.others)]
                 if frozenset(members) in tried or len(found) == _MOST_EQUATIONS:
                     continue
                 tried.add(frozenset(members))
                 if equation := _confirmed(study, members):
                     found.append(equation)
-                    explained.add(columns[last])
+                    explained.add(members[0])
     return found
 
 
@@ -68,34 +71,12 @@ def numeric_tiers(study: Study) -> Iterator[list[Column]]:
     """Growing sets of numeric columns, each with enough complete rows to tell an equation from chance."""
     columns = [column for column in study.columns if column.has_numbers and not column.labelled]
     columns.sort(key=lambda column: -study.coverage(column))
-    complete, counts = np.ones(study.sample.rows, bool), []
-    for column in columns:
-        complete &= ~np.isnan(study.numbers(column))
-        counts.append(np.count_nonzero(complete))
-    left, needed = np.array(counts), 1.5 * np.arange(len(columns)) + _SPARE_ROWS
-    sizes = {
-        np.count_nonzero((left >= share * study.sample.rows) & (left >= needed)) for share in (0.9, 0.5, 0)
-    }
+    present = (~np.isnan(study.numbers(column)) for column in columns)
+    counts = CompleteCounts.of(np.ones(study.sample.rows, bool), present)
+    rows_needed = 1.5 * np.arange(len(columns)) + _SPARE_ROWS
+    most = int(np.count_nonzero(counts.complete >= rows_needed))
+    sizes = {min(count_affordable(counts, share), most) for share in TIER_SHARES}
     yield from (columns[:size] for size in sorted(sizes) if size > 1)
-
-
-def _suspects(scatter: Matrix, rows: int, tolerance: float) -> Iterator[tuple[int, list[int]]]:
-    """Each column that earlier ones nearly determine, with those of them that clearly take part."""
-    elimination = pivoted_cholesky(scatter, tolerance)
-    kept = np.flatnonzero(elimination.independent)
-    root = elimination.inverse_root()
-    for identity in elimination.identities():
-        last = identity.dependent
-        if len(identity.others):
-            errors = np.zeros(len(scatter))
-            variance = max(elimination.unexplained[last], 1e-14 * elimination.total[last]) / max(
-                rows - len(kept), 1
-            )
-            errors[kept] = np.sqrt(variance * (root[kept < last] ** 2).sum(axis=0))
-            if others := identity.others[
-                np.abs(identity.coefficients) > 5 * errors[identity.others]
-            ].tolist():
-                yield last, others
 
 
 def _confirmed(study: Study, members: Columns) -> Equation | None:

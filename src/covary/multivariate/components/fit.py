@@ -10,6 +10,7 @@ import numpy as np
 from covary._data.column import Columns, names_of, positive_notes
 from covary._data.kinds.rules import Kinds
 from covary._engine.choosing import Choice, Names, choose
+from covary._engine.complete_cases import without_mostly_missing
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -24,7 +25,6 @@ from covary.association.complete_products import (
     check_squares,
     cholesky_if_well_conditioned,
     complete_products,
-    mostly_filled,
 )
 from covary.association.pairwise import missing_notes
 from covary.errors import CovaryError, check_choice, public
@@ -64,7 +64,7 @@ def pca(
     source = open_source(data, kinds)
     choice = choose(source, columns, numeric=True)
     spread = _spread(source, choice.columns)
-    if columns is None and (fuller := mostly_filled(choice, spread.gaps, source.rows)) is not choice:
+    if columns is None and (fuller := without_mostly_missing(choice, spread.gaps, source.rows)) is not choice:
         choice, spread = fuller, _spread(source, fuller.columns)
     check_complete_rows(spread.n, 2, choice.columns, spread.gaps)
     return _components(spread, choice, components, scale, source)

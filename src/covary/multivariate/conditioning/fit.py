@@ -12,12 +12,13 @@ import numpy as np
 from covary._data.column import Columns, names_of
 from covary._data.table import Batch
 from covary._engine.choosing import Choice, Names, choose
+from covary._engine.complete_cases import without_mostly_missing
 from covary._engine.opening import need_memory, open_source
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix
 from covary._numeric.memory import check_fits
 from covary._summaries.row_factor import RowFactor
-from covary.association.complete_products import check_complete_rows, complete_products, mostly_filled
+from covary.association.complete_products import check_complete_rows, complete_products
 from covary.association.pairwise import PairResult, missing_notes
 from covary.errors import CovaryError, check_between, check_choice, public
 from covary.multivariate.conditioning.result import Conditioning
@@ -135,7 +136,7 @@ def _of_array(names: list[str], values: Matrix, gram: bool) -> _Input:
 def _gram_of(source: Source, choice: Choice, may_skip: bool) -> _Input:
     columns = choice.columns
     products = complete_products(source, columns, least=0)
-    if may_skip and (fuller := mostly_filled(choice, products.n_missing, source.rows)) is not choice:
+    if may_skip and (fuller := without_mostly_missing(choice, products.n_missing, source.rows)) is not choice:
         return _gram_of(source, fuller, False)
     check_complete_rows(products.rows, 1, columns, products.n_missing)
     mean = products.mean

@@ -11,6 +11,7 @@ import numpy as np
 from covary._numeric.arrays import Matrix, Vector
 from covary._numeric.linalg import spectra
 from covary._numeric.linalg.cholesky import LinearDependency
+from covary.multivariate.collinearity import linear_combination
 
 TAME = 1e6
 """Up to this condition number, LAPACK's plain routines keep ten digits of the smallest singular value."""
@@ -46,8 +47,7 @@ class Dependency:
         columns = [names[place] for place in (*identity.others, identity.dependent)]
         coefficients = np.append(identity.coefficients, -1.0)
         coefficients *= np.sign(coefficients[0])
-        terms = LinearDependency(0, np.arange(1, len(columns) + 1), coefficients).equation(["0", *columns])
-        return cls(columns, coefficients.tolist(), f"{terms.removeprefix('0 = ')} = 0")
+        return cls(columns, coefficients.tolist(), f"{linear_combination(columns, coefficients)} = 0")
 
     def __repr__(self) -> str:
         return self.text

@@ -1,17 +1,15 @@
 """How far a model's terms overlap: variance inflation, the condition number and exact identities."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary.multivariate.collinearity import Collinearity, equation_of
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.least_squares import LeastSquares
 from covary.regression.terms import Terms
-
-_DIRECT_EIGENVALUES = 400
 
 
 def collinearity(
@@ -22,29 +20,22 @@ def collinearity(
     Both are of the centred, standardised and estimable terms, with or without an intercept in the model.
     """
     kept, inverse = _centred_inverse(survey, terms, solved)
-    places = terms.places[kept]
-    size, sums = np.sqrt(survey.spread[places]), survey.sums[places]
-    scatter = survey.products.take(places, axis=0).take(places, axis=1) - np.outer(
-        sums, sums / survey.sums[0]
-    )
-    correlation, inverse = scatter / size / size[:, None], inverse * size * size[:, None]
-    before, diagonal = [0, *np.cumsum(kept).tolist()], inverse.diagonal().tolist()
+    coordinates = terms.places[kept]
+    sums = survey.sums[coordinates]
+    products = survey.products.take(coordinates, axis=0).take(coordinates, axis=1)
+    scatter = products - np.outer(sums, sums / survey.sums[0])
+    overlap = Collinearity.of(scatter, inverse, survey.spread[coordinates])
+
+    kept_before = [0, *np.cumsum(kept).tolist()]
+    term_vif = overlap.vif.tolist()
     vif = {}
     for name, span in terms.columns.items():
-        own = slice(before[span.start], before[span.stop])
-        if own.stop - own.start > 1:
-            vif[name] = _generalised(correlation, inverse, own)
+        start, stop = kept_before[span.start], kept_before[span.stop]
+        if stop - start > 1:
+            vif[name] = overlap.generalised_vif(slice(start, stop))
         elif span:
-            vif[name] = diagonal[own.start] if own.stop > own.start else math.inf
-    return vif, _condition(correlation, inverse) if len(places) else 1.0
-
-
-def _generalised(correlation: Matrix, inverse: Matrix, own: slice) -> float:
-    """It is the same for a column's terms as for all the others together, so the fewer will do."""
-    places = np.arange(len(inverse))
-    fewer = min(places[own], np.delete(places, own), key=len)
-    logs = sum(np.linalg.slogdet(matrix[fewer[:, None], fewer])[1] for matrix in (correlation, inverse))
-    return math.exp(logs) if logs < 700 else math.inf
+            vif[name] = term_vif[start] if stop > start else math.inf
+    return vif, overlap.condition_number()
 
 
 def _centred_inverse(survey: SufficientStats, terms: Terms, solved: LeastSquares) -> tuple[Mask, Matrix]:
@@ -56,30 +47,18 @@ def _centred_inverse(survey: SufficientStats, terms: Terms, solved: LeastSquares
     return found.independent[1:], root.T @ root
 
 
-def _condition(correlation: Matrix, inverse: Matrix) -> float:
-    """The least eigenvalue comes from the inverse, because a small one is lost in the matrix itself."""
-    return math.sqrt(_largest(correlation) * _largest(inverse))
-
-
-def _largest(matrix: Matrix) -> float:
-    if len(matrix) <= _DIRECT_EIGENVALUES:
-        return float(np.linalg.eigvalsh(matrix)[-1])
-    from scipy.sparse.linalg import eigsh
-
-    start = np.random.default_rng(0).normal(size=len(matrix))
-    return float(eigsh(matrix, 1, v0=start, tol=1e-6, return_eigenvectors=False)[0])
-
-
 def identities(survey: SufficientStats, terms: Terms, solved: LeastSquares, unit: Vector) -> dict[str, str]:
     """For each aliased term, the equation by which earlier terms determine it."""
     if solved.estimable.all():
         return {}
-    equations, origin = {}, survey.by_coordinate(solved.reader.origin, 0.0)[terms.places]
-    for identity in solved.elimination.first(len(terms.names)).identities():
-        own, numeric = identity.dependent, terms.places[identity.others] > 0
-        others, coefficients = identity.others[numeric], identity.coefficients[numeric]
+    means = None
+    if terms.places[0] == 0:
+        origin = survey.by_coordinate(solved.reader.origin, 0.0)[terms.places]
         means = origin + survey.sums[terms.places] / survey.sums[0]
-        identity = replace(identity, others=others, coefficients=coefficients)
-        constant = identity.constant(means) * unit[own] if terms.places[0] == 0 else 0.0
-        equations[terms.names[own]] = identity.in_units(unit).equation(terms.names, constant)
+
+    equations = {}
+    for dependency in solved.elimination.first(len(terms.names)).dependencies():
+        without_intercept = dependency.with_terms(terms.places[dependency.others] > 0)
+        name = terms.names[dependency.dependent]
+        equations[name] = equation_of(without_intercept, terms.names, unit, means)
     return equations

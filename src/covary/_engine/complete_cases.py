@@ -1,0 +1,87 @@
+"""Which incomplete columns to drop, so that enough rows are complete.
+
+There is one rule, `count_affordable`: take the columns from the fullest down, for as long as a share of the
+rows stays complete. The functions below it differ in how they know the complete rows. `costly_columns`
+counts them. The other two judge from each column's missing values alone, which needs no pass.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from covary._data.column import Column, Columns, names_of
+from covary._data.table import Batch
+from covary._engine.choosing import Choice
+from covary._engine.source import Source
+from covary._numeric.arrays import Array, Mask
+from covary._summaries.complete_counts import CompleteCounts
+
+MODEL_SHARE = 0.9
+"""Of the rows that have a target, what a model's default features must keep."""
+MAJORITY_SHARE = 0.5
+"""What each default column of a method on complete rows, such as PCA, must have."""
+IDENTITY_SHARE = 0.25
+"""What `select` keeps to search for identities, where all the columns together leave too few rows."""
+TIER_SHARES = (MODEL_SHARE, MAJORITY_SHARE, 0.0)
+"""What `analyze` keeps in each round of its search for equations, so that sparse columns join last."""
+
+_ROUNDING = 1e-6
+"""In rows. A count that is exactly the share must pass, however the product rounds."""
+
+
+def count_affordable(counts: CompleteCounts, share: float) -> int:
+    """How many of the leading columns leave at least this share of the rows complete."""
+    return int(np.count_nonzero(counts.complete >= share * counts.rows - _ROUNDING))
+
+
+def costly_columns(
+    source: Source, columns: Columns, *, target: Column, n_missing: Mapping[str, int], rows: int, share: float
+) -> list[Column]:
+    """The columns to drop, sparsest first, so that `share` of the rows that have a target are complete.
+
+    `rows` and `n_missing` count only those rows. It takes a pass only where the two bounds disagree.
+    """
+    incomplete = [column for column in columns if n_missing.get(column.name)]
+    incomplete.sort(key=lambda column: (-n_missing[column.name], column.name))
+    fullest_first = incomplete[::-1]
+    missing = np.array([n_missing[column.name] for column in fullest_first], np.int64)
+
+    kept = count_affordable(CompleteCounts.upper_bound(rows, missing), share)
+    if kept > count_affordable(CompleteCounts.lower_bound(rows, missing), share):
+        counted = (target, *fullest_first[:kept])
+        counts = source.fold(partial(_count_complete, counted), counted, label="Counting missing values")
+        kept = count_affordable(counts, share)
+    return incomplete[: len(incomplete) - kept]
+
+
+def surely_affordable(n_missing: Array, rows: int, share: float) -> Mask:
+    """The fullest columns, as many as are sure to leave `share` of the rows complete."""
+    return _affordable_by_bound(n_missing, CompleteCounts.lower_bound(rows, np.sort(n_missing)), share)
+
+
+def without_mostly_missing(choice: Choice, n_missing: Array, rows: int) -> Choice:
+    """Skip the columns that would each, alone, cost most of the rows. See `skip_unless_all`."""
+    bound = CompleteCounts.upper_bound(rows, np.sort(n_missing))
+    affordable = _affordable_by_bound(n_missing, bound, MAJORITY_SHARE)
+    return skip_unless_all(choice, (~affordable).tolist(), "mostly missing values")
+
+
+def skip_unless_all(choice: Choice, unfit: Sequence[bool], reason: str) -> Choice:
+    """Skip the unfit columns. If that is none of them or all of them, the same object comes back."""
+    if all(unfit) or not any(unfit):
+        return choice
+    return choice.without(dict.fromkeys(compress(names_of(choice.columns), unfit)), reason)
+
+
+def _affordable_by_bound(n_missing: Array, bound: CompleteCounts, share: float) -> Mask:
+    """Columns that tie are dropped together, so that their order cannot matter."""
+    dropped = np.sort(n_missing)[count_affordable(bound, share) :]
+    return n_missing < (dropped[0] if len(dropped) else np.inf)
+
+
+def _count_complete(columns: Columns, batch: Batch) -> CompleteCounts:
+    """The first column is the target."""
+    present = ~np.isnan(batch.block(columns))
+    return CompleteCounts.of(present[0], present[1:])
