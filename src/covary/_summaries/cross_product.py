@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from covary._data.column import Columns
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.jit import summing_kernel
 from covary._numeric.linalg.products import row_products
+from covary._summaries.pooling import Pooling
 
 NO_WEIGHTS = np.empty(0)
+"""What a kernel takes in place of None, so that it compiles once."""
 
 
 def units_of(columns: Columns) -> Vector:
@@ -29,68 +31,93 @@ class CrossProduct:
     """Their total weight."""
     origin: Vector
     offset: Vector
-    """The mean less the origin. Near 1e15 one float cannot hold the mean well enough."""
+    """The mean less the origin."""
     scatter: Matrix
     """A column that is constant on these rows has exact zeros here."""
     unit: Vector
     n_missing: Integers
-    """How many gaps each column has."""
+    """How many missing values each column has."""
     dropped: int = 0
-    """The rows left out for a gap."""
+    """The rows left out for a missing value."""
 
     @classmethod
     def of(cls, block: Matrix, unit: Vector, weights: Vector | None = None) -> CrossProduct:
-        """Of the complete rows of a block of columns × rows. The block is overwritten."""
-        if weights is None and (whole := cls.of_gapless(block, unit)):
-            return whole
-        is_gap = np.isnan(block)
-        keep = ~is_gap.any(axis=0)
+        """The summary of the complete rows of a block of columns × rows. The block is overwritten."""
+        if weights is None:
+            summary = cls.if_complete(block, unit)
+            if summary is not None:
+                return summary
+
+        is_missing = np.isnan(block)
+        keep = ~is_missing.any(axis=0)
         dropped = block.shape[1] - int(np.count_nonzero(keep))
         if weights is not None:
             keep &= weights > 0
             weights = weights[keep]
-        kept = block if keep.all() else block.compress(keep, axis=1)
-        gaps = np.count_nonzero(is_gap, axis=1) if dropped else np.zeros(len(block), np.int64)
-        return cls._centred(kept, unit, weights, _centres(kept, unit, weights), gaps, dropped)
+        if not keep.all():
+            block = block.compress(keep, axis=1)
+
+        summary = cls._about(_rough_means(block, unit, weights), block, unit, weights)
+        if not dropped:
+            return summary
+        return replace(summary, n_missing=np.count_nonzero(is_missing, axis=1), dropped=dropped)
 
     @classmethod
-    def of_gapless(cls, block: Matrix, unit: Vector) -> CrossProduct | None:
-        """The same, or None with the block untouched if it has a gap."""
-        origin = _centres(block, unit, None)
+    def if_complete(cls, block: Matrix, unit: Vector) -> CrossProduct | None:
+        """As `of` without weights, or None with the block untouched if it has a missing value."""
+        origin = _rough_means(block, unit, None)
         if np.isnan(origin).any():
             return None
-        return cls._centred(block, unit, None, origin, np.zeros(len(block), np.int64), 0)
+        return cls._about(origin, block, unit, None)
 
     @classmethod
-    def _centred(
-        cls, block: Matrix, unit: Vector, weights: Vector | None, origin: Vector, gaps: Integers, dropped: int
-    ) -> CrossProduct:
-        rows = block.shape[1]
+    def _about(cls, origin: Vector, block: Matrix, unit: Vector, weights: Vector | None) -> CrossProduct:
+        """The corrected two-pass algorithm's second pass, on rows that are all complete."""
+        width, rows = block.shape
         n = float(rows if weights is None else weights.sum())
-        offset = np.zeros(len(block))
+        offset = np.zeros(width)
         if rows:
-            _centre(block, unit, NO_WEIGHTS if weights is None else np.sqrt(weights), n, origin, offset)
-        return cls(rows, n, origin, offset, row_products(block), unit, gaps, dropped)
-
-    def merge(self, other: CrossProduct) -> CrossProduct:
-        gaps, dropped = self.n_missing + other.n_missing, self.dropped + other.dropped
-        a, b = (self, other) if self.n else (other, self)
-        if b.n == 0:
-            return CrossProduct(a.rows, a.n, a.origin, a.offset, a.scatter, a.unit, gaps, dropped)
-        n = a.n + b.n
-        shift = (b.origin - a.origin) + (b.offset - a.offset)
-        between = shift * np.sqrt(a.n / n * b.n)
-        scatter = a.scatter + b.scatter + between[:, None] * between
-        return CrossProduct(
-            a.rows + b.rows, n, a.origin, a.offset + shift * (b.n / n), scatter, a.unit, gaps, dropped
+            root_weights = NO_WEIGHTS if weights is None else np.sqrt(weights)
+            _centre(block, unit, root_weights, n, origin, offset)
+        return cls(
+            rows=rows,
+            n=n,
+            origin=origin,
+            offset=offset,
+            scatter=row_products(block),
+            unit=unit,
+            n_missing=np.zeros(width, np.int64),
         )
 
-    def take(self, places: Sequence[int] | Integers) -> CrossProduct:
-        """The summary of some of the columns, on the same rows."""
-        at = np.asarray(places, dtype=np.intp)
-        origin, offset, scatter = self.origin[at], self.offset[at], self.scatter[np.ix_(at, at)]
+    def merge(self, other: CrossProduct) -> CrossProduct:
+        n_missing = self.n_missing + other.n_missing
+        dropped = self.dropped + other.dropped
+        if self.n == 0 or other.n == 0:
+            return replace(self if self.n else other, n_missing=n_missing, dropped=dropped)
+
+        pooling = Pooling(self.n, other.n)
+        mean = pooling.mean((self.origin, self.offset), (other.origin, other.offset))
         return CrossProduct(
-            self.rows, self.n, origin, offset, scatter, self.unit[at], self.n_missing[at], self.dropped
+            rows=self.rows + other.rows,
+            n=pooling.n,
+            origin=mean.origin,
+            offset=mean.offset,
+            scatter=pooling.products(self.scatter, other.scatter, mean.shift[:, None], mean.shift),
+            unit=self.unit,
+            n_missing=n_missing,
+            dropped=dropped,
+        )
+
+    def take(self, indices: Sequence[int] | Integers) -> CrossProduct:
+        """The summary of some of the columns, on the same rows."""
+        columns = np.asarray(indices, dtype=np.intp)
+        return replace(
+            self,
+            origin=self.origin[columns],
+            offset=self.offset[columns],
+            scatter=self.scatter[np.ix_(columns, columns)],
+            unit=self.unit[columns],
+            n_missing=self.n_missing[columns],
         )
 
     @property
@@ -98,10 +125,11 @@ class CrossProduct:
         return (self.origin + self.offset) * self.unit
 
     def sd(self, ddof: float = 1) -> Vector:
-        return np.sqrt(self.scatter.diagonal() / (self.n - ddof if self.n > ddof else np.nan)) * self.unit
+        df = self.n - ddof if self.n > ddof else np.nan
+        return np.sqrt(self.scatter.diagonal() / df) * self.unit
 
     def correlation(self) -> Matrix:
-        """NaN where a column is constant."""
+        """Pearson's correlation matrix, with NaN where a column is constant."""
         squares = self.scatter.diagonal()
         scale = 1 / np.sqrt(np.where(squares > 0, squares, np.nan))
         matrix = np.clip(self.scatter * (scale[:, None] * scale), -1, 1)
@@ -109,36 +137,49 @@ class CrossProduct:
         return matrix
 
 
-def _centres(block: Matrix, unit: Vector, weights: Vector | None) -> Vector:
-    origin = np.zeros(len(block))
+def _rough_means(block: Matrix, unit: Vector, weights: Vector | None) -> Vector:
+    """Each column's mean, in units. It stops at the first NaN, which shows that a value is missing."""
+    means = np.zeros(len(block))
     if block.shape[1]:
-        _find_centres(block, unit, NO_WEIGHTS if weights is None else weights, origin)
-    return origin
+        _find_means(block, unit, NO_WEIGHTS if weights is None else weights, means)
+    return means
 
 
 @summing_kernel
-def _find_centres(block: Matrix, unit: Vector, weights: Vector, origin: Vector) -> None:
-    """Each mean, measured from the column's first value so that a constant's is exact."""
+def _find_means(block: Matrix, unit: Vector, weights: Vector, means: Vector) -> None:
+    """Each is measured from the column's first value, so that a constant's is exact."""
     for column in range(len(block)):
-        values, scale = block[column], 1 / unit[column]
-        first, total, n = values[0] * scale, 0.0, 0.0
+        values = block[column]
+        scale = 1 / unit[column]
+        first = values[0] * scale
+        total = n = 0.0
         for row in range(len(values)):
             weight = weights[row] if len(weights) else 1.0
             total += weight * (values[row] * scale - first)
             n += weight
-        origin[column] = first + total / n
+        means[column] = first + total / n
         if total != total:
             return
 
 
 @summing_kernel
-def _centre(block: Matrix, unit: Vector, roots: Vector, n: float, origin: Vector, offset: Vector) -> None:
+def _centre(
+    block: Matrix, unit: Vector, root_weights: Vector, n: float, origin: Vector, offset: Vector
+) -> None:
+    """Overwrite the block with √weight × deviation, and fill `offset` with the mean less `origin`."""
     for column in range(len(block)):
-        values, scale, centre, total = block[column], 1 / unit[column], origin[column], 0.0
+        values = block[column]
+        scale = 1 / unit[column]
+        centre = origin[column]
+        total = 0.0
         for row in range(len(values)):
-            root = roots[row] if len(roots) else 1.0
-            values[row] = root * (values[row] * scale - centre)
-            total += root * values[row]
-        offset[column] = rest = total / n
+            root = root_weights[row] if len(root_weights) else 1.0
+            deviation = root * (values[row] * scale - centre)
+            values[row] = deviation
+            total += root * deviation
+
+        remainder = total / n
+        offset[column] = remainder
         for row in range(len(values)):
-            values[row] -= rest * (roots[row] if len(roots) else 1.0)
+            root = root_weights[row] if len(root_weights) else 1.0
+            values[row] -= remainder * root

@@ -11,15 +11,18 @@ from covary._data.slabs import slabs
 from covary._data.table import Batch
 from covary._numeric.arrays import Matrix, Vector
 from covary._numeric.jit import inlined, kernel
+from covary._summaries.pooling import Pooling
 
 _LANES = 127
-_ALWAYS_TWICE = 1 << 14
+_SHORT_RUN = 1 << 14
+"""A run of fewer values is always measured twice, which costs little and gives the last digits."""
 _MOST_CANCELLED = 32
+"""A longer run is measured again if centring shrinks a sum of squares by more than this factor."""
 
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
-    """NaN for a column without values."""
+    """Each column's least and greatest value, or NaN if it has none."""
 
     low: Vector
     high: Vector
@@ -27,13 +30,15 @@ class Ranges:
     @classmethod
     def of(cls, columns: Columns, batch: Batch) -> Ranges:
         ends = np.empty((2, len(columns)))
-        ends[0], ends[1] = np.inf, -np.inf
+        ends[0] = np.inf
+        ends[1] = -np.inf
         for first, width, values in slabs(batch, columns):
-            _extremes(values, width, first, ends)
+            _widen_ends(values, width, first, ends)
+
         if not np.isfinite(ends).all():
             ends[:, ends[0] > ends[1]] = np.nan
             if np.isinf(ends).any():
-                batch.block(columns)  # This names the infinity.
+                batch.block(columns)  # Raises the error that names the infinity.
         return cls(*ends)
 
     def merge(self, other: Ranges) -> Ranges:
@@ -42,31 +47,41 @@ class Ranges:
 
 @dataclass(frozen=True, eq=False)
 class Spreads:
-    """As Moments, for many columns. From batches the unit is 1, so extreme values spoil the squares."""
+    """Each column's count, mean and sum of squares: Moments up to the second, for many columns."""
 
     n: Vector
     origin: Vector
     offset: Vector
+    """The mean less the origin, in units."""
     squares: Vector
-    """The sum of squared deviations from the mean."""
+    """The sum of squared deviations from the mean, in units."""
     unit: Vector
 
     @classmethod
     def of(cls, columns: Columns, batch: Batch) -> Spreads:
+        """In a unit of 1, so extreme values spoil the squares. The caller must check them."""
         sums = np.zeros((5, len(columns)))
-        sums[4] = 1
+        spreads = cls(*sums)
+        spreads.unit[:] = 1
         for first, width, values in slabs(batch, columns):
-            _deviations(values, width, first, sums)
-        return cls(*sums)
+            _sum_deviations(values, width, first, sums)
+        return spreads
 
+    @np.errstate(over="ignore", invalid="ignore")
     def merge(self, other: Spreads) -> Spreads:
-        n = self.n + other.n
-        share = other.n / np.maximum(n, 1)
-        origin = np.where(self.n > 0, self.origin, other.origin)
-        with np.errstate(over="ignore", invalid="ignore"):
-            shift = (other.origin - origin) + (other.offset - self.offset)
-            squares = self.squares + other.squares + self.n * share * shift * shift
-            return Spreads(n, origin, self.offset + share * shift, squares, self.unit)
+        unit = np.maximum(self.unit, other.unit)
+        first_mean, first_squares = self._in_unit(unit)
+        second_mean, second_squares = other._in_unit(unit)
+
+        pooling = Pooling(self.n, other.n)
+        mean = pooling.mean(first_mean, second_mean)
+        squares = pooling.squares(first_squares, second_squares, mean.shift)
+        return Spreads(pooling.n, mean.origin * unit, mean.offset, squares, unit)
+
+    def _in_unit(self, unit: Vector) -> tuple[tuple[Vector, Vector], Vector]:
+        """The two-part mean and the squares, in another unit."""
+        ratio = self.unit / unit
+        return (self.origin / unit, self.offset * ratio), self.squares * ratio * ratio
 
     @property
     def mean(self) -> Vector:
@@ -78,11 +93,12 @@ class Spreads:
 
 
 # A run is dealt out to lanes, a whole number of rows at a time. Each lane keeps its own sums, so the loop
-# vectorises whether the run holds one column or many. Four deals at once spare loading and storing the sums.
+# vectorises whether the run holds one column or many. Reading its four quarters side by side spares loading
+# and storing the sums.
 
 
 @inlined
-def _deals(values: Vector, start: int, quarter: int) -> tuple[Vector, ...]:
+def _quarters(values: Vector, start: int, quarter: int) -> tuple[Vector, ...]:
     return (
         values[start:],
         values[start + quarter :],
@@ -92,79 +108,103 @@ def _deals(values: Vector, start: int, quarter: int) -> tuple[Vector, ...]:
 
 
 @inlined
-def _widened(low: float, high: float, value: float) -> tuple[float, float]:
-    return value if value < low else low, value if value > high else high
+def _widened(ends: tuple[float, float], value: float) -> tuple[float, float]:
+    """NaN fails both comparisons, so a missing value changes nothing."""
+    low = value if value < ends[0] else ends[0]
+    high = value if value > ends[1] else ends[1]
+    return low, high
 
 
 @inlined
 def _added(sums: tuple[float, float, float], value: float, origin: float) -> tuple[float, float, float]:
+    """The count, sum and sum of squares of the deviations, with one more value unless it is missing."""
+    count = 1.0 if value == value else 0.0
     deviation = value - origin if value == value else 0.0
-    return sums[0] + (1.0 if value == value else 0.0), sums[1] + deviation, sums[2] + deviation * deviation
+    return sums[0] + count, sums[1] + deviation, sums[2] + deviation * deviation
 
 
 @kernel
-def _extremes(runs: Matrix, width: int, first: int, ends: Matrix) -> None:
+def _widen_ends(runs: Matrix, width: int, first: int, ends: Matrix) -> None:
     lanes = width * (1 + _LANES // width)
-    low, high = np.empty(lanes), np.empty(lanes)
+    quarter = runs.shape[1] // (4 * lanes) * lanes
+    low = np.empty(lanes)
+    high = np.empty(lanes)
     for run in range(len(runs)):
-        values, quarter = runs[run], runs.shape[1] // (4 * lanes) * lanes
+        values = runs[run]
         for lane in range(lanes):
-            low[lane], high[lane] = np.inf, -np.inf
+            low[lane] = np.inf
+            high[lane] = -np.inf
+
         for start in range(0, quarter, lanes):
-            a, b, c, d = _deals(values, start, quarter)
+            a, b, c, d = _quarters(values, start, quarter)
             for lane in range(lanes):
-                least, most = _widened(low[lane], high[lane], a[lane])
-                least, most = _widened(least, most, b[lane])
-                least, most = _widened(least, most, c[lane])
-                low[lane], high[lane] = _widened(least, most, d[lane])
+                span = _widened((low[lane], high[lane]), a[lane])
+                span = _widened(span, b[lane])
+                span = _widened(span, c[lane])
+                low[lane], high[lane] = _widened(span, d[lane])
         for start in range(4 * quarter, len(values), lanes):
             rest = values[start : start + lanes]
             for lane in range(len(rest)):
-                low[lane], high[lane] = _widened(low[lane], high[lane], rest[lane])
+                low[lane], high[lane] = _widened((low[lane], high[lane]), rest[lane])
+
         for column in range(width):
-            place = first + run + column
+            index = first + run + column
             for lane in range(column, lanes, width):
-                ends[0, place], ends[1, place] = (
-                    min(ends[0, place], low[lane]),
-                    max(ends[1, place], high[lane]),
-                )
+                ends[0, index] = min(ends[0, index], low[lane])
+                ends[1, index] = max(ends[1, index], high[lane])
 
 
 @kernel
-def _deviations(runs: Matrix, width: int, first: int, sums: Matrix) -> None:
-    """Measure from the first row's values, and again from the means if those lie far from them."""
+def _sum_deviations(runs: Matrix, width: int, first: int, sums: Matrix) -> None:
+    """Fill `sums`, whose rows are the fields of Spreads.
+
+    It measures from the first row's values, and again from the means if those lie far from them.
+    """
     lanes = width * (1 + _LANES // width)
-    origin, n, total, squares = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(lanes)
+    quarter = runs.shape[1] // (4 * lanes) * lanes
+    origin = np.empty(lanes)
+    n = np.empty(lanes)
+    total = np.empty(lanes)
+    squares = np.empty(lanes)
     for run in range(len(runs)):
-        values, quarter = runs[run], runs.shape[1] // (4 * lanes) * lanes
+        values = runs[run]
         for column in range(min(width, len(values))):
             sums[1, first + run + column] = values[column] if values[column] == values[column] else 0.0
+
         for _ in range(2):
             for column in range(width):
                 center = sums[1, first + run + column] + sums[2, first + run + column]
                 for lane in range(column, lanes, width):
-                    origin[lane], n[lane], total[lane], squares[lane] = center, 0.0, 0.0, 0.0
+                    origin[lane] = center
+                    n[lane] = total[lane] = squares[lane] = 0.0
+
             for start in range(0, quarter, lanes):
-                a, b, c, d = _deals(values, start, quarter)
+                a, b, c, d = _quarters(values, start, quarter)
                 for lane in range(lanes):
-                    own, center = (n[lane], total[lane], squares[lane]), origin[lane]
-                    own = _added(_added(own, a[lane], center), b[lane], center)
-                    n[lane], total[lane], squares[lane] = _added(
-                        _added(own, c[lane], center), d[lane], center
-                    )
+                    center = origin[lane]
+                    running = _added((n[lane], total[lane], squares[lane]), a[lane], center)
+                    running = _added(running, b[lane], center)
+                    running = _added(running, c[lane], center)
+                    n[lane], total[lane], squares[lane] = _added(running, d[lane], center)
             for start in range(4 * quarter, len(values), lanes):
                 rest = values[start : start + lanes]
                 for lane in range(len(rest)):
-                    own = (n[lane], total[lane], squares[lane])
-                    n[lane], total[lane], squares[lane] = _added(own, rest[lane], origin[lane])
-            is_far = len(values) < _ALWAYS_TWICE
+                    running = (n[lane], total[lane], squares[lane])
+                    n[lane], total[lane], squares[lane] = _added(running, rest[lane], origin[lane])
+
+            measure_again = len(values) < _SHORT_RUN
             for column in range(width):
-                count = linear = square = 0.0
+                column_n = column_total = column_squares = 0.0
                 for lane in range(column, lanes, width):
-                    count, linear, square = count + n[lane], linear + total[lane], square + squares[lane]
-                offset, place = linear / max(count, 1.0), first + run + column
-                sums[0, place], sums[1, place], sums[2, place] = count, origin[column], offset
-                sums[3, place] = square - linear * offset
-                is_far |= square > _MOST_CANCELLED * sums[3, place]
-            if not is_far:
+                    column_n += n[lane]
+                    column_total += total[lane]
+                    column_squares += squares[lane]
+                index = first + run + column
+                offset = column_total / max(column_n, 1.0)
+                sums[0, index] = column_n
+                sums[1, index] = origin[column]
+                sums[2, index] = offset
+                sums[3, index] = column_squares - column_total * offset
+                measure_again |= column_squares > _MOST_CANCELLED * sums[3, index]
+            if not measure_again:
                 break

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
-from covary.distance.kernels.surveying import survey
+from covary._summaries.spreads import Spreads
+from covary.distance.kernels.extents import measure_extents
 
 
 class Extent(NamedTuple):
@@ -15,10 +16,7 @@ class Extent(NamedTuple):
 
     low: Vector
     high: Vector
-    n: Vector
-    mean: Vector
-    sd: Vector
-    """Good to a few digits, which is enough to tell which feature dominates."""
+    spreads: Spreads
     records: int
     has_missing: bool
     is_extreme: bool
@@ -26,22 +24,32 @@ class Extent(NamedTuple):
 
     @classmethod
     def of(cls, block: Matrix) -> Extent:
-        out = np.empty((5, len(block)))
-        has_missing, smallest, largest = survey(block, out)
-        is_extreme = smallest < 1e-100 or largest > 1e100
-        return cls(out[0], out[1], out[2], out[3], out[4], block.shape[1], has_missing, is_extreme)
+        out = np.empty((7, len(block)))
+        has_missing, is_extreme = measure_extents(block, out)
+        return cls(
+            low=out[0],
+            high=out[1],
+            spreads=Spreads(*out[2:]),
+            records=block.shape[1],
+            has_missing=has_missing,
+            is_extreme=is_extreme,
+        )
 
     def merge(self, other: Extent) -> Extent:
-        n = self.n + other.n
-        p, q = self.n / np.maximum(n, 1), other.n / np.maximum(n, 1)
-        between = (self.mean / 2 - other.mean / 2) * (2 * np.sqrt(p * q))
         return Extent(
-            np.minimum(self.low, other.low),
-            np.maximum(self.high, other.high),
-            n,
-            p * self.mean + q * other.mean,
-            np.hypot(np.hypot(np.sqrt(p) * self.sd, np.sqrt(q) * other.sd), between),
-            self.records + other.records,
-            self.has_missing or other.has_missing,
-            self.is_extreme or other.is_extreme,
+            low=np.minimum(self.low, other.low),
+            high=np.maximum(self.high, other.high),
+            spreads=self.spreads.merge(other.spreads),
+            records=self.records + other.records,
+            has_missing=self.has_missing or other.has_missing,
+            is_extreme=self.is_extreme or other.is_extreme,
         )
+
+    @property
+    def n(self) -> Vector:
+        return self.spreads.n
+
+    @property
+    def sd(self) -> Vector:
+        """0 for a feature without values. Good to a few digits, which tell which feature dominates."""
+        return np.sqrt(self.spreads.squares / np.maximum(self.n, 1)) * self.spreads.unit
