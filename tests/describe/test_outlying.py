@@ -59,3 +59,27 @@ def test_limits_follow_a_change_of_units(method, unit):
     x = np.array([3, 4, 5, 6, 9, 40, np.nan])
     plain, scaled = (cv.outliers({"x": values}, method=method) for values in (x, x * unit))
     assert_allclose(scaled.bounds / unit, plain.bounds)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_each_of_many_columns_gets_its_own_mean_and_sd(order):
+    units = np.array([1, 1e-200, 1e200, 7])
+    table = np.random.default_rng(0).normal(5, size=(6000, 4))
+    table[::7, 3] = np.nan
+    expected = [plain_bounds(x[x == x], "sd", "mean") for x in table.T]
+    result = cv.outliers(np.array(table * units, order=order), method="sd")
+    assert_allclose(result.bounds / units[:, None], expected, rtol=1e-12)
+    assert result.n.tolist() == [6000, 6000, 6000, 5142]
+
+
+def test_a_few_values_beside_a_common_one_are_judged_by_the_sd():
+    x = np.array([5.0] * 20 + [6, 90])
+    result = cv.outliers({"x": [*x, None]})
+    assert_allclose(result.bounds[0], plain_bounds(x, "sd", "median"))
+    assert "most rows share one value" in result.notes[0]
+
+
+def test_excluded_columns_are_not_checked():
+    table = {"x": [1, 2, 4], "y": [3, 9, 4], "z": [5, 1, 2]}
+    assert cv.outliers(table, exclude="y").columns == ["x", "z"]
+    assert cv.outliers(table, columns=["y", "z"], exclude=["z"]).columns == ["y"]

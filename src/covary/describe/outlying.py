@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import Column, names_of
+from covary._data.column import Column, Columns, names_of
 from covary._data.kinds.rules import Kinds
-from covary._display import charts
-from covary._display.blocks import Block, Grid, Heading, percent
-from covary._display.result import Result, Spec
-from covary._engine.choosing import Names, choose
+from covary._encode.scales.statistics import spreads
+from covary._engine.choosing import Choice, Names, choose
+from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, need_memory, open_source
-from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary.describe.fences import THRESHOLDS, Fences, fences
+from covary._numeric.arrays import Integers, Mask, Vector
+from covary.describe.fences import THRESHOLDS, FenceRule, Fences, MeanAndSd, find_fences
+from covary.describe.outliers_result import Outliers
 from covary.errors import CovaryError, check_between, check_choice, public
-from covary.messages import listed
+from covary.messages import Message, Option
+
+
+class _Flagged(NamedTuple):
+    """One column's limits, and the rows and values beyond them."""
+
+    fences: Fences
+    rows: Integers
+    values: Vector
 
 
 @public
@@ -27,6 +33,7 @@ def outliers(
     data: Data,
     *,
     columns: Names | None = None,
+    exclude: Names | None = None,
     method: str = "iqr",
     threshold: float | None = None,
     center: str | None = None,
@@ -35,102 +42,123 @@ def outliers(
     """Flag the values that lie beyond each numeric column's limits. Nothing is removed.
 
     Args:
+        data: a table that fits in memory.
         columns: the columns to check. By default, all numbers and dates, but not flags.
+        exclude: columns to leave out.
         method: "iqr" (from the quartiles), "sd", or "mad" (scaled to match the sd of a normal).
         threshold: how many of those spreads away a limit lies: by default 1.5, 3 and 3.5.
         center: "mean" or "median". By default the mean for "sd", and the median for "mad".
         kinds: kinds that override the inferred ones.
+
+    Returns:
+        Each column's limits, and a mask of the values beyond them.
 
     Example:
         >>> import covary as cv
         >>> cv.outliers({"wait": [3, 4, 5, 6, 40]}).mask[:, 0].tolist()
         [False, False, False, False, True]
     """
+    rule = _fence_rule(method, threshold, center)
+    source = need_memory(
+        open_source(data, kinds), "outliers", "Use profile, whose whiskers are the IQR limits."
+    )
+    choice = _choose_columns(source, columns, exclude)
+
+    mask, flagged = _flag_columns(source, choice.columns, rule)
+    names = names_of(choice.columns)
+    fences = [column.fences for column in flagged]
+    return Outliers(
+        columns=names,
+        mask=mask,
+        bounds=np.array([(limits.low, limits.high) for limits in fences]),
+        counts=np.array([len(column.rows) for column in flagged]),
+        n=np.array([limits.n for limits in fences]),
+        method=method,
+        threshold=rule.threshold,
+        skipped=choice.skipped,
+        notes=_notes(names, fences),
+        _rows=[column.rows for column in flagged],
+        _values=[column.values for column in flagged],
+        _library=source.library,
+    )
+
+
+def _fence_rule(method: str, threshold: float | None, center: str | None) -> FenceRule:
     check_choice("method", method, THRESHOLDS)
     check_choice("center", center, ("mean", "median", None))
     if method == "iqr" and center is not None:
         raise CovaryError(
-            "center= does not apply to method='iqr', which uses the quartiles. Use 'sd' or 'mad'."
+            "{option} does not apply to {method}, which uses the quartiles. Use 'sd' or 'mad'.",
+            code="option_does_not_apply",
+            option=Option("center"),
+            method=Option("method", "iqr"),
         )
-    reach = THRESHOLDS[method] if threshold is None else threshold
-    check_between("threshold", reach, 0, math.inf, ends=False)
-    middle = center or ("mean" if method == "sd" else "median")
-    source = need_memory(
-        open_source(data, kinds), "outliers", "Use profile, whose whiskers are the IQR limits."
-    )
-    choice = choose(source, columns, numeric=True)
-    flags = (
-        {} if columns is not None else {c.name: "a flag or a category" for c in choice.columns if _is_flag(c)}
-    )
-    used = [column for column in choice.columns if column.name not in flags]
-    if not used:
-        raise CovaryError("There is no column of numbers or dates to check. Name one in columns=.")
-    mask = np.empty((source.rows, len(used)), dtype=bool, order="F")
+    if threshold is None:
+        threshold = THRESHOLDS[method]
+    check_between("threshold", threshold, 0, math.inf, ends=False)
+    if center is None:
+        center = "mean" if method == "sd" else "median"
+    return FenceRule(method, threshold, center)
 
-    def flag(place: int, values: Vector) -> tuple[Fences, Integers, Vector]:
-        found = fences(values, method, reach, middle)
-        rows = np.logical_or(values < found.low, values > found.high, out=mask[:, place]).nonzero()[0]
-        return found, rows, values[rows]
 
-    limits, rows, values = zip(*source.each_column(used, flag, label="Checking columns"), strict=True)
-    names = names_of(used)
-    causes = {
-        "most rows share one value, so the limits come from the other values": [f.are_apart for f in limits],
-        "there are no values, so the limits are NaN": [not f.n for f in limits],
-    }
-    notes = [
-        f"In {listed(np.compress(at, names).tolist())}, {cause}." for cause, at in causes.items() if any(at)
-    ]
-    return Outliers(
-        names,
-        mask,
-        np.array([(f.low, f.high) for f in limits]),
-        np.array(list(map(len, rows))),
-        np.array([f.n for f in limits]),
-        method,
-        reach,
-        rows,
-        values,
-        skipped=choice.skipped | flags,
-        notes=notes,
-        _library=source.library,
-    )
+def _choose_columns(source: MemorySource, columns: Names | None, exclude: Names | None) -> Choice:
+    choice = choose(source, columns, exclude=exclude, numeric=True)
+    if columns is None:
+        flags = dict.fromkeys(column.name for column in choice.columns if _is_flag(column))
+        choice = choice.without(flags, "a flag or a category")
+    if not choice.columns:
+        raise CovaryError(
+            "There is no column of numbers or dates to check. Name one in {option}.",
+            code="no_usable_columns",
+            option=Option("columns"),
+        )
+    return choice
 
 
 def _is_flag(column: Column) -> bool:
     return column.labelled or (column.kind == "binary" and set(column.levels) == {0, 1})
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Outliers(Result):
-    """`mask` is rows × columns, and False at gaps. `bounds` is columns × (low, high); dates are in days."""
+def _flag_columns(source: MemorySource, columns: Columns, rule: FenceRule) -> tuple[Mask, list[_Flagged]]:
+    mask = np.empty((source.rows, len(columns)), dtype=bool, order="F")
+    moments = _means_and_sds(source, columns) if rule.needs_moments else None
 
-    columns: list[str]
-    mask: Mask
-    bounds: Matrix
-    counts: Integers
-    n: Integers
-    method: str
-    threshold: float
-    _rows: Sequence[Integers]
-    _values: Sequence[Vector]
+    def flag(index: int, values: Vector) -> _Flagged:
+        fences = find_fences(values, rule, moments[index] if moments else None)
+        is_outlier = np.logical_or(values < fences.low, values > fences.high, out=mask[:, index])
+        (rows,) = is_outlier.nonzero()
+        return _Flagged(fences, rows, values[rows])
 
-    def _blocks(self) -> Sequence[Block]:
-        rows = [
-            [name, low, high, count, percent(count / n if n else math.nan)]
-            for name, (low, high), count, n in zip(
-                self.columns, self.bounds, self.counts, self.n, strict=True
+    return mask, source.each_column(columns, flag, label="Checking columns")
+
+
+@np.errstate(over="ignore")
+def _means_and_sds(source: MemorySource, columns: Columns) -> list[MeanAndSd]:
+    summary = spreads(source, columns)
+    sd = summary.sd(ddof=1) * summary.unit
+    return list(map(MeanAndSd, summary.n.astype(int).tolist(), summary.mean.tolist(), sd.tolist()))
+
+
+def _notes(names: list[str], fences: list[Fences]) -> list[str]:
+    by_name = dict(zip(names, fences, strict=True))
+    dominated = [name for name, limits in by_name.items() if limits.ignores_mode]
+    empty = [name for name, limits in by_name.items() if not limits.n]
+
+    notes: list[str] = []
+    if dominated:
+        notes.append(
+            Message(
+                "In {columns:listed}, most rows share one value, so the limits come from the other values.",
+                code="limits_ignore_mode",
+                columns=dominated,
             )
-        ]
-        title = f"Outliers beyond {self.threshold:g} × {'sd' if self.method == 'sd' else self.method.upper()}"
-        return [Heading(title), Grid(["column", "below", "above", "outliers", "share"], rows)]
-
-    def _tidy(self) -> Mapping[str, Any]:
-        """One row for each outlier."""
-        low, high = np.repeat(self.bounds, self.counts, axis=0).T
-        names = np.repeat(self.columns, self.counts).tolist()
-        rows, values = np.concatenate(self._rows), np.concatenate(self._values)
-        return {"column": names, "row": rows, "value": values, "low": low, "high": high}
-
-    def _charts(self) -> Mapping[str, Callable[[], Spec]]:
-        return {"counts": lambda: charts.ranked_bars(self.columns, self.counts.astype(float), "outliers")}
+        )
+    if empty:
+        notes.append(
+            Message(
+                "In {columns:listed}, there are no values, so the limits are NaN.",
+                code="no_values",
+                columns=empty,
+            )
+        )
+    return notes
