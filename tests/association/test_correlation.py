@@ -216,7 +216,7 @@ def test_two_words_give_phi_and_state_the_positive_level():
         ({"columns": ["age", "site"]}, "'site' is a category with no order"),
         ({"columns": ["age", "age"]}, "named twice"),
         ({"missing": "raise"}, "'age' has 1 gap"),
-        ({"weights": "age"}, "it has 1 gap"),
+        ({"weights": "age"}, "it has 1 missing value"),
         ({"confidence": 95}, "above 0 and below 1"),
     ],
 )

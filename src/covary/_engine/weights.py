@@ -1,6 +1,7 @@
-"""A column of weights, checked."""
+"""Row weights: finding their column, checking and reading it, and what each kind of weight means."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from covary._data.column import Column
 from covary._data.table import Batch
@@ -8,14 +9,43 @@ from covary._engine.choosing import number_named
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
-from covary.messages import counted
+from covary.messages import Message, Option
+
+
+@dataclass(frozen=True)
+class WeightKind:
+    note: str
+    """The template of the note that tells the reader what the `{column}` of weights means."""
+    repeats_rows: bool = False
+    """Whether a row counts as that many observations."""
+    needs_robust_errors: bool = False
+
+
+WEIGHT_KINDS = {
+    "precision": WeightKind(
+        "The weight {column!r} is each row's precision: the larger it is, the less the row's target varies."
+    ),
+    "frequency": WeightKind("The weight {column!r} says how many times each row counts.", repeats_rows=True),
+    "sampling": WeightKind(
+        "The weight {column!r} says how many members of the population each row stands for.",
+        needs_robust_errors=True,
+    ),
+}
+"""The kinds that `weight_kind=` can name."""
+
+# Where no kind is named, whole numbers are counts, and any others are probabilities.
+_COUNTS = WeightKind("Each row counts as many times as {column!r} says.", repeats_rows=True)
+_PROBABILITIES = WeightKind(
+    "{column!r} is read as probabilities, so these are a population's values, with no tests."
+)
 
 
 @dataclass(frozen=True)
 class Weights:
+    """A column of weights and their kind. Without a column, each row counts once."""
+
     column: Column | None = None
-    are_counts: bool = True
-    """Whole numbers repeat rows. Anything else is a probability, which describes a population."""
+    kind: WeightKind = _COUNTS
 
     @property
     def name(self) -> str | None:
@@ -25,33 +55,87 @@ class Weights:
     def columns(self) -> tuple[Column, ...]:
         return (self.column,) if self.column else ()
 
+    @property
+    def are_counts(self) -> bool:
+        return self.kind.repeats_rows
+
     def of(self, batch: Batch) -> Vector | None:
+        """A fresh copy of a batch's weights, which `weights_named` has checked."""
         return batch.block(self.columns)[0] if self.column else None
 
+    def read_checked(self, batch: Batch) -> Vector | None:
+        """A batch's weights, checked as they are read, which spares a pass. Never write to them.
+
+        A missing weight stays NaN, for the caller to leave its row out.
+        """
+        if self.column is None:
+            return None
+        values = batch.numbers(self.column)
+        is_negative = values < 0
+        if is_negative.any():
+            raise _negative_weight(self.column, batch.row_hint(int(is_negative.argmax())))
+        return values
+
     def notes(self) -> list[str]:
-        if not self.column:
+        if self.column is None:
             return []
-        if self.are_counts:
-            return [f"Each row counts as many times as {self.name!r} says."]
-        return [f"{self.name!r} is read as probabilities, so these are a population's values, with no tests."]
+        template = self.kind.note
+        return [Message(template, code="weight_kind", column=self.column.name)]
+
+
+def weight_column(source: Source, name: object) -> Column | None:
+    """The column that `weights=` names, which must hold numbers. No values are read."""
+    if name is None:
+        return None
+    if not isinstance(name, str | Integral):
+        raise CovaryError(
+            "{option} must be the name of one column, and is of type {type}. Add it to the table first.",
+            code="not_a_column_name",
+            option=Option("weights", bare=True),
+            type=type(name).__name__,
+        )
+
+    column_name = source.name(name)
+    storage = source.storage(column_name)
+    if storage not in ("float", "integer", "boolean"):
+        raise CovaryError(
+            "Cannot weight by {column!r}: it does not hold numbers. Name a numeric column.",
+            code="not_numeric",
+            column=column_name,
+        )
+    return Column(column_name, "continuous", storage)
 
 
 def weights_named(source: Source, name: str | None) -> Weights:
-    if name is None:
+    """Weights whose kind is not stated. All are read first, to check them and to infer it."""
+    column = weight_column(source, name)
+    if column is None:
         return Weights()
-    if not isinstance(name, str | int):
-        raise CovaryError("weights must be the name of a column. Add the weights to the table first.")
-    column = number_named(source, name)
-    if column.storage in ("text", "datetime"):
-        raise CovaryError(f"Cannot weight by {name!r}: it does not hold numbers. Name a numeric column.")
-    column = Column(column.name, "continuous", column.storage)
-    (seen,) = source.distributions([column])
-    if seen.missing:
+    number_named(source, column.name)  # Refuses numbers that are declared to be a category with no order.
+
+    (distribution,) = source.distributions([column])
+    if distribution.missing:
         raise CovaryError(
-            f"Cannot weight by {name!r}: it has {counted(seen.missing, 'gap')}. Fill or drop them."
+            "Cannot weight by {column!r}: it has {count:counted missing value}. Fill or drop them.",
+            code="missing_values",
+            column=column.name,
+            count=distribution.missing,
         )
-    if seen.low < 0 or seen.high == 0:
+    if distribution.low < 0:
+        raise _negative_weight(column)
+    if distribution.high == 0:
         raise CovaryError(
-            f"Cannot weight by {name!r}: weights must be 0 or more, and not all 0. Correct them."
+            "Cannot weight by {column!r}: the weights are all 0. Correct them.",
+            code="zero_weights",
+            column=column.name,
         )
-    return Weights(column, seen.whole)
+    return Weights(column, _COUNTS if distribution.whole else _PROBABILITIES)
+
+
+def _negative_weight(column: Column, row_hint: str = "") -> CovaryError:
+    return CovaryError(
+        "Cannot weight by {column!r}: it holds a negative value{row_hint}. Weights must be 0 or more.",
+        code="negative_weight",
+        column=column.name,
+        row_hint=row_hint,
+    )

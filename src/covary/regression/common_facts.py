@@ -8,6 +8,7 @@ import numpy as np
 from covary._data.column import positive_notes
 from covary._encode.design.expressions import Product
 from covary._encode.design.matrix import DesignRows, FilledMeasure
+from covary._engine.weights import WEIGHT_KINDS, Weights
 from covary._numeric.arrays import Vector
 from covary._summaries.summary import Total
 from covary.errors import CovaryError
@@ -19,11 +20,6 @@ from covary.regression.predictor import Predictor
 from covary.regression.terms import Terms
 
 RARE_ROWS = 10
-_WEIGHT_MEANINGS = {
-    "precision": "is each row's precision: the larger it is, the less the row's target varies",
-    "frequency": "says how many times each row counts",
-    "sampling": "says how many members of the population each row stands for",
-}
 
 
 def sample_size(survey: SufficientStats, options: Options) -> float:
@@ -121,8 +117,7 @@ def common_notes(survey: SufficientStats, terms: Terms, options: Options) -> lis
             f"Left out {survey.seen - survey.complete:,} of {survey.seen:,} rows for gaps in "
             f"{survey.gap_text()}."
         )
-    if roles.weights:
-        notes.append(f"The weight {roles.weights.name!r} {_WEIGHT_MEANINGS[options.weight_kind]}.")
+    notes += Weights(roles.weights, WEIGHT_KINDS[options.weight_kind]).notes()
     if survey.rows < survey.complete:
         notes.append(f"Left out {counted(survey.complete - survey.rows, 'row')} of weight 0.")
     if roles.exposure:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from covary._engine.weights import WEIGHT_KINDS
 from covary.errors import CovaryError, check_between, check_choice, check_whole
 
 _L1_RATIOS = {"ridge": 0.0, "lasso": 1.0}
@@ -61,9 +62,10 @@ def checked_errors(se: Any, family: str, clustered: bool, weight_kind: str, pena
         return "cluster"
     if se == "cluster":
         raise CovaryError("se='cluster' needs the column that names the clusters. Add cluster='column'.")
-    if weight_kind == "sampling" and se == "classical":
+    needs_robust = WEIGHT_KINDS[weight_kind].needs_robust_errors
+    if needs_robust and se == "classical":
         raise CovaryError("Classical errors are wrong under sampling weights. Leave se out, or use 'hc3'.")
-    return se or ("hc1" if family == "poisson" or weight_kind == "sampling" else "classical")
+    return se or ("hc1" if family == "poisson" or needs_robust else "classical")
 
 
 @dataclass(frozen=True)
@@ -78,4 +80,4 @@ class Options:
 
     @property
     def repeats_rows(self) -> bool:
-        return self.weight_kind == "frequency"
+        return WEIGHT_KINDS[self.weight_kind].repeats_rows

@@ -8,6 +8,7 @@ from covary._data.column import Column
 from covary._data.kinds.rules import with_positive
 from covary._engine.choosing import choose
 from covary._engine.source import Source
+from covary._engine.weights import weight_column
 from covary.errors import CovaryError, check_choice
 from covary.messages import listed
 from covary.regression.families import FAMILIES, LINEAR, LOGISTIC, POISSON, Family
@@ -53,8 +54,8 @@ def assign_roles(
         _as_outcome(column, chosen),
         chosen,
         log_target,
-        _numbers(source, "weights", weights),
-        _numbers(source, "exposure", exposure),
+        weight_column(source, weights),
+        _exposure_column(source, exposure),
         None if cluster is None else source.category(_name(source, "cluster", cluster)),
     )
 
@@ -108,12 +109,13 @@ def _name(source: Source, option: str, name: Any) -> str:
     return source.name(name)
 
 
-def _numbers(source: Source, option: str, name: Any) -> Column | None:
-    if name is None:
+def _exposure_column(source: Source, exposure: Any) -> Column | None:
+    if exposure is None:
         return None
-    storage = source.storage(name := _name(source, option, name))
+    name = _name(source, "exposure", exposure)
+    storage = source.storage(name)
     if storage not in ("float", "integer", "boolean"):
         raise CovaryError(
-            f"Cannot use {name!r} as {option}: it does not hold numbers. Name a numeric column."
+            f"Cannot use {name!r} as exposure: it does not hold numbers. Name a numeric column."
         )
     return Column(name, "continuous", storage)

@@ -15,6 +15,7 @@ from covary._data.table import Batch
 from covary._encode.design.matrix import Design, DesignRows
 from covary._engine.memory import MemorySource
 from covary._engine.source import S, Source
+from covary._engine.weights import Weights
 from covary._numeric.arrays import Mask, Vector
 from covary.errors import CovaryError
 from covary.regression.roles import Roles
@@ -121,7 +122,8 @@ class Reader:
             _refuse(batch, rows.target < 0, cause, "Use family='linear'.")
         if len(roles.columns) == 1:
             return rows
-        weights, offset = _weights(batch, roles.weights), log_exposure(batch, roles.exposure)
+        weights = Weights(roles.weights).read_checked(batch)
+        offset = log_exposure(batch, roles.exposure)
         clusters = batch.codes(roles.cluster) if roles.cluster else None
         return replace(rows, weights=weights, offset=offset, clusters=clusters)
 
@@ -133,15 +135,6 @@ def log_exposure(batch: Batch, column: Column | None) -> Vector | None:
     cause = f"The exposure {column.name!r} holds a value of 0 or less"
     _refuse(batch, values <= 0, cause, "Remove the rows that had no exposure.")
     return np.log(values)
-
-
-def _weights(batch: Batch, column: Column | None) -> Vector | None:
-    if column is None:
-        return None
-    values = batch.numbers(column)
-    cause = f"Cannot weight by {column.name!r}: it holds a negative value"
-    _refuse(batch, values < 0, cause, "Weights must be 0 or more.")
-    return values
 
 
 def _refuse(batch: Batch, wrong: Mask, cause: str, remedy: str) -> None:
