@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar
 
+import numpy as np
+
 from covary._data.column import Column
 from covary._display.blocks import Block, Grid, Heading, shortened
+from covary._display.plain import plain
 from covary._display.result import Result, Spec, Working
 from covary._engine.choosing import Names, checked_names
 from covary._engine.new_data import require_columns, with_fitted_layout
@@ -19,7 +22,7 @@ from covary._engine.transforming import transform
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, public, unknown_column, warn
 from covary.messages import counted, listed
-from covary.recipes import pictures, replay, storing, undoing, working
+from covary.recipes import pictures, replay, undoing, working
 from covary.recipes.steps import Bins, FittedSteps, Step
 
 _EXAMPLE_ROWS = 20
@@ -107,18 +110,52 @@ class Recipe(Result):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe as versioned JSON, whole or not at all."""
-        storing.save(path, self._saved())
+        from covary.recipes import schema, storing
+
+        inputs = {
+            name: storing.input_to_schema(column, self._outlines[name])
+            for name, column in self._inputs.items()
+        }
+        saved = schema.Recipe(
+            target=self.target,
+            columns=self.columns,
+            steps=[storing.step_to_schema(step) for step in self.steps],
+            skipped=self.skipped,
+            notes=self.notes,
+            exactness=storing.exactness_to_schema(self.exactness),
+            inputs=inputs,
+        )
+        schema.FORMAT.save(path, saved)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Recipe:
         """Read a recipe that `save` wrote. The file is data only, and is checked before use."""
-        return cls(**storing.load(path))
+        from covary.recipes import schema, storing
 
-    def _saved(self) -> dict[str, Any]:
-        return storing.document(self)
+        def from_schema(saved: schema.Recipe) -> Recipe:
+            steps = [storing.step_from_schema(step) for step in saved.steps]
+            storing.check_inputs(saved, steps)
+            return cls(
+                steps=steps,
+                columns=saved.columns,
+                target=saved.target,
+                _inputs={name: storing.input_from_schema(name, each) for name, each in saved.inputs.items()},
+                _outlines={name: np.array(each.outline, np.float64) for name, each in saved.inputs.items()},
+                skipped=saved.skipped,
+                notes=saved.notes,
+                exactness=storing.exactness_from_schema(saved.exactness),
+            )
+
+        return schema.FORMAT.load(path, from_schema)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Recipe) and self._saved() == other._saved()
+        return isinstance(other, Recipe) and self._comparable() == other._comparable()
+
+    def _comparable(self) -> list[object]:
+        """What a file would keep, as values that `==` can compare."""
+        types = {name: (column.storage, column.kind) for name, column in self._inputs.items()}
+        levels = {name: column.levels for name, column in self._inputs.items() if column.labelled}
+        return [self.to_dict(), plain(self._outlines), types, levels]
 
     @property
     def reasons(self) -> dict[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
@@ -55,6 +56,9 @@ def _date_text(days: float) -> str:
     return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
 
 
+Parameters: TypeAlias = Scale | RowScale | Bins | None
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """What is done to a column, or by row to several, and why."""
@@ -63,7 +67,7 @@ class Step:
     method: str
     """A method of `normalize`; "frequency", "width" or "cuts" for bins; or "keep" or "drop"."""
     reason: str
-    parameters: Scale | RowScale | Bins | None = None
+    parameters: Parameters = None
     facts: Mapping[str, float] = field(default_factory=dict)
     """The statistics behind the parameters, by name."""
 

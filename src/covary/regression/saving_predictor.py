@@ -1,0 +1,182 @@
+"""Convert a predictor, with its features and their columns, to the records of a model's file, and back."""
+
+from __future__ import annotations
+
+import datetime
+import math
+from typing import assert_never
+
+import numpy as np
+
+from covary._data.column import Column, Level
+from covary._encode.design.expressions import MOST_PRODUCTS, Node, Product, checked_width
+from covary._encode.design.matrix import Category, Design, Feature, FilledMeasure, Measure
+from covary._io.typed_json import require
+from covary._numeric.arrays import Matrix, Vector
+from covary.errors import CovaryError
+from covary.messages import Cell
+from covary.regression import schema
+from covary.regression.families import FAMILIES
+from covary.regression.predictor import Predictor
+
+
+def predictor_to_schema(predictor: Predictor) -> schema.Predictor:
+    covariance = predictor.covariance
+    return schema.Predictor(
+        features=[_feature_to_schema(feature) for feature in predictor.design.features],
+        family=predictor.family.name,
+        exposure=None if predictor.exposure is None else _column_to_schema(predictor.exposure),
+        layout=predictor.layout,
+        by_position=predictor.by_position,
+        unit=predictor.unit,
+        origin=predictor.origin,
+        mix=predictor.mix,
+        places=predictor.places.tolist(),
+        coefficients=predictor.coefficients,
+        absent=np.flatnonzero(predictor.absent).tolist(),
+        covariance=None if covariance is None else covariance[np.tril_indices(len(covariance))],
+        variance=predictor.variance,
+        df=predictor.df,
+        smearing=predictor.smearing,
+    )
+
+
+def predictor_from_schema(saved: schema.Predictor) -> Predictor:
+    design = Design([_feature_from_schema(feature) for feature in saved.features])
+    _check_against_design(saved, design)
+    return Predictor(
+        design=design,
+        family=FAMILIES[saved.family],
+        exposure=None if saved.exposure is None else _column_from_schema(saved.exposure),
+        layout=saved.layout,
+        by_position=saved.by_position,
+        unit=saved.unit,
+        origin=saved.origin,
+        mix=None if saved.mix is None else saved.mix.reshape(design.width, design.size),
+        places=np.array(saved.places, np.intp),
+        coefficients=saved.coefficients,
+        absent=np.isin(np.arange(design.size), saved.absent),
+        covariance=None if saved.covariance is None else _symmetric(saved.covariance, len(saved.places)),
+        variance=saved.variance,
+        df=saved.df,
+        smearing=saved.smearing,
+    )
+
+
+def _check_against_design(saved: schema.Predictor, design: Design) -> None:
+    require(saved.family in FAMILIES, f"the family {saved.family!r} is not known")
+    require(saved.unit.shape == saved.origin.shape == (design.target,), "its units do not match its features")
+    coordinates = [*saved.places, *saved.absent]
+    require(all(0 <= index < design.size for index in coordinates), "a coordinate is beyond its features")
+    if saved.mix is not None:
+        require(saved.mix.size == design.width * design.size, "its basis does not match its features")
+
+
+def _symmetric(lower_triangle: Vector, size: int) -> Matrix:
+    matrix = np.empty((size, size))
+    rows, columns = np.tril_indices(size)
+    matrix[rows, columns] = lower_triangle
+    matrix[columns, rows] = lower_triangle
+    return matrix
+
+
+def _feature_to_schema(feature: Feature) -> schema.Feature:
+    columns = [_column_to_schema(column) for column in feature.columns]
+    match feature:
+        case Measure():
+            return schema.Measure(columns=columns)
+        case FilledMeasure():
+            return schema.FilledMeasure(columns=columns, fill=feature.fill)
+        case Category():
+            return schema.Category(columns=columns, gap_level=feature.missing_is_level)
+        case Product():
+            factors = [_node_to_schema(node) for node in feature.factors]
+            return schema.Product(name=feature.name, terms=feature.terms, columns=columns, factors=factors)
+    raise TypeError(f"A model's file has no record for a {type(feature).__name__}.")
+
+
+def _feature_from_schema(saved: schema.Feature) -> Feature:
+    columns = tuple(_column_from_schema(column) for column in saved.columns)
+    match saved:
+        case schema.Measure():
+            return Measure(columns[0])
+        case schema.FilledMeasure():
+            return FilledMeasure(columns[0], fill=saved.fill)
+        case schema.Category():
+            return Category(columns[0], missing_is_level=saved.gap_level)
+        case schema.Product():
+            return _product_from_schema(saved, columns)
+    assert_never(saved)
+
+
+def _product_from_schema(saved: schema.Product, columns: tuple[Column, ...]) -> Product:
+    factors = [_node_from_schema(node) for node in saved.factors]
+    by_name = {column.name: column for column in columns}
+    widths = [checked_width(node, by_name) for node in factors]
+    terms_match = min(widths) > 0 and len(saved.terms) == math.prod(widths) <= MOST_PRODUCTS
+    require(terms_match, "a product's terms do not match its factors")
+    return Product(name=saved.name, terms=saved.terms, columns=columns, factors=factors)
+
+
+def _node_to_schema(node: Node) -> schema.Node:
+    if "levels" in node:
+        return schema.DummiesNode(column=node["column"], levels=node["levels"])
+    if "column" in node:
+        return schema.ColumnNode(column=node["column"])
+    if "number" in node:
+        return schema.NumberNode(number=node["number"])
+    arguments = [_node_to_schema(argument) for argument in node["args"]]
+    if "state" not in node:
+        return schema.CallNode(call=node["call"], args=arguments)
+    return schema.TransformNode(
+        call=node["call"], args=arguments, options=node["options"], state=node["state"], width=node["width"]
+    )
+
+
+def _node_from_schema(saved: schema.Node) -> Node:
+    match saved:
+        case schema.DummiesNode():
+            return {"column": saved.column, "levels": saved.levels}
+        case schema.ColumnNode():
+            return {"column": saved.column}
+        case schema.NumberNode():
+            return {"number": saved.number}
+    call = {"call": saved.call, "args": [_node_from_schema(argument) for argument in saved.args]}
+    if isinstance(saved, schema.CallNode):
+        return call
+    return {**call, "options": saved.options, "state": saved.state, "width": saved.width}
+
+
+def _column_to_schema(column: Column) -> schema.Column:
+    return schema.Column(
+        name=column.name,
+        kind=column.kind,
+        storage=column.storage,
+        levels=[level_to_schema(level) for level in column.levels],
+        labelled=column.labelled,
+        unit=column.unit,
+        asymmetric=column.asymmetric,
+    )
+
+
+def _column_from_schema(saved: schema.Column) -> Column:
+    return Column(
+        name=saved.name,
+        kind=saved.kind,
+        storage=saved.storage,
+        levels=tuple(saved.levels),
+        labelled=saved.labelled,
+        unit=saved.unit,
+        asymmetric=saved.asymmetric,
+    )
+
+
+def level_to_schema(level: Level) -> schema.Level:
+    value = level.item() if isinstance(level, np.generic) else level
+    if not isinstance(value, str | int | float | datetime.date | datetime.time):
+        raise CovaryError(
+            "Cannot save the level {level}: it is not text, a number or a date. Convert its column.",
+            code="unsavable_level",
+            level=Cell(value),
+        )
+    return value
