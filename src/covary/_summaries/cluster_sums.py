@@ -1,67 +1,86 @@
-"""Each cluster's weighted sum of a design's rows, held sparsely."""
+"""Each cluster's weighted sum of a design's rows, for cluster-robust errors.
+
+The sums are sparse in two ways: a batch holds only the clusters that it meets, and a cluster has few of the
+design's dummies.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 _DENSE_SHARE = 0.1
+"""Once this share of the sums is not 0, a dense product is the faster."""
+
+
+class _Part(NamedTuple):
+    clusters: Integers
+    sums: csr_array
+    """A row for each of the clusters."""
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterSums:
-    parts: tuple[tuple[Integers, Any], ...]
-    """Some clusters and their sums. Each part is under half the one before, so merging is cheap."""
+    parts: tuple[_Part, ...]
+    """They add up to the whole. Each is under half the one before, so merging is cheap."""
 
     @classmethod
     def of(
         cls, clusters: Integers, weights: Vector, values: Matrix, codes: Integers, size: int
     ) -> ClusterSums:
-        """The coordinates are those of a Gram."""
+        """`values` and `codes` are as for a Gram, and `size` is its number of coordinates."""
         from scipy import sparse
 
-        present, members = _members(clusters, weights)
-        numeric = np.column_stack([members.sum(axis=1), members @ values.T])
-        starts = np.arange(len(weights) + 1) * len(codes)
+        present, membership = _membership(clusters, weights)
+        numeric_sums = np.column_stack([membership.sum(axis=1), membership @ values.T])
+
+        n_numeric = numeric_sums.shape[1]
+        row_starts = np.arange(len(weights) + 1) * len(codes)
         dummies = sparse.csr_array(
-            (np.ones(codes.size), codes.T.ravel() - numeric.shape[1], starts),
-            shape=(len(weights), size - numeric.shape[1]),
+            (np.ones(codes.size), codes.T.ravel() - n_numeric, row_starts),
+            shape=(len(weights), size - n_numeric),
         )
-        return cls(((present, sparse.hstack([sparse.csr_array(numeric), members @ dummies], format="csr")),))
+        sums = sparse.hstack([sparse.csr_array(numeric_sums), membership @ dummies], format="csr")
+        return cls((_Part(present, sums),))
 
     def merge(self, other: ClusterSums) -> ClusterSums:
         parts = [*self.parts, *other.parts]
-        while len(parts) > 1 and 2 * parts[-1][1].nnz >= parts[-2][1].nnz:
-            parts[-2:] = [_added(parts[-2:])]
+        while len(parts) > 1 and 2 * parts[-1].sums.nnz >= parts[-2].sums.nnz:
+            parts[-2:] = [_add_parts(parts[-2:])]
         return ClusterSums(tuple(parts))
 
     def products(self) -> tuple[int, Matrix]:
-        """The number of clusters, and the cross-products of their sums."""
-        present, sums = _added(self.parts)
+        """The number of clusters, and the cross-products of their sums: the meat of the sandwich."""
+        clusters, sums = _add_parts(self.parts)
         if sums.nnz < _DENSE_SHARE * sums.shape[0] * sums.shape[1]:
-            return len(present), (sums.T @ sums).toarray()
-        sums = sums.toarray()
-        return len(present), sums.T @ sums
+            return len(clusters), (sums.T @ sums).toarray()
+        dense = sums.toarray()
+        return len(clusters), dense.T @ dense
 
 
-def _members(clusters: Integers, weights: Vector) -> tuple[Integers, Any]:
+def _membership(clusters: Integers, weights: Vector) -> tuple[Integers, csr_array]:
     """The clusters that occur, and the matrix that adds up each one's weighted rows."""
     from scipy import sparse
 
-    present, places = np.unique(clusters, return_inverse=True)
-    shape = (len(present), len(clusters))
-    return present, sparse.csc_array((weights, places, np.arange(len(clusters) + 1)), shape=shape).tocsr()
+    present, indices = np.unique(clusters, return_inverse=True)
+    column_starts = np.arange(len(clusters) + 1)
+    membership = sparse.csc_array((weights, indices, column_starts), shape=(len(present), len(clusters)))
+    return present, membership.tocsr()
 
 
-def _added(parts: Any) -> tuple[Integers, Any]:
+def _add_parts(parts: Sequence[_Part]) -> _Part:
     from scipy import sparse
 
     if len(parts) == 1:
         return parts[0]
-    clusters = np.concatenate([present for present, _ in parts])
-    present, members = _members(clusters, np.ones(len(clusters)))
-    return present, members @ sparse.vstack([sums for _, sums in parts], format="csr")
+    clusters = np.concatenate([part.clusters for part in parts])
+    present, membership = _membership(clusters, np.ones(len(clusters)))
+    return _Part(present, membership @ sparse.vstack([part.sums for part in parts], format="csr"))

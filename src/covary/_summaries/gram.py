@@ -1,4 +1,4 @@
-"""Weighted cross-products of a design's terms, where categories come as codes.
+"""The Gram matrix XᵀWX of a design whose categories come as codes, so that no dummies are formed.
 
 The values are measured from origins near their means that all batches share, so the sums simply add.
 """
@@ -18,10 +18,10 @@ from covary._numeric.linalg.products import weighted_products
 
 @dataclass(frozen=True, eq=False)
 class Gram:
-    """Of the coordinates: a column of ones, the values, and then a dummy for every level."""
+    """The coordinates are a column of ones, the values, and then a dummy for every level."""
 
     table: Matrix
-    """Every coordinate against the others, but for the last category's levels, which never share a row."""
+    """The lower triangle, without columns for the last category's levels, which never share a row."""
 
     @classmethod
     def of(
@@ -32,39 +32,65 @@ class Gram:
         weights: Vector | None = None,
         response: Vector | None = None,
     ) -> Gram:
-        """`response` is already weighted, and takes the place of the last of the values."""
-        table, target = _empty_table(len(values), sizes), len(values)
-        own = np.ones(values.shape[1]) if weights is None else weights
-        products = table[: target + 1, : target + 1]
-        products[0, 0], products[1:, 0] = own.sum(), np.dot(values, own)
-        products[1:, 1:] = weighted_products(values, weights)
+        """The Gram matrix of one batch.
+
+        Args:
+            values: numeric terms × rows. The last is the target.
+            codes: categories × rows. Each code is its level's coordinate.
+            sizes: each category's number of levels.
+            weights: a weight for each row.
+            response: stands in for the target, and is already weighted, as IRLS's working response is.
+        """
+        table = _empty_table(len(values), sizes)
+        target = len(values)
+        row_weights = np.ones(values.shape[1]) if weights is None else weights
+
+        numeric = table[: target + 1, : target + 1]
+        numeric[0, 0] = row_weights.sum()
+        numeric[1:, 0] = np.dot(values, row_weights)
+        numeric[1:, 1:] = weighted_products(values, weights)
         if response is not None:
-            products[target, 0], products[target, 1:] = response.sum(), np.dot(values, response)
-            products[target, target] = response @ np.divide(response, own, out=0 * own, where=own > 0)
+            unweighted = np.divide(response, row_weights, out=0 * row_weights, where=row_weights > 0)
+            numeric[target, 0] = response.sum()
+            numeric[target, 1:] = np.dot(values, response)
+            numeric[target, target] = response @ unweighted
+
         if len(codes):
-            last = own * values[-1] if response is None else response
-            _add_levels(values, read_only(own), last, codes, np.empty(len(values) + 1), table)
+            _add_levels(
+                values=values,
+                weights=read_only(row_weights),
+                response=row_weights * values[-1] if response is None else response,
+                codes=codes,
+                terms=np.empty(len(values) + 1),
+                table=table,
+            )
         return cls(table)
 
     def merge(self, other: Gram) -> Gram:
         return Gram(self.table + other.table)
 
     def squares(self) -> Vector:
-        return np.concatenate([self.table.diagonal(), self.table[self.table.shape[1] :, 0]])
+        """The diagonal. A dummy's sum of squares is its sum."""
+        n_stored = self.table.shape[1]
+        return np.concatenate([self.table.diagonal(), self.table[n_stored:, 0]])
 
-    def matrix(self, places: Integers | None = None) -> Matrix:
+    def matrix(self, indices: Integers | None = None) -> Matrix:
         """The symmetric matrix of these coordinates, or of all."""
-        size, known = self.table.shape
-        full, order = np.zeros((size, size)), np.arange(size)
-        full[:, :known] = self.table
+        size, n_stored = self.table.shape
+        full = np.zeros((size, size))
+        full[:, :n_stored] = self.table
+
+        order = np.arange(size)
         full = np.where(order < order[:, None], full, full.T)
-        full.flat[known * (size + 1) :: size + 1] = self.table[known:, 0]
-        return full if places is None else full.take(places, axis=0).take(places, axis=1)
+        np.fill_diagonal(full[n_stored:, n_stored:], self.table[n_stored:, 0])
+        if indices is None:
+            return full
+        return full.take(indices, axis=0).take(indices, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class PreciseGram:
-    """The same to about 32 digits, as the sum of two."""
+    """A Gram matrix in double-double arithmetic: `high` + `low` holds about 32 digits."""
 
     high: Gram
     low: Gram
@@ -74,7 +100,8 @@ class PreciseGram:
         with_ones = np.vstack([np.ones(values.shape[1]), values])
         if weights is not None:
             with_ones *= np.sqrt(weights)
-        high, low = _empty_table(len(values), sizes), _empty_table(len(values), sizes)
+        high = _empty_table(len(values), sizes)
+        low = _empty_table(len(values), sizes)
         double_double.add_products(with_ones, codes, high, low)
         return cls(Gram(high), Gram(low))
 
@@ -83,19 +110,25 @@ class PreciseGram:
         return PreciseGram(Gram(high), Gram(self.low.table + other.low.table + error))
 
 
-def _empty_table(values: int, sizes: Sequence[int]) -> Matrix:
-    return np.zeros((1 + values + sum(sizes), 1 + values + sum(sizes[:-1])))
+def _empty_table(n_values: int, sizes: Sequence[int]) -> Matrix:
+    return np.zeros((1 + n_values + sum(sizes), 1 + n_values + sum(sizes[:-1])))
 
 
 @kernel
 def _add_levels(
-    values: Matrix, weights: Vector, last: Vector, codes: Integers, terms: Vector, table: Matrix
+    values: Matrix, weights: Vector, response: Vector, codes: Integers, terms: Vector, table: Matrix
 ) -> None:
+    """Fill the dummies' rows: each level's sums, and the weight that it shares with earlier levels.
+
+    `terms` is scratch space for one weighted row.
+    """
     for row in range(len(weights)):
-        terms[0] = weight = weights[row]
+        weight = weights[row]
+        terms[0] = weight
         for term in range(len(values) - 1):
             terms[term + 1] = weight * values[term, row]
-        terms[-1] = last[row]
+        terms[-1] = response[row]
+
         for category in range(len(codes)):
             sums = table[codes[category, row]]
             for term in range(len(terms)):

@@ -1,4 +1,4 @@
-"""Each level's count and sum, for several numeric columns at once."""
+"""One-way analysis of variance for several columns at once, each on the rows that it has."""
 
 from __future__ import annotations
 
@@ -9,10 +9,13 @@ import numpy as np
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.jit import kernel
 
+_ROUNDING = 1e-12
+"""A column is constant if centring leaves at most this share of its squares."""
+
 
 @dataclass(frozen=True, eq=False)
 class GroupSums:
-    """Arrays of levels × columns. Values must be centred, by the same numbers in every batch."""
+    """Counts and sums, as levels × columns. Values must be centred, by the same numbers in every batch."""
 
     counts: Matrix
     sums: Matrix
@@ -20,10 +23,12 @@ class GroupSums:
     """Each column's sum of squares over the rows that have a level."""
 
     @classmethod
-    def of(cls, codes: Integers, levels: int, centred: Matrix) -> GroupSums:
-        """`centred` is rows × columns, with NaN for gaps."""
+    def of(cls, codes: Integers, n_levels: int, centred: Matrix) -> GroupSums:
+        """`centred` is rows × columns, with NaN for missing values. A negative code is in no level."""
         width = centred.shape[1]
-        counts, sums, squares = np.zeros((levels, width)), np.zeros((levels, width)), np.zeros(width)
+        counts = np.zeros((n_levels, width))
+        sums = np.zeros((n_levels, width))
+        squares = np.zeros(width)
         _add_rows(codes, centred, counts, sums, squares)
         return cls(counts, sums, squares)
 
@@ -31,16 +36,25 @@ class GroupSums:
         return GroupSums(self.counts + other.counts, self.sums + other.sums, self.squares + other.squares)
 
     def means(self) -> Matrix:
+        """NaN for a level without rows."""
         return self.sums / np.where(self.counts > 0, self.counts, np.nan)
 
+    def total_squares(self) -> Vector:
+        """Each column's sum of squares about its grand mean."""
+        return self.squares - self._correction()
+
     def eta(self) -> Vector:
-        """The root of the share of each column's variance that lies between the levels."""
+        """The correlation ratio: the root of the share of each column's variance between the levels."""
+        correction = self._correction()
+        between = np.nansum(self.sums * self.means(), axis=0) - correction
+        total = self.squares - correction
+        total = np.where(total > _ROUNDING * self.squares, total, np.nan)
+        return np.sqrt(np.clip(between / total, 0, 1))
+
+    def _correction(self) -> Vector:
+        """The correction for the mean, (Σx)² ÷ n."""
         total = self.sums.sum(axis=0)
-        of_mean = total * total / np.maximum(self.counts.sum(axis=0), 1)
-        spread = self.squares - of_mean
-        # What is left of a constant's squares is rounding.
-        spread = np.where(spread > 1e-12 * self.squares, spread, np.nan)
-        return np.sqrt(np.clip((np.nansum(self.sums * self.means(), axis=0) - of_mean) / spread, 0, 1))
+        return total * total / np.maximum(self.counts.sum(axis=0), 1)
 
 
 @kernel

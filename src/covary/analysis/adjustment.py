@@ -1,29 +1,39 @@
-"""Measure the link of two columns before and after a third is held fixed."""
+"""Measure the association of two columns before and after a third is held fixed."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from covary._data.column import Column
 from covary._encode.ranks import Ranked
-from covary._engine.memory import MemorySource
-from covary._numeric.arrays import Array, Matrix, Vector
+from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._numeric.inference import normal_quantile
+from covary._summaries.level_effects import LevelEffects
+from covary._summaries.level_sums import LevelSums
+from covary.analysis.link_terms import MOST_LEVELS, Link, Terms, column_terms, fit_controls
 from covary.analysis.study import Study
 
 LEAST_LINK = 0.08
-MOST_LEVELS = 30
-_LEAST_REVERSED = 0.1
-_LEAST_EXPLAINED = 0.15
 CLEAR = 2.0
 """How many standard errors a link must be from 0 to have a sign."""
-_CHECKED_CELLS = 2_000_000
+_NOTABLE = 3.0
+"""How many it must be from 0 for its vanishing to be worth telling."""
+_FAR_FROM_NOISE = 5.0
+"""From this many, a link has vanished once it is back within `_NOISE`."""
+_NOISE = 2.5
+_LEAST_REVERSED = 0.1
+_LEAST_EXPLAINED = 0.15
+_MOST_REMAINING = 0.2
+COST_PER_DF = 0.002
+"""Each level of a category costs a little, so that simple explanations win ties."""
+
+_MOST_MEASURED_CELLS = 2_000_000
 _KNOTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
+"""The percentiles at which a linear spline in the third column bends."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +46,11 @@ class AdjustedAssociation:
     before: float
     after: float
     n: int
-    spent: int
-    reach: float
+    df_used: int
+    attenuation: float
     """The factor by which flags shrink a correlation, and so the least that is worth telling."""
     basis: str = ""
+    """Words for the rows that were used, if they are a sample."""
     is_ranked: bool = False
 
     @property
@@ -47,137 +58,124 @@ class AdjustedAssociation:
         return self.x.has_numbers and self.y.has_numbers
 
     def kind(self, critical: float) -> str | None:
-        error = 1 / math.sqrt(max(self.n - self.spent - 3, 1))
-        before, after = abs(self.before), abs(self.after)
-        if not before >= max(LEAST_LINK * self.reach, CLEAR * error) or math.isnan(after):
+        """The kind of finding, if any. A reversed link must lie `critical` standard errors from 0."""
+        se = 1 / math.sqrt(max(self.n - self.df_used - 3, 1))  # Of Fisher's z.
+        before = abs(self.before)
+        after = abs(self.after)
+        is_clear = before >= max(LEAST_LINK * self.attenuation, CLEAR * se)
+        if not is_clear or math.isnan(after):
             return None
-        if self.before * self.after < 0 and after >= max(_LEAST_REVERSED * self.reach, critical * error):
+
+        changes_sign = self.before * self.after < 0
+        if changes_sign and after >= max(_LEAST_REVERSED * self.attenuation, critical * se):
             return "reversal"
+
         # A link that is barely clear of noise is also soon back within it, which shows nothing.
-        noise = 2.5 * error if before >= 5 * error or self.before * self.after < 0 else 0
-        vanishes = after <= min(max(before / 4, noise), before / 2, 0.2)
-        is_notable = before >= max(_LEAST_EXPLAINED * self.reach, LEAST_LINK, 3 * error)
+        noise = _NOISE * se if changes_sign or before >= _FAR_FROM_NOISE * se else 0
+        vanishes = after <= min(max(before / 4, noise), before / 2, _MOST_REMAINING)
+        is_notable = before >= max(_LEAST_EXPLAINED * self.attenuation, LEAST_LINK, _NOTABLE * se)
         return "confounded" if vanishes and is_notable else None
 
     @property
     def remainder(self) -> float:
-        """Lower is a better explanation. Each level of a category costs a little, so simple ones win ties."""
-        return self.after * math.copysign(1, self.before) + 0.002 * (self.spent - 1)
-
-
-def _terms(study: Study, column: Column, rows: MemorySource) -> Matrix:
-    """Terms × rows: a standardised number, or a flag for each common level but one. Gaps are NaN."""
-    seen, batch = study.seen[column.name], rows.whole()
-    if column.has_numbers:
-        return ((batch.numbers(column) - study.mean(column)) / seen.moments.sd(0))[None]
-    common = study.commonest(column, min(len(seen.values) - 1, MOST_LEVELS))
-    codes = batch.codes(column)
-    flags = (codes == common.astype(np.int32)[:, None]).astype(np.float64)
-    flags[:, codes < 0] = np.nan
-    return flags
-
-
-def _spans(blocks: Sequence[Matrix]) -> list[slice]:
-    ends = [0, *accumulate(map(len, blocks))]
-    return [slice(start, stop) for start, stop in pairwise(ends)]
+        """What is left in the link's first direction. Lower is a better explanation."""
+        return self.after * math.copysign(1, self.before) + COST_PER_DF * (self.df_used - 1)
 
 
 def screen(
-    study: Study, links: Sequence[tuple[Column, Column]], candidates: Sequence[Column]
+    study: Study, links: Sequence[Link], candidates: Sequence[Column]
 ) -> list[list[AdjustedAssociation]]:
-    """For each link, the candidates that halve it or turn it, on the sample with gaps filled by means."""
+    """For each link, the candidates that halve or reverse it, on the sample with means for missing values."""
     ends = list(dict.fromkeys(column for link in links for column in link))
-    columns = list(dict.fromkeys([*ends, *candidates]))
-    blocks = [_terms(study, column, study.sample) for column in columns]
-    at, terms = dict(zip(columns, _spans(blocks), strict=True)), np.concatenate(blocks)
-    gaps = np.isnan(terms)
-    terms[gaps] = 0
-    terms -= (terms.sum(axis=1) / np.maximum((~gaps).sum(axis=1), 1))[:, None]
-    terms[gaps] = 0
-    scatter, n, inner = terms @ terms.T, terms.shape[1], slice(0, at[ends[-1]].stop)
-    before = [_link(scatter, scatter, at[x], at[y], x.has_numbers and y.has_numbers, n) for x, y in links]
-    reaches = [reach(study, x, y) for x, y in links]
+    columns = dict.fromkeys([*ends, *candidates])
+    terms = Terms.stack({column: column_terms(study, column, study.sample) for column in columns})
+    scatter = terms.mean_imputed_scatter()
+    befores = scatter.measure(links, scatter.leading(ends))
+    attenuations = [attenuation(study, x, y) for x, y in links]
+
     changes: list[list[AdjustedAssociation]] = [[] for _ in links]
     for z in candidates:
-        left, spent = _given(scatter, inner, at[z]), at[z].stop - at[z].start
-        for place, (x, y) in enumerate(links):
-            if z is not x and z is not y:
-                after = _link(left, scatter, at[x], at[y], x.has_numbers and y.has_numbers, n)
-                if after * before[place] <= before[place] ** 2 / 2:
-                    changes[place].append(
-                        AdjustedAssociation(x, y, z, before[place], after, n, spent, reaches[place])
-                    )
+        others = [index for index, (x, y) in enumerate(links) if z is not x and z is not y]
+        afters = scatter.measure([links[index] for index in others], scatter.given(z, ends))
+        for index, after in zip(others, afters, strict=True):
+            before = befores[index]
+            if after * before <= before**2 / 2:
+                change = AdjustedAssociation(
+                    *links[index],
+                    z,
+                    before=before,
+                    after=after,
+                    n=scatter.n,
+                    df_used=scatter.width(z),
+                    attenuation=attenuations[index],
+                )
+                changes[index].append(change)
     return changes
 
 
-def checked(study: Study, change: AdjustedAssociation) -> AdjustedAssociation:
-    """The same change, on the rows that have all three columns."""
-    x, y, z = columns = change.x, change.y, change.z
+def on_complete_rows(study: Study, change: AdjustedAssociation) -> AdjustedAssociation:
+    """The same change, measured on the rows that have all three columns."""
+    link = (change.x, change.y)
+    columns = (*link, change.z)
     width = sum(1 if column.has_numbers else min(len(column.levels), MOST_LEVELS) for column in columns)
-    rows = study.rows if study.rows.rows * width <= _CHECKED_CELLS else study.sample
-    blocks = [_terms(study, column, rows) for column in columns]
-    terms, (at_x, at_y, at_z) = np.concatenate(blocks), _spans(blocks)
-    terms = terms.compress(~np.isnan(terms[[at_x.start, at_y.start, at_z.start]]).any(axis=0), axis=1)
-    n = terms.shape[1]
-    terms -= terms.sum(axis=1, keepdims=True) / max(n, 1)
-    scatter = terms @ terms.T
-    left = _given(scatter, slice(0, at_y.stop), at_z)
-    before, after = (_link(matrix, scatter, at_x, at_y, change.is_signed, n) for matrix in (scatter, left))
-    return AdjustedAssociation(x, y, z, before, after, n, change.spent, change.reach, study.basis(rows))
+    rows = study.rows if study.rows.rows * width <= _MOST_MEASURED_CELLS else study.sample
 
-
-def _given(scatter: Matrix, kept: slice, held: slice) -> Matrix:
-    return scatter[kept, kept] - scatter[kept, held] @ _solved(scatter[held, held], scatter[held, kept])
-
-
-def _solved(scatter: Matrix, right: Matrix) -> Array:
-    """A slight ridge lets levels that are absent or nested fall away."""
-    return np.linalg.solve(scatter + (1e-10 * scatter.trace() or 1) * np.eye(len(scatter)), right)
-
-
-def _link(left: Matrix, original: Matrix, x: slice, y: slice, is_signed: bool, n: int) -> float:
-    """A correlation, or the root of the share of y that x explains. NaN if little is left of either."""
-    if is_signed:
-        i, j = x.start, y.start
-        has_rest = left[i, i] > 1e-3 * original[i, i] and left[j, j] > 1e-3 * original[j, j]
-        return float(left[i, j] / math.sqrt(left[i, i] * left[j, j])) if has_rest else math.nan
-    if any(not left[span, span].trace() > 0.05 * original[span, span].trace() for span in (x, y)):
-        return math.nan
-    share = (left[x, y] * _solved(left[x, x], left[x, y])).sum() / left[y, y].trace()
-    return math.sqrt(max(share - (x.stop - x.start) / n, 0))
+    scatter = Terms.stack(
+        {column: column_terms(study, column, rows) for column in columns}
+    ).complete_scatter()
+    (before,) = scatter.measure([link], scatter.leading(link))
+    (after,) = scatter.measure([link], scatter.given(change.z, link))
+    return replace(change, before=before, after=after, n=scatter.n, basis=study.basis(rows))
 
 
 def on_ranks(study: Study, x: Column, y: Column, z: Column) -> AdjustedAssociation:
-    """The change in the ranks' link, with z held by a curve or by all its levels."""
-    batch = study.sample.whole()
-    known = ~np.isnan(study.block([x, y, z])).any(axis=0)
-    n, is_signed = int(np.count_nonzero(known)), x.has_numbers and y.has_numbers
+    """The change in the ranks' link, with z held by a linear spline or by all its levels."""
+    is_complete = np.asarray(~np.isnan(study.block([x, y, z])).any(axis=0))
+    n = int(np.count_nonzero(is_complete))
     if n <= 2 * len(_KNOTS):
-        return AdjustedAssociation(x, y, z, math.nan, math.nan, n, 0, 1)
-    blocks = [
-        _percentiles(study.numbers(end)[known])[None]
-        if end.has_numbers
-        else _terms(study, end, study.sample)[:, known]
-        for end in (x, y)
-    ]
-    terms = np.concatenate(blocks)
-    terms -= terms.mean(axis=1, keepdims=True)
-    if z.labelled:
-        codes = batch.codes(z)[known]
-        counts = np.bincount(codes)
-        rest = np.array([own - (np.bincount(codes, own) / np.maximum(counts, 1))[codes] for own in terms])
-        spent = int(np.count_nonzero(counts)) - 1
-    else:
-        curve = np.maximum(_percentiles(study.numbers(z)[known]) - np.append(0, _KNOTS)[:, None], 0)
-        curve -= curve.mean(axis=1, keepdims=True)
-        rest = terms - _solved(curve @ curve.T, curve @ terms.T).T @ curve
-        spent = min(len(curve), int(study.seen[z.name].distinct) - 1)
-    scatter, (at_x, at_y) = terms @ terms.T, _spans(blocks)
-    before = _link(scatter, scatter, at_x, at_y, is_signed, n)
-    after = _link(rest @ rest.T, scatter, at_x, at_y, is_signed, max(n - spent, 1))
+        return AdjustedAssociation(x, y, z, before=math.nan, after=math.nan, n=n, df_used=0, attenuation=1)
+
+    terms = Terms.stack({end: _ranked_terms(study, end, is_complete) for end in (x, y)})
+    scatter = terms.scatter()
+    hold_fixed = _hold_levels if z.labelled else _hold_spline
+    residuals, df_used = hold_fixed(study, z, is_complete, terms.values)
+    (before,) = scatter.measure([(x, y)], scatter.products)
+    (after,) = scatter.measure([(x, y)], residuals @ residuals.T, df_used)
     return AdjustedAssociation(
-        x, y, z, before, after, n, spent, reach(study, x, y), study.basis(study.sample), True
+        x,
+        y,
+        z,
+        before=before,
+        after=after,
+        n=n,
+        df_used=df_used,
+        attenuation=attenuation(study, x, y),
+        basis=study.basis(study.sample),
+        is_ranked=True,
     )
+
+
+def _ranked_terms(study: Study, column: Column, rows: Mask) -> Matrix:
+    if column.has_numbers:
+        return _percentiles(study.numbers(column)[rows])[None]
+    return column_terms(study, column, study.sample).compress(rows, axis=1)
+
+
+def _hold_levels(study: Study, z: Column, rows: Mask, terms: Matrix) -> tuple[Matrix, int]:
+    """The terms less their means in each level of z, and the degrees of freedom used. Overwrites them."""
+    codes = study.sample.whole().codes(z)[rows].astype(np.int32, copy=False)[None]
+    effects = LevelEffects.fit(LevelSums.of(codes, (len(z.levels),), terms, np.ones(terms.shape[1])))
+    effects.subtract(codes, terms)
+    return terms, effects.df_used
+
+
+def _hold_spline(study: Study, z: Column, rows: Mask, terms: Matrix) -> tuple[Matrix, int]:
+    """The residuals of the terms on a linear spline in z's percentiles, and the degrees of freedom used."""
+    spline = np.maximum(_percentiles(study.numbers(z)[rows]) - np.append(0, _KNOTS)[:, None], 0)
+    spline -= spline.mean(axis=1, keepdims=True)
+    coefficients = fit_controls(spline @ spline.T, spline @ terms.T).coefficients()
+    df_used = min(len(spline), int(study.seen[z.name].distinct) - 1)
+    return terms - coefficients.T @ spline, df_used
 
 
 def _percentiles(values: Vector) -> Vector:
@@ -185,13 +183,18 @@ def _percentiles(values: Vector) -> Vector:
     return (ranked.mid_ranks() / len(values))[ranked.codes]
 
 
-def reach(study: Study, x: Column, y: Column) -> float:
-    """What is left of a weak correlation once its ends are cut into flags: 0.8 for each, and less if rare."""
-    left = 1.0
+def attenuation(study: Study, x: Column, y: Column) -> float:
+    """What is left of a weak correlation once its ends are cut into flags: 0.8 for each, and less if rare.
+
+    It is the ratio of the point-biserial correlation to the biserial.
+    """
+    factor = 1.0
     for column in (x, y):
-        seen = study.seen[column.name]
-        if column.kind == "binary" and 0 < (share := seen.counts[0] / seen.n) < 1:
-            left *= math.exp(-(float(normal_quantile(share)) ** 2) / 2) / math.sqrt(
-                math.tau * share * (1 - share)
-            )
-    return left
+        if column.kind != "binary":
+            continue
+        distribution = study.seen[column.name]
+        share = distribution.counts[0] / distribution.n
+        if 0 < share < 1:
+            threshold = float(normal_quantile(share))
+            factor *= math.exp(-(threshold**2) / 2) / math.sqrt(math.tau * share * (1 - share))
+    return factor

@@ -142,7 +142,7 @@ def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
 
 def _explained(sums: GroupSums) -> float:
     n, groups = sums.counts[:, 0].sum(), np.count_nonzero(sums.counts[:, 0])
-    spread = sums.squares - sums.sums.sum(axis=0) ** 2 / max(n, 1)
+    spread = sums.total_squares()
     if n <= groups or not spread.sum() > 0:
         return 0.0
     share = np.nansum(sums.eta() ** 2 * spread) / spread.sum()

@@ -29,7 +29,7 @@ class PairValues:
     values: Array
     n: Array
     notes: list[str] = field(default_factory=list)
-    spent: Any = 0
+    df_used: Any = 0
     """The degrees of freedom that `given` used: a number, or an array like `values`."""
     exactness: Exactness = EXACT
     working: Any = None

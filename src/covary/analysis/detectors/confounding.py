@@ -11,15 +11,16 @@ from covary._data.column import Column
 from covary._numeric.inference import normal_quantile
 from covary.analysis.adjustment import (
     CLEAR,
+    COST_PER_DF,
     LEAST_LINK,
-    MOST_LEVELS,
     AdjustedAssociation,
-    checked,
+    attenuation,
+    on_complete_rows,
     on_ranks,
-    reach,
     screen,
 )
 from covary.analysis.finding import Finding, joined, signed, value_bars
+from covary.analysis.link_terms import MOST_LEVELS
 from covary.analysis.study import ALPHA, Study
 
 _NEAR_COPY = 0.93
@@ -56,7 +57,9 @@ def confounding_findings(
         allowed = list(filter(is_told, changes))
         # A change that only vanishes is best explained by the column that leaves least of it.
         allowed.sort(
-            key=lambda c: c.remainder if c.kind(critical) == "reversal" else abs(c.after) + 0.002 * c.spent
+            key=lambda c: (
+                c.remainder if c.kind(critical) == "reversal" else abs(c.after) + COST_PER_DF * c.df_used
+            )
         )
         yield from (_confirmed(study, change, critical) for change in allowed[:2])
         if place < _MOST_RANKED_LINKS:
@@ -85,7 +88,7 @@ def _merged(study: Study, changes: list[AdjustedAssociation], critical: float) -
 
 def _confirmed(study: Study, rough: AdjustedAssociation, critical: float) -> AdjustedAssociation:
     """A straight line through a curve, or through a few wild rows, can turn a sign that the ranks keep."""
-    change = checked(study, rough)
+    change = on_complete_rows(study, rough)
     if change.kind(critical) != "reversal":
         return change
     ranked = on_ranks(study, change.x, change.y, change.z)
@@ -121,7 +124,7 @@ def _links(study: Study, leaks: Collection[str]) -> list[tuple[Column, Column]]:
     def is_steady(x: Column, y: Column) -> bool:
         """Pearson's r is not the work of a few outliers."""
         r, rho = study.pair("pearson", x, y), study.pair("spearman", x, y)
-        return abs(r) >= LEAST_LINK * reach(study, x, y) and rho * math.copysign(1, r) >= abs(r) / 3
+        return abs(r) >= LEAST_LINK * attenuation(study, x, y) and rho * math.copysign(1, r) >= abs(r) / 3
 
     lines = [(x, y) for x, y in pairs if is_steady(x, y)]
     categories = [

@@ -143,7 +143,7 @@ def correlation_values(
     given: Columns = (),
 ) -> PairValues:
     if given:
-        from covary.association.correlation.partial import partial_correlation
+        from covary.association.correlation.partial.pairs import partial_correlation
 
         return partial_correlation(
             source, columns, list(given), against=against, method=method, missing=missing, weights=weights

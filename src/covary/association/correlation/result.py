@@ -41,7 +41,7 @@ class Correlations(PairResult):
     @cached_property
     def _free_rows(self) -> Array:
         """The rows behind each test. Probabilities give none."""
-        return self.n - self._evidence.found.spent if self._evidence.weights.are_counts else np.zeros(1)
+        return self.n - self._evidence.found.df_used if self._evidence.weights.are_counts else np.zeros(1)
 
     @cached_property
     def p(self) -> Array:

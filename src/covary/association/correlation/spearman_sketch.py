@@ -1,106 +1,122 @@
-"""Spearman's correlation on a stream: values are ranked by narrow bins of each column's sketch."""
+"""Spearman's correlation on a stream, from binned ranks. Each pair is ranked on the rows that it shares."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from covary._data.column import Column, Columns
+from covary._data.column import MISSING, Column, Columns
 from covary._data.table import Batch
 from covary._display.result import EXACT, Exactness
-from covary._encode.bins import bin_codes
 from covary._engine.source import Source
 from covary._engine.weights import Weights
-from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Mask, Matrix
 from covary._numeric.memory import check_fits
 from covary._summaries.summary import Total
-from covary.association.correlation.rank_bins import RankBins
+from covary.association.correlation.rank_bins import RankBins, look_up_ranks
 from covary.association.correlation.spearman import rank_products
 from covary.association.pairwise import PairValues, laid_out, missing_notes, pair_indices, with_against
+from covary.messages import Message, Option
 
 _BINS = 1023
+_BYTES_PER_BIN = 64
+_ALL_ROWS = -1
+"""Row sets are numbered: the rows that each incomplete column has, and last of all, every row."""
+_SMALLER_JOB = Message(
+    "Use {remedy}, or fewer columns.", code="too_many_columns", remedy=Option("missing", "complete")
+)
 
 
 @dataclass(frozen=True)
-class _Binned:
-    """Reads a batch as bin codes. Under missing="complete", a row with any gap is all gaps."""
+class _BinnedColumns:
+    """The two passes, which read each batch as bin codes."""
 
     columns: Columns
-    cuts: Sequence[Vector]
-    complete: bool
+    bins: RankBins
+    complete_only: bool
     weights: Weights
 
     def codes(self, batch: Batch) -> Integers:
-        numbers = zip(self.columns, self.cuts, strict=True)
-        codes = np.array([bin_codes(batch.numbers(c), cuts) for c, cuts in numbers])
-        if self.complete:
-            codes[:, (codes < 0).any(axis=0)] = -1
+        codes = self.bins.codes(map(batch.numbers, self.columns))
+        if self.complete_only:
+            codes[:, (codes < 0).any(axis=0)] = MISSING
         return codes
 
-    def tally(self, gappy: Integers, batch: Batch) -> Total:
-        """Each column's rows by bin: among the rows that each gappy column has, and then among all."""
-        codes, weights = self.codes(batch), self.weights.of(batch)
-        slots = codes + 1 + (_BINS + 1) * np.arange(len(codes))[:, None]
+    def tally(self, incomplete: Integers, batch: Batch) -> Total:
+        """Row sets × columns × bins."""
+        codes = self.codes(batch)
+        weights = self.weights.of(batch)
+        slots = self.bins.slots(codes)
+        everywhere = self.bins.tally(slots, weights)
 
-        def count(rows: Array | slice) -> Vector:
-            repeated = None if weights is None else np.tile(weights[rows], len(codes))
-            return np.bincount(slots[:, rows].ravel(), repeated, len(codes) * (_BINS + 1)).astype(np.float64)
+        def tally_without(is_missing: Mask) -> Matrix:
+            if weights is None:
+                # Counts subtract exactly, and the missing rows are usually the fewer.
+                return everywhere - self.bins.tally(slots[:, is_missing], None)
+            return self.bins.tally(slots[:, ~is_missing], weights[~is_missing])
 
-        everywhere = count(slice(None))
-        shared = [
-            everywhere - count(codes[c] < 0) if weights is None else count(codes[c] >= 0) for c in gappy
-        ]
-        return Total(np.array([*shared, everywhere]).reshape(-1, len(codes), _BINS + 1))
+        return Total(np.array([*(tally_without(codes[column] < 0) for column in incomplete), everywhere]))
 
     def products(
-        self, ranks: Array, among: Integers, first: Integers, second: Integers, batch: Batch
+        self, ranks: Array, row_set: Integers, first: Integers, second: Integers, batch: Batch
     ) -> Total:
-        """`ranks[among[j], i]` ranks column i on the rows that column j has."""
-        codes, weights = self.codes(batch), self.weights.of(batch)
-        plain = np.array([table.take(own + 1) for table, own in zip(ranks[-1], codes, strict=True)])
-        sums = (plain @ (plain if weights is None else plain * weights).T)[first, second]
-        for pair in np.flatnonzero((among[first] >= 0) | (among[second] >= 0)):
-            a, b = first[pair], second[pair]
-            sums[pair] = rank_products(codes[a], ranks[among[b], a], codes[b], ranks[among[a], b], weights)
+        """Each pair's sum of products. `ranks[row_set[j], i]` ranks column i on the rows that j has."""
+        codes = self.codes(batch)
+        weights = self.weights.of(batch)
+        ranked = look_up_ranks(ranks[_ALL_ROWS], codes)
+        weighted = ranked if weights is None else ranked * weights
+        sums = (ranked @ weighted.T)[first, second]
+
+        is_incomplete = row_set != _ALL_ROWS
+        for pair in np.flatnonzero(is_incomplete[first] | is_incomplete[second]):
+            a = first[pair]
+            b = second[pair]
+            a_ranks = ranks[row_set[b], a]
+            b_ranks = ranks[row_set[a], b]
+            sums[pair] = rank_products(codes[a], a_ranks, codes[b], b_ranks, weights)
         return Total(sums)
 
 
 def sketched_spearman(
     source: Source, columns: Columns, against: Column | None, missing: str, weights: Weights
 ) -> PairValues:
-    used, one_against = with_against(columns, against), against is not None
+    """Of all pairs, or of each column with `against`. `exactness` bounds the error."""
+    used = with_against(columns, against)
+    one_against = against is not None
     bins = RankBins.of(source, used, _BINS)
-    gaps = source.each_distribution(used, lambda _, seen: seen.missing)
-    notes = missing_notes(used, gaps, missing)
-    binned, read = _Binned(used, bins.cuts, missing == "complete", weights), (*used, *weights.columns)
-    gappy = np.flatnonzero(np.array(gaps) * (missing != "complete"))
-    check_fits(
-        64 * _BINS * len(used) * len(gappy), "Ranking each pair", "Use missing='complete', or fewer columns."
-    )
-    among = np.full(len(used), -1)
-    among[gappy] = np.arange(len(gappy))
+    n_missing = source.each_distribution(used, lambda _, distribution: distribution.missing)
+    notes = missing_notes(used, n_missing, missing)
 
-    tally = source.fold(partial(binned.tally, gappy), read, label="Ranking columns").value[..., 1:]
-    ranked = bins.ranks(slice(None), tally)
-    n, squares = tally.sum(axis=2), (tally * ranked.table**2).sum(axis=2)
-    ranks = np.pad(ranked.table, [(0, 0), (0, 0), (1, 0)])  # A gap has rank 0, so it adds nothing.
+    complete_only = missing == "complete"
+    incomplete = np.flatnonzero([] if complete_only else n_missing)
+    check_fits(_BYTES_PER_BIN * _BINS * len(used) * len(incomplete), "Ranking each pair", _SMALLER_JOB)
+    row_set = np.full(len(used), _ALL_ROWS)
+    row_set[incomplete] = np.arange(len(incomplete))
+
+    binned = _BinnedColumns(used, bins, complete_only, weights)
+    read = (*used, *weights.columns)
+    tally = source.fold(partial(binned.tally, incomplete), read, label="Ranking columns").value
+    ranks = bins.ranks(tally)
     first, second = pair_indices(len(columns), one_against)
-    summarise = partial(binned.products, ranks, among, first, second)
+    summarise = partial(binned.products, ranks.table, row_set, first, second)
     products = source.fold(summarise, read, label="Multiplying ranks").value
-    spread: Matrix = np.sqrt(np.where(squares > 0, squares, np.nan))
-    r = np.clip(products / (spread[among[second], first] * spread[among[first], second]), -1, 1)
+
+    n = tally.sum(axis=2)
+    squares = (tally * ranks.table[..., 1:] ** 2).sum(axis=2)
+    lengths = np.sqrt(np.where(squares > 0, squares, np.nan))
+    r = np.clip(products / (lengths[row_set[second], first] * lengths[row_set[first], second]), -1, 1)
     return PairValues(
-        laid_out(r, np.where(squares[-1] > 0, 1.0, np.nan), len(columns), one_against),
-        laid_out(n[among[second], first], n[-1], len(columns), one_against),
-        notes,
-        exactness=_exactness(np.arctan(np.nan_to_num(ranked.errors / spread))),
+        values=laid_out(r, np.where(squares[_ALL_ROWS] > 0, 1.0, np.nan), len(columns), one_against),
+        n=laid_out(n[row_set[second], first], n[_ALL_ROWS], len(columns), one_against),
+        notes=notes,
+        exactness=_exactness(np.arctan(np.nan_to_num(ranks.errors / lengths))),
     )
 
 
 def _exactness(angles: Matrix) -> Exactness:
     """Binned ranks are a projection of the true ones, so a correlation moves by at most two such angles."""
-    if not (bound := 2 * float(angles.max())):
+    bound = 2 * float(angles.max())
+    if not bound:
         return EXACT
     detail = (
         f"Values were ranked in {_BINS:,} bins, so each Spearman correlation is within {bound:.2g} of exact."
