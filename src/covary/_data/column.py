@@ -17,6 +17,9 @@ Kind: TypeAlias = Literal[
 Storage: TypeAlias = Literal["float", "integer", "boolean", "text", "datetime", "unsupported"]
 Level: TypeAlias = Hashable
 
+EXACT_INTEGERS = 2**53
+"""A float holds every whole number up to this."""
+
 MISSING = -1
 """The code of a missing value."""
 UNSEEN = -2

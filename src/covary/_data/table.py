@@ -28,11 +28,16 @@ class Table:
         self.rows = rows
         self.library = library
         """pandas, polars, pyarrow, numpy or dict."""
-        self.native = native
-        """The caller's own object; None for a subset of its rows."""
+        self.is_subset = native is None
+        self._native = native
         self._makers = makers
         self._stores: dict[str, Store] = {}
         self._recodings: dict[Column, Integers] = {}
+
+    @property
+    def native(self) -> Any:
+        """The caller's own object; None for a subset of its rows."""
+        return self._native
 
     def storage(self, name: str) -> Storage:
         return self.store(name).storage
@@ -61,7 +66,7 @@ class Table:
     def batch(self, start: int = 0, stop: int | None = None) -> Batch:
         """Some rows, or all. Errors count rows from this table's first, unless it is itself a subset."""
         stop = self.rows if stop is None else min(stop, self.rows)
-        return Batch(self, start, stop, None if self.native is None else start)
+        return Batch(self, start, stop, None if self.is_subset else start)
 
     def recoding(self, column: Column) -> Integers:
         """For each of the store's own labels, its place among the column's levels; GAP comes last."""

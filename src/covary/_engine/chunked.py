@@ -15,10 +15,12 @@ from covary._data.kinds import identifiers
 from covary._data.kinds.head import first_labels
 from covary._data.kinds.rules import Declared, Kinds, LabelFacts, NumberFacts, goes_by_label
 from covary._data.table import Batch
+from covary._data.transformation import Transformation
 from covary._engine.column_summaries import ColumnSummaries, look_at, sketches_of
+from covary._engine.deriving import composed
+from covary._engine.filling import transform_table
 from covary._engine.memory import MemorySource, batch_rows
 from covary._engine.source import NO_ROWS, S, Source, T
-from covary._engine.transforming import Transformation, transform_table
 from covary._numeric import threads
 from covary._summaries.distinct import DISTINCT_ERROR
 from covary._summaries.distribution import Distribution
@@ -137,6 +139,9 @@ class ChunkedSource(Source):
 
         return in_step(groups_of(self, by), work)
 
+    def _derive(self, transformation: Transformation) -> Source:
+        return _Derived(self, transformation)
+
     def _survey(self, numbers: Sequence[str], labels: Sequence[str]) -> None:
         wanted = self._unseen(numbers, labels)
         if wanted:
@@ -201,6 +206,41 @@ class ChunkedSource(Source):
                 "read more than once, so write it to a file that nothing else changes, and use that."
             )
         self.survey.rows = rows
+
+
+class _Derived(ChunkedSource):
+    """A source whose chunks are another's, transformed as they are read."""
+
+    def __init__(self, parent: ChunkedSource, transformation: Transformation) -> None:
+        self._parent = parent
+        self._transformation = transformation
+        self._new = {output.name: output.storage for output in transformation.outputs}
+        storages = {name: self._new.get(name) or parent.storage(name) for name in transformation.names}
+        super().__init__(storages, parent.library)
+
+    def transform(self, transformation: Transformation) -> Any:
+        return self._parent.transform(composed(self._transformation, transformation))
+
+    def _read_head(self) -> pl.DataFrame:
+        return transform_chunk(self._transformation, self._parent.head().table.native)
+
+    def _count_rows(self) -> int:
+        return self._parent.rows
+
+    def _count_distinct(self, name: str) -> float:
+        return self.survey.numbers[name].distinct
+
+    def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
+        if self._new.keys().isdisjoint(names):
+            return self._parent._reduce(summarise, names, label)
+
+        transformation = replace(self._transformation, names=names)
+        read = [*names_of(transformation.columns), *transformation.passed_through]
+
+        def transformed(chunk: pl.DataFrame, first_row: int | None) -> S:
+            return summarise(transform_chunk(transformation, chunk), first_row)
+
+        return self._parent._reduce(transformed, list(dict.fromkeys(read)) or self._parent.names[:1], label)
 
 
 def fold_chunk(summarise: Callable[[Batch], S], size: int, chunk: pl.DataFrame, first_row: int | None) -> S:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -13,22 +14,18 @@ from covary._data.kinds.head import first_labels
 from covary._data.kinds.identifiers import UNIQUE_SHARE
 from covary._data.kinds.rules import Kinds, LabelFacts
 from covary._data.table import Batch, Table
+from covary._data.transformation import Transformation
+from covary._engine.batching import BATCH_CELLS, batch_rows
+from covary._engine.filling import derive_table, transform_table
 from covary._engine.source import HEAD_ROWS, S, Source, T
 from covary._engine.subsets import group_rows, sampled_rows
 from covary._numeric import progress, threads
 from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 
-_BATCH_CELLS = 1 << 18
 _SORT_STEPS = 8
 _WORTH_THREADS = 1 << 13
 _SMALL_DISTRIBUTION = 1 << 12
-
-
-def batch_rows(width: int) -> int:
-    """Enough rows to fill a core's cache, and to outweigh merging a width × width summary."""
-    rows = min(max(_BATCH_CELLS // max(width, 1), 2048), 1 << 16)
-    return rows // 16 * 16 + 8  # Columns a power of two apart would evict each other from the cache.
 
 
 class MemorySource(Source):
@@ -74,7 +71,7 @@ class MemorySource(Source):
         # Neighbours in a row-major array share cache lines, so a few are copied out together.
         is_strided = self.table.is_strided(columns)
         few = min(len(columns) // (2 * threads.thread_count()), 8)
-        together = max(few, _BATCH_CELLS // 4 // max(self.rows, 1), 1) if is_strided else 1
+        together = max(few, BATCH_CELLS // 4 // max(self.rows, 1), 1) if is_strided else 1
 
         def used(span: tuple[int, int]) -> list[T]:
             start, stop = span
@@ -157,6 +154,12 @@ class MemorySource(Source):
             level: ordered.take(slice(end - len(rows), end))
             for (level, rows), end in zip(groups.items(), ends, strict=True)
         }
+
+    def transform(self, transformation: Transformation) -> Any:
+        return transform_table(self.table, transformation)
+
+    def _derive(self, transformation: Transformation) -> MemorySource:
+        return MemorySource(derive_table(self.table, transformation))
 
     def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         def facts(name: str) -> LabelFacts:

@@ -11,13 +11,14 @@ from covary._data.kinds import rules
 from covary._data.kinds.head import MAY_BE_DISCRETE, SETTLED, read_head
 from covary._data.kinds.rules import Declared, Kinds, LabelFacts, NumberFacts
 from covary._data.table import Batch
+from covary._data.transformation import Transformation
+from covary._engine.deriving import with_levels_checked
 from covary._summaries.distribution import Distribution
 from covary._summaries.summary import Summary
 from covary.errors import CovaryError, unknown_column
 
 if TYPE_CHECKING:
     from covary._engine.memory import MemorySource
-    from covary._engine.transforming import Transformation
     from covary._io.options import ReadOptions
 
 S = TypeVar("S", bound=Summary)
@@ -84,7 +85,10 @@ class Source:
         raise NotImplementedError
 
     def transform(self, transformation: Transformation) -> Any:
-        """The lazy table that a transformation makes, for a source that is not in memory."""
+        """The transformed table in the caller's library. It is lazy unless the source is in memory."""
+        raise NotImplementedError
+
+    def _derive(self, transformation: Transformation) -> Source:
         raise NotImplementedError
 
     def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
@@ -159,6 +163,21 @@ class Source:
         for name, level in positive.items():
             changed._described[self.name(name)] = rules.with_positive(self.named(name), level)
         return changed
+
+    def with_columns(self, transformation: Transformation, *, keep_kinds: Columns = ()) -> Source:
+        """The same rows with the transformation's columns, computed when they are read unless in memory.
+
+        A column that passes through keeps its kind and levels. An output's are inferred, unless a column
+        of its name is in `keep_kinds`: that one then describes it, even if it is now constant, and a value
+        outside its levels is refused.
+        """
+        untouched = {self.name(name) for name in transformation.passed_through}
+        kept = {column.name: column for column in keep_kinds}
+        derived = self._derive(with_levels_checked(transformation, keep_kinds))
+        derived.declared = {n: kind for n, kind in self.declared.items() if n in untouched or n in kept}
+        derived._described = {n: known for n, known in self._described.items() if n in untouched} | kept
+        derived._rough = self._rough & untouched
+        return derived
 
     def adopt_kinds(self, parent: Source) -> None:
         """Make a subset of rows keep the kinds and levels that are known for the whole table."""

@@ -1,0 +1,24 @@
+"""How a table in memory is cut into batches for threads."""
+
+from covary._data.column import Columns
+from covary._data.table import Batch, Table
+from covary._numeric import threads
+
+BATCH_CELLS = 1 << 18
+_FEWEST_ROWS = 2048
+_MOST_ROWS = 1 << 16
+
+
+def batch_rows(width: int) -> int:
+    """Enough rows to fill a core's cache, and to outweigh merging a width × width summary."""
+    rows = min(max(BATCH_CELLS // max(width, 1), _FEWEST_ROWS), _MOST_ROWS)
+    return rows // 16 * 16 + 8  # Columns a power of two apart would evict each other from the cache.
+
+
+def batches_of(table: Table, size: int) -> list[Batch]:
+    return [table.batch(start, stop) for start, stop in threads.spans(max(table.rows, 1), size)]
+
+
+def encode_labels(table: Table, columns: Columns) -> None:
+    """Labels are encoded for a whole column, so do it before two batches can both start on it."""
+    threads.in_threads(table.recoding, [column for column in columns if column.labelled])
