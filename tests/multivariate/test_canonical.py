@@ -19,7 +19,7 @@ def linked(rows, width, seed=0):
 
 
 def split(values, cut, data=None):
-    names = [f"x{place}" for place in range(values.shape[1])]
+    names = [f"x{index}" for index in range(values.shape[1])]
     return cv.canonical(values if data is None else data, names[:cut], names[cut:])
 
 
@@ -75,7 +75,7 @@ def test_dependent_and_constant_columns_get_no_weight(monkeypatch):
     monkeypatch.setattr("covary._engine.chunked.MOST_CHUNK_ROWS", 64)
     values = linked(300, 5)
     padded = np.column_stack([values[:, :2], values[:, :2].sum(axis=1), np.full(300, 0.1), values[:, 2:]])
-    for data in (padded, pl.DataFrame(padded, schema=[f"x{place}" for place in range(7)]).lazy()):
+    for data in (padded, pl.DataFrame(padded, schema=[f"x{index}" for index in range(7)]).lazy()):
         result = split(padded, 4, data)
         assert_allclose(result.p, split(values, 2).p)
         assert not result.left_weights[2:].any()

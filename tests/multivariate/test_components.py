@@ -73,12 +73,20 @@ def test_a_constant_has_no_part(scale):
 
 
 @pytest.mark.parametrize("rows", [5, 50])
-def test_a_column_of_mostly_gaps_costs_no_rows_unless_it_is_named(rows):
+def test_a_column_of_mostly_missing_values_costs_no_rows_unless_it_is_named(rows):
     values = mixed(rows, 8)
     values[2:, 0] = np.nan
     result = cv.pca(values)
     assert (result.n, result.skipped) == (rows, {"x0": "mostly missing values"})
     assert cv.pca(values, columns=["x0", "x1"]).n == 2
+
+
+def test_excluded_columns_take_no_part():
+    values = mixed(30, 4)
+    result = cv.pca(values, exclude="x1")
+    assert (result.columns, result.skipped) == (["x0", "x2", "x3"], {})
+    assert_allclose(result.loadings, cv.pca(values[:, [0, 2, 3]]).loadings)
+    assert cv.pca(values, columns=["x0", "x1", "x2"], exclude=["x0"]).columns == ["x1", "x2"]
 
 
 def test_scores_come_back_in_the_tables_own_library(make_frame):
@@ -93,7 +101,7 @@ def test_scores_come_back_in_the_tables_own_library(make_frame):
     assert "λ = 1.8, which is 90%" in str(result.explain())
 
 
-def test_new_rows_use_the_learnt_means_and_keep_their_index():
+def test_new_rows_use_the_fitted_means_and_keep_their_index():
     table = pd.DataFrame(mixed(30, 3), columns=list("abc"), index=range(100, 130))
     result = cv.pca(table)
     pd.testing.assert_frame_equal(result.transform(table.iloc[[7], ::-1]), result.transform(table).iloc[[7]])
@@ -112,9 +120,14 @@ def test_a_stream_gives_the_same_scores(monkeypatch):
     ("call", "message"),
     [
         (lambda: cv.pca({"x": [1], "y": [2]}), "at least 2 complete rows"),
-        (lambda: cv.pca({"x": [1, 2, None, None], "y": [None, None, 3, 4]}), "most gaps: 'x' and 'y'"),
+        (
+            lambda: cv.pca({"x": [1, 2, None, None], "y": [None, None, 3, 4]}),
+            "most missing values: 'x' and 'y'",
+        ),
         (lambda: cv.pca({"x": [1, 1], "y": [2, 2]}), "No column varies"),
         (lambda: cv.pca(mixed(9, 2), components=3), "more than the 2"),
+        (lambda: cv.pca(mixed(9, 2), exclude="x9"), "'x9' is not in"),
+        (lambda: cv.pca({"x": [1, 2, 4]}).transform({"x": [1], "PC1": [2]}, keep=True), "keep=False"),
         (lambda: cv.pca(mixed(9, 2), components=0), "components must be"),
         (lambda: cv.pca(mixed(9, 2)).transform({"x0": [1]}), "lacks 'x1'"),
         (lambda: cv.pca(mixed(9, 2)).transform(mixed(9, 3)), "has 3 columns, and this needs 2"),

@@ -128,13 +128,21 @@ def test_a_good_matrix_needs_no_ridge():
     assert cv.conditioning(np.eye(3)).ridge_for(10) == 0
 
 
-def test_a_stream_with_gaps_matches_its_complete_rows(monkeypatch):
+def test_a_stream_with_missing_values_matches_its_complete_rows(monkeypatch):
     monkeypatch.setattr("covary._engine.chunked.MOST_CHUNK_ROWS", 64)
     values = np.random.default_rng(3).normal(size=(500, 3)) + 1e5
     values[:70, 1] = np.nan
     result = cv.conditioning(pl.DataFrame(values).lazy(), gram=True)
     assert result.n == 430
     assert result.condition == pytest.approx(np.linalg.cond(values[70:]) ** 2, rel=1e-8)
+
+
+@pytest.mark.parametrize("gram", [False, True])
+def test_an_excluded_column_takes_its_dependency_with_it(gram):
+    matrix = np.array([[1, 2, 3], [4, 5, 9], [6, 7, 13]])
+    result = cv.conditioning(matrix, gram=gram, exclude="x1")
+    assert (result.columns, result.dependencies) == (["x0", "x2"], [])
+    assert result.condition == pytest.approx(cv.conditioning(matrix[:, [0, 2]], gram=gram).condition)
 
 
 def test_a_covariance_result_gives_its_names():
@@ -153,13 +161,16 @@ def test_the_chart_shows_condition_falling_as_distortion_rises():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: cv.conditioning([[1, None], [2, 3]]), "'x1' has a gap"),
+        (lambda: cv.conditioning([[1, None], [2, 3]]), "'x1' has a missing value"),
         (lambda: cv.conditioning(np.array([[1, np.inf], [2, 3]])), "infinity"),
         (lambda: cv.conditioning(RANK_ONE, ridge=-1), "ridge must be"),
         (lambda: cv.conditioning([[1, 2, 3]], ridge=1), "gram=True"),
         (lambda: cv.conditioning([[1, 2, 3]]).ridge_for(10), "gram=True"),
         (lambda: cv.conditioning(RANK_ONE).ridge_for(1), "above 1"),
         (lambda: cv.conditioning([[0, 0], [0, 0]]).ridge_for(10), "all zeros"),
+        (lambda: cv.conditioning(RANK_ONE, ridge=np.inf), r"ridge must be finite. Use \.ridge_for"),
+        (lambda: cv.conditioning(cv.covariance(np.eye(3)), exclude="x0"), "exclude= cannot cut"),
+        (lambda: cv.conditioning(cv.covariance(np.eye(3)), columns="x0"), "columns= cannot cut"),
         (lambda: cv.conditioning([]), "no rows"),
     ],
 )

@@ -7,9 +7,9 @@ from covary._numeric.linalg.cholesky import are_independent, pivoted_cholesky
 def test_names_each_dependent_column_whatever_the_units():
     a, b, c = np.random.default_rng(0).normal(size=(3, 50))
     columns = np.array([a, np.full(50, 3.0), 1e9 * b, 1 - a + 2 * b, c, -c])
-    found = pivoted_cholesky(np.cov(columns))
-    assert found.independent.tolist() == [True, False, True, False, True, False]
-    dependencies = found.dependencies()
+    factor = pivoted_cholesky(np.cov(columns))
+    assert factor.independent.tolist() == [True, False, True, False, True, False]
+    dependencies = factor.dependencies()
     assert [dependency.members for dependency in dependencies] == [[1], [0, 2, 3], [4, 5]]
     assert_allclose(np.concatenate([dependency.coefficients for dependency in dependencies]), [-1, 2e-9, -1])
     assert_allclose([dependency.constant(columns.mean(axis=1)) for dependency in dependencies], [3, 1, 0])
@@ -18,8 +18,8 @@ def test_names_each_dependent_column_whatever_the_units():
 def test_the_root_inverts_the_independent_columns():
     columns = np.random.default_rng(1).normal(size=(9, 40))
     for products in (np.cov(columns), np.cov(columns[[0, 1, 1, 2, 0, 3]])):
-        found = pivoted_cholesky(products)
-        root, kept = found.inverse_root(), found.independent
+        factor = pivoted_cholesky(products)
+        root, kept = factor.inverse_root(), factor.independent
         assert_allclose(root.T @ root, np.linalg.inv(products[kept][:, kept]), atol=1e-12)
 
 

@@ -1,4 +1,6 @@
-"""Which columns the earlier ones determine, and how, from their cross-products."""
+"""A rank-revealing Cholesky factorisation: which columns the earlier ones determine, and how."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +10,10 @@ from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 
 DEPENDENCE_TOLERANCE = 1e-10
 """A column is dependent when the earlier ones leave at most this share of its sum of squares."""
+_NEGLIGIBLE_TERM = 1e-7
+"""A term shorter than this share of the dependent column is only rounding."""
+_NEGLIGIBLE_CONSTANT = 1e-9
+"""A constant below this share of the terms' means is only their rounding."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +33,16 @@ class LinearDependency:
         return [*self.others.tolist(), self.dependent]
 
     def constant(self, means: Vector) -> float:
-        """What centring took away. It is 0 where it is only the rounding of the other parts."""
-        parts = np.append(-self.coefficients * means[self.others], means[self.dependent])
-        return float(parts.sum()) if abs(parts.sum()) > 1e-9 * np.abs(parts).sum() else 0.0
+        """The intercept that centring took away."""
+        terms = np.append(-self.coefficients * means[self.others], means[self.dependent])
+        constant = float(terms.sum())
+        return constant if abs(constant) > _NEGLIGIBLE_CONSTANT * np.abs(terms).sum() else 0.0
 
-    def in_units(self, unit: Vector) -> "LinearDependency":
-        """Of the columns themselves, where this holds for each divided by its unit."""
+    def in_units(self, unit: Vector) -> LinearDependency:
+        """The dependency among the columns themselves, where this one is among each divided by its unit."""
         return replace(self, coefficients=self.coefficients * (unit[self.dependent] / unit[self.others]))
 
-    def with_terms(self, kept: Mask) -> "LinearDependency":
+    def with_terms(self, kept: Mask) -> LinearDependency:
         """The same dependency with only some of `others`."""
         return replace(self, others=self.others[kept], coefficients=self.coefficients[kept])
 
@@ -50,36 +57,40 @@ class PivotedCholesky:
     unexplained: Vector
     """Each residual's sum of squares."""
     total: Vector
-    """Each column's own sum of squares."""
+    """Each column's sum of squares."""
 
     def dependencies(self) -> list[LinearDependency]:
-        """One for each dependent column, without the parts that are too small to be more than rounding."""
-        found, size = [], np.sqrt(self.total)
-        for place in np.flatnonzero(~self.independent).tolist():
-            coefficients = -self.residuals[place, :place]
-            others = np.flatnonzero(np.abs(coefficients) * size[:place] > 1e-7 * size[place])
-            found.append(LinearDependency(place, others, coefficients[others]))
-        return found
+        """One for each dependent column, without the terms that are only rounding."""
+        lengths = np.sqrt(self.total)
+        dependencies = []
+        for column in np.flatnonzero(~self.independent).tolist():
+            coefficients = -self.residuals[column, :column]
+            term_lengths = np.abs(coefficients) * lengths[:column]
+            others = np.flatnonzero(term_lengths > _NEGLIGIBLE_TERM * lengths[column])
+            dependencies.append(LinearDependency(column, others, coefficients[others]))
+        return dependencies
 
     def inverse_root(self) -> Matrix:
         """The lower triangle R for which RᵀR inverts the independent columns' cross-products."""
         kept = self.independent
-        rows = self.residuals if kept.all() else self.residuals[kept][:, kept]
-        return rows / np.sqrt(self.unexplained[kept])[:, None]
+        residuals = self.residuals if kept.all() else self.residuals[kept][:, kept]
+        return residuals / np.sqrt(self.unexplained[kept])[:, None]
 
-    def first(self, count: int) -> "PivotedCholesky":
+    def first(self, count: int) -> PivotedCholesky:
+        """The factorisation of the leading columns alone."""
         return PivotedCholesky(
-            self.independent[:count],
-            self.residuals[:count, :count],
-            self.unexplained[:count],
-            self.total[:count],
+            independent=self.independent[:count],
+            residuals=self.residuals[:count, :count],
+            unexplained=self.unexplained[:count],
+            total=self.total[:count],
         )
 
 
 def pivoted_cholesky(products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) -> PivotedCholesky:
-    """Work through a scatter, covariance or correlation matrix in order, so the later column gives way.
+    """Factor a scatter, covariance or correlation matrix, skipping each pivot that is too small.
 
-    A constant column, whose entries are 0 or NaN, is dependent.
+    The columns keep their order, so of a dependent set it is the last that gives way. A constant column,
+    whose entries are 0 or NaN, is dependent.
     """
     from scipy.linalg.lapack import dtrtri
 
@@ -87,33 +98,44 @@ def pivoted_cholesky(products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) 
     if not varies.all():
         products = np.where(varies[:, None] & varies, products, 0.0)
     total = products.diagonal()
-    size = np.sqrt(np.where(varies, total, 1.0))
-    scaled = products / size / size[:, None]
-    kept, factor = _factor(scaled, tolerance)
+    lengths = np.sqrt(np.where(varies, total, 1.0))
+    scaled = products / lengths / lengths[:, None]
+
+    independent, factor = _factor_independent(scaled, tolerance)
     inverse = dtrtri(factor, lower=1)[0] if len(factor) else factor
-    if kept.all():
-        residuals, left = factor.diagonal()[:, None] * inverse, factor.diagonal() ** 2
+    if independent.all():
+        residuals = factor.diagonal()[:, None] * inverse
+        unexplained_share = factor.diagonal() ** 2
     else:
-        earlier = np.flatnonzero(kept) < np.arange(len(kept))[:, None]
-        along = np.where(earlier, scaled[:, kept] @ inverse.T, 0.0)
+        is_earlier = np.flatnonzero(independent) < np.arange(len(independent))[:, None]
+        projections = np.where(is_earlier, scaled[:, independent] @ inverse.T, 0.0)
         residuals = np.zeros_like(scaled)
-        residuals[:, kept] = -along @ inverse
+        residuals[:, independent] = -projections @ inverse
         np.fill_diagonal(residuals, 1.0)
-        left = np.maximum(1 - (along**2).sum(axis=1), 0.0)
-        left[kept] = factor.diagonal() ** 2
-    return PivotedCholesky(kept, residuals * size[:, None] / size, left * total, total)
+        unexplained_share = np.maximum(1 - (projections**2).sum(axis=1), 0.0)
+        unexplained_share[independent] = factor.diagonal() ** 2
+
+    return PivotedCholesky(
+        independent=independent,
+        residuals=residuals * lengths[:, None] / lengths,
+        unexplained=unexplained_share * total,
+        total=total,
+    )
 
 
 def are_independent(products: Matrix) -> bool:
-    """Whether `eliminate` would find no identity, at a third of its cost."""
+    """Whether `pivoted_cholesky` would find no dependency, at a third of its cost."""
     from scipy.linalg.lapack import dpotrf
 
     factor, failed = dpotrf(products.T, lower=1, clean=0)
     return not failed and bool((factor.diagonal() ** 2 > DEPENDENCE_TOLERANCE * products.diagonal()).all())
 
 
-def _factor(matrix: Matrix, tolerance: float) -> tuple[Mask, Matrix]:
-    """The independent columns and their Cholesky factor. A matrix that has others is done by halves."""
+def _factor_independent(matrix: Matrix, tolerance: float) -> tuple[Mask, Matrix]:
+    """The independent columns and their Cholesky factor.
+
+    A singular matrix is split in two: its first half, and the Schur complement of that half.
+    """
     from scipy.linalg import lapack, solve_triangular
 
     factor, failed = lapack.dpotrf(matrix, lower=1)
@@ -121,12 +143,19 @@ def _factor(matrix: Matrix, tolerance: float) -> tuple[Mask, Matrix]:
         return np.ones(len(matrix), bool), factor
     if len(matrix) == 1:
         return np.zeros(1, bool), np.empty((0, 0))
+
     half = len(matrix) // 2
-    early, top = _factor(matrix[:half, :half], tolerance)
-    across = matrix[:half, half:][early]
-    if early.any():
-        across = solve_triangular(top, across, lower=True, check_finite=False)
-    late, bottom = _factor(matrix[half:, half:] - across.T @ across, tolerance)
-    factor, split = np.zeros((len(top) + len(bottom),) * 2), len(top)
-    factor[:split, :split], factor[split:, :split], factor[split:, split:] = top, across.T[late], bottom
-    return np.concatenate([early, late]), factor
+    top_independent, top = _factor_independent(matrix[:half, :half], tolerance)
+    coupling = matrix[:half, half:][top_independent]
+    if top_independent.any():
+        coupling = solve_triangular(top, coupling, lower=True, check_finite=False)
+    complement = matrix[half:, half:] - coupling.T @ coupling
+    bottom_independent, bottom = _factor_independent(complement, tolerance)
+
+    split = len(top)
+    rank = split + len(bottom)
+    factor = np.zeros((rank, rank))
+    factor[:split, :split] = top
+    factor[split:, :split] = coupling.T[bottom_independent]
+    factor[split:, split:] = bottom
+    return np.concatenate([top_independent, bottom_independent]), factor

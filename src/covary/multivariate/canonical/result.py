@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,38 @@ from covary._display.result import Result, Spec, Working
 from covary._numeric.arrays import Matrix, Vector
 from covary._numeric.inference import f_p
 from covary.messages import counted
-from covary.multivariate.components.result import signed_bars
+from covary.multivariate.charts import loading_bars
 
 _MOST_PAIRS = 4
 _MOST_COLUMNS = 40
 
 
+class _ColumnRow(NamedTuple):
+    name: str
+    side: str
+    weights: Vector
+    loadings: Vector
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Canonical(Result):
-    """Weights and loadings are columns × pairs. The centred columns times the weights have variance 1."""
+    """Pairs of canonical variates: the weighted sums of two sets of columns that correlate most.
+
+    Attributes:
+        left: the names of one set's columns.
+        right: those of the other set.
+        n: the complete rows.
+        correlations: each pair's correlation, largest first.
+        left_weights: columns × pairs. The centred columns times the weights have variance 1.
+        right_weights: the same for the right set.
+        left_loadings: columns × pairs. Each column's correlation with its own set's variates.
+        right_loadings: the same for the right set.
+        wilks: Wilks' lambda for each correlation together with all the later ones.
+        f: Rao's F for each lambda, which is exact where a set has one or two columns.
+        df1: its numerator's degrees of freedom.
+        df2: its denominator's degrees of freedom.
+        p: for each correlation, the p-value of the test that it and all the later ones are zero.
+    """
 
     left: list[str]
     right: list[str]
@@ -32,7 +55,6 @@ class Canonical(Result):
     left_weights: Matrix
     right_weights: Matrix
     left_loadings: Matrix
-    """Each column's correlation with its own set's mixes."""
     right_loadings: Matrix
     _ranks: tuple[int, int]
 
@@ -40,12 +62,11 @@ class Canonical(Result):
 
     @property
     def wilks(self) -> Vector:
-        """Wilks' lambda for each correlation together with all the later ones."""
         return np.exp(self._log_wilks)
 
     @property
     def df1(self) -> Vector:
-        return np.multiply(*self._remaining)
+        return np.multiply(*self._remaining_ranks)
 
     @property
     def df2(self) -> Vector:
@@ -53,22 +74,18 @@ class Canonical(Result):
 
     @property
     def f(self) -> Vector:
-        """Rao's approximation, which is exact where a set has one or two columns."""
         return np.expm1(-self._log_wilks / self._rao_power) * self.df2 / self.df1
 
     @cached_property
     def p(self) -> Vector:
-        """For each correlation, the test that it and all the later ones are zero."""
         return f_p(self.f, self.df1, self.df2)
 
     def explain(self) -> Working:
         """The working for the first pair, and how to read it."""
         terms = " × ".join(f"(1 − {r:.4f}²)" for r in self.correlations[:_MOST_PAIRS])
-        terms += " × …" * (len(self.correlations) > _MOST_PAIRS)
-        rows = [
-            [name, side, weights[0], loadings[0]]
-            for name, side, weights, loadings in zip(*self._by_column(), strict=True)
-        ]
+        if len(self.correlations) > _MOST_PAIRS:
+            terms += " × …"
+        rows = [[row.name, row.side, row.weights[0], row.loadings[0]] for row in self._column_rows()]
         return Working(
             [
                 Heading(f"The first canonical correlation, on {counted(self.n, 'row')}"),
@@ -90,36 +107,43 @@ class Canonical(Result):
             return np.log1p(-np.square(self.correlations))[::-1].cumsum()[::-1]
 
     @property
-    def _remaining(self) -> Matrix:
+    def _remaining_ranks(self) -> Matrix:
+        """Sets × pairs: the dimensions that each set has left once the earlier pairs are taken out."""
         return np.array(self._ranks, np.float64)[:, None] - np.arange(len(self.correlations))
 
     @property
     def _rao_power(self) -> Vector:
-        p, q = np.square(self._remaining)
-        return np.sqrt(np.divide(p * q - 4, p + q - 5, out=np.ones_like(p), where=p + q > 5))
+        """Rao's s = √((p²q² − 4) / (p² + q² − 5)), or 1 where that is not defined."""
+        p_squared, q_squared = np.square(self._remaining_ranks)
+        denominator = p_squared + q_squared - 5
+        ratio = np.ones_like(denominator)
+        np.divide(p_squared * q_squared - 4, denominator, out=ratio, where=denominator > 0)
+        return np.sqrt(ratio)
 
-    def _by_column(self) -> tuple[list[str], list[str], Matrix, Matrix]:
-        return (
-            [*self.left, *self.right],
-            ["left"] * len(self.left) + ["right"] * len(self.right),
-            np.vstack([self.left_weights, self.right_weights]),
-            np.vstack([self.left_loadings, self.right_loadings]),
-        )
+    def _column_rows(self) -> Iterator[_ColumnRow]:
+        for name, weights, loadings in zip(self.left, self.left_weights, self.left_loadings, strict=True):
+            yield _ColumnRow(name, "left", weights, loadings)
+        for name, weights, loadings in zip(self.right, self.right_weights, self.right_loadings, strict=True):
+            yield _ColumnRow(name, "right", weights, loadings)
 
     def _pair_names(self) -> list[str]:
-        return [f"pair {place}" for place in range(1, min(len(self.correlations), _MOST_PAIRS) + 1)]
+        shown = min(len(self.correlations), _MOST_PAIRS)
+        return [f"pair {index + 1}" for index in range(shown)]
 
     def _blocks(self) -> Sequence[Block]:
         tests = zip(self.correlations, self.wilks, self.f, self.df1, self.df2, self.p, strict=True)
-        rows = [[place, fixed(r, 3), *rest, p_value(p)] for place, (r, *rest, p) in enumerate(tests, 1)]
-        loadings = [
-            [name, side, *(fixed(value, 3, signed=True) for value in values[:_MOST_PAIRS])]
-            for name, side, _, values in zip(*self._by_column(), strict=True)
+        test_rows = [
+            [pair, fixed(r, 3), wilks, f, df1, df2, p_value(p)]
+            for pair, (r, wilks, f, df1, df2, p) in enumerate(tests, 1)
+        ]
+        loading_rows = [
+            [row.name, row.side, *(fixed(loading, 3, signed=True) for loading in row.loadings[:_MOST_PAIRS])]
+            for row in self._column_rows()
         ]
         return [
             Heading(f"Canonical correlations, on {counted(self.n, 'row')}"),
-            Grid(["pair", "r", "Wilks' Λ", "F", "df1", "df2", "p"], shortened(rows)),
-            Grid(["loading", "set", *self._pair_names()], shortened(loadings, _MOST_COLUMNS)),
+            Grid(["pair", "r", "Wilks' Λ", "F", "df1", "df2", "p"], shortened(test_rows)),
+            Grid(["loading", "set", *self._pair_names()], shortened(loading_rows, _MOST_COLUMNS)),
         ]
 
     def _tidy(self) -> Mapping[str, Any]:
@@ -127,12 +151,14 @@ class Canonical(Result):
         return {"pair": np.arange(1, len(self.correlations) + 1), "r": self.correlations, **tests}
 
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
-        panels = [
-            f"{name} (r = {r:.2f})" for name, r in zip(self._pair_names(), self.correlations, strict=False)
-        ]
-        sides = (self.left, self.left_loadings), (self.right, self.right_loadings)
+        return {"loadings": self._loadings_chart}
+
+    def _loadings_chart(self) -> Spec:
+        pairs = zip(self._pair_names(), self.correlations, strict=False)
+        panels = [f"{name} (r = {r:.2f})" for name, r in pairs]
         return {
-            "loadings": lambda: {
-                "vconcat": [signed_bars(names, panels, values, "loading") for names, values in sides]
-            }
+            "vconcat": [
+                loading_bars(self.left, panels, self.left_loadings),
+                loading_bars(self.right, panels, self.right_loadings),
+            ]
         }

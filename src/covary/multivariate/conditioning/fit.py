@@ -2,55 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any
-
 import numpy as np
 
-from covary._data.column import Columns, names_of
-from covary._data.table import Batch
-from covary._engine.choosing import Choice, Names, choose
-from covary._engine.complete_cases import without_mostly_missing
-from covary._engine.opening import need_memory, open_source
-from covary._engine.source import Source
+from covary._engine.choosing import Names
+from covary._engine.opening import Data
 from covary._numeric.arrays import Matrix
-from covary._numeric.memory import check_fits
-from covary._summaries.row_factor import RowFactor
-from covary.association.complete_products import check_complete_rows, complete_products
-from covary.association.pairwise import PairResult, missing_notes
+from covary._numeric.linalg.spectra import definiteness
 from covary.errors import CovaryError, check_between, check_choice, public
+from covary.messages import Call, Message, Option
+from covary.multivariate.conditioning.dependency import name_dependency
+from covary.multivariate.conditioning.inputs import NamedMatrix, read_matrix
 from covary.multivariate.conditioning.result import Conditioning
-from covary.multivariate.conditioning.spectrum import Spectrum, gram_spectrum, spectrum_of, tame_spectrum
+from covary.multivariate.conditioning.spectrum import (
+    Spectrum,
+    gram_spectrum,
+    is_square,
+    spectrum_if_well_conditioned,
+    spectrum_of,
+)
 
-_LARGEST = 1e304
-
-
-@dataclass(frozen=True, eq=False)
-class _Input:
-    """A matrix, or with gram=True its MᵀM and a way to get a root of that."""
-
-    names: list[str]
-    matrix: Matrix
-    rows: int
-    root: Callable[[], Matrix]
-    skipped: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    library: str = "polars"
+_LARGEST_ENTRY = 1e304
+"""Below this, thousands of entries can be added without overflow."""
 
 
 @public
 def conditioning(
-    matrix: Any, *, gram: bool = False, ridge: float = 0.0, columns: Names | None = None
+    matrix: Data,
+    *,
+    gram: bool = False,
+    ridge: float = 0.0,
+    columns: Names | None = None,
+    exclude: Names | None = None,
 ) -> Conditioning:
     """Say how near a matrix is to singular, which columns are the cause, and what ridge would mend it.
 
     Args:
         matrix: an array, a list of rows, a table, or the result of `covariance` or `correlate`.
-        gram: examine MᵀM in place of the matrix M. Rows with a gap are then left out.
+        gram: examine MᵀM in place of the matrix M. Rows with a missing value are then left out.
         ridge: add this much to the diagonal first.
         columns: the columns to use. By default, all that count as numbers.
+        exclude: columns to leave out.
+
+    Returns:
+        The rank, the condition numbers, the singular values and an equation for each dependent column.
 
     Example:
         >>> import covary as cv
@@ -59,99 +53,104 @@ def conditioning(
         (2, [x0 + x1 − x2 = 0])
     """
     check_choice("gram", gram, (False, True))
-    check_between("ridge", ridge, 0, np.inf)
-    if np.isinf(ridge):
-        raise CovaryError("ridge must be finite. Use .ridge_for(condition) to choose one.")
-    given, ridge = _read(matrix, columns, gram), float(ridge)
-    examined = given.matrix
-    if ridge:
-        if examined.shape[0] != examined.shape[1]:
-            raise CovaryError(
-                f"A ridge needs a square matrix, and this has {len(examined):,} rows and "
-                f"{examined.shape[1]:,} columns. Use gram=True to add it to MᵀM."
-            )
-        examined = examined + ridge * np.eye(len(examined))
-    spectrum = _gram_spectrum(examined, given, ridge) if gram else spectrum_of(_in_range(examined))
-    about = {"n": given.rows, "skipped": given.skipped, "_library": given.library}
-    return Conditioning.of(given.names, examined, spectrum, given.notes, gram=gram, ridge=ridge, **about)
+    _check_ridge(ridge)
+    ridge = float(ridge)
+    named = read_matrix(matrix, columns=columns, exclude=exclude, gram=gram)
 
-
-def _gram_spectrum(products: Matrix, given: _Input, ridge: float) -> Spectrum:
-    tame = tame_spectrum(products, True) if np.isfinite(products).all() else None
-    return tame or gram_spectrum(_in_range(given.root()), ridge, given.rows)
-
-
-def _in_range(matrix: Matrix) -> Matrix:
-    if not np.abs(matrix).max() < _LARGEST:
-        raise CovaryError(
-            f"The matrix has entries too large to add up, near {_LARGEST:g} or more. Rescale it."
-        )
-    return matrix
-
-
-def _read(data: Any, columns: Names | None, gram: bool) -> _Input:
-    if isinstance(data, PairResult):
-        return _of_result(data, columns, gram)
-    is_plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub" and data.size
-    if is_plain and columns is None:
-        # A matrix needs no kinds. Only gaps and infinities send it on, to be treated as a table.
-        given = _of_array([f"x{place}" for place in range(data.shape[1])], np.asarray(data, np.float64), gram)
-        if np.isfinite(given.matrix).all():
-            return given
-    source = open_source(data)
-    choice = choose(source, columns, numeric=True)
+    examined = _with_ridge(named.matrix, ridge)
     if gram:
-        return _gram_of(source, choice, columns is None)
-    rows = need_memory(source, "The conditioning of the table itself", "Use gram=True.").whole()
-    given = _of_filled(names_of(choice.columns), rows.block(choice.columns).T, gram)
-    return replace(given, skipped=choice.skipped, library=source.library)
+        spectrum = _spectrum_of_gram(examined, named, ridge)
+    else:
+        _check_range(examined)
+        spectrum = spectrum_of(examined)
 
-
-def _of_result(result: PairResult, columns: Names | None, gram: bool) -> _Input:
-    if result.against is not None:
-        raise CovaryError("This result holds one column's pairs, not a matrix. Leave out against=.")
-    if columns is not None:
-        raise CovaryError("columns= cannot cut a finished result. Choose the columns when you compute it.")
-    return _of_filled(result.columns, result.matrix, gram)
-
-
-def _of_filled(names: list[str], values: Matrix, gram: bool) -> _Input:
-    if np.isnan(values.min()):
-        raise CovaryError(
-            f"Column {names[np.isnan(values).sum(axis=0).argmax()]!r} has a gap, and a matrix needs every "
-            "entry. Fill it or leave the column out. For a table of rows, gram=True uses the complete ones."
-        )
-    return _of_array(names, values, gram)
-
-
-def _of_array(names: list[str], values: Matrix, gram: bool) -> _Input:
-    width = values.shape[1]
-    size = 64 * width * (width if gram else min(values.shape))
-    check_fits(size, f"A matrix of {width:,} columns", "Use fewer columns.")
-    with np.errstate(over="ignore", invalid="ignore"):
-        matrix = values.T @ values if gram else values.copy()
-    return _Input(names, matrix, len(values), lambda: RowFactor.of(values.T).root)
-
-
-def _gram_of(source: Source, choice: Choice, may_skip: bool) -> _Input:
-    columns = choice.columns
-    products = complete_products(source, columns, least=0)
-    if may_skip and (fuller := without_mostly_missing(choice, products.n_missing, source.rows)) is not choice:
-        return _gram_of(source, fuller, False)
-    check_complete_rows(products.rows, 1, columns, products.n_missing)
-    mean = products.mean
-    with np.errstate(over="ignore", invalid="ignore"):
-        matrix = products.scatter * products.unit * products.unit[:, None] + products.n * mean * mean[:, None]
-    return _Input(
-        names_of(columns),
-        matrix,
-        products.rows,
-        lambda: source.fold(partial(_factor_of, columns), columns, label="Factoring columns").root,
-        choice.skipped,
-        missing_notes(columns, products.n_missing, "complete"),
-        source.library,
+    return Conditioning(
+        columns=named.names,
+        gram=gram,
+        ridge=ridge,
+        n=named.rows,
+        rank=len(named.names) - len(spectrum.dependencies),
+        condition=spectrum.condition,
+        condition_frobenius=spectrum.condition_frobenius,
+        definiteness=_definiteness_of(examined, spectrum, gram),
+        dependencies=[name_dependency(dependency, named.names) for dependency in spectrum.dependencies],
+        singular_values=spectrum.singular_values,
+        skipped=named.skipped,
+        notes=[*named.notes, *_undefined_notes(examined, spectrum)],
+        _matrix=examined,
+        _spectrum=spectrum,
+        _library=named.library,
     )
 
 
-def _factor_of(columns: Columns, batch: Batch) -> RowFactor:
-    return RowFactor.of(batch.block(columns))
+def _check_ridge(ridge: float) -> None:
+    check_between("ridge", ridge, 0, np.inf)
+    if np.isinf(ridge):
+        raise CovaryError(
+            "{option} must be finite. Use {remedy} to choose one.",
+            code="out_of_range",
+            option=Option("ridge", bare=True),
+            remedy=Call(".ridge_for(condition)", "--ridge-for"),
+        )
+
+
+def _with_ridge(matrix: Matrix, ridge: float) -> Matrix:
+    if not ridge:
+        return matrix
+    if not is_square(matrix):
+        raise CovaryError(
+            "A ridge needs a square matrix, and this has {rows:,} rows and {width:,} columns. "
+            "Use {remedy} to add it to MᵀM.",
+            code="not_square",
+            rows=matrix.shape[0],
+            width=matrix.shape[1],
+            remedy=Option("gram", True),
+        )
+    return matrix + ridge * np.eye(len(matrix))
+
+
+def _spectrum_of_gram(gram: Matrix, named: NamedMatrix, ridge: float) -> Spectrum:
+    """From MᵀM itself if that has kept its digits, and otherwise from a root of it."""
+    if np.isfinite(gram).all():
+        spectrum = spectrum_if_well_conditioned(gram, symmetric=True)
+        if spectrum is not None:
+            return spectrum
+    root = named.root()
+    _check_range(root)
+    return gram_spectrum(root, ridge, named.rows)
+
+
+def _check_range(matrix: Matrix) -> None:
+    if not np.abs(matrix).max() < _LARGEST_ENTRY:
+        raise CovaryError(
+            "The matrix has entries too large to add up, near {limit:g} or more. Rescale it.",
+            code="overflow",
+            limit=_LARGEST_ENTRY,
+        )
+
+
+def _definiteness_of(matrix: Matrix, spectrum: Spectrum, gram: bool) -> str:
+    if spectrum.eigenvalues is None:
+        return "not symmetric" if is_square(matrix) else "not square"
+    if gram:
+        # Its eigenvalues are squares, which may underflow to 0, so the rank decides.
+        return "positive semi-definite" if spectrum.dependencies else "positive definite"
+    return definiteness(spectrum.eigenvalues)
+
+
+def _undefined_notes(matrix: Matrix, spectrum: Spectrum) -> list[Message]:
+    if not is_square(matrix):
+        return [
+            Message(
+                "A matrix that is not square has no determinant, inverse or eigenvalues: see {remedy}.",
+                code="not_square",
+                remedy=Option("gram", True),
+            )
+        ]
+    if spectrum.dependencies:
+        return [
+            Message(
+                "The matrix is singular: its inverse is NaN, and its condition is infinite.", code="singular"
+            )
+        ]
+    return []
