@@ -48,7 +48,7 @@ def test_each_rule_drops_with_its_reason(make_frame):
     assert selection.plot().to_dict()["data"]
 
 
-def test_an_identity_is_named_even_with_gaps():
+def test_an_identity_is_named_even_with_missing_values():
     data = table()
     data["b"][:30] = data["noise"][100:160] = np.nan
     reason = cv.select(data, exclude="y").dropped
@@ -59,11 +59,23 @@ def test_an_identity_is_named_even_with_gaps():
 
 def test_an_identity_on_some_rows_only_is_none():
     rng = np.random.default_rng(1)
-    a, b, gappy = rng.normal(size=(3, 200))
-    gappy[100:] = np.nan
+    a, b, sparse = rng.normal(size=(3, 200))
+    sparse[100:] = np.nan
     assert not cv.select(
-        {"a": a, "b": b, "sum": np.where(np.isnan(gappy), a - b, a + b), "gappy": gappy}
+        {"a": a, "b": b, "sum": np.where(np.isnan(sparse), a - b, a + b), "sparse": sparse}
     ).dropped
+
+
+def test_sparse_columns_leave_the_search_for_identities_with_a_note():
+    data = table()
+    data["a"][300:] = data["near_a"][:300] = np.nan
+    selection = cv.select(data, exclude="y")
+    assert selection.notes == [
+        "Identities were not sought among 'a' and 'near_a': too few rows are complete."
+    ]
+    assert len(selection.dropped.keys() & {"b", "c", "d", "total"}) == 1
+    with pytest.raises(cv.CovaryError, match="max_vif needs more complete rows than columns, and has 0 rows"):
+        cv.select(data, exclude="y", max_vif=5)
 
 
 @given(
@@ -79,10 +91,10 @@ def test_order_names_and_units_never_change_the_choice(order, names, power, targ
     options = {"target": target, "exclude": None if target else "y"}
     options |= {"max_vif": 2, "k": target and 3, "min_variance": 0.005} if with_more else {}
     changed = {
-        f"c{names[at]}": data[own[at]] * 10.0 ** (power * (-1) ** at)
-        if isinstance(data[own[at]], np.ndarray)
-        else data[own[at]]
-        for at in order
+        f"c{names[index]}": data[own[index]] * 10.0 ** (power * (-1) ** index)
+        if isinstance(data[own[index]], np.ndarray)
+        else data[own[index]]
+        for index in order
     }
     kept = cv.select(changed | {"y": y}, **options).kept
     assert {own[names.index(int(name[1:]))] for name in kept} == set(
@@ -142,7 +154,7 @@ def test_no_kept_column_exceeds_the_vif_limit(target):
     selection = cv.select(frame, target=target, max_correlation=None, max_vif=3)
     design = frame[selection.kept].assign(one=1.0).to_numpy()
     assert len(selection.kept) >= 3
-    assert max(variance_inflation_factor(design, place) for place in range(len(selection.kept))) <= 3
+    assert max(variance_inflation_factor(design, index) for index in range(len(selection.kept))) <= 3
     assert all("VIF" in reason for reason in selection.dropped.values())
 
 
