@@ -13,18 +13,18 @@ ORDERS = {
     "rising": lambda rng: np.arange(ROWS) / 7,
     "constant": lambda rng: np.full(ROWS, 3.0),
     "few values": lambda rng: rng.integers(0, 4, ROWS).astype(float),
-    "mostly gaps": lambda rng: np.where(rng.random(ROWS) < 0.999, np.nan, rng.normal(size=ROWS)),
-    "in step with the probes": lambda rng: np.arange(ROWS) % 81 + rng.random(ROWS),
-    "gaps at the probes": lambda rng: np.where(np.arange(ROWS) % 81, rng.random(ROWS), np.nan),
+    "mostly missing": lambda rng: np.where(rng.random(ROWS) < 0.999, np.nan, rng.normal(size=ROWS)),
+    "in step with the sample": lambda rng: np.arange(ROWS) % 81 + rng.random(ROWS),
+    "missing at the sample": lambda rng: np.where(np.arange(ROWS) % 81, rng.random(ROWS), np.nan),
 }
 
 
 @given(st.lists(st.none() | st.integers(-4, 4) | st.floats(-1e6, 1e6), min_size=1).filter(any))
 def test_short_columns_match_numpy(cells):
     values = np.array(cells, dtype=float)
-    n, found = quantiles(values, SHARES)
+    n, results = quantiles(values, SHARES)
     assert n == len(cells) - cells.count(None)
-    assert_allclose(found, np.nanquantile(values, SHARES), atol=1e-9)
+    assert_allclose(results, np.nanquantile(values, SHARES), atol=1e-9)
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -37,6 +37,6 @@ def test_long_columns_match_numpy_and_are_left_as_they_were(order):
 
 @pytest.mark.parametrize("rows", [0, 3, ROWS])
 def test_without_values_the_quantiles_are_nan(rows):
-    n, found = quantiles(np.full(rows, np.nan), SHARES)
+    n, results = quantiles(np.full(rows, np.nan), SHARES)
     assert n == 0
-    assert np.isnan(found).all()
+    assert np.isnan(results).all()

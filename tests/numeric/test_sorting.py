@@ -15,8 +15,8 @@ COLUMNS = {
     "neighbouring floats and a far one": np.append(1 + 2.0**-52 * RNG.permutation(N), -1e300),
     "rising": np.arange(N, dtype=float),
     "falling near 1e15": 1e15 - np.arange(N),
-    "gaps": np.where(RNG.random(N) < 0.3, np.nan, RNG.normal(size=N).round(4)),
-    "all gaps": np.full(N, np.nan),
+    "missing": np.where(RNG.random(N) < 0.3, np.nan, RNG.normal(size=N).round(4)),
+    "all missing": np.full(N, np.nan),
     "short": np.array([2, np.nan, -0.0, 0.0, 2]),
 }
 
@@ -27,8 +27,8 @@ def test_sorting_and_ranking_match_numpy(name, rows):
     values = read_only(COLUMNS[name][-rows:])
     present = ~np.isnan(values)
     assert_array_equal(sorting.sorted_present(values), np.sort(values[present]))
-    _, places, counts = np.unique(values[present], return_inverse=True, return_counts=True)
+    _, ranks, counts = np.unique(values[present], return_inverse=True, return_counts=True)
     codes = np.empty(len(values), np.int32)
     assert_array_equal(sorting.dense_ranks(values, codes), counts)
-    assert_array_equal(codes[present], places)
+    assert_array_equal(codes[present], ranks)
     assert (codes[~present] == -1).all()

@@ -11,7 +11,8 @@ from covary._numeric import progress
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(function: F, **options: Any) -> F:
+def compiled(function: F, **options: object) -> F:
+    """Compile a kernel with covary's options for Numba, and these besides."""
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
@@ -34,11 +35,13 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 
 
-class _FirstCompilation(event.Listener):
+class _CompilationNotice(event.Listener):
+    """Explains the first wait. Numba tells it of every compilation in the process, the user's too."""
+
     announced = False
 
     def on_start(self, compilation: event.Event) -> None:
-        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("covary."):
+        if not self.announced and _is_our_kernel(compilation.data["dispatcher"]):
             self.announced = True
             progress.say("Compiling covary's kernels for this machine. Later runs skip this.")
 
@@ -46,4 +49,11 @@ class _FirstCompilation(event.Listener):
         pass
 
 
-event.register("numba:compile", _FirstCompilation())
+def _is_our_kernel(dispatcher: object) -> bool:
+    """Assumes nothing of the user's code: a function made by `exec` has no module."""
+    function = getattr(dispatcher, "py_func", None)
+    module = getattr(function, "__module__", None)
+    return isinstance(module, str) and module.startswith("covary.")
+
+
+event.register("numba:compile", _CompilationNotice())

@@ -1,33 +1,62 @@
 """Refuse a result that cannot fit, before it is allocated."""
 
+import ctypes
 import os
 import sys
-from pathlib import Path
 
+from covary._numeric import cgroups
 from covary.errors import CovaryError
 
-_ALWAYS_FITS = 1 << 26
-_UNKNOWN_MACHINE = 16 << 30
+_ALWAYS_FITS_BYTES = 1 << 26
+_USABLE_SHARE = 2 / 3
 
 
 def memory_limit() -> int:
     """The bytes that this process may use: the least of the machine's, its container's and its own limit."""
     if sys.platform == "win32":
-        return _UNKNOWN_MACHINE
+        status = _MemoryStatus(length=ctypes.sizeof(_MemoryStatus))
+        if not ctypes.windll.kernel32.GlobalMemoryStatusEx(ctypes.byref(status)):
+            raise ctypes.WinError()
+        return min(status.total_physical, status.commit_limit)
+
     import resource
 
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (setting := container.read_text().strip()).isdecimal():
-        limits.append(int(setting))
-    return min(limit for limit in limits if limit > 0)
+    limits = [
+        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        cgroups.memory_limit(),
+        resource.getrlimit(resource.RLIMIT_AS)[0],
+        resource.getrlimit(resource.RLIMIT_DATA)[0],
+    ]
+    return min(limit for limit in limits if limit is not None and limit > 0)
 
 
 def check_fits(size: float, what: str, remedy: str) -> None:
     """Raise unless `size` bytes take at most two thirds of the memory limit."""
-    if size > _ALWAYS_FITS and size > (limit := memory_limit()) * 2 / 3:
+    if size <= _ALWAYS_FITS_BYTES:
+        return
+    limit = memory_limit()
+    if size > _USABLE_SHARE * limit:
         raise CovaryError(
-            f"{what} would need {size / 1e9:,.1f} GB, "
-            f"and this process may use {limit / 1e9:,.1f} GB. {remedy}"
+            "{what} would need {needed_gb:,.1f} GB, and this process may use {limit_gb:,.1f} GB. {remedy}",
+            code="not_enough_memory",
+            what=what,
+            needed_gb=size / 1e9,
+            limit_gb=limit / 1e9,
+            remedy=remedy,
         )
+
+
+class _MemoryStatus(ctypes.Structure):
+    """Windows' MEMORYSTATUSEX."""
+
+    _fields_ = (
+        ("length", ctypes.c_uint32),
+        ("load", ctypes.c_uint32),
+        ("total_physical", ctypes.c_uint64),
+        ("available_physical", ctypes.c_uint64),
+        ("commit_limit", ctypes.c_uint64),
+        ("available_commit", ctypes.c_uint64),
+        ("total_virtual", ctypes.c_uint64),
+        ("available_virtual", ctypes.c_uint64),
+        ("available_extended_virtual", ctypes.c_uint64),
+    )

@@ -7,13 +7,14 @@ T = TypeVar("T")
 
 
 class once(Generic[T]):
-    """Before Python 3.12, `functools.cached_property` lets only one instance of a class work at a time."""
+    """`functools.cached_property` without the lock that, before Python 3.12, all instances share."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
-        self.compute, self.__doc__ = compute, compute.__doc__
+        self.compute = compute
+        self.__doc__ = compute.__doc__
 
-    def __get__(self, instance: Any, owner: Any = None) -> T:
+    def __get__(self, instance: object, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        # If two threads work it out, both get the first answer.
+        # If two threads compute it, both get the first answer.
         return vars(instance).setdefault(self.compute.__name__, self.compute(instance))
