@@ -7,9 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+_ROUND_TRIP_DIGITS = 17
+_SMALLEST_POSITIONAL = 1e-4
+_LARGEST_POSITIONAL = 1e16
+_SMALLEST_GROUPED = 10_000  # So that a year has no comma.
+_SMALLEST_P = 1e-4
+
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of the blocks that follow."""
+
     text: str
 
 
@@ -33,8 +41,8 @@ class Grid:
 
     def numeric_columns(self) -> list[bool]:
         return [
-            any(isinstance(row[place], numbers.Real | Figure) for row in self.rows)
-            for place in range(len(self.header))
+            any(isinstance(row[index], numbers.Real | Figure) for row in self.rows)
+            for index in range(len(self.header))
         ]
 
 
@@ -57,17 +65,23 @@ def number(value: float, digits: int = 4) -> str:
         return "NaN"
     if value == 0:
         return "0"
-    if digits >= 17:  # The shortest text that reads back as this very number.
+    if digits >= _ROUND_TRIP_DIGITS:  # The shortest text that reads back as this very number.
         return repr(float(value)).removesuffix(".0")
-    if not 1e-4 <= abs(value) < 1e16:
+    if not _SMALLEST_POSITIONAL <= abs(value) < _LARGEST_POSITIONAL:
         return f"{value:.{digits}g}"
+
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
-    text = f"{value:,.{decimals}f}" if abs(value) >= 10_000 else f"{value:.{decimals}f}"
+    grouping = "," if abs(value) >= _SMALLEST_GROUPED else ""
+    text = f"{value:{grouping}.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
 def fixed(value: float, decimals: int = 2, *, signed: bool = False) -> Figure:
-    return Figure("NaN" if math.isnan(value) else f"{value:{'+' if signed else ''}z.{decimals}f}")
+    """A number to a fixed count of decimals, and never a negative zero."""
+    if math.isnan(value):
+        return Figure("NaN")
+    sign = "+" if signed else ""
+    return Figure(f"{value:{sign}z.{decimals}f}")
 
 
 def minus(figure: str) -> str:
@@ -79,13 +93,20 @@ def percent(share: float) -> Figure:
     """A share as a percentage that shows 0% or 100% only when it is exactly that."""
     if math.isnan(share):
         return Figure("NaN")
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return Figure("<0.1%" if share < 0.5 else ">99.9%")
-    return Figure(f"{share:.1%}" if 0 < share < 0.05 or 0.95 < share < 1 else f"{share:.0%}")
+    if 0 < share < 0.001:
+        return Figure("<0.1%")
+    if 0.999 < share < 1:
+        return Figure(">99.9%")
+    is_near_an_end = 0 < share < 0.05 or 0.95 < share < 1
+    return Figure(f"{share:.1%}" if is_near_an_end else f"{share:.0%}")
 
 
 def p_value(p: float) -> Figure:
-    return Figure("<0.0001" if p < 1e-4 else "NaN" if math.isnan(p) else f"{p:.4f}")
+    if math.isnan(p):
+        return Figure("NaN")
+    if p < _SMALLEST_P:
+        return Figure(f"<{_SMALLEST_P}")
+    return Figure(f"{p:.4f}")
 
 
 def cell_text(value: object, digits: int = 4) -> str:
@@ -107,6 +128,7 @@ def shortened(rows: Sequence[Sequence[object]], most: int = 20) -> list[Sequence
     """The first and last rows of a long table, with a row between them that counts the rest."""
     if len(rows) <= most:
         return list(rows)
-    head, tail = most - most // 4, most // 4
-    gap = [f"… {len(rows) - most:,} more", *[None] * (len(rows[0]) - 1)]
-    return [*rows[:head], gap, *rows[len(rows) - tail :]]
+    tail = most // 4
+    head = most - tail
+    ellipsis_row = [f"… {len(rows) - most:,} more", *[None] * (len(rows[0]) - 1)]
+    return [*rows[:head], ellipsis_row, *rows[len(rows) - tail :]]

@@ -11,6 +11,12 @@ BLUE = "#3b76b5"
 ORANGE = "#d9822b"
 MOST_HEAT_COLUMNS = 120
 
+# In pixels.
+_HEAT_MAP_SIDE = 640
+_SMALLEST_CELL = 9
+_LARGEST_CELL = 36
+_LARGEST_LABEL = 11
+
 
 def clustered_order(closeness: Matrix) -> Integers:
     """An order that puts related columns side by side: average linkage on 1 − |value|."""
@@ -18,34 +24,33 @@ def clustered_order(closeness: Matrix) -> Integers:
 
     if len(closeness) < 2:
         return np.arange(len(closeness))
-    links = np.abs(np.nan_to_num(closeness))
-    links = np.maximum(links, links.T)[np.triu_indices(len(links), 1)]
-    return leaves_list(linkage(links.max() - links, "average"))
+    strengths = np.abs(np.nan_to_num(closeness))
+    condensed = np.maximum(strengths, strengths.T)[np.triu_indices(len(strengths), 1)]
+    return leaves_list(linkage(condensed.max() - condensed, "average"))
 
 
 def heat_map(names: Sequence[str], matrix: Matrix, measure: str, *, signed: bool, limit: float = 1) -> Spec:
     """A clustered heat map. A very wide one shows the columns with the strongest links, and says so."""
-    sizes = np.abs(np.nan_to_num(matrix))
-    np.fill_diagonal(sizes, 0)
-    shown = np.sort(np.argsort(-sizes.max(axis=1), kind="stable")[:MOST_HEAT_COLUMNS])
+    shown = _most_linked(matrix)
     shown = shown[clustered_order(matrix[np.ix_(shown, shown)])]
-    order = [names[place] for place in shown]
-    step = max(9, min(36, 640 // len(order)))
-    scale = (
-        {"scheme": "blueorange", "domain": [-limit, limit]}
-        if signed
-        else {"scheme": "blues", "domain": [0, limit]}
-    )
+    order = [names[index] for index in shown]
+
+    if signed:
+        scale = {"scheme": "blueorange", "domain": [-limit, limit]}
+    else:
+        scale = {"scheme": "blues", "domain": [0, limit]}
+    cell_size = max(_SMALLEST_CELL, min(_LARGEST_CELL, _HEAT_MAP_SIDE // len(order)))
     axis = {"type": "nominal", "scale": {"domain": order}, "title": None}
-    labels = {"labelFontSize": min(11, step - 1), "labelLimit": 160}
+    labels = {"labelFontSize": min(_LARGEST_LABEL, cell_size - 1), "labelLimit": 160}
+
     return {
         "title": f"The {len(order)} most linked of {len(names):,} columns" if len(order) < len(names) else "",
         # One record for each row of the square keeps a wide chart small.
-        "data": {"values": [{"a": names[i], "b": order, "value": matrix[i, shown]} for i in shown]},
+        "data": {"values": [{"a": names[row], "b": order, "value": matrix[row, shown]} for row in shown]},
         "transform": [{"flatten": ["b", "value"]}],
         "mark": "rect",
-        "width": {"step": step},
-        "height": {"step": step},
+        "width": {"step": cell_size},
+        "height": {"step": cell_size},
         "encoding": {
             "x": {"field": "b", **axis, "axis": {**labels, "labelAngle": -60}},
             "y": {"field": "a", **axis, "axis": labels},
@@ -64,7 +69,7 @@ def ranked_bars(names: Sequence[str], values: Vector, measure: str, most: int = 
     order = np.argsort(-np.abs(values), kind="stable")[:most]
     return {
         "title": f"The first {most} of {len(names):,} columns" if len(names) > most else "",
-        "data": {"values": [{"column": names[place], "value": values[place]} for place in order]},
+        "data": {"values": [{"column": names[index], "value": values[index]} for index in order]},
         "mark": {"type": "bar", "color": BLUE, "tooltip": True},
         "width": 360,
         "encoding": {
@@ -72,3 +77,11 @@ def ranked_bars(names: Sequence[str], values: Vector, measure: str, most: int = 
             "x": {"field": "value", "type": "quantitative", "title": measure},
         },
     }
+
+
+def _most_linked(matrix: Matrix) -> Integers:
+    """The indices, rising, of the columns whose strongest link with another is greatest."""
+    strengths = np.abs(np.nan_to_num(matrix))
+    np.fill_diagonal(strengths, 0)
+    strongest_first = np.argsort(-strengths.max(axis=1), kind="stable")
+    return np.sort(strongest_first[:MOST_HEAT_COLUMNS])

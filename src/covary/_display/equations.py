@@ -6,7 +6,7 @@ from covary._display.blocks import Formula, number
 
 _SYMBOLS = str.maketrans({"−": "-", "÷": r"\div ", "×": r"\times ", "Σ": r"\sum ", "…": r"\ldots "})
 _SPELLINGS = (
-    (r"(?<=\d),(?=\d{3})", "{,}"),
+    (r"(?<=\d),(?=\d{3})", "{,}"),  # A bare comma would be followed by a space.
     (r"(\d)e\+?(-?)0*(\d+)", r"\1{\\cdot}10^{\2\3}"),
     (r"\binf\b", r"\\infty "),
     (r"\bNaN\b", r"\\mathrm{NaN}"),
@@ -17,7 +17,8 @@ def equation(text: str, latex: str, *values: float | str, digits: int = 7) -> Fo
     """Each # in both forms takes the next value. A value that is text is a number already formatted."""
     for value in values:
         shown = value if isinstance(value, str) else number(value, digits)
-        text, latex = text.replace("#", shown, 1), latex.replace("#", typeset(shown), 1)
+        text = text.replace("#", shown, 1)
+        latex = latex.replace("#", typeset(shown), 1)
     return Formula(text, latex)
 
 

@@ -25,14 +25,15 @@ def _block_html(block: Block) -> str:
 
 
 def _grid_html(grid: Grid) -> str:
-    sides = ["right" if numeric else "left" for numeric in grid.numeric_columns()]
+    alignments = ["right" if numeric else "left" for numeric in grid.numeric_columns()]
 
-    def row(tag: str, cells: Iterable[str]) -> str:
+    def row_html(tag: str, cells: Iterable[str]) -> str:
         inner = "".join(
-            f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>'
-            for cell, side in zip(cells, sides, strict=True)
+            f'<{tag} style="text-align:{alignment}">{escape(cell)}</{tag}>'
+            for cell, alignment in zip(cells, alignments, strict=True)
         )
         return f"<tr>{inner}</tr>"
 
-    body = "".join(row("td", cells) for cells in grid.cells())
-    return f"<table {_LITERAL}><thead>{row('th', grid.header)}</thead><tbody>{body}</tbody></table>"
+    header = row_html("th", grid.header)
+    body = "".join(row_html("td", cells) for cells in grid.cells())
+    return f"<table {_LITERAL}><thead>{header}</thead><tbody>{body}</tbody></table>"

@@ -4,12 +4,15 @@ import dataclasses
 import datetime
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
-def plain(value: Any) -> Any:
+
+def plain(value: object) -> Any:
     """Dicts, lists, text, numbers and None only. NaN and the infinities become None."""
     match value:
         case None | bool() | int():
@@ -31,11 +34,11 @@ def plain(value: Any) -> Any:
         case datetime.date() | datetime.time():
             return value.isoformat()
     if dataclasses.is_dataclass(value):
-        return {name: plain(getattr(value, name)) for name in _exported(value)}
+        return {name: plain(getattr(value, name)) for name in _exported_names(value)}
     return str(value)
 
 
-def _exported(record: Any) -> list[str]:
+def _exported_names(record: "DataclassInstance | type[DataclassInstance]") -> list[str]:
     """The public fields, and the properties that the class lists in `_derived`."""
     fields = [field.name for field in dataclasses.fields(record) if not field.name.startswith("_")]
     return [*fields, *getattr(record, "_derived", ())]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
@@ -14,14 +15,26 @@ from covary.messages import Message
 
 if TYPE_CHECKING:
     import altair
+    import pandas
+    import polars
+    import pyarrow
 
 Spec: TypeAlias = dict[str, Any]
 """A Vega-Lite chart."""
 
+Frame: TypeAlias = "polars.DataFrame | pandas.DataFrame | pyarrow.Table"
+"""A table in memory, in the library that the input came from."""
+
 
 @dataclass(frozen=True)
 class Exactness:
-    """Whether a result used every row exactly, a sketch with an error bound, or a sample."""
+    """Whether a result used every row exactly, a sketch with an error bound, or a sample.
+
+    Attributes:
+        method: "exact", "sketched" or "sampled".
+        bound: the bound of the error, or 0 for an exact result.
+        detail: a sentence on what was approximated, or "" for an exact result.
+    """
 
     method: Literal["exact", "sketched", "sampled"] = "exact"
     bound: float = 0.0
@@ -32,6 +45,7 @@ EXACT = Exactness()
 
 
 def least_exact(parts: Iterable[Exactness]) -> Exactness:
+    """The exactness of a result that is made of these parts: the approximation with the widest bound."""
     return max(parts, key=lambda part: (part.method != "exact", part.bound))
 
 
@@ -42,12 +56,13 @@ class Printable:
         raise NotImplementedError
 
     def _page(self) -> Sequence[Block]:
+        """All that is printed: the blocks, and whatever a base class adds below them."""
         return self._blocks()
 
     def __repr__(self) -> str:
         from covary._display.text import as_text
 
-        return as_text(self._page())
+        return as_text(self._page(), getattr(sys.stdout, "encoding", None))
 
     def _repr_html_(self) -> str:
         from covary._display.markup import as_html
@@ -57,7 +72,11 @@ class Printable:
 
 @dataclass(frozen=True, repr=False)
 class Working(Printable):
-    """How a number was reached, with the user's own values. `.explain()` returns one."""
+    """How a number was reached, with the user's own values. `.explain()` returns one.
+
+    Attributes:
+        steps: the headings, sentences, formulas and tables, in order.
+    """
 
     steps: Sequence[Block]
 
@@ -67,7 +86,13 @@ class Working(Printable):
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Result(Printable):
-    """The base of every result. Subclasses use `@dataclass(frozen=True, repr=False, eq=False)`."""
+    """The base of every result. Subclasses use `@dataclass(frozen=True, repr=False, eq=False)`.
+
+    Attributes:
+        skipped: each column that was left out, with the reason.
+        notes: what else to know about the result.
+        exactness: whether every row was used exactly, and the bound of any error.
+    """
 
     skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -75,6 +100,7 @@ class Result(Printable):
     _library: str = "polars"
 
     _derived: ClassVar[tuple[str, ...]] = ()
+    """The properties that `to_dict` gives after the fields."""
 
     def _tidy(self) -> Mapping[str, Any]:
         """The columns of `to_frame`."""
@@ -84,7 +110,7 @@ class Result(Printable):
         """The pictures that `plot` offers; the first is the default."""
         return {}
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         """A tidy table: pandas or PyArrow if that came in, and Polars otherwise."""
         return tidy_frame(self._tidy(), self._library)
 
@@ -96,17 +122,22 @@ class Result(Printable):
         """An Altair chart. `kind` chooses among this result's pictures."""
         charts = self._charts()
         if not charts:
-            raise CovaryError("This result has no picture. Use .to_frame() to draw your own.")
+            raise CovaryError(
+                "This result has no picture. Use .to_frame() to draw your own.", code="no_picture"
+            )
         kind = next(iter(charts)) if kind is None else kind
         check_choice("kind", kind, charts)
         return altair_chart(charts[kind]())
 
     def _page(self) -> Sequence[Block]:
-        sampling = filter(None, [self.exactness.detail])
-        return [*self._blocks(), *self.notes, *sampling, *skipped_sentences(self.skipped)]
+        page = [*self._blocks(), *self.notes]
+        if self.exactness.detail:
+            page.append(self.exactness.detail)
+        return [*page, *skipped_sentences(self.skipped)]
 
 
 def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
+    """One sentence for each reason, which names the columns that were skipped for it."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in skipped.items():
         by_reason.setdefault(reason, []).append(name)
@@ -116,7 +147,8 @@ def skipped_sentences(skipped: Mapping[str, str]) -> list[str]:
     ]
 
 
-def tidy_frame(columns: Mapping[str, Any], library: str) -> Any:
+def tidy_frame(columns: Mapping[str, Any], library: str) -> Frame:
+    """The columns as a table of pandas or PyArrow, if that is the library, and otherwise of Polars."""
     if library == "pandas":
         import pandas
 

@@ -8,60 +8,69 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 
 from covary._display.blocks import Block, Formula, Grid, Heading
+from covary._display.encoding import encodable
 
 # Control and direction characters would let a column's name repaint the terminal.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NARROWEST_PAGE = 40
+_WIDEST_PAGE = 110
 _WIDEST_CELL = 90
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
+    """The text with its control characters escaped."""
+    return _UNPRINTABLE.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
 
 
-def as_text(blocks: Iterable[Block]) -> str:
-    width = min(shutil.get_terminal_size((110, 24)).columns, 110)
+def clipped(text: str, most: int) -> str:
+    """At most `most` characters, of which the last is an ellipsis if any were cut."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def as_text(blocks: Iterable[Block], encoding: str | None = None) -> str:
+    """Lay out the blocks to the terminal's width, using only characters that `encoding` has."""
+    terminal_width = shutil.get_terminal_size(fallback=(_WIDEST_PAGE, 24)).columns
+    width = max(min(terminal_width, _WIDEST_PAGE), _NARROWEST_PAGE)
+
     parts: list[str] = []
-    follows_table = False
+    follows_grid = False
     for block in blocks:
-        is_table = isinstance(block, Grid)
-        if parts and (follows_table or is_table or isinstance(block, Heading)):
+        if parts and (follows_grid or isinstance(block, Grid | Heading)):
             parts.append("")
-        parts.append(_block_text(block, width))
-        follows_table = is_table
+        parts.append(_block_text(block, width, encoding))
+        follows_grid = isinstance(block, Grid)
     return "\n".join(parts)
 
 
-def _block_text(block: Block, width: int) -> str:
+def _block_text(block: Block, width: int, encoding: str | None) -> str:
     match block:
         case Heading(text):
-            return printable(text)
+            return encodable(printable(text), encoding)
         case Formula(text):
-            return "    " + printable(text)
+            return "    " + encodable(printable(text), encoding)
         case Grid():
-            return _grid_text(block)
+            return _grid_text(block, encoding)
     return textwrap.fill(
-        printable(block),
-        max(width, 40),
+        encodable(printable(block), encoding),
+        width,
         subsequent_indent="  ",
         break_long_words=False,
         break_on_hyphens=False,
     )
 
 
-def _grid_text(grid: Grid) -> str:
-    rows = [
-        [clipped(printable(cell), _WIDEST_CELL) for cell in row] for row in [list(grid.header), *grid.cells()]
-    ]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    to_right = grid.numeric_columns()
-    return "\n".join("  ".join(map(_padded, row, widths, to_right)).rstrip() for row in rows)
+def _grid_text(grid: Grid, encoding: str | None) -> str:
+    header, *body = (
+        [encodable(clipped(printable(cell), _WIDEST_CELL), encoding) for cell in row]
+        for row in [grid.header, *grid.cells()]
+    )
+    widths = [max(map(cell_len, column)) for column in zip(header, *body, strict=True)]
+    rule = ["-" * width for width in widths]
+    align_right = grid.numeric_columns()
+    lines = ["  ".join(map(_pad, row, widths, align_right)) for row in [header, rule, *body]]
+    return "\n".join(line.rstrip() for line in lines)
 
 
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def _padded(cell: str, width: int, to_right: bool) -> str:
-    space = " " * (width - cell_len(cell))
-    return space + cell if to_right else cell + space
+def _pad(cell: str, width: int, align_right: bool) -> str:
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if align_right else cell + padding

@@ -4,53 +4,115 @@ import glob
 import os
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 
 from covary.errors import CovaryError
+
+TERMINATING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+"""The requests to stop that, by default, end Python without running its `finally` blocks."""
+
+_TABLE_SUFFIXES = (".csv", ".parquet", ".tsv")
 
 
 def check_writable(path: str | os.PathLike[str], *, inputs: Iterable[str | os.PathLike[str]] = ()) -> Path:
     """Refuse a bad destination before the work is done. Returns the file that would be replaced."""
-    destination, name = Path(os.path.realpath(Path(path).expanduser())), os.fspath(path)
+    name = os.fspath(path)
+    destination = Path(os.path.realpath(Path(path).expanduser()))
+
     if os.path.exists(destination):
         if not destination.is_file():
-            raise CovaryError(f"Cannot write {name!r}: it is a folder or a device. Name a file.")
+            raise CovaryError(
+                "Cannot write {path!r}: it is a folder or a device. Name a file.",
+                code="output_not_a_file",
+                path=name,
+            )
         if any(_is_read_from(destination, os.fspath(source)) for source in inputs):
-            raise CovaryError(f"Cannot write {name!r}: it is the input. Choose another name.")
+            raise CovaryError(
+                "Cannot write {path!r}: it is the input. Choose another name.",
+                code="output_is_input",
+                path=name,
+            )
     if not os.path.isdir(destination.parent):
-        raise CovaryError(f"Cannot write {name!r}: its folder does not exist. Create the folder first.")
+        raise CovaryError(
+            "Cannot write {path!r}: its folder does not exist. Create the folder first.",
+            code="no_output_folder",
+            path=name,
+        )
     return destination
-
-
-def _is_read_from(file: Path, source: str) -> bool:
-    """`source` is a file, a folder or a pattern."""
-    source = os.path.expanduser(source)
-    places = [source] if os.path.exists(source) else glob.glob(source, recursive=True)
-    is_table = file.suffix.lower() in (".csv", ".parquet", ".tsv")
-    return any(file.samefile(p) or (is_table and file.is_relative_to(os.path.realpath(p))) for p in places)
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary file to fill, which takes the place of `path` only if the block succeeds."""
+    """Yield a temporary file to fill, which replaces `path` only if the block succeeds."""
     destination = check_writable(path)
-    temporary = destination.with_name(f".covary-{secrets.token_hex(6)}.part")
     try:
-        temporary.touch(exist_ok=False)
-        try:
+        with _temporary_beside(destination) as temporary:
             if destination.exists():
                 shutil.copymode(destination, temporary)
             yield temporary
             temporary.replace(destination)
-        finally:
-            temporary.unlink(missing_ok=True)
     except OSError as error:
-        cause = error.strerror or error
-        raise CovaryError(f"Cannot write {os.fspath(path)!r}: {cause}. Choose another place.") from error
+        raise CovaryError(
+            "Cannot write {path!r}: {cause}. Choose another place.",
+            code="cannot_write",
+            path=os.fspath(path),
+            cause=error.strerror or str(error),
+        ) from error
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def _is_read_from(file: Path, source: str) -> bool:
+    """`source` is a file, a folder or a pattern."""
+    source = os.path.expanduser(source)
+    matches = [source] if os.path.exists(source) else glob.glob(source, recursive=True)
+    if any(file.samefile(match) for match in matches):
+        return True
+    is_table = file.suffix.lower() in _TABLE_SUFFIXES
+    return is_table and any(file.is_relative_to(os.path.realpath(match)) for match in matches)
+
+
+@contextmanager
+def _temporary_beside(destination: Path) -> Iterator[Path]:
+    """An empty file in the same folder, from which a rename is atomic."""
+    temporary = destination.with_name(f".covary-{secrets.token_hex(6)}.part")
+    with _removed_on_termination(temporary):
+        try:
+            temporary.touch(exist_ok=False)
+            yield temporary
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _removed_on_termination(file: Path) -> Iterator[None]:
+    """During the block, a signal that would kill the process removes the file first.
+
+    A signal that the program handles or ignores is left alone, and only the main thread can set a handler.
+    """
+
+    def remove_and_terminate(number: int, frame: FrameType | None) -> None:
+        try:
+            file.unlink(missing_ok=True)
+        finally:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
+    borrowed = []
+    if threading.current_thread() is threading.main_thread():
+        borrowed = [number for number in TERMINATING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in borrowed:
+            signal.signal(number, remove_and_terminate)
+        yield
+    finally:
+        for number in borrowed:
+            signal.signal(number, signal.SIG_DFL)

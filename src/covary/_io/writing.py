@@ -2,56 +2,102 @@
 
 import os
 import re
+import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
 
 from covary._io.atomic import replacing
-from covary._io.byte_source import Place, Table
 from covary._io.values.levels import FORMULA
 from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError
 
+_LEADING_FORMULA = f"^({FORMULA})"
+_SIGNAL_POLL_SECONDS = 0.1
 
-def check_table_name(path: Place) -> None:
+
+def check_table_name(path: str | os.PathLike[str]) -> None:
     if Path(path).suffix.lower() not in (".csv", ".parquet"):
-        raise CovaryError(f"Cannot write a table to {os.fspath(path)!r}. End the name in .csv or .parquet.")
+        raise CovaryError(
+            "Cannot write a table to {path!r}. End the name in .csv or .parquet.",
+            code="unknown_output_format",
+            path=os.fspath(path),
+        )
 
 
-def write_table(frame: Table, path: Place) -> None:
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]) -> None:
+    """Stream a table to a file, in the format that its name ends in."""
     check_table_name(path)
     check_polars_usable()
-    with replacing(path) as temporary:
+    # Given a name, a query that outlives an interrupt could create the temporary file again.
+    with replacing(path) as temporary, temporary.open("wb") as file:
         try:
             if Path(path).suffix.lower() == ".parquet":
-                frame.lazy().sink_parquet(temporary)
+                _run_interruptibly(lambda: frame.lazy().sink_parquet(file))
             else:
-                _for_csv(frame.lazy()).sink_csv(temporary)
+                _run_interruptibly(lambda: _for_csv(frame.lazy()).sink_csv(file))
         except pl.exceptions.PolarsError as error:
-            cause = str(error).partition("\n")[0]
-            raise CovaryError(f"Cannot write {os.fspath(path)!r}: {cause}. Nothing was changed.") from error
+            raise CovaryError(
+                "Cannot write {path!r}: {cause}. Nothing was changed.",
+                code="cannot_write",
+                path=os.fspath(path),
+                cause=str(error).partition("\n")[0],
+            ) from error
+
+
+def _run_interruptibly(query: Callable[[], object]) -> None:
+    """Run a query in another thread, as Python handles no signal while the main thread is inside Polars."""
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            query()
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, name="covary-writer", daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(_SIGNAL_POLL_SECONDS)
+    if errors:
+        raise errors[0]
 
 
 def _for_csv(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """Put an apostrophe before text that a spreadsheet would run. The reader takes it off again."""
+    """The table as it must be written for the reader to give it back, and a spreadsheet to run nothing."""
     schema = frame.collect_schema()
-    for name, dtype in schema.items():
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
-            raise CovaryError(f"CSV cannot hold column {name!r}, of type {dtype}. Write .parquet instead.")
-    columns = [_as_written(pl.nth(place), dtype) for place, dtype in enumerate(schema.dtypes())]
-    # A row of nothing but gaps would be an empty line, which readers skip.
-    spelled = next(
-        (p for p, dtype in enumerate(schema.dtypes()) if dtype.is_numeric() or dtype == pl.Boolean), None
-    )
-    if spelled is not None:
+    _check_csv_types(schema)
+    dtypes = schema.dtypes()
+    columns = [_csv_column(pl.nth(index), dtype) for index, dtype in enumerate(dtypes)]
+
+    # A row of nothing but missing values would be an empty line, which readers skip.
+    markable = [index for index, dtype in enumerate(dtypes) if dtype.is_numeric() or dtype == pl.Boolean]
+    if markable:
+        index = markable[0]
         is_empty = pl.all_horizontal(pl.all().is_null())
-        columns[spelled] = pl.when(is_empty).then(pl.lit("NA")).otherwise(columns[spelled].cast(pl.String))
-    names = [re.sub(f"^({FORMULA})", r"'\1", name) for name in schema]
+        columns[index] = pl.when(is_empty).then(pl.lit("NA")).otherwise(columns[index].cast(pl.String))
+
+    names = [re.sub(_LEADING_FORMULA, r"'\1", name) for name in schema]
     return frame.select(column.alias(name) for column, name in zip(columns, names, strict=True))
 
 
-def _as_written(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def _check_csv_types(schema: pl.Schema) -> None:
+    for name, dtype in schema.items():
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
+            raise CovaryError(
+                "CSV cannot hold column {column!r}, of type {dtype}. Write .parquet instead.",
+                code="type_not_in_csv",
+                column=name,
+                dtype=str(dtype),
+            )
+
+
+def _csv_column(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return column.cast(pl.String).str.replace(f"^({FORMULA})", "'$1")
-    # The shortest digits of a 32-bit float are another number when read as 64 bits.
-    return column.cast(pl.Float64) if dtype == pl.Float32 else column
+        # An apostrophe keeps a spreadsheet from running the text. The reader takes it off again.
+        return column.cast(pl.String).str.replace(_LEADING_FORMULA, "'$1")
+    if dtype == pl.Float32:
+        # The shortest digits of a 32-bit float are another number when read as 64 bits.
+        return column.cast(pl.Float64)
+    return column

@@ -1,48 +1,60 @@
 """The `covary` command. Each module in `commands` adds its own; heavy imports wait until one runs."""
 
-import gc
 import importlib
-import os
 import sys
 import warnings
+from typing import NoReturn
 
-from covary.errors import CovaryError
+from covary.cli.process import dedicated_process
+from covary.errors import CovaryError, CovaryWarning
+from covary.messages import Message
 
 _COMMAND_MODULES = ("analyze", "describe", "association", "regression", "recipes", "geometry", "distance")
 """In the order of the help."""
 
+_FAILURE_STATUS = 2
+
 
 def program() -> None:
-    """`main` in a process of its own. Loading libraries makes many objects and little garbage."""
-    gc.set_threshold(1_000_000, 20, 20)
-    # Idle BLAS threads would otherwise spin for a tenth of a second, as each library loads.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-    try:
+    """The entry point: `main`, in a process that does nothing else."""
+    with dedicated_process():
         main()
-    finally:
-        gc.freeze()  # Spares a last collection over everything on the way out.
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command that the arguments name, and exit with its status."""
     from covary._numeric import progress
     from covary.cli.application import app
-    from covary.cli.output import note
 
     for module in _COMMAND_MODULES:
         importlib.import_module(f"covary.cli.commands.{module}")
     progress.show_always()
+
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda warning, *_, **__: note(
-                getattr(warning, "message", str(warning)), "Warning: "
-            )
-            app(arguments, prog_name="covary")
+            warnings.showwarning = _show_warning
+            # On Windows Typer would expand even a quoted pattern, which the reader must get whole.
+            app(arguments, prog_name="covary", windows_expand_args=False)
     except CovaryError as error:
-        note(error.message, "Error: ")
-        sys.exit(2)
+        _fail(error.message)
     except MemoryError:
-        note("Error: there is not enough memory. Use fewer columns, or add --stream.")
-        sys.exit(2)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        _fail(
+            Message(
+                "there is not enough memory. Use fewer columns, or add --stream.", code="not_enough_memory"
+            )
+        )
+    except OSError as error:
+        _fail(Message("{cause}.", code="system_error", cause=str(error)))
+
+
+def _show_warning(message: Warning | str, *location: object, **details: object) -> None:
+    from covary.cli.output import note
+
+    note(message.message if isinstance(message, CovaryWarning) else str(message), prefix="Warning: ")
+
+
+def _fail(message: str) -> NoReturn:
+    from covary.cli.output import note
+
+    note(message, prefix="Error: ")
+    sys.exit(_FAILURE_STATUS)

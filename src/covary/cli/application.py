@@ -1,14 +1,16 @@
 """The Typer application, and the decorator that gives commands the options that they share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typer
 
 import covary
 from covary.cli import remedies
-from covary.cli.output import check_destinations
+from covary.cli.output import check_destinations, print_output
+
+_OPTION_GROUPS = ("file", "out")
 
 app = typer.Typer(
     add_completion=False,
@@ -19,9 +21,9 @@ app = typer.Typer(
 )
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"covary {covary.__version__}")
+def _print_version(requested: bool) -> None:
+    if requested:
+        print_output(f"covary {covary.__version__}")
         raise typer.Exit
 
 
@@ -41,25 +43,31 @@ def _covary(
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Register a command. Its parameters `file` and `out` are dataclasses, whose fields become options."""
-    own = inspect.signature(function).parameters
-    groups = {name: own[name].annotation for name in own if name in ("file", "out")}
+    declared = inspect.signature(function).parameters
+    groups = {name: declared[name].annotation for name in _OPTION_GROUPS if name in declared}
     fields = {name: list(inspect.signature(group).parameters.values()) for name, group in groups.items()}
 
-    def run(**values: Any) -> None:
+    def run(**arguments: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields[name]})
-        if "out" in values:
-            check_destinations([values["file"].path], [values["out"].output])
-        function(**values)
+            arguments[name] = group(**{field.name: arguments.pop(field.name) for field in fields[name]})
+        if "out" in arguments:
+            check_destinations(inputs=[arguments["file"].path], tables=[arguments["out"].output])
+        function(**arguments)
 
-    # FILE keeps its place among the arguments, and the help ends with the options for reading it.
-    path, *reading = fields["file"]
-    first = [path if name == "file" else own[name] for name in own if name != "out"]
-    parameters = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for parameter in [*first, *fields.get("out", []), *reading]
-    ]
+    parameters = _flatten_parameters(declared, fields)
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command(function.__name__, help=function.__doc__)(run)
     return function
+
+
+def _flatten_parameters(
+    declared: Mapping[str, inspect.Parameter], fields: Mapping[str, list[inspect.Parameter]]
+) -> list[inspect.Parameter]:
+    """FILE keeps its position among the arguments, and the help ends with the options for reading it."""
+    path, *reading_options = fields["file"]
+    leading = [path if name == "file" else parameter for name, parameter in declared.items() if name != "out"]
+    return [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for parameter in [*leading, *fields.get("out", []), *reading_options]
+    ]

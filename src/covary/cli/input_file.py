@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from covary.cli.options import pairs, parts
+from covary.cli import parsing
 from covary.cli.output import note
 from covary.errors import CovaryError
+from covary.messages import Message
 
 if TYPE_CHECKING:
     from covary._engine.source import Source
     from covary._io.options import ReadOptions
 
 _MOST_LOADED_BYTES = 1e9
+
+_Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as cp1252.")]
 _DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")]
 _Kinds = Annotated[
     list[str] | None,
@@ -30,16 +33,14 @@ class SavedFile:
 
     path: Annotated[str, Argument(metavar="FILE", help="A file, or - for standard input.")]
     sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or a zip's file.")] = None
-    encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as cp1252.")] = (
-        None
-    )
+    encoding: _Encoding = None
     separator: Annotated[str | None, Option(metavar="MARK", help="A character, tab, space or none.")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")] = None
     header: Annotated[str | None, Option(metavar="LINE", help="The line of the names, or none.")] = None
     last_line: Annotated[int | None, Option(metavar="LINE", help="The last line that holds a row.")] = None
     day_first: _DayFirst = None
     missing_value: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="Another spelling of a gap. Repeatable.")
+        list[str] | None, Option(metavar="TEXT", help="Another spelling of a missing value. Repeatable.")
     ] = None
     text: Annotated[list[str] | None, Option(metavar="COL", help="Keep a column as text. Repeatable.")] = None
 
@@ -51,21 +52,12 @@ class SavedFile:
             encoding=self.encoding,
             separator=self.separator,
             decimal=self.decimal,
-            header=self._header(),
+            header=parsing.header_line(self.header),
             day_first=self.day_first,
             missing=self.missing_value,
             last_line=self.last_line,
             text=self.text,
         )
-
-    def _header(self) -> int | None:
-        if self.header is None:
-            return None
-        if self.header.lower() in ("none", "false", "no"):
-            return False
-        if not self.header.isdecimal() or not int(self.header):
-            raise CovaryError(f"--header must be a line's number from 1, or none, not {self.header!r}.")
-        return int(self.header)
 
 
 @dataclass(frozen=True)
@@ -86,29 +78,38 @@ class InputFile(SavedFile):
         """Reads the file and says what was decided about it. Every function takes this as its data."""
         from covary._engine.opening import open_files
 
-        kinds = pairs("--kinds", self.kinds)
+        kinds = parsing.assignments("--kinds", self.kinds)
         source = open_files(self.path, self.read_options(), stream=self.stream, most_bytes=_MOST_LOADED_BYTES)
+
         for line in source.notes:
             note(line)
         if self.stream is None and not source.in_memory:
-            note("Add --no-stream to hold it in memory instead.")
-        return source.with_kinds({name: _kind(source, name, text) for name, text in kinds.items()})
+            note(Message("Add --no-stream to hold it in memory instead.", code="streamed"))
+        return source.with_kinds({name: _parse_kind(source, name, text) for name, text in kinds.items()})
 
-    def columns(self, given: list[str] | None) -> list[str] | None:
+    def columns(self, texts: list[str] | None) -> list[str] | None:
         """Names given one to an option, or several with commas. A name that holds a comma stays whole."""
-        if not given:
+        if not texts:
             return None
-        return [name for text in given for name in ([text] if text in self.source.names else parts(text))]
+        names = []
+        for text in texts:
+            names += [text] if text in self.source.names else parsing.comma_list(text)
+        return names
 
 
-def _kind(source: "Source", name: str, text: str) -> Any:
+def _parse_kind(source: "Source", name: str, text: str) -> Any:
+    """The name of a kind, or an ordinal's levels in the type that the column holds."""
     if "," not in text:
         return text
+    levels = parsing.comma_list(text)
     if source.storage(source.name(name)) == "text":
-        return parts(text)
+        return levels
     try:
-        return list(map(float, parts(text)))
+        return [float(level) for level in levels]
     except ValueError:
         raise CovaryError(
-            f"Column {name!r} holds numbers, so its order must list numbers, not {text!r}."
+            "Column {column!r} holds numbers, so its order must list numbers, not {text!r}.",
+            code="bad_argument",
+            column=name,
+            text=text,
         ) from None

@@ -3,18 +3,27 @@
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, TextIO
 
 from typer import Option
 
+from covary._display.encoding import encodable
 from covary.cli.options import JsonOption
-from covary.cli.remedies import as_options
+from covary.cli.remedies import for_command
 from covary.errors import CovaryError
+
+if TYPE_CHECKING:
+    from covary._display.result import Printable, Result
+
+
+class _Savable(Protocol):
+    def save(self, path: str, /) -> object: ...
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputOptions:
     """The options of a command whose result is also a tidy table."""
 
     as_json: JsonOption = False
@@ -23,60 +32,107 @@ class Output:
         Option("--output", "-o", metavar="OUT", help="Also write the result as a .csv or .parquet table."),
     ] = None
 
-    def show(self, result: Any, working: Any = None) -> None:
+    def show(self, result: "Result", working: "Printable | None" = None) -> None:
         if self.output is not None:
             write(result.to_frame(), self.output)
         show(result, working, as_json=self.as_json)
 
 
 def check_destinations(
-    inputs: Sequence[str | None], tables: Sequence[str | None] = (), others: Sequence[str | None] = ()
+    *, inputs: Sequence[str | None], tables: Sequence[str | None] = (), documents: Sequence[str | None] = ()
 ) -> None:
-    """Refuse, before the work is done, to write over an input, to a bad place, or twice to one file."""
+    """Refuse, before the work is done, to write over an input, to a bad place, or twice to one file.
+
+    None stands for an option that was not given.
+    """
     from covary._io.atomic import check_writable
     from covary._io.writing import check_table_name
 
-    taken = set()
-    for path in (path for path in (*tables, *others) if path is not None):
+    input_paths = [path for path in inputs if path]
+    destinations = set()
+    for path in (*tables, *documents):
+        if path is None:
+            continue
         if path in tables:
             check_table_name(path)
-        if (place := check_writable(path, inputs=list(filter(None, inputs)))) in taken:
-            raise CovaryError(f"Two outputs would both be {path!r}. Give each its own name.")
-        taken.add(place)
+        destination = check_writable(path, inputs=input_paths)
+        if destination in destinations:
+            raise CovaryError(
+                "Two outputs would both be {path!r}. Give each its own name.",
+                code="repeated_output",
+                path=path,
+            )
+        destinations.add(destination)
 
 
 def write(table: Any, path: str) -> None:
+    """Write a table that was made from a file, and so is one of Polars'."""
     from covary._io.writing import write_table
 
     write_table(table, path)
-    note(f"Wrote {path}")
+    note_written(path)
 
 
-def save(result: Any, path: str) -> None:
+def save(result: _Savable, path: str) -> None:
     result.save(path)
-    note(f"Wrote {path}")
+    note_written(path)
 
 
-def show(result: Any, working: Any = None, *, as_json: bool) -> None:
+def show(result: "Result", working: "Printable | None" = None, *, as_json: bool) -> None:
     """With JSON, which stands alone on standard output, the working goes to standard error."""
-    _print(json.dumps(result.to_dict(), allow_nan=False) if as_json else _text(result), sys.stdout)
-    if working:
-        _print(f"\n{_text(working)}", sys.stderr if as_json else sys.stdout)
+    if as_json:
+        print_output(json.dumps(result.to_dict(), allow_nan=False))
+    else:
+        print_output(_page_text(result, sys.stdout))
+
+    if working is not None and as_json:
+        _print_aside("\n" + _page_text(working, sys.stderr))
+    elif working is not None:
+        print_output("\n" + _page_text(working, sys.stdout))
 
 
-def note(message: str, prefix: str = "") -> None:
+def print_output(text: str) -> None:
+    """Print on standard output. Its failure is an error, unless the reader of a pipe has had enough."""
+    if sys.stdout is None:
+        raise _output_error("it is closed")
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        raise  # Typer exits quietly.
+    except OSError as error:
+        raise _output_error(error.strerror or str(error)) from error
+
+
+def note(message: str, *, prefix: str = "") -> None:
+    """Print one line on standard error, with the command's options in place of Python's keywords."""
     from covary._display.text import printable
 
-    _print(printable(as_options(message, prefix=prefix)), sys.stderr)
+    _print_aside(printable(prefix + for_command(message)))
 
 
-def _text(result: Any) -> str:
+def note_written(path: str) -> None:
+    from covary._display.text import printable
+
+    _print_aside(f"Wrote {printable(path)}")
+
+
+def _page_text(result: "Printable", stream: TextIO | None) -> str:
     from covary._display.text import as_text
 
-    page = result._page()
-    return as_text(as_options(part, is_result=True) if isinstance(part, str) else part for part in page)
+    blocks = [
+        for_command(block, in_result=True) if isinstance(block, str) else block for block in result._page()
+    ]
+    return as_text(blocks, getattr(stream, "encoding", None))
 
 
-def _print(text: str, stream: TextIO) -> None:
-    encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+def _print_aside(text: str) -> None:
+    """If standard error fails, there is nowhere left to say so."""
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(encodable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def _output_error(cause: str) -> CovaryError:
+    return CovaryError(
+        "Cannot write to standard output: {cause}. Send it somewhere else.", code="cannot_write", cause=cause
+    )

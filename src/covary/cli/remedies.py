@@ -1,121 +1,179 @@
 """Messages name Python's keywords. The command shows each as its own option: --encoding cp1252."""
 
-import ast
-import re
+import numbers
 import shlex
+from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import Any
+from functools import partial
+from typing import cast
+
+from typer import Context
+from typer.core import TyperGroup, TyperOption
 
 from covary.messages import Call, Cell, Message, Option, worded
 
-_CALLS = {
-    "scan()": "--stream",
-    "cv.scan(path)": "--stream",
-    ".repaired()": "--repair",
-    ".ridge_for(condition)": "--ridge-for",
-    "nearest(data, queries)": "covary nearest --queries",
-    'normalize(data, "percentile")': "covary normalize --method percentile",
-    "distances(data, metric='mahalanobis').similarity": "covary distances --metric mahalanobis",
-    "outliers()": "covary outliers",
-    "a recipe's .save()": "covary prepare",
-    "a model's .save()": "covary regress --save",
-}
-_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_NUMBER = r"-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
-_INSIDE = rf"(?:{_QUOTED}|[^'\"{{}}])*?"
-_VALUE = rf"{_QUOTED}|True|False|{_NUMBER}|\[{_INSIDE}\]|\{{{_INSIDE}\}}|"
-_MENTION = (
-    rf"(?P<call>{'|'.join(map(re.escape, _CALLS))})|(?<!\w){_QUOTED}|(?<![^\s(])(?P<name>[a-z][a-z0-9_]*)"
-    rf"(?:(?:\[(?P<column>{_QUOTED})\])?=(?P<value>{_VALUE}))?(?=[.,;:)]*(?:\s|$))"
-)
-
-running: ContextVar[Any] = ContextVar("running", default=None)
+running: ContextVar[Context | None] = ContextVar("running", default=None)
 """Typer's context, which knows every command and which of them is running."""
 
-
-def as_options(message: str, *, is_result: bool = False, prefix: str = "") -> str:
-    """Quoted text stays as it is. So does k=3 or a bare name in a result, where it may mean a column."""
-
-    if isinstance(message, Message) and message.code != "text":
-        return prefix + worded(message, _spelled) if running.get() else prefix + message
-    message = prefix + message
-
-    def spelled(found: re.Match[str]) -> str:
-        name, written = found["name"], found["value"]
-        if name is None:
-            return _CALLS.get(found["call"], found[0])
-        if written is None:
-            # Sentences start with capitals, unless with a keyword.
-            is_keyword = "_" in name or message[: found.start()] in ("Error: ", "Warning: ")
-            return (is_keyword and not is_result and _option(name, None)) or name
-        if re.fullmatch(_NUMBER, written):
-            return (not is_result and _option(name, written.replace(",", ""))) or found[0]
-        try:
-            value = ast.literal_eval(
-                f"{{{found['column']}: {written}}}" if found["column"] else written or "None"
-            )
-        except (SyntaxError, ValueError):
-            return found[0]
-        return _option(name, value) or found[0]
-
-    return re.sub(_MENTION, spelled, message) if running.get() else message
+_READERS = ("read", "scan", "inspect")
+"""Every command that reads a file takes these functions' options."""
 
 
-def _spelled(field: Option | Call | Cell) -> str:
-    if isinstance(field, Call):
-        return field.command
-    if isinstance(field, Cell):
-        return str(field)
-    value = field.value if field.has_value else None
-    if field.key is not None and field.has_value:
-        value = {field.key: value}
+def for_command(message: str, *, in_result: bool = False) -> str:
+    """A message in the words of the running command."""
     context = running.get()
-    name = "missing_value" if field.keyword == "missing" and isinstance(value, list) else field.keyword
-    title = field.of or context.invoked_subcommand
-    for option in context.command.commands[title].params:
-        if option.name == name and option.opts[0].startswith("--") and (written := _written(option, value)):
-            return written if title == context.invoked_subcommand else f"covary {title} {written}"
+    if context is None:
+        return message
+    if isinstance(message, Message) and message.code != "text":
+        return worded(message, partial(_spelled, context))
+    return _respell_plain_text(context, message, in_result)
+
+
+def _spelled(context: Context, field: Option | Call | Cell) -> str:
+    """A field as it would be typed. One that the command cannot express keeps Python's spelling."""
+    match field:
+        case Call():
+            return field.command
+        case Option():
+            return _spell_option(context, field) or str(field)
     return str(field)
 
 
-def _option(keyword: str, value: Any) -> str | None:
-    """The running command's option, or else that of the one command that takes it."""
-    context = running.get()
-    name = "missing_value" if keyword == "missing" and isinstance(value, list) else keyword
-    owners = {
-        title: option
-        for title, command in context.command.commands.items()
-        for option in command.params
-        if option.name == name and option.opts[0].startswith("--")
-    }
-    if context.invoked_subcommand in owners:
-        return _written(owners[context.invoked_subcommand], value)
-    if isinstance(value, str):
-        owners = {
-            title: option
-            for title, option in owners.items()
-            if re.search(rf"\b{re.escape(value)}\b", option.help)
-        }
-    if value is None or len(owners) != 1:
+def _spell_option(context: Context, option: Option) -> str | None:
+    running_command = context.invoked_subcommand or ""
+    command = running_command if option.of is None or option.of in _READERS else option.of
+    parameters = _named_parameters(context, command)
+    parameter = parameters.get(_parameter_name(option, parameters))
+    if parameter is None:
         return None
-    ((title, option),) = owners.items()
-    written = _written(option, value)
-    return written and f"covary {title} {written}"
+
+    words = _spell_setting(parameter, option)
+    if words is None or command == running_command:
+        return words
+    return f"covary {command} {words}"
 
 
-def _written(option: Any, value: Any) -> str | None:
-    flag = option.opts[0]
+def _named_parameters(context: Context, command: str) -> dict[str | None, TyperOption]:
+    """A command's options by keyword. There are none for a function that has no command."""
+    commands = cast(TyperGroup, context.command).commands
+    parameters = commands[command].params if command in commands else []
+    return {parameter.name: parameter for parameter in parameters if isinstance(parameter, TyperOption)}
+
+
+def _parameter_name(option: Option, parameters: Mapping[str | None, TyperOption]) -> str:
+    """The reader's `missing=` is --missing-value, because --missing says what a statistic does with them."""
+    if option.keyword != "missing":
+        return option.keyword
+    lists_spellings = isinstance(option.value, list | tuple)
+    has_no_other_meaning = "missing" not in parameters and not option.has_value
+    if option.of in _READERS or lists_spellings or has_no_other_meaning:
+        return "missing_value"
+    return "missing"
+
+
+def _spell_setting(parameter: TyperOption, option: Option) -> str | None:
+    """The flag with its value, or None if the command line has no way to give that value."""
+    flag = parameter.opts[0]
+    if not option.has_value:
+        if option.key is not None:
+            return f"{flag} for {option.key!r}"
+        return " or ".join([flag, *parameter.secondary_opts])
+
+    value = option.value if option.key is None else {option.key: option.value}
     if value is None:
-        return " or ".join([flag, *option.secondary_opts])
-    if option.is_flag:
-        return flag if value is True else next(iter(option.secondary_opts), None) if value is False else None
-    if isinstance(value, dict):
-        words = [f"{column}={_joined(setting)}" for column, setting in value.items()]
-    else:
-        words = list(map(str, value if isinstance(value, list) else [value]))
+        return None
+    if value is True:
+        return flag
+    if parameter.is_flag:
+        return parameter.secondary_opts[0] if value is False and parameter.secondary_opts else None
+    return " ".join(f"{flag} {_shell_word(argument)}" for argument in _arguments(parameter, value)) or None
+
+
+def _arguments(parameter: TyperOption, value: object) -> list[str]:
+    """The text that follows each repetition of the flag."""
+    if isinstance(value, Mapping):
+        return [f"{_as_typed(column)}={_as_typed(setting)}" for column, setting in value.items()]
+    if not isinstance(value, list | tuple):
+        return [_as_typed(value)]
+    takes_commas = "," in (parameter.metavar or "")
+    if takes_commas and all(isinstance(item, numbers.Real) for item in value):
+        return [_as_typed(value)]
+    return [_as_typed(item) for item in value]
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_as_typed, value))
+    return str(value.value if isinstance(value, Cell) else value)
+
+
+def _shell_word(text: str) -> str:
     # A bare . or , would pass for punctuation.
-    return " ".join(f"{flag} {repr(word) if word in ('.', ',') else shlex.quote(word)}" for word in words)
+    return repr(text) if text in (".", ",") else shlex.quote(text)
 
 
-def _joined(setting: Any) -> str:
-    return ",".join(map(str, setting)) if isinstance(setting, list) else str(setting)
+def _respell_plain_text(context: Context, text: str, in_result: bool) -> str:
+    """Find keywords and calls in text that has no fields, by their looks.
+
+    Quoted text stays as it is. So does k=3 or a bare name in a result, where it may mean a column.
+    """
+    import ast
+    import re
+
+    calls = {
+        "scan()": "--stream",
+        "cv.scan(path)": "--stream",
+        ".repaired()": "--repair",
+        ".ridge_for(condition)": "--ridge-for",
+        "nearest(data, queries)": "covary nearest --queries",
+        'normalize(data, "percentile")': "covary normalize --method percentile",
+        "distances(data, metric='mahalanobis').similarity": "covary distances --metric mahalanobis",
+        "outliers()": "covary outliers",
+        "a recipe's .save()": "covary prepare",
+        "a model's .save()": "covary regress --save",
+    }
+    quoted = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+    number = r"-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
+    inside = rf"(?:{quoted}|[^'\"{{}}])*?"
+    literal = rf"{quoted}|True|False|{number}|\[{inside}\]|\{{{inside}\}}|"
+    mention = (
+        rf"(?P<call>{'|'.join(map(re.escape, calls))})|(?<!\w){quoted}|(?<![^\s(])(?P<name>[a-z][a-z0-9_]*)"
+        rf"(?:(?:\[(?P<column>{quoted})\])?=(?P<value>{literal}))?(?=[.,;:)]*(?:\s|$))"
+    )
+
+    def spell(keyword: str, value: object = ...) -> str | None:
+        """The running command's option, or else that of the one command that takes it."""
+        name = "missing_value" if keyword == "missing" and isinstance(value, list) else keyword
+        commands = cast(TyperGroup, context.command).commands
+        helps = {
+            command: parameter.help or ""
+            for command in commands
+            if (parameter := _named_parameters(context, command).get(name))
+        }
+        if context.invoked_subcommand in helps:
+            return _spell_option(context, Option(keyword, value))
+        owners = [
+            command
+            for command, help_text in helps.items()
+            if not isinstance(value, str) or re.search(rf"\b{re.escape(value)}\b", help_text)
+        ]
+        if value is ... or len(owners) != 1:
+            return None
+        return _spell_option(context, Option(keyword, value, of=owners[0]))
+
+    def respell(match: re.Match[str]) -> str | None:
+        name, column, value = match.group("name", "column", "value")
+        if name is None:
+            return calls.get(match["call"])
+        if value is None:
+            # Sentences start with capitals, unless with a keyword.
+            is_keyword = "_" in name or match.start() == 0
+            return spell(name) if is_keyword and not in_result else None
+        if re.fullmatch(number, value):
+            return None if in_result else spell(name, value.replace(",", ""))
+        try:
+            return spell(name, ast.literal_eval(f"{{{column}: {value}}}" if column else value or "..."))
+        except (SyntaxError, ValueError):
+            return None
+
+    return re.sub(mention, lambda match: respell(match) or match[0], text)

@@ -9,7 +9,7 @@ import covary
 from covary.cli import options as shared
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
-from covary.cli.output import check_destinations, note, show
+from covary.cli.output import check_destinations, note_written, show
 
 
 @command
@@ -28,10 +28,17 @@ def analyze(
 
     They say what relates to what, what goes with a target, and what would mislead.
     """
-    stem = "stdin" if file.path == "-" else Path(file.path).stem.replace("*", "").replace("?", "") or "table"
-    report = output or f"{stem}.report.html"
-    check_destinations([file.path], others=[report])
+    report = output or _default_report_name(file.path)
+    check_destinations(inputs=[file.path], documents=[report])
+
     analysis = covary.analyze(file.source, target, exclude=file.columns(exclude), positive=positive)
     analysis.save(report)
     show(analysis, as_json=as_json)
-    note(f"Wrote {report}")
+    note_written(report)
+
+
+def _default_report_name(path: str) -> str:
+    if path == "-":
+        return "stdin.report.html"
+    stem = Path(path).stem.replace("*", "").replace("?", "")
+    return f"{stem or 'table'}.report.html"

@@ -6,9 +6,10 @@ from typer import Argument, Option
 
 import covary
 from covary.cli import options as shared
+from covary.cli import parsing
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
-from covary.cli.output import Output
+from covary.cli.output import OutputOptions
 from covary.errors import CovaryError
 
 BinsOption = Annotated[
@@ -19,7 +20,10 @@ BinsOption = Annotated[
 
 @command
 def associate(
-    file: InputFile, out: Output, columns: shared.ColumnsOption = None, against: shared.AgainstOption = None
+    file: InputFile,
+    out: OutputOptions,
+    columns: shared.ColumnsOption = None,
+    against: shared.AgainstOption = None,
 ) -> None:
     """Measure how strongly columns of any kinds are related."""
     out.show(covary.associate(file.source, columns=file.columns(columns), against=against))
@@ -28,7 +32,7 @@ def associate(
 @command
 def correlate(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     columns: shared.ColumnsOption = None,
     method: Annotated[str, Option(metavar="NAME", help="pearson, spearman or kendall.")] = "pearson",
     against: shared.AgainstOption = None,
@@ -57,13 +61,13 @@ def correlate(
         weights=weights,
         positive=positive,
     )
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)
 
 
 @command
 def information(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     columns: shared.ColumnsOption = None,
     bins: BinsOption = None,
     strategy: shared.StrategyOption = "frequency",
@@ -76,19 +80,19 @@ def information(
     result = covary.information(
         file.source,
         columns=file.columns(columns),
-        bins=shared.bins(bins),
+        bins=parsing.bins(bins),
         strategy=strategy,
         base=base,
         against=against,
         weights=weights,
     )
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)
 
 
 @command
 def rank(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     target: shared.RequiredTarget,
     by: Annotated[
         str, Option(metavar="NAME", help="strength, pearson, spearman, kendall, mi or nmi.")
@@ -105,7 +109,7 @@ def rank(
         by=by,
         columns=file.columns(columns),
         exclude=file.columns(exclude),
-        bins=shared.bins(bins),
+        bins=parsing.bins(bins),
         positive=positive,
     )
     out.show(result)
@@ -114,7 +118,7 @@ def rank(
 @command
 def autocorrelate(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     series: Annotated[str | None, Argument(metavar="COL", help="The same as --column.")] = None,
     column: Annotated[str | None, Option("--column", "-c", metavar="COL", help="The series.")] = None,
     max_lag: Annotated[int | None, Option(metavar="N", help="The longest lag, in steps.")] = None,
@@ -127,13 +131,18 @@ def autocorrelate(
 ) -> None:
     """Correlate a series with its past, and find its periods."""
     if series is not None and column is not None:
-        raise CovaryError(f"Both {series!r} and {column!r} are given as the series. Name one.")
+        raise CovaryError(
+            "Both {series!r} and {column!r} are given as the series. Name one.",
+            code="conflicting_options",
+            series=series,
+            column=column,
+        )
     result = covary.autocorrelate(
         file.source,
         series if column is None else column,
         max_lag=max_lag,
         time=time,
-        step=shared.number_or_word(step),
+        step=parsing.number_or_word(step),
         confidence=confidence,
     )
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)

@@ -8,7 +8,7 @@ import covary
 from covary.cli import options as shared
 from covary.cli.application import command
 from covary.cli.input_file import InputFile, SavedFile
-from covary.cli.output import Output, show
+from covary.cli.output import OutputOptions, show
 
 
 @command
@@ -20,19 +20,19 @@ def inspect(file: SavedFile, as_json: shared.JsonOption = False) -> None:
 @command
 def profile(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     columns: shared.ColumnsOption = None,
     by: shared.ByOption = None,
     weights: shared.WeightsOption = None,
 ) -> None:
-    """Give each column's kind, gaps, centre, spread and shape."""
+    """Give each column's kind, missing values, centre, spread and shape."""
     out.show(covary.profile(file.source, columns=file.columns(columns), by=by, weights=weights))
 
 
 @command
 def outliers(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     columns: shared.ColumnsOption = None,
     method: Annotated[str, Option(metavar="NAME", help="iqr, sd or mad.")] = "iqr",
     threshold: Annotated[
@@ -41,5 +41,7 @@ def outliers(
     center: Annotated[str | None, Option(metavar="NAME", help="mean or median.")] = None,
 ) -> None:
     """Count the values far from the rest; -o lists them."""
-    names = file.columns(columns)
-    out.show(covary.outliers(file.source, columns=names, method=method, threshold=threshold, center=center))
+    result = covary.outliers(
+        file.source, columns=file.columns(columns), method=method, threshold=threshold, center=center
+    )
+    out.show(result)

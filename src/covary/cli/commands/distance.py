@@ -3,16 +3,19 @@
 import json
 import math
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import covary
 from covary.cli import options as shared
+from covary.cli import parsing
 from covary.cli.application import app, command
 from covary.cli.input_file import InputFile
-from covary.cli.output import Output, check_destinations
-from covary.errors import CovaryError
+from covary.cli.output import OutputOptions, check_destinations, print_output
+
+if TYPE_CHECKING:
+    from covary._engine.source import Source
 
 MetricOption = Annotated[
     str,
@@ -46,7 +49,7 @@ PairOption = Annotated[
 @command
 def nearest(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     queries: Annotated[
         str | None, Option(metavar="FILE", help="Look up these records, not each row.")
     ] = None,
@@ -69,18 +72,34 @@ def nearest(
 
     For texts, name one column and use --metric jaccard or cosine.
     """
-    check_destinations([queries], [out.output])
-    file, pair = file if queries and axis == "rows" else _loaded(file), _pair(explain)
-    options = _by_column(file, columns, weights, positive)
-    options |= {"metric": metric, "p": p, "normalize": normalize, "axis": axis, "shingles": shingles}
-    result = covary.nearest(file.source, _second(file, queries), k=k, within=within, key=key, **options)
-    out.show(result, pair and result[pair].explain())
+    check_destinations(inputs=[queries], tables=[out.output])
+    pair = parsing.record_pair(explain)
+    can_stream = queries and axis == "rows"
+    if not can_stream:
+        file = _in_memory(file)
+
+    result = covary.nearest(
+        file.source,
+        _open_second_table(file, queries),
+        k=k,
+        within=within,
+        key=key,
+        metric=metric,
+        p=p,
+        columns=file.columns(columns),
+        weights=parsing.column_weights(weights),
+        normalize=normalize,
+        positive=parsing.assignments("--positive", positive) or None,
+        axis=axis,
+        shingles=shingles,
+    )
+    out.show(result, None if pair is None else result[pair].explain())
 
 
 @command
 def distances(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     other: Annotated[str | None, Option(metavar="FILE", help="Measure to this table's rows.")] = None,
     metric: MetricOption = "gower",
     p: OrderOption = None,
@@ -93,12 +112,23 @@ def distances(
     explain: PairOption = None,
 ) -> None:
     """Measure the distance between every two rows."""
-    check_destinations([other], [out.output])
-    file, pair = _loaded(file), _pair(explain)
-    options = _by_column(file, columns, weights, positive)
-    options |= {"metric": metric, "p": p, "normalize": normalize, "axis": axis, "shingles": shingles}
-    result = covary.distances(file.source, _second(file, other), **options)
-    out.show(result, pair and result[pair].explain())
+    check_destinations(inputs=[other], tables=[out.output])
+    pair = parsing.record_pair(explain)
+    file = _in_memory(file)
+
+    result = covary.distances(
+        file.source,
+        _open_second_table(file, other),
+        metric=metric,
+        p=p,
+        columns=file.columns(columns),
+        weights=parsing.column_weights(weights),
+        normalize=normalize,
+        positive=parsing.assignments("--positive", positive) or None,
+        axis=axis,
+        shingles=shingles,
+    )
+    out.show(result, None if pair is None else result[pair].explain())
 
 
 @app.command()
@@ -117,50 +147,28 @@ def similarity(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Say how alike two texts or vectors are."""
-    records = [_numbers("--vectors", text) if vectors else text for text in (a, b)]
-    weighting = None if weights is None else _numbers("--weights", weights)
-    value = covary.similarity(*records, metric=metric, weights=weighting, p=p, shingles=shingles)
-    answer = {"metric": metric, "similarity": None if math.isnan(value) else value}
-    print(json.dumps(answer) if as_json else f"{value:.6g}")
+    value = covary.similarity(
+        parsing.numbers("--vectors", a) if vectors else a,
+        parsing.numbers("--vectors", b) if vectors else b,
+        metric=metric,
+        weights=None if weights is None else parsing.numbers("--weights", weights),
+        p=p,
+        shingles=shingles,
+    )
+    if as_json:
+        answer = {"metric": metric, "similarity": None if math.isnan(value) else value}
+        print_output(json.dumps(answer))
+    else:
+        print_output(f"{value:.6g}")
 
 
-def _number(option: str, text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise CovaryError(f"{option} takes numbers, and {text!r} is not one.") from None
-
-
-def _numbers(option: str, text: str) -> list[float]:
-    return [_number(option, part) for part in shared.parts(text)]
-
-
-def _by_column(
-    file: InputFile, columns: list[str] | None, weights: list[str] | None, positive: list[str] | None
-) -> dict[str, Any]:
-    weighting = {
-        name: _number("--weights", text) for name, text in shared.pairs("--weights", weights).items()
-    }
-    return {
-        "columns": file.columns(columns),
-        "weights": weighting or None,
-        "positive": shared.pairs("--positive", positive) or None,
-    }
-
-
-def _loaded(file: InputFile) -> InputFile:
+def _in_memory(file: InputFile) -> InputFile:
     """Comparing every pair needs the rows in memory, however large the file."""
     return replace(file, stream=bool(file.stream))
 
 
-def _second(file: InputFile, path: str | None) -> Any:
+def _open_second_table(file: InputFile, path: str | None) -> "Source | None":
     """Another table, read with the same options. Kinds come from the first."""
-    return None if path is None else replace(file, path=path, kinds=None, stream=False).source
-
-
-def _pair(text: str | None) -> Any:
-    if text is None:
+    if path is None:
         return None
-    if len(records := shared.parts(text)) != 2:
-        raise CovaryError(f"--explain takes two records, as in 0,1, not {text!r}.")
-    return tuple(int(record) if record.isdecimal() else record for record in records)
+    return replace(file, path=path, kinds=None, stream=False).source

@@ -7,16 +7,18 @@ from typer import Option
 
 import covary
 from covary.cli import options as shared
+from covary.cli import parsing
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
-from covary.cli.output import Output, check_destinations, note, write
+from covary.cli.output import OutputOptions, check_destinations, note, write
 from covary.errors import CovaryError
+from covary.messages import Message
 
 
 @command
 def covariance(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     columns: shared.ColumnsOption = None,
     missing: shared.MissingOption = "pairwise",
     ddof: shared.DdofOption = 1,
@@ -34,7 +36,7 @@ def covariance(
         columns=file.columns(columns),
         missing=missing,
         ddof=ddof,
-        shrink=shared.number_or_word(shrink),
+        shrink=parsing.number_or_word(shrink),
         against=against,
         by=by,
         weights=weights,
@@ -44,13 +46,13 @@ def covariance(
         result = replace(result, groups={level: group.repaired() for level, group in result.groups.items()})
     elif repair:
         result = result.repaired()
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)
 
 
 @command
 def pca(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     columns: shared.ColumnsOption = None,
     components: Annotated[
         str | None, Option(metavar="N", help="A count, or a share of the variance.")
@@ -62,31 +64,32 @@ def pca(
     explain: shared.ExplainOption = False,
 ) -> None:
     """Find the principal components of numeric columns."""
-    check_destinations([file.path], [scores, out.output])
-    wanted = shared.number_or_word(components)
-    result = covary.pca(file.source, columns=file.columns(columns), components=wanted, scale=scale)
+    check_destinations(inputs=[file.path], tables=[scores, out.output])
+    result = covary.pca(
+        file.source, columns=file.columns(columns), components=parsing.number_or_word(components), scale=scale
+    )
     if scores is not None:
         write(result.transform(file.source, keep=True), scores)
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)
 
 
 @command
 def canonical(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     left: Annotated[list[str], Option(metavar="COL,...", help="One set of columns.")],
     right: Annotated[list[str], Option(metavar="COL,...", help="The other set.")],
     explain: shared.ExplainOption = False,
 ) -> None:
     """Find the mixes of two sets of columns that correlate most."""
     result = covary.canonical(file.source, file.columns(left) or [], file.columns(right) or [])
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)
 
 
 @command
 def conditioning(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     columns: shared.ColumnsOption = None,
     gram: Annotated[bool, Option("--gram", help="Examine MᵀM in place of the matrix M.")] = False,
     ridge: Annotated[float, Option(metavar="X", help="Add this to the diagonal first.")] = 0.0,
@@ -97,10 +100,19 @@ def conditioning(
 ) -> None:
     """Say how near a matrix is to singular, and why."""
     if ridge and ridge_for is not None:
-        raise CovaryError("--ridge and --ridge-for both set the ridge. Give one of them.")
+        raise CovaryError(
+            "--ridge and --ridge-for both set the ridge. Give one of them.", code="conflicting_options"
+        )
     names = file.columns(columns)
     if ridge_for is not None:
         ridge = covary.conditioning(file.source, gram=gram, columns=names).ridge_for(ridge_for)
-        note(f"A ridge of {ridge:.7g} brings the condition number to {ridge_for:g} or less.")
+        note(
+            Message(
+                "A ridge of {ridge:.7g} brings the condition number to {condition:g} or less.",
+                code="ridge_chosen",
+                ridge=ridge,
+                condition=ridge_for,
+            )
+        )
     result = covary.conditioning(file.source, gram=gram, ridge=ridge, columns=names)
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)

@@ -1,17 +1,17 @@
 """Commands that prepare a table, and that repeat the preparation on new rows."""
 
-import json
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 from typer import Argument, Option
 
 import covary
 from covary.cli import options as shared
+from covary.cli import parsing
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
 from covary.cli.output import check_destinations, note, save, show, write
 from covary.errors import CovaryError
+from covary.messages import Message
 
 Destination = Annotated[
     str | None,
@@ -23,10 +23,12 @@ RecipeOption = Annotated[
     str | None,
     Option("--recipe", "--save", metavar="RECIPE", help="Save the recipe as JSON, for covary apply."),
 ]
-SparedTarget = Annotated[
+PassedTarget = Annotated[
     str | None, Option("--target", "-t", metavar="COL", help="The target, which new rows may lack.")
 ]
-SparedOption = Annotated[list[str] | None, Option(metavar="COL,...", help="Leave these columns as they are.")]
+UnchangedOption = Annotated[
+    list[str] | None, Option(metavar="COL,...", help="Leave these columns as they are.")
+]
 BoundsOption = Annotated[
     list[str] | None, Option(metavar="COL=LOW,HIGH", help="A column's bounds. Repeatable.")
 ]
@@ -40,8 +42,8 @@ def normalize(
         Option(metavar="NAME", help="auto, zscore, minmax, robust, percentile, normal, log, unit or share."),
     ] = "auto",
     columns: shared.ColumnsOption = None,
-    exclude: SparedOption = None,
-    target: SparedTarget = None,
+    exclude: UnchangedOption = None,
+    target: PassedTarget = None,
     axis: Annotated[str, Option(metavar="NAME", help="Normalise columns, or rows.")] = "columns",
     keep_stats: Annotated[
         bool, Option("--keep-stats", help="By row, add its mean, variance, min and max.")
@@ -54,14 +56,20 @@ def normalize(
     output: Destination = None,
 ) -> None:
     """Rescale numeric columns, or each row."""
-
-    def learn() -> Any:
-        options = {"axis": axis, "keep_stats": keep_stats, "ddof": ddof, "bounds": _bounds(bounds)}
-        return covary.normalize(
-            file.source, method, **_roles(file, columns, exclude, target), **options, recipe=True
-        )
-
-    _learn_and_write(file, learn, output, recipe, explain, as_json)
+    destinations = _choose_destinations(file, output, recipe)
+    fitted = covary.normalize(
+        file.source,
+        method,
+        columns=file.columns(columns),
+        exclude=file.columns(exclude),
+        target=target,
+        axis=axis,
+        keep_stats=keep_stats,
+        ddof=ddof,
+        bounds=parsing.bounds(bounds),
+        recipe=True,
+    )
+    _deliver(fitted, file, destinations, explain=explain, as_json=as_json)
 
 
 @command
@@ -75,8 +83,8 @@ def discretize(
         ),
     ] = None,
     columns: shared.ColumnsOption = None,
-    exclude: SparedOption = None,
-    target: SparedTarget = None,
+    exclude: UnchangedOption = None,
+    target: PassedTarget = None,
     strategy: shared.StrategyOption = "frequency",
     labels: Annotated[bool, Option("--labels", help="Write intervals in place of codes.")] = False,
     names: Annotated[
@@ -88,14 +96,24 @@ def discretize(
     output: Destination = None,
 ) -> None:
     """Cut numeric columns into bins."""
-    if (wanted := shared.bins(bins)) is None:
-        raise CovaryError("Say which bins to make: --bins 4, --bins 18,65 or --bins age=18,65.")
+    parsed_bins = parsing.bins(bins)
+    if parsed_bins is None:
+        raise CovaryError(
+            "Say which bins to make: --bins 4, --bins 18,65 or --bins age=18,65.", code="option_needed"
+        )
 
-    def learn() -> Any:
-        roles, named = _roles(file, columns, exclude, target), shared.parts(names) if names else labels
-        return covary.discretize(file.source, wanted, **roles, strategy=strategy, labels=named, recipe=True)
-
-    _learn_and_write(file, learn, output, recipe, explain, as_json)
+    destinations = _choose_destinations(file, output, recipe)
+    fitted = covary.discretize(
+        file.source,
+        parsed_bins,
+        columns=file.columns(columns),
+        exclude=file.columns(exclude),
+        target=target,
+        strategy=strategy,
+        labels=parsing.comma_list(names) if names else labels,
+        recipe=True,
+    )
+    _deliver(fitted, file, destinations, explain=explain, as_json=as_json)
 
 
 @command
@@ -113,7 +131,7 @@ def select(
     ] = None,
     k: Annotated[int | None, Option("--k", "-k", metavar="N", help="Keep at most this many columns.")] = None,
     columns: shared.ColumnsOption = None,
-    exclude: SparedOption = None,
+    exclude: UnchangedOption = None,
     as_json: shared.JsonOption = False,
     output: Annotated[
         str | None,
@@ -121,10 +139,12 @@ def select(
     ] = None,
 ) -> None:
     """Drop constant, copied and redundant columns, with reasons."""
-    check_destinations([file.path], [output])
+    check_destinations(inputs=[file.path], tables=[output])
     selection = covary.select(
         file.source,
-        **_roles(file, columns, exclude, target),
+        columns=file.columns(columns),
+        exclude=file.columns(exclude),
+        target=target,
         max_correlation=max_correlation,
         min_variance=min_variance,
         max_vif=max_vif,
@@ -138,14 +158,14 @@ def select(
 @command
 def prepare(
     file: InputFile,
-    target: SparedTarget = None,
+    target: PassedTarget = None,
     steps: Annotated[
         list[str] | None,
         Option(
             "--steps", "--step", metavar="STEP,...", help='Names, or JSON: {"select": {"k": 5}}. Repeatable.'
         ),
     ] = None,
-    exclude: SparedOption = None,
+    exclude: UnchangedOption = None,
     bounds: BoundsOption = None,
     recipe: RecipeOption = None,
     explain: shared.ExplainOption = False,
@@ -153,15 +173,16 @@ def prepare(
     output: Destination = None,
 ) -> None:
     """Learn a recipe that prepares a table for a model."""
-    wanted = [step for text in steps for step in _steps(text)] if steps else None
-
-    def learn() -> Any:
-        spared = file.columns(exclude)
-        return covary.prepare(
-            file.source, target=target, steps=wanted, exclude=spared, bounds=_bounds(bounds)
-        )
-
-    _learn_and_write(file, learn, output, recipe, explain, as_json)
+    parsed_steps = parsing.steps(steps)
+    destinations = _choose_destinations(file, output, recipe)
+    fitted = covary.prepare(
+        file.source,
+        target=target,
+        steps=parsed_steps,
+        exclude=file.columns(exclude),
+        bounds=parsing.bounds(bounds),
+    )
+    _deliver(fitted, file, destinations, explain=explain, as_json=as_json)
 
 
 @command
@@ -172,51 +193,41 @@ def apply(
     invert: Annotated[bool, Option("--invert", help="Undo the recipe's steps instead.")] = False,
 ) -> None:
     """Apply a saved recipe to new rows."""
-    check_destinations([recipe, file.path], [output])
+    check_destinations(inputs=[recipe, file.path], tables=[output])
     loaded = covary.Recipe.load(recipe)
     write(loaded.invert(file.source) if invert else loaded.apply(file.source), output)
 
 
-def _learn_and_write(
-    file: InputFile,
-    learn: Callable[[], Any],
-    output: str | None,
-    saved: str | None,
-    explain: bool,
-    as_json: bool,
+class _Destinations(NamedTuple):
+    table: str | None
+    recipes: list[str]
+
+
+def _choose_destinations(file: InputFile, output: str | None, recipe: str | None) -> _Destinations:
+    """--output names the recipe if it ends in .json, and otherwise the table."""
+    table = output
+    recipes = [] if recipe is None else [recipe]
+    if output is not None and output.lower().endswith(".json"):
+        table = None
+        recipes.insert(0, output)
+    check_destinations(inputs=[file.path], tables=[table], documents=recipes)
+    return _Destinations(table, recipes)
+
+
+def _deliver(
+    recipe: "covary.Recipe", file: InputFile, destinations: _Destinations, *, explain: bool, as_json: bool
 ) -> None:
-    table = None if output is None or output.lower().endswith(".json") else output
-    recipes = [path for path in (None if table else output, saved) if path is not None]
-    check_destinations([file.path], [table], recipes)
-    recipe = learn()
-    if table:
-        write(recipe.apply(file.source), table)
-    for path in recipes:
+    """Write the prepared table and the recipe where asked, and print the recipe."""
+    if destinations.table:
+        write(recipe.apply(file.source), destinations.table)
+    for path in destinations.recipes:
         save(recipe, path)
-    show(recipe, explain and recipe.explain(), as_json=as_json)
-    if not table and not recipes:
-        note("Nothing was written. Add -o OUT.csv for the table, or -o OUT.json for the recipe.")
 
-
-def _roles(
-    file: InputFile, columns: list[str] | None, exclude: list[str] | None, target: str | None
-) -> dict[str, Any]:
-    return {"columns": file.columns(columns), "exclude": file.columns(exclude), "target": target}
-
-
-def _bounds(given: list[str] | None) -> Any:
-    return {
-        name: shared.points("--bounds", text) for name, text in shared.pairs("--bounds", given).items()
-    } or None
-
-
-def _steps(text: str) -> list[Any]:
-    if not text.lstrip().startswith(("{", "[")):
-        return shared.parts(text)
-    try:
-        steps = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise CovaryError(
-            f'--steps is not valid JSON: {error}. Write it as {{"select": {{"k": 5}}}}.'
-        ) from None
-    return steps if isinstance(steps, list) else [steps]
+    show(recipe, recipe.explain() if explain else None, as_json=as_json)
+    if not destinations.table and not destinations.recipes:
+        note(
+            Message(
+                "Nothing was written. Add -o OUT.csv for the table, or -o OUT.json for the recipe.",
+                code="nothing_written",
+            )
+        )

@@ -6,15 +6,16 @@ from typer import Argument, Option
 
 import covary
 from covary.cli import options as shared
+from covary.cli import parsing
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
-from covary.cli.output import Output, check_destinations, save, write
+from covary.cli.output import OutputOptions, check_destinations, save, write
 
 
 @command
 def regress(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     target: shared.TargetOption = None,
     features: Annotated[
         list[str] | None,
@@ -40,7 +41,7 @@ def regress(
         str | None, Option(metavar="COL", help="The time or size over which each count arose.")
     ] = None,
     missing: Annotated[
-        str, Option(metavar="HOW", help="For gaps: complete, indicator or raise.")
+        str, Option(metavar="HOW", help="For missing values: complete, indicator or raise.")
     ] = "complete",
     log_target: Annotated[bool, Option("--log-target", help="Fit the log of the target.")] = False,
     penalty: Annotated[str | None, Option(metavar="NAME", help="ridge, lasso or elasticnet.")] = None,
@@ -51,13 +52,13 @@ def regress(
         int, Option(metavar="N", help="Refit N times, to see how often a term is kept.")
     ] = 0,
     confidence: shared.ConfidenceOption = 0.95,
-    saved: Annotated[
+    model_path: Annotated[
         str | None, Option("--save", metavar="MODEL", help="Save the model as JSON, for covary predict.")
     ] = None,
     explain: shared.ExplainOption = False,
 ) -> None:
     """Fit a linear, logistic or Poisson model."""
-    check_destinations([file.path], [out.output], [saved])
+    check_destinations(inputs=[file.path], tables=[out.output], documents=[model_path])
     model = covary.regress(
         file.source,
         target,
@@ -65,7 +66,7 @@ def regress(
         exclude=file.columns(exclude),
         formula=formula,
         family=family,
-        reference=shared.pairs("--reference", reference),
+        reference=parsing.assignments("--reference", reference),
         positive=positive,
         intercept=intercept,
         se=se,
@@ -76,15 +77,15 @@ def regress(
         missing=missing,
         log_target=log_target,
         penalty=penalty,
-        alpha=shared.number_or_word(alpha),
+        alpha=parsing.number_or_word(alpha),
         l1_ratio=l1_ratio,
         standardize=standardize,
         resamples=resamples,
         confidence=confidence,
     )
-    if saved is not None:
-        save(model, saved)
-    out.show(model, explain and model.explain())
+    if model_path is not None:
+        save(model, model_path)
+    out.show(model, model.explain() if explain else None)
 
 
 @command
@@ -103,7 +104,7 @@ def predict(
     ] = "raise",
 ) -> None:
     """Add a saved model's predictions to a table."""
-    check_destinations([model, file.path], [output])
+    check_destinations(inputs=[model, file.path], tables=[output])
     fitted = covary.Model.load(model)
     write(fitted.augment(file.source, interval=interval, confidence=confidence, unseen=unseen), output)
 
@@ -111,7 +112,7 @@ def predict(
 @command
 def score(
     file: InputFile,
-    out: Output,
+    out: OutputOptions,
     actual: Annotated[str, Option(metavar="COL", help="What happened.")],
     predicted: Annotated[
         list[str],
@@ -125,15 +126,17 @@ def score(
     explain: shared.ExplainOption = False,
 ) -> None:
     """Measure how near predictions came to the actual values."""
-    guesses = _predictions(file, actual, file.columns(predicted) or [])
+    predictions = _prediction_columns(file, actual, file.columns(predicted) or [])
     result = covary.score(
-        actual, guesses, data=file.source, task=task, positive=positive, threshold=threshold
+        actual, predictions, data=file.source, task=task, positive=positive, threshold=threshold
     )
-    out.show(result, explain and result.explain())
+    out.show(result, result.explain() if explain else None)
 
 
-def _predictions(file: InputFile, actual: str, names: list[str]) -> Any:
+def _prediction_columns(file: InputFile, actual: str, names: list[str]) -> Any:
+    """The columns' names, or for CLASS=COL a dict from each class to its column of probabilities."""
     if all(name in file.source.names or "=" not in name for name in names):
         return names
     levels = {str(level): level for level in file.source.category(actual).levels}
-    return {levels.get(label, label): name for label, name in shared.pairs("--predicted", names).items()}
+    columns = parsing.assignments("--predicted", names)
+    return {levels.get(label, label): name for label, name in columns.items()}
