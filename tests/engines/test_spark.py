@@ -65,13 +65,13 @@ def test_every_spark_type_is_read_or_skipped(spark):
         "map(id, id) as lookup",
         "parse_json('{}') as variant",
     )
-    found = cv.profile(frame)
-    assert list(found.skipped) == ["months", "record", "lookup", "variant"]
-    means = [found[name].mean for name in ("byte", "float", "decimal", "span")]
+    profile = cv.profile(frame)
+    assert list(profile.skipped) == ["months", "record", "lookup", "variant"]
+    means = [profile[name].mean for name in ("byte", "float", "decimal", "span")]
     assert means == pytest.approx([1, 29.5 / 4, 29.5 / 8, 30])
-    firsts = [np.datetime64(found[name].min, "m") for name in ("date", "instant", "wall")]
+    firsts = [np.datetime64(profile[name].min, "m") for name in ("date", "instant", "wall")]
     assert list(map(str, firsts)) == ["2024-01-01T00:00", "1970-01-01T00:00", "2024-03-31T01:30"]
-    assert found["nothing"].missing == 60
+    assert profile["nothing"].missing == 60
     with pytest.raises(cv.CovaryError, match="'months'"):
         cv.normalize(frame, "minmax", columns=["float"])
     frame = frame.drop("months")
@@ -108,6 +108,15 @@ def test_workers_without_covary_give_a_clear_error(spark, tmp_path, monkeypatch)
     monkeypatch.setitem(spark.sparkContext.environment, "PYTHONPATH", str(tmp_path))
     with pytest.raises(cv.CovaryError, match="covary has not reached the Spark workers"):
         cv.correlate(numbers(spark))
+
+
+def test_a_module_missing_in_the_users_udf_is_not_blamed_on_covary(spark):
+    from pyspark.sql.functions import udf
+
+    needs_module = udf(lambda value: __import__("absent_module"), "double")
+    with pytest.raises(Exception, match="No module named 'absent_module'") as raised:
+        cv.correlate(numbers(spark).withColumn("y", needs_module("x")))
+    assert not isinstance(raised.value, cv.CovaryError)
 
 
 def test_workers_without_python_give_a_clear_error(spark, tmp_path, monkeypatch):

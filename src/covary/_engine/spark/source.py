@@ -2,164 +2,149 @@
 
 from __future__ import annotations
 
-import math
 import pickle
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from typing import Any
 
 import polars as pl
-import pyarrow as pa
-from pyspark import TaskContext, cloudpickle
-from pyspark.sql import functions, types
+import pyspark
+from pyspark.sql import DataFrame, functions, types
 
 from covary._data.kinds.rules import Kinds
 from covary._data.outputs import OutputColumn
-from covary._engine.chunked import Chunk, ChunkedSource, chunk_rows, merged, transform_chunk
+from covary._engine.chunked import Chunk, ChunkedSource, merged
 from covary._engine.source import HEAD_ROWS, S
-from covary._engine.spark.columns import SparkColumns, as_polars
-from covary._engine.spark.errors import running
+from covary._engine.spark import tasks
+from covary._engine.spark.columns import SparkColumns
+from covary._engine.spark.errors import translating_errors
 from covary._engine.transforming import Transformation
-from covary._numeric import threads
 from covary.errors import CovaryError
+from covary.messages import Call
 
 FAN_IN = 512
 """How many neighbouring partitions one task merges, before a last task merges what those made."""
-_FEW_PARTITIONS = 8  # So few summaries are merged on the driver, in the same order, to spare two shuffles.
-_SUMMARIES = "part long, summary binary"
-_OUTPUT_TYPES = {
-    "number": (types.DoubleType(), pa.float64()),
-    "code": (types.IntegerType(), pa.int32()),
-    "label": (types.StringType(), pa.string()),
-    "datetime": (types.TimestampNTZType(), pa.timestamp("us")),
-}
+
+_FEW_PARTITIONS = 8
+"""So few summaries are merged on the driver, in the same order, to spare two shuffles."""
+
+_ALL_PARTS = 1 << 62
+
+
+@dataclass
+class _Partitioning:
+    """What the passes have shown. The copies of a source share it."""
+
+    count: int | None = None
 
 
 class SparkSource(ChunkedSource):
-    def __init__(self, frame: Any, kinds: Kinds | None = None) -> None:
-        if type(frame).__name__ != "DataFrame" or not hasattr(type(frame), "mapInArrow"):
-            raise CovaryError(
-                f"Cannot use this {type(frame).__name__} as a table. Pass a pyspark.sql.DataFrame; "
-                "a pandas-on-Spark table gives one with .to_spark()."
-            )
-        if frame.isStreaming:
-            raise CovaryError("This Spark DataFrame is a stream with no end. Pass one from spark.read.")
+    """A classic or a Spark Connect DataFrame."""
+
+    def __init__(self, frame: DataFrame, kinds: Kinds | None = None) -> None:
+        _check_is_supported(frame)
         self.columns = SparkColumns(frame)
-        self._shape: dict[str, int] = {}
+        self._partitioning = _Partitioning()
         super().__init__(self.columns.storages, "pyspark", kinds)
 
     def _read_head(self) -> pl.DataFrame:
-        rows, layout = self.columns.packed(self.names)
-        with running():
+        rows, layout = self.columns.pack(self.names)
+        with translating_errors():
             return layout.unpack(rows.limit(HEAD_ROWS).toArrow())
 
     def _count_rows(self) -> int:
-        with running():
+        with translating_errors():
             return self.columns.frame.count()
 
     def _count_distinct(self, name: str) -> float:
-        values = functions.nanvl(self.columns.get(name).cast("double"), functions.lit(None).cast("double"))
-        with running():
+        null = functions.lit(None).cast("double")
+        values = functions.nanvl(self.columns.get(name).cast("double"), null)
+        with translating_errors():
             return self.columns.frame.agg(functions.count_distinct(values)).first()[0]
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
-        rows, layout = self.columns.packed(names)
-        parts = rows.mapInArrow(partial(_summarise, summarise, layout), _SUMMARIES)
-        if self._shape.get("partitions", math.inf) > _FEW_PARTITIONS:
-            parts = parts.repartition(functions.floor(functions.col("part") / FAN_IN))
-            parts = _merge_stage(_merge_stage(parts, FAN_IN).repartition(1), 1 << 62)
-        with running():
-            total = merged(pickle.loads(row.summary) for row in parts.collect())
+        rows, layout = self.columns.pack(names)
+        task = partial(tasks.summarise_partition, summarise, layout)
+        summaries = rows.mapInArrow(task, tasks.SUMMARY_SCHEMA)
+        partitions = self._partitioning.count
+        if partitions is None or partitions > _FEW_PARTITIONS:
+            summaries = _merge_on_workers(summaries)
+
+        with translating_errors():
+            total = merged(pickle.loads(row.summary) for row in summaries.collect())
         if total is None:
             return None
         if isinstance(total.summary, CovaryError):
             raise total.summary
-        self._shape["partitions"] = total.last + 1
+
+        self._partitioning.count = total.last_partition + 1
         return total.summary
 
-    def transform(self, transformation: Transformation) -> Any:
-        outputs = {output.name: output for output in transformation.outputs}
-        kept = [name for name in transformation.names if name not in outputs]
-        read = list(dict.fromkeys(column.name for column in transformation.columns)) or self.names[:1]
-        rows = self.columns.frame.select([self.columns.get(name) for name in dict.fromkeys([*read, *kept])])
-        if outputs:
-            schema = [self.columns.arrow_field(name) for name in kept]
-            schema += [
-                types.StructField(f"new{place}", _OUTPUT_TYPES[output.type][0])
-                for place, output in enumerate(outputs.values())
+    def transform(self, transformation: Transformation) -> DataFrame:
+        new_aliases = {output.name: f"new{index}" for index, output in enumerate(transformation.outputs)}
+        kept = [name for name in transformation.names if name not in new_aliases]
+        inputs = list(dict.fromkeys(column.name for column in transformation.columns)) or self.names[:1]
+        rows = self.columns.frame.select([self.columns.get(name) for name in dict.fromkeys([*inputs, *kept])])
+
+        if new_aliases:
+            kept_fields = [self.columns.arrow_field(name) for name in kept]
+            new_fields = [
+                types.StructField(new_aliases[output.name], _spark_type(output))
+                for output in transformation.outputs
             ]
-            fill = partial(_transform, transformation, read, [field.name for field in schema], len(kept))
-            rows = rows.mapInArrow(fill, types.StructType(schema))
-        aliases = self.columns.aliases | {name: f"new{place}" for place, name in enumerate(outputs)}
+            task = partial(
+                tasks.transform_partition,
+                transformation=transformation,
+                input_names=inputs,
+                kept_aliases=[field.name for field in kept_fields],
+                output_aliases=[field.name for field in new_fields],
+            )
+            rows = rows.mapInArrow(task, types.StructType([*kept_fields, *new_fields]))
+
+        aliases = self.columns.aliases | new_aliases
         return rows.select([functions.col(aliases[name]).alias(name) for name in transformation.names])
 
 
-@dataclass(frozen=True)
-class _Part:
-    """The summary of some partitions, or their first error. An error that is returned is not retried."""
-
-    last: int
-    summary: Any
-
-    def merge(self, other: _Part) -> _Part:
-        errors = [part.summary for part in (self, other) if isinstance(part.summary, CovaryError)]
-        try:
-            return _Part(other.last, errors[0] if errors else self.summary.merge(other.summary))
-        except CovaryError as error:
-            return _Part(other.last, error)
-
-
-def _summarise(summarise: Chunk[Any], layout: Any, batches: Iterator[Any]) -> Iterator[Any]:
-    """A task's only effect is what it yields, so Spark counts a retried task once."""
-    chunks = map(layout.unpack, _regrouped(batches, chunk_rows(len(layout.names))))
-    try:
-        with threads.serial_blas():
-            summary = merged(summarise(chunk, None) for chunk in chunks)
-    except CovaryError as error:
-        summary = error
-    if summary is not None:
-        part = TaskContext.get().partitionId()
-        yield _encoded(part, _Part(part, summary))
+def _check_is_supported(frame: DataFrame) -> None:
+    # The class is asked, because a DataFrame takes any unknown attribute for a column's name.
+    kind = type(frame)
+    if kind.__name__ != "DataFrame" or not hasattr(kind, "isStreaming"):
+        raise CovaryError(
+            "Cannot use this {type} as a table. Pass a pyspark.sql.DataFrame; "
+            "a pandas-on-Spark table gives one with .to_spark().",
+            code="not_a_table",
+            type=kind.__name__,
+        )
+    if not hasattr(kind, "toArrow"):
+        raise CovaryError(
+            "covary needs Spark 4.0 or later, and this is PySpark {version}. "
+            "Upgrade it, or write the table as Parquet and pass {remedy}.",
+            code="spark_too_old",
+            version=pyspark.__version__,
+            remedy=Call("cv.scan(path)", "--stream"),
+        )
+    if frame.isStreaming:
+        raise CovaryError(
+            "This Spark DataFrame is a stream with no end. Pass one from spark.read.", code="endless_stream"
+        )
 
 
-def _regrouped(batches: Iterator[Any], size: int) -> Iterator[Any]:
-    """Tables of `size` rows, so that Spark's batch settings cannot change a result."""
-    held, rows = [], 0
-    for batch in batches:
-        held.append(batch)
-        rows += batch.num_rows
-        while rows >= size:
-            table = pa.Table.from_batches(held)
-            yield table.slice(0, size)
-            held, rows = table.slice(size).to_batches(), rows - size
-    if rows:
-        yield pa.Table.from_batches(held)
+def _merge_on_workers(summaries: DataFrame) -> DataFrame:
+    """A tree of two levels, which leaves one summary for the driver."""
+    neighbours = summaries.repartition(functions.floor(functions.col("part") / FAN_IN))
+    groups = _merge_stage(neighbours, FAN_IN)
+    return _merge_stage(groups.repartition(1), _ALL_PARTS)
 
 
-def _merge_stage(parts: Any, fan_in: int) -> Any:
-    return parts.sortWithinPartitions("part").mapInArrow(partial(_merge_neighbours, fan_in), _SUMMARIES)
+def _merge_stage(summaries: DataFrame, fan_in: int) -> DataFrame:
+    task = partial(tasks.merge_neighbours, fan_in)
+    return summaries.sortWithinPartitions("part").mapInArrow(task, tasks.SUMMARY_SCHEMA)
 
 
-def _merge_neighbours(fan_in: int, batches: Iterator[Any]) -> Iterator[Any]:
-    rows = (row for batch in batches for row in zip(*batch.columns, strict=True))
-    for group, members in groupby(rows, lambda row: row[0].as_py() // fan_in):
-        yield _encoded(group, merged(pickle.loads(summary.as_buffer()) for _, summary in members))
-
-
-def _encoded(part: int, summary: _Part) -> Any:
-    return pa.record_batch({"part": [part], "summary": [cloudpickle.dumps(summary)]})
-
-
-def _transform(
-    transformation: Transformation, read: list[str], aliases: list[str], kept: int, batches: Iterator[Any]
-) -> Iterator[Any]:
-    outputs: Sequence[OutputColumn] = transformation.outputs
-    only_new = replace(transformation, names=[output.name for output in outputs])
-    for batch in batches:
-        chunk = pl.DataFrame([as_polars(name, batch.column(place)) for place, name in enumerate(read)])
-        new = transform_chunk(only_new, chunk)
-        arrays = [batch.column(alias) for alias in aliases[:kept]]
-        arrays += [new[output.name].to_arrow().cast(_OUTPUT_TYPES[output.type][1]) for output in outputs]
-        yield pa.record_batch(arrays, names=aliases)
+def _spark_type(output: OutputColumn) -> types.DataType:
+    return {
+        "number": types.DoubleType(),
+        "code": types.IntegerType(),
+        "label": types.StringType(),
+        "datetime": types.TimestampNTZType(),
+    }[output.type]
