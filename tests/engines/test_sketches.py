@@ -22,7 +22,7 @@ SHAPES = {
     "falling": lambda random: -np.sort(random.pareto(0.5, ROWS)),
     "mostly zeros": lambda random: random.exponential(size=ROWS) * (random.random(ROWS) < 0.2),
     "repeats": lambda random: random.integers(0, 30_000, ROWS).astype(float),
-    "gaps": lambda random: np.where(random.random(ROWS) < 0.4, np.nan, 1e-200 * random.random(ROWS)),
+    "missing": lambda random: np.where(random.random(ROWS) < 0.4, np.nan, 1e-200 * random.random(ROWS)),
 }
 
 
@@ -40,43 +40,45 @@ def in_a_tree(parts):
 def test_ranks_stay_within_the_stated_error_and_the_rest_is_exact(shape, batches, merge):
     values = SHAPES[shape](np.random.default_rng(1))
     exact = Distribution.of(values)
-    found = merge(
+    sketched = merge(
         [Sketch.of(Distribution.of(part)) for part in np.array_split(values, batches)]
     ).distribution()
-    worst = np.abs(found.below(exact.values, or_equal=True) - exact.cumulative[1:]).max() / exact.n
-    assert 0 < worst <= found.rank_error < 1e-3
-    assert found.distinct == pytest.approx(exact.distinct, rel=DISTINCT_ERROR)
-    assert (found.n, found.missing, found.whole) == (exact.n, exact.missing, exact.whole)
+    worst = np.abs(sketched.below(exact.values, or_equal=True) - exact.cumulative[1:]).max() / exact.n
+    assert 0 < worst <= sketched.rank_error < 1e-3
+    assert sketched.distinct == pytest.approx(exact.distinct, rel=DISTINCT_ERROR)
+    assert (sketched.n, sketched.missing, sketched.whole) == (exact.n, exact.missing, exact.whole)
     for ends in (slice(64), slice(-64, None)):
-        assert_array_equal(found.values[ends], exact.values[ends])
-        assert_array_equal(found.counts[ends], exact.counts[ends])
-    assert found.moments.sd() == pytest.approx(exact.moments.sd(), rel=1e-11, abs=0)
+        assert_array_equal(sketched.values[ends], exact.values[ends])
+        assert_array_equal(sketched.counts[ends], exact.counts[ends])
+    assert sketched.moments.sd() == pytest.approx(exact.moments.sd(), rel=1e-11, abs=0)
 
 
 def test_weighted_ranks_stay_within_the_stated_error():
     random = np.random.default_rng(2)
     values, weights = random.normal(size=ROWS), random.pareto(1.5, ROWS) / ROWS
     parts = zip(np.split(values, 40), np.split(weights, 40), strict=True)
-    found = in_turn([Sketch.of(Distribution.of(*part)) for part in parts]).distribution()
+    sketched = in_turn([Sketch.of(Distribution.of(*part)) for part in parts]).distribution()
     exact = Distribution.of(values, weights)
-    worst = np.abs(found.below(exact.values, or_equal=True) - exact.cumulative[1:]).max() / exact.n
-    assert 0 < worst <= found.rank_error < 1e-3
+    worst = np.abs(sketched.below(exact.values, or_equal=True) - exact.cumulative[1:]).max() / exact.n
+    assert 0 < worst <= sketched.rank_error < 1e-3
 
 
 @given(st.lists(st.lists(st.floats(-9, 9, width=16) | st.just(np.nan)), min_size=1))
 def test_few_values_are_counted_exactly_however_they_are_split(batches):
-    found = in_turn([Sketch.of(Distribution.of(np.array(batch, float))) for batch in batches]).distribution()
+    sketched = in_turn(
+        [Sketch.of(Distribution.of(np.array(batch, float))) for batch in batches]
+    ).distribution()
     values = np.concatenate(batches)
-    wanted, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    assert_array_equal(found.values, wanted)
-    assert_array_equal(found.counts, counts)
-    assert (found.rank_error, found.missing) == (0, np.isnan(values).sum())
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    assert_array_equal(sketched.values, distinct)
+    assert_array_equal(sketched.counts, counts)
+    assert (sketched.rank_error, sketched.missing) == (0, np.isnan(values).sum())
 
 
 def test_the_most_values_that_are_promised_to_be_exact_are():
     batch = Sketch.of(Distribution.of(np.arange(MOST_EXACT) / 3))
-    found = in_turn([batch] * 9).distribution()
-    assert (found.rank_error, found.distinct, set(found.counts)) == (0, MOST_EXACT, {9})
+    sketched = in_turn([batch] * 9).distribution()
+    assert (sketched.rank_error, sketched.distinct, set(sketched.counts)) == (0, MOST_EXACT, {9})
 
 
 @pytest.mark.parametrize("distinct", [1, 1000, 60_000, 200_000, 3_000_000])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from covary._data.column import UNSEEN, Column, Level
 from covary._data.kinds.rules import unit_for
 from covary._data.table import Batch
 from covary._numeric import sorting
-from covary._numeric.arrays import Vector
+from covary._numeric.arrays import Integers, Vector
 from covary._numeric.jit import kernel
 from covary._numeric.once import once
 from covary._summaries.moments import Moments
 
 _THIS_AND_NEXT = np.array([[0.0], [1.0]])
+_ROUNDING = 1e-12
+"""A share this near to a cumulative probability, relatively, counts as equal to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,39 +31,56 @@ class Distribution:
     missing: float
     distinct: float
     whole: bool
+    """Whether every value is a whole number."""
     moments: Moments
     rank_error: float = 0.0
     """Above 0 for a sketch: the most by which a cumulative share can be off. The ends stay exact."""
 
     @classmethod
     def of(cls, values: Vector, weights: Vector | None = None) -> Distribution:
-        ordered, counts, left_out = _in_order(values, weights)
-        is_counted, counts = counts is not None, np.empty(len(ordered)) if counts is None else counts
-        distinct, missing, whole = _count_runs(ordered, counts, is_counted)
-        ordered, counts = _first(ordered, distinct), _first(counts, distinct)
+        """The exact distribution of values with NaN for missing. Rows of weight 0 are left out."""
+        ordered, counts, uncounted_missing = _sort(values, weights)
+        has_counts = counts is not None
+        if counts is None:
+            counts = np.empty(len(ordered))
+        distinct, missing, whole = _collapse_runs(ordered, counts, has_counts)
+
+        ordered = _head(ordered, distinct)
+        counts = _head(counts, distinct)
         unit = unit_for(max(-ordered[0], ordered[-1])) if distinct else 1.0
-        return cls(ordered, counts, missing + left_out, distinct, whole, Moments.of(ordered, counts, unit))
+        return cls(
+            values=ordered,
+            counts=counts,
+            missing=missing + uncounted_missing,
+            distinct=distinct,
+            whole=whole,
+            moments=Moments.of(ordered, counts, unit),
+        )
 
     @classmethod
     def of_column(cls, batch: Batch, column: Column, weights: Vector | None = None) -> Distribution:
         if not column.labelled:
             return cls.of(batch.numbers(column), weights)
+        # Shifted by one, the code of a missing value is counted first.
         tally = np.bincount(batch.codes(column) + 1, weights, len(column.levels) + 1)
         return cls._of_tally(column, tally[1:].astype(np.float64), float(tally[0]))
 
     @classmethod
     def of_levels(
-        cls, column: Column, levels: Collection[Level], counts: Any, missing: float
+        cls, column: Column, levels: Collection[Level], counts: Sequence[float] | Integers, missing: float
     ) -> Distribution:
-        """Of a labelled column, from the counts of its levels in any order."""
-        tally = np.bincount(column.indices_of(levels) - UNSEEN, counts, len(column.levels) - UNSEEN)
-        return cls._of_tally(column, tally[-UNSEEN:].astype(np.float64), float(missing))
+        """A labelled column's distribution, from the counts of its levels in any order."""
+        shift = -UNSEEN  # Labels that are not among the column's levels are counted first, and dropped.
+        tally = np.bincount(column.indices_of(levels) + shift, counts, len(column.levels) + shift)
+        return cls._of_tally(column, tally[shift:].astype(np.float64), float(missing))
 
     @classmethod
     def _of_tally(cls, column: Column, tally: Vector, missing: float) -> Distribution:
-        (places,) = tally.nonzero()
-        values, counts = (places + column.first_number).astype(np.float64), tally[places]
-        return cls(values, counts, missing, len(values), True, Moments.of(values, counts, 1.0))
+        (codes,) = tally.nonzero()
+        values = (codes + column.first_number).astype(np.float64)
+        counts = tally[codes]
+        moments = Moments.of(values, counts, unit=1.0)
+        return cls(values, counts, missing, distinct=len(values), whole=True, moments=moments)
 
     @property
     def n(self) -> float:
@@ -91,46 +110,68 @@ class Distribution:
         shares = np.asarray(shares, dtype=np.float64)
         if not len(self.values):
             return np.full(len(shares), np.nan)
-        ends, total = self.cumulative[1:-1], self.cumulative[-1]
+
+        ends = self.cumulative[1:-1]
+        total = self.cumulative[-1]
+        # Halving first keeps the sum or difference of two huge values finite.
         if not sample:
-            # A share that falls between two values, up to rounding, gives their midpoint.
-            lower = self.values[ends.searchsorted(shares * total * (1 - 1e-12))]
-            return lower / 2 + self.values[ends.searchsorted(shares * total * (1 + 1e-12), "right")] / 2
+            # A share that falls between two values gives their midpoint.
+            lower = self.values[ends.searchsorted(shares * total * (1 - _ROUNDING))]
+            upper = self.values[ends.searchsorted(shares * total * (1 + _ROUNDING), "right")]
+            return lower / 2 + upper / 2
         fraction, row = np.modf(shares * (total - 1))
         lower, upper = self.values[ends.searchsorted(row + _THIS_AND_NEXT, "right")]
         return lower + 2 * fraction * (upper / 2 - lower / 2)
 
 
-def _in_order(values: Vector, weights: Vector | None) -> tuple[Vector, Vector | None, float]:
-    """Sorted values, their counts unless each is one row, and how many gaps are not among them."""
+class _Sorted(NamedTuple):
+    values: Vector
+    counts: Vector | None
+    """None if each value is one row."""
+    uncounted_missing: float
+    """The missing values that are not among `values` as NaN."""
+
+
+def _sort(values: Vector, weights: Vector | None) -> _Sorted:
     if weights is not None:
-        order = np.flatnonzero(weights)
-        order = order[np.argsort(values[order], kind="stable")]
-        return values[order], weights[order], 0.0
-    if tallied := sorting.tally(values):
-        return tallied[0], tallied[1].astype(np.float64), float(len(values) - tallied[1].sum())
+        rows = np.flatnonzero(weights)
+        rows = rows[np.argsort(values[rows], kind="stable")]
+        return _Sorted(values[rows], weights[rows], 0.0)
+    if tally := sorting.tally(values):
+        distinct, counts = tally
+        return _Sorted(distinct, counts.astype(np.float64), float(len(values) - counts.sum()))
     ordered = sorting.sorted_present(values)
-    return ordered, None, float(len(values) - len(ordered))
+    return _Sorted(ordered, None, float(len(values) - len(ordered)))
 
 
-def _first(array: Vector, length: int) -> Vector:
+def _head(array: Vector, length: int) -> Vector:
     """A short head is copied, so that it does not keep the long array alive."""
-    return array[:length].copy() if 2 * length < len(array) else array[:length]
+    head = array[:length]
+    return head.copy() if 2 * length < len(array) else head
 
 
 @kernel
-def _count_runs(ordered: Vector, counts: Vector, weighted: bool) -> tuple[int, float, bool]:
-    """Move each run of equal values to the front as one value and its count. NaN sorts last."""
-    distinct, missing, whole, previous, run = 0, 0.0, True, np.nan, 0.0
+def _collapse_runs(ordered: Vector, counts: Vector, has_counts: bool) -> tuple[int, float, bool]:
+    """Move each run of equal values to the front, as one value and its count. NaN sorts last.
+
+    Returns the number of runs, the count of missing values, and whether all values are whole.
+    """
+    distinct = 0
+    missing = run_count = 0.0
+    whole = True
+    previous = np.nan
     for row in range(len(ordered)):
-        value, weight = ordered[row], counts[row] if weighted else 1.0
+        value = ordered[row]
+        count = counts[row] if has_counts else 1.0
         if value != value:
-            missing += weight
+            missing += count
             continue
         is_new = value != previous
-        run = weight if is_new else run + weight
+        run_count = count if is_new else run_count + count
         distinct += is_new
-        ordered[np.uint64(distinct - 1)], counts[np.uint64(distinct - 1)] = value + 0.0, run
+        last = np.uint64(distinct - 1)  # An unsigned index spares the check for a negative one.
+        ordered[last] = value + 0.0  # −0 becomes 0.
+        counts[last] = run_count
         whole &= value == np.floor(value)
         previous = value
     return distinct, missing, whole
@@ -139,6 +180,6 @@ def _count_runs(ordered: Vector, counts: Vector, weighted: bool) -> tuple[int, f
 @kernel
 def _accumulate(counts: Vector, cumulative: Vector) -> None:
     total = cumulative[0] = 0.0
-    for place in range(len(counts)):
-        total += counts[place]
-        cumulative[place + 1] = total
+    for index in range(len(counts)):
+        total += counts[index]
+        cumulative[index + 1] = total

@@ -23,24 +23,31 @@ class LabelCounts:
     tallies: tuple[pl.DataFrame, ...]
     """Tables of label and count that add up to the column's. There are none past MOST_LEVELS."""
     counter: DistinctCounter
-    """Has seen every label that is in no tally."""
+    """Has recorded every label that is in no tally."""
 
     @classmethod
     def of(cls, series: pl.Series) -> LabelCounts:
         present = series.alias("label")
-        present = present.drop_nans() if present.dtype.is_float() else present
-        present = present.drop_nulls() if present.null_count() else present
+        if present.dtype.is_float():
+            present = present.drop_nans()
+        if present.null_count():
+            present = present.drop_nulls()
+
         labels, counts = present.value_counts(name="count").get_columns()
-        labels = labels.cast(pl.String) if labels.dtype in (pl.Categorical, pl.Enum) else labels
+        if labels.dtype in (pl.Categorical, pl.Enum):
+            labels = labels.cast(pl.String)
         tally = pl.DataFrame([labels, counts.cast(pl.Int64)])
         return cls(len(present), len(series) - len(present), (tally,), DistinctCounter())
 
     def merge(self, other: LabelCounts) -> LabelCounts:
-        tallies, counter = (*self.tallies, *other.tallies), self.counter.merge(other.counter)
+        tallies = (*self.tallies, *other.tallies)
+        are_exact = bool(self.tallies and other.tallies)
         # Adding up only once the later tallies outgrow the first keeps the work linear.
-        if self.tallies and other.tallies and sum(map(len, tallies[1:])) >= len(tallies[0]):
+        if are_exact and sum(map(len, tallies[1:])) >= len(tallies[0]):
             tallies = (pl.concat(tallies).group_by("label").agg(pl.col("count").sum()),)
-        if not (self.tallies and other.tallies) or len(tallies[0]) > MOST_LEVELS:
+
+        counter = self.counter.merge(other.counter)
+        if not are_exact or len(tallies[0]) > MOST_LEVELS:
             for tally in tallies:
                 counter = counter.with_keys(tally["label"].hash(seed=0).to_numpy())
             tallies = ()
@@ -58,6 +65,8 @@ class LabelCounts:
 
     @property
     def distinct(self) -> int:
+        """Exact up to MOST_LEVELS, and then HyperLogLog's estimate, kept within what is possible."""
         if self.counts is not None:
             return len(self.counts)
-        return min(max(round(self.counter.estimate()), MOST_LEVELS + 1), self.present)
+        estimate = round(self.counter.estimate())
+        return min(max(estimate, MOST_LEVELS + 1), self.present)

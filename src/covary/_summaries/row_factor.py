@@ -1,4 +1,4 @@
-"""A few rows with the same cross-products as many. They keep the digits that squaring would lose."""
+"""Tall-skinny QR: a few rows with the cross-products of many, and the digits that squaring would lose."""
 
 from __future__ import annotations
 
@@ -17,19 +17,24 @@ class RowFactor:
 
     @classmethod
     def of(cls, block: Matrix) -> RowFactor:
-        """Of the complete rows of a block of columns × rows."""
-        complete = ~np.isnan(block).any(axis=0)
-        rows = (block if complete.all() else block.compress(complete, axis=1)).T
+        """The factor of the complete rows of a block of columns × rows."""
+        is_complete = ~np.isnan(block).any(axis=0)
+        if not is_complete.all():
+            block = block.compress(is_complete, axis=1)
+        rows = block.T
         return cls(triangle_of(rows) if len(rows) else rows)
 
     @classmethod
     def to_centre(cls, block: Matrix, weights: Vector | None = None) -> RowFactor:
-        """With a column of ones in front, which `centred` takes out. The values should lie around zero."""
+        """The factor with an intercept in front, for `centred` to take out. Values should lie around zero."""
         block = np.vstack([np.ones(block.shape[1]), block])
-        return cls.of(block if weights is None else block * np.sqrt(weights))
+        if weights is not None:
+            block *= np.sqrt(weights)
+        return cls.of(block)
 
     def merge(self, other: RowFactor) -> RowFactor:
         return RowFactor.of(np.vstack([self.root, other.root]).T)
 
     def centred(self) -> Matrix:
+        """The triangle of the centred columns, from a factor that `to_centre` made."""
         return self.root[1:, 1:]

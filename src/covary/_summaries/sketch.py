@@ -31,8 +31,8 @@ class _Run:
 
     def merge(self, other: _Run) -> _Run:
         values, counts = np.empty((2, len(self.values) + len(other.values)))
-        a, a_counts, b, b_counts = map(read_only, (self.values, self.counts, other.values, other.counts))
-        length = _interleave(a, a_counts, b, b_counts, values, counts)
+        inputs = map(read_only, (self.values, self.counts, other.values, other.counts))
+        length = _interleave(values, counts, *inputs)
         return _Run(values[:length], counts[:length], self.total + other.total, self.error + other.error)
 
     def compacted(self) -> _Run:
@@ -45,51 +45,78 @@ class _Run:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """Nothing here is random, so the error is a certain bound and every run gives the same answer."""
+    """A merge-and-compact quantile summary. Nothing is random, so its error is a certain bound."""
 
     runs: tuple[_Run, ...]
     """Each is at least twice as heavy as the next, so a row is compacted only about log(batches) times."""
     counter: DistinctCounter
-    """Has seen every value that compaction dropped."""
+    """Has recorded every value that compaction dropped."""
     most_distinct: float
     """The batches' distinct counts added up, which no estimate should pass."""
     missing: float
     whole: bool
     moments: Moments
-    most: float
+    most_exact: float
+    """A run with more values than this is compacted."""
 
     @classmethod
-    def of(cls, seen: Distribution, most: float = MOST_EXACT) -> Sketch:
-        """From an exact distribution. It stays exact up to `most` distinct values."""
-        runs, counter = _stacked([_Run(seen.values, seen.counts, seen.n)], DistinctCounter(), most)
-        return cls(runs, counter, seen.distinct, seen.missing, seen.whole, seen.moments, most)
+    def of(cls, exact: Distribution, most_exact: float = MOST_EXACT) -> Sketch:
+        """The sketch of an exact distribution. It stays exact up to `most_exact` distinct values."""
+        runs, counter = _stack([_Run(exact.values, exact.counts, exact.n)], DistinctCounter(), most_exact)
+        return cls(
+            runs=runs,
+            counter=counter,
+            most_distinct=exact.distinct,
+            missing=exact.missing,
+            whole=exact.whole,
+            moments=exact.moments,
+            most_exact=most_exact,
+        )
 
     def merge(self, other: Sketch) -> Sketch:
-        runs, counter = _stacked([*self.runs, *other.runs], self.counter.merge(other.counter), self.most)
-        most_distinct, missing = self.most_distinct + other.most_distinct, self.missing + other.missing
-        moments, whole = self.moments.merge(other.moments), self.whole and other.whole
-        return Sketch(runs, counter, most_distinct, missing, whole, moments, self.most)
+        counter = self.counter.merge(other.counter)
+        runs, counter = _stack([*self.runs, *other.runs], counter, self.most_exact)
+        return Sketch(
+            runs=runs,
+            counter=counter,
+            most_distinct=self.most_distinct + other.most_distinct,
+            missing=self.missing + other.missing,
+            whole=self.whole and other.whole,
+            moments=self.moments.merge(other.moments),
+            most_exact=self.most_exact,
+        )
 
     def distribution(self) -> Distribution:
+        """What the sketch knows of the column, with its `rank_error`."""
         run = reduce(_Run.merge, reversed(self.runs))
-        distinct, rank_error = len(run.values), 0.0
+        distinct = len(run.values)
+        rank_error = 0.0
         if run.error:
             estimate = self.counter.with_numbers(run.values).estimate()
             distinct = round(min(max(estimate, distinct), self.most_distinct))
             rank_error = run.error / run.total
-        values, counts = run.values.copy(), run.counts.copy()
-        return Distribution(values, counts, self.missing, distinct, self.whole, self.moments, rank_error)
+        return Distribution(
+            values=run.values.copy(),
+            counts=run.counts.copy(),
+            missing=self.missing,
+            distinct=distinct,
+            whole=self.whole,
+            moments=self.moments,
+            rank_error=rank_error,
+        )
 
 
-def _stacked(
-    runs: list[_Run], counter: DistinctCounter, most: float
+def _stack(
+    runs: list[_Run], counter: DistinctCounter, most_exact: float
 ) -> tuple[tuple[_Run, ...], DistinctCounter]:
+    """Merge runs of like weight and compact the long ones. The counter records their values first."""
     stack: list[_Run] = []
     for run in sorted(runs, key=lambda run: -run.total):
         while stack and stack[-1].total < 2 * run.total:
             run = stack.pop().merge(run)
-        if len(run.values) > most:
-            counter, run = counter.with_numbers(run.values), run.compacted()
+        if len(run.values) > most_exact:
+            counter = counter.with_numbers(run.values)
+            run = run.compacted()
         if run.total or not stack:
             stack.append(run)
     return tuple(stack), counter
@@ -97,15 +124,22 @@ def _stacked(
 
 @kernel
 def _interleave(
-    a: Vector, a_counts: Vector, b: Vector, b_counts: Vector, values: Vector, counts: Vector
+    values: Vector, counts: Vector, a: Vector, a_counts: Vector, b: Vector, b_counts: Vector
 ) -> int:
+    """Merge the rising `a` and `b` into `values` and `counts`, and return how many there are."""
     i = j = length = 0
     while i < len(a) or j < len(b):
-        left, right = a[i] if i < len(a) else np.inf, b[j] if j < len(b) else np.inf
-        from_a, from_b = left <= right, right <= left
-        values[length] = min(left, right)
-        counts[length] = (a_counts[i] if from_a else 0.0) + (b_counts[j] if from_b else 0.0)
-        i, j, length = i + from_a, j + from_b, length + 1
+        next_a = a[i] if i < len(a) else np.inf
+        next_b = b[j] if j < len(b) else np.inf
+        takes_a = next_a <= next_b
+        takes_b = next_b <= next_a
+        count_a = a_counts[i] if takes_a else 0.0
+        count_b = b_counts[j] if takes_b else 0.0
+        values[length] = min(next_a, next_b)
+        counts[length] = count_a + count_b
+        i += takes_a
+        j += takes_b
+        length += 1
     return length
 
 
@@ -113,18 +147,28 @@ def _interleave(
 def _compact(
     values: Vector, counts: Vector, step: float, kept: Vector, kept_counts: Vector
 ) -> tuple[int, float]:
-    """Give each bucket's rows to its median value. A value heavier than a step stays alone."""
-    start, length, error = 0, 0, 0.0
+    """Give each bucket's rows to its median value. A value heavier than a step stays alone.
+
+    Returns how many values are kept, and the most rows that moved past any limit.
+    """
+    start = length = 0
+    error = 0.0
     while start < len(values):
-        stop, weight = start + 1, counts[start]
+        stop = start + 1
+        weight = counts[start]
         while start >= _EXACT_ENDS and stop < len(values) - _EXACT_ENDS and weight + counts[stop] <= step:
             weight += counts[stop]
             stop += 1
-        middle, before = start, 0.0
-        while middle + 1 < stop and 2 * (before + counts[middle]) < weight:
-            before += counts[middle]
-            middle += 1
-        kept[length], kept_counts[length] = values[middle], weight
-        error = max(error, before, weight - before - counts[middle])
-        start, length = stop, length + 1
+
+        median = start
+        below = 0.0
+        while median + 1 < stop and 2 * (below + counts[median]) < weight:
+            below += counts[median]
+            median += 1
+
+        kept[length] = values[median]
+        kept_counts[length] = weight
+        error = max(error, below, weight - below - counts[median])
+        length += 1
+        start = stop
     return length, error

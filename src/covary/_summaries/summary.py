@@ -18,14 +18,13 @@ class SummaryTuple:
     parts: tuple[Any, ...]
 
     def merge(self, other: SummaryTuple) -> SummaryTuple:
-        return SummaryTuple(
-            tuple(mine.merge(theirs) for mine, theirs in zip(self.parts, other.parts, strict=True))
-        )
+        pairs = zip(self.parts, other.parts, strict=True)
+        return SummaryTuple(tuple(first.merge(second) for first, second in pairs))
 
 
 @dataclass(frozen=True)
 class Total:
-    """A number or an array that adds up over batches."""
+    """A number or an array that adds up over batches, or a list that grows."""
 
     value: Any
 
