@@ -9,32 +9,81 @@ from covary._numeric.arrays import Integers, Vector, read_only
 from covary._numeric.jit import kernel
 from covary._summaries.distribution import Distribution
 
+_ROUNDING = 1e-15
+"""How far rounding may move a value, as a share of the column's greatest size."""
+_NARROWEST_BIN = 1000
+"""In bins no more than this many roundings wide, a value near a cut need not belong on it."""
+_SCAN_ROWS = 256
+_SEARCH_ROWS = 1024
 _COUNTED_CUTS = 20
+"""Up to this many cuts, comparing a value with each is quicker than a binary search."""
+_CUTS_A_STEP = 5
 
 
 def frequency_starts(distribution: Distribution, bins: int) -> Integers:
-    """Where each bin but the first starts among the distinct values.
+    """The index among the distinct values at which each bin but the first starts.
 
     Equal values share a bin. A value too common for its share gets a bin to itself, and the other
     rows are spread over the other bins, so there are fewer bins only if there are fewer values.
     """
-    counts, cumulative = distribution.counts, distribution.cumulative
+    counts = distribution.counts
+    cumulative = distribution.cumulative
     if len(counts) <= bins:
         return np.arange(1, len(counts))
     if counts.max() <= cumulative[-1] / bins:
         return _even_starts(cumulative, 0, len(counts), bins)
+
+    # Each heavy value is a segment, and so is each stretch of values between two of them.
     heavy = _heavy_values(counts, cumulative[-1], bins)
-    fences = np.unique(np.concatenate([[0, len(counts)], heavy, heavy + 1]))
-    if len(fences) - 1 > bins:
+    bounds = np.unique(np.concatenate([[0, len(counts)], heavy, heavy + 1]))
+    if len(bounds) - 1 > bins:
         return _even_starts(cumulative, 0, len(counts), bins)
-    shares = _apportion(np.diff(cumulative[fences]), np.diff(fences), bins)
-    inner = [_even_starts(cumulative, *span) for span in zip(fences[:-1], fences[1:], shares, strict=True)]
-    return np.sort(np.concatenate([fences[1:-1], *inner]))
+
+    segment_bins = _apportion(np.diff(cumulative[bounds]), np.diff(bounds), bins)
+    segments = zip(bounds[:-1], bounds[1:], segment_bins, strict=True)
+    inner_starts = [_even_starts(cumulative, *segment) for segment in segments]
+    return np.sort(np.concatenate([bounds[1:-1], *inner_starts]))
 
 
 def frequency_cuts(distribution: Distribution, bins: int) -> Vector:
     """The least value of each bin but the first."""
     return distribution.values[frequency_starts(distribution, bins)]
+
+
+def _heavy_values(counts: Vector, total: float, bins: int) -> Integers:
+    """The indices of the values that would overfill a bin by themselves."""
+    heavy = np.empty(0, dtype=np.intp)
+    while len(heavy) < bins - 1:
+        rows_a_bin = (total - counts[heavy].sum()) / (bins - len(heavy))
+        overfull = np.flatnonzero(counts > rows_a_bin)
+        if len(overfull) <= len(heavy):
+            break
+        heavy = overfull
+    return heavy
+
+
+def _apportion(rows: Vector, distinct: Integers, bins: int) -> Integers:
+    """Share bins among segments by Adams's method: each next bin goes where the bins are fullest."""
+    if len(rows) == 1:
+        return np.array([bins])
+    shares = np.ones(len(rows), dtype=np.intp)
+    for _ in range(bins - len(rows)):
+        rows_a_bin = np.where(shares < distinct, rows / shares, 0)
+        shares[rows_a_bin.argmax()] += 1
+    return shares
+
+
+def _even_starts(cumulative: Vector, start: int, stop: int, bins: int) -> Integers:
+    """Cut values[start:stop] at the boundaries nearest to equal shares, leaving no bin empty."""
+    steps = np.arange(1, bins)
+    goals = cumulative[start] + (cumulative[stop] - cumulative[start]) * steps / bins
+    after = cumulative.searchsorted(goals)
+    is_nearer_before = goals - cumulative[after - 1] < cumulative[after] - goals
+    nearest = after - is_nearer_before
+
+    # Starts rise strictly if, less their step, they never fall.
+    slack = np.maximum.accumulate(nearest - steps)
+    return steps + np.minimum(np.maximum(slack, start), stop - bins)
 
 
 def width_cuts(distribution: Distribution, bins: int) -> Vector:
@@ -44,99 +93,92 @@ def width_cuts(distribution: Distribution, bins: int) -> Vector:
 
 
 def even_cuts(low: float, high: float, bins: int) -> Vector:
-    """Work in the decimals that the ends print as, so that 3/5 of [0, 1] is 0.6 and not just above it."""
+    """Equally spaced cuts, exact in the decimals that the ends print as: 3/5 of [0, 1] is 0.6."""
     if not low < high:
         return np.empty(0)
-    (first, under_first), (last, under_last) = (Decimal(repr(end)).as_integer_ratio() for end in (low, high))
-    start, stop, divisor = first * under_last, last * under_first, under_first * under_last * bins
-    cuts = {(start * bins + (stop - start) * place) / divisor for place in range(1, bins)}
+    low_numerator, low_denominator = Decimal(repr(low)).as_integer_ratio()
+    high_numerator, high_denominator = Decimal(repr(high)).as_integer_ratio()
+
+    start = low_numerator * high_denominator
+    stop = high_numerator * low_denominator
+    denominator = low_denominator * high_denominator * bins
+    cuts = {(start * bins + (stop - start) * step) / denominator for step in range(1, bins)}
     return np.array(sorted(cuts - {low}), dtype=np.float64)
 
 
 def lowered_to(values: Vector, cuts: Vector, low: float, high: float) -> Vector:
     """Move each even cut down to a value that misses it by rounding alone, so that units change no bin."""
-    rounding = 1e-15 * max(-low, high)
-    if not len(cuts) or not 0 < 1000 * rounding < (width := high / (len(cuts) + 1) - low / (len(cuts) + 1)):
+    if not len(cuts):
         return cuts
+    bins = len(cuts) + 1
+    width = high / bins - low / bins
+    rounding = _ROUNDING * max(-low, high)
+    if not 0 < _NARROWEST_BIN * rounding < width:
+        return cuts
+
     lowered = cuts.copy()
-    _lower(read_only(values), cuts, width, rounding, lowered)
+    _lower_cuts(read_only(values), cuts, width, rounding, lowered)
     return lowered
 
 
 @kernel
-def _lower(values: Vector, cuts: Vector, width: float, rounding: float, lowered: Vector) -> None:
+def _lower_cuts(values: Vector, cuts: Vector, width: float, rounding: float, lowered: Vector) -> None:
     """Few stretches hold a value that lies near a whole number of widths, and only those are searched."""
-    first, near = cuts[0] / width, 4 * rounding / width
-    for start in range(0, len(values), 256):
-        stretch, is_near = values[start : start + 256], False
+    first_cut = cuts[0] / width
+    tolerance = 4 * rounding / width  # Generous, as the test in widths has rounding of its own.
+    for start in range(0, len(values), _SCAN_ROWS):
+        stretch = values[start : start + _SCAN_ROWS]
+        has_near_value = False
         for row in range(len(stretch)):
-            widths = stretch[row] / width - first
-            is_near |= abs(widths - np.rint(widths)) <= near
-        for row in range(len(stretch) if is_near else 0):
+            widths = stretch[row] / width - first_cut
+            has_near_value |= abs(widths - np.rint(widths)) <= tolerance
+        if not has_near_value:
+            continue
+
+        for row in range(len(stretch)):
             x = stretch[row]
-            place = np.uint64(min(max(np.rint(x / width - first), 0.0), len(cuts) - 1.0) if x == x else 0.0)
-            if (cuts[place] - rounding <= x) & (x < lowered[place]):
-                lowered[place] = x
-
-
-def _heavy_values(counts: Vector, total: float, bins: int) -> Integers:
-    """The places of the values that would overfill a bin by themselves."""
-    heavy = np.empty(0, dtype=np.intp)
-    while len(heavy) < bins - 1:
-        found = np.flatnonzero(counts > (total - counts[heavy].sum()) / (bins - len(heavy)))
-        if len(found) <= len(heavy):
-            break
-        heavy = found
-    return heavy
-
-
-def _apportion(rows: Vector, distinct: Integers, bins: int) -> Integers:
-    """Share bins among stretches of values: each next bin goes where the bins are fullest."""
-    if len(rows) == 1:
-        return np.array([bins])
-    shares = np.ones(len(rows), dtype=np.intp)
-    for _ in range(bins - len(rows)):
-        shares[np.argmax(np.where(shares < distinct, rows / shares, 0))] += 1
-    return shares
-
-
-def _even_starts(cumulative: Vector, first: int, stop: int, bins: int) -> Integers:
-    """Cut values[first:stop] at the boundaries nearest to equal shares, leaving no bin empty."""
-    steps = np.arange(1, bins)
-    goals = cumulative[first] + (cumulative[stop] - cumulative[first]) * steps / bins
-    after = cumulative.searchsorted(goals)
-    nearest = after - (goals - cumulative[after - 1] < cumulative[after] - goals)
-    return steps + np.minimum(np.maximum(np.maximum.accumulate(nearest - steps), first), stop - bins)
+            nearest = np.rint(x / width - first_cut) if x == x else 0.0
+            index = np.uint64(min(max(nearest, 0.0), len(cuts) - 1.0))
+            if (cuts[index] - rounding <= x) & (x < lowered[index]):
+                lowered[index] = x
 
 
 def bin_codes(values: Vector, cuts: Vector, out: Integers | None = None) -> Integers:
-    """How many cuts lie at or below each value, as int32; GAP for a gap."""
+    """How many cuts lie at or below each value, as int32, or MISSING."""
     codes = np.empty(len(values), dtype=np.int32) if out is None else out
     stride = 1 << max((len(cuts) - 1) // _COUNTED_CUTS, 0).bit_length()
-    padded = np.empty((len(cuts) // stride + 5) * stride)
-    padded[: len(cuts)], padded[len(cuts) :] = cuts, np.nan  # No value reaches NaN.
-    _search(read_only(values), padded, len(cuts), stride, codes)
+    padded = np.empty((len(cuts) // stride + _CUTS_A_STEP) * stride)
+    padded[: len(cuts)] = cuts
+    padded[len(cuts) :] = np.nan  # No value reaches NaN.
+    _search_cuts(read_only(values), padded, len(cuts), stride, codes)
     return codes
 
 
 @kernel
-def _search(values: Vector, padded: Vector, cuts: int, stride: int, codes: Integers) -> None:
-    """Count among a few spread cuts, then halve. Steps take a stretch, so that no row waits on a branch."""
-    for start in range(0, len(values), 1024):
-        stretch, found = values[start : start + 1024], codes[start : start + 1024]
-        for row in range(len(found)):
-            found[row] = 0
-        for at in range(stride - 1, cuts, 5 * stride):
-            a, b, c = padded[at], padded[at + stride], padded[at + 2 * stride]
-            d, e = padded[at + 3 * stride], padded[at + 4 * stride]
-            for row in range(len(found)):
+def _search_cuts(values: Vector, padded: Vector, n_cuts: int, stride: int, out: Integers) -> None:
+    """Count among every `stride`th cut, then bisect. Steps take a stretch, so no row waits on a branch."""
+    for start in range(0, len(values), _SEARCH_ROWS):
+        stretch = values[start : start + _SEARCH_ROWS]
+        codes = out[start : start + _SEARCH_ROWS]
+        for row in range(len(codes)):
+            codes[row] = 0
+
+        for index in range(stride - 1, n_cuts, _CUTS_A_STEP * stride):
+            a = padded[index]
+            b = padded[index + stride]
+            c = padded[index + 2 * stride]
+            d = padded[index + 3 * stride]
+            e = padded[index + 4 * stride]
+            for row in range(len(codes)):
                 x = stretch[row]
-                found[row] += stride * ((x >= a) + (x >= b) + (x >= c) + (x >= d) + (x >= e))
+                codes[row] += stride * ((x >= a) + (x >= b) + (x >= c) + (x >= d) + (x >= e))
+
         step = stride >> 1
         while step:
-            for row in range(len(found)):
-                found[row] += step * (stretch[row] >= padded[np.uint32(found[row] + step - 1)])
+            for row in range(len(codes)):
+                codes[row] += step * (stretch[row] >= padded[np.uint32(codes[row] + step - 1)])
             step >>= 1
-        for row in range(len(found)):
+
+        for row in range(len(codes)):
             if stretch[row] != stretch[row]:
-                found[row] = MISSING
+                codes[row] = MISSING

@@ -1,4 +1,4 @@
-"""A column as a few codes: a category's own levels, or bins of its numbers."""
+"""A column as a few codes: a category's levels, or bins of its numbers."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ from covary._encode.bins import bin_codes
 from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 
+_LEVEL_DIGITS = 15
+_EDGE_DIGITS = 17  # Enough to tell any two floats apart.
+
 
 @dataclass(frozen=True, eq=False)
 class Coding:
@@ -27,29 +30,35 @@ class Coding:
 
     @classmethod
     def at_cuts(cls, column: Column, distribution: Distribution, cuts: Vector) -> Coding:
-        if distribution.rank_error or len(distribution.values) > len(cuts) + 1:
-            return cls(column, cuts, distribution.low, distribution.high, True)
-        shares_a_bin = (np.diff(cuts.searchsorted(distribution.values, "right")) == 0).any()
-        return cls(column, cuts, distribution.low, distribution.high, bool(shares_a_bin))
+        return cls(column, cuts, distribution.low, distribution.high, _share_a_bin(distribution, cuts))
 
     @property
     def size(self) -> int:
         return len(self.column.levels) if self.cuts is None else len(self.cuts) + 1
 
     def codes(self, batch: Batch) -> Integers:
-        """From 0 to size − 1, with GAP for gaps."""
-        return (
-            batch.codes(self.column)
-            if self.cuts is None
-            else bin_codes(batch.numbers(self.column), self.cuts)
-        )
+        """Each row's code, from 0 to size − 1, or MISSING."""
+        if self.cuts is None:
+            return batch.codes(self.column)
+        return bin_codes(batch.numbers(self.column), self.cuts)
 
     def labels(self) -> list[str]:
         """Each code's level, value or interval."""
         if self.cuts is None:
-            return [cell_text(level, 15) for level in self.column.levels]
-        starts = [cell_text(shown_value(self.column, edge), 17) for edge in (self.low, *self.cuts.tolist())]
+            return [cell_text(level, _LEVEL_DIGITS) for level in self.column.levels]
+        starts = [self._edge_text(edge) for edge in (self.low, *self.cuts.tolist())]
         if not self.is_binned:
             return starts
-        last = f"[{starts[-1]}, {cell_text(shown_value(self.column, self.high), 17)}]"
-        return [*(f"[{start}, {stop})" for start, stop in pairwise(starts)), last]
+        half_open = [f"[{start}, {stop})" for start, stop in pairwise(starts)]
+        return [*half_open, f"[{starts[-1]}, {self._edge_text(self.high)}]"]
+
+    def _edge_text(self, edge: float) -> str:
+        return cell_text(shown_value(self.column, edge), _EDGE_DIGITS)
+
+
+def _share_a_bin(distribution: Distribution, cuts: Vector) -> bool:
+    """Whether any two distinct values fall in the same bin."""
+    if distribution.rank_error or len(distribution.values) > len(cuts) + 1:
+        return True
+    codes = cuts.searchsorted(distribution.values, "right")
+    return bool((np.diff(codes) == 0).any())

@@ -1,4 +1,4 @@
-"""Dense ranks: each row's place among a column's sorted distinct values."""
+"""Dense ranks: each row's index among a column's sorted distinct values."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from covary._numeric.sorting import dense_ranks
 @dataclass(frozen=True, eq=False)
 class Ranked:
     codes: Integers
-    """For each row, its place among the distinct values, as int32; GAP for a gap."""
+    """For each row, its index among the distinct values, as int32, or MISSING."""
     counts: Integers
     """The rows that each distinct value has, as int32."""
     present: int
 
     @classmethod
     def of(cls, values: Vector, codes: Integers | None = None) -> Ranked:
-        """`codes` is where to write them, if not in a new array."""
-        codes = np.empty(len(values), np.int32) if codes is None else codes
+        """The dense ranks of `values`, written into `codes` if that is given."""
+        if codes is None:
+            codes = np.empty(len(values), np.int32)
         counts = dense_ranks(read_only(values), codes)
         return cls(codes, counts, int(counts.sum()))
 

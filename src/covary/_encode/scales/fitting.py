@@ -1,20 +1,19 @@
-"""Learn each column's scale from a source, in as few passes as its method allows."""
+"""Fit each column's scale to a source, in as few passes as its method allows."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 
 import numpy as np
 
-from covary._data.column import Columns
+from covary._data.column import Column, Columns
 from covary._data.table import Batch
 from covary._encode.scales.linear import LINEAR_METHODS, learn_lines
 from covary._encode.scales.statistics import ranges
-from covary._encode.scales.transforms import UNCHANGED, FittedScale, Log, Method, Ranks
+from covary._encode.scales.transforms import UNCHANGED, USE_NORMAL, FittedScale, Log, Method, Ranks
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
@@ -25,71 +24,93 @@ _PLAIN_LOG = FittedScale(Log(0.0))
 
 
 def learn(source: Source, columns: Columns, method: Method, ddof: int = 1) -> list[FittedScale]:
+    """Each column's fitted scale, all by one method."""
     if not columns:
         return []
     if method in LINEAR_METHODS:
         return list(learn_lines(source, columns, method, ddof))
     if method == "log":
-        doubtful = list(compress(columns, ranges(source, columns).low <= 0))
-        shifted = dict(zip(doubtful, _shifted_logs(source, doubtful), strict=True)) if doubtful else {}
-        return [shifted.get(column, _PLAIN_LOG) for column in columns]
-    return source.each_distribution(columns, lambda _, seen: _ranks(seen, method == "normal"))
+        return _fit_logs(source, columns)
+    return source.each_distribution(columns, partial(_fit_ranks, normal=method == "normal"))
 
 
-def _ranks(seen: Distribution, normal: bool) -> FittedScale:
-    if not seen.n:
+def _fit_ranks(_: Column, distribution: Distribution, *, normal: bool) -> FittedScale:
+    if not distribution.n:
         return UNCHANGED
-    values, counts = seen.values, seen.counts
-    if seen.rank_error:
+    values = distribution.values
+    counts = distribution.counts
+    if distribution.rank_error:
         # A sketch leaves out values, which must not share in a common neighbour's rows. Empty knots on
         # both sides of each kept value turn the line between them into a step.
-        values = np.union1d(values, [np.nextafter(values[:-1], np.inf), np.nextafter(values[1:], -np.inf)])
+        just_above = np.nextafter(values[:-1], np.inf)
+        just_below = np.nextafter(values[1:], -np.inf)
+        values = np.union1d(values, [just_above, just_below])
         counts = np.zeros(len(values))
-        counts[values.searchsorted(seen.values)] = seen.counts
-    return FittedScale(Ranks(values, counts, normal), {"n": float(seen.n)}, "", seen.rank_error)
+        counts[values.searchsorted(distribution.values)] = distribution.counts
+    facts = {"n": float(distribution.n)}
+    return FittedScale(Ranks(values, counts, normal), facts, rank_error=distribution.rank_error)
+
+
+def _fit_logs(source: Source, columns: Columns) -> list[FittedScale]:
+    """Only the columns with a value of 0 or less are read a second time."""
+    not_positive = list(compress(columns, ranges(source, columns).low <= 0))
+    if not not_positive:
+        return [_PLAIN_LOG] * len(columns)
+    signs = source.fold(partial(_Signs.of, not_positive), not_positive)
+    shifted = {column: _shifted_log(column, signs, index) for index, column in enumerate(not_positive)}
+    return [shifted.get(column, _PLAIN_LOG) for column in columns]
+
+
+def _shifted_log(column: Column, signs: _Signs, index: int) -> FittedScale:
+    if signs.negative[index]:
+        raise CovaryError(
+            "Cannot take the log of {column!r}: {count:counted value is/values are} negative{row_hint}. "
+            "Use {remedy}.",
+            code="log_of_negative",
+            column=column.name,
+            count=int(signs.negative[index]),
+            row_hint=signs.row_hints[index],
+            remedy=USE_NORMAL,
+        )
+
+    zeros = float(signs.zeros[index])
+    shift = float(signs.least_positive[index])
+    if math.isinf(shift):
+        return FittedScale(Log(1.0), {"zeros": zeros}, "it holds only zeros, so 1 is added first")
+    remark = f"it has {counted(zeros, 'zero')}, so its smallest positive value, {shift:g}, is added first"
+    return FittedScale(Log(shift), {"zeros": zeros}, remark)
 
 
 @dataclass(frozen=True, eq=False)
 class _Signs:
+    """For each column, its counts of negative values and of zeros, and its least value above 0."""
+
     negative: Vector
     zeros: Vector
     least_positive: Vector
-    places: dict[int, str]
-    """For a column with negative values, words that say where the first one is."""
+    row_hints: dict[int, str]
+    """From the index of a column with negative values to words that say where the first one is."""
 
     @classmethod
     def of(cls, columns: Columns, batch: Batch) -> _Signs:
         block = batch.block(columns)
-        least = np.fmin.reduce(block, 1, initial=np.inf)
-        negative, zeros, places = np.zeros(len(columns)), np.zeros(len(columns)), {}
-        for place in np.flatnonzero(least <= 0).tolist():
-            values = block[place]
-            negative[place], zeros[place] = np.count_nonzero(values < 0), np.count_nonzero(values == 0)
-            least[place] = np.where(values > 0, values, np.inf).min()
-            if negative[place]:
-                places[place] = batch.row_hint(int((values < 0).argmax()))
-        return cls(negative, zeros, least, places)
+        least = np.fmin.reduce(block, axis=1, initial=np.inf)
+        negative = np.zeros(len(columns))
+        zeros = np.zeros(len(columns))
+        row_hints = {}
+        for index in np.flatnonzero(least <= 0).tolist():
+            values = block[index]
+            negative[index] = np.count_nonzero(values < 0)
+            zeros[index] = np.count_nonzero(values == 0)
+            least[index] = np.where(values > 0, values, np.inf).min()
+            if negative[index]:
+                row_hints[index] = batch.row_hint(int((values < 0).argmax()))
+        return cls(negative, zeros, least, row_hints)
 
     def merge(self, other: _Signs) -> _Signs:
-        least = np.minimum(self.least_positive, other.least_positive)
         return _Signs(
-            self.negative + other.negative, self.zeros + other.zeros, least, other.places | self.places
+            negative=self.negative + other.negative,
+            zeros=self.zeros + other.zeros,
+            least_positive=np.minimum(self.least_positive, other.least_positive),
+            row_hints=other.row_hints | self.row_hints,  # The earlier rows win.
         )
-
-
-def _shifted_logs(source: Source, columns: Columns) -> Iterator[FittedScale]:
-    signs = source.fold(partial(_Signs.of, columns), columns)
-    for place, column in enumerate(columns):
-        if negative := signs.negative[place]:
-            raise CovaryError(
-                f"Cannot take the log of {column.name!r}: {counted(negative, 'value is', 'values are')} "
-                f'negative{signs.places[place]}. Use method="normal".'
-            )
-        zeros, least = float(signs.zeros[place]), float(signs.least_positive[place])
-        if math.isinf(least):
-            yield FittedScale(Log(1.0), {"zeros": zeros}, "it holds only zeros, so 1 is added first")
-        else:
-            remark = (
-                f"it has {counted(zeros, 'zero')}, so its smallest positive value, {least:g}, is added first"
-            )
-            yield FittedScale(Log(least), {"zeros": zeros}, remark)

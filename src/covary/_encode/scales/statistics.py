@@ -1,10 +1,10 @@
-"""The statistics that scales are learnt from, for many columns at once and in few passes."""
+"""The statistics that scales are fitted to, for many columns at once and in few passes."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,52 +18,14 @@ from covary._numeric.quickselect import quantiles
 from covary._summaries.distribution import Distribution
 from covary._summaries.spreads import Ranges, Spreads
 
-_SHARES = (0.25, 0.5, 0.75)
-A = TypeVar("A", Ranges, Spreads, "Quartiles")
-S = TypeVar("S", Ranges, Spreads)
+_QUARTILES = (0.25, 0.5, 0.75)
+_COLUMNS_A_CELL = 64
+"""Slabs are read where they lie, so in sizing a batch this many columns count as one."""
 
-
-def _folded(summary: type[S], source: Source, columns: Columns) -> S:
-    """Slabs are read where they lie, so a batch need not fit in a cache."""
-    if (
-        not isinstance(source, MemorySource)
-        or source.rows * len(columns) <= SLAB_CELLS
-        or source.table.is_strided(columns)
-    ):
-        return source.fold(partial(summary.of, columns), columns, width=1 + len(columns) // 64)
-    # Threads take turns at the GIL between slabs, so each gets a few columns in long runs.
-    batches = [source.table.batch(*span) for span in threads.spans(source.rows, SLAB_CELLS)]
-
-    def of_few(span: tuple[int, int]) -> list[Vector]:
-        parts: list[Any] = [summary.of(columns[slice(*span)], batch) for batch in batches]
-        return [*vars(reduce(lambda total, part: total.merge(part), parts)).values()]
-
-    found = threads.in_threads(
-        of_few, threads.spans(len(columns), max(SLAB_CELLS // source.rows, 1)), label="Reading"
-    )
-    return summary(*np.concatenate(found, axis=1))
-
-
-def ranges(source: Source, columns: Columns) -> Ranges:
-    return _folded(Ranges, source, columns)
-
-
-def spreads(source: Source, columns: Columns) -> Spreads:
-    """One pass. Extreme or nearly constant columns take a careful second."""
-    found = _folded(Spreads, source, columns)
-    with np.errstate(over="ignore", invalid="ignore"):
-        # The squares must keep clear of underflow, overflow and the rounding of the mean.
-        is_sound = (found.squares > 1e-200 + 1e-24 * found.n * found.origin**2) & (found.squares < 1e200)
-    if is_sound.all():
-        return found
-    sums, doubtful = np.array([*vars(found).values()]), np.flatnonzero(~is_sound).tolist()
-    sums.T[doubtful] = source.each_distribution([columns[place] for place in doubtful], _sums)
-    return Spreads(*sums)
-
-
-def _sums(_: Column, seen: Distribution) -> tuple[float, ...]:
-    moments = seen.moments
-    return moments.n, moments.origin, moments.offset, moments.m2, moments.unit
+# A sum of squares is trusted if it is clear of underflow, of overflow, and of the rounding of the mean.
+_LEAST_SQUARES = 1e-200
+_MOST_SQUARES = 1e200
+_LEAST_RELATIVE_VARIANCE = 1e-24
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,26 +37,94 @@ class Quartiles:
     rank_error: Vector
 
 
+class Shapes(NamedTuple):
+    ranges: Ranges
+    spreads: Spreads
+    quartiles: Quartiles
+
+
+AnyStatistics = TypeVar("AnyStatistics", Ranges, Spreads, Quartiles)
+SlabSummary = TypeVar("SlabSummary", Ranges, Spreads)
+
+
+def ranges(source: Source, columns: Columns) -> Ranges:
+    """Each column's ends, in one pass."""
+    return _fold_slabs(Ranges, source, columns)
+
+
+def spreads(source: Source, columns: Columns) -> Spreads:
+    """Each column's mean and spread, in one pass. Extreme or nearly constant ones take a careful second."""
+    summary = _fold_slabs(Spreads, source, columns)
+    with np.errstate(over="ignore", invalid="ignore"):
+        least = _LEAST_SQUARES + _LEAST_RELATIVE_VARIANCE * summary.n * summary.origin**2
+        is_trusted = (summary.squares > least) & (summary.squares < _MOST_SQUARES)
+    if is_trusted.all():
+        return summary
+
+    untrusted = np.flatnonzero(~is_trusted).tolist()
+    fields = np.array(_fields(summary))
+    fields.T[untrusted] = source.each_distribution([columns[index] for index in untrusted], _spread_fields)
+    return Spreads(*fields)
+
+
 def quartiles(source: Source, columns: Columns) -> Quartiles:
-    """Columns in memory are spared a sort."""
+    """Each column's quartiles. In memory they come from quickselect, which spares a sort."""
     if not isinstance(source, MemorySource):
-        return shapes(source, columns)[2]
-    found = source.each_column(columns, lambda _, x: quantiles(x, _SHARES), label="Finding quartiles")
-    return Quartiles(*np.array([(n, *three, 0) for n, three in found]).T)
+        return shapes(source, columns).quartiles
+
+    def quartile_fields(_: int, values: Vector) -> tuple[float, ...]:
+        n, (q1, median, q3) = quantiles(values, _QUARTILES)
+        return n, q1, median, q3, 0.0
+
+    return Quartiles(*np.array(source.each_column(columns, quartile_fields, label="Finding quartiles")).T)
 
 
-def shapes(source: Source, columns: Columns) -> tuple[Ranges, Spreads, Quartiles]:
+def shapes(source: Source, columns: Columns) -> Shapes:
     """All three. Beyond memory, they come from the one pass that finds the distributions."""
     if isinstance(source, MemorySource):
-        return ranges(source, columns), spreads(source, columns), quartiles(source, columns)
+        return Shapes(ranges(source, columns), spreads(source, columns), quartiles(source, columns))
 
-    def listed(column: Column, seen: Distribution) -> tuple[float, ...]:
-        return seen.low, seen.high, *_sums(column, seen), seen.n, *seen.quantiles(_SHARES), seen.rank_error
+    def all_fields(column: Column, distribution: Distribution) -> list[tuple[float, ...]]:
+        return [
+            (distribution.low, distribution.high),
+            _spread_fields(column, distribution),
+            (distribution.n, *distribution.quantiles(_QUARTILES), distribution.rank_error),
+        ]
 
-    rows = np.array(source.each_distribution(columns, listed)).T
-    return Ranges(*rows[:2]), Spreads(*rows[2:7]), Quartiles(*rows[7:])
+    by_column = source.each_distribution(columns, all_fields)
+    ends, sums, middles = (np.array(part).T for part in zip(*by_column, strict=True))
+    return Shapes(Ranges(*ends), Spreads(*sums), Quartiles(*middles))
 
 
-def of_some(statistics: A, wanted: Mask) -> A:
-    """The same statistics, of the wanted columns."""
-    return type(statistics)(*(row[wanted] for row in vars(statistics).values()))
+def of_some(statistics: AnyStatistics, keep: Mask) -> AnyStatistics:
+    """The same statistics, of the columns to keep."""
+    return type(statistics)(*(values[keep] for values in _fields(statistics)))
+
+
+def _fields(statistics: Ranges | Spreads | Quartiles) -> list[Vector]:
+    return list(vars(statistics).values())
+
+
+def _spread_fields(_: Column, distribution: Distribution) -> tuple[float, ...]:
+    """One column's entry in each field of Spreads."""
+    moments = distribution.moments
+    return moments.n, moments.origin, moments.offset, moments.m2, moments.unit
+
+
+def _fold_slabs(summary: type[SlabSummary], source: Source, columns: Columns) -> SlabSummary:
+    if (
+        not isinstance(source, MemorySource)
+        or source.rows * len(columns) <= SLAB_CELLS
+        or source.table.is_strided(columns)
+    ):
+        return source.fold(partial(summary.of, columns), columns, width=1 + len(columns) // _COLUMNS_A_CELL)
+
+    # Threads take turns at the GIL between slabs, so each gets a few columns in long runs.
+    batches = [source.table.batch(*span) for span in threads.spans(source.rows, SLAB_CELLS)]
+
+    def summarise(span: tuple[int, int]) -> list[Vector]:
+        parts = [summary.of(columns[slice(*span)], batch) for batch in batches]
+        return _fields(reduce(summary.merge, parts))
+
+    column_spans = threads.spans(len(columns), max(SLAB_CELLS // source.rows, 1))
+    return summary(*np.concatenate(threads.in_threads(summarise, column_spans, label="Reading"), axis=1))

@@ -14,11 +14,15 @@ from covary._data.kinds.rules import unit_for
 from covary._encode.ranks import Ranked
 from covary._numeric.arrays import Array, Mask, Matrix, Vector, read_only
 from covary._numeric.jit import kernel
+from covary.messages import Option
 
 Method: TypeAlias = Literal["zscore", "minmax", "robust", "percentile", "normal", "log", "unit", "share"]
 METHODS: tuple[Method, ...] = get_args(Method)
 CANCELLED = 1e-13
 """A total smaller than this share of the values' size is rounding, and counts as 0."""
+USE_NORMAL = Option("method", "normal", of="normalize")
+USE_UNIT = Option("method", "unit", of="normalize")
+"""The remedies for values that have no log, and for those that have no shares."""
 _LANES = 127
 
 
@@ -46,37 +50,54 @@ def coefficients(scales: Sequence[Linear]) -> Matrix:
 
 
 def inverted(forwards: Matrix) -> Matrix:
-    """The coefficients of (y × spread + correction + center) × unit, in the same form."""
+    """The coefficients of (y × spread + correction + center) × unit, in the same form.
+
+    The centre and its correction swap and change sign, and the spread swaps with 1 ÷ unit.
+    """
     return np.ascontiguousarray(forwards[:, [2, 3, 0, 1]] * [-1, 1, -1, 1])
 
 
-def _rescaled(values: Vector, numbers: Matrix, out: Vector | None) -> Vector:
-    out = np.empty(len(values)) if out is None else out
-    rescale(read_only(values)[None], 1, 0, numbers, out[None], np.empty(1, bool))
+def _rescaled(values: Vector, lines: Matrix, out: Vector | None) -> Vector:
+    if out is None:
+        out = np.empty(len(values))
+    run = read_only(values)[None]
+    rescale(run, width=1, first=0, lines=lines, out=out[None], has_missing=np.empty(1, bool))
     return out
 
 
 @kernel
-def rescale(runs: Matrix, width: int, first: int, numbers: Matrix, out: Matrix, has_missing: Mask) -> bool:
-    """Of a slab, in lanes as Spreads reads it. Marks what may have gaps; says if a result is infinite."""
-    lanes, infinite = width * (1 + _LANES // width), False
-    center, spread, correction, factor = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(lanes)
+def rescale(runs: Matrix, width: int, first: int, lines: Matrix, out: Matrix, has_missing: Mask) -> bool:
+    """Apply the `coefficients` in `lines` to a slab, which is dealt out to lanes as Spreads reads it.
+
+    Marks the columns that may have missing values, and returns whether a result is infinite.
+    """
+    lanes = width * (1 + _LANES // width)
+    center = np.empty(lanes)
+    spread = np.empty(lanes)
+    correction = np.empty(lanes)
+    factor = np.empty(lanes)
+    any_infinite = False
     for run in range(len(runs)):
         for column in range(width):
-            own = numbers[first + run + column]
+            line = lines[first + run + column]
             for lane in range(column, lanes, width):
-                center[lane], spread[lane], correction[lane], factor[lane] = own[0], own[1], own[2], own[3]
-        gap = False
+                center[lane] = line[0]
+                spread[lane] = line[1]
+                correction[lane] = line[2]
+                factor[lane] = line[3]
+
+        any_missing = False
         for start in range(0, runs.shape[1], lanes):
-            dealt, target = runs[run][start : start + lanes], out[run][start : start + lanes]
-            for lane in range(len(dealt)):
-                result = (dealt[lane] * factor[lane] - center[lane] - correction[lane]) / spread[lane]
-                target[lane] = result
-                gap |= result != result
-                infinite |= abs(result) == np.inf
+            values = runs[run][start : start + lanes]
+            results = out[run][start : start + lanes]
+            for lane in range(len(values)):
+                result = (values[lane] * factor[lane] - center[lane] - correction[lane]) / spread[lane]
+                results[lane] = result
+                any_missing |= result != result
+                any_infinite |= abs(result) == np.inf
         for column in range(width):
-            has_missing[first + run + column] = gap
-    return infinite
+            has_missing[first + run + column] = any_missing
+    return any_infinite
 
 
 @dataclass(frozen=True)
@@ -85,7 +106,8 @@ class Log:
 
     shift: float
 
-    def refuses(self, values: Vector) -> Array:
+    def refuses(self, values: Vector) -> Mask:
+        """Where a value has no log. A zero has one only if the scale was fitted to zeros."""
         return values < 0 if self.shift else values <= 0
 
     def apply(self, values: Vector, out: Vector | None = None) -> Vector:
@@ -101,38 +123,51 @@ class Log:
         return np.where(values == np.log(self.shift), 0.0, np.exp(values) - self.shift)
 
 
+class _Knots(NamedTuple):
+    values: Vector
+    """In units, so that the slope between two neither overflows nor vanishes."""
+    scores: Vector
+    unit: float
+
+
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """Percentiles or normal scores. They run straight between learnt values, and level beyond the ends."""
+    """Percentiles or normal scores. They run straight between fitted values, and level beyond the ends."""
 
     values: Vector
     counts: Vector
     normal: bool = False
 
     @cached_property
-    def _knots(self) -> tuple[Vector, Vector, float]:
+    def _knots(self) -> _Knots:
         unit = unit_for(max(-self.values[0], self.values[-1]))
-        return self.values / unit if unit != 1 else self.values, rank_scores(self.counts, self.normal), unit
+        return _Knots(_in_unit(self.values, unit), rank_scores(self.counts, self.normal), unit)
 
     def apply(self, values: Vector, out: Vector | None = None) -> Vector:
-        knots, scores, unit = self._knots
-        return _interpolated(values / unit if unit != 1 else values, knots, scores, out)
+        knots = self._knots
+        return _interpolate(_in_unit(values, knots.unit), knots.values, knots.scores, out)
 
     def invert(self, values: Vector) -> Vector:
-        knots, scores, unit = self._knots
-        return _interpolated(values, scores, knots, None) * unit
+        knots = self._knots
+        return _interpolate(values, knots.scores, knots.values) * knots.unit
 
 
-def _interpolated(values: Vector, inputs: Vector, outputs: Vector, out: Vector | None) -> Vector:
-    out = np.empty(len(values)) if out is None else out
+def _in_unit(values: Vector, unit: float) -> Vector:
+    return values if unit == 1 else values / unit
+
+
+def _interpolate(values: Vector, inputs: Vector, outputs: Vector, out: Vector | None = None) -> Vector:
+    if out is None:
+        out = np.empty(len(values))
     if len(inputs) == 1:
         out[:] = np.where(np.isnan(values), np.nan, outputs[0])
-    else:
-        # In rising order, each search starts where the last one ended.
-        ranked = Ranked.of(values)
-        distinct = np.full(len(ranked.counts) + 1, np.nan)
-        distinct[ranked.codes] = values
-        out[:] = np.interp(distinct, inputs, outputs)[ranked.codes]
+        return out
+
+    # In rising order, each search starts where the last one ended. The last entry is for MISSING.
+    ranked = Ranked.of(values)
+    distinct = np.full(len(ranked.counts) + 1, np.nan)
+    distinct[ranked.codes] = values
+    out[:] = np.interp(distinct, inputs, outputs)[ranked.codes]
     return out
 
 
@@ -146,6 +181,7 @@ def rank_scores(counts: Array, normal: bool) -> Vector:
 
 
 def normal_quantiles(shares: Vector) -> Vector:
+    """Overwrite each share with its standard normal quantile."""
     from scipy.special import ndtri
 
     return ndtri(shares, out=shares)
@@ -161,6 +197,7 @@ class FittedScale(NamedTuple):
     remark: str = ""
     """What was done where the method's own rule could not apply."""
     rank_error: float = 0.0
+    """Above 0 if the statistics came from a sketch."""
 
 
 UNCHANGED = FittedScale(Linear(0.0, 1.0), {}, "it has no values, so it is left as it is")
