@@ -135,7 +135,7 @@ def test_probabilities_describe_a_population():
     assert_allclose([die.mean, die.variance, die.median, die.q1], [3.5, 35 / 12, 3.5, 2])
 
 
-def test_groups_keep_the_tables_kinds_and_its_gaps():
+def test_groups_keep_the_tables_kinds_and_its_missing_values():
     table = pl.DataFrame({"g": ["a", "a", "b", "b", None], "x": [1.0, 1, 2.5, 4, 9]})
     result = cv.profile(table, by="g")
     assert {level: group["x"].mean for level, group in result.groups.items()} == {"a": 1, "b": 3.25, None: 9}
@@ -165,3 +165,17 @@ def test_an_order_counts_from_one_in_its_statistics_and_groups(tmp_path):
         assert (size.mean, size.min, size.top) == (2.2, 1, [("M", 2), ("L", 2), ("S", 1)])
         groups = cv.profile(table, kinds=kinds, by="size").groups
         assert {level: group["x"].mean for level, group in groups.items()} == {"S": 2, "M": 2, "L": 5}
+
+
+def test_excluded_columns_are_not_described():
+    table = {"x": [1, 2, 4], "y": [3, 9, 4], "site": list("aab")}
+    assert cv.profile(table, exclude="y").columns == ["x", "site"]
+    assert cv.profile(table, columns=["x", "y"], exclude=["x"]).columns == ["y"]
+    assert cv.profile(table, by="site", exclude="x").columns == ["y"]
+    with pytest.raises(cv.CovaryError, match="'z' is not in the table"):
+        cv.profile(table, exclude="z")
+
+
+def test_a_box_plot_draws_the_quartiles_and_whiskers():
+    (box,) = described([1.5, 2, 3, 4, 40]).plot("box").data["values"]
+    assert box == {"group": "", "min": 1.5, "q1": 2, "median": 3, "q3": 4, "max": 40, "low": 1.5, "high": 4}
