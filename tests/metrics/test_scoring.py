@@ -69,10 +69,10 @@ def test_what_is_undefined_is_nan_with_a_reason():
 
 
 @pytest.mark.parametrize("series", [list, np.array, pd.Series, pl.Series, pa.array])
-def test_rows_with_a_gap_are_left_out_and_counted(series):
+def test_rows_with_a_missing_value_are_left_out_and_counted(series):
     result = cv.score(series([1.5, 2.5, np.nan, 4.5]), series([1.0, np.nan, 3.0, 3.0]))
     assert (result.n, result.mae) == (2, 1.0)
-    assert "2 rows with a gap" in result.notes[0]
+    assert "2 rows with a missing value" in result.notes[0]
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [False, True], ["no", "yes"], ["a", "b", "c"], [0, 1, 2, 3]])

@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from numbers import Integral
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from covary._data.column import Column, Level
 from covary._engine.choosing import number_named
-from covary._engine.opening import Data, open_source
+from covary._engine.opening import Data
 from covary._engine.source import Source
 from covary.errors import CovaryError, check_between, check_choice, public
-from covary.messages import counted, listed
-from covary.metrics.classes import label_measures, probability_measures
-from covary.metrics.numbers import number_measures
-from covary.metrics.result import Measures, Scores
+from covary.messages import Cell, Message, Option
+from covary.metrics.classes import score_classes
+from covary.metrics.inputs import Values, inputs_from_table, inputs_from_values
+from covary.metrics.measures import Measures
+from covary.metrics.numbers import NumberScores, score_numbers
+from covary.metrics.probabilities import score_probabilities
+from covary.metrics.result import Scores, as_scores
 
 TASKS = ("auto", "numbers", "classes", "probabilities")
 _FOR_FLAGS = ("mse", "rmse", "mae", "bias", "r2")
+"""The measures of numbers that still mean something when the actual values are two classes."""
 
 
 @public
 def score(
-    actual: Any,
-    predicted: Any,
+    actual: Values,
+    predicted: Values,
     *,
     data: Data = None,
     task: str = "auto",
@@ -43,6 +43,9 @@ def score(
         positive: which of two classes counts as positive.
         threshold: a probability of this or more predicts the positive class.
 
+    Returns:
+        Scores, whose `measures` names those that suit the input.
+
     Example:
         >>> import covary as cv
         >>> cv.score([3.0, 5.5, 2.5, 7.0], [2.5, 5.5, 4.0, 8.0]).mae
@@ -52,153 +55,159 @@ def score(
     """
     check_choice("task", task, TASKS)
     check_between("threshold", threshold, 0, 1)
-    source, name, guesses = (
-        _of_values(actual, predicted) if data is None else _of_table(data, actual, predicted)
-    )
-    if isinstance(guesses, str):
-        found = _of_one_column(source, name, guesses, task, positive, float(threshold))
+    if data is None:
+        inputs = inputs_from_values(actual, predicted)
+    else:
+        inputs = inputs_from_table(data, actual, predicted)
+
+    scorer = _Scorer(inputs.source, inputs.actual, positive, float(threshold))
+    if isinstance(inputs.predicted, str):
+        measures = scorer.one_column(inputs.predicted, task)
     elif task in ("auto", "probabilities"):
-        found = _of_each_class(source, name, guesses, positive, float(threshold))
+        measures = scorer.column_for_each_class(inputs.predicted)
     else:
-        raise CovaryError(f"task={task!r} needs one column of predictions. Pass one, or leave out task=.")
-    return Scores.of(found, source.rows, source.library)
-
-
-def _of_values(actual: Any, predicted: Any) -> tuple[Source, str, Any]:
-    if isinstance(actual, str) or isinstance(predicted, str):
-        raise CovaryError("A column's name needs its table, as in score('y', 'guess', data=table).")
-    (truth, *extra), parts = _columns(actual, "actual"), _columns(predicted, "predicted")
-    if extra:
-        raise CovaryError("actual must be one column. Score each target by itself.")
-    names = ["predicted"] if len(parts) == 1 else [f"predicted[{place}]" for place in range(len(parts))]
-    own = [str(label) for label in _labels(predicted)] if _is_frame(predicted) else []
-    if len(own) > 1 and "actual" not in own:
-        names = own
-    source = open_source({"actual": truth, **dict(zip(names, parts, strict=True))})
-    if isinstance(predicted, Mapping):
-        return source, "actual", dict(zip(predicted, names, strict=True))
-    return source, "actual", names if len(parts) > 1 else names[0]
-
-
-def _columns(values: Any, role: str) -> list[Any]:
-    """One column or several, as a list."""
-    if isinstance(values, Mapping):
-        columns = list(values.values())
-    elif isinstance(values, list | tuple) and values and isinstance(values[0], list | tuple | np.ndarray):
-        if len({np.shape(row) for row in values}) > 1:
-            raise CovaryError(f"The rows of {role} differ in length. Give each a value for every class.")
-        columns = list(np.array(values).T)
-    elif isinstance(values, np.ndarray) and values.ndim == 2:
-        columns = list(np.asarray(values).T)
-    elif _is_frame(values):
-        columns = [values[name] for name in _labels(values)]
-    else:
-        columns = [values]
-    if not columns:
-        raise CovaryError(f"{role} is empty. Pass a value for each row.")
-    return columns
-
-
-def _is_frame(values: Any) -> bool:
-    return len(getattr(values, "shape", ())) == 2 and hasattr(values, "columns")
-
-
-def _labels(frame: Any) -> Any:
-    return getattr(frame, "column_names", frame.columns)
-
-
-def _of_table(data: Data, actual: Any, predicted: Any) -> tuple[Source, str, Any]:
-    source = open_source(data)
-
-    def named(name: Any) -> str:
-        if not isinstance(name, str | Integral):
-            raise CovaryError("With data=, actual and predicted are names of columns. Or leave out data=.")
-        return source.name(name)
-
-    if isinstance(predicted, Mapping) and predicted:
-        return source, named(actual), {level: named(name) for level, name in predicted.items()}
-    is_several = isinstance(predicted, list | tuple) and predicted
-    names = [named(name) for name in (predicted if is_several else [predicted])]
-    return source, named(actual), names if len(names) > 1 else names[0]
-
-
-def _of_one_column(
-    source: Source, name: str, guess: str, task: str, positive: Level, threshold: float
-) -> Measures:
-    source.anticipate([name, guess])
-    source.describe([name, guess])
-    truth, guessed = source.named(name), source.named(guess)
-    if task == "classes" or (task == "auto" and guessed.storage == "text"):
-        return label_measures(source, source.category(name), source.category(guess), positive)
-    if task == "probabilities" or (task == "auto" and truth.storage == "text"):
-        return _of_probabilities(source, name, guess, positive, threshold)
-    found = number_measures(source, _numbers(source, name), _numbers(source, guess))
-    if task == "numbers":
-        return found
-    is_flag = truth.kind in ("binary", "constant") and set(truth.levels) <= {0, 1}
-    are_shares = found.values.pop("within_unit") and (is_flag or truth.kind == "binary")
-    are_labels = found.values.pop("whole") and _is_few(truth) and _is_few(guessed)
-    prefers_labels = are_labels and (positive is not None or not is_flag)
-    if are_shares and guessed.storage == "float" and not prefers_labels:
-        return found.only(_FOR_FLAGS).with_more(_of_probabilities(source, name, guess, positive, threshold))
-    if are_labels:
-        found = found.only(_FOR_FLAGS) if is_flag else found
-        return found.with_more(
-            label_measures(source, source.category(name), source.category(guess), positive)
+        raise CovaryError(
+            "{task} needs one column of predictions. Pass one, or leave out {option}.",
+            code="not_one_column",
+            task=Option("task", str(task)),
+            option=Option("task"),
         )
-    if positive is not None:
-        raise CovaryError(f"positive= needs classes, and {name!r} with {guess!r} are numbers. Set task=.")
-    if is_flag:
-        found.notes.append(
-            f"{guess!r} goes beyond 0 to 1, so it is scored as numbers and not as probabilities."
+    return as_scores(measures, inputs.source.rows, inputs.source.library)
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """Decides how to read predictions of the column `actual`, and measures them."""
+
+    source: Source
+    actual: str
+    positive: Level
+    threshold: float
+
+    def one_column(self, predicted: str, task: str) -> Measures:
+        self.source.anticipate([self.actual, predicted])
+        self.source.describe([self.actual, predicted])
+        actual_column = self.source.named(self.actual)
+        predicted_column = self.source.named(predicted)
+        if task == "classes" or (task == "auto" and predicted_column.storage == "text"):
+            return self._as_classes(predicted)
+        if task == "probabilities" or (task == "auto" and actual_column.storage == "text"):
+            return self._as_probabilities(predicted)
+
+        scores = score_numbers(self.source, self._numbers(self.actual), self._numbers(predicted))
+        if task == "numbers":
+            return scores.measures
+        return self._with_other_readings(scores, actual_column, predicted_column)
+
+    def _with_other_readings(self, scores: NumberScores, actual: Column, predicted: Column) -> Measures:
+        """Add the measures of probabilities or of classes, where the numbers could be those."""
+        measures = scores.measures
+        is_flag = actual.kind in ("binary", "constant") and set(actual.levels) <= {0, 1}
+        has_two_classes = is_flag or actual.kind == "binary"
+        are_probabilities = scores.could_be_probabilities and has_two_classes and predicted.storage == "float"
+        are_classes = scores.could_be_classes and _has_few_values(actual) and _has_few_values(predicted)
+        prefers_classes = are_classes and (self.positive is not None or not is_flag)
+
+        if are_probabilities and not prefers_classes:
+            return measures.only(_FOR_FLAGS).joined(self._as_probabilities(predicted.name))
+        if are_classes:
+            if is_flag:
+                measures = measures.only(_FOR_FLAGS)
+            return measures.joined(self._as_classes(predicted.name))
+        if self.positive is not None:
+            raise CovaryError(
+                "{option} needs classes, and {actual!r} with {predicted!r} are numbers. Set {remedy}.",
+                code="option_does_not_apply",
+                option=Option("positive"),
+                actual=actual.name,
+                predicted=predicted.name,
+                remedy=Option("task"),
+            )
+        if is_flag:
+            note = Message(
+                "{column!r} goes beyond 0 to 1, so it is scored as numbers and not as probabilities.",
+                code="scored_as_numbers",
+                column=predicted.name,
+            )
+            return replace(measures, notes=[*measures.notes, note])
+        return measures
+
+    def _as_classes(self, predicted: str) -> Measures:
+        actual = self.source.category(self.actual)
+        return score_classes(self.source, actual, self.source.category(predicted), self.positive)
+
+    def _as_probabilities(self, predicted: str) -> Measures:
+        actual = self.source.category(self.actual)
+        if len(actual.levels) > 2:
+            raise CovaryError(
+                "{column!r} has {count:,} classes, and one probability suits only two. "
+                "Give a probability for each class, or predicted classes of the same type.",
+                code="mismatched_classes",
+                column=actual.name,
+                count=len(actual.levels),
+            )
+        column = self._numbers(predicted)
+        return score_probabilities(
+            self.source, actual, column, positive=self.positive, threshold=self.threshold
         )
-    return found
+
+    def column_for_each_class(self, predicted: list[str] | dict[Level, str]) -> Measures:
+        actual = self.source.category(self.actual)
+        columns = {level: self._numbers(name) for level, name in _match_classes(actual, predicted).items()}
+        return score_probabilities(
+            self.source, actual, columns, positive=self.positive, threshold=self.threshold
+        )
+
+    def _numbers(self, name: str) -> Column:
+        """The column as the numbers that it holds, even if they are declared to be labels."""
+        if self.source.storage(name) == "text":
+            raise CovaryError(
+                "Column {column!r} holds text, and this needs numbers. Convert it, or use {remedy}.",
+                code="not_numeric",
+                column=name,
+                remedy=Option("task", "classes"),
+            )
+        column = number_named(self.source, name)
+        if column.labelled:
+            return Column(name, "continuous", column.storage, unit=column.unit)
+        return column
 
 
-def _is_few(column: Column) -> bool:
+def _has_few_values(column: Column) -> bool:
     return column.kind != "continuous" and column.storage != "datetime"
 
 
-def _numbers(source: Source, name: str) -> Column:
-    if source.storage(name) == "text":
+def _match_classes(actual: Column, predicted: list[str] | dict[Level, str]) -> dict[Level, str]:
+    """From each class to its column of probabilities: as given, by the columns' names, or by their order."""
+    if isinstance(predicted, list) and set(predicted) == set(map(str, actual.levels)):
+        predicted = {level: str(level) for level in actual.levels}
+    if isinstance(predicted, dict):
+        classes = list(predicted)
+        names = list(predicted.values())
+    else:
+        classes = _classes_in_order(actual, len(predicted))
+        names = predicted
+
+    if len(classes) != len(names) or len(classes) < 2:
         raise CovaryError(
-            f"Column {name!r} holds text, and this needs numbers. Convert it, or use task='classes'."
+            "{column!r} has {classes:counted class/classes}, and there are {columns:counted column} of "
+            "probabilities. Pass a dict from each class to its column.",
+            code="mismatched_classes",
+            column=actual.name,
+            classes=len(actual.levels),
+            columns=len(names),
         )
-    column = number_named(source, name)
-    return Column(name, "continuous", column.storage, unit=column.unit) if column.labelled else column
-
-
-def _of_probabilities(source: Source, name: str, guess: str, positive: Level, threshold: float) -> Measures:
-    truth = source.category(name)
-    if len(truth.levels) > 2:
+    if unpredicted := [Cell(level) for level in actual.levels if level not in classes]:
         raise CovaryError(
-            f"{name!r} has {len(truth.levels):,} classes, and one probability suits only two. "
-            "Give a probability for each class, or predicted classes of the same type."
+            "There is no probability for the class {levels:listed}. Give one for each class.",
+            code="mismatched_classes",
+            levels=unpredicted,
         )
-    return probability_measures(source, truth, [_numbers(source, guess)], None, positive, threshold)
+    return dict(zip(classes, names, strict=True))
 
 
-def _of_each_class(source: Source, name: str, guesses: Any, positive: Level, threshold: float) -> Measures:
-    truth = source.category(name)
-    if not isinstance(guesses, Mapping) and set(guesses) == set(map(str, truth.levels)):
-        guesses = {level: str(level) for level in truth.levels}
-    classes = list(guesses) if isinstance(guesses, Mapping) else sorted(truth.levels, key=_sort_key)
-    if len(classes) != len(guesses) and set(classes) <= set(range(len(guesses))):
-        classes = list(range(len(guesses)))
-    if len(classes) != len(guesses) or len(classes) < 2:
-        raise CovaryError(
-            f"{name!r} has {counted(len(truth.levels), 'class', 'classes')}, and there are "
-            f"{counted(len(guesses), 'column')} of probabilities. Pass a dict from each class to its column."
-        )
-    if lacking := [level for level in truth.levels if level not in classes]:
-        raise CovaryError(
-            f"There is no probability for the class {listed(lacking)}. Give one for each class."
-        )
-    names = guesses.values() if isinstance(guesses, Mapping) else guesses
-    return probability_measures(
-        source, truth, [_numbers(source, n) for n in names], classes, positive, threshold
-    )
-
-
-def _sort_key(level: Any) -> tuple[bool, Any]:
-    return isinstance(level, str), level
+def _classes_in_order(actual: Column, count: int) -> list[Level]:
+    """The sorted classes. If they are only some of 0 to count − 1, the rest are taken to be absent."""
+    if len(actual.levels) != count and set(actual.levels) <= set(range(count)):
+        return list(range(count))
+    return sorted(actual.levels, key=lambda level: (isinstance(level, str), level))
