@@ -177,5 +177,5 @@ def test_excluded_columns_are_not_described():
 
 
 def test_a_box_plot_draws_the_quartiles_and_whiskers():
-    (box,) = described([1.5, 2, 3, 4, 40]).plot("box").data["values"]
+    (box,) = described([1.5, 2, 3, 4, 40]).plot("box").to_dict()["datasets"].popitem()[1]
     assert box == {"group": "", "min": 1.5, "q1": 2, "median": 3, "q3": 4, "max": 40, "low": 1.5, "high": 4}

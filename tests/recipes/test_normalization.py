@@ -226,7 +226,7 @@ def test_an_infinity_is_refused_by_name(method, layout):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "log"}, r"log of 'x': 1 value is negative \(first at row 1.*method=\"normal\""),
+        ({"method": "log"}, r"log of 'x': 1 value is negative \(first at row 1.*method='normal'"),
         ({"method": "log", "axis": "rows"}, "row 1.*negative"),
         ({"method": "share"}, "'x'.*sum to 0"),
         ({"method": "zscor"}, "Did you mean 'zscore'"),

@@ -14,7 +14,7 @@ from covary._numeric.linalg.products import row_products
 from covary._summaries.pooling import Pooling
 
 NO_WEIGHTS = np.empty(0)
-"""What a kernel takes in place of None, so that it compiles once."""
+"""What a kernel takes for None, so that it compiles once."""
 
 
 def units_of(columns: Columns) -> Vector:
