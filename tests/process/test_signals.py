@@ -15,22 +15,32 @@ from tests.process.children import posix_only, python
 
 pytestmark = posix_only
 
-# Each chunk is slowed, so that the signal finds the write under way and Polars inside Python.
-SLOW_COMMAND = """
-import signal, time
+# The table is made very long, and the exit is slowed so that Polars' busy writer has time to panic.
+LONG_WRITE = """
+import atexit, itertools, signal, time
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
-from covary.cli import program
-from covary._engine.stream import source
+from covary.cli import main
+from covary.cli.process import dedicated_process
 
-def slowly(*arguments, transform=source.transform_chunk):
-    print("writing", flush=True)
-    for _ in range(6000):
-        time.sleep(0.01)
-    return transform(*arguments)
+calls = itertools.count()
 
-source.transform_chunk = slowly
-program()
+def announce(chunk):
+    if next(calls) == 3:
+        atexit.register(time.sleep, 0.5)
+        print("writing", flush=True)
+    return chunk
+
+with dedicated_process():
+    import polars as pl
+    from covary._io import writing
+
+    def write_at_length(frame, path, write=writing.write_table):
+        rows = frame.collect().lazy().join(pl.LazyFrame({"copy": range(100_000)}), how="cross")
+        write(rows.map_batches(announce, streamable=True), path)
+
+    writing.write_table = write_at_length
+    main()
 """
 
 
@@ -63,7 +73,7 @@ def test_a_signal_in_a_streamed_write_leaves_only_the_old_file(tmp_path, name, o
     arguments = ["normalize", "in.parquet", "--method", "minmax", "--stream", "-o", output]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
-    with subprocess.Popen([sys.executable, "-c", SLOW_COMMAND, *arguments], cwd=tmp_path, **pipes) as command:
+    with subprocess.Popen([sys.executable, "-c", LONG_WRITE, *arguments], cwd=tmp_path, **pipes) as command:
         assert command.stdout.readline().startswith("writing"), command.stderr.read()
         assert list(tmp_path.glob(".*.part"))
         command.send_signal(number)

@@ -11,6 +11,7 @@ from typer import Option
 
 from covary._display.encoding import encodable
 from covary.cli.options import JsonOption
+from covary.cli.process import keep_interrupts_from_polars
 from covary.cli.remedies import for_command
 from covary.errors import CovaryError
 
@@ -69,6 +70,7 @@ def write(table: Any, path: str) -> None:
     """Write a table that was made from a file, and so is one of Polars'."""
     from covary._io.writing import write_table
 
+    keep_interrupts_from_polars()
     write_table(table, path)
     note_written(path)
 

@@ -15,6 +15,8 @@ from covary._io.atomic import TERMINATING_SIGNALS
 
 _SIGNAL_STATUS_BASE = 128  # Shells report a signal as this plus its number.
 
+_signal_status: int | None = None
+
 
 @contextmanager
 def dedicated_process() -> Iterator[None]:
@@ -34,23 +36,33 @@ def dedicated_process() -> Iterator[None]:
         gc.freeze()  # Spares a last collection over everything on the way out.
 
 
+def keep_interrupts_from_polars() -> None:
+    """Call it before a write. Polars hooks Ctrl-C as it is imported, and its CSV writer panics at one.
+
+    Setting our handler again drops that hook for good, so it is done only in a dedicated process.
+    """
+    if signal.getsignal(signal.SIGINT) is _unwind:
+        signal.signal(signal.SIGINT, _unwind)
+
+
 def _exit_on_signals() -> None:
     """Turn Ctrl-C and requests to terminate into SystemExit, so that temporary files are removed."""
-    statuses = []
-
-    def unwind(number: int, frame: FrameType | None) -> None:
-        statuses.append(_SIGNAL_STATUS_BASE + number)
-        sys.exit(statuses[0])
-
-    def skip_teardown() -> None:
-        # An abandoned Polars query still calls into Python, and panics if the interpreter has gone.
-        if statuses:
-            os._exit(statuses[0])
-
-    atexit.register(skip_teardown)  # The first to be registered runs last.
+    atexit.register(_skip_teardown)  # The first to be registered runs last.
     for number in (signal.SIGINT, *TERMINATING_SIGNALS):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, unwind)
+            signal.signal(number, _unwind)
+
+
+def _unwind(number: int, frame: FrameType | None) -> None:
+    global _signal_status
+    _signal_status = _SIGNAL_STATUS_BASE + number
+    sys.exit(_signal_status)
+
+
+def _skip_teardown() -> None:
+    """An abandoned Polars query still calls into Python, so the interpreter must last as long as it does."""
+    if _signal_status is not None:
+        os._exit(_signal_status)
 
 
 def _discard_unwritable_output() -> None:
