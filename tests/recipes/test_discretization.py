@@ -68,7 +68,7 @@ def test_a_name_is_never_a_pattern():
     }
 
 
-def test_cut_points_names_and_gaps(make_frame):
+def test_cut_points_names_and_missing_values(make_frame):
     data = make_frame({"age": [4, 18, None, 70], "n": [1, 2, 3, 4], "other": [1.5, 2, 3, 4]})
     result = cv.discretize(data, {"age": [18, 65], "n": 2}, labels={"age": ["child", "adult", "senior"]})
     assert pl.DataFrame(result).to_dict(as_series=False) == {

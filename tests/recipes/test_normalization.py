@@ -34,7 +34,7 @@ def naive(method, values):
     return result
 
 
-def gappy(rows, columns):
+def with_missing(rows, columns):
     rng = np.random.default_rng(rows)
     array = rng.gamma(2, 10, (rows, columns)).round(1)
     array[rng.random(array.shape) < 0.05] = np.nan
@@ -46,7 +46,7 @@ def gappy(rows, columns):
 @pytest.mark.parametrize("rows", [30, 70_000])
 @pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, pl.DataFrame])
 def test_each_method_matches_its_definition(method, rows, layout):
-    array = gappy(rows, 3)
+    array = with_missing(rows, 3)
     before, data = array.copy(), layout(array)
     expected = np.column_stack([naive(method, column) for column in array.T])
     assert_allclose(np.asarray(cv.normalize(data, method)), expected, rtol=1e-11, atol=1e-12)
@@ -56,7 +56,7 @@ def test_each_method_matches_its_definition(method, rows, layout):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_by_row_matches_its_definition(method):
-    array = gappy(300, 12)
+    array = with_missing(300, 12)
     array[5, 3] = 0
     expected = [naive(method, row) for row in array]
     assert_allclose(cv.normalize(array, method, axis="rows"), expected, rtol=1e-11, atol=1e-12)
@@ -66,7 +66,7 @@ def test_each_method_by_row_matches_its_definition(method):
 @pytest.mark.filterwarnings("ignore::covary.CovaryWarning")
 def test_a_stream_gives_the_same_table(method, monkeypatch):
     monkeypatch.setattr("covary._engine.chunked.MOST_CHUNK_ROWS", 64)
-    frame = pl.DataFrame(gappy(400, 2), nan_to_null=True).with_columns(word=pl.lit("a"))
+    frame = pl.DataFrame(with_missing(400, 2), nan_to_null=True).with_columns(word=pl.lit("a"))
     streamed = cv.normalize(frame.lazy(), method).collect()
     assert_allclose(streamed.drop("word"), cv.normalize(frame, method).drop("word"), rtol=1e-11, atol=1e-12)
     assert streamed["word"].equals(frame["word"])
@@ -80,7 +80,7 @@ def test_a_stream_gives_the_same_table(method, monkeypatch):
         np.arange(40_960.0) % 11,
         np.where(np.arange(40_960) % 11, RNG.random(40_960), np.nan),
     ],
-    ids=["skewed", "sorted", "in step with the probes", "gaps at the probes"],
+    ids=["skewed", "sorted", "in step with the probes", "missing at the probes"],
 )
 def test_long_columns_get_exact_quartiles(values):
     assert_allclose(cv.normalize(values, "robust"), naive("robust", values), rtol=1e-12, atol=1e-14)
@@ -106,7 +106,7 @@ def test_rows_can_keep_their_statistics_and_be_restored():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_rows_of_gaps_zeros_or_one_value_are_defined(method):
+def test_rows_of_missing_values_zeros_or_one_value_are_defined(method):
     result = cv.normalize(np.array([[np.nan, np.nan], [0, 0], [np.nan, 3]]), method, axis="rows")
     assert_array_equal(np.isnan(result), [[True, True], [False, False], [True, False]])
     assert not np.isinf(result).any()
@@ -166,7 +166,7 @@ def test_a_wild_first_row_loses_nothing():
     st.sampled_from(["columns", "rows"]),
 )
 def test_units_never_change_a_result(method, power, axis):
-    array = gappy(9, 6)
+    array = with_missing(9, 6)
     assert_allclose(
         cv.normalize(array * 2.0**power, method, axis=axis),
         cv.normalize(array, method, axis=axis),
@@ -262,8 +262,8 @@ def test_every_layout_and_type_is_read_alike(method, shape, dtype, order):
         np.random.default_rng(0).uniform(1, 999, shape) * np.arange(1, shape[1] + 1), dtype, order
     )
     for first, result in enumerate([cv.normalize(array, method), cv.normalize(array, method, exclude="x0")]):
-        for place in (first, shape[1] // 2, shape[1] - 1):
-            assert_allclose(result[:, place], naive(method, array[:, place].astype(float)), atol=1e-12)
+        for index in (first, shape[1] // 2, shape[1] - 1):
+            assert_allclose(result[:, index], naive(method, array[:, index].astype(float)), atol=1e-12)
 
 
 @pytest.mark.parametrize("method", ["auto", *METHODS])
@@ -286,7 +286,7 @@ def test_a_result_too_large_for_a_float_is_refused(options):
 
 @pytest.mark.parametrize("method", ["zscore", "minmax"])
 def test_very_long_columns_give_one_answer_on_any_threads(method, monkeypatch):
-    table = pl.DataFrame(gappy(1_100_000, 2), nan_to_null=True)
+    table = pl.DataFrame(with_missing(1_100_000, 2), nan_to_null=True)
     result = cv.normalize(table, method)
     assert_allclose(result[:, 1], naive(method, table[:, 1].to_numpy()), atol=1e-12)
     monkeypatch.setenv("COVARY_THREADS", "1")

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
 
 import covary as cv
+from covary.messages import Cell
 
 METHODS = ["auto", "zscore", "minmax", "robust", "percentile", "normal", "log", "unit", "share"]
 CHAIN = [
@@ -123,7 +124,7 @@ def test_named_dates_and_levels_come_back(houses):
     ("method", "expected"),
     [("minmax", [-1 / 3, 1 / 6, 3]), ("percentile", [0.125, 0.25, 0.875])],
 )
-def test_values_outside_the_learnt_range(method, expected):
+def test_values_outside_the_fitted_range(method, expected):
     recipe = cv.normalize(np.array([1.0, 2, 3, 4]), method, recipe=True)
     assert_allclose(recipe.apply(np.array([0, 1.5, 10])), expected)
 
@@ -143,7 +144,7 @@ def test_a_table_that_does_not_fit_is_refused(table, message):
         cv.normalize({"x": [1.0, 2, 3]}, "log", recipe=True).apply(table)
 
 
-def test_a_column_of_gaps_may_have_any_type():
+def test_a_column_of_missing_values_may_have_any_type():
     recipe = cv.normalize({"x": [1.0, 2, 3]}, recipe=True)
     assert recipe.apply(pl.DataFrame({"x": [None]}, {"x": pl.String}))["x"].to_list() == [None]
 
@@ -229,3 +230,18 @@ def test_a_large_table_is_restored_and_an_overflow_is_named(layout):
     array[299_000, 2] = 1e308
     with pytest.raises(cv.CovaryError, match=r"invert '\w+2'.*row 299,000"):
         recipe.invert(layout(array))
+
+
+def test_a_value_outside_its_bounds_is_marked_as_the_tables_own():
+    with pytest.raises(cv.CovaryError) as caught:
+        cv.prepare({"x": [1.5, 12.25, 3]}, bounds={"x": (0, 10)})
+    assert caught.value.code == "outside_bounds"
+    assert caught.value.fields["value"] == Cell(12.25)
+
+
+def test_recipes_with_other_levels_differ():
+    def fitted(levels):
+        return cv.normalize({"x": levels}, "minmax", columns="x", kinds={"x": levels}, recipe=True)
+
+    assert fitted(["S", "M", "L"]) == fitted(["S", "M", "L"])
+    assert fitted(["S", "M", "L"]) != fitted(["S", "M", "XL"])

@@ -67,16 +67,16 @@ def documents(table, path):
     return [saved(steps) for steps in STEPS]
 
 
-def places(value):
+def entries(value):
     """Every container in a document, with each of its keys."""
     keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
     for key in keys:
         yield value, key
-        yield from places(value[key])
+        yield from entries(value[key])
 
 
 def damage(document, draw):
-    found = list(places(document))
+    found = list(entries(document))
     container, key = draw(st.sampled_from(found))
     match draw(st.sampled_from(["replace", "replace", "borrow", "delete", "rename"])):
         case "replace":

@@ -1,1 +1,1 @@
-"""Normalise, discretise and select, as steps that can be saved and replayed."""
+"""Normalise, discretise and select, as steps that can be saved and applied again."""

@@ -2,34 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
-from covary._data.column import Column, Columns, names_of, positive_notes
+from covary._data.column import Columns
 from covary._data.kinds.rules import Kinds
+from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._encode.ranks import Ranked
-from covary._encode.scales.by_row import RowScale
-from covary._encode.scales.fitting import learn
 from covary._encode.scales.linear import LINEAR_METHODS, learn_lines
-from covary._encode.scales.transforms import METHODS, rank_scores
-from covary._engine.choosing import Choice, Names
+from covary._encode.scales.transforms import rank_scores
+from covary._engine.choosing import Names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import filled_by_column, transform
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, check_choice, check_whole, public, warn
-from covary.messages import listed
-from covary.recipes import automatic, replay
-from covary.recipes.automatic import Bounds, Chosen
-from covary.recipes.recipe import Recipe
-from covary.recipes.steps import FittedSteps, Step, need_columns, numbers_to_change, sketched, warn_of
+from covary.errors import CovaryError, check_choice, public, warn
+from covary.messages import Message
+from covary.recipes import forward
+from covary.recipes.automatic import Bounds
+from covary.recipes.choosing import require_some
+from covary.recipes.recipe import Recipe, make_recipe
+from covary.recipes.scaling import Scaling
+from covary.recipes.steps import FittedSteps, sketched, warn_if_inexact
 
 
+class _Keywords(TypedDict, total=False):
+    """Those that do not decide what `normalize` returns."""
+
+    columns: Names | None
+    exclude: Names | None
+    target: str | None
+    axis: str
+    keep_stats: bool
+    ddof: int
+    bounds: Bounds | None
+    kinds: Kinds | None
+
+
+@overload
+def normalize(
+    data: Data, method: str = ..., *, recipe: Literal[True], **options: Unpack[_Keywords]
+) -> Recipe: ...
+@overload
+def normalize(
+    data: SameTable, method: str = ..., *, recipe: Literal[False] = ..., **options: Unpack[_Keywords]
+) -> SameTable: ...
+@overload
+def normalize(
+    data: Data, method: str = ..., *, recipe: Literal[False] = ..., **options: Unpack[_Keywords]
+) -> PolarsTable: ...
+@overload
+def normalize(
+    data: Data, method: str = ..., *, recipe: bool, **options: Unpack[_Keywords]
+) -> AnyTable | Recipe: ...
 @public
 def normalize(
     data: Data,
@@ -44,8 +73,8 @@ def normalize(
     bounds: Bounds | None = None,
     kinds: Kinds | None = None,
     recipe: bool = False,
-) -> Any:
-    """Rescale numeric columns, or each row. Gaps stay gaps, and other columns pass through.
+) -> AnyTable | Recipe:
+    """Rescale numeric columns, or each row. Missing values stay missing, and other columns pass through.
 
     Args:
         method: "zscore", "minmax", "robust" (median and IQR), "percentile", "normal" (normal scores), "log",
@@ -60,6 +89,10 @@ def normalize(
         kinds: kinds that override the inferred ones.
         recipe: return the Recipe, which holds the reasons and can be applied to new rows.
 
+    Returns:
+        The table in the library that it came from, or Polars for a dict or a path. A stream or a Spark
+        table stays lazy. With `recipe=True`, a `Recipe`.
+
     Example:
         >>> import covary as cv
         >>> cv.normalize({"x": [10, 20, None, 50]}, "minmax")["x"].to_list()
@@ -67,23 +100,24 @@ def normalize(
     """
     check_choice("recipe", recipe, (True, False))
     source = open_source(data, kinds)
-    _check(method, axis, keep_stats, ddof, bounds)
-    choice = _chosen(source, columns, exclude, target, method, axis)
-    need_columns(choice, "normalise")
+    scaling = Scaling(method=method, axis=axis, keep_stats=keep_stats, ddof=ddof, bounds=bounds)
+    choice = scaling.choose(source, columns, exclude=exclude, target=target)
+    require_some(choice, "normalise")
+
     if axis == "columns" and bounds is None and not recipe:
-        table = _without_steps(source, choice.columns, method, ddof)
+        table = _normalize_directly(source, choice.columns, method, ddof)
         if table is not None:
             return table
-    lesson = _lesson(source, choice, columns is not None, method, axis, keep_stats, ddof, bounds)
+
+    fitted = scaling.fit(source, choice, skip_flags=columns is None)
     if recipe:
-        return Recipe.of(source, lesson, target)
-    warn_of(lesson.exactness)
-    if with_zeros := [step.column for step in lesson.steps if "zeros" in step.facts]:
-        warn(f"Zeros have no log, so the smallest positive value was added first to {listed(with_zeros)}.")
-    return transform(source, replay.forwards(source, lesson.steps, list(lesson.inputs.values())))
+        return make_recipe(source, fitted, target)
+    warn_if_inexact(fitted.exactness)
+    _warn_of_shifted_logs(fitted)
+    return transform(source, forward.transformation(source, fitted.steps, list(fitted.inputs.values())))
 
 
-def learn_normalization(
+def fit_normalization(
     source: Source,
     target: str | None,
     *,
@@ -95,94 +129,41 @@ def learn_normalization(
     ddof: int = 1,
     bounds: Bounds | None = None,
 ) -> FittedSteps:
-    """As a step of `prepare`, where there may be nothing to change, and the target may be named."""
-    _check(method, axis, keep_stats, ddof, bounds)
-    spared = target if columns is None or axis == "rows" else None
-    choice = _chosen(source, columns, exclude, spared, method, axis)
-    return _lesson(source, choice, columns is not None, method, axis, keep_stats, ddof, bounds)
+    """As a step of `prepare`, where there may be nothing to change, and `columns` may name the target."""
+    scaling = Scaling(method=method, axis=axis, keep_stats=keep_stats, ddof=ddof, bounds=bounds)
+    spares_target = columns is None or axis == "rows"
+    choice = scaling.choose(source, columns, exclude=exclude, target=target if spares_target else None)
+    return scaling.fit(source, choice, skip_flags=columns is None)
 
 
-def _chosen(
-    source: Source, columns: Names | None, exclude: Names | None, target: str | None, method: str, axis: str
-) -> Choice:
-    sorts = axis == "columns" and method in ("auto", "robust", "percentile", "normal")
-    return numbers_to_change(source, columns, exclude, target, empty=axis == "rows", sorts=sorts)
-
-
-def _check(method: str, axis: str, keep_stats: bool, ddof: int, bounds: Bounds | None) -> None:
-    check_choice("method", method, ("auto", *METHODS))
-    check_choice("axis", axis, ("columns", "rows"))
-    check_choice("keep_stats", keep_stats, (False, True))
-    check_whole("ddof", ddof)
-    if axis == "rows" and method == "auto":
-        raise CovaryError('axis="rows" needs a named method, such as method="zscore".')
-    if keep_stats and axis != "rows":
-        raise CovaryError('keep_stats adds each row\'s statistics, so it needs axis="rows".')
-    if bounds is not None and (axis == "rows" or method not in ("auto", "minmax")):
-        raise CovaryError('bounds applies only to columns, with method="auto" or "minmax". Leave it out.')
-
-
-def _without_steps(source: Source, columns: Columns, method: str, ddof: int) -> Any:
-    """The table, where one rule serves every column. Otherwise None."""
+def _normalize_directly(source: Source, columns: Columns, method: str, ddof: int) -> AnyTable | None:
+    """The table, without a Step for each column, where one rule serves them all. Otherwise None."""
     if method in LINEAR_METHODS:
         lines = learn_lines(source, columns, method, ddof)
-        warn_of(sketched(lines.rank_error))
-        return transform(source, replay.linear(columns, lines.coefficients, source.names))
+        warn_if_inexact(sketched(lines.rank_error))
+        return transform(source, forward.linear_transformation(columns, lines.coefficients, source.names))
     if isinstance(source, MemorySource) and method in ("percentile", "normal"):
-        return filled_by_column(source, columns, partial(_own_rank_scores, method == "normal"))
+        return filled_by_column(source, columns, partial(_fill_rank_scores, normal=method == "normal"))
     if source.in_memory and method == "log":
-        with suppress(CovaryError):  # There is nothing to learn unless a value is refused.
-            return transform(source, replay.logs(columns, source.names))
+        with suppress(CovaryError):  # There is nothing to fit unless a value is refused.
+            return transform(source, forward.log_transformation(columns, source.names))
     return None
 
 
-def _own_rank_scores(normal: bool, values: Vector, out: Vector) -> bool:
-    """The rows that teach the ranks have them from the sort, with no need to look each one up."""
+def _fill_rank_scores(values: Vector, out: Vector, *, normal: bool) -> bool:
+    """Take the scores straight from the sort, with no interpolation. Says whether a value is missing."""
     ranked = Ranked.of(values)
-    np.append(rank_scores(ranked.counts, normal), np.nan).take(ranked.codes, out=out, mode="wrap")
+    scores = np.append(rank_scores(ranked.counts, normal), np.nan)
+    scores.take(ranked.codes, out=out, mode="wrap")  # A missing value's code, -1, takes the NaN.
     return ranked.present < len(values)
 
 
-def _lesson(
-    source: Source,
-    choice: Choice,
-    are_named: bool,
-    method: Any,
-    axis: str,
-    keep_stats: bool,
-    ddof: int,
-    bounds: Bounds | None,
-) -> FittedSteps:
-    columns, skipped = choice.columns, choice.skipped
-    if axis == "rows":
-        scale = RowScale(method, int(ddof), bool(keep_stats))
-        steps = [Step(tuple(names_of(columns)), method, "asked for, by row", scale)] if columns else []
-        replay.names_after(source.names, steps)
-        return FittedSteps(steps, _by_name(columns), skipped, positive_notes(columns))
-    chosen = automatic.within_bounds(source, columns, {} if bounds is None else bounds)
-    rest = [column for column in columns if column.name not in chosen]
-    if method != "auto":
-        learnt = learn(source, rest, method, ddof)
-        chosen |= {
-            column.name: (method, "asked for", each) for column, each in zip(rest, learnt, strict=True)
-        }
-    else:
-        flags = {} if are_named else {column.name: "a flag" for column in rest if automatic.is_flag(column)}
-        chosen |= automatic.choices(source, [column for column in rest if column.name not in flags], ddof)
-        skipped = skipped | flags
-    return scaling_lesson([column for column in columns if column.name in chosen], chosen, skipped)
-
-
-def scaling_lesson(columns: Columns, chosen: Mapping[str, Chosen], skipped: dict[str, str]) -> FittedSteps:
-    steps, rank_error = [], 0.0
-    for column in columns:
-        method, reason, learnt = chosen[column.name]
-        if learnt.remark:
-            reason = f"{reason}; {learnt.remark}" if reason else learnt.remark
-        steps.append(Step((column.name,), method, reason, learnt.scale, learnt.facts))
-        rank_error = max(rank_error, learnt.rank_error)
-    return FittedSteps(steps, _by_name(columns), skipped, positive_notes(columns), sketched(rank_error))
-
-
-def _by_name(columns: Columns) -> dict[str, Column]:
-    return {column.name: column for column in columns}
+def _warn_of_shifted_logs(fitted: FittedSteps) -> None:
+    if shifted := [step.column for step in fitted.steps if "zeros" in step.facts]:
+        warn(
+            Message(
+                "Zeros have no log, so the smallest positive value was added first to {columns:listed}.",
+                code="shifted_log",
+                columns=shifted,
+            )
+        )

@@ -1,4 +1,4 @@
-"""prepare: learn several steps in turn, as one Recipe."""
+"""prepare: fit several steps in turn, as one Recipe."""
 
 from __future__ import annotations
 
@@ -14,15 +14,19 @@ from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import transform
 from covary.errors import CovaryError, check_choice, public, suggestion
-from covary.recipes import automatic, replay
+from covary.messages import Call, Option
+from covary.recipes import automatic, forward
 from covary.recipes.automatic import Bounds
-from covary.recipes.discretization import learn_discretization
-from covary.recipes.normalization import learn_normalization, scaling_lesson
-from covary.recipes.recipe import Recipe
+from covary.recipes.discretization import fit_discretization
+from covary.recipes.normalization import fit_normalization
+from covary.recipes.recipe import Recipe, make_recipe
+from covary.recipes.scaling import scale_steps
 from covary.recipes.steps import Bins, FittedSteps, Step
 from covary.selection.pruning import select
 
-StepName: TypeAlias = str | tuple[str, Mapping[str, Any]] | Mapping[str, Mapping[str, Any]]
+StepRequest: TypeAlias = str | tuple[str, Mapping[str, Any]] | Mapping[str, Mapping[str, Any]]
+_Fitter: TypeAlias = Callable[..., FittedSteps]
+"""Takes a source, the target and a step's options."""
 
 
 @public
@@ -30,7 +34,7 @@ def prepare(
     data: Data,
     *,
     target: str | None = None,
-    steps: Sequence[StepName] | None = None,
+    steps: Sequence[StepRequest] | None = None,
     exclude: Names | None = None,
     bounds: Bounds | None = None,
     kinds: Kinds | None = None,
@@ -40,11 +44,14 @@ def prepare(
     Args:
         target: the column to explain. New rows may lack it.
         steps: what to do, in order: "normalize", one of its methods, "discretize", "select" or "log_target",
-            each alone or with its options, as in ("discretize", {"bins": 4}). Each learns from the last
+            each alone or with its options, as in ("discretize", {"bins": 4}). Each is fitted to the last
             one's result. By default, normalise by "auto" and log the target if it is skewed.
         exclude: columns that every step leaves as they are.
         bounds: from a column to the (low, high) that it cannot pass, for the default steps.
         kinds: kinds that override the inferred ones.
+
+    Returns:
+        A `Recipe` of the fitted steps, each with its reason. Its `apply` gives the prepared table.
 
     Example:
         >>> import covary as cv
@@ -54,112 +61,142 @@ def prepare(
     """
     source = open_source(data, kinds)
     target = None if target is None else source.name(target)
-    left_out = checked_names(source, exclude)
+    excluded = checked_names(source, exclude)
     if steps is None:
-        # The two change different columns, so both can learn from the table as it is.
-        lesson = learn_normalization(source, target, exclude=left_out, bounds=bounds)
-        if target is not None and target not in left_out:
-            lesson = _joined(lesson, _log_target(source, target))
-        return Recipe.of(source, lesson, target)
+        return make_recipe(source, _fit_default_steps(source, target, excluded, bounds), target)
+
     if bounds is not None:
-        raise CovaryError('With steps, give bounds to their own step: ("normalize", {"bounds": ...}).')
-    lesson = FittedSteps([], {}, {})
-    for learn, options in [_parsed(step) for step in (steps if _is_several(steps) else [steps])]:
-        current = _after(source, lesson)
-        named = set() if learn is _select or "columns" in options else _named_bins(lesson)
-        spared = {*left_out, *named, *checked_names(current, options.get("exclude"))}
-        options = options | {"exclude": [name for name in current.names if name in spared]}
-        lesson = _joined(lesson, learn(current, target, **options))
-    return Recipe.of(source, lesson, target)
+        raise CovaryError(
+            "With steps, give bounds to their own step: {example}.",
+            code="option_does_not_apply",
+            example=Call('("normalize", {"bounds": ...})', """--step '{"normalize": {"bounds": ...}}'"""),
+        )
+    return make_recipe(source, _fit_in_turn(source, target, excluded, steps), target)
 
 
-def _is_several(steps: Any) -> bool:
-    is_one = isinstance(steps, tuple) and len(steps) == 2 and isinstance(steps[1], Mapping)
-    return isinstance(steps, list | tuple) and not is_one
+def _fit_default_steps(
+    source: Source, target: str | None, excluded: list[str], bounds: Bounds | None
+) -> FittedSteps:
+    fitted = fit_normalization(source, target, exclude=excluded, bounds=bounds)
+    if target is None or target in excluded:
+        return fitted
+    # The two change different columns, so both can be fitted to the table as it is.
+    return fitted.followed_by(_fit_log_target(source, target))
 
 
-def _log_target(source: Source, target: str | None, *, exclude: Sequence[str] = ()) -> FittedSteps:
+def _fit_in_turn(source: Source, target: str | None, excluded: list[str], steps: object) -> FittedSteps:
+    """Fit each step to the result of those before it. All are parsed before any is fitted."""
+    requests = [_parse_step(step) for step in _as_list(steps)]
+    fitted = FittedSteps()
+    for fit, options in requests:
+        current = _transformed_source(source, fitted)
+        spared = {*excluded, *checked_names(current, options.get("exclude"))}
+        if fit is not _fit_selection and "columns" not in options:
+            spared |= _labelled_columns(fitted)
+        options["exclude"] = [name for name in current.names if name in spared]
+        fitted = fitted.followed_by(fit(current, target, **options))
+    return fitted
+
+
+def _fit_log_target(source: Source, target: str | None, *, exclude: Sequence[str] = ()) -> FittedSteps:
     if target is None:
-        raise CovaryError('The step "log_target" needs a target. Name one in target=.')
+        raise CovaryError(
+            'The step "log_target" needs a target. Name one in {option}.',
+            code="option_required",
+            option=Option("target"),
+        )
     column = source.named(target)
-    chosen = "excluded" if target in exclude else automatic.for_target(source, column)
+    chosen = "excluded" if target in exclude else automatic.choose_target_scale(source, column)
     if isinstance(chosen, str):
-        return FittedSteps([], {}, {target: chosen})
-    return scaling_lesson([column], {target: chosen}, {})
+        return FittedSteps(skipped={target: chosen})
+    return scale_steps([column], {target: chosen}, skipped={})
 
 
-def _select(source: Source, target: str | None, **options: Any) -> FittedSteps:
-    found = select(source, target=target, **options)
-    steps = [Step((name,), "drop", reason) for name, reason in found.dropped.items()]
-    steps += [Step((name,), "keep", "selected") for name in found.kept]
-    return FittedSteps(steps, {}, found.skipped, found.notes, found.exactness)
+def _fit_selection(source: Source, target: str | None, **options: Any) -> FittedSteps:
+    selection = select(source, target=target, **options)
+    steps = [Step((name,), "drop", reason) for name, reason in selection.dropped.items()]
+    steps += [Step((name,), "keep", "selected") for name in selection.kept]
+    return FittedSteps(
+        steps=steps, skipped=selection.skipped, notes=selection.notes, exactness=selection.exactness
+    )
 
 
-_LEARNERS: dict[str, Callable[..., FittedSteps]] = {
-    "normalize": learn_normalization,
-    "discretize": learn_discretization,
-    "select": _select,
-    "log_target": _log_target,
+_FITTERS: dict[str, _Fitter] = {
+    "normalize": fit_normalization,
+    "discretize": fit_discretization,
+    "select": _fit_selection,
+    "log_target": _fit_log_target,
 }
 
 
-def _parsed(step: Any) -> tuple[Callable[..., FittedSteps], dict[str, Any]]:
+def _as_list(steps: object) -> list[object]:
+    """One step may be given without a list."""
+    match steps:
+        case tuple((_, Mapping())):
+            return [steps]
+        case list() | tuple():
+            return list(steps)
+    return [steps]
+
+
+def _parse_step(step: object) -> tuple[_Fitter, dict[str, Any]]:
+    """The function that fits a step, and the options to call it with."""
+    name, options = _name_and_options(step)
+    check_choice("step", name, (*_FITTERS, "auto", *METHODS))
+    fit = _FITTERS.get(name, fit_normalization)
+    implied = {} if name in _FITTERS else {"method": name}
+
+    declared_by = select if fit is _fit_selection else fit
+    keywords = inspect.unwrap(declared_by).__kwdefaults__
+    allowed = [keyword for keyword in keywords if keyword not in (*implied, "target", "kinds")]
+    for keyword in options:
+        if keyword not in allowed:
+            raise CovaryError(
+                "The step {step!r} has no option {keyword!r}. {suggestion}",
+                code="unknown_option",
+                step=name,
+                keyword=keyword,
+                suggestion=suggestion(keyword, allowed),
+            )
+    return fit, options | implied
+
+
+def _name_and_options(step: object) -> tuple[str, dict[str, Any]]:
     if isinstance(step, Mapping) and len(step) == 1:
         (step,) = step.items()
     match step:
         case str(name):
-            options = {}
-        case [str(name), Mapping() as given]:
-            options = dict(given)
-        case _:
-            raise CovaryError(
-                f'A step is a name, or a name with options such as ("select", {{"k": 5}}), not {step!r}.'
-            )
-    check_choice("step", name, (*_LEARNERS, "auto", *METHODS))
-    learn, fixed = (_LEARNERS[name], {}) if name in _LEARNERS else (learn_normalization, {"method": name})
-    offered = inspect.unwrap(select if learn is _select else learn).__kwdefaults__
-    known = [option for option in offered if option not in (*fixed, "target", "kinds")]
-    for option in options:
-        if option not in known:
-            raise CovaryError(f"The step {name!r} has no option {option!r}. {suggestion(option, known)}")
-    return learn, options | fixed
+            return name, {}
+        case [str(name), Mapping() as options]:
+            return name, dict(options)
+    raise CovaryError(
+        "A step is a name, or a name with options such as {example}, not {value!r}.",
+        code="bad_step",
+        example=Call('("select", {"k": 5})', '{"select": {"k": 5}}'),
+        value=step,
+    )
 
 
-def _named_bins(lesson: FittedSteps) -> set[str]:
-    """Columns that have become categories, which later steps take only by name."""
+def _labelled_columns(fitted: FittedSteps) -> set[str]:
+    """Columns that named bins have made categories, which later steps take only by name."""
     return {
-        step.column for step in lesson.steps if isinstance(step.parameters, Bins) and step.parameters.labels
+        step.column for step in fitted.steps if isinstance(step.parameters, Bins) and step.parameters.labels
     }
 
 
-def _after(source: Source, lesson: FittedSteps) -> Source:
+def _transformed_source(source: Source, fitted: FittedSteps) -> Source:
     """The table as the steps so far leave it."""
-    if not lesson.steps:
+    if not fitted.steps:
         return source
-    transformation = replay.forwards(source, lesson.steps, list(lesson.inputs.values()), labels=False)
+    transformation = forward.transformation(source, fitted.steps, list(fitted.inputs.values()), labels=False)
     if not transformation.names:
         raise CovaryError(
-            "select dropped every column, so later steps have nothing to learn. Relax its limits."
+            "select dropped every column, so later steps have nothing to learn. Relax its limits.",
+            code="no_usable_columns",
         )
-    changed = with_fitted_layout(open_source(transform(source, transformation)), transformation.names)
-    kinds: dict[str, Any] = {name: kind for name, kind in source.declared.items() if name in changed.names}
-    # A changed column is a number whatever it was, and however much it now looks like an identifier.
-    return changed.with_kinds(kinds | {output.name: "numeric" for output in transformation.outputs})
 
-
-def _joined(first: FittedSteps, second: FittedSteps) -> FittedSteps:
-    steps = [*first.steps, *second.steps]
-    touched = {name for step in steps if step.method != "keep" for name in step.columns}
-    added = {name for step in first.steps for name in step.added}
-    fresh = {
-        name: column
-        for name, column in second.inputs.items()
-        if name not in first.inputs and name not in added
-    }
-    return FittedSteps(
-        steps,
-        first.inputs | fresh,
-        {name: reason for name, reason in (first.skipped | second.skipped).items() if name not in touched},
-        list(dict.fromkeys([*first.notes, *second.notes])),
-        max(first.exactness, second.exactness, key=lambda exactness: exactness.bound),
-    )
+    result = with_fitted_layout(open_source(transform(source, transformation)), transformation.names)
+    kinds: dict[str, Any] = {name: kind for name, kind in source.declared.items() if name in result.names}
+    # A changed column is a number whatever it was, and however much it looks like an identifier.
+    kinds |= {output.name: "numeric" for output in transformation.outputs}
+    return result.with_kinds(kinds)

@@ -1,4 +1,4 @@
-"""One learnt step of a recipe, and what the functions that learn steps hand back."""
+"""The fitted steps that a recipe is made of."""
 
 from __future__ import annotations
 
@@ -15,24 +15,34 @@ from covary._display.result import EXACT, Exactness
 from covary._encode.bins import bin_codes
 from covary._encode.scales.by_row import STATISTICS, RowScale
 from covary._encode.scales.transforms import Scale
-from covary._engine.choosing import Choice, Names, checked_names, choose
-from covary._engine.source import Source
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, warn
+from covary.errors import warn
+from covary.messages import Message
 
+_ALL_DIGITS = 17
+"""Enough significant digits to tell any two floats apart."""
 _FURTHEST_DAY = 1e8
-_NOT_MEASURES = {"boolean": "a flag", "datetime": "a date"}
+"""Beyond this many days from 1970, microseconds overflow 64 bits."""
+_MICROSECONDS_A_DAY = 86_400e6
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Bins are [a, b), and the last is closed. An end that no learnt value reached is infinite."""
+    """The bins of one column. Each is [a, b), and the last is closed.
+
+    Attributes:
+        cuts: the points between the bins, rising.
+        low: the start of the first bin. It is infinite if no fitted value fell in that bin.
+        high: the end of the last bin, likewise.
+        labels: each bin's name. It is empty where the column holds codes.
+        counts: the fitted rows in each bin.
+        edges: the cuts with both ends.
+    """
 
     cuts: Vector
     low: float
     high: float
     labels: tuple[str, ...] = ()
-    """Empty where the column holds codes."""
     counts: tuple[int, ...] = ()
 
     @property
@@ -40,19 +50,26 @@ class Bins:
         return np.concatenate([[self.low], self.cuts, [self.high]])
 
     def intervals(self, are_dates: bool) -> tuple[str, ...]:
-        """Each edge is written in full, because a rounded one could leave a value outside its interval."""
-        *starts, end = (_date_text(edge) if are_dates else number(edge, 17) for edge in self.edges.tolist())
-        return (*(f"[{start}, {stop})" for start, stop in pairwise(starts)), f"[{starts[-1]}, {end}]")
+        """Each bin as text. Edges are in full, as a rounded one could leave a value outside its interval."""
+        edge_text = _date_text if are_dates else exact_text
+        *starts, end = map(edge_text, self.edges.tolist())
+        half_open = (f"[{start}, {stop})" for start, stop in pairwise(starts))
+        return (*half_open, f"[{starts[-1]}, {end}]")
 
     def apply(self, values: Vector, out: Vector) -> Vector:
-        # Times 0, a gap stays a gap and every other value adds nothing.
+        """Write each value's code into `out`, as a float, with NaN where the value is missing."""
+        # Times 0, NaN stays NaN and every other value adds nothing.
         return np.add(bin_codes(values, self.cuts), np.multiply(values, 0.0, out=out), out=out)
+
+
+def exact_text(value: float) -> str:
+    return number(value, _ALL_DIGITS)
 
 
 def _date_text(days: float) -> str:
     if abs(days) > _FURTHEST_DAY:
-        return number(days, 17)
-    moment = np.datetime64(round(days * 86_400e6), "us")
+        return exact_text(days)
+    moment = np.datetime64(round(days * _MICROSECONDS_A_DAY), "us")
     return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
 
 
@@ -61,15 +78,23 @@ Parameters: TypeAlias = Scale | RowScale | Bins | None
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """What is done to a column, or by row to several, and why."""
+    """What is done to a column, or by row to several, and why.
+
+    Attributes:
+        columns: the columns that it applies to. Only a step by row has more than one.
+        method: a method of `normalize`; "frequency", "width" or "cuts" for bins; or "keep" or "drop".
+        reason: why this method, in words.
+        parameters: the fitted scale or bins. None for "keep" and "drop".
+        facts: the statistics behind the parameters, by name.
+        column: the columns as one text.
+        added: the columns of row statistics that it adds.
+    """
 
     columns: tuple[str, ...]
     method: str
-    """A method of `normalize`; "frequency", "width" or "cuts" for bins; or "keep" or "drop"."""
     reason: str
     parameters: Parameters = None
     facts: Mapping[str, float] = field(default_factory=dict)
-    """The statistics behind the parameters, by name."""
 
     @property
     def column(self) -> str:
@@ -77,7 +102,9 @@ class Step:
 
     @property
     def added(self) -> tuple[str, ...]:
-        return STATISTICS if isinstance(self.parameters, RowScale) and self.parameters.keep_stats else ()
+        if isinstance(self.parameters, RowScale) and self.parameters.keep_stats:
+            return STATISTICS
+        return ()
 
     def __repr__(self) -> str:
         return f"Step({self.column!r}, {self.method!r}, {self.reason!r})"
@@ -85,73 +112,44 @@ class Step:
 
 @dataclass(frozen=True)
 class FittedSteps:
-    """What one of normalize, discretize and select learnt from a table."""
+    """What normalize, discretize or select fitted to a table, or several of them in turn."""
 
-    steps: list[Step]
-    inputs: dict[str, Column]
+    steps: list[Step] = field(default_factory=list)
+    inputs: dict[str, Column] = field(default_factory=dict)
     """How the steps read each column that they change."""
-    skipped: dict[str, str]
+    skipped: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     exactness: Exactness = EXACT
 
+    def followed_by(self, later: FittedSteps) -> FittedSteps:
+        """These steps, and then those that were fitted to their result."""
+        steps = [*self.steps, *later.steps]
+        changed = {name for step in steps if step.method != "keep" for name in step.columns}
+        known = {*self.inputs, *(name for step in self.steps for name in step.added)}
+        new_inputs = {name: column for name, column in later.inputs.items() if name not in known}
+        skipped = self.skipped | later.skipped
+        return FittedSteps(
+            steps=steps,
+            inputs=self.inputs | new_inputs,
+            skipped={name: reason for name, reason in skipped.items() if name not in changed},
+            notes=list(dict.fromkeys([*self.notes, *later.notes])),
+            exactness=max(self.exactness, later.exactness, key=lambda exactness: exactness.bound),
+        )
+
 
 def sketched(rank_error: float) -> Exactness:
+    """The exactness of quantiles with this rank error."""
     if not rank_error:
         return EXACT
-    detail = f"Quantiles come from a sketch: each is within {rank_error:.2g} of its share of the rows."
+    detail = Message(
+        "Quantiles come from a sketch: each is within {rank_error:.2g} of its share of the rows.",
+        code="sketched_quantiles",
+        rank_error=rank_error,
+    )
     return Exactness("sketched", rank_error, detail)
 
 
-def warn_of(exactness: Exactness) -> None:
-    """A table that is returned has no `.exactness` to say this."""
+def warn_if_inexact(exactness: Exactness) -> None:
+    """For a function that returns a table, which has no `.exactness` to say this."""
     if exactness.detail:
         warn(exactness.detail)
-
-
-def numbers_to_change(
-    source: Source,
-    columns: Names | None,
-    exclude: Names | None,
-    target: str | None,
-    *,
-    empty: bool = False,
-    sorts: bool = False,
-) -> Choice:
-    """The named columns, or else the plain numbers. With `empty`, columns without values count too."""
-    left_out = {*checked_names(source, exclude), *checked_names(source, target)}
-    if sorts:
-        source.anticipate(source.names if columns is None else checked_names(source, columns))
-    if columns is not None:
-        names = [name for name in checked_names(source, columns) if name not in left_out]
-        return Choice(tuple(map(_without_text, choose(source, names, numeric=True, least=0).columns)), {})
-    choice = choose(source, numeric=True, besides=left_out, least=0)
-    reasons = choice.skipped | {
-        column.name: reason for column in choice.columns if (reason := _reason_to_pass(column, empty))
-    }
-    if not reasons:
-        return choice
-    used = tuple(column for column in choice.columns if column.name not in reasons)
-    return Choice(used, {name: reasons[name] for name in source.names if name in reasons})
-
-
-def _without_text(column: Column) -> Column:
-    if column.storage == "text" and column.kind == "constant":
-        raise CovaryError(f"Column {column.name!r} holds text, and this needs numbers. Leave it out.")
-    return column
-
-
-def _reason_to_pass(column: Column, empty: bool) -> str | None:
-    if column.labelled:
-        return "a category"
-    if column.kind == "constant" and not column.levels and not empty:
-        return "without values"
-    return _NOT_MEASURES.get(column.storage)
-
-
-def need_columns(choice: Choice, job: str) -> None:
-    if not choice.columns:
-        found = "; ".join(f"{name!r} is {reason}" for name, reason in list(choice.skipped.items())[:5])
-        raise CovaryError(
-            f"There is no numeric column to {job}{f' ({found})' if found else ''}. "
-            "Name the columns, or set their kinds."
-        )

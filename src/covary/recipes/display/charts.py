@@ -14,41 +14,47 @@ from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.steps import Bins, Step
 
-OUTLINE_ROWS = 2000
+_MOST_OUTLINE_ROWS = 2000
 _FEWEST_OUTLINE_ROWS = 100
 _OUTLINE_CELLS = 1 << 16
 _MOST_PANELS = 24
 _MOST_BOXES = 60
+_FIVE_NUMBERS = ("min", "q1", "median", "q3", "max")
 _FIVE_SHARES = np.linspace(0, 1, 5)
 
 
-def outlines(source: Source, columns: Columns) -> Matrix:
-    """Each column's least value, quartiles and greatest value, in a few rows that cost no pass."""
-    count = min(max(_OUTLINE_CELLS // max(len(columns), 1), _FEWEST_OUTLINE_ROWS), OUTLINE_ROWS)
+def five_number_summaries(source: Source, columns: Columns) -> Matrix:
+    """Each column's minimum, quartiles and maximum, from a few rows that cost no pass."""
+    affordable_rows = _OUTLINE_CELLS // max(len(columns), 1)
+    count = min(max(affordable_rows, _FEWEST_OUTLINE_ROWS), _MOST_OUTLINE_ROWS)
     rows = source.sample(count).whole() if source.in_memory else source.head()
+
     block = rows.block(columns)
-    block.sort(axis=1)
-    last = np.maximum((block == block).sum(axis=1, keepdims=True) - 1, 0)
-    return block[np.arange(len(block))[:, None], np.rint(last * _FIVE_SHARES).astype(np.intp)]
+    block.sort(axis=1)  # NaN goes last.
+    present = (block == block).sum(axis=1, keepdims=True)
+    indices = np.rint(np.maximum(present - 1, 0) * _FIVE_SHARES).astype(np.intp)
+    return block[np.arange(len(block))[:, None], indices]
 
 
 @np.errstate(all="ignore")
 def before_and_after(steps: Sequence[Step], before: Mapping[str, Vector]) -> dict[str, tuple[Vector, Vector]]:
     """The outlines of the columns that are only rescaled. A scale keeps the order, so it maps quartiles."""
-    found = {name: (values, values) for name, values in before.items() if not np.isnan(values).any()}
+    after = {name: values for name, values in before.items() if not np.isnan(values).any()}
     for step in steps:
-        if isinstance(step.parameters, Linear | Log | Ranks) and step.column in found:
-            found[step.column] = before[step.column], step.parameters.apply(found[step.column][1])
+        if isinstance(step.parameters, Linear | Log | Ranks) and step.column in after:
+            after[step.column] = step.parameters.apply(after[step.column])
         elif step.method != "keep":
-            found = {name: pair for name, pair in found.items() if name not in step.columns}
-    return found
+            for name in step.columns:
+                after.pop(name, None)
+    return {name: (before[name], values) for name, values in after.items()}
 
 
-def boxes(outlined: Mapping[str, tuple[Vector, Vector]]) -> Spec:
+def box_plots(outlines: Mapping[str, tuple[Vector, Vector]]) -> Spec:
+    names = list(outlines)[:_MOST_BOXES]
     values = [
-        {"column": name, "when": when, **dict(zip(("min", "q1", "median", "q3", "max"), five, strict=True))}
-        for name, pair in list(outlined.items())[:_MOST_BOXES]
-        for when, five in zip(("before", "after"), pair, strict=True)
+        {"column": name, "when": when, **dict(zip(_FIVE_NUMBERS, outline, strict=True))}
+        for name in names
+        for when, outline in zip(("before", "after"), outlines[name], strict=True)
     ]
 
     def span(start: str, stop: str) -> Spec:
@@ -65,10 +71,10 @@ def boxes(outlined: Mapping[str, tuple[Vector, Vector]]) -> Spec:
             "encoding": {"x": {"field": "median", "type": "quantitative"}},
         },
     ]
-    shown = f" of the first {_MOST_BOXES} columns" if len(outlined) > _MOST_BOXES else ""
-    rows = {"y": {"field": "column", "type": "nominal", "sort": list(outlined)[:_MOST_BOXES], "title": None}}
+    shown = f" of the first {_MOST_BOXES} columns" if len(outlines) > _MOST_BOXES else ""
+    rows = {"y": {"field": "column", "type": "nominal", "sort": names, "title": None}}
     return {
-        "title": f"Range, quartiles and median{shown}, in up to {OUTLINE_ROWS:,} of the rows",
+        "title": f"Range, quartiles and median{shown}, in up to {_MOST_OUTLINE_ROWS:,} of the rows",
         "data": {"values": values},
         "facet": {"column": {"field": "when", "type": "nominal", "sort": ["before", "after"], "title": None}},
         "spec": {"width": 280, "encoding": rows, "layer": layers},
@@ -80,11 +86,13 @@ def bin_counts(steps: Sequence[Step], inputs: Mapping[str, Column]) -> Spec:
     binned = [(step.column, step.parameters) for step in steps if isinstance(step.parameters, Bins)]
     values = []
     for name, bins in binned[:_MOST_PANELS]:
-        labels = bins.labels or bins.intervals(name in inputs and inputs[name].storage == "datetime")
+        are_dates = name in inputs and inputs[name].storage == "datetime"
+        labels = bins.labels or bins.intervals(are_dates)
         values += [
             {"panel": name, "bin": label, "rows": rows}
             for label, rows in zip(labels, bins.counts, strict=True)
         ]
+
     encoding = {
         "x": {"field": "bin", "type": "ordinal", "sort": None, "title": None, "axis": {"labelOverlap": True}},
         "y": {"field": "rows", "type": "quantitative"},

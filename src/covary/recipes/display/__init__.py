@@ -1,0 +1,1 @@
+"""A recipe as charts, and as the working of its steps."""
