@@ -56,13 +56,13 @@ def test_values_bands_and_tests_match_statsmodels(rows, max_lag):
 
 
 @given(st.integers(5, 80), st.integers(0, 999), st.sampled_from([0.1, 0.6]))
-def test_gaps_keep_their_places(rows, seed, share):
+def test_missing_values_keep_their_positions(rows, seed, share):
     values = noise(rows, seed)
     values[1:-1][np.random.default_rng(seed).random(rows - 2) < share] = np.nan
     assert_allclose(cv.autocorrelate(values, max_lag=rows - 1).acf, naive_acf(values, rows - 1), atol=1e-12)
 
 
-def test_gaps_do_not_pull_toward_zero():
+def test_missing_values_do_not_pull_toward_zero():
     values = lfilter([1], [1, -0.8], noise(20_000))
     values[np.random.default_rng(1).random(20_000) < 0.4] = np.nan
     assert_allclose(cv.autocorrelate(values).pacf[:2], [0.8, 0], atol=0.05)

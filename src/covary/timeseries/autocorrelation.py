@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from covary._data.column import positive_notes
+from covary._data.column import Column, positive_notes
 from covary._data.kinds.rules import Kinds
 from covary._engine.choosing import number_named
 from covary._engine.opening import Data, need_memory, open_source
+from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, check_between, check_whole, public
-from covary.messages import counted, listed
-from covary.timeseries.periods import periods_of
+from covary.messages import Message, Option
+from covary.timeseries.periods.detection import detect_periods
 from covary.timeseries.result import Autocorrelations
-from covary.timeseries.series import Series, autocorrelations, partial_autocorrelations
-from covary.timeseries.timeline import Timeline, timeline
+from covary.timeseries.series import CenteredSeries, autocorrelations, partial_autocorrelations
+from covary.timeseries.timeline import Timeline, resample
 
-MOST_PARTIAL_LAGS = 20_000
+_MOST_PARTIAL_LAGS = 20_000
 """The partial autocorrelations take time in the square of the lags."""
 
 
@@ -38,11 +40,14 @@ def autocorrelate(
     Args:
         column: the series. It may be left out if the table has no other column but `time`.
         max_lag: the longest lag, in steps. By default 10 · log10(n), or enough to show every period.
-        time: a column of dates or numbers. Rows are then sorted, and a skipped time is a gap.
+        time: a column of dates or numbers. Rows are then sorted, and a skipped time is a missing value.
         step: average the rows within steps of this length: a number (days, for dates), or "second",
             "minute", "hour", "day", "week", "month", "quarter" or "year". By default it is inferred.
         confidence: the coverage of the bands.
         kinds: kinds that override the inferred ones.
+
+    Returns:
+        `Autocorrelations`: the ACF and the partial ACF by lag, with their bands, Ljung-Box tests and periods.
 
     Example:
         >>> import covary as cv
@@ -53,74 +58,129 @@ def autocorrelate(
         check_whole("max_lag", max_lag, 1)
     check_between("confidence", confidence, 0, 1, ends=False)
     if step is not None and time is None:
-        raise CovaryError("step= needs time=. Name the column that holds each row's time.")
-    source = open_source(data, kinds)
-    others = [name for name in source.names if name != time]
-    if column is None and len(others) != 1:
-        raise CovaryError(f"Name the column that holds the series. The choices are {listed(source.names)}.")
-    measured = number_named(source, others[0] if column is None else column)
-    if time is None:
-        rows = need_memory(source, "A series in the order of its rows", "Name its times with time=.")
-        line = Timeline(rows.whole().numbers(measured), "1 row", [])
-    else:
-        line = timeline(source, measured, number_named(source, time), step)
+        raise CovaryError(
+            "{option} needs {remedy}. Name the column that holds each row's time.",
+            code="option_needs_another",
+            option=Option("step"),
+            remedy=Option("time"),
+        )
 
-    series = _series(line.values, measured.name)
-    periods = periods_of(series) if max_lag is None else None
-    lags = _usual_lags(series, periods or []) if max_lag is None else min(int(max_lag), len(series) - 1)
-    pairs = series.pairs(lags)
+    source = open_source(data, kinds)
+    measure = _series_column(source, column, time)
+    if time is None:
+        timeline = _in_row_order(source, measure)
+    else:
+        timeline = resample(source, measure, number_named(source, time), step)
+    series = CenteredSeries.of(_trim_missing_ends(timeline.values, measure.name))
+
+    periods = None
+    if max_lag is None:
+        periods = detect_periods(series)
+        max_lag = _default_max_lag(series, periods)
+    last_lag = min(int(max_lag), len(series) - 1)
+    pairs = series.pairs(last_lag)
     acf = autocorrelations(series.deviations, pairs)
-    pacf = np.full(lags, np.nan)
-    pacf[:MOST_PARTIAL_LAGS] = partial_autocorrelations(acf[: MOST_PARTIAL_LAGS + 1])
-    notes = [*line.notes, *_gap_notes(series, len(line.values)), *_undefined_notes(measured.name, acf, pacf)]
-    if max_lag is not None and lags < max_lag:
-        notes.append(f"The series has {len(series):,} steps, so the lags stop at {lags:,}.")
+    pacf = np.full(last_lag, np.nan)
+    pacf[:_MOST_PARTIAL_LAGS] = partial_autocorrelations(acf[: _MOST_PARTIAL_LAGS + 1])
+
+    notes = [
+        *timeline.notes,
+        *_missing_notes(series, len(timeline.values)),
+        *_undefined_notes(measure.name, acf, pacf),
+        *_short_series_notes(series, max_lag),
+        *positive_notes([measure]),
+    ]
     return Autocorrelations(
-        column=measured.name,
+        column=measure.name,
         time=time,
-        step=line.step,
+        step=timeline.step,
         n=series.n,
         acf=acf,
         pacf=pacf,
         pairs=pairs,
         confidence=confidence,
-        notes=[*notes, *positive_notes([measured])],
+        notes=notes,
         _series=series,
         _periods=periods,
         _library=source.library,
     )
 
 
-def _series(values: Vector, name: str) -> Series:
-    present = ~np.isnan(values)
-    if (n := int(np.count_nonzero(present))) < 2:
+def _series_column(source: Source, column: str | None, time: str | None) -> Column:
+    if column is not None:
+        return number_named(source, column)
+    candidates = [name for name in source.names if name != time]
+    if len(candidates) != 1:
         raise CovaryError(
-            f"Column {name!r} has {counted(n, 'value')}, and a series needs at least 2. Add rows."
+            "Name the column that holds the series. The choices are {columns:listed}.",
+            code="option_required",
+            columns=source.names,
         )
-    return Series.of(values[present.argmax() : len(values) - present[::-1].argmax()])
+    return number_named(source, candidates[0])
 
 
-def _usual_lags(series: Series, periods: list[int]) -> int:
-    return min(max(int(10 * math.log10(series.n)), 5 * max(periods, default=0) // 4 + 1), len(series) - 1)
+def _in_row_order(source: Source, column: Column) -> Timeline:
+    remedy = Message("Name its times with {option}.", code="option_required", option=Option("time"))
+    in_memory = need_memory(source, "A series in the order of its rows", remedy)
+    return Timeline(in_memory.whole().numbers(column), step="1 row")
 
 
-def _gap_notes(series: Series, steps: int) -> list[str]:
-    if series.n == steps:
-        return []
-    return [f"No value at {steps - series.n:,} of the {steps:,} steps. Each lag uses the pairs that it has."]
+def _trim_missing_ends(values: Vector, name: str) -> Vector:
+    present = ~np.isnan(values)
+    count = int(np.count_nonzero(present))
+    if count < 2:
+        raise CovaryError(
+            "Column {column!r} has {count:counted value}, and a series needs at least 2. Add rows.",
+            code="too_few_values",
+            column=name,
+            count=count,
+        )
+    start, stop = present.argmax(), len(values) - present[::-1].argmax()
+    return values[start:stop]
 
 
-def _undefined_notes(name: str, acf: Vector, pacf: Vector) -> list[str]:
+def _default_max_lag(series: CenteredSeries, periods: list[int]) -> int:
+    """R's 10 · log10(n), or a quarter more than the longest period, so that its whole hill shows."""
+    conventional = int(10 * math.log10(series.n))
+    past_longest_period = 5 * max(periods, default=0) // 4 + 1
+    return min(max(conventional, past_longest_period), len(series) - 1)
+
+
+def _missing_notes(series: CenteredSeries, steps: int) -> Iterator[Message]:
+    if series.n < steps:
+        yield Message(
+            "No value at {count:,} of the {steps:,} steps. Each lag uses the pairs that it has.",
+            code="missing_steps",
+            count=steps - series.n,
+            steps=steps,
+        )
+
+
+def _undefined_notes(name: str, acf: Vector, pacf: Vector) -> Iterator[Message]:
     if np.isnan(acf[0]):
-        return [f"NaN for {name!r}: constant."]
+        yield Message("NaN for {column!r}: constant.", code="constant_column", column=name)
+        return
     if not np.isnan(pacf[-1]):
-        return []
-    notes = []
-    if len(empty := np.flatnonzero(np.isnan(acf))):
-        notes.append(f"NaN at lag {listed(empty.tolist())}: no two values lie so far apart.")
-    if len(unknown := np.flatnonzero(np.isnan(pacf))):
-        cause = (
-            "it is not worked out so far" if unknown[0] == MOST_PARTIAL_LAGS else "there are too many gaps"
+        return
+
+    if lags := np.flatnonzero(np.isnan(acf)).tolist():
+        yield Message("NaN at lag {lags:listed}: no two values lie so far apart.", code="no_pairs", lags=lags)
+
+    first_lag = int(np.isnan(pacf).argmax()) + 1
+    is_past_limit = first_lag > _MOST_PARTIAL_LAGS
+    yield Message(
+        "The partial autocorrelation is NaN from lag {lag:,}: {cause}.",
+        code="undefined_pacf",
+        lag=first_lag,
+        cause="it is not worked out so far" if is_past_limit else "there are too many missing values",
+    )
+
+
+def _short_series_notes(series: CenteredSeries, max_lag: int) -> Iterator[Message]:
+    if max_lag >= len(series):
+        yield Message(
+            "The series has {steps:,} steps, so the lags stop at {lag:,}.",
+            code="short_series",
+            steps=len(series),
+            lag=len(series) - 1,
         )
-        notes.append(f"The partial autocorrelation is NaN from lag {unknown[0] + 1:,}: {cause}.")
-    return notes
