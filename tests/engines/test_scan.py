@@ -18,8 +18,8 @@ def write(path, table):
     table.write_parquet(path) if path.suffix == ".parquet" else table.write_csv(path)
 
 
-def rows_of(place, **options):
-    return cv.scan(place, **options).frame.collect()
+def rows_of(location, **options):
+    return cv.scan(location, **options).frame.collect()
 
 
 def run(*arguments):
@@ -38,8 +38,8 @@ def folder(request, tmp_path):
 
 
 def test_a_folder_a_pattern_and_a_list_give_each_row_once(folder):
-    for place in (folder, f"{folder}/*", f"{folder}/**", [f"{folder}/0.*", folder]):
-        assert_frame_equal(rows_of(place), TABLE)
+    for location in (folder, f"{folder}/*", f"{folder}/**", [f"{folder}/0.*", folder]):
+        assert_frame_equal(rows_of(location), TABLE)
 
 
 def test_a_folder_given_as_a_path_is_read_into_memory(folder):
@@ -49,8 +49,8 @@ def test_a_folder_given_as_a_path_is_read_into_memory(folder):
 def test_folders_named_for_a_column_give_that_column(tmp_path):
     for part, (year, code) in enumerate([("2023", "007"), ("__HIVE_DEFAULT_PARTITION__", "a%2Fb")]):
         write(tmp_path / "run=1" / f"year={year}" / f"code={code}" / "0.parquet", TABLE[part : part + 1])
-    found = rows_of(tmp_path / "run=1")
-    assert found.drop(TABLE.columns).to_dict(as_series=False) == {
+    table = rows_of(tmp_path / "run=1")
+    assert table.drop(TABLE.columns).to_dict(as_series=False) == {
         "year": [2023, None],
         "code": ["007", "a/b"],
     }
@@ -110,11 +110,11 @@ def test_a_damaged_file_is_named(folder):
         cv.scan(folder)
 
 
-@pytest.mark.parametrize("place", ["absent.csv", "*.parquet", ".", [], 3, TABLE])
-def test_nothing_to_scan_is_a_clear_error(place, tmp_path, monkeypatch):
+@pytest.mark.parametrize("location", ["absent.csv", "*.parquet", ".", [], 3, TABLE])
+def test_nothing_to_scan_is_a_clear_error(location, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(cv.CovaryError):
-        cv.scan(place)
+        cv.scan(location)
 
 
 def test_a_file_that_would_not_fit_is_streamed_and_says_so(tmp_path, monkeypatch):
@@ -142,7 +142,7 @@ def test_the_command_streams_when_asked_or_when_the_table_is_large(folder, capsy
 def test_an_output_never_replaces_one_of_several_inputs(folder, capsys):
     first = next(folder.glob("0.*"))
     before = first.read_bytes()
-    for place in (folder, f"{folder}/*", f"{folder.parent}/p*"):
-        assert run("normalize", place, "-o", first) == 2
+    for location in (folder, f"{folder}/*", f"{folder.parent}/p*"):
+        assert run("normalize", location, "-o", first) == 2
         assert "is the input" in capsys.readouterr().err
     assert first.read_bytes() == before

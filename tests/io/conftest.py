@@ -19,14 +19,14 @@ def saved(tmp_path):
 
 @pytest.fixture
 def read(saved):
-    """Reads text or bytes as columns and a Reading, and checks that a scan gives the same."""
+    """Reads text or bytes as columns and a ReadLog, and checks that a scan gives the same."""
 
     def read_both_ways(content, **options):
         path = saved(content)
-        table, reading = read_table(path, ReadOptions(**options))
+        table, log = read_table(path, ReadOptions(**options))
         lazy, scanned = scan_table(path, ReadOptions(**options))
         assert_frame_equal(lazy.collect(engine="streaming"), table, check_exact=True)
-        assert scanned == reading
-        return table.to_dict(as_series=False), reading
+        assert scanned == log
+        return table.to_dict(as_series=False), log
 
     return read_both_ways

@@ -77,8 +77,8 @@ edits = st.lists(
 
 def edited(content, changes):
     """Each change replaces a run of bytes, which may reach the end."""
-    for place, length, piece in changes:
-        start = place * 7919 % (len(content) + 1)
+    for offset, length, piece in changes:
+        start = offset * 7919 % (len(content) + 1)
         content = content[:start] + piece + content[start + length :]
     return content
 
@@ -104,8 +104,8 @@ def _zipped(parts):
 def check_read_or_refused(path, content):
     path.write_bytes(content)
     with contextlib.suppress(CovaryError):
-        table, reading = read_table(path)
-        assert all(isinstance(note, str) for note in reading.notes())
+        table, log = read_table(path)
+        assert all(isinstance(note, str) for note in log.notes())
         assert scan_table(path)[0].collect().equals(table)
 
 
@@ -125,10 +125,10 @@ def test_a_workbook_with_a_damaged_part_is_read_or_refused(tmp_path, part, chang
 
 # Not any edit: a wrong length inside such a file can make Polars ask for exabytes, which ends the process.
 @pytest.mark.parametrize("name", TYPED)
-@given(place=st.integers(4, 10_000), keeps_end=st.booleans())
-def test_a_typed_file_that_is_cut_short_or_blanked_is_read_or_refused(tmp_path, name, place, keeps_end):
+@given(offset=st.integers(4, 10_000), keeps_end=st.booleans())
+def test_a_typed_file_that_is_cut_short_or_blanked_is_read_or_refused(tmp_path, name, offset, keeps_end):
     content = TYPED[name]
-    start = place % len(content)
+    start = offset % len(content)
     rest = bytes(len(content) - start)[:-10] + content[start:][-10:] if keeps_end else b""
     check_read_or_refused(tmp_path / "table", content[:start] + rest)
 

@@ -38,7 +38,7 @@ DIALECTS = st.fixed_dictionaries(
         "negative": st.sampled_from(["-{}", "({})"]),
         "day": st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"]),
         "flags": st.sampled_from([("no", "yes"), ("FALSE", "TRUE"), ("No", "YES")]),
-        "gap": st.sampled_from(["", "NA", "n/a", "?", "-", "#N/A"]),
+        "missing": st.sampled_from(["", "NA", "n/a", "?", "-", "#N/A"]),
         "title": st.sampled_from([[], [["A title"]], [["A title"], []], [["Exported", "today"], []]]),
         "footer": st.sampled_from([[], [[]], [["Source: a survey"]], [[], ["Provisional figures"]]]),
         "trailing": st.sampled_from([[], [""]]),
@@ -53,10 +53,10 @@ def tables(draw):
     )
     height = draw(st.integers(3, 25))
     table = {}
-    for place, kind in enumerate(kinds):
+    for index, kind in enumerate(kinds):
         first, values = KINDS[kind]
-        values = st.none() | values if place else values
-        table[f"{kind} {'abcdef'[place]}"] = [
+        values = st.none() | values if index else values
+        table[f"{kind} {'abcdef'[index]}"] = [
             first,
             *draw(st.lists(values, min_size=height, max_size=height)),
         ]
@@ -65,7 +65,7 @@ def tables(draw):
 
 def spelled(value, name, dialect):
     if value is None:
-        return "" if name.startswith(("word", "code")) else dialect["gap"]
+        return "" if name.startswith(("word", "code")) else dialect["missing"]
     if isinstance(value, bool):
         return dialect["flags"][value]
     if isinstance(value, int | float):

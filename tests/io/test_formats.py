@@ -41,8 +41,8 @@ def workbook(**sheets):
     with xlsxwriter.Workbook(buffer, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
-            for place, row in enumerate(rows):
-                sheet.write_row(place, 0, row)
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
     return buffer.getvalue()
 
 
@@ -147,23 +147,23 @@ def test_spreadsheet_cells_keep_their_values(read):
         "moment": [datetime(2024, 1, 31), datetime(2024, 1, 31, 10, 30)],
         "clock": [time(10, 30), time(23, 5)],
     }
-    found, _ = read(workbook(data=[list(table), *zip(*table.values(), strict=True)]))
-    assert found == {**table, "long": [12345678901234567, 12345678901234569]}
+    columns, _ = read(workbook(data=[list(table), *zip(*table.values(), strict=True)]))
+    assert columns == {**table, "long": [12345678901234567, 12345678901234569]}
 
 
 def test_spreadsheet_markers_are_named(read):
-    found, reading = read(workbook(data=[["Title"], [], ["a", "b"], [1, "n/a"], [2, 5], [3, "..."]]))
-    assert found == {"a": [1, 2, 3], "b": [None, 5, None]}
-    assert [(gap.value, gap.lines) for gap in reading.gaps] == [("n/a", [4]), ("...", [6])]
+    columns, log = read(workbook(data=[["Title"], [], ["a", "b"], [1, "n/a"], [2, 5], [3, "..."]]))
+    assert columns == {"a": [1, 2, 3], "b": [None, 5, None]}
+    assert [(missing.value, missing.lines) for missing in log.missing_values] == [("n/a", [4]), ("...", [6])]
 
 
 def test_sheets_are_chosen_by_size_name_or_number(read):
     content = workbook(
         cover=[["Annual report"]], data=[["a", "b"], *[[n, 1] for n in range(9)]], more=[["c"], [7]]
     )
-    _, reading = read(content)
-    assert reading.sheet == "data"
-    assert "'more'" in reading.losses()[0]
+    _, log = read(content)
+    assert log.sheet == "data"
+    assert "'more'" in log.losses()[0]
     assert read(content, sheet="more")[0] == read(content, sheet=3)[0] == {"c": [7]}
     with pytest.raises(CovaryError, match="Did you mean 'data'"):
         read(content, sheet="dta")
@@ -191,9 +191,11 @@ def test_spreadsheet_errors_are_named(read):
         sheet.write_column("B2", ["a", 1, 2, 3])
         sheet.write_column("C2", ["b", 4, 5])
         sheet.write_formula("C5", "=1/0", None, "#DIV/0!")
-    table, reading = read(buffer.getvalue())
+    table, log = read(buffer.getvalue())
     assert table == {"a": [1, 2, 3], "b": [4, 5, None]}
-    assert [(gap.column, gap.value, gap.lines) for gap in reading.gaps] == [("b", "#DIV/0!", [5])]
+    assert [(missing.column, missing.value, missing.lines) for missing in log.missing_values] == [
+        ("b", "#DIV/0!", [5])
+    ]
 
 
 @pytest.mark.parametrize("decimal", [None, ","])
@@ -235,12 +237,12 @@ def _sizes():
 
 
 @pytest.mark.parametrize("writer", ["to_parquet", "to_feather"])
-@pytest.mark.parametrize("door", [str, cv.scan])
-def test_ordered_categories_keep_their_order(tmp_path, writer, door):
+@pytest.mark.parametrize("open_path", [str, cv.scan])
+def test_ordered_categories_keep_their_order(tmp_path, writer, open_path):
     getattr(_sizes(), writer)(path := tmp_path / "sizes")
     assert cv.read(path).schema["size"] == pl.Enum(["S", "unused", "M", "L"])
-    assert [cv.profile(door(path))[name].kind for name in ("size", "ward")] == ["ordinal", "nominal"]
-    assert cv.correlate(door(path), method="spearman")["size", "x"].r == pytest.approx(1)
+    assert [cv.profile(open_path(path))[name].kind for name in ("size", "ward")] == ["ordinal", "nominal"]
+    assert cv.correlate(open_path(path), method="spearman")["size", "x"].r == pytest.approx(1)
 
 
 def test_an_order_that_cannot_be_read_without_pyarrow_is_warned_of(tmp_path, monkeypatch):

@@ -26,18 +26,18 @@ TABLE = {"name": ["Ann", "Bo", "Cy", "Di"], "age": [31, 42, 27, 55], "score": [1
     ],
 )
 def test_lines_above_the_header_are_left_out(read, above):
-    table, reading = read(above + HEADER + BODY)
+    table, log = read(above + HEADER + BODY)
     assert table == TABLE
-    assert reading.header == above.count("\n") + 1
+    assert log.header == above.count("\n") + 1
 
 
 @pytest.mark.parametrize(
     "units", [",years,points\n", ",(years),\n", "text,[y],[pt]\n", "-,kg,%\n", "---,---,---\n"]
 )
 def test_a_row_of_units_is_left_out(read, units):
-    table, reading = read(HEADER + units + BODY)
+    table, log = read(HEADER + units + BODY)
     assert table == TABLE
-    assert reading.left_out[0].lines == [2]
+    assert log.left_out[0].lines == [2]
 
 
 @pytest.mark.parametrize(
@@ -63,9 +63,9 @@ def test_totals_and_footnotes_are_left_out(read, below):
 
 
 def test_a_total_below_a_long_table_is_reported_as_a_loss(read):
-    table, reading = read("item,n\n" + "".join(f"x{n},{n}\n" for n in range(3000)) + "Total,4498500\n")
+    table, log = read("item,n\n" + "".join(f"x{n},{n}\n" for n in range(3000)) + "Total,4498500\n")
     assert len(table["n"]) == 3000
-    assert "line 3002" in reading.losses()[0]
+    assert "line 3002" in log.losses()[0]
 
 
 @pytest.mark.parametrize(
@@ -154,9 +154,9 @@ def test_a_single_column_stays_whole(read, text, values):
 
 
 def test_empty_rows_and_repeated_headers_are_listed(read):
-    table, reading = read(HEADER + BODY + "\n,,\n" + HEADER + BODY)
+    table, log = read(HEADER + BODY + "\n,,\n" + HEADER + BODY)
     assert table == {name: values * 2 for name, values in TABLE.items()}
-    assert [out.lines for out in reading.left_out] == [[6, 7], [8]]
+    assert [lines.lines for lines in log.left_out] == [[6, 7], [8]]
 
 
 def test_two_tables_of_like_size_need_a_choice(read):
@@ -168,9 +168,9 @@ def test_two_tables_of_like_size_need_a_choice(read):
 
 
 def test_a_small_table_below_is_left_out_with_a_warning(read):
-    table, reading = read(HEADER + BODY * 3 + "\nteam,wins,losses\nA,1,2\n")
+    table, log = read(HEADER + BODY * 3 + "\nteam,wins,losses\nA,1,2\n")
     assert len(table["name"]) == 12
-    assert "line 15" in reading.losses()[0]
+    assert "line 15" in log.losses()[0]
 
 
 def test_options_override_the_layout(read):
@@ -205,8 +205,8 @@ def test_what_publishers_put_around_a_series_is_left_out(read, text):
     assert table["x"][:5] == [1.5, 2.5, 3.5, 4.5, 5.5]
 
 
-def test_totals_that_are_kept_raise_a_doubt(read):
-    table, reading = read("area,n\nA,10\nB,20\nNorth total,30\nC,5\nD,7\nE,9\nGrand total,51\n")
+def test_totals_that_are_kept_raise_a_warning(read):
+    table, log = read("area,n\nA,10\nB,20\nNorth total,30\nC,5\nD,7\nE,9\nGrand total,51\n")
     assert table["n"] == [10, 20, 30, 5, 7, 9]
-    assert "Kept line 4" in reading.losses()[0]
+    assert "Kept line 4" in log.losses()[0]
     assert "does not sum" in read(HEADER + BODY + "Total,20,1.0\n")[1].losses()[0]

@@ -15,11 +15,11 @@ MESSY = "Survey\n\nsite;depth\nNorth;1,5\nnorth;n/a\nNorth;2,5\nSouth;3\nSouth;d
 def test_real_files_match_their_truth():
     for name, truth in json.loads(reference.path("files/truth.json").read_text(encoding="utf-8")).items():
         table = cv.read(reference.path(f"files/{name}"))
-        columns = {**table.to_dict(), **{f"#{place}": column for place, column in enumerate(table)}}
+        columns = {**table.to_dict(), **{f"#{index}": column for index, column in enumerate(table)}}
         assert table.height == truth["rows"], name
-        for column, wanted in truth["numeric"].items():
-            assert columns[column].count() == wanted["count"], (name, column)
-            assert columns[column].sum() == pytest.approx(wanted["sum"]), (name, column)
+        for column, expected in truth["numeric"].items():
+            assert columns[column].count() == expected["count"], (name, column)
+            assert columns[column].sum() == pytest.approx(expected["sum"]), (name, column)
         for column, value in truth["text"].items():
             assert value in columns[column], (name, column)
         for column, span in truth["dates"].items():
@@ -46,22 +46,28 @@ def test_read_warns_only_of_what_could_be_data(saved):
 
 
 def test_inspect_lists_each_decision_and_all_that_is_left_out(saved):
-    found = cv.inspect(saved(MESSY))
-    assert (found.encoding, found.separator, found.decimal, found.header, found.rows) == (
+    inspection = cv.inspect(saved(MESSY))
+    assert (
+        inspection.encoding,
+        inspection.separator,
+        inspection.decimal,
+        inspection.header,
+        inspection.rows,
+    ) == (
         "utf-8",
         ";",
         ",",
         3,
         6,
     )
-    assert found.to_frame().select("line", "value").rows() == [
+    assert inspection.to_frame().select("line", "value").rows() == [
         (1, "Survey"),
         (5, "n/a"),
         (8, "deep"),
         (10, "Total | 11"),
     ]
-    assert json.loads(json.dumps(found.to_dict()))["merges"][0]["spelling"] == "north"
-    assert all(word in str(found) for word in ("semicolon", "comma", "Survey", "deep", "'north'"))
+    assert json.loads(json.dumps(inspection.to_dict()))["merges"][0]["spelling"] == "north"
+    assert all(word in str(inspection) for word in ("semicolon", "comma", "Survey", "deep", "'north'"))
 
 
 @pytest.mark.parametrize(

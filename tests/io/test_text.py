@@ -39,7 +39,7 @@ def test_lists_within_cells_are_not_separators(read):
     assert table["genres"] == ["a|b|c", "d|e|f", "g|h|i"]
 
 
-def test_aligned_gaps_stay_in_their_columns(read):
+def test_aligned_missing_values_stay_in_their_columns(read):
     assert read("a   b   c\n1       3\n4   5   6\n")[0] == {"a": [1, 4], "b": [None, 5], "c": [3, 6]}
     with pytest.raises(CovaryError, match="Line 3 has fewer values"):
         read("a b c\n1 2 3\n10 30\n4 5 6\n7 8 9\n1 1 1\n")
@@ -64,6 +64,23 @@ def test_encodings_are_found_however_late_they_show(read, encoding, word, rows_b
     assert read(text.encode(encoding))[0]["place"][-1] == word
 
 
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1252", ["São Paulo", "Brasília", "Goiânia", "Belém", "Maceió", "Ribeirão Preto"]),
+        ("cp1252", ["Malmö", "Göteborg", "Västerås", "Umeå", "Örebro", "Jönköping"]),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk", "Wrocław", "Białystok", "Świnoujście"]),
+    ],
+)
+@pytest.mark.parametrize(("numbers", "rows_between"), [(60, 0), (2, 2000)], ids=["wide", "sparse"])
+def test_digits_do_not_drown_the_accents(read, encoding, towns, numbers, rows_between):
+    names = [name for town in towns for name in [*["north"] * rows_between, town]]
+    table = pl.DataFrame({"town": names}).with_columns(
+        (pl.int_range(pl.len()) * 7.25 + index).alias(f"x{index}") for index in range(numbers)
+    )
+    assert read(table.write_csv().encode(encoding))[0]["town"] == names
+
+
 def test_a_wrong_encoding_is_refused_by_line(read):
     with pytest.raises(CovaryError, match="Line 3 is not utf-8"):
         read("a,b\nx,1\né,2\n".encode("cp1252"), encoding="utf-8")
@@ -79,9 +96,9 @@ def test_a_stray_quote_costs_no_row(read, cells, rows_before):
 
 
 def test_lines_are_counted_through_quoted_line_breaks(read):
-    table, reading = read('note,x\n"a\n\nb",1\nc,2\nd,3\n"e ""f""",oops\ng,4\n')
+    table, log = read('note,x\n"a\n\nb",1\nc,2\nd,3\n"e ""f""",oops\ng,4\n')
     assert table["note"] == ["a\n\nb", "c", "d", 'e "f"', "g"]
-    assert reading.gaps[0].lines == [7]
+    assert log.missing_values[0].lines == [7]
 
 
 def test_a_cut_file_says_so(read):
@@ -164,5 +181,5 @@ def test_stray_quotes_early_do_not_hide_a_quoted_cell_late(read, late):
 
 
 @pytest.mark.parametrize(("line_end", "options"), [("\n", {}), ("\r", {}), ("\n", {"last_line": 4})])
-def test_an_empty_line_in_one_column_is_a_gap_on_every_path(read, line_end, options):
+def test_an_empty_line_in_one_column_is_a_missing_value_on_every_path(read, line_end, options):
     assert read(line_end.join(["x", "1", "", "3", "", ""]), **options)[0] == {"x": [1, None, 3]}

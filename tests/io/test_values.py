@@ -12,8 +12,8 @@ def column(read):
 
     def read_column(cells, separator="\t", **options):
         lines = [f'r{row}{separator}"{cell}"\n' for row, cell in enumerate(cells)]
-        table, reading = read(f"label{separator}x\n" + "".join(lines), **options)
-        return table["x"], reading
+        table, log = read(f"label{separator}x\n" + "".join(lines), **options)
+        return table["x"], log
 
     return read_column
 
@@ -47,10 +47,10 @@ def column(read):
     ],
 )
 def test_spellings_of_values(column, cells, values):
-    found, reading = column(cells)
-    assert found == values
-    assert list(map(type, found)) == list(map(type, values))
-    assert reading.losses() == []
+    parsed, log = column(cells)
+    assert parsed == values
+    assert list(map(type, parsed)) == list(map(type, values))
+    assert log.losses() == []
 
 
 @pytest.mark.parametrize(
@@ -103,8 +103,8 @@ def test_codes_and_levels_stay_as_written(column, cells):
     ],
 )
 def test_the_last_row_has_a_say_in_the_type(column, early, late, values):
-    found, _ = column([early] * 3000 + [late])
-    assert [found[0], found[-1]] == values
+    parsed, _ = column([early] * 3000 + [late])
+    assert [parsed[0], parsed[-1]] == values
 
 
 def test_a_column_that_turns_to_words_is_text(column):
@@ -112,18 +112,18 @@ def test_a_column_that_turns_to_words_is_text(column):
     assert column(cells)[0] == cells
 
 
-def test_a_few_words_become_gaps_that_are_named(column):
+def test_a_few_words_become_missing_values_that_are_named(column):
     cells = [str(n / 2) for n in range(3000)]
     cells[5] = cells[2500] = "refused"
     cells[7] = "n/a"
-    found, reading = column(cells)
-    assert [row for row, value in enumerate(found) if value is None] == [5, 7, 2500]
-    assert [(gap.value, gap.lines, gap.could_be_data) for gap in reading.gaps] == [
+    parsed, log = column(cells)
+    assert [row for row, value in enumerate(parsed) if value is None] == [5, 7, 2500]
+    assert [(missing.value, missing.lines, missing.could_be_data) for missing in log.missing_values] == [
         ("refused", [7, 2502], True),
         ("n/a", [9], False),
     ]
-    assert "'x'" in reading.losses()[0]
-    assert "'refused' (lines 7, 2502)" in reading.losses()[0]
+    assert "'x'" in log.losses()[0]
+    assert "'refused' (lines 7, 2502)" in log.losses()[0]
     assert column(cells, text="x")[0] == cells
 
 
@@ -200,9 +200,9 @@ def test_a_monthly_series_settles_the_date_order(column, spelling):
 
 
 def test_each_merge_of_levels_is_listed(column):
-    found, reading = column(["North", "North", "NORTH", " North", "South", "south", "South"])
-    assert found == ["North"] * 4 + ["South"] * 3
-    assert {(merge.spelling, merge.level) for merge in reading.merges} == {
+    parsed, log = column(["North", "North", "NORTH", " North", "South", "south", "South"])
+    assert parsed == ["North"] * 4 + ["South"] * 3
+    assert {(merge.spelling, merge.level) for merge in log.merges} == {
         ("NORTH", "North"),
         (" North", "North"),
         ("south", "South"),

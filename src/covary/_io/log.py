@@ -1,20 +1,36 @@
-"""What the reader decided about a file, and what it left out."""
+"""What the reader decided about a file, and what it left out.
+
+Whatever a sentence quotes from the file's lines is a `Cell`, so that a report can withhold it. Column names
+and settings, such as a sheet or a marker of missing values, are plain fields.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from covary._io.layout.cells import Row
-from covary._io.options import NO_SEPARATOR, SEPARATOR_NAMES
-from covary.messages import counted, listed
+from covary._io.cells.row import Row
+from covary._io.options import NO_SEPARATOR, separator_name
+from covary.messages import Call, Cell, Message, Option, concatenated
 
 MOST_LINES = 1000
 """How many line numbers are kept for one value or one reason. Counts are always exact."""
 _MOST_SENTENCES = 8
+_MOST_LINES_NAMED = 4
+_MOST_VALUES_NAMED = 4
+_LINE_EXCERPT_LENGTH = 60
+_CELL_EXCERPT_LENGTH = 30
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Lines that are not rows of the table, all for one reason. `text` shows the first."""
+    """Lines that are not rows of the table, all for one reason.
+
+    Attributes:
+        reason: Why, such as "a total".
+        count: How many lines.
+        lines: Their numbers, from 1. Only the first 1,000 are sure to be kept.
+        text: The start of the first of them. Empty for blank lines, comments and repeats of the header.
+        could_be_data: Whether they might be rows after all, so that `read` warns of them.
+    """
 
     reason: str
     count: int
@@ -22,14 +38,29 @@ class LeftOut:
     text: str = ""
     could_be_data: bool = False
 
-    def sentence(self) -> str:
-        shown = f": {self.text!r}" if self.text else ""
-        return f"Left out {line_list(self.lines, self.count)} ({self.reason}){shown}."
+    def sentence(self) -> Message:
+        """The note that tells of these lines."""
+        template = "Left out {lines} ({reason}): {text}." if self.text else "Left out {lines} ({reason})."
+        return Message(
+            template,
+            code="lines_left_out",
+            lines=line_list(self.lines, self.count),
+            reason=self.reason,
+            text=Cell(self.text),
+        )
 
 
 @dataclass(frozen=True)
 class Gap:
-    """A value of one column that was read as missing."""
+    """A value of one column that was read as missing.
+
+    Attributes:
+        column: The column's name.
+        value: The cell as it was written, trimmed.
+        count: How many cells hold it.
+        lines: The first 1,000 of their lines, from 1.
+        could_be_data: False for a usual marker such as "n/a". True for other text, which `read` warns of.
+    """
 
     column: str
     value: str
@@ -40,7 +71,14 @@ class Gap:
 
 @dataclass(frozen=True)
 class Merge:
-    """A spelling of a level that was read as another."""
+    """A spelling of a level that was read as another.
+
+    Attributes:
+        column: The column's name.
+        spelling: The level as these cells wrote it.
+        level: What they were read as.
+        count: How many cells.
+    """
 
     column: str
     spelling: str
@@ -60,104 +98,159 @@ class ReadLog:
     header: int | None = None
     day_first: bool | None = None
     left_out: list[LeftOut] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
+    missing_values: list[Gap] = field(default_factory=list)
     merges: list[Merge] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    remarks: list[Message] = field(default_factory=list)
+    """What is unusual, but loses nothing."""
+    warnings: list[Message] = field(default_factory=list)
     """What the user should check, because data may be lost or misplaced."""
 
     def leave_out(self, rows: Sequence[Row], reason: str, *, could_be_data: bool) -> None:
-        if rows:
-            lines = [row.line for row in rows]
-            self.left_out.append(LeftOut(reason, len(rows), lines, excerpt(rows[0].texts()), could_be_data))
+        if not rows:
+            return
+        self.left_out.append(
+            LeftOut(
+                reason=reason,
+                count=len(rows),
+                lines=[row.line for row in rows],
+                text=_truncated(" | ".join(rows[0].texts()), _LINE_EXCERPT_LENGTH),
+                could_be_data=could_be_data,
+            )
+        )
 
     def notes(self) -> list[str]:
         """A few short sentences on all that is unusual. Empty for a clean file."""
         harmless = [
             *(lines.sentence() for lines in self.left_out if not lines.could_be_data),
-            *self._marker_sentence(),
+            *self._marker_notes(),
             *self.remarks,
-            *(
-                f"In {merge.column!r}, read {merge.spelling!r} as {merge.level!r} "
-                f"({counted(merge.count, 'cell')})."
-                for merge in self.merges
-            ),
+            *map(_merge_note, self.merges),
         ]
-        return [*self._dialect_sentence(), *self.losses(), *_few(harmless)]
+        return [*self._dialect_notes(), *self.losses(), *_first_few(harmless)]
 
     def losses(self) -> list[str]:
         """A sentence on each thing left out that could be data."""
-        by_column: dict[str, list[Gap]] = {}
-        for gap in self.gaps:
-            if gap.could_be_data:
-                by_column.setdefault(gap.column, []).append(gap)
-        return _few(
+        words_by_column: dict[str, list[Gap]] = {}
+        for missing in self.missing_values:
+            if missing.could_be_data:
+                words_by_column.setdefault(missing.column, []).append(missing)
+        return _first_few(
             [
-                *self.doubts,
-                *(
-                    f"{lines.sentence()} To choose the rows yourself, set header= and last_line=."
-                    for lines in self.left_out
-                    if lines.could_be_data
-                ),
-                *(
-                    f"Column {column!r} has gaps in place of {_values(gaps)}. "
-                    f"To keep the column as text, set text={column!r}."
-                    for column, gaps in by_column.items()
-                ),
+                *self.warnings,
+                *(_lost_lines_note(lines) for lines in self.left_out if lines.could_be_data),
+                *(_lost_words_note(column, words) for column, words in words_by_column.items()),
             ]
         )
 
-    def _dialect_sentence(self) -> list[str]:
-        usual_separator = self.separator in (None, ",", NO_SEPARATOR)
-        unusual = {
-            f"encoding {self.encoding}": self.encoding not in (None, "utf-8"),
-            f"separator {separator_name(self.separator)}": not usual_separator,
-            "decimal comma": self.decimal == ",",
-            f"dates {'day' if self.day_first else 'month'} first": self.day_first is not None,
-        }
-        found = [words for words, holds in unusual.items() if holds]
-        return [f"Read with {', '.join(found)}."] if found else []
+    def _dialect_notes(self) -> list[Message]:
+        settings = []
+        if self.encoding not in (None, "utf-8"):
+            settings.append(f"encoding {self.encoding}")
+        if self.separator not in (None, ",", NO_SEPARATOR):
+            settings.append(f"separator {separator_name(self.separator)}")
+        if self.decimal == ",":
+            settings.append("decimal comma")
+        if self.day_first is not None:
+            settings.append("dates day first" if self.day_first else "dates month first")
+        if not settings:
+            return []
+        return [Message("Read with {settings}.", code="dialect", settings=", ".join(settings))]
 
-    def _marker_sentence(self) -> list[str]:
-        markers = [gap for gap in self.gaps if not gap.could_be_data]
+    def _marker_notes(self) -> list[Message]:
+        markers = [missing for missing in self.missing_values if not missing.could_be_data]
         if not markers:
             return []
-        values = listed(dict.fromkeys(gap.value for gap in markers), 5)
-        columns = listed(dict.fromkeys(gap.column for gap in markers), 5)
-        cells = counted(sum(gap.count for gap in markers), "cell")
-        first = min(gap.lines[0] for gap in markers)
-        return [f"Read {values} as missing in {columns} ({cells}, from line {first})."]
+        note = Message(
+            "Read {markers:listed 5} as missing in {columns:listed 5} "
+            "({count:counted cell}, from line {line}).",
+            code="missing_markers",
+            markers=list(dict.fromkeys(marker.value for marker in markers)),
+            columns=list(dict.fromkeys(marker.column for marker in markers)),
+            count=sum(marker.count for marker in markers),
+            line=min(marker.lines[0] for marker in markers),
+        )
+        return [note]
 
 
-def separator_name(separator: str | None) -> str:
-    return next((name for name, mark in SEPARATOR_NAMES.items() if mark == separator), repr(separator))
-
-
-def line_list(lines: Sequence[int], count: int, most: int = 4) -> str:
+def line_list(lines: Sequence[int], count: int) -> str:
     """'line 3', 'lines 3 to 9', or 'lines 3, 8, 11, 12 and 40 more'."""
     if count == 1:
         return f"line {lines[0]}"
     if lines[-1] - lines[0] + 1 == count:
         return f"lines {lines[0]} to {lines[-1]}"
-    rest = f" and {count - most:,} more" if count > most else ""
-    return f"lines {', '.join(map(str, lines[:most]))}{rest}"
+    named = ", ".join(map(str, lines[:_MOST_LINES_NAMED]))
+    if count <= _MOST_LINES_NAMED:
+        return f"lines {named}"
+    return f"lines {named} and {count - _MOST_LINES_NAMED:,} more"
 
 
-def excerpt(cells: Iterable[str], most: int = 60) -> str:
-    text = " | ".join(filter(None, cells))
-    return text if len(text) <= most else text[: most - 1] + "…"
+def cell_excerpt(text: str) -> Cell:
+    """The start of a cell, to be quoted in a message."""
+    return Cell(_truncated(text, _CELL_EXCERPT_LENGTH))
 
 
-def _values(gaps: Sequence[Gap], most: int = 4) -> str:
-    shown = [f"{excerpt([gap.value], 30)!r} ({line_list(gap.lines, gap.count)})" for gap in gaps[:most]]
-    rest = f" and {counted(len(gaps) - most, 'other value')}" if len(gaps) > most else ""
-    return ", ".join(shown) + rest
+def _truncated(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def _few(sentences: list[str]) -> list[str]:
-    if len(sentences) <= _MOST_SENTENCES + 1:
-        return sentences
-    return [
-        *sentences[:_MOST_SENTENCES],
-        f"inspect lists {len(sentences) - _MOST_SENTENCES:,} more like these.",
-    ]
+def _merge_note(merge: Merge) -> Message:
+    return Message(
+        "In {column!r}, read {spelling} as {level} ({count:counted cell}).",
+        code="levels_merged",
+        column=merge.column,
+        spelling=Cell(merge.spelling),
+        level=Cell(merge.level),
+        count=merge.count,
+    )
+
+
+def _lost_lines_note(lines: LeftOut) -> Message:
+    return Message(
+        "{left_out} To choose the rows yourself, set {header} and {last_line}.",
+        code="lines_left_out",
+        left_out=lines.sentence(),
+        header=Option("header"),
+        last_line=Option("last_line"),
+    )
+
+
+def _lost_words_note(column: str, words: Sequence[Gap]) -> Message:
+    values = concatenated(map(_word_with_lines, words[:_MOST_VALUES_NAMED]), ", ")
+    if len(words) > _MOST_VALUES_NAMED:
+        values = Message(
+            "{values} and {count:counted other value}",
+            code="words_read_as_missing",
+            values=values,
+            count=len(words) - _MOST_VALUES_NAMED,
+        )
+    return Message(
+        "Column {column!r} has missing values in place of {values}. "
+        "To keep the column as text, set {remedy}.",
+        code="words_read_as_missing",
+        column=column,
+        values=values,
+        remedy=Option("text", column),
+    )
+
+
+def _word_with_lines(word: Gap) -> Message:
+    return Message(
+        "{value} ({lines})",
+        code="words_read_as_missing",
+        value=cell_excerpt(word.value),
+        lines=line_list(word.lines, word.count),
+    )
+
+
+def _first_few(sentences: Iterable[Message]) -> list[str]:
+    """The first sentences, and a count of the rest if that saves a line."""
+    notes: list[str] = list(sentences)
+    if len(notes) <= _MOST_SENTENCES + 1:
+        return notes
+    rest = Message(
+        "{inspect} lists {count:,} more like these.",
+        code="more_notes",
+        inspect=Call("inspect", "covary inspect"),
+        count=len(notes) - _MOST_SENTENCES,
+    )
+    return [*notes[:_MOST_SENTENCES], rest]

@@ -5,22 +5,29 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from covary.errors import CovaryError, check_choice, check_whole, unknown_column
+from covary.messages import Option
 
 SPACES = " "
 """The separator of space-aligned text: any run of spaces and tabs."""
 NO_SEPARATOR = "\x1f"
 """The separator of a file with one column: a character that text does not hold."""
-SEPARATOR_NAMES = {
+_SEPARATORS = {
     "comma": ",",
     "semicolon": ";",
     "tab": "\t",
     "pipe": "|",
     "space": SPACES,
     "none": NO_SEPARATOR,
+    "\\t": "\t",  # As a shell passes it.
 }
 
 
-@dataclass(frozen=True)
+def separator_name(separator: str | None) -> str:
+    """The word for a separator, or else its character in quotes."""
+    return next((name for name, mark in _SEPARATORS.items() if mark == separator), repr(separator))
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """None leaves a decision to the reader. `covary.read` describes each option."""
 
@@ -42,27 +49,32 @@ class ReadOptions:
             check_whole("sheet", self.sheet, 1)
         if self.last_line is not None:
             check_whole("last_line", self.last_line, 1)
-        if not isinstance(self.header, bool | None) and not (type(self.header) is int and self.header > 0):
-            raise CovaryError(
-                f"header={self.header!r} is not known. Give the number of the line that holds the names, "
-                "counting from 1, or False if there is none."
-            )
+        if not isinstance(self.header, bool | None):
+            _check_header_line(self.header)
         if self.encoding is not None:
             _check_encoding(self.encoding)
+
+        # Each of these checks its option.
         self.separator_character()
         self.missing_spellings()
         self.text_columns()
 
+    @property
+    def header_line(self) -> int | None:
+        """The line of the names, if `header` gives one."""
+        return None if isinstance(self.header, bool) else self.header
+
     def separator_character(self) -> str | None:
         if self.separator is None:
             return None
-        character = {**SEPARATOR_NAMES, "\\t": "\t"}.get(str(self.separator), self.separator)
-        if not (isinstance(character, str) and len(character) == 1 and character.isascii()) or (
-            character in '"\r\n'
-        ):
+        character = _SEPARATORS.get(str(self.separator), self.separator)
+        is_ascii_character = isinstance(character, str) and len(character) == 1 and character.isascii()
+        if not is_ascii_character or character in '"\r\n':
             raise CovaryError(
-                f"separator={self.separator!r} is not known. Give one ASCII character, 'tab', 'space' "
-                "for aligned text, or 'none' for a single column."
+                "{option} is not known. Give one ASCII character, 'tab', 'space' for aligned text, "
+                "or 'none' for a single column.",
+                code="unknown_choice",
+                option=Option("separator", self.separator),
             )
         return character
 
@@ -78,21 +90,38 @@ class ReadOptions:
                 raise unknown_column(name, names, "the file")
 
 
+def _check_header_line(line: object) -> None:
+    if type(line) is not int or line < 1:
+        raise CovaryError(
+            "{option} is not known. Give the number of the line that holds the names, counting from 1, "
+            "or False if there is none.",
+            code="unknown_choice",
+            option=Option("header", line),
+        )
+
+
 def _check_encoding(encoding: str) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except (LookupError, TypeError, ValueError):
         raise CovaryError(
-            f"encoding={encoding!r} is not known. Give a name such as 'utf-8', 'cp1252' or 'utf-16'."
+            "{option} is not known. Give a name such as 'utf-8', 'cp1252' or 'utf-16'.",
+            code="unknown_choice",
+            option=Option("encoding", encoding),
         ) from None
 
 
-def _as_texts(option: str, value: object) -> list[str]:
+def _as_texts(keyword: str, value: object) -> list[str]:
     if value is None:
         return []
     items = value if isinstance(value, list | tuple | set | frozenset) else [value]
     if not all(isinstance(item, str | int | float) for item in items):
-        raise CovaryError(f"{option} must be one value or a list of values, not {value!r}.")
+        raise CovaryError(
+            "{option} must be one value or a list of values, not {value!r}.",
+            code="wrong_type",
+            option=Option(keyword, bare=True),
+            value=value,
+        )
     return [str(item) for item in items]
 
 

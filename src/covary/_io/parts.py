@@ -8,28 +8,37 @@ import polars as pl
 
 from covary.errors import CovaryError, cause_of
 
-_CHUNKS_A_WINDOW = 8
+_CHUNKS_PER_WINDOW = 8
 
 
 @dataclass(frozen=True)
 class Part:
+    """A lazy table, with the path of its file if it has one."""
+
     frame: pl.LazyFrame
     path: str | None = None
     can_seek: bool = False
     """Whether a span of rows can be read without reading those before it."""
 
     def pieces(self, columns: pl.Expr, size: int) -> Iterator[pl.DataFrame]:
+        """The rows in order, in frames of about `size` rows, or of a few times that if the part can seek."""
         frame = self.frame.select(columns)
         with reading(self.path):
-            if not self.can_seek:
+            if self.can_seek:
+                yield from _windows(frame, _CHUNKS_PER_WINDOW * size)
+            else:
                 yield from frame.collect_batches(chunk_size=size)
-                return
-            # Polars' own streaming holds several whole row groups for each core. A window holds less.
-            start, window = 0, _CHUNKS_A_WINDOW * size
-            while len(piece := frame.slice(start, window).collect()) == window:
-                yield piece
-                start += window
-            yield piece
+
+
+def _windows(frame: pl.LazyFrame, length: int) -> Iterator[pl.DataFrame]:
+    """Polars' own streaming holds several whole row groups for each core. A window holds less."""
+    start = 0
+    while True:
+        window = frame.slice(start, length).collect()
+        yield window
+        if len(window) < length:
+            return
+        start += length
 
 
 def stacked(parts: Sequence[Part]) -> pl.LazyFrame:
@@ -38,13 +47,19 @@ def stacked(parts: Sequence[Part]) -> pl.LazyFrame:
 
 @contextmanager
 def reading(path: str | None = None) -> Iterator[None]:
-    """A lazy table's faults surface only once its rows are read."""
+    """Raise a CovaryError for the faults of a lazy table, which surface only once its rows are read."""
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = cause_of(error)
         if path is None:
-            raise CovaryError(f"Cannot read the table: {cause}. Check its files and its query.") from error
+            raise CovaryError(
+                "Cannot read the table: {cause}. Check its files and its query.",
+                code="unreadable_table",
+                cause=cause_of(error),
+            ) from error
         raise CovaryError(
-            f"Cannot read {path!r}: {cause}. Check that it is whole, and has not changed."
+            "Cannot read {path!r}: {cause}. Check that it is whole, and has not changed.",
+            code="unreadable_file",
+            path=path,
+            cause=cause_of(error),
         ) from error

@@ -6,128 +6,182 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
-from covary._io.byte_source import ByteSource, Table
+from covary._data.table_types import PolarsTable
+from covary._io.byte_source import ByteSource
 from covary._io.formats.encoding import as_text
 from covary._io.formats.grid import read_grid
 from covary._io.layout.names import unique_names
 from covary._io.limits import check_columns, check_memory
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
-from covary._io.values.rows import key
+from covary._io.values.raw_table import column_key
 from covary.errors import CovaryError
-from covary.messages import listed
+from covary.messages import Message
 
-_SPACE = re.compile(r"\s*")
-_BYTES_PER_CHARACTER = 12
-_DEEPEST = 20
+Json: TypeAlias = Any
+"""Whatever the json module parses."""
+
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
+_NOT_SPACE = re.compile(r"\S")
 _DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
+_DEEPEST_NESTING = 20
+# Rough sizes in memory: of Python's objects for each byte of the file, and of a cell of the table.
+_OBJECT_GROWTH = 12
+_BYTES_PER_CELL = 16
 
 
 def is_json(start: str) -> bool:
-    return re.match(r'\s*(\{\s*["}]|\[\s*[{\[\]])', start) is not None
+    return _JSON_START.match(start) is not None
 
 
-def read_json(source: ByteSource, options: ReadOptions, reading: ReadLog) -> tuple[Table, ReadLog]:
-    """A 'line' of the result is the number of a record."""
-    check_memory(source.size() * _BYTES_PER_CHARACTER)
+def read_json(source: ByteSource, options: ReadOptions, log: ReadLog) -> tuple[PolarsTable, ReadLog]:
+    """Read records that are all objects or all lists. A 'line' in the log is the number of a record."""
+    check_memory(source.size() * _OBJECT_GROWTH)
     with as_text(source) as text:
-        documents = list(_documents(text.read()))
-    records = documents if len(documents) > 1 else _records(documents[0], reading)
-    reading = replace(reading, format="JSON Lines" if len(documents) > 1 else "JSON")
-    are_lists = all(isinstance(record, list) for record in records)
-    if not are_lists and not all(isinstance(record, dict) for record in records):
-        raise CovaryError("The JSON is not a table. Give a list of records, or one record on each line.")
-    names: list[str] = []
-    columns = {}
-    for name, values in _columns([dict(enumerate(row)) for row in records] if are_lists else records):
-        columns[key(len(names))] = _as_text(values)
-        names.append(_whole(name).strip())
-    if not names:
-        raise CovaryError("The JSON is empty: it holds no records. Check the export that made it.")
-    if are_lists:
-        return read_grid(pl.DataFrame(columns), options, reading)
-    options = replace(options, last_line=options.last_line or len(records))
-    return read_grid(pl.DataFrame(columns), options, reading, names)
+        documents = list(_parse_documents(text.read()))
+    if len(documents) > 1:
+        records = documents
+        log = replace(log, format="JSON Lines")
+    else:
+        records = _find_records(documents[0], log)
+        log = replace(log, format="JSON")
+
+    if all(isinstance(record, list) for record in records):
+        grid, _ = _as_grid([dict(enumerate(record)) for record in records])
+        return read_grid(grid, options, log)
+    if not all(isinstance(record, dict) for record in records):
+        raise CovaryError(
+            "The JSON is not a table. Give a list of records, or one record on each line.", code="not_a_table"
+        )
+    grid, names = _as_grid(records)
+    # With a last line, no record is taken for a total or a footnote.
+    return read_grid(grid, replace(options, last_line=options.last_line or len(records)), log, names)
 
 
-def _documents(text: str) -> Iterator[Any]:
-    decoder, place = json.JSONDecoder(), 0
+def _parse_documents(text: str) -> Iterator[Json]:
+    decoder = json.JSONDecoder()
+    offset = 0
     try:
-        while (place := _SPACE.match(text, place).end()) < len(text):  # type: ignore[union-attr]
-            document, place = decoder.raw_decode(text, place)
+        while start := _NOT_SPACE.search(text, offset):
+            document, offset = decoder.raw_decode(text, start.start())
             yield document
     except (ValueError, RecursionError) as error:
         raise CovaryError(
-            f"The JSON is truncated or malformed: {error}. Mend it or export it again."
+            "The JSON is truncated or malformed: {cause}. Mend it or export it again.",
+            code="damaged_file",
+            cause=str(error),
         ) from error
 
 
-def _records(document: Any, reading: ReadLog) -> list[Any]:
-    """The records of a list, of columns, or of an answer that wraps one list."""
+def _find_records(document: Json, log: ReadLog) -> list[Json]:
+    """The records of a list, of an answer that wraps one list, or of any of pandas' orientations."""
     if isinstance(document, list):
         return document
-    names, rows = document.get("columns"), document.get("data")
+    names = document.get("columns")
+    rows = document.get("data")
     if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
-        blanks = [""] * (max(map(len, rows), default=0) - len(names))
-        names = unique_names([*map(str, names), *blanks])
-        return [dict(zip(names, row, strict=False)) for row in rows]
-    lists = [
-        name
-        for name, part in document.items()
-        if isinstance(part, list) and part and isinstance(part[0], dict)
-    ]
-    if len(lists) > 1:
-        raise CovaryError(f"The JSON holds several tables: {listed(lists)}. Save one of them alone.")
-    if lists:
-        if len(document) > 1:
-            reading.remarks.append(f"Read the records under {lists[0]!r}, and nothing beside them.")
-        return document[lists[0]]
-    parts = list(document.values())
-    if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
-    if parts and all(isinstance(part, dict) for part in parts):
-        if all(name.isdecimal() for name in document) or not all(name.isdecimal() for name in parts[0]):
-            return [{"": label, **record} for label, record in document.items()]
-        labels = dict.fromkeys(label for part in parts for label in part)
-        return [{name: part.get(label) for name, part in document.items()} for label in labels]
+        return _name_rows(rows, names)
+    if wrapped := _wrapped_records(document, log):
+        return wrapped
+
+    members = list(document.values())
+    if members and all(isinstance(member, list) and len(member) == len(members[0]) for member in members):
+        return [dict(zip(document, row, strict=True)) for row in zip(*members, strict=True)]
+    if members and all(isinstance(member, dict) for member in members):
+        return _labelled_records(document)
     return [document]
 
 
-def _columns(records: list[dict[Any, Any]], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+def _name_rows(rows: list[list[Json]], written_names: list[Json]) -> list[Json]:
+    unnamed_count = max(map(len, rows), default=0) - len(written_names)
+    names = unique_names([*map(str, written_names), *itertools.repeat("", unnamed_count)])
+    return [dict(zip(names, row, strict=False)) for row in rows]
+
+
+def _wrapped_records(document: dict[str, Json], log: ReadLog) -> list[Json] | None:
+    """The one member that is a list of objects, if there is one."""
+    keys = [
+        key
+        for key, member in document.items()
+        if isinstance(member, list) and member and isinstance(member[0], dict)
+    ]
+    if not keys:
+        return None
+    if len(keys) > 1:
+        raise CovaryError(
+            "The JSON holds several tables: {keys:listed}. Save one of them alone.",
+            code="several_tables",
+            keys=keys,
+        )
+    if len(document) > 1:
+        log.remarks.append(
+            Message(
+                "Read the records under {key!r}, and nothing beside them.", code="json_member", key=keys[0]
+            )
+        )
+    return document[keys[0]]
+
+
+def _labelled_records(document: dict[str, dict[str, Json]]) -> list[Json]:
+    """An object of objects holds rows by their labels, unless only its inner keys are row numbers."""
+    first_member = next(iter(document.values()))
+    holds_columns = all(map(str.isdecimal, first_member)) and not all(map(str.isdecimal, document))
+    if not holds_columns:
+        return [{"": label, **record} for label, record in document.items()]
+    labels = dict.fromkeys(label for column in document.values() for label in column)
+    return [{name: column.get(label) for name, column in document.items()} for label in labels]
+
+
+def _as_grid(records: list[dict[Json, Json]]) -> tuple[pl.DataFrame, list[str]]:
+    """The records as columns of text, and the columns' names."""
+    names = []
+    columns = {}
+    for index, (name, values) in enumerate(_flatten(records)):
+        names.append(_without_surrogates(name).strip())
+        columns[column_key(index)] = _text_series(values)
+    if not names:
+        raise CovaryError(
+            "The JSON is empty: it holds no records. Check the export that made it.", code="empty_file"
+        )
+    return pl.DataFrame(columns), names
+
+
+def _flatten(records: list[dict[Json, Json]], prefix: str = "") -> Iterator[tuple[str, list[Json]]]:
     """Each column's name and values. Those of a nested object are named as in address.city."""
     names = dict.fromkeys(itertools.chain.from_iterable(records))
     check_columns(len(names))
-    check_memory(len(names) * len(records) * 16)
+    check_memory(len(names) * len(records) * _BYTES_PER_CELL)
     for name in names:
         values = list(map(dict.get, records, itertools.repeat(name)))
         if dict in set(map(type, values)):
             nested = [value if isinstance(value, dict) else {} for value in values]
-            if any(nested) and prefix.count(".") < _DEEPEST:
-                yield from _columns(nested, f"{prefix}{name}.")
+            if any(nested) and prefix.count(".") < _DEEPEST_NESTING:
+                yield from _flatten(nested, f"{prefix}{name}.")
                 values = [None if isinstance(value, dict) else value for value in values]
                 if values.count(None) == len(values):
                     continue
         yield f"{prefix}{name}", values
 
 
-def _as_text(values: list[Any]) -> pl.Series:
+def _text_series(values: list[Json]) -> pl.Series:
     types = set(map(type, values)) - {type(None)}
-    if len(types) == 1 and (dtype := _DTYPES.get(types.pop())):
+    dtype = _DTYPES.get(types.pop()) if len(types) == 1 else None
+    if dtype:
         with contextlib.suppress(OverflowError, TypeError, UnicodeError):  # A value that Polars cannot hold.
             return pl.Series(values, dtype=dtype).cast(pl.String)
-    return pl.Series([None if value is None else _spelled(value) for value in values], dtype=pl.String)
+    return pl.Series([None if value is None else _value_text(value) for value in values], dtype=pl.String)
 
 
-def _spelled(value: Any) -> str:
+def _value_text(value: Json) -> str:
     if type(value) in (int, float):
         return repr(value)
-    return _whole(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return _without_surrogates(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
-def _whole(text: str) -> str:
+def _without_surrogates(text: str) -> str:
     """JSON can spell half of a character, which no text can hold."""
     return text.encode(errors="replace").decode()

@@ -3,118 +3,151 @@
 import itertools
 import math
 from collections import Counter
+from typing import NamedTuple
 
 import polars as pl
 
 from covary._io.byte_source import ByteSource
+from covary._io.cells.row import Row
 from covary._io.formats.encoding import as_text, check_utf8
-from covary._io.formats.shortcuts import shortcuts
-from covary._io.layout.cells import Row
+from covary._io.formats.numeric_columns import numeric_guesses
 from covary._io.layout.header import Header
-from covary._io.layout.splitting import Splitter, lines_of
-from covary._io.limits import LONGEST_CELL, too_long_a_cell
+from covary._io.layout.splitting import Splitter, bounded_lines
+from covary._io.limits import LONGEST_CELL, cell_too_long
 from covary._io.options import SPACES, ReadOptions
-from covary._io.values.rows import LINE, Rows, key
+from covary._io.values.raw_table import LINE, RawTable, column_key, text_schema
 from covary.errors import CovaryError
 
 
-def regular_rows(
+class ParsedText(NamedTuple):
+    raw: RawTable
+    decimal: str | None = None
+    """The decimal mark of any columns that are already floats."""
+
+
+def parse_directly(
     source: ByteSource, separator: str, header: Header, options: ReadOptions, *, quote: str | None
-) -> tuple[Rows, str | None] | None:
-    """The rows and the decimal mark of any parsed floats, or None if the file needs mending."""
-    first = header.body[0]
-    texts = {key(place): pl.String for place in range(max(len(header.names), len(first.cells)))}
-    for types, decimal in shortcuts(source, separator, header, options):
+) -> ParsedText | None:
+    """Parse the file as it stands. None if it needs mending."""
+    first_row = header.first_rows[0]
+    width = max(len(header.names), len(first_row.cells))
+    texts = {column_key(index): pl.String for index in range(width)}
+    for dtypes, decimal in numeric_guesses(source, separator, header, options):
         try:
             scan = pl.scan_csv(
-                source.content(),
+                source.for_polars(),
                 has_header=False,
                 separator=separator,
                 quote_char=quote,
-                skip_lines=first.line - 1,
-                schema={**texts, **types},
+                skip_lines=first_row.line - 1,
+                schema={**texts, **dtypes},
                 decimal_comma=decimal == ",",
                 glob=False,
-            ).with_row_index(LINE, first.line)
-            if rows := _checked(_held(scan, source), source, first.line, decimal):
-                return rows, decimal
+            )
+            raw = _as_raw_table(scan.with_row_index(LINE, first_row.line), source)
+            if verified := _verify(raw, source, first_row.line, decimal):
+                return ParsedText(verified, decimal)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             check_utf8(source)
     return None
 
 
-def _held(scan: pl.LazyFrame, source: ByteSource) -> Rows:
-    return Rows(scan.collect() if source.in_memory else scan)
+def _as_raw_table(scan: pl.LazyFrame, source: ByteSource) -> RawTable:
+    return RawTable(scan.collect() if source.in_memory else scan)
 
 
-def _checked(rows: Rows, source: ByteSource, first_line: int, decimal: str | None) -> Rows | None:
+def _verify(raw: RawTable, source: ByteSource, first_line: int, decimal: str | None) -> RawTable | None:
     """The rows with their true lines, or None if Polars took more for floats than it should."""
-    texts = pl.col(pl.String)
-    found = {(b'"' in chunk, b"\n" not in chunk) for chunk in source.chunks()}
-    has_quotes, has_long_lines = map(any, zip(*found, strict=True))
-    facts = (
-        {"spans_lines": pl.any_horizontal(False, texts.str.contains("\n", literal=True).any())}
-        if has_quotes
-        else {}
-    )
-    # Under a decimal comma Polars reads 1.250 as 1.25, so every point must be found in a text column.
-    if points := _points_from(source, first_line) if decimal == "," else 0:
-        facts["points"] = pl.sum_horizontal(0, texts.str.count_matches(".", literal=True).sum())
-    totals: Counter[str] = Counter()
-    floats = [name for name, dtype in rows.schema.items() if dtype.is_float()]
-    for batch in rows.batches(list(rows.schema)):
-        totals["has_nan"] += any(math.isnan(batch[name].sum()) for name in floats)
-        totals.update(batch.select(**facts).row(0, named=True) if facts else {})
-    if totals["has_nan"] or totals["points"] != points:
+    has_quotes = False
+    has_long_lines = False
+    for chunk in source.chunks():
+        has_quotes = has_quotes or b'"' in chunk
+        has_long_lines = has_long_lines or b"\n" not in chunk
+    # Under a decimal comma Polars reads 1.250 as 1.25, so every point must turn up in a text column.
+    points = _count_points(source, first_line) if decimal == "," else 0
+
+    counts = _count_surprises(raw, line_breaks=has_quotes, points=points > 0)
+    if counts["nans"] or counts["points"] != points:
         return None  # By way of text, each NaN is also listed with its line.
-    if totals["spans_lines"]:
-        breaks = pl.sum_horizontal(texts.str.count_matches("\n", literal=True))
-        rows = Rows(rows.table.with_columns(pl.col(LINE) + breaks.cum_sum() - breaks))
-    if source.size() > LONGEST_CELL and (has_long_lines or totals["spans_lines"]):
-        too_long = rows.where(pl.any_horizontal(False, texts.str.len_chars() > LONGEST_CELL))
-        for line in too_long.table.lazy().select(LINE).collect(engine="streaming")[LINE]:
-            raise too_long_a_cell(line)
-    return rows
+    if counts["line_breaks"]:
+        breaks = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True))
+        raw = RawTable(raw.frame.with_columns(pl.col(LINE) + breaks.cum_sum() - breaks))
+    if source.size() > LONGEST_CELL and (has_long_lines or counts["line_breaks"]):
+        _check_cell_lengths(raw)
+    return raw
 
 
-def _points_from(source: ByteSource, first_line: int) -> int:
+def _count_points(source: ByteSource, first_line: int) -> int:
     above = sum(line.count(b".") for line in itertools.islice(source.rewound(), first_line - 1))
     return sum(chunk.count(b".") for chunk in source.chunks() if b"." in chunk) - above
 
 
-def mended_rows(source: ByteSource, splitter: Splitter, header: Header, options: ReadOptions) -> Rows:
+def _count_surprises(raw: RawTable, *, line_breaks: bool, points: bool) -> Counter[str]:
+    """Count the batches with "nans" and, if asked, those with "line_breaks" and the "points" in text."""
+    texts = pl.col(pl.String)
+    measures = {}
+    if line_breaks:
+        measures["line_breaks"] = pl.any_horizontal(False, texts.str.contains("\n", literal=True).any())
+    if points:
+        measures["points"] = pl.sum_horizontal(0, texts.str.count_matches(".", literal=True).sum())
+
+    counts: Counter[str] = Counter()
+    float_keys = [key for key, dtype in raw.schema.items() if dtype.is_float()]
+    for batch in raw.batches(list(raw.schema)):
+        counts["nans"] += any(math.isnan(batch[key].sum()) for key in float_keys)
+        if measures:
+            counts.update(batch.select(**measures).row(0, named=True))
+    return counts
+
+
+def _check_cell_lengths(raw: RawTable) -> None:
+    too_long = raw.where(pl.any_horizontal(False, pl.col(pl.String).str.len_chars() > LONGEST_CELL))
+    lines = too_long.frame.lazy().select(LINE).collect(engine="streaming")[LINE]
+    if len(lines):
+        raise cell_too_long(lines[0])
+
+
+def parse_mended(source: ByteSource, splitter: Splitter, header: Header, options: ReadOptions) -> RawTable:
     """Write the rows again as regular CSV, each with its line, and one more column for any surplus cells."""
-    width, copy = len(header.names), source.emptied()
-    first, last = header.body[0].line, header.end - 1 if header.end else options.last_line
-    counts_words = splitter.separator == SPACES and not splitter.cuts_by_position
-    with as_text(source) as text:
-        for line, record in splitter.records(lines_of(text)):
-            if last and line > last:
-                break
-            if line >= first:
-                cells = splitter.split(record)
-                if len(cells) != width:
-                    if counts_words:
-                        _check_no_gap(Row(line, cells), header)
-                    cells = [*cells[:width], *[""] * (width - len(cells)), " ".join(cells[width:])]
-                else:
-                    cells.append("")
-                if '"' in record:
-                    cells = [cell.replace('"', '""') for cell in cells]
-                quoted = '","'.join(cells)
-                copy.file.write(f'{line},"{quoted}"\n'.encode())
-    schema = {LINE: pl.UInt32, **{key(place): pl.String for place in range(width + 1)}}
-    return _held(pl.scan_csv(copy.content(), has_header=False, schema=schema, null_values=""), source)
-
-
-def _check_no_gap(row: Row, header: Header) -> None:
     width = len(header.names)
-    if (
-        len(row.cells) < width
-        and 2 * len(header.shape.values(row)) > len(header.shape.kinds)
-        and len(row.cells) > 1
-    ):
+    first_line = header.first_rows[0].line
+    last_line = header.next_table_line - 1 if header.next_table_line else options.last_line
+    splits_on_words = splitter.separator == SPACES and not splitter.cuts_by_position
+
+    copy = source.empty_copy()
+    with as_text(source) as text:
+        for line, record in splitter.records(bounded_lines(text)):
+            if line < first_line:
+                continue
+            if last_line and line > last_line:
+                break
+
+            cells = splitter.split(record)
+            if len(cells) > width:
+                cells[width:] = [" ".join(cells[width:])]
+            elif len(cells) == width:
+                cells.append("")
+            else:
+                if splits_on_words:
+                    _check_short_row(Row(line, cells), header)
+                cells += [""] * (width + 1 - len(cells))
+
+            if '"' in record:
+                cells = [cell.replace('"', '""') for cell in cells]
+            quoted = '","'.join(cells)
+            copy.file.write(f'{line},"{quoted}"\n'.encode())
+
+    scan = pl.scan_csv(copy.for_polars(), has_header=False, schema=text_schema(width + 1), null_values="")
+    return _as_raw_table(scan, source)
+
+
+def _check_short_row(row: Row, header: Header) -> None:
+    """Refuse a short row of data between spaces, whose values could belong to any of the columns."""
+    if len(row.cells) > 1 and len(header.shape.values(row)) > len(header.shape.value_types) / 2:
         raise CovaryError(
-            f"Line {row.line} has fewer values than the {width} columns, and spaces cannot show which are "
-            "missing. Write NA in each gap, or save the file with commas."
+            "Line {line} has fewer values than the {width} columns, and spaces cannot show which are "
+            "missing. Write NA for each missing value, or save the file with commas.",
+            code="too_few_cells",
+            line=row.line,
+            width=len(header.names),
         )

@@ -8,89 +8,133 @@ from dataclasses import replace
 import fastexcel
 import polars as pl
 
-from covary._io.byte_source import ByteSource, Table, refusing_damage
+from covary._data.table_types import PolarsTable
+from covary._io.byte_source import ByteSource, refusing_damage
 from covary._io.formats.grid import read_grid
-from covary._io.formats.xlsx import check_extent, error_cells
+from covary._io.formats.xlsx import ErrorCell, check_extent, error_cells
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
 from covary.errors import CovaryError, suggestion
-from covary.messages import listed
+from covary.messages import Message, Option
+
+_LIBRARY_ERRORS = (fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error)
 
 _COVER_SHARE = 0.1
-_PLAIN = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
-# The library writes every date with a time, and every time with a date.
-_MOMENT, _MIDNIGHT, _DAY_OF_TIMES = r"^[0-9-]{10} [0-9:.]+$", " 00:00:00", "1899-12-31 "
+"""A sheet below this share of the largest one's size is a cover page."""
+_LONE_LINE_EXTENT = 0.1
+"""What a single row or column counts for in a sheet's size, so that such sheets can still be compared."""
+
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
+_INT64_LIMIT = 2.0**63
+# fastexcel writes every date with a time, and every time with a date.
+_DATE_AND_TIME = r"^[0-9-]{10} [0-9:.]+$"
+_TIME_OF_DATES = " 00:00:00"
+_DATE_OF_TIMES = "1899-12-31 "
 
 
-def read_workbook(source: ByteSource, options: ReadOptions, reading: ReadLog) -> tuple[Table, ReadLog]:
-    with refusing_damage(
-        source.format, fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error
-    ):
-        archive = zipfile.ZipFile(source.file) if source.rewound().read(2) == b"PK" else None
-        if archive:
+def read_workbook(source: ByteSource, options: ReadOptions, log: ReadLog) -> tuple[PolarsTable, ReadLog]:
+    with refusing_damage(source.format, *_LIBRARY_ERRORS):
+        archive = None
+        if source.rewound().read(2) == b"PK":
+            archive = zipfile.ZipFile(source.file)
             check_extent(archive)
         book = fastexcel.read_excel(source.rewound().read())
         if not book.sheet_names:
-            raise CovaryError("The workbook holds no sheet. Save or download it again.")
-        is_named = options.sheet not in (None, source.member)
-        name = _named_sheet(book, options.sheet) if is_named else _default_sheet(book, reading)
-        grid = _cells(book, name, error_cells(archive, name) if archive else [])
-    return read_grid(grid, options, replace(reading, sheet=name))
+            raise CovaryError("The workbook holds no sheet. Save or download it again.", code="empty_file")
+
+        if options.sheet in (None, source.member):
+            sheet = _default_sheet(book, log)
+        else:
+            sheet = _find_sheet(book, options.sheet)
+        grid = _load_as_text(book, sheet, error_cells(archive, sheet) if archive else [])
+    return read_grid(grid, options, replace(log, sheet=sheet))
 
 
-def _named_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
+def _find_sheet(book: fastexcel.ExcelReader, sheet: str | int | None) -> str:
+    """The sheet of this name, or else of this number."""
     names = book.sheet_names
-    if wanted in names:
-        return str(wanted)
-    if str(wanted).isdecimal() and 1 <= int(str(wanted)) <= len(names):
-        return names[int(str(wanted)) - 1]
-    raise CovaryError(f"The workbook has no sheet {wanted!r}. {suggestion(wanted, names)}")
+    text = str(sheet)
+    if sheet in names:
+        return text
+    if text.isdecimal() and 1 <= int(text) <= len(names):
+        return names[int(text) - 1]
+    raise CovaryError(
+        "The workbook has no sheet {sheet!r}. {suggestion}",
+        code="unknown_sheet",
+        sheet=sheet,
+        suggestion=suggestion(sheet, names),
+    )
 
 
-def _default_sheet(book: fastexcel.ExcelReader, reading: ReadLog) -> str:
+def _default_sheet(book: fastexcel.ExcelReader, log: ReadLog) -> str:
     """The first visible sheet that is more than a cover page."""
     if len(book.sheet_names) == 1:
         return book.sheet_names[0]
     sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
     visible = [sheet for sheet in sheets if sheet.visible == "visible"] or sheets
-    sizes = {
-        sheet.name: max(sheet.height - 1, 0.1) * max(sheet.width - 1, 0.1)
-        for sheet in visible
-        if sheet.height
-    }
-    chosen = next(
-        (n for n, size in sizes.items() if size >= _COVER_SHARE * max(sizes.values())), sheets[0].name
-    )
-    if others := [name for name in sizes if name != chosen]:
-        reading.doubts.append(f"Read the sheet {chosen!r}, and not {listed(others)}. Choose with sheet=.")
+    sizes = {sheet.name: _sheet_size(sheet) for sheet in visible if sheet.height}
+    if not sizes:
+        return sheets[0].name
+
+    least_size = _COVER_SHARE * max(sizes.values())
+    chosen = next(name for name, size in sizes.items() if size >= least_size)
+    if len(sizes) > 1:
+        log.warnings.append(
+            Message(
+                "Read the sheet {sheet!r}, and not {others:listed}. Choose with {remedy}.",
+                code="sheets_left_out",
+                sheet=chosen,
+                others=[name for name in sizes if name != chosen],
+                remedy=Option("sheet"),
+            )
+        )
     return chosen
 
 
-def _cells(book: fastexcel.ExcelReader, name: str, errors: Iterable[tuple[int, int, str]]) -> pl.DataFrame:
-    """Every cell as text. The library rounds numbers that it turns into text, so they are loaded apart."""
-    texts, numbers = (
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype) for dtype in ("string", "float")
-    )
+def _sheet_size(sheet: fastexcel.ExcelSheet) -> float:
+    """The cells beyond a row of names and a column of labels."""
+    return max(sheet.height - 1, _LONE_LINE_EXTENT) * max(sheet.width - 1, _LONE_LINE_EXTENT)
+
+
+def _load_as_text(book: fastexcel.ExcelReader, sheet: str, errors: Iterable[ErrorCell]) -> pl.DataFrame:
+    """Every cell as text. fastexcel rounds numbers that it turns into text, so they are loaded apart."""
+    texts = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+    numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float")
     if not texts.height:
-        raise CovaryError(f"The sheet {name!r} is empty. Choose another with sheet=.")
-    columns = list(map(_spelled, texts.to_polars(), numbers.to_polars()))
-    by_column: dict[int, dict[int, str]] = {}
-    for row, column, text in errors:
-        by_column.setdefault(column - texts.selected_columns[0].absolute_index, {})[row] = text
-    for place, found in by_column.items():
-        columns[place].scatter(list(found), list(found.values()))
+        raise CovaryError(
+            "The sheet {sheet!r} is empty. Choose another with {remedy}.",
+            code="empty_sheet",
+            sheet=sheet,
+            remedy=Option("sheet"),
+        )
+    columns = [
+        _without_filler_dates(_with_full_precision(column_texts, column_numbers))
+        for column_texts, column_numbers in zip(texts.to_polars(), numbers.to_polars(), strict=False)
+    ]
+
+    errors_by_column: dict[int, dict[int, str]] = {}
+    for error in errors:
+        index = error.column - texts.selected_columns[0].absolute_index
+        errors_by_column.setdefault(index, {})[error.row] = error.text
+    for index, errors_by_row in errors_by_column.items():
+        columns[index].scatter(list(errors_by_row), list(errors_by_row.values()))
     return pl.DataFrame(columns)
 
 
-def _spelled(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    # Digits stored as text stay as they are: 007, 1.250, or an identifier too long for a float.
-    is_rounded = texts.str.contains(_PLAIN) & (texts.cast(pl.Float64, strict=False) != numbers)
-    is_huge = (numbers.abs() >= 2.0**63) & texts.str.contains(_PLAIN)
-    is_huge &= (texts == numbers.cast(pl.Int128, strict=False).cast(pl.String)).fill_null(True)
-    cells = numbers.cast(pl.String).zip_with((is_rounded | is_huge).fill_null(False), texts)
-    moments = cells.filter(cells.str.contains(_MOMENT))
+def _with_full_precision(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Write the true numbers again. Digits stored as text stay: 007, 1.250, or a long identifier."""
+    is_plain = texts.str.contains(_PLAIN_NUMBER)
+    is_rounded = is_plain & (texts.cast(pl.Float64, strict=False) != numbers)
+    is_float_in_full = (texts == numbers.cast(pl.Int128, strict=False).cast(pl.String)).fill_null(True)
+    is_huge = is_plain & (numbers.abs() >= _INT64_LIMIT) & is_float_in_full
+    return numbers.cast(pl.String).zip_with((is_rounded | is_huge).fill_null(False), texts)
+
+
+def _without_filler_dates(cells: pl.Series) -> pl.Series:
+    """Drop the time from a column of dates, and the date from times of day."""
+    moments = cells.filter(cells.str.contains(_DATE_AND_TIME))
     if moments.is_empty():
         return cells
-    if moments.str.ends_with(_MIDNIGHT).all():
-        return cells.str.strip_suffix(_MIDNIGHT)
-    return cells.str.strip_prefix(_DAY_OF_TIMES)
+    if moments.str.ends_with(_TIME_OF_DATES).all():
+        return cells.str.strip_suffix(_TIME_OF_DATES)
+    return cells.str.strip_prefix(_DATE_OF_TIMES)

@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from covary._io.layout.cells import Row, is_rule, is_units, kind_of
+from covary._io.cells.classify import cell_type
+from covary._io.cells.row import Row
+from covary._io.layout.header_rows import is_decoration
 from covary._io.layout.splitting import Splitter
 from covary._io.options import SPACES
 
@@ -13,68 +15,99 @@ GUTTER = re.compile(r"\S[ \t]{2,}\S")
 QUOTED_CELL = "q"
 """What stands for each quoted cell in the lines that are judged."""
 
+_LEAST_REGULAR_SHARE = 0.8
+"""The share of lines that must have the same count of words, unless only one line differs."""
+_TABBED_HEADER_LINES = 10
+_DATA_RUN = 3
+"""This many rows of data on end show where the table starts."""
+_MOST_HEADER_ROWS = 4
+
+
+def count_values(text: str) -> int:
+    """How many of the text's words are numbers or dates."""
+    return sum(cell_type(word) in ("number", "date") for word in text.split())
+
 
 def is_aligned(lines: Sequence[str], separators: Sequence[str]) -> bool:
-    """`separators` are the marks that many of the lines hold."""
+    """Whether spaces part the cells. `separators` are the other marks that many of the lines hold."""
 
-    def most(test: Callable[[str], object]) -> bool:
-        return 2 * sum(bool(test(line)) for line in lines) >= len(lines)
+    def in_most_lines(test: Callable[[str], object]) -> bool:
+        return sum(bool(test(line)) for line in lines) >= len(lines) / 2
 
     if set(separators) - {",", "\t"} or ("," in separators and not _has_only_decimal_commas(lines)):
         return False
-    width, count = Counter(len(line.split()) for line in lines).most_common(1)[0]
-    is_regular = count >= min(0.8 * len(lines), len(lines) - 1)
+    width, regular_lines = Counter(len(line.split()) for line in lines).most_common(1)[0]
+    is_regular = regular_lines >= min(_LEAST_REGULAR_SHARE * len(lines), len(lines) - 1)
+
     if "\t" in separators:
-        tabs = lines[-1].count("\t")
-        has_tabbed_header = any(line.count("\t") == tabs and not values_in(line) for line in lines[:10])
-        return is_regular and not has_tabbed_header and most(_has_crowded_cell)
-    if width < 2 or most(GUTTER.search):
-        return width > 1
-    has_values = most(lambda line: " " in line and (values_in(line) or QUOTED_CELL in line.split()))
-    return has_values and is_regular and (len(lines[0].split()) > 1 or most(lambda line: values_in(line) > 1))
-
-
-def values_in(text: str) -> int:
-    return sum(kind_of(word) in ("number", "date") for word in text.split())
-
-
-def _has_crowded_cell(line: str) -> bool:
-    return any(values_in(cell) > 1 and kind_of(cell.strip()) == "word" for cell in line.split("\t"))
+        return is_regular and not _has_tabbed_header(lines) and in_most_lines(_has_values_between_tabs)
+    if width < 2:
+        return False
+    if in_most_lines(GUTTER.search):
+        return True
+    if not is_regular or not in_most_lines(_has_spaced_value):
+        return False
+    return len(lines[0].split()) > 1 or in_most_lines(lambda line: count_values(line) > 1)
 
 
 def _has_only_decimal_commas(lines: Sequence[str]) -> bool:
     words = (word for line in lines for word in line.split() if "," in word)
-    return all(kind_of(word) == "number" for word in words) and len(lines[-1].split()) > 1
+    return all(cell_type(word) == "number" for word in words) and len(lines[-1].split()) > 1
 
 
-def with_prose_joined(head: list[Row]) -> list[Row]:
+def _has_tabbed_header(lines: Sequence[str]) -> bool:
+    tabs = lines[-1].count("\t")
+    return any(line.count("\t") == tabs and not count_values(line) for line in lines[:_TABBED_HEADER_LINES])
+
+
+def _has_values_between_tabs(line: str) -> bool:
+    """Whether tabs alone would leave several values in one cell."""
+    return any(count_values(cell) > 1 and cell_type(cell.strip()) == "word" for cell in line.split("\t"))
+
+
+def _has_spaced_value(line: str) -> bool:
+    return " " in line and (count_values(line) > 0 or QUOTED_CELL in line.split())
+
+
+def join_prose(head: list[Row]) -> list[Row]:
     """Make one cell of each sentence above the table, whose words would pass for names."""
-    values = [values_in(" ".join(row.cells)) for row in head]
-    widths = Counter(len(row.cells) for row in itertools.compress(head, values))
+    value_counts = [count_values(" ".join(row.cells)) for row in head]
+    widths = Counter(len(row.cells) for row in itertools.compress(head, value_counts))
     if not widths:
         return head
-    width = widths.most_common(1)[0][0]
-    counts = [count if len(row.cells) == width else -1 for row, count in zip(head, values, strict=True)]
-    usual = sorted(count for count in counts if count >= 0)[widths[width] // 2]
-    fits = [2 * count > usual for count in counts]
-    top = start = next((place for place in range(len(head)) if all(fits[place : place + 3])), 0)
-    for place in range(start - 1, max(start - 5, -1), -1):
-        cells = [cell for cell in head[place].cells if cell != "#"]
-        if len(cells) == width or (len(cells) == width - 1 and top == start):
-            top = place
-            if not is_units(head[place]) and not is_rule(head[place]) and not fits[place]:
-                break
-    above = zip(head[:top], fits, strict=False)
-    return [
-        *(row if is_data else Row(row.line, [" ".join(row.cells)]) for row, is_data in above),
-        *head[top:],
+    width, row_count = widths.most_common(1)[0]
+
+    has_width = [len(row.cells) == width for row in head]
+    usual_count = sorted(itertools.compress(value_counts, has_width))[row_count // 2]
+    is_data = [fits and count > usual_count / 2 for fits, count in zip(has_width, value_counts, strict=True)]
+
+    top = _header_start(head, is_data, width)
+    above = [
+        row if is_data[index] else Row(row.line, [" ".join(row.cells)])
+        for index, row in enumerate(head[:top])
     ]
+    return [*above, *head[top:]]
+
+
+def _header_start(head: list[Row], is_data: list[bool], width: int) -> int:
+    """The index of the names above the first run of data, or else of that run."""
+    data_start = next((index for index in range(len(head)) if all(is_data[index : index + _DATA_RUN])), 0)
+    top = data_start
+    for index in reversed(range(max(data_start - _MOST_HEADER_ROWS, 0), data_start)):
+        name_count = sum(cell != "#" for cell in head[index].cells)
+        lacks_row_name = name_count == width - 1 and top == data_start
+        if name_count == width or lacks_row_name:
+            top = index
+            if not is_decoration(head[index]) and not is_data[index]:
+                break
+    return top
 
 
 class AlignedSplitter(Splitter):
     """Space-aligned text. Where rows differ in their count of words, cells are cut by position."""
 
     def __init__(self, start: str) -> None:
+        """`start` is the file's first lines."""
         super().__init__(SPACES)
         lines = [line.expandtabs() for line in start.splitlines() if GUTTER.search(line) and line[0] != "#"]
         is_uneven = len({len(Splitter.split(self, line)) for line in lines}) > 1
@@ -83,18 +116,22 @@ class AlignedSplitter(Splitter):
 
     def split(self, record: str) -> list[str]:
         line = record.expandtabs().rstrip()
-        if not self.cuts_by_position or any(line[start - 1 : start].strip() for start in self._starts[1:]):
+        would_cut_word = any(line[start - 1 : start].strip() for start in self._starts[1:])
+        if would_cut_word or not self.cuts_by_position:
             return super().split(record)
-        return [line[start:end].strip() for start, end in itertools.pairwise([*self._starts, len(line)])]
+        return [line[start:stop].strip() for start, stop in itertools.pairwise([*self._starts, len(line)])]
 
 
 def _column_starts(lines: Sequence[str]) -> list[int]:
-    """Where a column begins: after a place that is blank in every line."""
-    blank = [set(column) == {" "} for column in itertools.zip_longest(*lines, fillvalue=" ")]
-    spans = [span.span() for span in re.finditer("x+", "".join(" " if gap else "x" for gap in blank))]
+    """The offset of each column, which begins after an offset that is blank in every line."""
+    characters_by_offset = itertools.zip_longest(*lines, fillvalue=" ")
+    overlay = "".join(" " if set(characters) == {" "} else "x" for characters in characters_by_offset)
+    spans = [run.span() for run in re.finditer("x+", overlay)]
+
     starts = [0]
-    for (_, previous_end), (start, end) in itertools.pairwise(spans):
+    for (_, previous_stop), (start, stop) in itertools.pairwise(spans):
         # A single space may only part the words of a cell, as it does where no name stands above.
-        if start - previous_end > 1 or (lines[0][start:end].strip() and values_in(lines[-1][start:end])):
+        has_name_and_value = lines[0][start:stop].strip() and count_values(lines[-1][start:stop])
+        if start - previous_stop > 1 or has_name_and_value:
             starts.append(start)
     return starts

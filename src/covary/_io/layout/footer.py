@@ -3,75 +3,93 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from covary._io.layout.cells import Row, kind_of
+from covary._io.cells.classify import cell_type
+from covary._io.cells.row import Row
 from covary._io.layout.shape import Shape
-from covary._io.layout.totals import doubt_total, is_total, may_be_total
+from covary._io.layout.totals import is_total, may_be_total, warn_of_kept_total
 from covary._io.log import ReadLog
 
-_NOTE = re.compile(
-    r"(data )?(sources?|notes?|footnotes?|quelle|fuente|fonte|copyright|created|generated|exported)\b|"
-    r"last updated?\b|end of\b|[©*†#\x1a]|\(?[0-9a-z]\) |\(?[0-9]+ (rows?|records?)\b|[-_=`]{3}|"
-    r".*:( |$)|(\S+ ){5}",
+_NOTE_START = re.compile(
+    r"(data )?(sources?|notes?|footnotes?|quelle|fuente|fonte|copyright|created|generated|exported)\b"
+    r"|last updated?\b|end of\b"
+    r"|[©*†#\x1a]"  # A footnote's mark, a comment, or DOS's end of file.
+    r"|\(?[0-9a-z]\) "  # (a) Provisional
+    r"|\(?[0-9]+ (rows?|records?)\b"
+    r"|[-_=`]{3}"  # A rule or a code fence.
+    r"|.*:( |$)"  # Any label with a colon.
+    r"|(\S+ ){5}",  # A sentence.
     re.IGNORECASE,
 )
 
 
-def find_footer(tail: Iterable[Row], body: list[Row], shape: Shape, reading: ReadLog) -> int | None:
-    """The footer's first line. `tail` is the last rows, from the end, and `body` the first."""
-    run: list[Row] = []
-    after_blank = set()
-    for row in (row for row in tail if row.filled):
-        if run and run[0].line > row.line + "".join(row.cells).count("\n") + 1:
-            after_blank.add(run[0].line)
-        if row.line <= body[0].line or not (_is_sparse(row, shape) or may_be_total(row, shape)):
-            break
-        run.insert(0, row)
-    for place, row in enumerate(run):
-        above = [other for other in body if other.line < row.line]
+def find_footer(last_rows: Iterable[Row], first_rows: list[Row], shape: Shape, log: ReadLog) -> int | None:
+    """The footer's first line, or None if there is no footer. `last_rows` run from the end upwards."""
+    candidates, lines_after_blank = _footer_candidates(last_rows, first_rows[0].line, shape)
+    for index, row in enumerate(candidates):
+        above = [other for other in first_rows if other.line < row.line]
         if may_be_total(row, shape):
-            is_sure = is_footer = is_total(row, above, shape, is_whole=body[-1].line >= row.line)
-            if not is_footer:
-                doubt_total(row, above, reading)
-        else:
-            is_sure = _is_note(row, above, shape)
-            is_footer = (
-                is_sure or _is_misplaced(row, shape) or (row.line in after_blank and len(shape.used) > 1)
-            )
-        if is_footer:
-            totals = [later for later in run[place:] if may_be_total(later, shape)]
-            notes = [later for later in run[place:] if later not in totals]
-            reading.leave_out(totals, "a total", could_be_data=True)
-            reading.leave_out(notes, "below the table", could_be_data=not is_sure)
-            return row.line
+            if is_total(row, above, shape, has_all_rows=first_rows[-1].line >= row.line):
+                return _leave_out(candidates[index:], shape, log, is_certain=True)
+            warn_of_kept_total(row, above, log)
+        elif _is_note(row, above, shape):
+            return _leave_out(candidates[index:], shape, log, is_certain=True)
+        elif _is_stray_word(row, shape) or (row.line in lines_after_blank and shape.width > 1):
+            return _leave_out(candidates[index:], shape, log, is_certain=False)
     return None
+
+
+def _footer_candidates(last_rows: Iterable[Row], first_line: int, shape: Shape) -> tuple[list[Row], set[int]]:
+    """The rows below the last that is surely data, in order, and which of their lines follow a blank one."""
+    candidates: list[Row] = []
+    lines_after_blank = set()
+    for row in last_rows:
+        if not row.filled:
+            continue
+        next_line = row.line + "".join(row.cells).count("\n") + 1
+        if candidates and candidates[0].line > next_line:
+            lines_after_blank.add(candidates[0].line)
+        if row.line <= first_line or not (_is_sparse(row, shape) or may_be_total(row, shape)):
+            break
+        candidates.insert(0, row)
+    return candidates, lines_after_blank
+
+
+def _leave_out(footer: list[Row], shape: Shape, log: ReadLog, *, is_certain: bool) -> int:
+    """Log the footer's rows, and give its first line."""
+    totals = [row for row in footer if may_be_total(row, shape)]
+    notes = [row for row in footer if row not in totals]
+    log.leave_out(totals, "a total", could_be_data=True)
+    log.leave_out(notes, "below the table", could_be_data=not is_certain)
+    return footer[0].line
 
 
 def _is_sparse(row: Row, shape: Shape) -> bool:
     """Whether the row is too bare to be surely data."""
-    filled, label = row.filled, row.texts()[0]
-    if len(shape.used) == 1:
-        return bool(shape.words(row) and _NOTE.match(label))
-    if len(filled) == 1:
-        return filled[0] in shape.used[:2] or not shape.values(row)
-    if len(filled) == 2 and len(shape.used) > 2 and _NOTE.match(label):
+    starts_like_note = bool(_NOTE_START.match(row.label()))
+    if shape.width == 1:
+        return starts_like_note and bool(shape.words(row))
+    if len(row.filled) == 1:
+        return row.filled[0] in shape.used_columns[:2] or not shape.has_values(row)
+
+    is_label_and_text = len(row.filled) == 2 and shape.width > 2
+    if starts_like_note and (is_label_and_text or shape.words(row)):
         return True
-    if _NOTE.match(label) and shape.words(row):
-        return True
-    if shape.has_numbers(Row(row.line, ["", *row.cells[1:]])):
+    without_first_cell = Row(row.line, ["", *row.cells[1:]])
+    if shape.has_numbers(without_first_cell):
         return False
-    return (len(filled) == 2 and len(shape.used) > 2) or bool(_NOTE.match(label) and not shape.values(row))
+    return is_label_and_text or (starts_like_note and not shape.has_values(row))
 
 
 def _is_note(row: Row, above: Sequence[Row], shape: Shape) -> bool:
     """Whether the row starts as notes do, and as no other row of its column does."""
-    place = row.filled[0]
-    is_first_or_out_of_kind = place == shape.used[0] or place in shape.kinds
-    is_like_note = (
-        is_first_or_out_of_kind and kind_of(row.cell(place)) != "date" and _NOTE.match(row.cell(place))
-    )
-    return bool(is_like_note) and not any(_NOTE.match(other.cell(place)) for other in above)
+    index = row.filled[0]
+    if index != shape.used_columns[0] and index not in shape.value_types:
+        return False
+    if cell_type(row.label()) == "date" or not _NOTE_START.match(row.label()):
+        return False
+    return not any(_NOTE_START.match(other.cell(index)) for other in above)
 
 
-def _is_misplaced(row: Row, shape: Shape) -> bool:
-    """A word alone in a first column of numbers or dates."""
-    return row.filled == shape.used[:1] and bool(shape.words(row))
+def _is_stray_word(row: Row, shape: Shape) -> bool:
+    """Whether the row is a word alone, in a first column of numbers or dates."""
+    return row.filled == shape.used_columns[:1] and bool(shape.words(row))

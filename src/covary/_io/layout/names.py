@@ -3,66 +3,86 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from covary._io.layout.cells import Row, is_rule, is_units
+from covary._io.cells.formulas import FORMULA
+from covary._io.cells.row import Row
+from covary._io.layout.header_rows import is_decoration
 from covary._io.log import ReadLog
-from covary._io.values.levels import FORMULA
+from covary.messages import Message
+
+_GUARDED_FORMULA = re.compile(f"^'({FORMULA})")
 
 
-def names_row(block: Sequence[Row]) -> Row:
+def main_names_row(header_rows: Sequence[Row]) -> Row:
     """The row that tells most columns apart: not the groups above it, nor the units below."""
-    lower = [row for row in block[1:] if not (is_units(row) or is_rule(row) or ":" in row.cell(0))]
-    return max([block[0], *lower], key=lambda row: len(set(row.texts())))
+    lower = [row for row in header_rows[1:] if not is_decoration(row) and ":" not in row.cell(0)]
+    return max([header_rows[0], *lower], key=lambda row: len(set(row.texts())))
 
 
-def written_names(block: list[Row], titles: list[Row], body: list[Row], reading: ReadLog) -> list[str]:
+def written_names(
+    header_rows: list[Row], titles: list[Row], first_rows: list[Row], log: ReadLog
+) -> list[str]:
     """One name for each cell of a row. Blanks are filled from the header's other rows where they can be."""
-    row = names_row(block)
-    others = [other for other in block if other is not row and not is_rule(other)]
-    names = [
-        re.sub(f"^'({FORMULA})", r"\1", next(filter(None, (each.cell(place) for each in [row, *others])), ""))
-        for place in range(max(len(each.cells) for each in block))
-    ]
-    if groups := [other for other in [*titles[-1:], *others] if len(other.filled) > 1 or not other.cell(0)]:
-        names = _with_groups(names, groups[-1])
-    if titles and titles[-1].cell(0).startswith("#") and names[0] != "#":
+    main_row = main_names_row(header_rows)
+    other_rows = [row for row in header_rows if row is not main_row and not row.is_rule()]
+    width = max(len(row.cells) for row in header_rows)
+    names = [_first_name([main_row, *other_rows], index) for index in range(width)]
+
+    group_rows = [row for row in [*titles[-1:], *other_rows] if len(row.filled) > 1 or not row.cell(0)]
+    if group_rows:
+        names = _with_groups(names, group_rows[-1])
+    if titles and titles[-1].is_comment() and names[0] != "#":
         names[0] = names[0].removeprefix("#").strip()
-    return _fitted(names, [later for later in body if not later.is_blank()], reading)
+    return _matched_to_width(names, [row for row in first_rows if not row.is_blank()], log)
+
+
+def _first_name(rows: Sequence[Row], index: int) -> str:
+    name = next(filter(None, (row.cell(index) for row in rows)), "")
+    return _GUARDED_FORMULA.sub(r"\1", name)
 
 
 def _with_groups(names: list[str], groups: Row) -> list[str]:
     """Put before each repeated name the label of its group, which a merged cell writes only once."""
-    repeats, label, joined = Counter(filter(None, names)), "", []
-    for place, name in enumerate(names):
-        label = groups.cell(place) or label
-        joined.append(f"{label} {name}".strip() if repeats[name] > 1 else name)
-    return joined
+    counts = Counter(filter(None, names))
+    group = ""
+    qualified = []
+    for index, name in enumerate(names):
+        group = groups.cell(index) or group
+        qualified.append(f"{group} {name}".strip() if counts[name] > 1 else name)
+    return qualified
 
 
-def _fitted(names: list[str], body: list[Row], reading: ReadLog) -> list[str]:
+def _matched_to_width(names: list[str], rows: list[Row], log: ReadLog) -> list[str]:
     """Allow for the # before NumPy's names, and for the name that R leaves out above its row names."""
-    widths = {len(row.cells) for row in body}
+    widths = {len(row.cells) for row in rows}
     if widths == {len(names) - 1} and names[0] == "#":
         return names[1:]
-    if widths != {len(names) + 1} or not any(row.cell(len(names)) for row in body):
+    has_unnamed_column = widths == {len(names) + 1} and any(row.cell(len(names)) for row in rows)
+    if not has_unnamed_column or len({row.cell(0) for row in rows}) < len(rows):
         return names
-    if len({row.cell(0) for row in body}) < len(body):
-        return names
+
+    note = Message(
+        "The header is one name short, so the first column is read as row names.", code="row_names"
+    )
     # Unquoted decimal commas would look the same.
-    is_doubtful = reading.separator == "," and all((row.cell(0) + row.cells[-1]).isdigit() for row in body)
-    sentences = reading.doubts if is_doubtful else reading.remarks
-    sentences.append("The header is one name short, so the first column is read as row names.")
+    if log.separator == "," and all((row.cell(0) + row.cells[-1]).isdigit() for row in rows):
+        log.warnings.append(note)
+    else:
+        log.remarks.append(note)
     return ["", *names]
 
 
 def unique_names(written: Sequence[str]) -> list[str]:
-    """A blank becomes column_3, and a repeat of x becomes x_2. Written names keep their owners."""
-    reserved, names = set(written), dict[str, None]()
-    suffixes: dict[str, itertools.count[int]] = {}
-    for place, name in enumerate(written, 1):
-        wanted = unique = name or f"column_{place}"
+    """A blank becomes column_3, and a repeat of x becomes x_2. No new name takes one that is written."""
+    reserved = set(written)
+    names: dict[str, None] = {}
+    suffixes: dict[str, Iterator[int]] = {}
+    for number, name in enumerate(written, 1):
+        stem = name or f"column_{number}"
+        unique = stem
         while unique in names or (unique != name and unique in reserved):
-            unique = f"{wanted}_{next(suffixes.setdefault(wanted, itertools.count(2)))}"
+            suffix = next(suffixes.setdefault(stem, itertools.count(2)))
+            unique = f"{stem}_{suffix}"
         names[unique] = None
     return list(names)

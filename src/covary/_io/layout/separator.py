@@ -3,65 +3,86 @@
 import re
 from collections.abc import Sequence
 
-from covary._io.layout.aligned import GUTTER, QUOTED_CELL, is_aligned, values_in
-from covary._io.layout.cells import kind_of
+from covary._io.cells.classify import cell_type
+from covary._io.layout.aligned import GUTTER, QUOTED_CELL, count_values, is_aligned
 from covary._io.options import NO_SEPARATOR, SPACES
 from covary.errors import CovaryError
-from covary.messages import listed
+from covary.messages import Option
 
 _CANDIDATES = ",;\t|"
+_DECLARATION = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
+_LEAST_LINE_SHARE = 1 / 3
+"""Of all the lines, the share that must hold a separator."""
+_LEAST_RUN_SHARE = 0.7
+"""Below a title, the share that must hold it from its first line to its last."""
+_SHORT_TABLE_LINES = 3
 _SNIFFED_LINES = 40
 
 
 def find_separator(start: str) -> str:
-    """`start` is the file's first lines."""
-    if declared := re.match(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', start, re.IGNORECASE):
+    """The separator of a file whose first lines are `start`."""
+    if declared := _DECLARATION.match(start):
         return declared[1]
-    lines = [
-        line
-        for line in re.split("[\r\n]+", _QUOTED.sub(QUOTED_CELL, start.replace("\0", "")))
-        if line.strip()
-    ]
-    lines = [line for line in lines if not line.startswith("#")] or lines
-    if _is_column_of_values(lines):
+    lines = _telling_lines(start)
+    if not lines or _is_column_of_values(lines):
         return NO_SEPARATOR
-    candidates = [mark for mark in _CANDIDATES if _parts_many(lines, mark)]
-    candidates = candidates or [mark for mark in _CANDIDATES if _parts_last(lines, mark)]
+
+    candidates = [mark for mark in _CANDIDATES if _parts_many_lines(lines, mark)]
+    candidates = candidates or [mark for mark in _CANDIDATES if _parts_last_lines(lines, mark)]
     if is_aligned(lines, candidates):
         return SPACES
-    if len(candidates) < 2:
-        return "".join(candidates) or NO_SEPARATOR
+    if len(candidates) > 1:
+        return _sniff(lines, candidates)
+    return candidates[0] if candidates else NO_SEPARATOR
+
+
+def _telling_lines(start: str) -> list[str]:
+    """The lines that are neither blank nor comments, with the text of quoted cells masked."""
+    masked = _QUOTED.sub(QUOTED_CELL, start.replace("\0", ""))
+    lines = [line for line in re.split("[\r\n]+", masked) if line.strip()]
+    return [line for line in lines if not line.startswith("#")] or lines
+
+
+def _sniff(lines: Sequence[str], candidates: list[str]) -> str:
+    """Choose among several marks by CleverCSV's measure of consistency."""
     import clevercsv
 
     sample = "\n".join(lines[:: 1 + len(lines) // _SNIFFED_LINES])
-
     try:
         dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     except clevercsv.Error:
         dialect = None
     if dialect is None or dialect.delimiter not in candidates:
-        raise CovaryError(f"Its cells could be parted by {listed(candidates)}. Choose with separator=.")
+        raise CovaryError(
+            "Its cells could be parted by {separators:listed}. Choose with {remedy}.",
+            code="ambiguous_separator",
+            separators=candidates,
+            remedy=Option("separator"),
+        )
     return dialect.delimiter
 
 
-def _parts_many(lines: Sequence[str], mark: str) -> bool:
+def _parts_many_lines(lines: Sequence[str], mark: str) -> bool:
     """Below a title, a table is an unbroken run of lines. One column of text has its marks here and there."""
-    places = [place for place, line in enumerate(lines) if mark in line]
-    if 3 * len(places) < len(lines):
+    indices = [index for index, line in enumerate(lines) if mark in line]
+    if len(indices) / len(lines) < _LEAST_LINE_SHARE:
         return False
-    return places[0] == 0 or len(places) >= max(2, 0.7 * (places[-1] - places[0] + 1))
+    run_length = indices[-1] - indices[0] + 1
+    return indices[0] == 0 or len(indices) >= max(2, _LEAST_RUN_SHARE * run_length)
 
 
-def _parts_last(lines: Sequence[str], mark: str) -> bool:
-    """A short table under a long preamble."""
-    return len({line.count(mark) for line in lines[-3:]}) == 1 and mark in lines[-1] and len(lines) > 3
+def _parts_last_lines(lines: Sequence[str], mark: str) -> bool:
+    """Whether the mark parts a short table under a long preamble."""
+    counts = {line.count(mark) for line in lines[-_SHORT_TABLE_LINES:]}
+    return len(lines) > _SHORT_TABLE_LINES and len(counts) == 1 and mark in lines[-1]
 
 
 def _is_column_of_values(lines: Sequence[str]) -> bool:
-    """One name over numbers or dates, whose commas and spaces part nothing."""
-    if any(mark in lines[0] for mark in _CANDIDATES) or GUTTER.search(lines[0]):
+    """Whether this is one name over numbers or dates, whose commas and spaces part nothing."""
+    name, *cells = lines
+    if not cells or any(mark in name for mark in _CANDIDATES) or GUTTER.search(name):
         return False
-    if " " in lines[0].strip() and any(values_in(line) > 1 for line in lines[1:]):
+    if " " in name.strip() and any(count_values(cell) > 1 for cell in cells):
         return False
-    return all(kind_of(line.strip()) != "word" for line in lines[1:]) and len(lines) > 1
+    return all(cell_type(cell.strip()) != "word" for cell in cells)

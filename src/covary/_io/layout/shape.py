@@ -1,107 +1,105 @@
 """What the rows of a table have in common, against which a title, a header or a footnote stands out."""
 
+from __future__ import annotations
+
 import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from covary._io.layout.cells import Kind, Row, kind_of
-from covary._io.values.numbers import PLAIN, as_number
+from covary._io.cells.classify import ValueType, cell_type
+from covary._io.cells.numbers import PLAIN_NUMBER, parse_number
+from covary._io.cells.row import Row
 
-_SAMPLE_ROWS = 40
-_YEARS = range(1700, 2201)
+SAMPLE_ROWS = 40
+_RECURRENCE_ROWS = 200
+_FULL_ROW_PERCENTILE = 90
 
 
 @dataclass(frozen=True)
 class Shape:
-    """`used` is the columns that hold anything, and `kinds` those of numbers or dates."""
+    """A table's columns as its first rows show them. A 'value' here is a number or a date."""
 
     rows: Sequence[Row]
-    used: list[int]
-    kinds: dict[int, Kind]
+    used_columns: list[int]
+    """The indices of the columns that hold anything."""
+    value_types: dict[int, ValueType]
+    """By index, the columns that hold values."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Shape":
+    def of(cls, rows: Sequence[Row]) -> Shape:
         """`rows` are not blank, and may include titles and footnotes."""
-        plain = list(itertools.dropwhile(lambda row: row.cell(0).startswith("# "), rows)) or rows
-        spread = plain[:: max(1, len(plain) // _SAMPLE_ROWS)]
-        usual = sorted(len(row.filled) for row in spread)[len(spread) * 9 // 10]
-        full = [row for row in spread if 2 * len(row.filled) > usual]
-        used = sorted(set().union(*(row.filled for row in full)))
-        below = full[len(full) > 1 :]
-        columns = list(itertools.zip_longest(*(row.cells for row in below), fillvalue=""))
-        kinds = {place: kind for place in used if place < len(columns) and (kind := _kind(columns[place]))}
-        return cls(rows, used, kinds)
+        below_comments = list(itertools.dropwhile(lambda row: row.cell(0).startswith("# "), rows)) or rows
+        sample = below_comments[:: max(1, len(below_comments) // SAMPLE_ROWS)]
+        widths = sorted(len(row.filled) for row in sample)
+        full_width = widths[len(widths) * _FULL_ROW_PERCENTILE // 100]
+        wide_rows = [row for row in sample if len(row.filled) > full_width / 2]
+        used_columns = sorted(set().union(*(row.filled for row in wide_rows)))
+
+        below_names = wide_rows[1:] or wide_rows
+        columns = list(itertools.zip_longest(*(row.cells for row in below_names), fillvalue=""))
+        types = {index: _value_type(columns[index]) for index in used_columns if index < len(columns)}
+        return cls(
+            rows, used_columns, {index: value_type for index, value_type in types.items() if value_type}
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.used_columns)
+
+    def is_numeric(self, index: int) -> bool:
+        return self.value_types.get(index) == "number"
 
     def values(self, row: Row) -> list[str]:
-        return [row.cell(place) for place, kind in self.kinds.items() if kind_of(row.cell(place)) == kind]
+        """The row's cells that are values of their column's type."""
+        return [
+            row.cell(index)
+            for index, value_type in self.value_types.items()
+            if cell_type(row.cell(index)) == value_type
+        ]
 
     def words(self, row: Row) -> list[str]:
-        """The cells that stand among numbers or dates and are not such, nor missing."""
+        """The row's cells that stand in a column of values, and are neither such a value nor missing."""
         return [
-            row.cell(place)
-            for place, kind in self.kinds.items()
-            if kind_of(row.cell(place)) not in (kind, "blank", "marker")
+            row.cell(index)
+            for index, value_type in self.value_types.items()
+            if cell_type(row.cell(index)) not in (value_type, "blank", "marker")
         ]
 
     def has_values(self, row: Row) -> bool:
-        return any(kind_of(row.cell(place)) == kind for place, kind in self.kinds.items())
+        return any(cell_type(row.cell(index)) == value_type for index, value_type in self.value_types.items())
 
     def has_numbers(self, row: Row) -> bool:
-        return any(as_number(row.cell(place)) for place, kind in self.kinds.items() if kind == "number")
+        return any(parse_number(row.cell(index)) for index in self.value_types if self.is_numeric(index))
 
     def is_wide(self, row: Row) -> bool:
-        return 2 * len(row.filled) > len(self.used)
+        return len(row.filled) > self.width / 2
 
     def is_names(self, row: Row) -> bool:
         """Whether the row could only be a header."""
-        return self.is_wide(row) and not self.values(row) and len(set(self.words(row))) > 1
+        return self.is_wide(row) and not self.has_values(row) and len(set(self.words(row))) > 1
 
-    def recurs(self, row: Row) -> bool:
+    def words_recur(self, row: Row) -> bool:
         """Whether most of the row's words come again in their columns, as levels do and names do not."""
-        places = [place for place in row.filled if kind_of(row.cell(place)) == "word"]
-        if self.kinds:
-            places = [place for place in places if place in self.kinds]
-        others = [
+        indices = [index for index in row.filled if cell_type(row.cell(index)) == "word"]
+        later_rows = [
             other
-            for other in self.rows[: 5 * _SAMPLE_ROWS]
-            if other.line > row.line and other.cells != row.cells and (not self.kinds or self.values(other))
+            for other in self.rows[:_RECURRENCE_ROWS]
+            if other.line > row.line and other.cells != row.cells
         ]
-        again = sum(any(other.cell(place) == row.cell(place) for other in others) for place in places)
-        return 2 * again > len(places)
-
-    def is_axis(self, row: Row, below: Sequence[Row]) -> bool:
-        """Whether the row's numbers name the columns: years, or steps such as 0, 1, 2."""
-        places = [place for place in row.filled if self.kinds.get(place) == "number"]
-        labels = _numbers(row, places)
-        if not labels or len(labels) < len(places):
-            return False
-        body = [number for later in below[:_SAMPLE_ROWS] for number in _numbers(later, places)]
-        unlike_body = any(not number.is_integer() for number in body)
-        steps = {later - earlier for earlier, later in itertools.pairwise(labels)}
-        if all(len(row.cell(p)) == 4 and label in _YEARS for p, label in zip(places, labels, strict=True)):
-            in_order = all(step > 0 for step in steps) or all(step < 0 for step in steps)
-            among_years = 2 * sum(_YEARS.start <= number < _YEARS.stop for number in body) > len(body)
-            clearly_years = steps in ({1}, {-1}) or unlike_body or max(body, default=0) < 1000
-            return in_order and ((clearly_years and not among_years) or (len(labels) > 3 and len(steps) == 1))
-        if len(steps) != 1 or min(steps) <= 0 or not all(row.cell(place).isdigit() for place in places):
-            return False
-        following = _numbers(below[0], places)
-        if len(following) > 2 and len({b - a for a, b in itertools.pairwise(following)}) == 1:
-            return False
-        counts_columns = labels[:2] == [0, 1] and unlike_body
-        return counts_columns or not row.cell(0) or len(labels) > (2 if unlike_body else 4)
+        if self.value_types:
+            indices = [index for index in indices if index in self.value_types]
+            later_rows = [later for later in later_rows if self.has_values(later)]
+        recurring = sum(
+            any(later.cell(index) == row.cell(index) for later in later_rows) for index in indices
+        )
+        return recurring > len(indices) / 2
 
 
-def _kind(cells: Sequence[str]) -> Kind | None:
-    """Whether a column holds numbers or dates."""
-    if all(map(PLAIN.fullmatch, cells)):
+def _value_type(cells: Sequence[str]) -> ValueType | None:
+    if all(map(PLAIN_NUMBER.fullmatch, cells)):
         return "number"
-    found = Counter(map(kind_of, map(str.strip, cells)))
-    kind: Kind = "number" if found["number"] >= found["date"] else "date"
-    # A row of units may be among the words.
-    return kind if found[kind] and found[kind] >= found["word"] - 1 else None
-
-
-def _numbers(row: Row, places: Sequence[int]) -> list[float]:
-    return [number.value(".") for place in places if (number := as_number(row.cell(place)))]
+    counts = Counter(map(cell_type, map(str.strip, cells)))
+    value_type: ValueType = "number" if counts["number"] >= counts["date"] else "date"
+    # One of the words may be from a row of units.
+    return value_type if counts[value_type] >= max(counts["word"] - 1, 1) else None

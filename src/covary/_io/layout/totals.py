@@ -5,91 +5,122 @@ import math
 import re
 from collections.abc import Sequence
 
-from covary._io.layout.cells import Row
+from covary._io.cells.numbers import PLAIN_NUMBER, parse_number, vote_on_decimal
+from covary._io.cells.row import Row
 from covary._io.layout.shape import Shape
 from covary._io.log import ReadLog, line_list
-from covary._io.values.numbers import PLAIN, as_number, decimal_mark
+from covary.messages import Cell, Message, Option
 
-_WORDS = (
+_TOTAL_WORDS = (
     "(grand |overall |sub-?)?(totals?|sum|summe|(ins)?gesamt(summe|ergebnis)?|totaa?le?|totalt|summa|suma|"
     "razem|итого|всего|合计|合計|总计)"
 )
-_TOTAL = re.compile(rf"{_WORDS}( \(.*\)| général| general)?:?", re.IGNORECASE)
+_TOTAL = re.compile(rf"{_TOTAL_WORDS}( \(.*\)| général| general)?:?", re.IGNORECASE)
 _AVERAGE = re.compile("(average|mean):?", re.IGNORECASE)
-_LIKE_TOTAL = re.compile(rf"{_WORDS}\b.*|.* {_WORDS}|all|{_AVERAGE.pattern}", re.IGNORECASE)
-_ROUNDING = 0.002
+_LIKE_TOTAL = re.compile(rf"{_TOTAL_WORDS}\b.*|.* {_TOTAL_WORDS}|all|{_AVERAGE.pattern}", re.IGNORECASE)
+_LABEL_COLUMNS = 3
+"""A subtotal's label is looked for in this many columns."""
+_ROUNDING_TOLERANCE = 0.002
+# With fewer rows than these, a match may be chance.
+_FEWEST_SUMMED = 2
+_FEWEST_SUMMED_WITHOUT_LABEL = 3
 _FEWEST_AVERAGED = 4
 
 
 def may_be_total(row: Row, shape: Shape) -> bool:
-    is_unlabelled = not row.cell(shape.used[0]) and len(shape.values(row)) == len(row.filled)
-    return shape.has_numbers(row) and (is_unlabelled or bool(_LIKE_TOTAL.fullmatch(row.texts()[0])))
+    """Whether the row has numbers, under a label like a total's or under none."""
+    is_unlabelled = not row.cell(shape.used_columns[0]) and len(shape.values(row)) == len(row.filled)
+    return shape.has_numbers(row) and (is_unlabelled or bool(_LIKE_TOTAL.fullmatch(row.label())))
 
 
-def is_total(row: Row, above: Sequence[Row], shape: Shape, *, is_whole: bool) -> bool:
-    """`above` is all the rows above if `is_whole`, and otherwise the first of them."""
-    label = row.texts()[0]
-    sums = [_sums(row, place, above, is_whole=is_whole) for place in _number_places(row, shape)]
-    if _label_recurs(row, above) and not as_number(label):
+def is_total(row: Row, above: Sequence[Row], shape: Shape, *, has_all_rows: bool) -> bool:
+    """Whether a row that may be a total is one. Unless `has_all_rows`, `above` is only the first rows."""
+    label = row.label()
+    if _label_recurs(row, above) and not parse_number(label):
         return False
-    if not _TOTAL.fullmatch(label):
-        is_labelled_above = all(other.cell(shape.used[0]) for other in above)
-        return len(above) > 2 and all(sums) and is_labelled_above and (is_whole or not as_number(label))
-    blanks = [place for place in shape.used if shape.kinds.get(place) != "number" and not row.cell(place)]
-    lacks_labels = any(all(other.cell(place) for other in above) for place in blanks)
-    return row.filled[0] in shape.kinds or lacks_labels or any(sums)
+    matches = [
+        _is_column_total(row, index, above, has_all_rows=has_all_rows)
+        for index in _number_indices(row, shape)
+    ]
+
+    if _TOTAL.fullmatch(label):
+        is_label_among_values = row.filled[0] in shape.value_types
+        return is_label_among_values or _lacks_usual_label(row, above, shape) or any(matches)
+
+    others_are_labelled = all(other.cell(shape.used_columns[0]) for other in above)
+    if len(above) < _FEWEST_SUMMED_WITHOUT_LABEL or not others_are_labelled:
+        return False
+    return all(matches) and (has_all_rows or not parse_number(label))
 
 
-def doubt_total(row: Row, above: Sequence[Row], reading: ReadLog) -> None:
-    if _TOTAL.fullmatch(label := row.texts()[0]) and not _label_recurs(row, above):
-        reading.doubts.append(
-            f"Line {row.line} is labelled {label!r} but does not sum the rows above, so it is kept as "
-            f"data. To leave it out, set last_line={row.line - 1}."
+def warn_of_kept_total(row: Row, above: Sequence[Row], log: ReadLog) -> None:
+    """Name a row that is labelled as a total, but is kept."""
+    if _TOTAL.fullmatch(row.label()) and not _label_recurs(row, above):
+        log.warnings.append(
+            Message(
+                "Line {line} is labelled {label} but does not sum the rows above, so it is kept as data. "
+                "To leave it out, set {remedy}.",
+                code="total_kept",
+                line=row.line,
+                label=Cell(row.label()),
+                remedy=Option("last_line", row.line - 1),
+            )
         )
 
 
-def doubt_inner_totals(body: Sequence[Row], shape: Shape, reading: ReadLog) -> None:
+def warn_of_subtotals(rows: Sequence[Row], shape: Shape, log: ReadLog) -> None:
     """Name the rows within the table that sum the group above or below them."""
-    cells = {cell for row in body for cell in row.cells[:3]}
-    labels = set(filter(_LIKE_TOTAL.fullmatch, itertools.filterfalse(PLAIN.fullmatch, cells)))
-    marked = [place for place, row in enumerate(body) if not labels.isdisjoint(row.cells[:3])]
+    cells = {cell for row in rows for cell in row.cells[:_LABEL_COLUMNS]}
+    labels = set(filter(_LIKE_TOTAL.fullmatch, itertools.filterfalse(PLAIN_NUMBER.fullmatch, cells)))
+    labelled = [index for index, row in enumerate(rows) if not labels.isdisjoint(row.cells[:_LABEL_COLUMNS])]
+    bounds = [-1, *labelled, len(rows)]
+
     lines = []
-    for before, place, after in zip([-1, *marked], marked, [*marked[1:], len(body)], strict=False):
-        row, groups = body[place], (body[before + 1 : place], body[place + 1 : after])
-        columns = _number_places(row, shape)
-        if any(_sums(row, column, group, is_whole=True) for column in columns[-1:] for group in groups):
+    for previous, index, following in zip(bounds, bounds[1:], bounds[2:], strict=False):
+        row = rows[index]
+        columns = _number_indices(row, shape)
+        groups = (rows[previous + 1 : index], rows[index + 1 : following])
+        if columns and any(_is_column_total(row, columns[-1], group, has_all_rows=True) for group in groups):
             lines.append(row.line)
     if lines:
-        reading.doubts.append(
-            f"Kept {line_list(lines, len(lines))}, where the table sums other rows of its own. "
-            "Delete such totals, or they count as data."
+        log.warnings.append(
+            Message(
+                "Kept {lines}, where the table sums other rows of its own. "
+                "Delete such totals, or they count as data.",
+                code="subtotals_kept",
+                lines=line_list(lines, len(lines)),
+            )
         )
 
 
-def _number_places(row: Row, shape: Shape) -> list[int]:
-    return [
-        place for place in row.filled if shape.kinds.get(place) == "number" and as_number(row.cell(place))
-    ]
+def _number_indices(row: Row, shape: Shape) -> list[int]:
+    return [index for index in row.filled if shape.is_numeric(index) and parse_number(row.cell(index))]
 
 
 def _label_recurs(row: Row, above: Sequence[Row]) -> bool:
-    place = row.filled[0]
-    return any(other.cell(place) == row.cell(place) for other in above)
+    index = row.filled[0]
+    return any(other.cell(index) == row.cell(index) for other in above)
 
 
-def _sums(row: Row, place: int, others: Sequence[Row], *, is_whole: bool) -> bool:
-    """Whether the cell is its column's sum or, with only the first rows at hand, at least their sum."""
-    parts = [other for other in others if not _LIKE_TOTAL.fullmatch(other.texts()[0])]
-    *numbers, last = filter(None, (as_number(other.cell(place)) for other in [*parts, row]))
-    decimal = decimal_mark([*numbers, last]) or "."
-    claimed, values = last.value(decimal), [number.value(decimal) for number in numbers]
+def _lacks_usual_label(row: Row, above: Sequence[Row], shape: Shape) -> bool:
+    """Whether the row is blank in a column, other than of numbers, that every row above fills."""
+    blanks = [index for index in shape.used_columns if not shape.is_numeric(index) and not row.cell(index)]
+    return any(all(other.cell(index) for other in above) for index in blanks)
+
+
+def _is_column_total(row: Row, index: int, others: Sequence[Row], *, has_all_rows: bool) -> bool:
+    """Whether the cell is its column's sum or mean. Of only the first rows, any larger sum will do."""
+    data_rows = [other for other in others if not _LIKE_TOTAL.fullmatch(other.label())]
+    numbers = list(filter(None, (parse_number(other.cell(index)) for other in [*data_rows, row])))
+    decimal = vote_on_decimal(numbers) or "."
+    *values, claimed = (number.value(decimal) for number in numbers)
     total = sum(values)
-    if sum(map(bool, values)) < 2 or not total:
+    if sum(map(bool, values)) < _FEWEST_SUMMED or not total:
         return False
-    if _AVERAGE.fullmatch(row.texts()[0]):
-        return len(values) >= _FEWEST_AVERAGED and math.isclose(
-            claimed, total / len(values), rel_tol=_ROUNDING
-        )
-    return (
-        math.isclose(claimed, total, rel_tol=_ROUNDING) if is_whole else min(values) >= 0 and claimed >= total
-    )
+
+    if _AVERAGE.fullmatch(row.label()):
+        mean = total / len(values)
+        return len(values) >= _FEWEST_AVERAGED and math.isclose(claimed, mean, rel_tol=_ROUNDING_TOLERANCE)
+    if has_all_rows:
+        return math.isclose(claimed, total, rel_tol=_ROUNDING_TOLERANCE)
+    return min(values) >= 0 and claimed >= total

@@ -1,1 +1,1 @@
-"""From a column's text to numbers, dates, flags or levels."""
+"""From columns of text to numbers, dates, Booleans or levels."""
