@@ -12,12 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import IO
 
-import polars as pl
-
 from covary.errors import CovaryError, cause_of
-
-Place = str | os.PathLike[str]
-Table = pl.DataFrame | pl.LazyFrame
 
 CHUNK_BYTES = 1 << 17
 STANDARD_INPUT = "-"

@@ -123,10 +123,10 @@ def parse_mended(source: ByteSource, splitter: Splitter, header: Header, options
                 break
 
             cells = splitter.split(record)
-            if len(cells) > width:
-                cells[width:] = [" ".join(cells[width:])]
-            elif len(cells) == width:
+            if len(cells) == width:
                 cells.append("")
+            elif len(cells) > width:
+                cells[width:] = [" ".join(cells[width:])]
             else:
                 if splits_on_words:
                     _check_short_row(Row(line, cells), header)

@@ -108,7 +108,7 @@ def _load_as_text(book: fastexcel.ExcelReader, sheet: str, errors: Iterable[Erro
             remedy=Option("sheet"),
         )
     columns = [
-        _without_filler_dates(_with_full_precision(column_texts, column_numbers))
+        _without_filler(_with_full_precision(column_texts, column_numbers))
         for column_texts, column_numbers in zip(texts.to_polars(), numbers.to_polars(), strict=False)
     ]
 
@@ -130,7 +130,7 @@ def _with_full_precision(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     return numbers.cast(pl.String).zip_with((is_rounded | is_huge).fill_null(False), texts)
 
 
-def _without_filler_dates(cells: pl.Series) -> pl.Series:
+def _without_filler(cells: pl.Series) -> pl.Series:
     """Drop the time from a column of dates, and the date from times of day."""
     moments = cells.filter(cells.str.contains(_DATE_AND_TIME))
     if moments.is_empty():

@@ -116,10 +116,12 @@ class AlignedSplitter(Splitter):
 
     def split(self, record: str) -> list[str]:
         line = record.expandtabs().rstrip()
-        would_cut_word = any(line[start - 1 : start].strip() for start in self._starts[1:])
-        if would_cut_word or not self.cuts_by_position:
+        if not self.cuts_by_position or self._would_cut_word(line):
             return super().split(record)
         return [line[start:stop].strip() for start, stop in itertools.pairwise([*self._starts, len(line)])]
+
+    def _would_cut_word(self, line: str) -> bool:
+        return any(line[start - 1 : start].strip() for start in self._starts[1:])
 
 
 def _column_starts(lines: Sequence[str]) -> list[int]:
