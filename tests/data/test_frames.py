@@ -103,7 +103,7 @@ def test_editing_a_frame_afterwards_leaves_a_result_as_it_was():
     assert repr(result.explain()) == expected
 
 
-def test_an_infinity_is_refused_where_whole_numbers_were_learnt():
+def test_an_infinity_is_refused_where_whole_numbers_were_fitted():
     model = cv.regress({"x": [1, 2, 4, 7], "y": [1.5, 2.0, 4.5, 6.0]}, "y")
     with pytest.raises(cv.CovaryError, match="'x' holds an infinity"):
         model.predict({"x": [1.0, np.inf]})

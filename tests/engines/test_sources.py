@@ -8,8 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
+from covary._data.outputs import OutputColumn
+from covary._data.transformation import Transformation
 from covary._engine.opening import open_source
-from covary._engine.transforming import OutputColumn, Transformation, transform
+from covary._engine.transforming import transform
 from covary._summaries.summary import Total
 from tests.engines.tables import CLINIC, collected
 

@@ -6,10 +6,12 @@ import pytest
 
 import covary as cv
 from covary._engine import chunked
+from covary._engine.choosing import Choice, _too_few_columns
 from covary._engine.opening import open_source
-from covary._engine.stream.source import StreamSource
+from covary._engine.stream.source import StreamedTable, StreamSource
 from covary._summaries.summary import Total
 from covary.cli import main
+from covary.messages import Message, Option, worded
 from tests.engines.tables import CLINIC
 
 MEASURES = ["age.years", "dose `mg`", "wait weeks"]
@@ -42,7 +44,7 @@ def test_passes_are_few(call, wanted, passes):
     assert len(passes) == wanted
 
 
-def test_statistics_on_one_scan_share_its_survey(passes):
+def test_statistics_on_one_scan_share_its_column_summaries(passes):
     source = open_source(CLINIC.lazy())
     cv.profile(source)
     cv.profile(source, kinds={"ward": "continuous"})
@@ -97,7 +99,7 @@ def test_an_interrupted_command_leaves_the_old_output_alone(fault, tmp_path, mon
     def stop(*_):
         raise fault("stopped")
 
-    monkeypatch.setattr(chunked, "transform_table", stop)
+    monkeypatch.setattr("covary._engine.chunks.transform_table", stop)
     with pytest.raises(SystemExit) as stopped:
         main(["normalize", str(tmp_path / "in.parquet"), "--stream", "-o", str(tmp_path / "out.csv")])
     assert stopped.value.code == (130 if fault is KeyboardInterrupt else 2)
@@ -110,11 +112,25 @@ def test_groups_share_passes_even_when_their_work_differs(passes):
         # Each pass depends on the last, and the small group stops early.
         centre = 0.0
         for _ in range(1 if group.rows < 100 else 3):
-            gaps = group.fold(lambda batch, at=centre: Total(np.sin(batch.numbers(age) - at).sum()), [age])
-            centre += gaps.value / group.rows
+            total = group.fold(lambda batch, at=centre: Total(np.sin(batch.numbers(age) - at).sum()), [age])
+            centre += total.value / group.rows
         return centre
 
     source, memory = open_source(CLINIC.lazy()), open_source(CLINIC)
     site, age = source.describe(["site", "age.years"])
     assert source.each_group(site, work) == pytest.approx(memory.each_group(site, work))
     assert len(passes) == 1 + 3
+
+
+def test_a_scan_tells_its_columns_rows_and_notes(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x;y\n1,5;2\n2,5;5\n3,5;4\n")
+    table = cv.scan(path)
+    assert type(table) is StreamedTable
+    assert (table.names, table.rows) == (["x", "y"], 3)
+    assert table.notes == open_source(path).notes != []
+
+
+def test_a_skip_reason_keeps_its_fields_inside_an_error():
+    reason = Message("left out by {option}", code="excluded", option=Option("drop", True))
+    error = _too_few_columns(Choice((), {"x": reason}), least=2, numeric=True)
+    assert "has 0 ('x' is left out by --drop)" in worded(error.message, lambda option: f"--{option.keyword}")

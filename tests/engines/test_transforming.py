@@ -11,8 +11,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from covary._data.column import Column
+from covary._data.outputs import OutputColumn
+from covary._data.transformation import Transformation
 from covary._engine.opening import open_source
-from covary._engine.transforming import OutputColumn, Transformation, transform
+from covary._engine.transforming import transform
 
 X = Column("x", "continuous", "float")
 DATA = {"word": ["a", None, "c"], "x": [0.0, None, 1.0], "big": [2**60 + 1, 2, 3]}
@@ -36,7 +38,7 @@ def double_first(batch, out):
     ("make", "expected"),
     [(dict, pl.DataFrame), (pl.DataFrame, pl.DataFrame), (pd.DataFrame, pd.DataFrame), (pa.table, pa.Table)],
 )
-def test_every_type_of_output_keeps_its_gaps(make, expected):
+def test_every_type_of_output_keeps_its_missing_values(make, expected):
     names = ["word", "x", "big", "code", "label", "day"]
     transformation = pickle.loads(pickle.dumps(Transformation([X], repeat, OUTPUTS, names)))
     result = transform(open_source(make(DATA)), transformation)

@@ -1,1 +1,1 @@
-"""Tables as covary sees them: files, frames, column kinds and missing values."""
+"""Tables as covary sees them: frames, their columns and kinds, and new columns."""

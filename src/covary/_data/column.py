@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from covary._numeric.arrays import Integers
+from covary.messages import Cell, Message, concatenated
 
 Kind: TypeAlias = Literal[
     "binary", "nominal", "ordinal", "discrete", "continuous", "datetime", "text", "identifier", "constant"
@@ -24,6 +25,11 @@ MISSING = -1
 """The code of a missing value."""
 UNSEEN = -2
 """The code of a value that is not among the column's levels."""
+
+MILLISECONDS_A_DAY = 86_400_000
+_EPOCH = datetime.datetime(1970, 1, 1)
+_FIRST_DAY = (datetime.datetime.min - _EPOCH).days
+_LAST_DAY = (datetime.datetime.max - _EPOCH).days
 
 
 @dataclass(eq=False)
@@ -44,10 +50,10 @@ class Column:
 
     @cached_property
     def level_indices(self) -> dict[Level, int]:
-        return {level: place for place, level in enumerate(self.levels)}
+        return {level: index for index, level in enumerate(self.levels)}
 
     def indices_of(self, labels: Collection[Level]) -> Integers:
-        """Each label's place among the levels, or UNSEEN."""
+        """Each label's index among the levels, or UNSEEN."""
         if len(labels) == len(self.levels) and tuple(labels) == self.levels:
             return np.arange(len(labels))
         return np.fromiter(map(self.level_indices.get, labels, repeat(UNSEEN)), np.intp)
@@ -82,16 +88,23 @@ def names_of(columns: Columns) -> list[str]:
 
 def shown_value(column: Column, number: float) -> Any:
     """A column's number as the user knows it: days since 1970 become a datetime, in UTC."""
-    if column.storage != "datetime" or not -719_162 <= number < 2_932_897:
+    if column.storage != "datetime" or not _FIRST_DAY <= number < _LAST_DAY + 1:
         return number
-    return datetime.datetime(1970, 1, 1) + datetime.timedelta(milliseconds=round(number * 86_400_000))
+    return _EPOCH + datetime.timedelta(milliseconds=round(number * MILLISECONDS_A_DAY))
 
 
 def positive_notes(columns: Columns) -> list[str]:
     """A sentence that states the positive level of each column whose two words count as 0 and 1."""
-    stated = [
-        f"{column.name} = {column.levels[1]!r}"
+    positives = [
+        Message("{column} = {level}", code="positive_level", column=column.name, level=Cell(column.levels[1]))
         for column in columns
         if column.kind == "binary" and column.labelled and column.levels[1] != 1
     ]
-    return [f"Counted as 1, against 0 for the other level: {', '.join(stated)}."] if stated else []
+    if not positives:
+        return []
+    note = Message(
+        "Counted as 1, against 0 for the other level: {levels}.",
+        code="positive_levels",
+        levels=concatenated(positives, ", "),
+    )
+    return [note]

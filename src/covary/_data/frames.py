@@ -1,61 +1,60 @@
-"""The border: any in-memory table becomes a Table of stores."""
+"""Turn a table in memory, from any library, into a Table of stores."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from covary._data.stores.base import Store
+from covary._data.stores.base import Store, StoreMaker
 from covary._data.stores.objects import array_store, object_store
 from covary._data.stores.pandas import column_arrays, pandas_store
 from covary._data.table import ArrayTable, Table
+from covary._numeric.arrays import Array
 from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError
-from covary.messages import listed
+
+_LIBRARIES = ("pandas", "polars", "pyarrow", "pyspark", "numpy")
 
 
-def library_of(data: Any) -> str:
+def library_of(data: object) -> str:
     """The package that defines a value's class or one of its bases, found without importing it."""
-    kind: Any = type(data)
-    return _library_of_class(kind)
+    data_type: type = type(data)
+    return _library_of_class(data_type)
 
 
 @lru_cache(maxsize=64)
-def _library_of_class(kind: type) -> str:
-    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
-    return next(
-        (name for name in packages if name in ("pandas", "polars", "pyarrow", "pyspark", "numpy")), ""
-    )
+def _library_of_class(data_type: type) -> str:
+    packages = (base.__module__.partition(".")[0] for base in data_type.__mro__)
+    return next((package for package in packages if package in _LIBRARIES), "")
 
 
 def as_table(data: Any) -> Table:
+    """A Table over the caller's own memory. A Series or a flat array is one column."""
     library = library_of(data)
     if library in ("polars", "pyarrow"):
         check_polars_usable()
     if library in ("pandas", "polars") and type(data).__name__ == "Series":
-        data = data.to_frame(data.name if data.name not in (None, "") else "x0")
-    if library == "pandas" and hasattr(data, "iloc"):
-        # The shallow copy is what keeps the caller's later edits from reaching a result's rows.
-        data = data.copy(deep=False)
-        makers = [partial(pandas_store, values) for values in column_arrays(data)]
-        return _table(data.columns.tolist(), makers, len(data), library, data)
-    if library == "polars" and hasattr(data, "get_columns"):
-        from covary._data.stores.polars import polars_store
+        data = data.to_frame("x0" if data.name in (None, "") else data.name)
 
-        makers = [partial(polars_store, series) for series in data.get_columns()]
-        return _table(data.columns, makers, len(data), library, data)
+    if library == "pandas" and hasattr(data, "iloc"):
+        return _pandas_table(data)
+    if library == "polars" and hasattr(data, "get_columns"):
+        return _polars_table(data)
     if library == "pyarrow" and hasattr(data, "column_names"):
-        makers = [partial(column_store, array) for array in data.columns]
-        return _table(data.column_names, makers, data.num_rows, library, data)
+        return _arrow_table(data)
     if isinstance(data, Mapping):
         return _dict_table(data)
-    if isinstance(data, np.ndarray | list | tuple):
+    if isinstance(data, np.ndarray):
         return _array_table(data)
+    if isinstance(data, list | tuple):
+        return _array_table(_rows_as_array(data))
     raise CovaryError(
-        f"A value of type {type(data).__name__} is not a table. "
-        "Pass a pandas, Polars, PyArrow or Spark table, a dict of columns, a 2-D NumPy array or a path."
+        "A value of type {type} is not a table. "
+        "Pass a pandas, Polars, PyArrow or Spark table, a dict of columns, a 2-D NumPy array or a path.",
+        code="not_a_table",
+        type=type(data).__name__,
     )
 
 
@@ -72,54 +71,103 @@ def column_store(values: Any, name: object = "values") -> Store:
         return array_store(values)
     if isinstance(values, list | tuple | range):
         return object_store(values)
-    raise CovaryError(f"Column {name!r} is a {type(values).__name__}. Pass a list, a 1-D array or a Series.")
+    raise CovaryError(
+        "Column {column!r} is a {type}. Pass a list, a 1-D array or a Series.",
+        code="not_a_column",
+        column=name,
+        type=type(values).__name__,
+    )
 
 
-def _table(
-    labels: Iterable[Any], makers: Iterable[Callable[[], Store]], rows: int, library: str, data: Any
-) -> Table:
+def _by_name(labels: Iterable[object], makers: Iterable[StoreMaker]) -> dict[str, StoreMaker]:
     names = [str(label) for label in labels]
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise CovaryError(f"More than one column is named {listed(repeated)}. Give each column its own name.")
-    return Table(dict(zip(names, makers, strict=True)), rows, library, data)
+    by_name = dict(zip(names, makers, strict=True))
+    if len(by_name) < len(names):
+        raise CovaryError(
+            "More than one column is named {columns:listed}. Give each column its own name.",
+            code="repeated_column",
+            columns=[name for name, count in Counter(names).items() if count > 1],
+        )
+    return by_name
+
+
+def _pandas_table(frame: Any) -> Table:
+    # The shallow copy is what keeps the caller's later edits from reaching a result's rows.
+    frame = frame.copy(deep=False)
+    makers = [partial(pandas_store, values) for values in column_arrays(frame)]
+    return Table(_by_name(frame.columns.tolist(), makers), len(frame), "pandas", frame)
+
+
+def _polars_table(frame: Any) -> Table:
+    from covary._data.stores.polars import polars_store
+
+    makers = [partial(polars_store, series) for series in frame.get_columns()]
+    return Table(_by_name(frame.columns, makers), len(frame), "polars", frame)
+
+
+def _arrow_table(table: Any) -> Table:
+    makers = [partial(column_store, array) for array in table.columns]
+    return Table(_by_name(table.column_names, makers), table.num_rows, "pyarrow", table)
 
 
 def _dict_table(data: Mapping[Any, Any]) -> Table:
     stores = {name: column_store(values, name) for name, values in data.items()}
-    first, rows = next(((name, len(store)) for name, store in stores.items()), (None, 0))
+    first = next(iter(stores), None)
+    rows = len(stores[first]) if stores else 0
     for name, store in stores.items():
         if len(store) != rows:
             raise CovaryError(
-                f"Column {name!r} has {len(store):,} values but {first!r} has {rows:,}. "
-                "Give every column the same length, with None for gaps."
+                "Column {column!r} has {count:,} values but {first!r} has {rows:,}. "
+                "Give every column the same length, with None for missing values.",
+                code="unequal_lengths",
+                column=name,
+                count=len(store),
+                first=first,
+                rows=rows,
             )
-    return _table(stores, [partial(stores.__getitem__, name) for name in stores], rows, "dict", data)
+
+    makers = [partial(stores.__getitem__, name) for name in stores]
+    return Table(_by_name(stores, makers), rows, "dict", data)
 
 
-def _array_table(data: Any) -> Table:
-    array = data if isinstance(data, np.ndarray) else _rows_as_array(data)
+def _array_table(array: Array) -> Table:
     if isinstance(array, np.matrix):
         array = np.asarray(array)
     if array.dtype.names:
         return _dict_table({name: array[name] for name in array.dtype.names})
     if array.ndim not in (1, 2):
-        raise CovaryError(f"The array has {array.ndim} dimensions. Pass a 2-D array of rows by columns.")
-    names = [f"x{place}" for place in range(array.shape[1] if array.ndim == 2 else 1)]
+        raise CovaryError(
+            "The array has {dimensions} dimensions. Pass a 2-D array of rows by columns.",
+            code="not_a_table",
+            dimensions=array.ndim,
+        )
+
+    width = array.shape[1] if array.ndim == 2 else 1
+    names = [f"x{index}" for index in range(width)]
     if type(array) is np.ndarray and array.ndim == 2 and array.dtype.kind in "fiub" and names:
         return ArrayTable(array, names, "numpy", array)
+
     columns = list(array.T) if array.ndim == 2 else [array]
-    return _table(names, [partial(array_store, values) for values in columns], len(array), "numpy", array)
+    makers = [partial(array_store, values) for values in columns]
+    return Table(_by_name(names, makers), len(array), "numpy", array)
 
 
-def _rows_as_array(rows: Any) -> np.ndarray:
+def _rows_as_array(rows: Sequence[Any]) -> Array:
     if any(isinstance(row, Mapping) for row in rows):
-        raise CovaryError("Cannot use a list of dicts as a table. Pass a dict of columns or a data frame.")
-    if len({len(row) if isinstance(row, list | tuple | np.ndarray) else None for row in rows}) > 1:
-        raise CovaryError("The rows differ in length. Give every row the same length, with None for gaps.")
+        raise CovaryError(
+            "Cannot use a list of dicts as a table. Pass a dict of columns or a data frame.",
+            code="not_a_table",
+        )
+    lengths = {len(row) if isinstance(row, list | tuple | np.ndarray) else None for row in rows}
+    if len(lengths) > 1:
+        raise CovaryError(
+            "The rows differ in length. Give every row the same length, with None for missing values.",
+            code="unequal_lengths",
+        )
+
     try:
         array = np.array(rows)
     except ValueError:
-        raise CovaryError("Some cells hold lists. Pass rows of single values.") from None
+        raise CovaryError("Some cells hold lists. Pass rows of single values.", code="not_a_table") from None
     # NumPy would turn the numbers beside a word into text.
     return array if array.dtype.kind in "fiub" else np.array(rows, dtype=object)

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from covary._data.column import MISSING, Storage
+from covary._data.column import MILLISECONDS_A_DAY, MISSING, Storage
 from covary._data.stores.base import ArrayStore, LabelStore, Store
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 
 if TYPE_CHECKING:
     import polars
 
-_MILLISECONDS_A_DAY = 86_400e3
 _STORAGES: dict[str, Storage] = {
     "number": "float",
     "code": "integer",
@@ -117,7 +116,7 @@ class NewColumn(NamedTuple):
 
 def _as_datetimes(days: Vector) -> Array:
     """Days hold about a microsecond, and arithmetic on them blurs that, so milliseconds are kept."""
-    return np.rint(days * _MILLISECONDS_A_DAY).astype("datetime64[ms]").astype("datetime64[us]")
+    return np.rint(days * MILLISECONDS_A_DAY).astype("datetime64[ms]").astype("datetime64[us]")
 
 
 class NewColumns(NamedTuple):

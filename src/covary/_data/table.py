@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import MISSING, UNSEEN, Column, Columns, Storage, names_of
-from covary._data.stores.base import ArrayStore, HeldStore, Store, count_taken, taken
+from covary._data.stores.base import ArrayStore, ConvertedStore, Store, StoreMaker, count_taken, take_from
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
 
@@ -21,9 +21,7 @@ _FEWEST_TILE_ROWS = 256
 class Table:
     """Named stores of one length. A store is made when its column is first used."""
 
-    def __init__(
-        self, makers: Mapping[str, Callable[[], Store]], rows: int, library: str, native: Any
-    ) -> None:
+    def __init__(self, makers: Mapping[str, StoreMaker], rows: int, library: str, native: Any) -> None:
         self.names = list(makers)
         self.rows = rows
         self.library = library
@@ -33,6 +31,7 @@ class Table:
         self._makers = makers
         self._stores: dict[str, Store] = {}
         self._recodings: dict[Column, Integers] = {}
+        self._is_strided: dict[tuple[Column, ...], bool] = {}
 
     @property
     def native(self) -> Any:
@@ -49,19 +48,20 @@ class Table:
         return self._stores[name]
 
     def take(self, rows: Integers | slice) -> Table:
-        makers = {name: partial(taken, partial(self.store, name), rows) for name in self.names}
+        """A subset of the rows. Each column is gathered when it is first used."""
+        makers = {name: partial(take_from, partial(self.store, name), rows) for name in self.names}
         return Table(makers, count_taken(self.rows, rows), self.library, None)
 
     def converted(self) -> Table:
         """The same table, with numbers that cannot be read where they lie converted once and kept."""
-        makers = {name: partial(self._held, name) for name in self.names}
+        makers = {name: partial(self._converted_store, name) for name in self.names}
         return Table(makers, self.rows, self.library, self.native)
 
-    def _held(self, name: str) -> Store:
+    def _converted_store(self, name: str) -> Store:
         store = self.store(name)
         if store.storage in ("text", "unsupported") or store.view() is not None:
             return store
-        return HeldStore(store.storage, store.numbers(0, self.rows), partial(self.store, name))
+        return ConvertedStore(store.storage, store.numbers(0, self.rows), partial(self.store, name))
 
     def batch(self, start: int = 0, stop: int | None = None) -> Batch:
         """Some rows, or all. Errors count rows from this table's first, unless it is itself a subset."""
@@ -69,10 +69,10 @@ class Table:
         return Batch(self, start, stop, None if self.is_subset else start)
 
     def recoding(self, column: Column) -> Integers:
-        """For each of the store's own labels, its place among the column's levels; GAP comes last."""
+        """For each of the store's own labels, its index among the column's levels. MISSING comes last."""
         if column not in self._recodings:
-            places = column.indices_of(self.store(column.name).labels[1])
-            self._recodings[column] = np.append(places, MISSING).astype(np.int32)
+            indices = column.indices_of(self.store(column.name).labels.levels)
+            self._recodings[column] = np.append(indices, MISSING).astype(np.int32)
         return self._recodings[column]
 
     def matrix(self, columns: Columns) -> Array | None:
@@ -81,40 +81,46 @@ class Table:
 
     def is_strided(self, columns: Columns) -> bool:
         """Whether any column's values lie apart in memory, as in a row-major array."""
-        views = (self.store(column.name).view() for column in columns if not column.labelled)
-        return any(view is not None and not view.flags.c_contiguous for view in views)
+        key = tuple(columns)
+        if key not in self._is_strided:
+            views = (self.store(column.name).view() for column in columns if not column.labelled)
+            self._is_strided[key] = any(view is not None and not view.flags.c_contiguous for view in views)
+        return self._is_strided[key]
 
 
 class ArrayTable(Table):
     """A plain 2-D array of numbers. Its columns lie alike, so the first speaks for all."""
 
     def __init__(self, array: Array, names: Sequence[str], library: str, native: Any) -> None:
-        makers = {name: partial(_array_column, array, place) for place, name in enumerate(names)}
+        makers = {name: partial(_array_column, array, index) for index, name in enumerate(names)}
         super().__init__(makers, len(array), library, native)
-        self._array, self._places = array, dict(zip(names, range(len(names)), strict=True))
+        self._array = array
+        self._indices = dict(zip(names, range(len(names)), strict=True))
         self._storage = self.store(names[0]).storage
+        self._last_matrix: tuple[tuple[Column, ...], Array | None] = ((), None)
 
     def storage(self, name: str) -> Storage:
         return self._storage
 
     def matrix(self, columns: Columns) -> Array | None:
+        """Every batch of a pass asks for the same columns, so the last answer is kept."""
+        key = tuple(columns)
+        last_key, matrix = self._last_matrix
+        if key != last_key:
+            matrix = self._slice(columns)
+            self._last_matrix = (key, matrix)
+        return matrix
+
+    def _slice(self, columns: Columns) -> Array | None:
         if not columns or any(column.labelled for column in columns):
             return None
-        first = self._places[columns[0].name]
+        first = self._indices[columns[0].name]
         span = slice(first, first + len(columns))
         return self._array[:, span].T if names_of(columns) == self.names[span] else None
 
 
-def _copy_in_tiles(source: Array, block: Matrix) -> None:
-    """A tile of a row-major array stays in the cache until each of its columns has been read."""
-    is_row_major = source.strides[1] > source.itemsize
-    tile_rows = max(_TILE_CELLS // len(block), _FEWEST_TILE_ROWS) if is_row_major else block.shape[1] + 1
-    for start in range(0, block.shape[1], tile_rows):
-        block[:, start : start + tile_rows] = source[:, start : start + tile_rows]
-
-
-def _array_column(array: Array, place: int) -> Store:
-    return ArrayStore(array[:, place])
+def _array_column(array: Array, index: int) -> Store:
+    return ArrayStore(array[:, index])
 
 
 @dataclass(slots=True)
@@ -132,7 +138,7 @@ class Batch:
         return self.stop - self.start
 
     def numbers(self, column: Column) -> Vector:
-        """Floats with NaN for gaps. This may be the caller's own memory: never write to it."""
+        """Floats with NaN where missing. This may be the caller's own memory: never write to it."""
         if column.labelled:
             codes = self.codes(column)
             return np.where(codes < 0, np.nan, codes + float(column.first_number))
@@ -141,27 +147,30 @@ class Batch:
         return values
 
     def codes(self, column: Column) -> Integers:
-        """Each row's place among the column's levels, as int32, or else GAP or UNSEEN."""
+        """Each row's index among the column's levels, as int32, or else MISSING or UNSEEN."""
         if column.labelled:
-            own = self.table.store(column.name).labels[0][self.start : self.stop]
-            return self.table.recoding(column).take(own)
+            stored_codes = self.table.store(column.name).labels.codes[self.start : self.stop]
+            return self.table.recoding(column).take(stored_codes)
+
+        # Without branches: every row starts as UNSEEN, and a NaN is one more, which is MISSING.
         values = self.numbers(column)
         codes = np.isnan(values).astype(np.int32) + UNSEEN
-        for place, level in enumerate(column.levels):
-            codes += (values == level) * np.int32(place - UNSEEN)
+        for index, level in enumerate(column.levels):
+            codes += (values == level) * np.int32(index - UNSEEN)
         return codes
 
     def block(self, columns: Columns) -> Matrix:
         """A fresh array of numbers, with one contiguous row for each column."""
         block = np.empty((len(columns), self.rows))
-        if (view := self.view(columns)) is not None:
+        view = self.view(columns)
+        if view is not None:
             _copy_in_tiles(view, block)
         else:
             for column, values in zip(columns, block, strict=True):
-                values[:] = self._unchecked(column)
+                values[:] = self._unchecked_numbers(column)
+
         if np.isinf(block).any():
-            for column, values in zip(columns, block, strict=True):
-                self._refuse_infinity(column, values)
+            self.refuse_infinities(columns)
         return block
 
     def view(self, columns: Columns) -> Array | None:
@@ -169,7 +178,7 @@ class Batch:
         matrix = self.table.matrix(columns)
         return None if matrix is None else matrix[:, self.start : self.stop]
 
-    def _unchecked(self, column: Column) -> Array:
+    def _unchecked_numbers(self, column: Column) -> Array:
         if column.labelled:
             return self.numbers(column)
         store = self.table.store(column.name)
@@ -180,9 +189,34 @@ class Batch:
         """Words for an error, such as ' (first at row 212)'. Empty where the row's number is not known."""
         return "" if self.first_row is None else f" (first at row {self.first_row + row:,}, counting from 0)"
 
+    def refuse_infinities(self, columns: Columns) -> None:
+        """Name the first column that holds an infinity, if any. For callers that read views or slabs."""
+        for column in columns:
+            if not column.labelled:
+                values = self.table.store(column.name).numbers(self.start, self.stop)
+                self._refuse_infinity(column, values)
+
     def _refuse_infinity(self, column: Column, values: Vector) -> None:
-        if self.table.storage(column.name) == "float" and (infinite := np.isinf(values)).any():
+        if self.table.storage(column.name) != "float":
+            return
+        is_infinite = np.isinf(values)
+        if is_infinite.any():
             raise CovaryError(
-                f"Column {column.name!r} holds an infinity{self.row_hint(int(infinite.argmax()))}. "
-                "Replace it with a gap or a finite value, or leave the column out."
+                "Column {column!r} holds an infinity{where}. "
+                "Replace it with a missing value or a finite one, or leave the column out.",
+                code="infinite_value",
+                column=column.name,
+                where=self.row_hint(int(is_infinite.argmax())),
             )
+
+
+def _copy_in_tiles(source: Array, block: Matrix) -> None:
+    """A tile of a row-major array stays in the cache until each of its columns has been read."""
+    is_row_major = source.strides[1] > source.itemsize
+    if not is_row_major:
+        block[:] = source
+        return
+
+    tile_rows = max(_TILE_CELLS // len(block), _FEWEST_TILE_ROWS)
+    for start in range(0, block.shape[1], tile_rows):
+        block[:, start : start + tile_rows] = source[:, start : start + tile_rows]

@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import TypeAlias
 
 from covary._data.column import Column
-from covary._data.kinds.head import first_labels
 from covary._engine.source import Source
 from covary.errors import CovaryError
-from covary.messages import listed
+from covary.messages import Message, Option, concatenated
 
 Names: TypeAlias = str | Iterable[str]
 
 UNSUPPORTED = "lists, bytes or other values that cannot be compared"
 UNORDERED = "text with no order"
-_REASONS = {"identifier": "an identifier", "text": "free text"}
+_REASON_OF_KIND = {"identifier": "an identifier", "text": "free text"}
+_MOST_REASONS_SHOWN = 5
+_EXAMPLE_LEVELS = 3
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,17 @@ class Choice:
     def partners(self, target: Column | None, job: str, excluded: Collection[str] = ()) -> list[Column]:
         """The columns other than the target. `job` words the error if there is none, as in 'pair with'."""
         target_name = target.name if target else None
-        others = [c for c in self.columns if c.name != target_name and c.name not in excluded]
+        others = [
+            column for column in self.columns if column.name != target_name and column.name not in excluded
+        ]
         if not others:
-            raise CovaryError(f"There is no column to {job} {target_name!r}. Name others in columns=.")
+            raise CovaryError(
+                "There is no column to {job} {target!r}. Name others in {option}.",
+                code="too_few_columns",
+                job=job,
+                target=target_name,
+                option=Option("columns"),
+            )
         return others
 
 
@@ -42,11 +52,16 @@ def checked_names(source: Source, names: Names | None) -> list[str]:
     """One name or several, as a list of names that are in the table."""
     if names is None:
         return []
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    checked = [source.name(name) for name in (names if several else [names])]
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [names]
+
+    checked = [source.name(name) for name in names]
     if len(set(checked)) < len(checked):
-        repeated = [name for name, count in Counter(checked).items() if count > 1]
-        raise CovaryError(f"Column {listed(repeated)} is named twice. Name each column once.")
+        raise CovaryError(
+            "Column {columns:listed} is named twice. Name each column once.",
+            code="repeated_column",
+            columns=[name for name, count in Counter(checked).items() if count > 1],
+        )
     return checked
 
 
@@ -76,25 +91,19 @@ def choose(
     roughly = roughly or numeric
     excluded = set(checked_names(source, exclude))
     candidates = source.names if names is None else checked_names(source, names)
-    wanted = [name for name in candidates if name not in excluded]
+    candidates = [name for name in candidates if name not in excluded]
     if sorts:
-        source.anticipate(wanted)
+        source.anticipate(candidates)
+
     if names is None:
-        left_out = set(besides)
-        choice = _suitable(
-            source, [name for name in wanted if name not in left_out], numeric, constants, roughly
-        )
+        other_roles = set(besides)
+        candidates = [name for name in candidates if name not in other_roles]
+        choice = _choose_suitable(source, candidates, numeric=numeric, constants=constants, roughly=roughly)
     else:
-        named = partial(number_named, source) if numeric else source.named
-        described = source.describe(wanted, roughly=roughly)
-        choice = Choice(tuple(c if c.is_measure else named(c.name) for c in described), {})
+        choice = _choose_named(source, candidates, numeric=numeric, roughly=roughly)
+
     if len(choice.columns) < least:
-        found = "; ".join(f"{name!r} is {reason}" for name, reason in list(choice.skipped.items())[:5])
-        raise CovaryError(
-            f"This needs at least {least} usable {'numeric ' * numeric}column{'s' * (least > 1)}, "
-            "and has "
-            f"{len(choice.columns)}{f' ({found})' if found else ''}. Name the columns, or set their kinds."
-        )
+        raise _too_few_columns(choice, least, numeric)
     return choice
 
 
@@ -103,41 +112,68 @@ def number_named(source: Source, name: object) -> Column:
     column = source.named(name)
     if not column.has_numbers and column.kind != "constant":
         raise CovaryError(
-            f"Column {column.name!r} is a category with no order, and this needs numbers. "
-            f"Give its order, as in kinds={{{column.name!r}: {list(column.levels[:3])}}}, "
-            "or use associate, which takes any kind."
+            "Column {column!r} is a category with no order, and this needs numbers. "
+            "Give its order, as in {remedy}, or use associate, which takes any kind.",
+            code="unordered_column",
+            column=column.name,
+            remedy=Option("kinds", {column.name: list(column.levels[:_EXAMPLE_LEVELS])}),
         )
     return column
 
 
-def _suitable(source: Source, names: list[str], numeric: bool, constants: bool, roughly: bool) -> Choice:
-    words = [name for name in names if source.storage(name) == "text"] if numeric else []
-    reasons = {name: UNORDERED for name in words if _is_plainly_unordered(source, name)}
-    described = source.describe([name for name in names if name not in reasons], roughly=roughly)
-    for column in described:
-        if column.kind != "continuous" and (reason := _reason_to_skip(column, numeric, constants)):
+def _choose_named(source: Source, names: list[str], *, numeric: bool, roughly: bool) -> Choice:
+    named = partial(number_named, source) if numeric else source.named
+    columns = source.describe(names, roughly=roughly)
+    return Choice(tuple(column if column.is_measure else named(column.name) for column in columns), {})
+
+
+def _choose_suitable(
+    source: Source, names: list[str], *, numeric: bool, constants: bool, roughly: bool
+) -> Choice:
+    texts = [name for name in names if source.storage(name) == "text"] if numeric else []
+    reasons = {name: UNORDERED for name in texts if source.is_plainly_unordered(name)}
+
+    columns = source.describe([name for name in names if name not in reasons], roughly=roughly)
+    for column in columns:
+        if column.kind == "continuous":
+            continue
+        is_declared = column.name in source.declared
+        if reason := _reason_to_skip(column, numeric=numeric, constants=constants, is_declared=is_declared):
             reasons[column.name] = reason
+
     if not reasons:
-        return Choice(described, {})
-    kept = tuple(column for column in described if column.name not in reasons)
+        return Choice(columns, {})
+    kept = tuple(column for column in columns if column.name not in reasons)
     return Choice(kept, {name: reasons[name] for name in names if name in reasons})
 
 
-def _is_plainly_unordered(source: Source, name: str) -> bool:
-    """Spares encoding a long text column only to skip it."""
-    head = source.head()
-    return (
-        name not in source.declared and not head.table.store(name).order and len(first_labels(head, name)) > 2
-    )
-
-
-def _reason_to_skip(column: Column, numeric: bool, constants: bool) -> str | None:
+def _reason_to_skip(column: Column, *, numeric: bool, constants: bool, is_declared: bool) -> str | None:
     if column.storage == "unsupported":
         return UNSUPPORTED
-    if column.kind in _REASONS:
-        return _REASONS[column.kind]
+    if column.kind in _REASON_OF_KIND:
+        # The reason must not depend on whether the first rows showed that the text has no order.
+        is_unordered = numeric and column.storage == "text" and not is_declared
+        return UNORDERED if is_unordered else _REASON_OF_KIND[column.kind]
     if column.kind == "constant" and not constants:
         return "constant" if column.levels else "without values"
     if numeric and not column.has_numbers:
         return UNORDERED if column.storage == "text" else "a category with no order"
     return None
+
+
+def _too_few_columns(choice: Choice, least: int, numeric: bool) -> CovaryError:
+    reasons = [
+        Message("{column!r} is {reason}", code="skipped", column=name, reason=reason)
+        for name, reason in islice(choice.skipped.items(), _MOST_REASONS_SHOWN)
+    ]
+    skipped = Message(" ({reasons})", code="skipped", reasons=concatenated(reasons, "; ")) if reasons else ""
+    noun = "column" if least == 1 else "columns"
+    return CovaryError(
+        "This needs at least {least} usable {noun}, and has {count}{skipped}. "
+        "Name the columns, or set their kinds.",
+        code="too_few_columns",
+        least=least,
+        noun=f"numeric {noun}" if numeric else noun,
+        count=len(choice.columns),
+        skipped=skipped,
+    )

@@ -4,56 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any, Generic
 
 import polars as pl
 
 from covary._data.column import Column, Columns, Level, Storage, names_of
 from covary._data.frames import as_table
-from covary._data.kinds import identifiers
-from covary._data.kinds.head import first_labels
-from covary._data.kinds.rules import Declared, Kinds, LabelFacts, NumberFacts, goes_by_label
+from covary._data.kinds.declared import is_labelled
+from covary._data.kinds.facts import LabelFacts, NumberFacts
+from covary._data.kinds.rules import Kinds
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
-from covary._engine.column_summaries import ColumnSummaries, look_at, sketches_of
+from covary._engine.batching import batch_rows
+from covary._engine.chunks import Chunk, fold_chunk, transform_chunk
+from covary._engine.chunks import merged as merged
+from covary._engine.column_summaries import MOST_COLUMNS_A_PASS, ColumnSummaries, Request, sketches_of
 from covary._engine.deriving import composed
-from covary._engine.filling import transform_table
-from covary._engine.memory import MemorySource, batch_rows
+from covary._engine.grouping import GroupPasses
+from covary._engine.memory import MemorySource
+from covary._engine.sampling import draw_sample
 from covary._engine.source import NO_ROWS, S, Source, T
 from covary._numeric import threads
 from covary._summaries.distinct import DISTINCT_ERROR
 from covary._summaries.distribution import Distribution
 from covary.errors import CovaryError
 
-Chunk = Callable[[pl.DataFrame, int | None], S]
-"""Summarises a chunk, given the number of its first row where that is known."""
-
 MOST_CHUNK_ROWS = 1 << 17
+_FEWEST_CHUNK_ROWS = 1 << 12
 _CHUNK_CELLS = 1 << 22
-_SURVEY_WIDTH = 256  # Wider tables are surveyed in parts, which bounds the sketches held at once.
 
 
 def chunk_rows(columns: int) -> int:
-    return min(max(_CHUNK_CELLS >> (columns - 1).bit_length(), 1 << 12), MOST_CHUNK_ROWS)
-
-
-@dataclass(frozen=True)
-class Counted(Generic[S]):
-    rows: int
-    summary: S
-
-    def merge(self, other: Counted[S]) -> Counted[S]:
-        return Counted(self.rows + other.rows, self.summary.merge(other.summary))
+    """A power of two that bounds a chunk's memory."""
+    return min(max(_CHUNK_CELLS >> (columns - 1).bit_length(), _FEWEST_CHUNK_ROWS), MOST_CHUNK_ROWS)
 
 
 class ChunkedSource(Source):
-    """An engine supplies the methods that raise NotImplementedError."""
+    """An engine supplies `transform` and the methods that raise NotImplementedError."""
 
     def __init__(self, storages: Mapping[str, Storage], library: str, kinds: Kinds | None = None) -> None:
         self._storages = storages
         self._head: Batch | None = None
-        self.survey = ColumnSummaries()
+        self._summaries = ColumnSummaries()
         super().__init__(list(storages), library, kinds)
 
     def _read_head(self) -> pl.DataFrame:
@@ -71,9 +64,7 @@ class ChunkedSource(Source):
 
     @property
     def rows(self) -> int:
-        if self.survey.rows is None:
-            self._record_rows(self._count_rows())
-        return self.survey.rows or 0
+        return self._summaries.rows or self._record_rows(self._count_rows())
 
     def storage(self, name: str) -> Storage:
         return self._storages[name]
@@ -90,126 +81,148 @@ class ChunkedSource(Source):
         self, summarise: Callable[[Batch], S], columns: Columns, *, label: str = "Reading", width: int = 0
     ) -> S:
         size = batch_rows(width or len(columns))
-        return self.pass_over(partial(fold_chunk, summarise, size), names_of(columns), label)
+        return self._pass_over(partial(fold_chunk, summarise, size), names_of(columns), label)
 
-    def pass_over(self, summarise: Chunk[S], names: Iterable[str], label: str) -> S:
-        def counted(chunk: pl.DataFrame, first_row: int | None) -> Counted[S]:
-            return Counted(len(chunk), summarise(chunk, first_row))
+    def _pass_over(self, summarise: Chunk[S], names: Iterable[str], label: str) -> S:
+        """`_reduce`, with a check that the table has the rows that it had before."""
 
-        total = self._reduce(counted, list(dict.fromkeys(names)) or self.names[:1], label)
+        def count_and_summarise(chunk: pl.DataFrame, first_row: int | None) -> _Counted[S]:
+            return _Counted(len(chunk), summarise(chunk, first_row))
+
+        total = self._reduce(count_and_summarise, self._to_read(names), label)
         if total is None:
             raise CovaryError(NO_ROWS)
         self._record_rows(total.rows)
         return total.summary
 
+    def _to_read(self, names: Iterable[str]) -> list[str]:
+        """Each name once, and at least one, as a chunk without columns has no rows."""
+        return list(dict.fromkeys(names)) or self.names[:1]
+
+    def _record_rows(self, rows: int) -> int:
+        if rows == 0:
+            raise CovaryError(NO_ROWS)
+        if self._summaries.rows not in (None, rows):
+            raise CovaryError(
+                "The table had {before:,} rows when first read, and now has {rows:,}. It is read more than "
+                "once, so write it to a file that nothing else changes, and use that.",
+                code="table_changed",
+                before=self._summaries.rows,
+                rows=rows,
+            )
+        self._summaries.rows = rows
+        return rows
+
     def anticipate(self, names: Iterable[str]) -> None:
-        self.survey.anticipated |= dict.fromkeys(
-            name for name in names if self.storage(name) != "unsupported"
-        )
+        supported = (name for name in names if self.storage(name) != "unsupported")
+        self._summaries.anticipated |= dict.fromkeys(supported)
 
     def each_distribution(
         self, columns: Columns, use: Callable[[Column, Distribution], T], *, weights: Column | None = None
     ) -> list[T]:
         if weights is None:
-            labelled = [column.name for column in columns if column.labelled]
-            self._survey([column.name for column in columns if not column.labelled], labelled)
-            return [use(column, self.survey.distribution(column)) for column in columns]
-        used = []
-        for start, stop in threads.spans(len(columns), _SURVEY_WIDTH):
+            self.prefetch(
+                numbers=[column.name for column in columns if not column.labelled],
+                labels=[column.name for column in columns if column.labelled],
+            )
+            return [use(column, self._summaries.distribution(column)) for column in columns]
+
+        results = []
+        for start, stop in threads.spans(len(columns), MOST_COLUMNS_A_PASS):
             part = columns[start:stop]
             summarise = partial(sketches_of, columns=part, weights=weights)
             sketches = self.fold(summarise, [*part, weights], label="Surveying columns", width=1).parts
-            used += [
-                use(column, sketch.distribution()) for column, sketch in zip(part, sketches, strict=True)
-            ]
-        return used
+            for column, sketch in zip(part, sketches, strict=True):
+                results.append(use(column, sketch.distribution()))
+        return results
+
+    def prefetch(self, numbers: Sequence[str], labels: Sequence[str]) -> None:
+        if self._summaries.has_all(numbers, labels):
+            return
+
+        numbers = list(numbers)
+        labels = list(labels)
+        for name in self._summaries.anticipated:
+            if is_labelled(self.storage(name), self.declared.get(name)):
+                labels.append(name)
+            else:
+                numbers.append(name)
+        self._summaries.anticipated = {}
+
+        for request in self._summaries.requests(numbers, labels, self.storage):
+            self._gather(request)
+
+    def _gather(self, request: Request) -> None:
+        self._summaries.record(
+            request, self._pass_over(request.summarise, request.names, "Surveying columns")
+        )
+
+    def _number_facts(self, column: Column, distribution: Distribution) -> NumberFacts:
+        facts = super()._number_facts(column, distribution)
+        if not distribution.rank_error:
+            return facts
+        count_distinct = partial(self._count_distinct, column.name)
+        return replace(facts, distinct_error=DISTINCT_ERROR, count_distinct=count_distinct)
+
+    def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
+        self.prefetch([], names)
+        return [self._summaries.label_facts(name) for name in names]
 
     def sample(self, rows: int) -> MemorySource:
-        from covary._engine.sampling import sample_of
-
-        return sample_of(self, rows)
+        sample = MemorySource(draw_sample(self._pass_over, self.names, total=self.rows, rows=rows))
+        sample.adopt_kinds(self)
+        return sample
 
     def split(self, by: Column) -> dict[Level, Source]:
-        from covary._engine.grouping import groups_of
-
-        return dict(groups_of(self, by))
+        return self._groups(self._passes_by(by))
 
     def each_group(self, by: Column, work: Callable[[Source], T]) -> dict[Level, T]:
-        from covary._engine.grouping import groups_of, in_step
+        passes = self._passes_by(by)
+        groups = self._groups(passes)
+        return passes.run_in_step(lambda level: work(groups[level]))
 
-        return in_step(groups_of(self, by), work)
+    def _passes_by(self, by: Column) -> GroupPasses:
+        (distribution,) = self.distributions([by])
+        return GroupPasses(self._pass_over, by, distribution)
+
+    def _groups(self, passes: GroupPasses) -> dict[Level, Source]:
+        return {level: _Group(self, passes, level) for level in passes.summaries}
 
     def _derive(self, transformation: Transformation) -> Source:
         return _Derived(self, transformation)
 
-    def _survey(self, numbers: Sequence[str], labels: Sequence[str]) -> None:
-        wanted = self._unseen(numbers, labels)
-        if wanted:
-            expected, self.survey.anticipated = self.survey.anticipated, {}
-            by_label = [
-                name for name in expected if goes_by_label(self.storage(name), self.declared.get(name))
-            ]
-            by_number = [name for name in expected if name not in by_label]
-            wanted = self._unseen([*numbers, *by_number], [*labels, *by_label])
-        for start, stop in threads.spans(len(wanted), _SURVEY_WIDTH):
-            part = wanted[start:stop]
-            self._gather(
-                [Column(name, "continuous", self.storage(name)) for name, is_label in part if not is_label],
-                [name for name, is_label in part if is_label],
-            )
 
-    def _unseen(self, numbers: Sequence[str], labels: Sequence[str]) -> list[tuple[str, bool]]:
-        unseen = [(name, False) for name in numbers if name not in self.survey.numbers]
-        return list(
-            dict.fromkeys(unseen + [(name, True) for name in labels if name not in self.survey.labels])
-        )
+@dataclass(frozen=True)
+class _Counted(Generic[S]):
+    rows: int
+    summary: S
 
-    def _gather(self, numbers: Columns, labels: Sequence[str]) -> None:
-        summarise = partial(survey_chunk, numbers, labels)
-        seen = self.pass_over(summarise, [*names_of(numbers), *labels], "Surveying columns")
-        self.survey.record(names_of(numbers), labels, seen)
+    def merge(self, other: _Counted[S]) -> _Counted[S]:
+        return _Counted(self.rows + other.rows, self.summary.merge(other.summary))
 
-    def _number_facts(self, column: Column, seen: Distribution) -> NumberFacts:
-        facts = super()._number_facts(column, seen)
-        if not (seen.rank_error and seen.whole) or column.storage == "datetime":
-            return facts
-        # Whether these are identifiers can turn on a few repeats, which an estimate cannot see.
-        ends = (seen.distinct * (1 - DISTINCT_ERROR), min(seen.distinct * (1 + DISTINCT_ERROR), seen.n))
-        verdicts = {identifiers.is_numeric_identifier(column.name, seen.values, seen.n, end) for end in ends}
-        return facts if len(verdicts) == 1 else replace(facts, distinct=self._count_distinct(column.name))
 
-    def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
-        self._survey([], names)
+class _Group(ChunkedSource):
+    """The rows of another source that share a level."""
 
-        def facts(name: str) -> LabelFacts:
-            seen = self.survey.labels[name]
-            examples = first_labels(self.head(), name) if 2 * seen.distinct > seen.present else []
-            levels = partial(self.survey.levels, name)
-            return LabelFacts(seen.present, seen.distinct, examples, levels, is_estimate=seen.counts is None)
+    def __init__(self, whole: ChunkedSource, passes: GroupPasses, level: Level) -> None:
+        super().__init__(whole._storages, whole.library)
+        self._passes = passes
+        self._level = level
+        self._summaries = passes.summaries[level]
+        self._catalog = whole._catalog.for_group(whole, self.names)
 
-        return [facts(name) for name in names]
+    def _read_head(self) -> pl.DataFrame:
+        return self._passes.head(self._level, self.names)
 
-    def _label_column(
-        self, name: str, facts: LabelFacts, kind: Declared | None, may_identify: bool
-    ) -> Column:
-        if facts.is_estimate:
-            # With too many levels to hold it is a key, so it gets the kind that a unique column would.
-            facts = replace(facts, distinct=facts.present)
-        return super()._label_column(name, facts, kind, may_identify)
+    def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
+        return self._passes.reduce(self._level, summarise, names, label)
 
-    def _record_rows(self, rows: int) -> None:
-        if rows == 0:
-            raise CovaryError(NO_ROWS)
-        if self.survey.rows not in (None, rows):
-            raise CovaryError(
-                f"The table had {self.survey.rows:,} rows when first read, and now has {rows:,}. It is "
-                "read more than once, so write it to a file that nothing else changes, and use that."
-            )
-        self.survey.rows = rows
+    def _gather(self, request: Request) -> None:
+        self._passes.gather(request)
 
 
 class _Derived(ChunkedSource):
-    """A source whose chunks are another's, transformed as they are read."""
+    """Another source's chunks, transformed in each pass that reads a new column."""
 
     def __init__(self, parent: ChunkedSource, transformation: Transformation) -> None:
         self._parent = parent
@@ -228,46 +241,17 @@ class _Derived(ChunkedSource):
         return self._parent.rows
 
     def _count_distinct(self, name: str) -> float:
-        return self.survey.numbers[name].distinct
+        """The engine cannot see a new column, so its estimate stands."""
+        return self._summaries.numbers[name].distinct
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
         if self._new.keys().isdisjoint(names):
             return self._parent._reduce(summarise, names, label)
 
         transformation = replace(self._transformation, names=names)
-        read = [*names_of(transformation.columns), *transformation.passed_through]
+        inputs = [*names_of(transformation.columns), *transformation.passed_through]
 
-        def transformed(chunk: pl.DataFrame, first_row: int | None) -> S:
+        def transform_and_summarise(chunk: pl.DataFrame, first_row: int | None) -> S:
             return summarise(transform_chunk(transformation, chunk), first_row)
 
-        return self._parent._reduce(transformed, list(dict.fromkeys(read)) or self._parent.names[:1], label)
-
-
-def fold_chunk(summarise: Callable[[Batch], S], size: int, chunk: pl.DataFrame, first_row: int | None) -> S:
-    table = as_table(chunk.rechunk())
-    summaries = (
-        summarise(Batch(table, start, stop, None if first_row is None else first_row + start))
-        for start, stop in threads.spans(len(chunk), size)
-    )
-    return merged(summaries)
-
-
-def survey_chunk(numbers: Columns, labels: Sequence[str], chunk: pl.DataFrame, first_row: int | None) -> Any:
-    return fold_chunk(partial(look_at, numbers=numbers, labels=labels), len(chunk), chunk, first_row)
-
-
-def transform_chunk(transformation: Transformation, chunk: pl.DataFrame) -> pl.DataFrame:
-    def fill(batch: Batch, matrix: Any) -> None:
-        transformation.fill(replace(batch, first_row=None), matrix)
-
-    # The engine already has a chunk on each core. Parts of one batch each keep this in its own thread.
-    size = batch_rows(max(len(transformation.columns), len(transformation.outputs)))
-    parts = (chunk.slice(start, size).rechunk() for start in range(0, max(len(chunk), 1), size))
-    in_one_batch = replace(transformation, fill=fill, reads="columns")
-    return pl.concat([transform_table(as_table(part), in_one_batch) for part in parts])
-
-
-def merged(summaries: Iterable[Any]) -> Any:
-    """The summaries merged in order, passing over any None. It is None if there are no others."""
-    present = (summary for summary in summaries if summary is not None)
-    return reduce(lambda total, part: total.merge(part), present, next(present, None))
+        return self._parent._reduce(transform_and_summarise, self._parent._to_read(inputs), label)

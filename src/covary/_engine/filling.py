@@ -77,8 +77,14 @@ def _compute_outputs(table: Table, transformation: Transformation) -> NewColumns
 
     if not outputs:
         return NewColumns(outputs, numbers, codes, has_missing=[])
-    fill = fill_and_convert if len(codes) else fill_numbers
-    by_batch = each_batch(table, transformation, fill_codes if transformation.writes_codes else fill)
+
+    if transformation.writes_codes:
+        fill = fill_codes
+    elif len(codes):
+        fill = fill_and_convert
+    else:
+        fill = fill_numbers
+    by_batch = each_batch(table, transformation, fill)
     return NewColumns(outputs, numbers, codes, reduce(np.logical_or, by_batch).tolist())
 
 

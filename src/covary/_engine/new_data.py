@@ -1,4 +1,4 @@
-"""Check that a new table's columns are like those that a model or a transform was learnt on."""
+"""Check that a new table's columns are like those that a model or a transform was fitted on."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -9,62 +9,94 @@ from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric.arrays import Mask
 from covary.errors import CovaryError
-from covary.messages import counted, listed
+from covary.messages import Cell
 
-_HOLDS = {"text": "text", "datetime": "dates", "unsupported": "lists or bytes"}
+_CONTENTS = {
+    "float": "numbers",
+    "integer": "numbers",
+    "boolean": "numbers",
+    "text": "text",
+    "datetime": "dates",
+    "unsupported": "lists or bytes",
+}
 
 
 def with_fitted_layout(source: Source, names: Sequence[str], target: str | None = None) -> Source:
-    """An array's columns go by position, so name them as in the table that was learnt from."""
+    """An array's columns go by position, so name them as in the table of the fit. It may lack the target."""
     if not isinstance(source, MemorySource) or source.library != "numpy" or source.names == list(names):
         return source
+
     table = source.table
-    given = [name for name in names if name != target] if len(table.names) < len(names) else names
-    if len(given) != len(table.names):
+    lacks_target = len(table.names) < len(names)
+    new_names = [name for name in names if name != target] if lacks_target else list(names)
+    if len(new_names) != len(table.names):
         raise CovaryError(
-            f"The array has {counted(len(table.names), 'column')}, and this needs {len(names):,}: "
-            f"{listed(names)}. Pass them all, in that order."
+            "The array has {count:counted column}, and this needs {needed:,}: {columns:listed}. "
+            "Pass them all, in that order.",
+            code="wrong_width",
+            count=len(table.names),
+            needed=len(names),
+            columns=list(names),
         )
-    if list(given) == table.names:
+    if new_names == table.names:
         return source
-    stores = {new: partial(table.store, old) for new, old in zip(given, table.names, strict=True)}
-    return MemorySource(Table(stores, table.rows, table.library, table.native))
+
+    makers = {new: partial(table.store, old) for new, old in zip(new_names, table.names, strict=True)}
+    return MemorySource(Table(makers, table.rows, table.library, table.native))
 
 
 def require_columns(source: Source, names: Iterable[str], what: str) -> None:
-    """Refuse a table that lacks a column that the `what` was learnt with."""
+    """Refuse a table that lacks a column that the `what` was fitted with."""
     present = set(source.names)
-    if missing := list(dict.fromkeys(name for name in names if name not in present)):
+    absent = [name for name in dict.fromkeys(names) if name not in present]
+    if absent:
         raise CovaryError(
-            f"The table lacks {listed(missing)}, which the {what} needs. It has {listed(source.names)}. "
-            "Add or rename the missing columns."
+            "The table lacks {columns:listed}, which the {what} needs. It has {present:listed}. "
+            "Add or rename the missing columns.",
+            code="missing_columns",
+            columns=absent,
+            what=what,
+            present=source.names,
         )
 
 
 def check_types(source: Source, columns: Columns, what: str) -> None:
-    """Whole numbers, floats and Booleans are alike. Labels are left to `refuse_unseen`."""
+    """Whole numbers, floats and Booleans are alike. Labels are left to `refuse_unseen_levels`."""
     for column in columns:
-        if (storage := source.storage(column.name)) == column.storage:
+        storage = source.storage(column.name)
+        if _CONTENTS[storage] == _CONTENTS[column.storage]:
             continue
-        wanted, found = _HOLDS.get(column.storage, "numbers"), _HOLDS.get(storage, "numbers")
-        if wanted != found and (
-            storage == "unsupported" or not (column.labelled or _is_blank(source, column))
-        ):
-            raise CovaryError(
-                f"Column {column.name!r} holds {found}, and the {what} needs {wanted}. Convert its type."
-            )
+        if storage != "unsupported" and (column.labelled or _is_all_missing(source, column)):
+            continue
+        raise CovaryError(
+            "Column {column!r} holds {contents}, and the {what} needs {needed}. Convert its type.",
+            code="wrong_type",
+            column=column.name,
+            contents=_CONTENTS[storage],
+            what=what,
+            needed=_CONTENTS[column.storage],
+        )
 
 
-def _is_blank(source: Source, column: Column) -> bool:
-    """A column of gaps alone has no type to speak of."""
+def _is_all_missing(source: Source, column: Column) -> bool:
+    """Such a column has no type to speak of."""
     return source.storage(column.name) != "text" and not source.distributions([column])[0].n
 
 
 def refuse_unseen_levels(batch: Batch, column: Column, unseen: Mask, what: str, remedy: str) -> None:
-    if unseen.any():
-        (codes, labels), row = batch.table.store(column.name).labels, int(unseen.argmax())
-        found = "a gap" if (code := codes[batch.start + row]) == MISSING else repr(labels[code])
-        raise CovaryError(
-            f"Column {column.name!r} holds {found}{batch.row_hint(row)}, "
-            f"a level that the {what} was not fitted on. {remedy}"
-        )
+    """Name the first of the batch's rows that `unseen` marks, if any."""
+    if not unseen.any():
+        return
+
+    row = int(unseen.argmax())
+    codes, levels = batch.table.store(column.name).labels
+    code = codes[batch.start + row]
+    raise CovaryError(
+        "Column {column!r} holds {value}{where}, a level that the {what} was not fitted on. {remedy}",
+        code="unseen_level",
+        column=column.name,
+        value="a missing value" if code == MISSING else Cell(levels[code]),
+        where=batch.row_hint(row),
+        what=what,
+        remedy=remedy,
+    )

@@ -12,6 +12,7 @@ from covary._engine.source import NO_ROWS, Source
 from covary._numeric.forks import check_polars_usable
 from covary._numeric.memory import memory_limit
 from covary.errors import CovaryError, warn
+from covary.messages import Message
 
 if TYPE_CHECKING:
     from covary._io.options import ReadOptions
@@ -19,28 +20,37 @@ if TYPE_CHECKING:
 Data: TypeAlias = Any
 """A pandas, Polars, PyArrow or Spark table, a dict of columns, a 2-D array, a path, or a scan."""
 
+_MOST_OF_MEMORY = 1 / 4
+
 
 def open_source(data: Data, kinds: Kinds | None = None) -> Source:
+    """The engine that suits the data. Its library is imported only then."""
     if isinstance(data, Source):
         return data.with_kinds(kinds) if kinds else data
     if isinstance(data, str | os.PathLike):
         from covary._io.options import ReadOptions
 
         return open_source(open_files(data, ReadOptions(), report=warn), kinds)
+
     library = library_of(data)
     if library == "pyspark":
         from covary._engine.spark.source import SparkSource
 
         return SparkSource(data, kinds)
-    if library == "polars" and hasattr(data, "collect_schema") and not hasattr(data, "get_columns"):
+    if library == "polars" and _is_lazy_frame(data):
         from covary._engine.stream.source import StreamSource
         from covary._io.parts import Part
 
         return StreamSource([Part(data)], kinds)
+
     source = MemorySource(as_table(data), kinds)
     if source.rows == 0:
         raise CovaryError(NO_ROWS)
     return source
+
+
+def _is_lazy_frame(data: object) -> bool:
+    return hasattr(data, "collect_schema") and not hasattr(data, "get_columns")
 
 
 def open_files(
@@ -55,34 +65,64 @@ def open_files(
 
     Unless `stream` says, the table is streamed if it would take `most_bytes` or a quarter of the memory.
     """
-    from covary._engine.stream.source import StreamSource
+    from covary._engine.stream.source import StreamedTable
+    from covary._io import discovery
+    from covary._io.parts import reading
+
+    check_polars_usable()
+    if stream:
+        return StreamedTable(path, options, report)
+    if stream is not None:
+        return _load_files(path, options, report)
+
+    with reading():
+        size = discovery.estimated_bytes(path)
+    if size <= min(most_bytes, memory_limit() * _MOST_OF_MEMORY):
+        return _load_files(path, options, report)
+
+    table = StreamedTable(path, options, report)
+    table.notes.append(
+        Message(
+            "Streamed in batches, because the table would take about {gigabytes:,.1f} GB.",
+            code="streamed",
+            gigabytes=size / 1e9,
+        )
+    )
+    return table
+
+
+def _load_files(path: Any, options: "ReadOptions", report: Callable[[str], None]) -> Source:
     from covary._io import discovery
     from covary._io.parts import reading, stacked
     from covary._io.read import read_table
 
-    check_polars_usable()
-    remarks = []
     with reading():
-        if stream is None:
-            size = discovery.estimated_bytes(path)
-            if stream := size > min(most_bytes, memory_limit() / 4):
-                remarks = [f"Streamed in batches, because the table would take about {size / 1e9:,.1f} GB."]
-        if stream or discovery.is_several(path):
+        if discovery.is_several(path):
             files = discovery.scan_files(path, options)
-            source = StreamSource(files.parts) if stream else open_source(stacked(files.parts).collect())
-            notes, losses = files.notes, files.losses
+            frame = stacked(files.parts).collect()
+            notes = files.notes
+            losses = files.losses
         else:
-            frame, record = read_table(path, options)
-            source, notes, losses = open_source(frame), record.notes(), record.losses()
+            frame, log = read_table(path, options)
+            notes = log.notes()
+            losses = log.losses()
+        source = open_source(frame)
+
     for loss in losses:
         report(loss)
-    source.notes, source.origin = [*notes, *remarks], (path, options)
+    source.notes = list(notes)
+    source.origin = (path, options)
     return source
 
 
 def need_memory(source: Source, job: str, alternative: str) -> MemorySource:
     """Refuse a job that needs all the rows at once, on a source that does not hold them."""
     if not isinstance(source, MemorySource):
-        where = "is on Spark" if source.library == "pyspark" else "is streamed"
-        raise CovaryError(f"{job} needs all the rows in memory, and this table {where}. {alternative}")
+        raise CovaryError(
+            "{job} needs all the rows in memory, and this table is {where}. {alternative}",
+            code="needs_memory",
+            job=job,
+            where="on Spark" if source.library == "pyspark" else "streamed",
+            alternative=alternative,
+        )
     return source

@@ -1,9 +1,12 @@
 """Tell a column that names its rows from a measurement that happens to be unique."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
+from covary._data.column import EXACT_INTEGERS
+from covary._data.kinds.facts import Bounds, NumberFacts
 from covary._numeric.arrays import Vector
 
 FEWEST_ROWS = 50
@@ -23,16 +26,27 @@ _MEASURE_WORDS = frozenset(
     | {"quantity", "volume", "cent", "usd", "eur", "gbp", "gdp", "view", "of"}
     | {"temp", "speed", "pop", "pressure", "mass", "width", "wage", "rent", "spend", "mile", "km", "kg", "cm"}
 )
+_INDEX_NAMES = (("index",), ("index", "level"))  # The second is how pandas saves its index to Parquet.
+
+_FIRST_YEAR, _LAST_YEAR = 1500, 2200
+_FIRST_UNIX_TIME, _LAST_UNIX_TIME = 1e9, 2.2e9  # From 2001 to 2039.
+_TICKS_A_SECOND = (1, 1e3, 1e6, 1e9)
+_LEAST_CODE = 1e5
+_LEAST_RANDOM_CODE = 1e8
+_FEWEST_CHANCE_REPEATS = 12  # Fewer could all be absent by luck.
+_FEWER_THAN_CHANCE = 5  # An identifier has this many times fewer repeats than chance would give.
+_TIGHT_RUN = 100  # The mean step is this many times the median.
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+@lru_cache(maxsize=1)  # The rules ask about one name several times running.
+def _words(name: str) -> tuple[str, ...]:
+    return tuple([word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)])
 
 
 def is_named_as_measure(name: str) -> bool:
     words = _words(name)
     stems = {*words, *(word.removesuffix("s") for word in words)}
-    return not _is_named_as_key(words) and not _MEASURE_WORDS.isdisjoint(stems)
+    return not _is_named_as_key(name) and not _MEASURE_WORDS.isdisjoint(stems)
 
 
 def is_named_as_label(name: str) -> bool:
@@ -40,45 +54,74 @@ def is_named_as_label(name: str) -> bool:
     return bool(words) and (words[-1] in _LABEL_WORDS or words[-1] in _KEY_WORDS)
 
 
-def _is_named_as_key(words: list[str]) -> bool:
-    return bool(words) and (
-        not _KEY_WORDS.isdisjoint(words) or (len(words) > 1 and words[-1] in _NUMBERING_WORDS)
-    )
+def _is_named_as_key(name: str) -> bool:
+    words = _words(name)
+    return not _KEY_WORDS.isdisjoint(words) or (len(words) > 1 and words[-1] in _NUMBERING_WORDS)
 
 
-def is_long_key(name: str, values: Vector, present: float) -> bool:
+def may_be_long_key(name: str, bounds: Bounds) -> bool:
+    return bounds.ceiling > EXACT_INTEGERS and _is_named_as_key(name)
+
+
+def is_long_key(facts: NumberFacts) -> bool:
     """Floats cannot tell such keys from their neighbours, so their count of distinct values says nothing."""
-    return present >= FEWEST_ROWS and values[-1] > 2**53 and _is_named_as_key(_words(name))
+    return facts.present >= FEWEST_ROWS and facts.values[-1] > EXACT_INTEGERS
 
 
-def is_numeric_identifier(name: str, values: Vector, present: float, distinct: float) -> bool:
-    """Judge a column of whole numbers from its sorted distinct values, or from a sketch of them."""
-    if present < FEWEST_ROWS or distinct < UNIQUE_SHARE * present or is_named_as_measure(name):
+def may_be_numeric_identifier(name: str, bounds: Bounds) -> bool:
+    return not (bounds.has_fraction or bounds.low < 0 or bounds.repeats_often or is_named_as_measure(name))
+
+
+def is_numeric_identifier(name: str, facts: NumberFacts) -> bool:
+    """Judge a column that `may_be_numeric_identifier`."""
+    if facts.count_distinct is None:
+        return _identifies(name, facts, facts.distinct)
+
+    # The verdict can turn on a few repeats, which an estimate cannot see.
+    fewest = facts.distinct * (1 - facts.distinct_error)
+    most = min(facts.distinct * (1 + facts.distinct_error), facts.present)
+    verdict = _identifies(name, facts, fewest)
+    if verdict == _identifies(name, facts, most):
+        return verdict
+    return _identifies(name, facts, facts.count_distinct())
+
+
+def _identifies(name: str, facts: NumberFacts, distinct: float) -> bool:
+    if facts.present < FEWEST_ROWS or distinct < UNIQUE_SHARE * facts.present:
         return False
-    low, high = values[0], values[-1]
-    if low < 0:
+    if _is_named_as_key(name) or _words(name) in _INDEX_NAMES:
+        return True
+    if facts.values[0] >= _FIRST_YEAR and facts.values[-1] <= _LAST_YEAR:
         return False
-    if _is_named_as_key(words := _words(name)) or words in (["index"], ["index", "level"]):
-        return True  # The last is how pandas saves its index to Arrow and Parquet.
-    if low >= 1500 and high <= 2200:
-        return False  # Years.
-    return _is_numbered(values, present, distinct) or (low >= 1e5 and high < 10 * low and _is_coded(values))
+    return _is_numbered(facts.values, facts.present, distinct) or _is_coded(facts.values)
 
 
 def _is_numbered(values: Vector, present: float, distinct: float) -> bool:
-    """Measurements packed this closely would repeat by chance, so these were made to differ."""
-    is_grid = values[-1] < 2**53 and np.gcd.reduce(np.diff(values).astype(np.int64)) > 1
+    """Measurements packed this closely would repeat by chance (the birthday problem), and these do not."""
+    is_grid = values[-1] < EXACT_INTEGERS and np.gcd.reduce(np.diff(values).astype(np.int64)) > 1
     chance_repeats = present**2 / (2 * (values[-1] - values[0] + 1))
-    return not is_grid and chance_repeats >= 12 and present - distinct <= chance_repeats / 5
+    if is_grid or chance_repeats < _FEWEST_CHANCE_REPEATS:
+        return False
+    return bool(present - distinct <= chance_repeats / _FEWER_THAN_CHANCE)
 
 
 def _is_coded(values: Vector) -> bool:
     """Long numbers of one size that come in tight runs, or that fill their range evenly."""
-    if any(values[0] / scale >= 1e9 and values[-1] / scale <= 2.2e9 for scale in (1, 1e3, 1e6, 1e9)):
-        return False  # Unix times.
-    gaps = np.diff(values[len(values) // 10 : -(len(values) // 10) or None])
-    if np.median(gaps) < gaps.mean() / 100:
+    low, high = values[0], values[-1]
+    if low < _LEAST_CODE or high >= 10 * low or _are_unix_times(low, high):
+        return False
+
+    tenth = len(values) // 10
+    steps = np.diff(values[tenth : len(values) - tenth])
+    if np.median(steps) < steps.mean() / _TIGHT_RUN:
         return True
-    spread = values[-1] - values[0]
-    middle_half = (values[3 * len(values) // 4] - values[len(values) // 4]) / spread
-    return bool(values[0] >= 1e8 and spread > values[0] and 0.4 < middle_half < 0.6)
+
+    interquartile = values[3 * len(values) // 4] - values[len(values) // 4]
+    is_uniform = 0.4 < interquartile / (high - low) < 0.6
+    return bool(low >= _LEAST_RANDOM_CODE and high - low > low and is_uniform)
+
+
+def _are_unix_times(low: float, high: float) -> bool:
+    return any(
+        low / ticks >= _FIRST_UNIX_TIME and high / ticks <= _LAST_UNIX_TIME for ticks in _TICKS_A_SECOND
+    )

@@ -1,185 +1,137 @@
-"""The rules that give each column its kind. Every engine supplies the facts and shares these rules."""
+"""The rules that give a column of labels its kind, and any column its unit and the order of its levels."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, get_args
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias, cast
+
+import numpy as np
 
 from covary._data.column import Column, Kind, Level, Storage
 from covary._data.kinds import identifiers
-from covary._data.stores.base import whole_if_possible
-from covary._numeric.arrays import Vector
-from covary.errors import CovaryError, check_choice, suggestion
-from covary.messages import listed
+from covary._data.kinds.declared import Declared
+from covary._data.kinds.facts import LabelFacts
+from covary.errors import CovaryError, suggestion
+from covary.messages import Cell, Option
 
-Declared: TypeAlias = str | Sequence[Level]
 Kinds: TypeAlias = Mapping[str, Declared]
 
-MOST_COUNTS = 100
-"""Whole numbers with more distinct values than this are continuous."""
-MOST_STEPS = 10
-"""The same for other numbers."""
-
-EXACT_INTEGERS = 2**53
-
-_DECLARABLE = (*get_args(Kind), "numeric", "asymmetric")
-_CATEGORIES = ("binary", "nominal", "ordinal", "asymmetric")
 POSITIVE_WORDS = frozenset({"1", "true", "yes"})
 
-
-@dataclass(frozen=True)
-class NumberFacts:
-    present: float
-    distinct: float
-    whole: bool
-    values: Vector
-    """The sorted distinct values, or a sketch of them that includes the least and the greatest."""
-
-
-@dataclass(frozen=True)
-class LabelFacts:
-    present: float
-    distinct: float
-    examples: Sequence[Level]
-    levels: Callable[[], Iterable[Level]]
-    """Lists the distinct values. It is not called for identifiers and free text."""
-    is_estimate: bool = False
-    """Whether `distinct` comes from a sketch."""
-
-
-def check_declared(name: str, declared: Declared, storage: Storage) -> None:
-    if not isinstance(declared, str):
-        if not isinstance(declared, list | tuple | range) or len(set(declared)) != len(declared):
-            raise CovaryError(f"The kind of {name!r} must be a word, or a list that names each level once.")
-        return
-    check_choice("kinds", declared, _DECLARABLE, key=name)
-    if storage == "text" and declared in ("numeric", "discrete", "continuous", "datetime"):
-        raise CovaryError(f"Column {name!r} holds text, so it cannot be {declared}. Convert its type first.")
-    if declared == "datetime" and storage != "datetime":
-        raise CovaryError(f"Column {name!r} holds numbers, not dates. Convert it to a date type first.")
-
-
-def goes_by_label(storage: Storage, declared: Declared | None) -> bool:
-    return storage == "text" or (
-        declared is not None and (not isinstance(declared, str) or declared in _CATEGORIES)
-    )
+_FEWEST_WORDS = 4
+_FEWEST_WORDS_IN_SHORT_TABLE = 8
 
 
 def unit_for(magnitude: float) -> float:
     """A power of two that keeps fourth powers of such values from overflowing or vanishing."""
-    if magnitude == 0 or 1e-30 < magnitude < 1e30 or not math.isfinite(magnitude):
+    if magnitude == 0 or is_ordinary(magnitude) or not math.isfinite(magnitude):
         return 1.0
-    return math.ldexp(1.0, min(max(math.frexp(magnitude)[1], -1000), 1000))
+    _, exponent = math.frexp(magnitude)
+    return math.ldexp(1.0, min(max(exponent, -1000), 1000))  # So that its reciprocal is a float too.
 
 
-def number_column(
-    name: str, storage: Storage, facts: NumberFacts, declared: Any, may_identify: bool
-) -> Column:
-    values = facts.values
-    unit = unit_for(max(-values[0], values[-1])) if len(values) else 1.0
-    if storage == "integer" and _is_blurred(values):
-        if declared is None:
-            return Column(name, "identifier", storage)
-        raise CovaryError(
-            f"Column {name!r} holds whole numbers that differ only in digits that a float cannot keep. "
-            f"Subtract a common offset first, or use kinds={{{name!r}: 'nominal'}}."
-        )
-    if declared not in (None, "numeric"):
-        return Column(name, declared, storage, unit=unit)
-    if (
-        may_identify
-        and declared is None
-        and storage == "integer"
-        and identifiers.is_long_key(name, values, facts.present)
-    ):
-        return Column(name, "identifier", storage, unit=unit)
-    if facts.distinct <= 1 or (facts.distinct == 2 and storage != "datetime" and declared is None):
-        levels = [
-            bool(value) if storage == "boolean" else whole_if_possible(value) for value in values.tolist()
-        ]
-        return Column(
-            name, "binary" if len(levels) == 2 else "constant", storage, in_order(levels), unit=unit
-        )
-    if storage == "datetime":
-        return Column(name, "datetime", storage)
-    may_identify = may_identify and declared is None and facts.whole
-    if may_identify and identifiers.is_numeric_identifier(name, values, facts.present, facts.distinct):
-        return Column(name, "identifier", storage, unit=unit)
-    return Column(name, "discrete" if _is_discrete(facts) else "continuous", storage, unit=unit)
-
-
-def _is_blurred(values: Vector) -> bool:
-    """Past 2^53 floats skip integers, which matters unless the values span far more than a skip."""
-    size = max(-values[0], values[-1]) if len(values) else 0
-    return bool(size >= EXACT_INTEGERS and values[-1] - values[0] < 2**20 * math.ulp(size))
-
-
-def _is_discrete(facts: NumberFacts) -> bool:
-    if not facts.whole:
-        return facts.distinct <= MOST_STEPS and facts.present >= 10 * facts.distinct
-    repeats = facts.present >= 4 * facts.distinct
-    return facts.distinct <= MOST_COUNTS and (repeats or facts.values[-1] <= facts.values[0] + MOST_COUNTS)
+def is_ordinary(magnitude: float) -> bool:
+    """Whether values of this size need no unit."""
+    return 1e-30 < magnitude < 1e30
 
 
 def label_column(
     name: str,
     storage: Storage,
     facts: LabelFacts,
-    declared: Any,
+    declared: Declared | None,
     order: tuple[Level, ...],
     may_identify: bool,
 ) -> Column:
-    if isinstance(declared, list | tuple | range):
-        return Column(name, "ordinal", storage, _declared_order(name, facts, tuple(declared)), labelled=True)
-    kind = declared or _label_kind(facts, bool(order), may_identify)
+    """The column with the kind and levels that all its labels give. `order` is its library's, if any."""
+    if declared is not None and not isinstance(declared, str):
+        _check_all_listed(name, facts, declared)
+        return Column(name, "ordinal", storage, tuple(declared), labelled=True)
+
+    kind = declared or kind_by_count(facts.distinct, bool(order)) or _unordered_kind(facts, may_identify)
     if kind in ("identifier", "text"):
-        return Column(name, kind, storage)
+        return Column(name, cast(Kind, kind), storage)
     if kind == "ordinal" and storage == "text" and facts.distinct > 2 and not order:
         raise CovaryError(
-            f"The order of {name!r} is not known. List its levels from low to high, "
-            f"as in kinds={{{name!r}: {sorted(facts.levels(), key=str)[:4]}}}."
+            "The order of {column!r} is not known. List its levels from low to high, as in {remedy}.",
+            code="unknown_order",
+            column=name,
+            remedy=Option("kinds", {name: sorted(facts.levels(), key=str)[:4]}),
         )
+
     levels = order if order and kind == "ordinal" else in_order(facts.levels())
-    if kind not in ("binary", "asymmetric"):
-        return Column(name, kind, storage, levels, labelled=True)
+    if kind in ("binary", "asymmetric"):
+        return _binary_column(name, storage, levels, kind)
+    return Column(name, cast(Kind, kind), storage, levels, labelled=True)
+
+
+def kind_by_count(distinct: float, is_ordered: bool) -> Kind | None:
+    """The kind of labels that can count as numbers, or else None, which no further label can change."""
+    if distinct <= 1:
+        return "constant"
+    if is_ordered:
+        return "ordinal"
+    return "binary" if distinct == 2 else None
+
+
+def _unordered_kind(facts: LabelFacts, may_identify: bool) -> Kind:
+    # With too many levels to hold it is a key, so it gets the kind that a unique column would.
+    unique_share = 1.0 if facts.is_estimate else facts.distinct / facts.present
+    is_long = facts.present >= identifiers.FEWEST_ROWS
+
+    fewest_words = _FEWEST_WORDS if is_long else _FEWEST_WORDS_IN_SHORT_TABLE
+    if unique_share > 0.5 and _averages_words(facts, fewest_words):
+        return "text"
+    is_unique = is_long and unique_share >= identifiers.UNIQUE_SHARE
+    return "identifier" if may_identify and is_unique else "nominal"
+
+
+def _averages_words(facts: LabelFacts, fewest: int) -> bool:
+    """Whether the distinct labels have this many words on average. Reading stops once that is certain."""
+    needed = fewest * (facts.sample_size or facts.distinct)
+    for text in facts.examples:
+        is_space = np.frombuffer(f" {text}".encode(errors="replace"), np.uint8) <= ord(" ")
+        needed -= int(np.count_nonzero(is_space[:-1] > is_space[1:]))
+        if needed <= 0:
+            return True
+    return False
+
+
+def _binary_column(name: str, storage: Storage, levels: tuple[Level, ...], declared: str) -> Column:
     if len(levels) > 2:
-        raise CovaryError(f"Column {name!r} cannot be {kind}: it holds {listed(levels, 4)}. Use 'nominal'.")
+        raise CovaryError(
+            "Column {column!r} cannot be {kind}: it holds {levels:listed 4}. Use 'nominal'.",
+            code="not_binary",
+            column=name,
+            kind=declared,
+            levels=[Cell(level) for level in levels],
+        )
+
     if len(levels) < 2 and set(levels) <= {0, 1}:
         levels = (False, True) if storage == "boolean" else (0, 1)
-    actual: Kind = "binary" if len(levels) == 2 else "constant"
-    return Column(name, actual, storage, levels, labelled=True, asymmetric=kind == "asymmetric")
+    kind: Kind = "binary" if len(levels) == 2 else "constant"
+    return Column(name, kind, storage, levels, labelled=True, asymmetric=declared == "asymmetric")
 
 
-def _label_kind(facts: LabelFacts, ordered: bool, may_identify: bool) -> Kind:
-    if facts.distinct <= 1:
-        return "constant"
-    if ordered:
-        return "ordinal"
-    if facts.distinct == 2:
-        return "binary"
-    share, is_long = facts.distinct / facts.present, facts.present >= identifiers.FEWEST_ROWS
-    if share > 0.5 and facts.examples:
-        words = sum(len(str(example).split()) for example in facts.examples) / len(facts.examples)
-        if words >= (4 if is_long else 8):
-            return "text"
-    return "identifier" if may_identify and is_long and share >= identifiers.UNIQUE_SHARE else "nominal"
-
-
-def _declared_order(name: str, facts: LabelFacts, order: tuple[Level, ...]) -> tuple[Level, ...]:
+def _check_all_listed(name: str, facts: LabelFacts, order: Iterable[Level]) -> None:
     if unlisted := set(facts.levels()).difference(order):
         raise CovaryError(
-            f"Column {name!r} holds {listed(sorted(unlisted, key=str))}, which its order in kinds= lacks. "
-            "List every level."
+            "Column {column!r} holds {levels:listed}, which its order in {option} lacks. List every level.",
+            code="unlisted_levels",
+            column=name,
+            levels=[Cell(level) for level in sorted(unlisted, key=str)],
+            option=Option("kinds"),
         )
-    return order
 
 
 def in_order(labels: Iterable[Any]) -> tuple[Level, ...]:
     """Sorted levels. Of two, a 1, a true or a yes goes last, as the positive one."""
+    labels = list(labels)
     try:
-        levels = sorted(labels := list(labels))
+        levels = sorted(labels)
     except TypeError:
         levels = sorted(labels, key=str)
+
     if len(levels) == 2:
         levels.sort(key=lambda level: str(level).casefold() in POSITIVE_WORDS)
     return tuple(levels)
@@ -188,12 +140,24 @@ def in_order(labels: Iterable[Any]) -> tuple[Level, ...]:
 def with_positive(column: Column, positive: Level) -> Column:
     """The same two-level column, with the chosen level counting as 1."""
     if len(column.levels) != 2:
-        raise CovaryError(f"positive= needs a column of two values, and {column.name!r} is {column.kind}.")
-    # The command line can only give text.
-    chosen = [level for level in column.levels if level == positive or str(level) == positive]
-    if not chosen:
         raise CovaryError(
-            f"Column {column.name!r} has no level {positive!r}. {suggestion(positive, column.levels)}"
+            "{option} needs a column of two values, and {column!r} is {kind}.",
+            code="not_binary",
+            option=Option("positive"),
+            column=column.name,
+            kind=column.kind,
         )
-    levels = sorted(column.levels, key=lambda level: level == chosen[0])
+
+    # The command line can only give text.
+    matches = [level for level in column.levels if level == positive or str(level) == positive]
+    if not matches:
+        raise CovaryError(
+            "Column {column!r} has no level {level!r}. {suggestion}",
+            code="unknown_level",
+            column=column.name,
+            level=positive,
+            suggestion=suggestion(positive, column.levels),
+        )
+
+    levels = sorted(column.levels, key=lambda level: level == matches[0])
     return replace(column, kind="binary", levels=tuple(levels), labelled=True, unit=1.0)

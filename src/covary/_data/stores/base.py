@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from covary._data.column import MISSING, Level, Storage
+from covary._data.column import EXACT_INTEGERS, MISSING, Level, Storage
 from covary._numeric.arrays import Array, Integers, Vector
 from covary._numeric.once import once
 from covary._numeric.sorting import tally
 
-_DENSE_SPAN = 1 << 16
+LEVELS_A_RUN = 1 << 12
+_DENSE_SPAN = 1 << 16  # Integers in a range this narrow are encoded by subtraction, without a sort.
+_STORAGE_OF_DTYPE: dict[str, Storage] = {
+    "f": "float",
+    "m": "float",
+    "i": "integer",
+    "u": "integer",
+    "b": "boolean",
+    "M": "datetime",
+}
+
+
+class Encoding(NamedTuple):
+    """A dictionary encoding."""
+
+    codes: Integers
+    """Each row's index among the levels, or MISSING."""
+    levels: list[Level]
+    """The distinct values, in any order."""
 
 
 class Store:
+    """A subclass supplies those of the methods that raise NotImplementedError which its storage allows."""
+
     storage: Storage
     order: tuple[Level, ...] = ()
     """The order that the library declares, as for an ordered Categorical or an Enum."""
@@ -29,19 +50,23 @@ class Store:
         return None
 
     def numbers(self, start: int, stop: int) -> Vector:
-        """Floats with NaN for gaps. A datetime is in days since 1970."""
+        """Floats with NaN where missing. A datetime is in days since 1970."""
         raise NotImplementedError
 
     def take(self, rows: Integers | slice) -> Store:
         raise NotImplementedError
 
-    def _encode(self) -> tuple[Integers, list[Level]]:
+    def _encode(self) -> Encoding:
         raise NotImplementedError
 
     @once
-    def labels(self) -> tuple[Integers, list[Level]]:
-        """Each row's place among the distinct values (GAP if missing), and those values in any order."""
+    def labels(self) -> Encoding:
         return self._encode()
+
+    @property
+    def is_encoded(self) -> bool:
+        """Whether `labels` has been worked out."""
+        return "labels" in vars(self)
 
     def count_labels(self) -> tuple[int, int]:
         """How many values are present, and how many are distinct."""
@@ -50,7 +75,11 @@ class Store:
 
     def levels(self) -> list[Level]:
         """The distinct values, in any order."""
-        return self.labels[1]
+        return self.labels.levels
+
+    def joined_levels(self) -> Iterator[str]:
+        """`levels` as `joined_in_runs` gives them. Nothing is done until they are read."""
+        yield from joined_in_runs(self.levels())
 
     def level_counts(self) -> Integers:
         """How many rows each of `levels` has."""
@@ -58,18 +87,22 @@ class Store:
         return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(levels) + 1)[1:]
 
 
-class ArrayStore(Store):
-    """A NumPy array of numbers, Booleans, datetimes or durations, with an optional mask of gaps."""
+StoreMaker: TypeAlias = Callable[[], Store]
 
-    def __init__(self, values: Array, gaps: Array | None = None) -> None:
-        self.values, self.gaps = values, gaps
+
+class ArrayStore(Store):
+    """A NumPy array of numbers, Booleans, datetimes or durations, with an optional mask of missing values."""
+
+    def __init__(self, values: Array, missing: Array | None = None) -> None:
+        self.values = values
+        self.missing = missing
         self.storage = _STORAGE_OF_DTYPE[values.dtype.kind]
 
     def __len__(self) -> int:
         return len(self.values)
 
     def view(self) -> Array | None:
-        return self.values if self.gaps is None and self.values.dtype.kind not in "mM" else None
+        return self.values if self.missing is None and self.values.dtype.kind not in "mM" else None
 
     def numbers(self, start: int, stop: int) -> Vector:
         values = self.values[start:stop]
@@ -78,29 +111,31 @@ class ArrayStore(Store):
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "D")
         values = np.asarray(values, dtype=np.float64)
-        return values if self.gaps is None else np.where(self.gaps[start:stop], np.nan, values)
+        return values if self.missing is None else np.where(self.missing[start:stop], np.nan, values)
 
     def take(self, rows: Integers | slice) -> Store:
         # Many rows of a strided column are found sooner in a plain copy of it.
         is_many = not isinstance(rows, slice) and 4 * len(rows) > len(self)
         values = np.ascontiguousarray(self.values) if is_many else self.values
-        return ArrayStore(values[rows], None if self.gaps is None else self.gaps[rows])
+        return ArrayStore(values[rows], None if self.missing is None else self.missing[rows])
 
-    def _encode(self) -> tuple[Integers, list[Level]]:
+    def _encode(self) -> Encoding:
         values = self.numbers(0, len(self)) if self.storage == "float" else self.values
-        gaps = np.isnan(values) if values.dtype.kind in "fM" else self.gaps
-        if gaps is None or not gaps.any():
-            return _distinct(values)
+        missing = np.isnan(values) if values.dtype.kind in "fM" else self.missing
+        if missing is None or not missing.any():
+            return _encode_present(values)
         codes = np.full(len(values), MISSING, dtype=np.int32)
-        codes[~gaps], levels = _distinct(values[~gaps])
-        return codes, levels
+        codes[~missing], levels = _encode_present(values[~missing])
+        return Encoding(codes, levels)
 
 
-class HeldStore(Store):
+class ConvertedStore(Store):
     """Another store's numbers, kept as floats so that many passes convert them once."""
 
-    def __init__(self, storage: Storage, values: Vector, original: Callable[[], Store]) -> None:
-        self.storage, self.values, self.original = storage, values, original
+    def __init__(self, storage: Storage, values: Vector, original: StoreMaker) -> None:
+        self.storage = storage
+        self.values = values
+        self.original = original
 
     def __len__(self) -> int:
         return len(self.values)
@@ -112,18 +147,10 @@ class HeldStore(Store):
         return self.values[start:stop]
 
     def take(self, rows: Integers | slice) -> Store:
-        return HeldStore(self.storage, self.values[rows], partial(taken, self.original, rows))
+        return ConvertedStore(self.storage, self.values[rows], partial(take_from, self.original, rows))
 
-    def _encode(self) -> tuple[Integers, list[Level]]:
+    def _encode(self) -> Encoding:
         return self.original().labels
-
-
-def count_taken(total: int, rows: Integers | slice) -> int:
-    return len(range(total)[rows] if isinstance(rows, slice) else rows)
-
-
-def taken(make: Callable[[], Store], rows: Integers | slice) -> Store:
-    return make().take(rows)
 
 
 class LabelStore(Store):
@@ -132,7 +159,9 @@ class LabelStore(Store):
     storage: Storage = "text"
 
     def __init__(self, codes: Integers, levels: Sequence[Level], order: tuple[Level, ...] = ()) -> None:
-        self.codes, self._levels, self.order = codes, levels, order
+        self.codes = codes
+        self._levels = levels
+        self.order = order
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -140,7 +169,7 @@ class LabelStore(Store):
     def take(self, rows: Integers | slice) -> Store:
         return LabelStore(self.codes[rows], self._levels, self.order)
 
-    def _encode(self) -> tuple[Integers, list[Level]]:
+    def _encode(self) -> Encoding:
         return used_labels(self.codes, self._levels)
 
 
@@ -159,43 +188,54 @@ class UnsupportedStore(Store):
         return UnsupportedStore(count_taken(self.rows, rows))
 
 
-_STORAGE_OF_DTYPE: dict[str, Storage] = {
-    "f": "float",
-    "m": "float",
-    "i": "integer",
-    "u": "integer",
-    "b": "boolean",
-    "M": "datetime",
-}
+def count_taken(total: int, rows: Integers | slice) -> int:
+    return len(range(total)[rows] if isinstance(rows, slice) else rows)
 
 
-def used_labels(codes: Integers, levels: Any) -> tuple[Integers, list[Level]]:
+def take_from(make_store: StoreMaker, rows: Integers | slice) -> Store:
+    return make_store().take(rows)
+
+
+def used_labels(codes: Integers, levels: Sequence[Level]) -> Encoding:
     """The same labels without the levels that no row has."""
-    used = np.zeros(len(levels) + 1, dtype=bool)
-    used[codes] = True
-    places = np.append(np.cumsum(used[:-1]) - 1, MISSING).astype(np.int32)
-    return places[codes], [levels[place] for place in np.flatnonzero(used[:-1]).tolist()]
+    is_used = np.zeros(len(levels) + 1, dtype=bool)  # MISSING indexes the spare last entry.
+    is_used[codes] = True
+    is_used = is_used[:-1]
+
+    recoding = np.append(np.cumsum(is_used) - 1, MISSING).astype(np.int32)
+    return Encoding(recoding[codes], [levels[index] for index in np.flatnonzero(is_used).tolist()])
+
+
+def joined_in_runs(levels: Iterable[Level]) -> Iterator[str]:
+    """The levels as text, a run of them at a time with spaces between."""
+    texts = map(str, levels)
+    while run := list(islice(texts, LEVELS_A_RUN)):
+        yield " ".join(run)
 
 
 def whole_if_possible(value: Any) -> Any:
     """2.0 and 2 are one level, and it prints as 2."""
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+    if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_INTEGERS:
+        return int(value)
+    return value
 
 
-def _distinct(values: Array) -> tuple[Integers, list[Level]]:
+def _encode_present(values: Array) -> Encoding:
     if values.dtype.kind == "b":
         return used_labels(values.view(np.uint8), [False, True])
     if values.dtype.kind in "iu" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < _DENSE_SPAN and high < 2**63:
-            return used_labels(
-                np.subtract(values, low, dtype=np.int64, casting="unsafe"), range(low, high + 1)
-            )
+            offsets = np.subtract(values, low, dtype=np.int64, casting="unsafe")
+            return used_labels(offsets, range(low, high + 1))
+
     codes = np.empty(len(values), np.int32)
-    if values.dtype.kind == "f" and (tallied := tally(values, codes)):
+    tallied = tally(values, codes) if values.dtype.kind == "f" else None
+    if tallied:
         distinct = tallied[0]
     else:
         distinct, codes[:] = np.unique(values, return_inverse=True)
+
     if values.dtype.kind == "M":
         distinct = distinct.astype("datetime64[us]")
-    return codes, [whole_if_possible(value) for value in distinct.tolist()]
+    return Encoding(codes, [whole_if_possible(value) for value in distinct.tolist()])

@@ -4,6 +4,8 @@ import datetime
 import decimal
 import numbers
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ _NESTED = list | tuple | set | frozenset | dict | bytes | complex | np.ndarray
 
 
 def array_store(values: Array) -> Store:
+    """The store for a flat NumPy array of any type."""
     if isinstance(values, np.ma.MaskedArray):
         if values.dtype.kind in "fiub":
             return ArrayStore(values.data, np.ma.getmaskarray(values))
@@ -26,20 +29,20 @@ def array_store(values: Array) -> Store:
 
 
 def object_store(values: Sequence[Any]) -> Store:
+    """The store for Python objects: numbers or dates if all are, and otherwise labels."""
     types = set(map(type, values))
-    if any(issubclass(kind, _NESTED) for kind in types):
+    if any(issubclass(value_type, _NESTED) for value_type in types):
         return UnsupportedStore(len(values))
     if types <= {int, float}:
-        try:
+        with suppress(OverflowError):
             return ArrayStore(np.array(values, dtype=np.int64 if types == {int} else np.float64))
-        except OverflowError:
-            pass
-    places: dict[Any, int] = {}
+
+    indices: dict[Any, int] = {}
     try:
-        codes = np.array([places.setdefault(value, len(places)) for value in values], dtype=np.int32)
+        codes = np.array([indices.setdefault(value, len(indices)) for value in values], dtype=np.int32)
     except TypeError:
         return UnsupportedStore(len(values))
-    return decoded_store(codes, list(places))
+    return decoded_store(codes, list(indices))
 
 
 def decoded_store(codes: Integers, distinct: list[Any]) -> Store:
@@ -48,27 +51,34 @@ def decoded_store(codes: Integers, distinct: list[Any]) -> Store:
         return LabelStore(codes, distinct)
     if any(isinstance(value, _NESTED) for value in distinct):
         return UnsupportedStore(len(codes))
-    is_gap = np.array([*map(_is_gap, distinct), True])
-    present = [value for value, gap in zip(distinct, is_gap, strict=False) if not gap]
-    places = np.where(is_gap, MISSING, np.cumsum(~is_gap) - 1)[codes]
-    typed = _typed(present)
+
+    is_missing = np.array([*map(_is_missing, distinct), True])  # MISSING indexes the last entry.
+    present = list(compress(distinct, ~is_missing))
+    codes = np.where(is_missing, MISSING, np.cumsum(~is_missing) - 1)[codes]
+
+    typed = _as_typed_array(present)
     if typed is None:
-        levels: dict[str, int] = {}
-        merged = np.array([*(levels.setdefault(str(value), len(levels)) for value in present), MISSING])
-        return LabelStore(merged[places], list(levels))
+        return _text_store(codes, present)
     if typed.dtype.kind in "fmM":
-        return ArrayStore(
-            np.append(typed, np.array(["nan" if typed.dtype.kind == "f" else "NaT"], typed.dtype))[places]
-        )
-    return ArrayStore(typed[places], places < 0 if (places < 0).any() else None)
+        null = np.array(["nan" if typed.dtype.kind == "f" else "NaT"], typed.dtype)
+        return ArrayStore(np.append(typed, null)[codes])
+    missing = codes == MISSING
+    return ArrayStore(typed[codes], missing if missing.any() else None)
 
 
-def _is_gap(value: Any) -> bool:
+def _text_store(codes: Integers, distinct: list[Any]) -> Store:
+    """Objects that print alike are one level."""
+    indices: dict[str, int] = {}
+    recoding = np.array([*(indices.setdefault(str(value), len(indices)) for value in distinct), MISSING])
+    return LabelStore(recoding[codes], list(indices))
+
+
+def _is_missing(value: Any) -> bool:
     # pandas' NA refuses to be compared, and NaN and NaT differ from themselves.
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def _typed(values: list[Any]) -> Array | None:
+def _as_typed_array(values: list[Any]) -> Array | None:
     """The values as a typed array, or None if they can only be labels."""
 
     def all_are(*types: type) -> bool:
@@ -85,12 +95,12 @@ def _typed(values: list[Any]) -> Array | None:
     if all_are(numbers.Integral) and max(map(abs, values)) < 2**63:
         return np.array(values, dtype=np.int64)
     if all_are(numbers.Real, decimal.Decimal, np.bool_):
-        try:
+        with suppress(OverflowError):
             return np.array(values, dtype=np.float64)
-        except OverflowError:
-            return None
     return None
 
 
 def _in_utc(moment: Any) -> Any:
-    return moment.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(moment, "tzinfo", None) else moment
+    if getattr(moment, "tzinfo", None) is None:
+        return moment
+    return moment.astimezone(datetime.UTC).replace(tzinfo=None)

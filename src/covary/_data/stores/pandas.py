@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Level, Storage
-from covary._data.stores.base import ArrayStore, LabelStore, Store, UnsupportedStore, whole_if_possible
+from covary._data.stores.base import (
+    ArrayStore,
+    Encoding,
+    LabelStore,
+    Store,
+    UnsupportedStore,
+    whole_if_possible,
+)
 from covary._data.stores.objects import array_store, decoded_store
 from covary._numeric.arrays import Integers
 
@@ -22,6 +29,7 @@ def pandas_store(values: Any) -> Store:
     """For a Series, an Index, or the array inside one."""
     if type(values) is np.ndarray and values.dtype.kind != "O":
         return array_store(values)
+
     import pandas
 
     series = pandas.Series(values, dtype=values.dtype, copy=False)
@@ -42,10 +50,8 @@ def pandas_store(values: Any) -> Store:
     if dtype.kind == "M":
         return ArrayStore(series.dt.tz_convert(None).to_numpy())
     if dtype.kind in "fiub" and hasattr(dtype, "numpy_dtype"):
-        if dtype.kind == "f":
-            return ArrayStore(series.to_numpy(dtype.numpy_dtype, na_value=np.nan))
-        gaps = series.isna().to_numpy()
-        return ArrayStore(series.to_numpy(dtype.numpy_dtype, na_value=0), gaps if gaps.any() else None)
+        return _nullable_store(series)
+
     try:
         codes, distinct = series.factorize()
     except TypeError:
@@ -53,11 +59,22 @@ def pandas_store(values: Any) -> Store:
     return decoded_store(codes, distinct.tolist())
 
 
+def _nullable_store(series: Any) -> Store:
+    """For Float64, Int64, boolean and the like, which hold a mask beside their values."""
+    dtype = series.dtype.numpy_dtype
+    if dtype.kind == "f":
+        return ArrayStore(series.to_numpy(dtype, na_value=np.nan))
+    missing = series.isna().to_numpy()
+    return ArrayStore(series.to_numpy(dtype, na_value=0), missing if missing.any() else None)
+
+
 def _as_level(category: Any) -> Level:
     return whole_if_possible(category) if isinstance(category, str | int | float) else str(category)
 
 
 class PandasText(Store):
+    """Strings, which are encoded only if their labels are asked for."""
+
     storage: Storage = "text"
 
     def __init__(self, series: Any) -> None:
@@ -67,10 +84,10 @@ class PandasText(Store):
         return len(self.series)
 
     def take(self, rows: Integers | slice) -> Store:
-        if "labels" in vars(self):
-            return LabelStore(self.labels[0][rows], self.labels[1])
+        if self.is_encoded:
+            return LabelStore(self.labels.codes[rows], self.labels.levels)
         return PandasText(self.series.iloc[rows])
 
-    def _encode(self) -> tuple[Integers, list[Level]]:
+    def _encode(self) -> Encoding:
         codes, distinct = self.series.array.factorize()
-        return codes.astype(np.int32), distinct.tolist()
+        return Encoding(codes.astype(np.int32), distinct.tolist())

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from covary._data.column import MISSING, Level, Storage
 from covary._data.stores.base import (
+    LEVELS_A_RUN,
     ArrayStore,
+    Encoding,
     LabelStore,
     Store,
     UnsupportedStore,
@@ -24,7 +27,7 @@ from covary._numeric.once import once
 
 _NANOSECONDS_A_DAY = 86_400e9
 _MANY_LEVELS = 1000
-_SHORT = 1 << 14
+_ROWS_WORTH_FILLING = 1 << 14
 _VIEWABLE = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8}
 
 
@@ -49,9 +52,11 @@ def polars_store(series: pl.Series) -> Store:
     dtype = series.dtype
     if type(dtype) in _VIEWABLE and series.n_chunks() == 1 and not series.null_count():
         return ArrayStore(series.to_numpy())
+
     storage = storage_of(dtype)
     if storage == "unsupported":
         return object_store(series.to_list()) if dtype == pl.Object else UnsupportedStore(len(series))
+
     check_polars_usable()
     series = series.alias("")  # Polars would read a name such as ^a$ as a pattern.
     return PolarsText(series) if storage == "text" else PolarsNumbers(series, storage)
@@ -61,6 +66,7 @@ def arrow_store(array: Any) -> Store:
     check_polars_usable()
     if not (getattr(array.type, "ordered", False) and len(array)):
         return polars_store(pl.Series(array))
+
     # Polars would drop the order of an ordered dictionary.
     whole = array.combine_chunks() if hasattr(array, "chunks") else array
     levels = [whole_if_possible(level) for level in whole.dictionary.to_pylist()]
@@ -84,7 +90,7 @@ class _SeriesStore(Store):
 
 
 class PolarsNumbers(_SeriesStore):
-    """Numbers or dates that cannot be seen as one NumPy array: they have gaps, chunks or another type."""
+    """Numbers or dates that cannot be seen as one NumPy array: they have nulls, chunks or another type."""
 
     def __init__(self, series: pl.Series, storage: Storage) -> None:
         super().__init__(series)
@@ -97,14 +103,17 @@ class PolarsNumbers(_SeriesStore):
             return part.to_physical().cast(pl.Float64).to_numpy() / _NANOSECONDS_A_DAY
         if dtype.is_temporal():
             return ArrayStore(part.to_numpy()).numbers(0, len(part))
-        part = part if isinstance(dtype, pl.Float64) else part.cast(pl.Float64)
-        # to_numpy fills gaps too, but slowly.
-        return (part.fill_null(np.nan) if len(part) > _SHORT and part.null_count() else part).to_numpy()
+
+        if not isinstance(dtype, pl.Float64):
+            part = part.cast(pl.Float64)
+        if len(part) > _ROWS_WORTH_FILLING and part.null_count():
+            part = part.fill_null(np.nan)  # to_numpy does this too, but slowly.
+        return part.to_numpy()
 
     def take(self, rows: Integers | slice) -> Store:
         return polars_store(self.series[rows])
 
-    def _encode(self) -> tuple[Integers, list[Level]]:
+    def _encode(self) -> Encoding:
         series = self.series
         if self.storage == "float" or series.dtype == pl.Int128:
             return ArrayStore(self.numbers(0, len(self))).labels
@@ -114,7 +123,22 @@ class PolarsNumbers(_SeriesStore):
         return ArrayStore(filled.to_numpy(), series.is_null().to_numpy()).labels
 
 
+class _Tally(NamedTuple):
+    levels: pl.Series
+    counts: pl.Series
+
+
+class _Listing(NamedTuple):
+    """A tally with its levels as strings, in the order of their codes."""
+
+    levels: list[Level]
+    series: pl.Series
+    counts: Integers
+
+
 class PolarsText(_SeriesStore):
+    """Strings or categories. They are counted, listed and encoded in turn, each only if it is asked for."""
+
     storage: Storage = "text"
 
     def __init__(self, series: pl.Series) -> None:
@@ -123,37 +147,45 @@ class PolarsText(_SeriesStore):
             self.order = tuple(series.dtype.categories)
 
     def take(self, rows: Integers | slice) -> Store:
-        if "labels" in vars(self):
-            return LabelStore(self.labels[0][rows], self.labels[1], self.order)
+        if self.is_encoded:
+            return LabelStore(self.labels.codes[rows], self.labels.levels, self.order)
         return PolarsText(self.series[rows])
 
     @once
-    def _tally(self) -> list[pl.Series]:
-        """The distinct values and their counts, which cost less than a code for each row."""
+    def _tally(self) -> _Tally:
         present = self.series.drop_nulls() if self.series.null_count() else self.series
-        return present.value_counts().get_columns()
+        return _Tally(*present.value_counts().get_columns())
 
     def count_labels(self) -> tuple[int, int]:
-        return len(self.series) - self.series.null_count(), len(self._tally[0])
+        return len(self.series) - self.series.null_count(), len(self._tally.levels)
+
+    def joined_levels(self) -> Iterator[str]:
+        check_polars_usable()
+        levels = self._tally.levels.cast(pl.String)
+        for start in range(0, len(levels), LEVELS_A_RUN):
+            yield levels.slice(start, LEVELS_A_RUN).str.join(" ").item()
 
     @once
-    def _listed(self) -> tuple[list[Level], pl.Series, Integers]:
-        levels, counts = self._tally[0].cast(pl.String), self._tally[1].to_numpy()
+    def _listing(self) -> _Listing:
+        levels = self._tally.levels.cast(pl.String)
+        counts = self._tally.counts.to_numpy()
         if len(levels) > _MANY_LEVELS:  # They are about to be sorted, which Polars does faster than Python.
             order = levels.arg_sort()
-            levels, counts = levels.gather(order), counts[order.to_numpy()]
-        return levels.to_list(), levels, counts
+            levels = levels.gather(order)
+            counts = counts[order.to_numpy()]
+        return _Listing(levels.to_list(), levels, counts)
 
     def levels(self) -> list[Level]:
-        return self._listed[0]
+        return self._listing.levels
 
     def level_counts(self) -> Integers:
-        return self._listed[2]
+        return self._listing.counts
 
-    def _encode(self) -> tuple[Integers, list[Level]]:
+    def _encode(self) -> Encoding:
         if self.order:
             return used_labels(_codes(self.series), self.order)
-        return _codes(self.series.cast(pl.String).cast(pl.Enum(self._listed[1]))), self.levels()
+        enum = self.series.cast(pl.String).cast(pl.Enum(self._listing.series))
+        return Encoding(_codes(enum), self.levels())
 
 
 def _codes(enum: pl.Series) -> Integers:

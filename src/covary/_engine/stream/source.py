@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TypeAlias
 
 import polars as pl
 
 from covary._data.column import names_of
 from covary._data.kinds.rules import Kinds
 from covary._data.stores.polars import storage_of
-from covary._engine.chunked import Chunk, ChunkedSource, chunk_rows, merged, transform_chunk
-from covary._engine.opening import open_files
-from covary._engine.source import HEAD_ROWS, S, Source
-from covary._engine.transforming import Transformation
+from covary._data.transformation import Transformation
+from covary._engine.chunked import ChunkedSource, chunk_rows
+from covary._engine.chunks import Chunk, merged, transform_chunk
+from covary._engine.source import HEAD_ROWS, S
 from covary._io.options import ReadOptions
 from covary._io.parts import Part, reading, stacked
 from covary._numeric import progress, threads
 from covary._numeric.forks import check_polars_usable
 from covary.errors import public, warn
 from covary.messages import counted
+
+Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _MOST_RECOUNTED = 1 << 23
 
@@ -37,12 +40,15 @@ def scan(
     day_first: bool | None = None,
     missing: str | Sequence[str] | None = None,
     text: str | Sequence[str] | None = None,
-) -> Source:
+) -> StreamedTable:
     """Open Parquet or CSV files as a table that is read in batches. Every function takes it as its data.
 
     Args:
         path_or_glob: a file, a folder, a pattern such as "visits/*.parquet", or a list of those.
         encoding, separator, decimal, header, day_first, missing, text: as for `read`, for every file.
+
+    Returns:
+        A StreamedTable, which holds none of the rows.
 
     Example:
         >>> import covary as cv
@@ -59,10 +65,12 @@ def scan(
         missing=missing,
         text=text,
     )
-    return open_files(path_or_glob, options, stream=True, report=warn)
+    return StreamedTable(path_or_glob, options, report=warn)
 
 
 class StreamSource(ChunkedSource):
+    """Lazy frames with the same columns, read one after another."""
+
     def __init__(self, parts: Sequence[Part], kinds: Kinds | None = None) -> None:
         check_polars_usable()
         self._parts = parts
@@ -76,10 +84,10 @@ class StreamSource(ChunkedSource):
 
     def transform(self, transformation: Transformation) -> pl.LazyFrame:
         check_polars_usable()
-        new = {output.name: output.polars_type() for output in transformation.outputs}
-        kept = [name for name in transformation.names if name not in new]
-        rows = self.frame.select(self._places([*names_of(transformation.columns), *kept] or self.names[:1]))
-        dtypes = {**rows.collect_schema(), **new}
+        inputs = self._to_read([*names_of(transformation.columns), *transformation.passed_through])
+        rows = self.frame.select(self._select(inputs))
+        dtypes = dict(rows.collect_schema())
+        dtypes |= {output.name: output.polars_type() for output in transformation.outputs}
         return rows.map_batches(
             partial(transform_chunk, transformation),
             schema={name: dtypes[name] for name in transformation.names},
@@ -89,10 +97,10 @@ class StreamSource(ChunkedSource):
             slice_pushdown=True,
         )
 
-    def _places(self, names: Sequence[str]) -> pl.Expr:
-        """By position, because Polars reads a name such as "^a$" as a pattern. Their order is kept."""
-        wanted = set(names)
-        return pl.nth([place for place, name in enumerate(self.names) if name in wanted])
+    def _select(self, names: Sequence[str]) -> pl.Expr:
+        """In the table's order, and by position, because Polars reads a name such as "^a$" as a pattern."""
+        selected = set(names)
+        return pl.nth([index for index, name in enumerate(self.names) if name in selected])
 
     def _read_head(self) -> pl.DataFrame:
         return _collect(self.frame.head(HEAD_ROWS))
@@ -102,34 +110,65 @@ class StreamSource(ChunkedSource):
 
     def _count_distinct(self, name: str) -> float:
         """Exact up to _MOST_RECOUNTED rows. Past that, repeats are counted among a share of the values."""
-        values, parts = pl.first(), math.ceil(self.rows / _MOST_RECOUNTED)
-        column = (
-            self.frame.select(self._places([name]))
-            .select(values.cast(pl.Float64).fill_nan(None))
-            .drop_nulls()
-        )
-        kept = _collect(column.filter(values.hash(seed=0) % parts == 0)).to_series()
-        return self.survey.numbers[name].n - parts * (len(kept) - kept.n_unique())
+        buckets = math.ceil(self.rows / _MOST_RECOUNTED)
+        values = pl.first()
+        column = self.frame.select(self._select([name]))
+        present = column.select(values.cast(pl.Float64).fill_nan(None)).drop_nulls()
+        bucket = _collect(present.filter(values.hash(seed=0) % buckets == 0)).to_series()
+
+        repeats = buckets * (len(bucket) - bucket.n_unique())
+        return self._summaries.numbers[name].n - repeats
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
         check_polars_usable()
         size = chunk_rows(len(names))
         summaries = threads.each(lambda chunk: summarise(*chunk), self._chunks(names, size))
-        rows = self.rows if all(part.can_seek for part in self._parts) else self.survey.rows
-        return merged(progress.track(summaries, label, rows and math.ceil(rows / size)))
+
+        is_quick_to_count = all(part.can_seek for part in self._parts)
+        rows = self.rows if is_quick_to_count else self._summaries.rows
+        return merged(progress.track(summaries, label, math.ceil(rows / size) if rows else None))
 
     def _chunks(self, names: Sequence[str], size: int) -> Iterator[tuple[pl.DataFrame, int]]:
         """Chunks of `size` rows wherever the files end, each with the number of its first row."""
-        held, rows, first_row = [], 0, 0
-        for piece in (piece for part in self._parts for piece in part.pieces(self._places(names), size)):
-            held.append(piece)
-            rows += len(piece)
-            while rows >= size:
-                joined = pl.concat(held, rechunk=False)
+        pending: list[pl.DataFrame] = []
+        pending_rows = 0
+        first_row = 0
+        for piece in (piece for part in self._parts for piece in part.pieces(self._select(names), size)):
+            pending.append(piece)
+            pending_rows += len(piece)
+            while pending_rows >= size:
+                joined = pl.concat(pending, rechunk=False)
                 yield joined.head(size), first_row
-                held, rows, first_row = [joined.slice(size)], rows - size, first_row + size
-        if rows:
-            yield pl.concat(held, rechunk=False), first_row
+                pending = [joined.slice(size)]
+                pending_rows -= size
+                first_row += size
+        if pending_rows:
+            yield pl.concat(pending, rechunk=False), first_row
+
+
+class StreamedTable(StreamSource):
+    """Files that are read in batches, as `scan` opens them. Every function takes it as its data.
+
+    What one function learns of the columns is kept, so that later ones need fewer passes.
+
+    Attributes:
+        names: the columns' names, in order.
+        rows: the number of rows. The first use may read the files.
+        notes: how the files were read, and anything that was left out.
+    """
+
+    def __init__(self, paths: Paths, options: ReadOptions, report: Callable[[str], None]) -> None:
+        from covary._io.discovery import scan_files
+
+        check_polars_usable()
+        with reading():
+            files = scan_files(paths, options)
+        super().__init__(files.parts)
+
+        for loss in files.losses:
+            report(loss)
+        self.notes = list(files.notes)
+        self.origin = (paths, options)
 
 
 def _collect(frame: pl.LazyFrame) -> pl.DataFrame:
