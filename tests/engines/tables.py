@@ -37,7 +37,7 @@ def on_spark(session, table, folder):
     for part, (start, stop) in enumerate(pairwise(ends)):
         path = folder / f"{part}.parquet"
         renamed = table[start:stop]
-        renamed.columns = [f"c{place}" for place in range(table.width)]
+        renamed.columns = [f"c{index}" for index in range(table.width)]
         renamed.write_parquet(path)
         schema = frames[0].schema if frames else None
         frames.append((session.read.schema(schema) if schema else session.read).parquet(str(path)))

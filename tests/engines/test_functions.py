@@ -53,40 +53,42 @@ TABLES = {
 }
 
 
-def differences(found, wanted, place="result"):
+def differences(actual, expected, path="result"):
     """Where two results differ. Numbers must agree to nine digits, or be equally close to nothing."""
-    if isinstance(wanted, dict) and isinstance(found, dict) and list(found) == list(wanted):
-        return [line for key in wanted for line in differences(found[key], wanted[key], f"{place}.{key}")]
-    if isinstance(wanted, list) and isinstance(found, list) and len(found) == len(wanted):
-        return [line for k, one in enumerate(wanted) for line in differences(found[k], one, f"{place}[{k}]")]
-    if isinstance(wanted, float) and isinstance(found, float):
-        same = math.isclose(found, wanted, rel_tol=1e-9, abs_tol=1e-12)
-        same |= math.isnan(found) and math.isnan(wanted)
+    if isinstance(expected, dict) and isinstance(actual, dict) and list(actual) == list(expected):
+        return [line for key in expected for line in differences(actual[key], expected[key], f"{path}.{key}")]
+    if isinstance(expected, list) and isinstance(actual, list) and len(actual) == len(expected):
+        return [
+            line for k, item in enumerate(expected) for line in differences(actual[k], item, f"{path}[{k}]")
+        ]
+    if isinstance(expected, float) and isinstance(actual, float):
+        same = math.isclose(actual, expected, rel_tol=1e-9, abs_tol=1e-12)
+        same |= math.isnan(actual) and math.isnan(expected)
     else:
-        same = found == wanted
-    return [] if same else [f"{place}: {found!r:.200} is not {wanted!r:.200}"]
+        same = actual == expected
+    return [] if same else [f"{path}: {actual!r:.200} is not {expected!r:.200}"]
 
 
-def assert_same(found, wanted):
-    lines = differences(found, wanted)
+def assert_same(actual, expected):
+    lines = differences(actual, expected)
     assert not lines, "\n".join(lines[:8])
 
 
 @pytest.mark.parametrize("call", EXACT.values(), ids=EXACT)
 def test_exact_results_match_memory(call, large_clinic):
-    found = call(large_clinic)
-    found_values, wanted = found.to_dict(), call(CLINIC).to_dict()
-    assert set(found_values.pop("notes")) >= set(wanted.pop("notes"))
-    assert_same(found_values, wanted)
-    assert str(found)
-    assert len(found.to_frame())
+    actual = call(large_clinic)
+    actual_values, expected = actual.to_dict(), call(CLINIC).to_dict()
+    assert set(actual_values.pop("notes")) >= set(expected.pop("notes"))
+    assert_same(actual_values, expected)
+    assert str(actual)
+    assert len(actual.to_frame())
 
 
 @pytest.mark.parametrize("call", TABLES.values(), ids=TABLES)
 def test_transformed_tables_are_lazy_and_match_memory(call, large_clinic):
-    found = call(large_clinic)
-    assert type(found) is type(large_clinic)
-    assert_same(*(table.to_dict(as_series=False) for table in (collected(found), call(CLINIC))))
+    actual = call(large_clinic)
+    assert type(actual) is type(large_clinic)
+    assert_same(*(table.to_dict(as_series=False) for table in (collected(actual), call(CLINIC))))
 
 
 @pytest.mark.parametrize(
@@ -104,9 +106,9 @@ def test_what_needs_every_row_at_once_is_refused_with_an_alternative(call, alter
 
 
 def test_analyze_finds_the_same_and_writes_its_report(large_clinic, tmp_path):
-    found, wanted = cv.analyze(large_clinic, WAIT), cv.analyze(CLINIC, WAIT)
-    assert [(f.kind, f.columns) for f in found.findings] == [(f.kind, f.columns) for f in wanted.findings]
-    assert found.drivers.columns[:3] == wanted.drivers.columns[:3]
-    assert_same(found.model.to_dict(), wanted.model.to_dict())
-    found.save(tmp_path / "report.html")
+    actual, expected = cv.analyze(large_clinic, WAIT), cv.analyze(CLINIC, WAIT)
+    assert [(f.kind, f.columns) for f in actual.findings] == [(f.kind, f.columns) for f in expected.findings]
+    assert actual.drivers.columns[:3] == expected.drivers.columns[:3]
+    assert_same(actual.model.to_dict(), expected.model.to_dict())
+    actual.save(tmp_path / "report.html")
     assert WAIT in (tmp_path / "report.html").read_text(encoding="utf-8")

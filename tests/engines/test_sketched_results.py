@@ -40,23 +40,23 @@ def large(at_scale, table, monkeypatch):
 
 
 def test_quantiles_are_within_their_rank_error_and_moments_are_exact(large, table):
-    found, wanted = cv.profile(large), cv.profile(table)
-    assert found.exactness.method == "sketched"
+    actual, expected = cv.profile(large), cv.profile(table)
+    assert actual.exactness.method == "sketched"
     for name in ("x", "tail", "rising"):
-        one, values = found[name], table[name].drop_nans().to_numpy()
+        one, values = actual[name], table[name].drop_nans().to_numpy()
         shares = [np.mean(values <= quantile) for quantile in (one.q1, one.median, one.q3)]
         assert_allclose(shares, [0.25, 0.5, 0.75], rtol=0, atol=one.exactness.bound + 1 / len(values))
         assert one.distinct == pytest.approx(len(values), rel=DISTINCT_ERROR)
         for exact in ("n", "missing", "mean", "sd", "min", "max", "skewness", "kurtosis"):
-            assert getattr(one, exact) == pytest.approx(getattr(wanted[name], exact), rel=1e-9)
+            assert getattr(one, exact) == pytest.approx(getattr(expected[name], exact), rel=1e-9)
 
 
 def test_spearman_is_within_its_bound(large, table):
-    found, wanted = (cv.correlate(data, method="spearman") for data in (large, table))
-    assert found.exactness.method == "sketched"
-    assert_allclose(found.matrix, wanted.matrix, rtol=0, atol=found.exactness.bound)
-    assert found.exactness.bound < 0.01
-    assert_array_equal(found.n, wanted.n)
+    actual, expected = (cv.correlate(data, method="spearman") for data in (large, table))
+    assert actual.exactness.method == "sketched"
+    assert_allclose(actual.matrix, expected.matrix, rtol=0, atol=actual.exactness.bound)
+    assert actual.exactness.bound < 0.01
+    assert_array_equal(actual.n, expected.n)
 
 
 @pytest.mark.parametrize(
@@ -65,24 +65,24 @@ def test_spearman_is_within_its_bound(large, table):
     ids=["associate", "mi", "rank"],
 )
 def test_binned_measures_are_close_and_say_that_they_are_sketched(call, large, table):
-    found, wanted = call(large), call(table)
-    assert found.exactness.method == "sketched"
-    values = "scores" if hasattr(found, "scores") else "matrix"
-    assert_allclose(getattr(found, values), getattr(wanted, values), rtol=0, atol=0.01)
+    actual, expected = call(large), call(table)
+    assert actual.exactness.method == "sketched"
+    values = "scores" if hasattr(actual, "scores") else "matrix"
+    assert_allclose(getattr(actual, values), getattr(expected, values), rtol=0, atol=0.01)
 
 
 def test_percentiles_are_within_their_bound(large, table):
     names = ["tail", "spike"]
     recipe = cv.normalize(large, "percentile", columns=names, recipe=True)
     assert recipe.exactness.method == "sketched"
-    found, wanted = collected(recipe.apply(large)), cv.normalize(table, "percentile", columns=names)
-    assert_allclose(found[names], wanted[names], rtol=0, atol=recipe.exactness.bound + 1e-15)
+    actual, expected = collected(recipe.apply(large)), cv.normalize(table, "percentile", columns=names)
+    assert_allclose(actual[names], expected[names], rtol=0, atol=recipe.exactness.bound + 1e-15)
 
 
 def test_the_area_under_the_curve_is_within_its_bound(large, table):
-    found, wanted = (cv.score("flag", "chance", data=data) for data in (large, table))
-    assert found.auc == pytest.approx(wanted.auc, abs=found.exactness.bound + 1e-9)
-    assert found.log_loss == pytest.approx(wanted.log_loss, rel=1e-9)
+    actual, expected = (cv.score("flag", "chance", data=data) for data in (large, table))
+    assert actual.auc == pytest.approx(expected.auc, abs=actual.exactness.bound + 1e-9)
+    assert actual.log_loss == pytest.approx(expected.log_loss, rel=1e-9)
 
 
 def test_keys_are_told_from_measurements_as_in_memory(at_scale):
@@ -98,12 +98,12 @@ def test_keys_are_told_from_measurements_as_in_memory(at_scale):
             "runs": 10**6 + np.arange(ROWS) + 10**5 * (np.arange(ROWS) // 2000),
         }
     )
-    found, wanted = (
+    actual, expected = (
         {column.name: column.kind for column in open_source(data).describe(table.columns)}
         for data in (at_scale(table), table)
     )
-    assert found == wanted
-    assert [name for name, kind in found.items() if kind == "continuous"] == ["measured", "grid"]
+    assert actual == expected
+    assert [name for name, kind in actual.items() if kind == "continuous"] == ["measured", "grid"]
 
 
 def test_a_category_past_the_level_limit_is_skipped_or_refused(monkeypatch):

@@ -16,12 +16,12 @@ from covary._summaries.summary import Total
 from tests.engines.tables import CLINIC, collected
 
 
-def assert_same_distribution(found, wanted):
-    assert_array_equal(found.values, wanted.values)
-    assert_allclose(found.counts, wanted.counts, rtol=1e-12)
-    assert (found.distinct, found.whole, found.rank_error) == (wanted.distinct, wanted.whole, 0)
+def assert_same_distribution(actual, expected):
+    assert_array_equal(actual.values, expected.values)
+    assert_allclose(actual.counts, expected.counts, rtol=1e-12)
+    assert (actual.distinct, actual.whole, actual.rank_error) == (expected.distinct, expected.whole, 0)
     for measure in (lambda d: d.missing, lambda d: d.moments.mean, lambda d: d.moments.sd()):
-        assert measure(found) == pytest.approx(measure(wanted), rel=1e-12, nan_ok=True)
+        assert measure(actual) == pytest.approx(measure(expected), rel=1e-12, nan_ok=True)
 
 
 def test_kinds_levels_and_distributions_match_memory(at_scale):
@@ -33,8 +33,8 @@ def test_kinds_levels_and_distributions_match_memory(at_scale):
     assert source.rows == len(CLINIC)
     columns = [column for column in columns if column.storage != "unsupported"]
     for weights in (None, source.named("Age.Years")):
-        found, wanted = (each.distributions(columns, weights=weights) for each in (source, memory))
-        for pair in zip(found, wanted, strict=True):
+        actual, expected = (each.distributions(columns, weights=weights) for each in (source, memory))
+        for pair in zip(actual, expected, strict=True):
             assert_same_distribution(*pair)
 
 
@@ -42,14 +42,14 @@ def test_kinds_levels_and_distributions_match_memory(at_scale):
 def test_groups_hold_the_same_rows_as_in_memory(at_scale, by):
     source, memory = open_source(at_scale(CLINIC)), open_source(CLINIC)
     by, wait = memory.describe([by, "wait weeks"])
-    groups, wanted = source.split(by), memory.split(by)
-    assert list(groups) == list(wanted)
+    groups, expected = source.split(by), memory.split(by)
+    assert list(groups) == list(expected)
     for level, group in groups.items():
-        assert group.rows == wanted[level].rows
-        assert_same_distribution(*group.distributions([wait]), *wanted[level].distributions([wait]))
-    assert_array_equal(group.head().numbers(wait), wanted[level].head().numbers(wait))
+        assert group.rows == expected[level].rows
+        assert_same_distribution(*group.distributions([wait]), *expected[level].distributions([wait]))
+    assert_array_equal(group.head().numbers(wait), expected[level].head().numbers(wait))
     total = group.fold(lambda batch: Total(batch.numbers(wait).sum()), [wait]).value
-    assert total == pytest.approx(wanted[level].whole().numbers(wait).sum())
+    assert total == pytest.approx(expected[level].whole().numbers(wait).sum())
 
 
 def test_a_sample_is_seeded_bounded_and_spread_over_the_table(at_scale):
@@ -82,9 +82,9 @@ def test_a_transformation_is_lazy_and_passes_other_columns_through(at_scale):
     transformation = Transformation([dose, site], fill, outputs, names)
     result = transform(source, transformation)
     assert type(result) is type(data)
-    found, wanted = collected(result), transform(open_source(CLINIC), transformation)
-    assert found.columns == names
-    assert found.rows() == wanted.rows()
+    actual, expected = collected(result), transform(open_source(CLINIC), transformation)
+    assert actual.columns == names
+    assert actual.rows() == expected.rows()
 
 
 def test_an_infinity_is_an_error_that_names_its_column(at_scale):

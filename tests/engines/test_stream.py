@@ -25,7 +25,7 @@ def passes(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("call", "wanted"),
+    ("call", "expected"),
     [
         (lambda data: cv.correlate(data, columns=MEASURES), 1),
         (lambda data: cv.covariance(data, columns=MEASURES), 1),
@@ -39,9 +39,9 @@ def passes(monkeypatch):
         (lambda data: cv.correlate(data, method="spearman"), 3),
     ],
 )
-def test_passes_are_few(call, wanted, passes):
+def test_passes_are_few(call, expected, passes):
     call(CLINIC.lazy())
-    assert len(passes) == wanted
+    assert len(passes) == expected
 
 
 def test_statistics_on_one_scan_share_its_column_summaries(passes):
@@ -57,17 +57,17 @@ def test_files_and_threads_never_change_a_result(tmp_path, monkeypatch):
     table = pl.DataFrame(np.random.default_rng(0).normal(size=(40_000, 2)))
     for part, (start, stop) in enumerate([(0, 1), (1, 1), (1, 8001), (8001, 40_000)]):
         table[start:stop].write_parquet(tmp_path / f"{part}.parquet", row_group_size=3000)
-    wanted = cv.profile(table.lazy()).to_dict()
-    assert wanted["exactness"]["method"] == "sketched"
+    expected = cv.profile(table.lazy()).to_dict()
+    assert expected["exactness"]["method"] == "sketched"
     for threads in ("1", "3"):
         monkeypatch.setenv("COVARY_THREADS", threads)
-        assert cv.profile(cv.scan(tmp_path)).to_dict() == wanted
+        assert cv.profile(cv.scan(tmp_path)).to_dict() == expected
 
 
 def test_a_stream_samples_the_rows_that_memory_does(monkeypatch):
     monkeypatch.setattr(chunked, "MOST_CHUNK_ROWS", 300)
-    found, wanted = (cv.profile(open_source(data).sample(500)) for data in (CLINIC.lazy(), CLINIC))
-    assert found.to_dict() == wanted.to_dict()
+    actual, expected = (cv.profile(open_source(data).sample(500)) for data in (CLINIC.lazy(), CLINIC))
+    assert actual.to_dict() == expected.to_dict()
 
 
 def test_an_error_gives_the_row_of_the_whole_table(monkeypatch):

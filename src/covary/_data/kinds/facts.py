@@ -19,14 +19,12 @@ class Bounds(NamedTuple):
     low: float
     """The least value is this or lower. It is infinity if no value has been seen."""
     high: float
+    magnitude: float
+    """Some value is this far from 0."""
     repeats_often: bool = False
     """Too many values are repeats for the column to be an identifier."""
     ceiling: float = math.inf
     """No value is above this."""
-
-    @property
-    def magnitude(self) -> float:
-        return max(-self.low, self.high, 0.0)
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,9 @@ class NumberFacts:
     @property
     def bounds(self) -> Bounds:
         if not len(self.values):
-            return Bounds(distinct=0, has_fraction=False, low=math.inf, high=-math.inf)
-        return Bounds(self.distinct, not self.whole, low=float(self.values[0]), high=float(self.values[-1]))
+            return Bounds(distinct=0, has_fraction=False, low=math.inf, high=-math.inf, magnitude=0.0)
+        low, high = float(self.values[0]), float(self.values[-1])
+        return Bounds(self.distinct, not self.whole, low=low, high=high, magnitude=max(-low, high))
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from covary._data.table import Batch
 from covary._numeric.arrays import Matrix
 from covary._numeric.jit import kernel
 
-_N_FACTS = 4
+_N_FACTS = 5
 
 
 def number_bounds(head: Batch, columns: Columns) -> Iterator[Bounds]:
+    """For each column, from one call of a kernel, as a table may have thousands."""
     facts = np.empty((_N_FACTS, len(columns)))
     _fill_bounds(head.block(columns), MOST_STEPS, MOST_COUNTS, facts)
     return map(Bounds, *facts.tolist())
@@ -51,3 +52,4 @@ def _fill_bounds(block: Matrix, most_steps: int, most_counts: int, facts: Matrix
         facts[1, column] = has_fraction
         facts[2, column] = low
         facts[3, column] = high
+        facts[4, column] = max(-low, high, 0.0)

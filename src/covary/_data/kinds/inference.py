@@ -9,6 +9,8 @@ from covary._data.kinds.declared import Declared, is_labelled
 from covary._data.kinds.facts import Bounds, FactSource, NumberFacts
 from covary._data.kinds.head import count_distinct_labels, number_bounds
 
+_ONLY_DISCRETE = [numbers.discrete]
+
 
 @dataclass
 class Inferred:
@@ -74,7 +76,7 @@ class _Inference:
             if possible and self.roughly:
                 possible = self._without_identifiers(column, bounds, possible)
 
-            is_rough = self.roughly and possible == [numbers.discrete]
+            is_rough = self.roughly and possible == _ONLY_DISCRETE
             if (possible and not is_rough) or not rules.is_ordinary(bounds.magnitude):
                 undecided.append(column)
                 continue
