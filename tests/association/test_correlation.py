@@ -21,12 +21,12 @@ STEPS = {
 }
 
 
-def long_table(rows=70_000, gaps=0.1):
+def long_table(rows=70_000, missing_share=0.1):
     """Several batches long, with columns that are tallied, radix sorted and nearly tied."""
     rng = np.random.default_rng(0)
     table = rng.normal(size=(rows, 8)) + rng.normal(size=(rows, 1))
     table[:, 1], table[:, 2], table[:, 3] = table[:, 1].round(), table[:, 2].round(4), np.exp(5 * table[:, 3])
-    table[:, :3][rng.random((rows, 3)) < gaps] = np.nan
+    table[:, :3][rng.random((rows, 3)) < missing_share] = np.nan
     return table
 
 
@@ -58,9 +58,9 @@ def test_against_gives_one_row_of_the_square(method, table):
 
 
 @every_method
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_long_tables_match_pandas(method, gaps):
-    table = long_table(gaps=gaps)
+@pytest.mark.parametrize("missing_share", [0, 0.1])
+def test_long_tables_match_pandas(method, missing_share):
+    table = long_table(missing_share=missing_share)
     assert_allclose(cv.correlate(table, method=method).matrix, pd.DataFrame(table).corr(method), atol=1e-11)
 
 
@@ -81,7 +81,7 @@ def test_complete_rows_only(method, against):
     result = cv.correlate(table, method=method, missing="complete", against=against)
     assert_allclose(result.matrix, cv.correlate(complete, method=method, against=against).matrix, atol=1e-12)
     assert (result.n == len(complete)).all()
-    assert "Gaps: x" in str(result)
+    assert "Missing values: x" in str(result)
 
 
 @every_method
@@ -137,7 +137,7 @@ def test_rank_workings_show_ranks_and_pairs():
 
 
 def test_a_working_is_never_made_from_changed_data():
-    table = long_table(50, gaps=0)
+    table = long_table(50, missing_share=0)
     result = cv.correlate(table, method="spearman")
     table[:, 0] *= -1
     with pytest.raises(cv.CovaryError, match="changed"):
@@ -215,7 +215,7 @@ def test_two_words_give_phi_and_state_the_positive_level():
         ({"colums": ["age"]}, "Did you mean 'columns'"),
         ({"columns": ["age", "site"]}, "'site' is a category with no order"),
         ({"columns": ["age", "age"]}, "named twice"),
-        ({"missing": "raise"}, "'age' has 1 gap"),
+        ({"missing": "raise"}, "'age' has 1 missing value"),
         ({"weights": "age"}, "it has 1 missing value"),
         ({"confidence": 95}, "above 0 and below 1"),
     ],

@@ -22,17 +22,17 @@ CLASHING = {
 }
 
 
-def mixed(rows, width, seed=0, gaps=0.0):
+def mixed(rows, width, seed=0, missing_share=0.0):
     random = np.random.default_rng(seed)
     values = random.normal(size=(rows, width)) @ random.normal(size=(width, width))
-    return np.where(random.random(values.shape) < gaps, np.nan, values)
+    return np.where(random.random(values.shape) < missing_share, np.nan, values)
 
 
 @given(
     st.integers(1, 30), st.integers(2, 5), st.integers(0, 99), st.sampled_from([0, 0.3]), st.integers(0, 2)
 )
-def test_each_pair_matches_numpy_on_its_own_rows(rows, width, seed, gaps, ddof):
-    values = mixed(rows, width, seed, gaps)
+def test_each_pair_matches_numpy_on_its_own_rows(rows, width, seed, missing_share, ddof):
+    values = mixed(rows, width, seed, missing_share)
     result = cv.covariance(values, ddof=ddof)
     for i, j in np.ndindex(width, width):
         shared = values[~np.isnan(values[:, [i, j]]).any(axis=1)][:, [i, j]]
@@ -46,7 +46,7 @@ def test_means_come_from_the_shared_rows(make_frame):
     table = make_frame({"x": [1, 2, 3, 100], "y": [1, 2, 3, None]})
     assert (cv.covariance(table)["x", "y"].covariance, cv.covariance(table)["x", "y"].n) == (1, 3)
     assert_allclose(cv.covariance(table, missing="complete").matrix, 1)
-    with pytest.raises(cv.CovaryError, match="'y' has 1 gap"):
+    with pytest.raises(cv.CovaryError, match="'y' has 1 missing value"):
         cv.covariance(table, missing="raise")
 
 
@@ -78,7 +78,7 @@ def test_counts_repeat_rows_and_probabilities_describe_a_population():
 
 
 def test_groups_match_pandas():
-    table = pd.DataFrame(mixed(60, 3, gaps=0.1), columns=list("abc")).assign(g=list("pqr") * 20)
+    table = pd.DataFrame(mixed(60, 3, missing_share=0.1), columns=list("abc")).assign(g=list("pqr") * 20)
     assert_allclose(cv.covariance(table, by="g").groups["q"].matrix, table.groupby("g").cov().loc["q"])
 
 
@@ -132,7 +132,7 @@ def test_shrinking_to_the_diagonal_ignores_units():
 
 def test_shrinkage_uses_complete_rows_with_their_counts_on_a_stream(monkeypatch):
     monkeypatch.setattr("covary._engine.chunked.MOST_CHUNK_ROWS", 64)
-    values, counts = mixed(300, 4, gaps=0.05), np.arange(300) % 3
+    values, counts = mixed(300, 4, missing_share=0.05), np.arange(300) % 3
     table = pl.DataFrame(values).with_columns(w=counts).lazy()
     repeated = values.repeat(counts, axis=0)
     expected = ledoit_wolf(repeated[~np.isnan(repeated).any(axis=1)])[0]

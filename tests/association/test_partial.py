@@ -23,14 +23,14 @@ def naive(table, a, b, held, method="pearson"):
     return r, len(rows), 2 * stats.t.sf(abs(r) * (free / (1 - r * r)) ** 0.5, free)
 
 
-def example(rows, seed=0, gaps=0.1):
+def example(rows, seed=0, missing_share=0.1):
     random = np.random.default_rng(seed)
     group, other, z = random.integers(0, 6, rows), random.integers(0, 4, rows), random.normal(size=rows)
     table = pd.DataFrame({name: z + group * other / 4 + random.normal(size=rows) for name in "abcd"}).round(1)
     table = table.assign(z=z, twice=2 * z + 1, g=[f"g{k}" for k in group], h=[f"h{k}" for k in other])
     table["nested"] = [f"n{k // 2}" for k in group]
     for name in ("a", "b", "z", "h"):
-        table.loc[random.random(rows) < gaps, name] = None
+        table.loc[random.random(rows) < missing_share, name] = None
     return table
 
 
@@ -83,7 +83,7 @@ def test_churches_and_crimes_follow_population():
 
 @pytest.mark.parametrize("held", [["z"], ["z", "g"], ["far"], ["g", "h"]])
 def test_nothing_is_left_where_the_given_columns_determine_one(held):
-    table = example(500, gaps=0).assign(far=lambda rows: rows.z + 1e9)
+    table = example(500, missing_share=0).assign(far=lambda rows: rows.z + 1e9)
     table["x"] = 0.3 * table.z if "h" not in held else table.g.str[1].astype(int) / 7 + (table.h == "h1") / 3
     result = cv.correlate(table, columns=["x", "a", "b"], given=held)
     assert np.isnan([result["x", "a"].r, result["x", "a"].p]).all()
@@ -94,7 +94,7 @@ def test_nothing_is_left_where_the_given_columns_determine_one(held):
 
 
 def test_a_tiny_residual_keeps_its_digits():
-    table = example(300, gaps=0)
+    table = example(300, missing_share=0)
     expected = naive(table, "a", "b", ["z"])[0]
     table["a"] += 1e7 * table.z
     assert cv.correlate(table, columns=["a", "b"], given=["z"]).matrix[0, 1] == pytest.approx(
@@ -103,7 +103,7 @@ def test_a_tiny_residual_keeps_its_digits():
 
 
 def test_a_large_offset_changes_nothing():
-    table = example(300, gaps=0).assign(a=lambda rows: (rows.a * 10).round())
+    table = example(300, missing_share=0).assign(a=lambda rows: (rows.a * 10).round())
     result = cv.correlate(table.assign(a=table.a + 1e15), columns=["a", "b"], given=["g", "z"])
     assert result.matrix[0, 1] == pytest.approx(naive(table, "a", "b", ["g", "z"])[0], rel=1e-12)
 

@@ -86,7 +86,7 @@ def test_the_result_shows_itself(make_frame):
     result = cv.canonical(make_frame({"x": [1, 2, 3, 4, None], "y": [1, 3, 2, 4, 5]}), "x", "y")
     assert (result.n, result.correlations[0], result.p[0]) == pytest.approx((4, 0.8, 0.2))
     assert "(1 − 0.8000²) = 0.36" in str(result.explain())
-    assert "Gaps: x 1" in str(result)
+    assert "Missing values: x 1" in str(result)
     assert len(result.to_frame()) == 1
     assert json.dumps(result.to_dict(), allow_nan=False)
     assert result.plot().to_dict()

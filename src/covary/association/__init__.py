@@ -1,1 +1,1 @@
-"""How columns relate to one another: one file for each method."""
+"""How columns relate to one another: a folder for each public function, beside what they share."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,36 +13,47 @@ from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.pair_products import PairProducts
-from covary.association.pairwise import PairValues
+from covary.association.pair_values import PairIndex, PairValues
 
-MOST_ROWS = 20
+MOST_SHOWN_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class PairEvidence:
-    """What a result keeps so that it can show its working. Nothing is copied."""
+    """The source and the intermediate values behind a result. Nothing is copied."""
 
     source: Source
     columns: Columns
     missing: str
     weights: Weights
-    found: PairValues
+    pairs: PairValues
 
-    def column(self, name: str) -> Column:
-        return next(column for column in self.columns if column.name == name)
+    @property
+    def products(self) -> PairProducts:
+        """Only for a covariance or Pearson's r."""
+        assert self.pairs.products is not None
+        return self.pairs.products
 
     def shared_rows(self, a: str, b: str, *, whole: bool) -> tuple[Matrix, Vector | None]:
         """The pair's values and weights, on all its rows or on those in the table's head."""
-        rows = self.source.whole() if whole and isinstance(self.source, MemorySource) else self.source.head()
-        values, weights = rows.block([self.column(a), self.column(b)]), self.weights.of(rows)
-        keep = ~np.isnan(values).any(axis=0)
-        for column in self.columns if self.missing == "complete" else ():
-            keep &= ~np.isnan(rows.numbers(column))
-        return values[:, keep], None if weights is None else weights[keep]
+        source = self.source
+        batch = source.whole() if whole and isinstance(source, MemorySource) else source.head()
+        values = batch.block([self._column(a), self._column(b)])
+        is_used = ~np.isnan(values).any(axis=0)
+        if self.missing == "complete":
+            for column in self.columns:
+                is_used &= ~np.isnan(batch.numbers(column))
 
-    def pair_sums(self, a: str, b: str, place: Any) -> PairSums:
-        units = self.column(a).unit, self.column(b).unit
-        return PairSums.of(self.found.working, place, units, *self.shared_rows(a, b, whole=False))
+        weights = self.weights.of(batch)
+        return values[:, is_used], None if weights is None else weights[is_used]
+
+    def pair_sums(self, a: str, b: str, index: PairIndex) -> PairSums:
+        units = np.array([self._column(a).unit, self._column(b).unit])
+        values, weights = self.shared_rows(a, b, whole=False)
+        return PairSums.of(self.products, index, units=units, values=values, weights=weights)
+
+    def _column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,28 +70,30 @@ class PairSums:
     @classmethod
     @np.errstate(over="ignore")
     def of(
-        cls, sums: PairProducts, place: Any, units: Any, values: Matrix, weights: Vector | None
+        cls, sums: PairProducts, index: PairIndex, *, units: Vector, values: Matrix, weights: Vector | None
     ) -> PairSums:
-        """`place` is an index into a square, or into a vector against one column."""
-        place, values = place if isinstance(place, tuple) else (place, 0), values[:, :MOST_ROWS]
+        cell = index if isinstance(index, tuple) else (index, 0)
 
-        def of_both(part: str) -> Vector:
-            sides = (getattr(side, part) for side in (sums.left, sums.right))
-            return np.array([np.broadcast_to(side, sums.products.shape)[place] for side in sides]) * units
+        def of_both(left: Matrix, right: Matrix) -> Vector:
+            sides = [np.broadcast_to(side, sums.products.shape)[cell] for side in (left, right)]
+            return np.array(sides) * units
 
-        origin, offset = of_both("origin"), of_both("offset")
+        origin = of_both(sums.left.origin, sums.right.origin)
+        offset = of_both(sums.left.offset, sums.right.offset)
+        shown = values[:, :MOST_SHOWN_ROWS]
         return cls(
-            values,
-            values - origin[:, None] - offset[:, None],
-            None if weights is None else weights[:MOST_ROWS],
-            (origin + offset).tolist(),
-            (of_both("squares") * units).tolist(),
-            float(sums.products[place] * units[0] * units[1]),
+            values=shown,
+            deviations=shown - origin[:, None] - offset[:, None],
+            weights=None if weights is None else weights[:MOST_SHOWN_ROWS],
+            means=(origin + offset).tolist(),
+            squares=(of_both(sums.left.squares, sums.right.squares) * units).tolist(),
+            product=float(sums.products[cell] * units[0] * units[1]),
         )
 
     @np.errstate(over="ignore")
     def table(self, *, with_squares: bool) -> Grid:
-        (x, y), (dx, dy) = self.values, self.deviations
+        x, y = self.values
+        dx, dy = self.deviations
         columns = {"x": x, "y": y, "x − x̄": dx, "y − ȳ": dy}
         if with_squares:
             columns |= {"(x − x̄)²": dx * dx, "(y − ȳ)²": dy * dy}

@@ -1,4 +1,4 @@
-"""What a table of counts says: entropies, chi-squared, rank spread, and what chance alone would give."""
+"""What a contingency table says: entropies, mutual information, chi-squared and the variance of ranks."""
 
 from __future__ import annotations
 
@@ -11,10 +11,21 @@ import numpy as np
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.jit import kernel
 from covary._summaries.counts import PairCounts
+from covary.association.chance_information import chance_information
 
-_PLENTY = 8.0  # From this expected count up, a series replaces the sum over a cell's possible counts.
 _LOGS = np.append(0.0, np.log(np.arange(1, 512)))
-_K_LOG_K = np.arange(64) * _LOGS[:64]
+"""Most cells hold small whole counts, whose logarithms are looked up."""
+
+# The rows of the kernel's output. From _ENTROPY on, each of the pair's two columns has a row.
+_N = 0
+_JOINT_ENTROPY = 1
+_CHI2 = 2
+_ENTROPY = 3
+_LEVELS = 5
+_LARGEST_SHARE = 7
+_BETWEEN_SQUARES = 9
+_RANK_SQUARES = 11
+_OUTPUTS = 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,43 +46,59 @@ class TableStatistics:
 
     @classmethod
     def of(cls, tables: PairCounts, with_chance: bool) -> TableStatistics:
-        shapes, sizes = tables.shapes, tables.shapes[:, 0] + tables.shapes[:, 1]
-        out, margins = np.zeros((15, len(shapes))), np.zeros(sizes.sum())
-        one, two, three = np.zeros((3, sizes.max()))  # Room for the kernels to work in.
-        _describe(shapes, tables.starts, tables.counts, tables.cells, margins, one, two, out)
-        n, joint_entropy, chi2 = out[:3]
-        entropy, levels, largest_share, between, spread, chance = out[3:].reshape(6, 2, -1)
-        if with_chance:
-            _chance(shapes, margins, n, one, two, three, chance)
+        """Without `with_chance`, `chance` is 0."""
+        shapes = tables.shapes
+        margin_lengths = shapes[:, 0] + shapes[:, 1]
+        margins = np.zeros(margin_lengths.sum())
+        out = np.zeros((_OUTPUTS, len(shapes)))
+        ranks, rank_sums = np.zeros((2, margin_lengths.max()))
+        _describe_tables(
+            shapes=shapes,
+            starts=tables.starts,
+            counts=tables.counts,
+            cells=tables.cells,
+            margins=margins,
+            ranks=ranks,
+            rank_sums=rank_sums,
+            out=out,
+        )
+        n, joint_entropy, chi2 = out[:_ENTROPY]
+        entropy, levels, largest_share, between_squares, rank_squares = out[_ENTROPY:].reshape(5, 2, -1)
+
+        chi2 = np.maximum(chi2, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
-            chi2 = np.maximum(chi2, 0)
             # Information never exceeds χ²/n, so rounding leaves none in an independent table.
-            information = np.where(n > 0, np.clip(entropy.sum(axis=0) - joint_entropy, 0, chi2 / n), 0)
-            rank_share = np.where(n > 0, between / spread[::-1], 0)
-            chance[1] *= (1 - 1 / levels[0]) * (1 - 1 / levels[1])
-        chance = np.where((levels > 1).all(axis=0), chance, 0)
-        return cls(n, information, chi2, entropy, levels, largest_share, rank_share, chance)
+            information = np.clip(entropy.sum(axis=0) - joint_entropy, 0, chi2 / n)
+            rank_share = between_squares / rank_squares[::-1]
+        return cls(
+            n=n,
+            information=np.where(n > 0, information, 0),
+            chi2=chi2,
+            entropy=entropy,
+            levels=levels,
+            largest_share=largest_share,
+            rank_share=np.where(n > 0, rank_share, 0),
+            chance=chance_information(shapes, margins, n, levels) if with_chance else np.zeros_like(levels),
+        )
 
     @classmethod
-    def joined(cls, parts: Iterable[TableStatistics], places: Sequence[Integers]) -> TableStatistics:
-        """Each part's pairs at its own places. The parts need not all be held at once."""
-        pairs = sum(map(len, places))
-        whole = cls(*np.empty((3, pairs)), *np.empty((5, 2, pairs)))
-        for part, own in zip(parts, places, strict=True):
+    def gather(cls, parts: Iterable[TableStatistics], indices: Sequence[Integers]) -> TableStatistics:
+        """Put each part's pairs at its indices. The parts need not all be held at once."""
+        n_pairs = sum(map(len, indices))
+        whole = cls(*np.empty((3, n_pairs)), *np.empty((5, 2, n_pairs)))
+        for part, part_indices in zip(parts, indices, strict=True):
             for name, values in vars(part).items():
-                getattr(whole, name)[..., own] = values
+                getattr(whole, name)[..., part_indices] = values
         return whole
 
     @property
     def df(self) -> Vector:
+        """The degrees of freedom of a test of independence."""
         return np.maximum(self.levels[0] - 1, 0) * np.maximum(self.levels[1] - 1, 0)
 
 
-# Both kernels keep to flat arrays, few loops and `math`: that halves the time that they take to compile.
-
-
 @kernel
-def _describe(
+def _describe_tables(
     shapes: Integers,
     starts: Integers,
     counts: Vector,
@@ -81,118 +108,75 @@ def _describe(
     rank_sums: Vector,
     out: Matrix,
 ) -> None:
-    """Also leaves each table's row totals and then its column totals in `margins`, end to end."""
-    end = 0
+    """Fill `out`, and leave each table's row totals and then its column totals in `margins`, end to end.
+
+    `ranks` and `rank_sums` are scratch space. Flat arrays, few loops and `math` halve the time to compile.
+    """
+    is_sparse = len(cells) > 0
+    margins_start = 0
     for pair in range(len(shapes)):
-        height, width, first = shapes[pair, 0], shapes[pair, 1], starts[pair]
-        totals = margins[end:]
-        end += height + width
-        n = log_n = joint = chi2 = 0.0
+        height = shapes[pair, 0]
+        width = shapes[pair, 1]
+        totals = margins[margins_start:]
+        margins_start += height + width
+        n = log_n = sum_count_log_share = chi2 = 0.0
+
         # The first visit adds up the margins, and the second compares each cell with them.
         for visit in range(2):
-            below, stop = 0.0, first
-            for level in range(visit * (height + width)):
-                below = 0.0 if level == height else below
-                ranks[level], rank_sums[level] = 2 * below + totals[level] - n, 0.0
+            has_margins = visit == 1
+            below = 0.0
+            for level in range(height + width if has_margins else 0):
+                if level == height:
+                    below = 0.0
+                ranks[level] = 2 * below + totals[level] - n  # The centred mid-rank, doubled.
+                rank_sums[level] = 0.0
                 below += totals[level]
+
+            stop = starts[pair]
             for i in range(height):
-                start, stop = stop, stop if len(cells) else stop + width
+                start = stop
+                if not is_sparse:
+                    stop += width
                 while stop < len(cells) and cells[stop] < (i + 1) * width:
                     stop += 1
-                total, rank, along = totals[i], ranks[i], 0.0
-                for place in range(start, stop if i and (total or not visit) else start):
-                    column = cells[np.uint64(place)] - i * width if len(cells) else place - start
-                    j, count = np.uint64(height + column), counts[np.uint64(place)] if column else 0.0
-                    if not visit:
+
+                row_total = totals[i]
+                row_rank = ranks[i]
+                row_sum = 0.0
+                is_skipped = i == 0 or (has_margins and row_total == 0)
+                for index in range(start, start if is_skipped else stop):
+                    column = cells[np.uint64(index)] - i * width if is_sparse else index - start
+                    j = np.uint64(height + column)
+                    count = counts[np.uint64(index)] if column else 0.0
+                    if not has_margins:
                         totals[j] += count
-                        along += count
+                        row_sum += count
                         continue
                     is_listed = count < len(_LOGS) and count == int(count)
-                    joint += count * (_LOGS[np.uint64(count)] - log_n if is_listed else math.log(count / n))
-                    chi2 += count * (count / total * n / (totals[j] if count else 1.0) - 1)
-                    rank_sums[j] += count * rank
-                    along += count * ranks[j]
-                if visit:
-                    rank_sums[i] = along
+                    log_share = _LOGS[np.uint64(count)] - log_n if is_listed else math.log(count / n)
+                    sum_count_log_share += count * log_share
+                    chi2 += count * (count / row_total * n / (totals[j] if count else 1.0) - 1)
+                    rank_sums[j] += count * row_rank
+                    row_sum += count * ranks[j]
+
+                if has_margins:
+                    rank_sums[i] = row_sum
                 else:
-                    totals[i], n = along, n + along
+                    totals[i] = row_sum
+                    n += row_sum
             log_n = math.log(n)
-        out[0, pair], out[1, pair], out[2, pair] = n, -joint / n, chi2
+
+        out[_N, pair] = n
+        out[_JOINT_ENTROPY, pair] = -sum_count_log_share / n
+        out[_CHI2, pair] = chi2
         for level in range(height + width):
-            total, side = totals[level], level >= height
+            total = totals[level]
+            side = level >= height
             if total > 0:
                 share = total / n
-                out[3 + side, pair] -= share * math.log(share)
-                out[5 + side, pair] += 1
-                if share > out[7 + side, pair]:
-                    out[7 + side, pair] = share
-                out[9 + side, pair] += rank_sums[level] * rank_sums[level] / total
-                out[11 + side, pair] += total * (ranks[level] * ranks[level])
-
-
-@kernel
-def _chance(
-    shapes: Integers,
-    margins: Vector,
-    rows: Vector,
-    sizes: Vector,
-    repeats: Vector,
-    slope_sums: Vector,
-    out: Matrix,
-) -> None:
-    """The mean and variance of each table's information, given its margins.
-
-    The mean is the hypergeometric one. The variance is that of Σ O ln O over independent Poisson
-    cells, less the part that the margins fix.
-    """
-    end, mean, variance = 0, 0.0, 0.0
-    for pair in range(len(shapes)):
-        n, height, length = rows[pair], shapes[pair, 0], shapes[pair, 0] + shapes[pair, 1]
-        # Equal-frequency bins give pair after pair the same margins, and so the same chance.
-        is_known = pair > 0 and height == shapes[pair - 1, 0] and shapes[pair, 1] == shapes[pair - 1, 1]
-        distinct = columns_start = 0
-        for level in range(length):  # Margins of equal size are worked out once.
-            size = margins[end + level]
-            is_known = is_known and size == margins[end + level - length]
-            place = columns_start = distinct if level == height else columns_start
-            while place < distinct and sizes[place] != size:
-                place += 1
-            if size > 0:
-                if place == distinct:
-                    sizes[place], repeats[place], slope_sums[place] = size, 0.0, 0.0
-                    distinct += 1
-                repeats[place] += 1
-        end += length
-        if not is_known:
-            mean = variance = slope_total = 0.0
-            for i in range(columns_start):
-                for j in range(columns_start, distinct):
-                    r, c, cells = sizes[i], sizes[j], repeats[i] * repeats[j]
-                    expected = r * c / n
-                    if expected >= _PLENTY:
-                        spread = (1 - r / n) * (1 - c / n) * n / (n - 1)
-                        skew = (1 - 2 * r / n) * (1 - 2 * c / n)
-                        gain = spread / 2 + spread * (spread / 4 - skew / 6) / expected
-                        slope, rest = math.log(expected) + 1, 0.5 + 1 / (6 * expected)
-                    else:
-                        odds, poisson = 1.0, math.exp(-expected)
-                        mass = exact = f = f_squared = f_by_count = 0.0
-                        for k in range(int(8 + 4 * expected + 4 * math.sqrt(expected))):
-                            if k >= int(r + c - n):
-                                mass, exact = mass + odds, exact + odds * _K_LOG_K[k]
-                                odds *= (r - k) * (c - k) / ((k + 1) * (n - r - c + k + 1))
-                            term = poisson * _K_LOG_K[k]
-                            f, f_squared = f + term, f_squared + term * _K_LOG_K[k]
-                            f_by_count += term * (k - expected)
-                            poisson *= expected / (k + 1)
-                        gain, slope = exact / mass - expected * math.log(expected), f_by_count / expected
-                        rest = f_squared - f * f - slope * f_by_count
-                    mean += cells * gain
-                    variance += cells * (rest + expected * slope * slope)
-                    slope_sums[i] += repeats[j] * expected * slope
-                    slope_sums[j] += repeats[i] * expected * slope
-                    slope_total += cells * expected * slope
-            for place in range(distinct):
-                variance -= repeats[place] * (slope_sums[place] * slope_sums[place]) / sizes[place]
-            variance += slope_total * slope_total / n
-        out[0, pair], out[1, pair] = mean / n, variance / n / n
+                out[_ENTROPY + side, pair] -= share * math.log(share)
+                out[_LEVELS + side, pair] += 1
+                if share > out[_LARGEST_SHARE + side, pair]:
+                    out[_LARGEST_SHARE + side, pair] = share
+                out[_BETWEEN_SQUARES + side, pair] += rank_sums[level] * rank_sums[level] / total
+                out[_RANK_SQUARES + side, pair] += total * (ranks[level] * ranks[level])

@@ -16,8 +16,7 @@ from covary._encode.codings import Coding
 from covary._engine.source import Source
 from covary._summaries.summary import SummaryTuple, Total
 from covary.association.contingency import table_statistics
-from covary.association.entropy.information import information_of
-from covary.association.products import UNWEIGHTED
+from covary.association.entropy.binning import code_columns
 from covary.messages import listed
 from covary.recipes.steps import Bins, FittedSteps
 
@@ -57,7 +56,7 @@ def _information(source: Source, codings: Sequence[Coding], target: Column) -> l
     fine = [
         Coding(c.column, np.union1d(np.asarray(c.cuts), cuts)) for c, cuts in zip(codings, finer, strict=True)
     ]
-    goal = information_of(source, [target], None, {}, None, "frequency", 2, UNWEIGHTED)._codings[target.name]
+    goal = code_columns(source, [target])[0].coding
     first, second = np.full(2 * count, 2 * count), np.arange(2 * count)
     tables = table_statistics(source, [*codings, *fine, goal], first, second, with_chance=True)
     excess, noise = tables.information - tables.chance[0], _NOISE_SDS * np.sqrt(np.fmax(tables.chance[1], 0))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import overload
 
 import numpy as np
 
-from covary._data.column import Column, Columns, names_of, positive_notes
+from covary._data.column import Column, Columns, Level, names_of, positive_notes
 from covary._data.kinds.rules import Kinds
 from covary._engine.choosing import Names, checked_names, choose, number_named
 from covary._engine.group_results import Grouped
@@ -16,19 +17,31 @@ from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, need_memory, open_source
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weights_named
-from covary._numeric.inference import ADJUSTMENTS, adjusted
-from covary.association import pairwise
+from covary._numeric.inference import ADJUSTMENTS
 from covary.association.correlation.kendall import kendall
 from covary.association.correlation.rank_table import RankTable, complete_rows
-from covary.association.correlation.result import Correlations
+from covary.association.correlation.result import Correlations, adjust_together
 from covary.association.correlation.spearman import spearman
 from covary.association.correlation.spearman_sketch import sketched_spearman
 from covary.association.evidence import PairEvidence
-from covary.association.pairwise import PairValues, missing_notes, with_against
+from covary.association.pair_values import PairValues, with_against
+from covary.association.pairwise import (
+    MISSING_RULES,
+    as_counts,
+    check_square_fits,
+    missing_notes,
+    undefined_notes,
+)
 from covary.association.products import UNWEIGHTED, pearson
 from covary.errors import check_between, check_choice, public
+from covary.messages import Message, Option
 
 METHODS = ("pearson", "spearman", "kendall")
+_INSTEAD_OF_KENDALL = Message(
+    "Use {remedy}, or correlate a sample.",
+    code="needs_memory",
+    remedy=Option("method", "spearman", of="correlate"),
+)
 
 
 @dataclass(frozen=True)
@@ -41,11 +54,46 @@ class CorrelationOptions:
     confidence: float = 0.95
 
 
+@overload
+def correlate(
+    data: Data,
+    *,
+    columns: Names | None = ...,
+    exclude: Names | None = ...,
+    method: str = ...,
+    against: str | None = ...,
+    given: Names | None = ...,
+    by: None = ...,
+    missing: str = ...,
+    adjust: str | None = ...,
+    confidence: float = ...,
+    weights: str | None = ...,
+    kinds: Kinds | None = ...,
+    positive: Mapping[str, Level] | Level = ...,
+) -> Correlations: ...
+@overload
+def correlate(
+    data: Data,
+    *,
+    columns: Names | None = ...,
+    exclude: Names | None = ...,
+    method: str = ...,
+    against: str | None = ...,
+    given: Names | None = ...,
+    by: str,
+    missing: str = ...,
+    adjust: str | None = ...,
+    confidence: float = ...,
+    weights: str | None = ...,
+    kinds: Kinds | None = ...,
+    positive: Mapping[str, Level] | Level = ...,
+) -> Grouped[Correlations]: ...
 @public
 def correlate(
     data: Data,
     *,
     columns: Names | None = None,
+    exclude: Names | None = None,
     method: str = "pearson",
     against: str | None = None,
     given: Names | None = None,
@@ -55,12 +103,13 @@ def correlate(
     confidence: float = 0.95,
     weights: str | None = None,
     kinds: Kinds | None = None,
-    positive: Any = None,
-) -> Any:
+    positive: Mapping[str, Level] | Level = None,
+) -> Correlations | Grouped[Correlations]:
     """Correlate every pair of numeric columns, each with its n, p-value and interval.
 
     Args:
         columns: the columns to use. By default, all that count as numbers.
+        exclude: columns to leave out.
         method: "pearson" (phi on two binary columns), "spearman" or "kendall" (tau-b).
         against: correlate each column with this one only. The arrays are then vectors.
         given: columns to hold fixed, numeric or categorical, for partial correlations.
@@ -72,32 +121,42 @@ def correlate(
         kinds: kinds that override the inferred ones.
         positive: from a two-valued column to the level that counts as 1, or that level of `against`.
 
+    Returns:
+        The Correlations, or with `by`, a Grouped of them whose p-values are adjusted together.
+
     Example:
         >>> import covary as cv
         >>> round(cv.correlate({"x": [1, 2, 3, 4], "y": [1, 3, 2, 4]})["x", "y"].r, 6)
         0.8
     """
-    adjust = "none" if adjust is None else adjust
+    if adjust is None:
+        adjust = "none"
     check_choice("method", method, METHODS)
-    check_choice("missing", missing, pairwise.MISSING_RULES)
+    check_choice("missing", missing, MISSING_RULES)
     check_choice("adjust", adjust, ADJUSTMENTS)
     check_between("confidence", confidence, 0, 1, ends=False)
+
     source = open_source(data, kinds).with_positive(positive, against)
     row_weights = weights_named(source, weights)
     target = None if against is None else number_named(source, against)
-    held = [source.named(name) for name in checked_names(source, given)]
-    groups = None if by is None else source.category(by)
-    roles = names_of([*held, *row_weights.columns, *filter(None, [target, groups])])
-    choice = choose(source, columns, numeric=True, besides=roles, sorts=method == "spearman")
-    used = choice.partners(target, "correlate with")
+    controls = [source.named(name) for name in checked_names(source, given)]
+    grouping = None if by is None else source.category(by)
+    with_roles = names_of([*controls, *row_weights.columns, *filter(None, [target, grouping])])
+    choice = choose(
+        source, columns, exclude=exclude, numeric=True, besides=with_roles, sorts=method == "spearman"
+    )
+    chosen = choice.partners(target, "correlate with")
     if not target:
-        pairwise.check_square_fits(len(used), 8)
-    options = CorrelationOptions(method, missing, row_weights, held, adjust, confidence)
-    result_for = partial(correlations_of, used, target, options, choice.skipped)
-    if groups is None:
+        check_square_fits(len(chosen), arrays=8)
+
+    options = CorrelationOptions(
+        method, missing=missing, weights=row_weights, given=controls, adjust=adjust, confidence=confidence
+    )
+    result_for = partial(correlations_of, chosen, target, options, choice.skipped)
+    if grouping is None:
         return result_for(source)
-    grouped = Grouped.over(source, groups, result_for, choice.skipped)
-    return replace(grouped, groups=_adjusted_together(grouped.groups, adjust))
+    grouped = Grouped.over(source, grouping, result_for, choice.skipped)
+    return replace(grouped, groups=adjust_together(grouped.groups, adjust))
 
 
 def correlations_of(
@@ -107,67 +166,68 @@ def correlations_of(
     skipped: dict[str, str],
     source: Source,
 ) -> Correlations:
-    weights, used = options.weights, with_against(columns, against)
-    found = correlation_values(
-        source, columns, against, options.method, options.missing, weights, options.given
-    )
-    undefined = (
-        []
-        if options.given
-        else pairwise.undefined_notes(columns, against, found.values, found.n, 2 * weights.are_counts)
-    )
+    """The result for columns that are already chosen."""
+    weights = options.weights
+    used = with_against(columns, against)
+    pairs = correlation_values(source, columns, against, options)
+
+    notes = list(pairs.notes)
+    if not options.given:  # A partial correlation gives its own reasons.
+        fewest_rows = 2 if weights.are_counts else 0
+        notes += undefined_notes(columns, against, pairs.values, pairs.n, fewest_rows)
     return Correlations(
         columns=names_of(columns),
         against=against.name if against else None,
-        matrix=found.values,
-        n=pairwise.as_counts(found.n) if weights.are_counts else found.n,
+        matrix=pairs.values,
+        n=as_counts(pairs.n) if weights.are_counts else pairs.n,
         method=options.method,
         given=names_of(options.given),
         adjust=options.adjust,
         confidence=options.confidence,
         skipped=skipped,
-        notes=[*found.notes, *undefined, *positive_notes(used), *weights.notes()],
-        exactness=found.exactness,
+        notes=[*notes, *positive_notes(used), *weights.notes()],
+        exactness=pairs.exactness,
         _library=source.library,
-        _evidence=PairEvidence(source, used, options.missing, weights, found),
+        _evidence=PairEvidence(source, used, options.missing, weights, pairs),
     )
 
 
 def correlation_values(
-    source: Source,
-    columns: Columns,
-    against: Column | None,
-    method: str,
-    missing: str = "pairwise",
-    weights: Weights = UNWEIGHTED,
-    given: Columns = (),
+    source: Source, columns: Columns, against: Column | None, options: CorrelationOptions
 ) -> PairValues:
-    if given:
+    """Each pair's r and n, by the algorithm that suits the method and the source."""
+    method = options.method
+    missing = options.missing
+    weights = options.weights
+    if options.given:
         from covary.association.correlation.partial.pairs import partial_correlation
 
         return partial_correlation(
-            source, columns, list(given), against=against, method=method, missing=missing, weights=weights
+            source, columns, options.given, against=against, method=method, missing=missing, weights=weights
         )
     if method == "pearson":
-        found = pearson(source, columns, against, missing=missing, weights=weights)
+        pairs = pearson(source, columns, against, missing=missing, weights=weights)
         if not against:
-            np.fill_diagonal(found.values, np.rint(found.values.diagonal()))
-        return found
+            np.fill_diagonal(pairs.values, np.rint(pairs.values.diagonal()))  # Exactly 1, or NaN.
+        return pairs
     if method == "spearman" and not isinstance(source, MemorySource):
         return sketched_spearman(source, columns, against, missing, weights)
-    rows = need_memory(source, "Kendall's tau", "Use method='spearman', or correlate a sample.")
-    used, gaps = with_against(columns, against), None
-    if missing == "complete":
-        rows, gaps = complete_rows(rows, used)
-    ranks = RankTable.of(rows, used)
-    notes = missing_notes(used, ranks.gaps if gaps is None else gaps, missing)
-    found = (spearman if method == "spearman" else kendall)(
-        ranks, against is not None, weights.of(rows.whole())
-    )
-    return replace(found, notes=notes)
+    rows = need_memory(source, "Kendall's tau", _INSTEAD_OF_KENDALL)
+    return _exact_rank_correlation(rows, columns, against, options)
 
 
-def _adjusted_together(results: dict[Any, Correlations], adjust: str) -> dict[Any, Correlations]:
-    p = np.array([result.p[result._pairs] for result in results.values()])
-    family = adjusted(p.ravel(), adjust).reshape(p.shape)
-    return {level: replace(results[level], _adjusted=own) for level, own in zip(results, family, strict=True)}
+def _exact_rank_correlation(
+    source: MemorySource, columns: Columns, against: Column | None, options: CorrelationOptions
+) -> PairValues:
+    used = with_against(columns, against)
+    if options.missing == "complete":
+        source, n_missing = complete_rows(source, used)
+        ranks = RankTable.of(source, used)
+    else:
+        ranks = RankTable.of(source, used)
+        n_missing = ranks.n_missing
+    notes = missing_notes(used, n_missing, options.missing)
+
+    statistic = spearman if options.method == "spearman" else kendall
+    pairs = statistic(ranks, against is not None, options.weights.of(source.whole()))
+    return replace(pairs, notes=notes)

@@ -1,6 +1,11 @@
-"""Kendall's tau-b, by counting each row's concordant and discordant predecessors in a wide tree."""
+"""Kendall's tau-b in O(n log n), by counting each row's concordant and discordant predecessors.
 
-from dataclasses import dataclass
+The rows are visited in the first column's order. The second column's ranks go into a radix tree of
+counters, like a Fenwick tree but 16 wide, so that updating a node is one vector operation.
+"""
+
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,95 +15,106 @@ from numba.extending import intrinsic
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.jit import inlined, kernel
-from covary.association.correlation.rank_table import RankTable, over_pairs
-from covary.association.pairwise import PairValues, laid_out, pair_indices
+from covary.association.correlation.rank_table import RankTable, fill_pairs
+from covary.association.pair_values import Concordance, PairValues, arrange_pairs, pair_indices
 
 _DIGIT_BITS = 4
 _FAN = 1 << _DIGIT_BITS
-
-
-@dataclass(frozen=True, eq=False)
-class PairOrder:
-    """For each pair of columns: the pairs of rows that agree and disagree, and the test's z."""
-
-    concordant: Array
-    discordant: Array
-    untied_first: Array
-    untied_second: Array
-    z: Array
+_MOST_TREE_LEVELS = 9
+"""More than 32-bit ranks can need."""
+_CACHE_LINE = 64
 
 
 def kendall(ranks: RankTable, one_against: bool, weights: Vector | None = None) -> PairValues:
     """Of all pairs, or of each other column with the last."""
     width, rows = ranks.codes.shape
-    count, dtype = width - one_against, np.int32 if weights is None else np.float64
-    most = int(ranks.distinct.max())
-
-    def fill(first: Integers, second: Integers, out: Matrix) -> None:
-        order, ends, other = np.empty(rows, np.int32), np.empty(most + 2, np.int32), np.empty(rows, np.int32)
-        tree, seen = np.empty(most + most // 8 + 16 * _FAN, dtype), np.empty(most, dtype)
-        tree = tree[-tree.ctypes.data % 64 // tree.itemsize :]  # A node then fills one cache line.
-        _count_pairs(ranks.codes, ranks.distinct, weights, first, second, order, ends, other, tree, seen, out)
-
-    sums = over_pairs(fill, *pair_indices(count, one_against), 7, rows * 2)
+    count = width - one_against
+    first, second = pair_indices(count, one_against)
+    sums = fill_pairs(partial(_fill, ranks, weights), first, second, n_outputs=7, steps_per_pair=2 * rows)
     n, concordant, discordant, first_squares, first_cubes, second_squares, second_cubes = sums
-    untied = (n * n - first_squares) / 2, (n * n - second_squares) / 2
+
+    untied_first = (n * n - first_squares) / 2
+    untied_second = (n * n - second_squares) / 2
+    both_vary = (untied_first > 0) & (untied_second > 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        varies = (untied[0] > 0) & (untied[1] > 0)
-        tau = np.where(varies, (concordant - discordant) / np.sqrt(untied[0] * untied[1]), np.nan)
-        z = (concordant - discordant) / np.sqrt(_null_variance(n, untied, first_cubes, second_cubes))
-    own_n = ranks.present if weights is None else [weights[codes >= 0].sum() for codes in ranks.codes]
-    parts = (concordant, discordant, *untied, np.where(varies & (n > 2), z, np.nan))
-    return PairValues(
-        laid_out(np.clip(tau, -1, 1), np.where(ranks.distinct > 1, 1.0, np.nan), count, one_against),
-        laid_out(n, own_n, count, one_against),
-        working=PairOrder(*(laid_out(part, np.nan, count, one_against) for part in parts)),
-    )
+        score = concordant - discordant
+        tau = np.where(both_vary, score / np.sqrt(untied_first * untied_second), np.nan)
+        variance = _null_variance(n, untied_first, untied_second, first_cubes, second_cubes)
+        z = np.where(both_vary & (n > 2), score / np.sqrt(variance), np.nan)
+
+    arrange = partial(arrange_pairs, diagonal=np.nan, count=count, one_against=one_against)
+    concordance = Concordance(*map(arrange, (concordant, discordant, untied_first, untied_second, z)))
+    return replace(ranks.pair_values(np.clip(tau, -1, 1), n, one_against, weights), concordance=concordance)
 
 
 def _null_variance(
-    n: Vector, untied: tuple[Vector, Vector], first_cubes: Vector, second_cubes: Vector
+    n: Vector, untied_first: Vector, untied_second: Vector, first_cubes: Vector, second_cubes: Vector
 ) -> Vector:
     """The variance of concordant less discordant under independence, allowing for ties."""
-    first, second = n**3 - first_cubes - 6 * untied[0], n**3 - second_cubes - 6 * untied[1]
-    return first * second / (9 * n * (n - 1) * (n - 2)) + 2 * untied[0] * untied[1] / (n * (n - 1))
+    first = n**3 - first_cubes - 6 * untied_first
+    second = n**3 - second_cubes - 6 * untied_second
+    return first * second / (9 * n * (n - 1) * (n - 2)) + 2 * untied_first * untied_second / (n * (n - 1))
+
+
+def _fill(ranks: RankTable, weights: Vector | None, first: Integers, second: Integers, out: Matrix) -> None:
+    rows = ranks.codes.shape[1]
+    most_distinct = int(ranks.distinct.max())
+    dtype = np.int32 if weights is None else np.float64
+    # Room for the leaves, the levels above them, each level's last node, and alignment.
+    tree = np.empty(most_distinct + most_distinct // 8 + 16 * _FAN, dtype)
+    tree = tree[-tree.ctypes.data % _CACHE_LINE // tree.itemsize :]  # A node then fills one cache line.
+    _count_concordance(
+        codes=ranks.codes,
+        distinct=ranks.distinct,
+        weights=weights,
+        first=first,
+        second=second,
+        order=np.empty(rows, np.int32),
+        ends=np.empty(most_distinct + 2, np.int32),
+        partner=np.empty(rows, np.int32),
+        tree=tree,
+        ties=np.empty(most_distinct, dtype),
+        out=out,
+    )
 
 
 @intrinsic
-def _add_below(context: Any, tree: Any, node: Any, digit: Any, weight: Any) -> Any:
+def _add_below(typing_context: Any, tree: Any, node: Any, digit: Any, weight: Any) -> Any:
     """tree[node : node + digit] += weight, as one vector operation on the whole node."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, start, count, amount = arguments
-        counter, lane = context.get_value_type(tree.dtype), ir.IntType(32)
-        counters, lanes = ir.VectorType(counter, _FAN), ir.VectorType(lane, _FAN)
+        counter = context.get_value_type(tree.dtype)
+        counters = ir.VectorType(counter, _FAN)
+        lane = ir.IntType(32)
+        lanes = ir.VectorType(lane, _FAN)
 
-        def in_every_lane(value: Any, vector: Any) -> Any:
+        def broadcast(value: Any, vector: Any) -> Any:
             first = builder.insert_element(vector(None), value, lane(0))
             return builder.shuffle_vector(first, first, lanes(None))
 
-        is_below = builder.icmp_signed(
-            "<", lanes(list(range(_FAN))), in_every_lane(builder.trunc(count, lane), lanes)
-        )
-        step = in_every_lane(context.cast(builder, amount, weight, tree.dtype), counters)
-        data = context.make_array(tree)(context, builder, array).data
-        place = builder.bitcast(builder.gep(data, [start]), counters.as_pointer())
-        add = builder.add if isinstance(counter, ir.IntType) else builder.fadd
-        total = add(builder.load(place, align=4), builder.select(is_below, step, counters(None)))
-        builder.store(total, place, align=4)
+        limit = broadcast(builder.trunc(count, lane), lanes)
+        is_below = builder.icmp_signed("<", lanes(list(range(_FAN))), limit)
+        step = broadcast(context.cast(builder, amount, weight, tree.dtype), counters)
 
-    return types.void(tree, node, digit, weight), build
+        data = context.make_array(tree)(context, builder, array).data
+        pointer = builder.bitcast(builder.gep(data, [start]), counters.as_pointer())
+        add = builder.add if isinstance(counter, ir.IntType) else builder.fadd
+        total = add(builder.load(pointer, align=4), builder.select(is_below, step, counters(None)))
+        builder.store(total, pointer, align=4)
+
+    return types.void(tree, node, digit, weight), generate
 
 
 @inlined
 def _sort_rows(codes: Integers, distinct: int, order: Integers, ends: Integers) -> None:
-    """Counting sort, gaps first. The rows of a code then lie from ends[code] to ends[code + 1]."""
-    for place in range(distinct + 2):
-        ends[place] = 0
+    """Counting sort, missing values first. The rows of a code then lie from ends[code] to ends[code + 1]."""
+    for index in range(distinct + 2):
+        ends[index] = 0
     for row in range(len(codes)):
         ends[np.uint32(codes[row] + 2)] += 1
-    for place in range(1, distinct + 2):
-        ends[place] += ends[place - 1]
+    for index in range(1, distinct + 2):
+        ends[index] += ends[index - 1]
     for row in range(len(codes)):
         slot = np.uint32(codes[row] + 1)
         order[np.uint32(ends[slot])] = row
@@ -106,7 +122,7 @@ def _sort_rows(codes: Integers, distinct: int, order: Integers, ends: Integers) 
 
 
 @kernel
-def _count_pairs(
+def _count_concordance(
     codes: Integers,
     distinct: Integers,
     weights: Vector | None,
@@ -114,55 +130,78 @@ def _count_pairs(
     second: Integers,
     order: Integers,
     ends: Integers,
-    other: Integers,
+    partner: Integers,
     tree: Array,
-    seen: Array,
+    ties: Array,
     out: Matrix,
 ) -> None:
-    """A node holds, for each digit, how many earlier rows share its prefix and have a greater digit."""
-    level_starts = np.empty(9, np.uint64)
+    """Write each pair's n, concordant and discordant counts, and each column's Σt² and Σt³ over its ties.
+
+    A node of `tree` holds, for each digit, how many earlier rows share its prefix and have a greater digit.
+    `ties` counts the earlier rows at each rank. They, `order`, `ends` and `partner` are scratch space.
+    """
+    level_starts = np.empty(_MOST_TREE_LEVELS, np.uint64)
     for pair in range(len(first)):
-        a, b = first[pair], second[pair]
+        a = first[pair]
+        b = second[pair]
         if pair == 0 or a != first[pair - 1]:
             _sort_rows(codes[a], distinct[a], order, ends)
-        for place in range(len(order)):
-            other[place] = codes[b, np.uint32(order[place])]
-        levels, size, nodes = 0, 0, distinct[b]
+        for index in range(len(order)):
+            partner[index] = codes[b, np.uint32(order[index])]
+
+        levels = 0
+        size = 0
+        nodes = distinct[b]
         while nodes > 1:
             nodes = (nodes + _FAN - 1) // _FAN
-            level_starts[levels], levels, size = size, levels + 1, size + nodes * _FAN
-        tree[:size], seen[: distinct[b]] = 0, 0
+            level_starts[levels] = size
+            levels += 1
+            size += nodes * _FAN
+        tree[:size] = 0
+        ties[: distinct[b]] = 0
+
         n = concordant = discordant = squares = cubes = 0.0
         for group in range(distinct[a]):
-            start, stop, tied = np.uint32(ends[group]), np.uint32(ends[group + 1]), 0.0
-            for place in range(start, stop):
-                if other[place] >= 0:
-                    code, greater = np.uint64(other[place]), 0
+            start, stop = np.uint32(ends[group]), np.uint32(ends[group + 1])
+
+            # Rows tied in the first column are all compared before any of them enters the tree.
+            for index in range(start, stop):
+                if partner[index] >= 0:
+                    code = np.uint64(partner[index])
+                    greater = 0
                     for level in range(levels):
                         greater += tree[level_starts[level] + (code >> np.uint64(_DIGIT_BITS * level))]
-                    weight = 1 if weights is None else weights[order[place]]
+                    weight = 1 if weights is None else weights[order[index]]
                     discordant += weight * greater
-                    concordant += weight * (n - greater - seen[code])
-            for place in range(start, stop):
-                if other[place] >= 0:
-                    code, weight = np.uint64(other[place]), 1 if weights is None else weights[order[place]]
-                    seen[code] += weight
+                    concordant += weight * (n - greater - ties[code])
+
+            tied = 0.0
+            for index in range(start, stop):
+                if partner[index] >= 0:
+                    code = np.uint64(partner[index])
+                    weight = 1 if weights is None else weights[order[index]]
+                    ties[code] += weight
                     tied += weight
                     for level in range(levels):
                         digit = code & np.uint64(_FAN - 1)
                         _add_below(tree, level_starts[level] + code - digit, digit, weight)
                         code >>= np.uint64(_DIGIT_BITS)
-            n, squares, cubes = n + tied, squares + tied * tied, cubes + tied * tied * tied
-        out[pair, 0], out[pair, 1], out[pair, 2], out[pair, 3], out[pair, 4] = (
-            n,
-            concordant,
-            discordant,
-            squares,
-            cubes,
-        )
+            n += tied
+            squares += tied * tied
+            cubes += tied * tied * tied
+
+        out[pair, 0] = n
+        out[pair, 1] = concordant
+        out[pair, 2] = discordant
+        out[pair, 3] = squares
+        out[pair, 4] = cubes
+
         squares = cubes = 0.0
-        values = 0
-        for value in range(distinct[b]):
-            tied = float(seen[value])
-            squares, cubes, values = squares + tied * tied, cubes + tied * tied * tied, values + (tied > 0)
-        out[pair, 5], out[pair, 6] = squares if values > 1 else n * n, cubes
+        n_values = 0
+        for rank in range(distinct[b]):
+            tied = float(ties[rank])
+            squares += tied * tied
+            cubes += tied * tied * tied
+            n_values += tied > 0
+        out[pair, 5] = squares if n_values > 1 else n * n  # Rounding must not untie a constant.
+        out[pair, 6] = cubes

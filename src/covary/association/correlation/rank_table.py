@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +13,21 @@ from covary._encode.ranks import Ranked
 from covary._engine.memory import MemorySource
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary.association.pair_values import PairValues, arrange_pairs
 
-_STEPS_A_TASK = 4_000_000
+_STEPS_PER_TASK = 4_000_000
+
+
+class _ColumnTies(NamedTuple):
+    distinct: int
+    present: int
+    counts: Integers
 
 
 @dataclass(frozen=True, eq=False)
 class RankTable:
     codes: Integers
-    """Columns × rows of dense ranks from 0, with GAP for gaps."""
+    """Columns × rows of dense ranks from 0, or MISSING."""
     distinct: Integers
     present: Integers
     counts: list[Integers]
@@ -29,49 +37,59 @@ class RankTable:
     def of(cls, source: MemorySource, columns: Columns) -> RankTable:
         codes = np.empty((len(columns), source.rows), np.int32)
 
-        def rank(place: int, values: Vector) -> tuple[int, int, Integers]:
-            ranked = Ranked.of(values, codes[place])
+        def rank(index: int, values: Vector) -> _ColumnTies:
+            ranked = Ranked.of(values, codes[index])
             has_ties = len(ranked.counts) < ranked.present
-            return len(ranked.counts), ranked.present, ranked.counts if has_ties else np.empty(0, np.int32)
+            counts = ranked.counts if has_ties else np.empty(0, np.int32)
+            return _ColumnTies(len(ranked.counts), ranked.present, counts)
 
-        ranked = source.each_column(columns, rank, label="Ranking columns")
-        distinct, present, counts = zip(*ranked, strict=True)
+        ties = source.each_column(columns, rank, label="Ranking columns")
+        distinct, present, counts = zip(*ties, strict=True)
         return cls(codes, np.array(distinct), np.array(present), list(counts))
 
     @property
-    def gaps(self) -> Integers:
+    def n_missing(self) -> Integers:
         return self.codes.shape[1] - self.present
 
+    def pair_values(self, r: Vector, n: Vector, one_against: bool, weights: Vector | None) -> PairValues:
+        """Arrange a value for each of `pair_indices`, with each column's own on the diagonal."""
+        count = len(self.codes) - one_against
+        column_r = np.where(self.distinct > 1, 1.0, np.nan)
+        column_n = self.present if weights is None else [weights[codes >= 0].sum() for codes in self.codes]
+        return PairValues(
+            values=arrange_pairs(r, column_r, count, one_against),
+            n=arrange_pairs(n, column_n, count, one_against),
+        )
 
-def end_to_end(pieces: list[Integers]) -> tuple[Integers, Integers]:
-    """Arrays of differing lengths as one int32 array, and where each starts."""
-    return np.concatenate(pieces, dtype=np.int32), np.cumsum([0, *map(len, pieces)])
 
-
-def over_pairs(
+def fill_pairs(
     fill: Callable[[Integers, Integers, Matrix], None],
     first: Integers,
     second: Integers,
-    outputs: int,
-    steps: int,
+    *,
+    n_outputs: int,
+    steps_per_pair: int,
 ) -> Array:
     """Call fill(first, second, out) on runs of pairs, in threads. Returns outputs × pairs."""
-    out = np.full((len(first), outputs), np.nan)
+    out = np.full((len(first), n_outputs), np.nan)
 
-    def run(span: tuple[int, int]) -> None:
-        part = slice(*span)
-        fill(first[part], second[part], out[part])
+    def fill_run(span: tuple[int, int]) -> None:
+        run = slice(*span)
+        fill(first[run], second[run], out[run])
 
-    spans = threads.spans(len(first), max(1, _STEPS_A_TASK // max(steps, 1)))
-    threads.in_threads(run, spans, label="Comparing pairs")
+    pairs_per_task = max(1, _STEPS_PER_TASK // max(steps_per_pair, 1))
+    threads.in_threads(fill_run, threads.spans(len(first), pairs_per_task), label="Comparing pairs")
     return out.T
 
 
 def complete_rows(source: MemorySource, columns: Columns) -> tuple[MemorySource, Integers]:
-    """The rows without a gap, and how many gaps each column has."""
-    keep, gaps = np.ones(source.rows, bool), []
+    """The rows without a missing value, and how many missing values each column has."""
+    is_complete = np.ones(source.rows, bool)
+    n_missing = []
     for column in columns:
-        is_gap = np.isnan(source.whole().numbers(column))
-        gaps.append(np.count_nonzero(is_gap))
-        keep &= ~is_gap
-    return (source.take(np.flatnonzero(keep)) if any(gaps) else source), np.array(gaps)
+        is_missing = np.isnan(source.whole().numbers(column))
+        n_missing.append(np.count_nonzero(is_missing))
+        is_complete &= ~is_missing
+    if any(n_missing):
+        source = source.take(np.flatnonzero(is_complete))
+    return source, np.array(n_missing)

@@ -3,128 +3,138 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
+from covary._data.column import Level
 from covary._display import charts
 from covary._display.blocks import Block, Figure, Grid, Heading, fixed, p_value
 from covary._display.result import Result, Spec, Working
 from covary._numeric import inference
 from covary._numeric.arrays import Array, Vector
-from covary.association.correlation.working import correlation_working
+from covary.association.correlation.working import WorkedCorrelation, correlation_working
 from covary.association.evidence import PairEvidence
-from covary.association.pairwise import WIDEST_SQUARE, PairResult
+from covary.association.pairwise import MOST_PRINTED_PAIRS, PairKey, PairResult
 from covary.errors import CovaryError
 from covary.messages import listed
 
-# The variance of atanh(r) is factor ÷ (n − lost): Fisher's for Pearson, Fieller's for the others.
 _Z_VARIANCE = {"pearson": (1.0, 3), "spearman": (1.06, 3), "kendall": (0.437, 4)}
-_MOST_PAIRS = 20
+"""The variance of atanh(r) is factor ÷ (n − offset): Fisher's for Pearson, Fieller's for the others."""
+_P_TITLES = {"none": "p", "holm": "p (Holm)", "fdr": "p (FDR)", "bonferroni": "p (Bonferroni)"}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Correlations(PairResult):
-    """`.matrix`, `.n`, `.p`, `.p_adjusted`, `.ci_low` and `.ci_high`; `result["a", "b"]` is one pair."""
+    """The correlation of each pair of columns. `result["a", "b"]` is one pair.
+
+    Attributes:
+        columns: the names, in the order of the arrays.
+        against: the one column that all were paired with, or None. With it the arrays are vectors.
+        matrix: the correlations.
+        n: the rows that each pair shares.
+        p: two-sided p-values, by the t test, or for Kendall's tau by the normal approximation.
+        p_adjusted: the same, allowing for all the tests.
+        ci_low, ci_high: the ends of each interval, by Fisher's z.
+        method: "pearson", "spearman" or "kendall".
+        given: the columns that were held fixed.
+        adjust: how `p_adjusted` was made.
+        confidence: the coverage of the intervals.
+    """
 
     method: str
     given: list[str]
     adjust: str
     confidence: float
     _evidence: PairEvidence
-    _adjusted: Vector | None = None
+    _jointly_adjusted: Vector | None = None
+    """Each pair's p-value, if it was adjusted together with other groups'."""
 
     _derived: ClassVar[tuple[str, ...]] = ("p", "p_adjusted", "ci_low", "ci_high")
 
     @cached_property
-    def _free_rows(self) -> Array:
-        """The rows behind each test. Probabilities give none."""
-        return self.n - self._evidence.found.df_used if self._evidence.weights.are_counts else np.zeros(1)
-
-    @cached_property
     def p(self) -> Array:
-        if self.method == "kendall" and self._evidence.weights.are_counts:
-            return self._over_pairs(inference.normal_p, self._evidence.found.working.z)
-        return self._over_pairs(inference.correlation_p, self.matrix, self._free_rows - 2)
+        concordance = self._evidence.pairs.concordance
+        if concordance is not None and self._evidence.weights.are_counts:
+            return self._map_pairs(inference.normal_p, concordance.z)
+        return self._map_pairs(inference.correlation_p, self.matrix, self._effective_n - 2)
 
     @cached_property
     def p_adjusted(self) -> Array:
-        known = self._adjusted
-        return self._over_pairs(
-            lambda p: inference.adjusted(p, self.adjust) if known is None else known, self.p
-        )
+        joint = self._jointly_adjusted
+        if joint is not None:
+            return self._map_pairs(lambda: joint)
+        return self._map_pairs(lambda p: inference.adjusted(p, self.adjust), self.p)
 
     @cached_property
     def ci_low(self) -> Array:
-        return self._over_pairs(partial(self._limit, -1), self.matrix, self._free_rows)
+        return self._map_pairs(partial(self._interval_end, -1), self.matrix, self._effective_n)
 
     @cached_property
     def ci_high(self) -> Array:
-        return self._over_pairs(partial(self._limit, 1), self.matrix, self._free_rows)
+        return self._map_pairs(partial(self._interval_end, 1), self.matrix, self._effective_n)
 
-    def _limit(self, side: int, r: Vector, rows: Vector) -> Vector:
-        factor, lost = _Z_VARIANCE[self.method]
-        error = np.sqrt(factor / np.where(rows > lost, rows - lost, np.nan))
-        with np.errstate(divide="ignore"):
-            return np.tanh(np.arctanh(r) + side * inference.critical_value(self.confidence) * error)
-
-    def __getitem__(self, key: Any) -> Correlation:
-        a, b, place = self._place(key)
-        arrays = (self.matrix, self.n, self.p, self.p_adjusted, self.ci_low, self.ci_high)
-        r, n, p, p_adjusted, low, high = (array[place].item() for array in arrays)
-        notes = [note for note in self.notes if note.startswith("NaN")] if np.isnan(r) else []
+    def __getitem__(self, key: PairKey) -> Correlation:
+        a, b = self._names(key)
+        index = self._pair_index(a, b)
+        r = self.matrix[index].item()
         return Correlation(
             a,
             b,
-            r,
-            n,
-            p,
-            p_adjusted,
-            low,
-            high,
-            self,
-            notes=notes,
+            r=r,
+            n=self.n[index].item(),
+            **{name: getattr(self, name)[index].item() for name in self._derived},
+            notes=self._undefined_notes() if np.isnan(r) else [],
             exactness=self.exactness,
+            _parent=self,
             _library=self._library,
         )
 
     def explain(self) -> Working:
         """The working for the strongest pair. `result["a", "b"].explain()` gives any other."""
-        if not (strongest := self._strongest_pairs(1)):
-            raise CovaryError("There is no pair to explain. Correlate two columns or more.")
+        strongest = self._strongest_pairs(1)
+        if not strongest:
+            raise CovaryError("There is no pair to explain. Correlate two columns or more.", code="no_pair")
         return self[strongest[0]].explain()
 
-    def _name(self) -> str:
-        held = f" given {listed(self.given)}" if self.given else ""
-        return f"{self.method.title()} {'partial ' * bool(held)}correlation{held}"
+    @cached_property
+    def _effective_n(self) -> Array:
+        """The rows behind each test, less those that the controls use. Probabilities give none."""
+        if not self._evidence.weights.are_counts:
+            return np.zeros(1)
+        return self.n - self._evidence.pairs.df_used
+
+    def _interval_end(self, sign: int, r: Vector, n: Vector) -> Vector:
+        factor, offset = _Z_VARIANCE[self.method]
+        se = np.sqrt(factor / np.where(n > offset, n - offset, np.nan))
+        with np.errstate(divide="ignore"):
+            return np.tanh(np.arctanh(r) + sign * inference.critical_value(self.confidence) * se)
+
+    def _title(self) -> str:
+        if self.given:
+            return f"{self.method.title()} partial correlation given {listed(self.given)}"
+        return f"{self.method.title()} correlation"
 
     def _pair_grid(self, pairs: Sequence[Correlation]) -> Grid:
-        adjusted = (
-            "p" if self.adjust == "none" else f"p ({'FDR' if self.adjust == 'fdr' else self.adjust.title()})"
-        )
-        rows = [
-            [pair.a, pair.b, fixed(pair.r, 3, signed=True), _interval(pair), pair.n, p_value(pair.p_adjusted)]
-            for pair in pairs
-        ]
-        return Grid(["column", "with", "r", f"{100 * self.confidence:g}% interval", "n", adjusted], rows)
+        header = ["column", "with", "r", f"{100 * self.confidence:g}% interval", "n", _P_TITLES[self.adjust]]
+        return Grid(header, [pair._row() for pair in pairs])
 
     def _blocks(self) -> Sequence[Block]:
-        rows = f", on {self._rows_used()}" if self._evidence.weights.are_counts else ""
-        blocks: list[Block] = [Heading(self._name() + rows)]
-        if self.against is None and len(self.columns) <= WIDEST_SQUARE and len(self.columns) != 2:
-            blocks.append(self._square(lambda r: fixed(r, 3)))
-        if strongest := [self[pair] for pair in self._strongest_pairs(_MOST_PAIRS)]:
-            blocks.append(self._pair_grid(strongest))
-        if (pairs := self.matrix[self._pairs].size) > _MOST_PAIRS:
-            blocks.append(f"These are the {_MOST_PAIRS} strongest of {pairs:,} pairs.")
-        return blocks
+        title = self._title()
+        if self._evidence.weights.are_counts:
+            title += f", on {self._rows_text()}"
+        blocks: list[Block] = [Heading(title)]
+        if self._square_fits_page() and len(self.columns) != 2:
+            blocks.append(self._square_grid(lambda r: fixed(r, 3)))
+        if strongest := self._strongest_pairs(MOST_PRINTED_PAIRS):
+            blocks.append(self._pair_grid([self[names] for names in strongest]))
+        return [*blocks, *self._cut_notice()]
 
     def _tidy(self) -> Mapping[str, Any]:
-        return self._tidy_pairs(
-            r=self.matrix, n=self.n, **{name: getattr(self, name) for name in self._derived}
-        )
+        derived = {name: getattr(self, name) for name in self._derived}
+        return self._tidy_pairs(r=self.matrix, n=self.n, **derived)
 
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
         if self.against is not None:
@@ -134,7 +144,16 @@ class Correlations(PairResult):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Correlation(Result):
-    """One pair's correlation."""
+    """One pair's correlation.
+
+    Attributes:
+        a, b: the two columns' names.
+        r: the correlation.
+        n: the rows that the pair shares.
+        p: the two-sided p-value.
+        p_adjusted: the same, allowing for all the tests of the whole result.
+        ci_low, ci_high: the ends of the interval.
+    """
 
     a: str
     b: str
@@ -144,18 +163,42 @@ class Correlation(Result):
     p_adjusted: float
     ci_low: float
     ci_high: float
-    _all: Correlations
+    _parent: Correlations
 
     def explain(self) -> Working:
         """The formula, the intermediate values, the result, and how to read it."""
-        return correlation_working(self._all, self)
+        parent = self._parent
+        title = Heading(f"{parent._title()} of x = {self.a} and y = {self.b}")
+        if np.isnan(self.r):
+            return Working([title, "It is undefined.", *self.notes])
+        pair = WorkedCorrelation(
+            self.a,
+            self.b,
+            index=parent._pair_index(self.a, self.b),
+            method=parent.method,
+            given=parent.given,
+            r=self.r,
+            n=self.n,
+            p=self.p,
+        )
+        return Working([title, *correlation_working(pair, parent._evidence)])
+
+    def _row(self) -> list[object]:
+        interval = Figure("" if np.isnan(self.ci_low) else f"{self.ci_low:+z.3f} to {self.ci_high:+z.3f}")
+        return [self.a, self.b, fixed(self.r, 3, signed=True), interval, self.n, p_value(self.p_adjusted)]
 
     def _blocks(self) -> Sequence[Block]:
-        return [Heading(self._all._name()), self._all._pair_grid([self])]
+        return [Heading(self._parent._title()), self._parent._pair_grid([self])]
 
     def _tidy(self) -> Mapping[str, Any]:
         return {name: [getattr(self, name)] for name in ("a", "b", "r", "n", *Correlations._derived)}
 
 
-def _interval(pair: Correlation) -> Figure:
-    return Figure("" if np.isnan(pair.ci_low) else f"{pair.ci_low:+z.3f} to {pair.ci_high:+z.3f}")
+def adjust_together(groups: Mapping[Level, Correlations], adjust: str) -> dict[Level, Correlations]:
+    """The same results, with the tests of all the groups as one family."""
+    p = np.array([result.p[result._pairs] for result in groups.values()])
+    adjusted = inference.adjusted(p.ravel(), adjust).reshape(p.shape)
+    return {
+        level: replace(result, _jointly_adjusted=group_p)
+        for (level, result), group_p in zip(groups.items(), adjusted, strict=True)
+    }

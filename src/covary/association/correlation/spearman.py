@@ -1,5 +1,7 @@
 """Spearman's correlation in memory. Each pair is ranked on the rows that it shares."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from covary._data.column import Column
@@ -8,76 +10,107 @@ from covary._engine.memory import MemorySource
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.jit import inlined, summing_kernel
-from covary.association.correlation.rank_table import RankTable, end_to_end, over_pairs
-from covary.association.pairwise import PairValues, laid_out, pair_indices
+from covary.association.correlation.rank_table import RankTable, fill_pairs
+from covary.association.pair_values import PairValues, pair_indices
 from covary.association.products import pearson
 
-# Above this many steps, columns without gaps are ranked once and multiplied by BLAS.
-_WORTH_BLAS = 2_000_000
+# Above both of these, the complete columns are ranked once and multiplied by BLAS.
+_BLAS_COLUMNS = 4
+_BLAS_STEPS = 2_000_000
+_THREADED_ROWS = 4096
+"""Columns no longer than this are not worth a thread."""
 
 
 def spearman(ranks: RankTable, one_against: bool, weights: Vector | None = None) -> PairValues:
-    """Of all pairs, or of each other column with the last. The table's codes are used up."""
+    """Of all pairs, or of each other column with the last. The table's codes may be overwritten."""
     width, rows = ranks.codes.shape
-    count = width - one_against
-    gapless = np.flatnonzero(ranks.gaps == 0)
-    by_blas = (
-        weights is None and not one_against and len(gapless) > 4 and len(gapless) ** 2 * rows > _WORTH_BLAS
-    )
-    if by_blas and len(gapless) == width:
-        return PairValues(_of_gapless(ranks, gapless), np.broadcast_to(float(rows), (width, width)))
-    first, second = pair_indices(count, one_against)
-    r, n = np.full(len(first), np.nan), np.full(len(first), float(rows))
-    listed = (ranks.gaps[first] + ranks.gaps[second] > 0) if by_blas else slice(None)
-    r[listed], n[listed] = _of_pairs(ranks, first[listed], second[listed], weights)
-    own_n = ranks.present if weights is None else [weights[codes >= 0].sum() for codes in ranks.codes]
-    r = laid_out(r, np.where(ranks.distinct > 1, 1.0, np.nan), count, one_against)
-    if by_blas:
-        r[np.ix_(gapless, gapless)] = _of_gapless(ranks, gapless)
-    return PairValues(r, laid_out(n, own_n, count, one_against))
+    n_missing = ranks.n_missing
+    complete = np.flatnonzero(n_missing == 0)
+    is_large = len(complete) > _BLAS_COLUMNS and len(complete) ** 2 * rows > _BLAS_STEPS
+    uses_blas = is_large and weights is None and not one_against
+    if uses_blas and len(complete) == width:
+        return PairValues(_by_blas(ranks, complete), np.broadcast_to(float(rows), (width, width)))
+
+    first, second = pair_indices(width - one_against, one_against)
+    r = np.full(len(first), np.nan)
+    n = np.full(len(first), float(rows))
+    reranked = (n_missing[first] + n_missing[second] > 0) if uses_blas else slice(None)
+    r[reranked], n[reranked] = _by_reranking(ranks, first[reranked], second[reranked], weights)
+
+    pairs = ranks.pair_values(r, n, one_against, weights)
+    if uses_blas:
+        pairs.values[np.ix_(complete, complete)] = _by_blas(ranks, complete)
+    return pairs
 
 
-def _of_gapless(ranks: RankTable, places: Integers) -> Matrix:
-    def to_mid_ranks(place: int) -> None:
-        counts, codes = ranks.counts[place], ranks.codes[place]
+def _by_blas(ranks: RankTable, indices: Integers) -> Matrix:
+    """Pearson's r of complete columns' mid-ranks, which are doubled so as to stay whole."""
+
+    def to_mid_ranks(index: int) -> None:
+        counts = ranks.counts[index]
+        codes = ranks.codes[index]
         if len(counts):
             codes[:] = (2 * np.cumsum(counts) - counts - len(codes)).astype(np.int32).take(codes)
 
-    threads.in_threads(
-        to_mid_ranks, places.tolist(), work=ranks.codes.size if ranks.codes.shape[1] > 4096 else 0
-    )
-    ranked = MemorySource(as_table(ranks.codes.T))
-    return pearson(ranked, [Column(ranked.names[place], "continuous", "integer") for place in places]).values
+    work = ranks.codes.size if ranks.codes.shape[1] > _THREADED_ROWS else 0
+    threads.in_threads(to_mid_ranks, indices.tolist(), work=work)
+    source = MemorySource(as_table(ranks.codes.T))
+    columns = [Column(source.names[index], "continuous", "integer") for index in indices]
+    return pearson(source, columns).values
 
 
-def _of_pairs(ranks: RankTable, first: Integers, second: Integers, weights: Vector | None) -> Array:
-    counts = end_to_end(ranks.counts)
-    no_gaps = np.empty(0, np.int32)
-    gaps = end_to_end(
-        [
-            np.flatnonzero(codes < 0).astype(np.int32) if count else no_gaps
-            for codes, count in zip(ranks.codes, ranks.gaps, strict=True)
-        ]
-    )
+def _by_reranking(ranks: RankTable, first: Integers, second: Integers, weights: Vector | None) -> Array:
+    """2 × pairs: r and n."""
+    no_rows = np.empty(0, np.int32)
+    missing_by_column = [
+        np.flatnonzero(codes < 0).astype(np.int32) if count else no_rows
+        for codes, count in zip(ranks.codes, ranks.n_missing, strict=True)
+    ]
+    missing_rows, missing_starts = _end_to_end(missing_by_column)
+    counts, count_starts = _end_to_end(ranks.counts)
+    dtype = np.int32 if weights is None else np.float64
 
     def fill(first: Integers, second: Integers, out: Matrix) -> None:
-        tables = np.empty((2, ranks.distinct.max() + 1), np.int32 if weights is None else np.float64)
-        _correlate_pairs(ranks.codes, ranks.distinct, *counts, *gaps, weights, first, second, tables, out)
+        _correlate_pairs(
+            codes=ranks.codes,
+            distinct=ranks.distinct,
+            counts=counts,
+            count_starts=count_starts,
+            missing_rows=missing_rows,
+            missing_starts=missing_starts,
+            weights=weights,
+            first=first,
+            second=second,
+            tables=np.empty((2, ranks.distinct.max() + 1), dtype),
+            out=out,
+        )
 
-    return over_pairs(fill, first, second, 2, 2 * ranks.codes.shape[1])
+    return fill_pairs(fill, first, second, n_outputs=2, steps_per_pair=2 * ranks.codes.shape[1])
+
+
+def _end_to_end(pieces: Sequence[Integers]) -> tuple[Integers, Integers]:
+    """Arrays of differing lengths as one int32 array, and where each starts."""
+    return np.concatenate(pieces, dtype=np.int32), np.cumsum([0, *map(len, pieces)])
 
 
 @inlined
-def _centre_ranks(table: Array) -> tuple[float, float]:
+def _piece(flat: Integers, starts: Integers, index: int) -> Integers:
+    return flat[starts[index] : starts[index + 1]]
+
+
+@inlined
+def _counts_to_ranks(table: Array) -> tuple[float, float]:
     """Turn counts by code + 1 into doubled, centred mid-ranks. Returns n and their sum of squares."""
     table[0] = 0
-    n = below = table[0] * 1
-    for place in range(len(table)):
-        n += table[place]
+    n = below = table[0] * 1  # A zero that is whole if the counts are.
+    for slot in range(len(table)):
+        n += table[slot]
+
     squares = 0.0
-    for place in range(1, len(table)):
-        count = table[place]
-        table[place] = rank = 2 * below + count - n
+    for slot in range(1, len(table)):
+        count = table[slot]
+        rank = 2 * below + count - n
+        table[slot] = rank
         squares += float(count) * rank * rank
         below += count
     return float(n), squares
@@ -85,17 +118,12 @@ def _centre_ranks(table: Array) -> tuple[float, float]:
 
 @summing_kernel
 def rank_products(x: Integers, x_ranks: Array, y: Integers, y_ranks: Array, weights: Vector | None) -> float:
-    """Gaps have rank 0, so they add nothing."""
+    """The sum of products of ranks, looked up by code + 1. A missing value's rank is 0."""
     total = 0.0
     for row in range(len(x)):
         product = float(x_ranks[np.uint32(x[row] + 1)]) * y_ranks[np.uint32(y[row] + 1)]
         total += product if weights is None else product * weights[row]
     return total
-
-
-@inlined
-def _piece(flat: Integers, starts: Integers, place: int) -> Integers:
-    return flat[starts[place] : starts[place + 1]]
 
 
 @summing_kernel
@@ -104,31 +132,36 @@ def _correlate_pairs(
     distinct: Integers,
     counts: Integers,
     count_starts: Integers,
-    gap_rows: Integers,
-    gap_starts: Integers,
+    missing_rows: Integers,
+    missing_starts: Integers,
     weights: Vector | None,
     first: Integers,
     second: Integers,
     tables: Array,
     out: Matrix,
 ) -> None:
+    """Write each pair's r and n. `tables` is scratch space for its two columns' ranks."""
     for pair in range(len(first)):
-        a, b, squares = first[pair], second[pair], 1.0
+        a = first[pair]
+        b = second[pair]
+        squares = 1.0
         for side in range(2):
-            own, other = (a, b) if side == 0 else (b, a)
-            table, own_codes = tables[side][: distinct[own] + 1], codes[own]
+            column, partner = (a, b) if side == 0 else (b, a)
+            table = tables[side][: distinct[column] + 1]
+            column_codes = codes[column]
             if weights is None:
-                # Start from the whole column's counts, and visit only the other column's gaps.
-                ties = _piece(counts, count_starts, own)
-                for code in range(distinct[own]):
+                # Start from the whole column's counts, and visit only the rows that its partner misses.
+                ties = _piece(counts, count_starts, column)
+                for code in range(distinct[column]):
                     table[code + 1] = ties[code] if len(ties) else 1
-                for row in _piece(gap_rows, gap_starts, other):
-                    table[np.uint32(own_codes[np.uint32(row)] + 1)] -= 1
+                for row in _piece(missing_rows, missing_starts, partner):
+                    table[np.uint32(column_codes[np.uint32(row)] + 1)] -= 1
             else:
                 table[:] = 0
-                for row in range(len(own_codes)):
-                    table[own_codes[row] + 1] += weights[row] * (codes[other, row] >= 0)
-            out[pair, 1], own_squares = _centre_ranks(table)
-            squares *= own_squares
+                for row in range(len(column_codes)):
+                    table[column_codes[row] + 1] += weights[row] * (codes[partner, row] >= 0)
+            out[pair, 1], column_squares = _counts_to_ranks(table)
+            squares *= column_squares
+
         r = rank_products(codes[a], tables[0], codes[b], tables[1], weights) / np.sqrt(squares)
         out[pair, 0] = max(-1.0, min(r, 1.0)) if squares > 0 else np.nan

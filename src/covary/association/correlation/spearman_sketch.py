@@ -15,7 +15,8 @@ from covary._numeric.memory import check_fits
 from covary._summaries.summary import Total
 from covary.association.correlation.rank_bins import RankBins, look_up_ranks
 from covary.association.correlation.spearman import rank_products
-from covary.association.pairwise import PairValues, laid_out, missing_notes, pair_indices, with_against
+from covary.association.pair_values import PairValues, arrange_pairs, pair_indices, with_against
+from covary.association.pairwise import missing_notes
 from covary.messages import Message, Option
 
 _BINS = 1023
@@ -106,8 +107,8 @@ def sketched_spearman(
     lengths = np.sqrt(np.where(squares > 0, squares, np.nan))
     r = np.clip(products / (lengths[row_set[second], first] * lengths[row_set[first], second]), -1, 1)
     return PairValues(
-        values=laid_out(r, np.where(squares[_ALL_ROWS] > 0, 1.0, np.nan), len(columns), one_against),
-        n=laid_out(n[row_set[second], first], n[_ALL_ROWS], len(columns), one_against),
+        values=arrange_pairs(r, np.where(squares[_ALL_ROWS] > 0, 1.0, np.nan), len(columns), one_against),
+        n=arrange_pairs(n[row_set[second], first], n[_ALL_ROWS], len(columns), one_against),
         notes=notes,
         exactness=_exactness(np.arctan(np.nan_to_num(ranks.errors / lengths))),
     )

@@ -2,38 +2,79 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import overload
 
 import numpy as np
 
-from covary._data.column import Column, Columns, names_of, positive_notes
+from covary._data.column import Column, Columns, Level, names_of, positive_notes
 from covary._data.kinds.rules import Kinds
 from covary._engine.choosing import Choice, Names, choose, number_named
 from covary._engine.group_results import Grouped
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weights_named
-from covary._numeric.arrays import Array
+from covary._numeric.arrays import Array, Mask, Vector
 from covary._summaries.cross_product import units_of
 from covary._summaries.pair_products import PairProducts
-from covary.association import pairwise
 from covary.association.complete_products import complete_products, with_values
 from covary.association.covariance.result import Covariances
-from covary.association.covariance.shrinkage import Shrink, checked_shrink, shrunk
+from covary.association.covariance.shrinkage import Shrinkage, parse_shrink
 from covary.association.evidence import PairEvidence
-from covary.association.pairwise import PairValues, missing_notes, with_against
+from covary.association.pair_values import PairValues, with_against
+from covary.association.pairwise import MISSING_RULES, UNDEFINED, as_counts, check_square_fits, missing_notes
 from covary.association.products import pair_products
 from covary.errors import CovaryError, check_choice, check_whole, public
-from covary.messages import counted, listed
+from covary.messages import Message, Option
 
 
+@dataclass(frozen=True)
+class _CovarianceOptions:
+    missing: str
+    ddof: int
+    weights: Weights
+    shrinkage: Shrinkage | None
+
+
+@overload
+def covariance(
+    data: Data,
+    *,
+    columns: Names | None = ...,
+    exclude: Names | None = ...,
+    missing: str = ...,
+    ddof: int = ...,
+    shrink: bool | float | str | None = ...,
+    against: str | None = ...,
+    by: None = ...,
+    weights: str | None = ...,
+    kinds: Kinds | None = ...,
+    positive: Mapping[str, Level] | Level = ...,
+) -> Covariances: ...
+@overload
+def covariance(
+    data: Data,
+    *,
+    columns: Names | None = ...,
+    exclude: Names | None = ...,
+    missing: str = ...,
+    ddof: int = ...,
+    shrink: bool | float | str | None = ...,
+    against: str | None = ...,
+    by: str,
+    weights: str | None = ...,
+    kinds: Kinds | None = ...,
+    positive: Mapping[str, Level] | Level = ...,
+) -> Grouped[Covariances]: ...
 @public
 def covariance(
     data: Data,
     *,
     columns: Names | None = None,
+    exclude: Names | None = None,
     missing: str = "pairwise",
     ddof: int = 1,
     shrink: bool | float | str | None = None,
@@ -41,12 +82,13 @@ def covariance(
     by: str | None = None,
     weights: str | None = None,
     kinds: Kinds | None = None,
-    positive: Any = None,
-) -> Any:
+    positive: Mapping[str, Level] | Level = None,
+) -> Covariances | Grouped[Covariances]:
     """Find the covariance of every pair of numeric columns.
 
     Args:
         columns: the columns to use. By default, all that count as numbers.
+        exclude: columns to leave out.
         missing: "pairwise", "complete" or "raise".
         ddof: the sums of products are divided by n − ddof. Probabilities as weights ignore it.
         shrink: True or "ledoit-wolf" pulls the matrix toward a multiple of the identity, as far as Ledoit
@@ -58,99 +100,133 @@ def covariance(
         kinds: kinds that override the inferred ones.
         positive: from a two-valued column to the level that counts as 1, or that level of `against`.
 
+    Returns:
+        The Covariances, or with `by`, a Grouped of them.
+
     Example:
         >>> import covary as cv
         >>> cv.covariance({"x": [1, 2, 3], "y": [2, 6, 4]}).matrix.tolist()
         [[1.0, 1.0], [1.0, 4.0]]
     """
-    check_choice("missing", missing, pairwise.MISSING_RULES)
+    check_choice("missing", missing, MISSING_RULES)
     check_whole("ddof", ddof)
-    shrinking = checked_shrink(shrink)
+    shrinkage = parse_shrink(shrink)
+
     source = open_source(data, kinds).with_positive(positive, against)
     row_weights = weights_named(source, weights)
     target = None if against is None else number_named(source, against)
-    if shrinking and target:
-        raise CovaryError("shrink= needs the whole matrix. Leave out against=.")
-    groups = None if by is None else source.category(by)
-    roles = names_of([*row_weights.columns, *filter(None, [target, groups])])
-    choice = choose(source, columns, numeric=True, besides=roles)
-    if shrinking and columns is None:
+    if shrinkage and target:
+        raise CovaryError(
+            "{option} needs the whole matrix. Leave out {remedy}.",
+            code="needs_all_pairs",
+            option=Option("shrink"),
+            remedy=Option("against"),
+        )
+    grouping = None if by is None else source.category(by)
+
+    with_roles = names_of([*row_weights.columns, *filter(None, [target, grouping])])
+    choice = choose(source, columns, exclude=exclude, numeric=True, besides=with_roles)
+    if shrinkage and columns is None:
         choice = with_values(choice)
     if not target:
-        pairwise.check_square_fits(len(choice.columns), 8)
+        check_square_fits(len(choice.columns), arrays=8)
     elif others := tuple(column for column in choice.columns if column.name != target.name):
         choice = Choice(others, choice.skipped)
+
+    if shrinkage and missing == "pairwise":
+        missing = "complete"
     ddof = int(ddof) if row_weights.are_counts else 0
-    result_for = partial(_covariances, choice, target, missing, ddof, row_weights, shrinking)
-    return result_for(source) if groups is None else Grouped.over(source, groups, result_for, choice.skipped)
+    result_for = partial(
+        _covariances, choice, target, _CovarianceOptions(missing, ddof, row_weights, shrinkage)
+    )
+    if grouping is None:
+        return result_for(source)
+    return Grouped.over(source, grouping, result_for, choice.skipped)
 
 
 def _covariances(
-    choice: Choice,
-    target: Column | None,
-    missing: str,
-    ddof: int,
-    weights: Weights,
-    shrinking: Shrink | None,
-    source: Source,
+    choice: Choice, target: Column | None, options: _CovarianceOptions, source: Source
 ) -> Covariances:
-    columns, used = choice.columns, with_against(choice.columns, target)
-    if shrinking:
+    columns = choice.columns
+    used = with_against(columns, target)
+    weights = options.weights
+    ddof = options.ddof
+    if options.shrinkage:
         complete = complete_products(source, columns, least=0, weights=weights)
-        products, missing = PairProducts.of_complete(complete), "raise" if missing == "raise" else "complete"
+        products = PairProducts.of_complete(complete)
     else:
-        products = pair_products(source, columns, target, missing=missing, weights=weights)
-    notes = missing_notes(used, products.n_missing, missing)
-    scaled, n = products.products / np.where(products.n > ddof, products.n - ddof, np.nan), products.counts()
-    unit, shrinkage = units_of(columns), 0.0
-    if shrinking and complete.n > ddof:
-        scaled, unit, shrinkage = shrunk(source, columns, weights, complete, scaled, shrinking)
-        notes.append(shrinking.note(shrinkage))
+        products = pair_products(source, columns, target, missing=options.missing, weights=weights)
+    notes = missing_notes(used, products.n_missing, options.missing)
+
+    scaled = products.products / np.where(products.n > ddof, products.n - ddof, np.nan)
+    n = products.counts()
+    units = units_of(columns)
+    intensity = 0.0
+    if options.shrinkage and complete.n > ddof:
+        scaled, units, intensity = options.shrinkage.apply(scaled, complete, source, columns, weights)
+        notes.append(options.shrinkage.note(intensity))
     if target:
-        scaled, n = scaled[:, 0], n[:, 0]
-    matrix = _in_own_units(scaled, unit, target)
+        scaled = scaled[:, 0]
+        n = n[:, 0]
+
+    matrix = _unscale(scaled, units, target)
+    notes += _undefined_notes(columns, matrix, scaled, ddof)
     return Covariances(
         columns=names_of(columns),
         against=target.name if target else None,
         matrix=matrix,
-        n=pairwise.as_counts(n) if weights.are_counts else n,
+        n=as_counts(n) if weights.are_counts else n,
         ddof=ddof,
-        shrinkage=shrinkage,
+        shrinkage=intensity,
         skipped=choice.skipped,
-        notes=[
-            *notes,
-            *_undefined_notes(columns, matrix, scaled, ddof),
-            *positive_notes(used),
-            *weights.notes(),
-        ],
+        notes=[*notes, *positive_notes(used), *weights.notes()],
         _scaled=scaled,
-        _evidence=PairEvidence(source, used, missing, weights, PairValues(matrix, n, working=products)),
+        _evidence=PairEvidence(
+            source, used, options.missing, weights, PairValues(matrix, n, products=products)
+        ),
         _library=source.library,
     )
 
 
-def _in_own_units(scaled: Array, unit: Array, target: Column | None) -> Array:
-    if (unit == 1).all() and (not target or target.unit == 1):
+def _unscale(scaled: Array, units: Vector, target: Column | None) -> Array:
+    """Back to the columns' own units. These are powers of two, whose exponents add without overflow."""
+    if (units == 1).all() and (not target or target.unit == 1):
         return scaled
-    powers = np.frexp(unit)[1] - 1
+    exponents = np.frexp(units)[1] - 1
+    partner_exponents = np.frexp(target.unit)[1] - 1 if target else exponents[:, None]
     with np.errstate(over="ignore"):
-        return np.ldexp(scaled, powers + (np.frexp(target.unit)[1] - 1 if target else powers[:, None]))
+        return np.ldexp(scaled, exponents + partner_exponents)
 
 
 def _undefined_notes(columns: Columns, matrix: Array, scaled: Array, ddof: int) -> list[str]:
     if np.isfinite(matrix).all() and matrix is scaled:
         return []
-
-    def named(cells: Array) -> str:
-        # A column with too few values spoils all its pairs, and is then the only one to name.
-        if cells.ndim == 2 and cells.diagonal().any():
-            own = cells.diagonal()
-            cells = own | (cells & ~own & ~own[:, None]).any(axis=1)
-        return listed(compress(names_of(columns), np.ravel(cells.reshape(len(columns), -1).any(axis=1))))
-
-    notes = []
-    if (undefined := np.isnan(matrix)).any():
-        notes.append(f"NaN in pairs with {named(undefined)}: fewer than {counted(ddof + 1, 'shared row')}.")
-    if (lost := np.isinf(matrix) | ((matrix == 0) & (scaled != 0))).any():
-        notes.append(f"Covariances of {named(lost)} are beyond the range of a float. Change their units.")
+    notes: list[str] = []
+    is_nan = np.isnan(matrix)
+    if is_nan.any():
+        notes.append(
+            Message(
+                "NaN in pairs with {columns:listed}: fewer than {fewest:counted shared row}.",
+                code=UNDEFINED,
+                columns=_columns_to_blame(columns, is_nan),
+                fewest=ddof + 1,
+            )
+        )
+    is_out_of_range = np.isinf(matrix) | ((matrix == 0) & (scaled != 0))
+    if is_out_of_range.any():
+        notes.append(
+            Message(
+                "Covariances of {columns:listed} are beyond the range of a float. Change their units.",
+                code="overflow",
+                columns=_columns_to_blame(columns, is_out_of_range),
+            )
+        )
     return notes
+
+
+def _columns_to_blame(columns: Columns, flags: Mask) -> list[str]:
+    """A column whose own variance is flagged spoils all its pairs, and alone is named for those."""
+    if flags.ndim == 2:
+        diagonal = flags.diagonal()
+        flags = diagonal | (flags & ~diagonal & ~diagonal[:, None]).any(axis=1)
+    return list(compress(names_of(columns), flags))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,79 +18,122 @@ from covary._summaries.cross_product import CrossProduct
 from covary._summaries.summary import Total
 from covary.association.complete_products import Centres
 from covary.errors import CovaryError, check_between, check_choice
+from covary.messages import Message, Option
+
+
+class ShrunkMatrix(NamedTuple):
+    matrix: Matrix
+    units: Vector
+    """Each column's unit in `matrix`."""
+    intensity: float
 
 
 @dataclass(frozen=True)
-class Shrink:
+class Shrinkage:
+    """The target is the matrix's own diagonal, or else the mean variance times the identity."""
+
     keeps_variances: bool = False
-    share: float | None = None
-    """How far to go, if the rule is not to choose."""
+    intensity: float | None = None
+    """The share of the way to go. None leaves it to Ledoit and Wolf's rule."""
 
-    def note(self, share: float) -> str:
-        target = "its own diagonal" if self.keeps_variances else "the mean variance times the identity"
-        rule = ", by Ledoit and Wolf's rule" if self.share is None else ""
-        advice = "" if self.keeps_variances else " For columns in unlike units, use shrink='diagonal'."
-        return f"Shrunk {share:.2%} of the way to {target}{rule}.{advice}"
+    def apply(
+        self, matrix: Matrix, products: CrossProduct, source: Source, columns: Columns, weights: Weights
+    ) -> ShrunkMatrix:
+        """Shrink the covariances that were made from `products`. The rule takes one more pass."""
+        if self.keeps_variances:
+            units = products.unit
+            sds = np.sqrt(matrix.diagonal())
+            factors = 1 / np.where(sds > 0, sds, np.inf)
+            target = matrix.diagonal()
+        else:
+            # The variances are averaged, so they need one unit.
+            units = np.full(len(columns), products.unit.max())
+            factors = products.unit / units
+            matrix = matrix * factors * factors[:, None]
+            target = np.full(len(matrix), matrix.diagonal().mean())
 
+        intensity = self.intensity
+        if intensity is None:
+            intensity = self._ledoit_wolf(products, factors, source, columns, weights)
+        shrunk = (1 - intensity) * matrix
+        np.fill_diagonal(shrunk, matrix.diagonal() + intensity * (target - matrix.diagonal()))
+        return ShrunkMatrix(shrunk, units, intensity)
 
-def checked_shrink(shrink: Any) -> Shrink | None:
-    if shrink is None or isinstance(shrink, bool | np.bool_):
-        return Shrink() if shrink else None
-    if isinstance(shrink, str):
-        check_choice("shrink", name := shrink.lower().replace("_", "-"), ("ledoit-wolf", "diagonal"))
-        return Shrink(keeps_variances=name == "diagonal")
-    check_between("shrink", shrink, 0, 1)
-    return Shrink(share=float(shrink)) if shrink else None
+    def note(self, intensity: float) -> Message:
+        rule = ", by Ledoit and Wolf's rule" if self.intensity is None else ""
+        if self.keeps_variances:
+            return Message(
+                "Shrunk {intensity:.2%} of the way to its own diagonal{rule}.",
+                code="shrunk",
+                intensity=intensity,
+                rule=rule,
+            )
+        return Message(
+            "Shrunk {intensity:.2%} of the way to the mean variance times the identity{rule}. "
+            "For columns in unlike units, use {remedy}.",
+            code="shrunk",
+            intensity=intensity,
+            rule=rule,
+            remedy=Option("shrink", "diagonal"),
+        )
 
+    def _ledoit_wolf(
+        self, products: CrossProduct, factors: Vector, source: Source, columns: Columns, weights: Weights
+    ) -> float:
+        """The matrix's squared sampling error, as a share of its squared distance from the target.
 
-def shrunk(
-    source: Source, columns: Columns, weights: Weights, products: CrossProduct, matrix: Matrix, shrink: Shrink
-) -> tuple[Matrix, Vector, float]:
-    """The shrunk matrix, the units that it is in, and how far it went."""
-    if shrink.keeps_variances:
-        sizes, unit = np.sqrt(matrix.diagonal()), products.unit
-        factors = 1 / np.where(sizes > 0, sizes, np.inf)
-    else:
-        unit = np.full(len(columns), products.unit.max())
-        factors = products.unit / unit
-        matrix = matrix * factors * factors[:, None]
-    share = shrink.share
-    if share is None:
+        Each column is first multiplied by its factor.
+        """
         if not weights.are_counts:
             raise CovaryError(
-                "Ledoit and Wolf's rule needs a sample, not probabilities. Give shrink= a number."
+                "Ledoit and Wolf's rule needs a sample, not probabilities. Give {option} a number.",
+                code="needs_sample",
+                option=Option("shrink"),
             )
-        share = _intensity(source, columns, weights, products, factors, shrink.keeps_variances)
-    target = matrix.diagonal() if shrink.keeps_variances else np.full(len(matrix), matrix.diagonal().mean())
-    result = (1 - share) * matrix
-    np.fill_diagonal(result, matrix.diagonal() + share * (target - matrix.diagonal()))
-    return result, unit, share
+        sample = products.scatter / products.n * factors * factors[:, None]
+        mean_variance = sample.diagonal().mean()
+        if not mean_variance:
+            return 0.0
+        sample /= mean_variance
+        target = sample.diagonal() if self.keeps_variances else np.ones(len(sample))
+        distance = np.square(sample - np.diag(target)).sum()
+        if not distance:
+            return 0.0
+
+        scales = factors / np.sqrt(mean_variance)
+        summarise = partial(_fourth_powers, columns, Centres.of(products), scales, weights)
+        total = source.fold(summarise, (*columns, *weights.columns), label="Choosing the shrinkage").value
+        error = (total / products.n - np.square(sample).sum()) / products.n
+        return float(np.clip(error / distance, 0, 1))
 
 
-def _intensity(
-    source: Source, columns: Columns, weights: Weights, products: CrossProduct, factors: Vector, own: bool
-) -> float:
-    """The sampling error of the matrix, as a share of its distance from the target."""
-    sample = products.scatter / products.n * factors * factors[:, None]
-    if not (level := sample.diagonal().mean()):
-        return 0.0
-    sample /= level
-    distance = np.square(sample - np.diag(sample.diagonal() if own else np.ones(len(sample)))).sum()
-    if not distance:
-        return 0.0
-    summarise = partial(_fourth_powers, columns, Centres.of(products), factors / np.sqrt(level), weights)
-    total = source.fold(summarise, (*columns, *weights.columns), label="Choosing the shrinkage").value
-    error = (total / products.n - np.square(sample).sum()) / products.n
-    return float(np.clip(error / distance, 0, 1))
+def parse_shrink(shrink: bool | float | str | None) -> Shrinkage | None:
+    """What `shrink=` asks for. None, False and 0 ask for nothing."""
+    if shrink is None or isinstance(shrink, bool | np.bool_):
+        return Shrinkage() if shrink else None
+    if isinstance(shrink, str):
+        name = shrink.lower().replace("_", "-")
+        check_choice("shrink", name, ("ledoit-wolf", "diagonal"))
+        return Shrinkage(keeps_variances=name == "diagonal")
+    check_between("shrink", shrink, 0, 1)
+    return Shrinkage(intensity=float(shrink)) if shrink else None
 
 
 def _fourth_powers(
     columns: Columns, centres: Centres, factors: Vector, weights: Weights, batch: Batch
 ) -> Total:
-    """The sum over the complete rows of each one's squared length, squared."""
+    """Σ‖x‖⁴ over the complete rows, centred and scaled."""
     squares = np.zeros(batch.rows)
-    _add_squares(batch.block(columns), centres.unit, centres.origin, centres.offset, factors, squares)
-    return Total(np.nansum(np.square(squares) * (1 if weights.column is None else weights.of(batch))))
+    _add_squares(
+        batch.block(columns),
+        unit=centres.unit,
+        origin=centres.origin,
+        offset=centres.offset,
+        factors=factors,
+        squares=squares,
+    )
+    row_weights = weights.of(batch)
+    return Total(np.nansum(np.square(squares) * (1 if row_weights is None else row_weights)))
 
 
 @kernel
@@ -98,7 +141,10 @@ def _add_squares(
     block: Matrix, unit: Vector, origin: Vector, offset: Vector, factors: Vector, squares: Vector
 ) -> None:
     for column in range(len(block)):
-        values, scale, centre = block[column], 1 / unit[column], origin[column]
-        factor, rest = factors[column], offset[column] * factors[column]
+        values = block[column]
+        scale = 1 / unit[column]
+        centre = origin[column]
+        factor = factors[column]
+        shift = offset[column] * factor
         for row in range(len(squares)):
-            squares[row] += ((values[row] * scale - centre) * factor - rest) ** 2
+            squares[row] += ((values[row] * scale - centre) * factor - shift) ** 2

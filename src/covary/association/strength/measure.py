@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,123 +22,169 @@ from covary._numeric import inference
 from covary._numeric.arrays import Array, Integers, Mask, Vector
 from covary._summaries.distribution import Distribution
 from covary.association.contingency import table_statistics
-from covary.association.correlation.correlate import correlation_values
-from covary.association.pairwise import PairValues, pair_indices, with_against
+from covary.association.correlation.correlate import CorrelationOptions, correlation_values
+from covary.association.pair_values import pair_indices, with_against
 from covary.association.table_statistics import TableStatistics
 
-NOISE_LEVEL = 0.01
 FEWEST_ROWS = 3
-_SMALLEST_TAIL = 6
+_ALPHA = 0.01
+_ROWS_PER_CELL = 25
+_FEWEST_BINS = 3
+_MOST_BINS = 32
+_FEWEST_TAIL_ROWS = 6
 _MOST_HALVINGS = 8
-# A rank test's p-value needs one column whose rows are not nearly all tied.
-_MOST_TIED = 0.8
+_MOST_TIED_SHARE = 0.8
+"""A rank test's p-value needs one column whose rows are not nearly all tied."""
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Strengths:
-    """One value for each of `pair_places`; `codings`, `means` and `present` follow `with_against`."""
-
     strength: Vector
+    """This and the next three have a value for each of `pair_indices`."""
     p: Vector
     spearman: Vector
     tables: TableStatistics
     codings: Sequence[Coding]
+    """This and the next three have a value for each of `with_against`."""
     means: Vector
     present: Vector
     gaps: Vector
     exactness: Exactness
 
 
+class _BinnedColumn(NamedTuple):
+    coding: Coding
+    mean: float
+    n_present: float
+    n_missing: float
+
+
 def measure_strengths(source: Source, columns: Columns, against: Column | None) -> Strengths:
+    """The strength of every pair, or of each column with `against`, and what it was made from."""
     used = with_against(columns, against)
-    described = source.each_distribution(used, lambda c, d: (_coding(c, d), d.moments.mean, d.n, d.missing))
-    codings, means, present, gaps = zip(*described, strict=True)
+    codings, means, n_present, n_missing = zip(*source.each_distribution(used, _bin_column), strict=True)
     first, second = pair_indices(len(columns), against is not None)
     tables = table_statistics(source, codings, first, second, with_chance=True)
     spearman, exactness = ordered_correlations(source, columns, against, "spearman")
-    ordered = np.array([column.has_numbers for column in used])
-    strength, p = _combined(tables, spearman, ordered[first], ordered[second])
+
+    has_order = np.array([column.has_numbers for column in used])
+    strength, p = _larger_strength(tables, spearman, np.array([has_order[first], has_order[second]]))
     return Strengths(
-        strength, p, spearman, tables, codings, np.array(means), np.array(present), np.array(gaps), exactness
+        strength=strength,
+        p=p,
+        spearman=spearman,
+        tables=tables,
+        codings=codings,
+        means=np.array(means),
+        present=np.array(n_present),
+        gaps=np.array(n_missing),
+        exactness=exactness,
     )
 
 
 def ordered_correlations(
     source: Source, columns: Columns, against: Column | None, method: str
 ) -> tuple[Vector, Exactness]:
-    """A correlation for each of `pair_places`; NaN unless both columns have an order."""
-    places = np.flatnonzero([column.has_numbers and column.kind != "constant" for column in columns])
-    values = np.full(len(columns) if against else (len(columns), len(columns)), np.nan)
-    found = PairValues(values, values, exactness=EXACT)
-    if len(places) > 1 if against is None else len(places) and against.has_numbers:
-        found = correlation_values(source, [columns[place] for place in places.tolist()], against, method)
-        values[places if against else np.ix_(places, places)] = found.values
-    return values if against else values[pair_indices(len(columns), False)], found.exactness
+    """A correlation for each of `pair_indices`; NaN unless both columns have an order."""
+    indices = np.flatnonzero([column.has_numbers and column.kind != "constant" for column in columns])
+    if against:
+        values = np.full(len(columns), np.nan)
+        has_pairs = len(indices) > 0 and against.has_numbers
+    else:
+        values = np.full((len(columns), len(columns)), np.nan)
+        has_pairs = len(indices) > 1
+
+    exactness = EXACT
+    if has_pairs:
+        ordered = [columns[index] for index in indices.tolist()]
+        pairs = correlation_values(source, ordered, against, CorrelationOptions(method))
+        values[indices if against else np.ix_(indices, indices)] = pairs.values
+        exactness = pairs.exactness
+    if not against:
+        values = values[pair_indices(len(columns), one_against=False)]
+    return values, exactness
 
 
-def _coding(column: Column, distribution: Distribution) -> Coding:
+def _bin_column(column: Column, distribution: Distribution) -> _BinnedColumn:
     if column.labelled:
-        return Coding(column)
-    return Coding.at_cuts(column, distribution, distribution.values[_bin_starts(distribution)])
+        coding = Coding(column)
+    else:
+        coding = Coding.at_cuts(column, distribution, distribution.values[_bin_starts(distribution)])
+    return _BinnedColumn(coding, distribution.moments.mean, distribution.n, distribution.missing)
 
 
 def _bin_starts(distribution: Distribution) -> Integers:
     """Equal-frequency bins whose two ends are halved again and again, so that rare flags can match them."""
     n = distribution.n
-    bins = min(max(round(math.sqrt(n) / 5), 3), 32)
-    halvings = min(int(math.log2(max(n / bins / _SMALLEST_TAIL, 1))), _MOST_HALVINGS)
+    n_bins = min(max(round(math.sqrt(n) / math.sqrt(_ROWS_PER_CELL)), _FEWEST_BINS), _MOST_BINS)
+    rows_per_bin = n / n_bins
+    halvings = min(int(math.log2(max(rows_per_bin / _FEWEST_TAIL_ROWS, 1))), _MOST_HALVINGS)
     distinct = len(distribution.values)
-    if distinct <= bins + 2 * halvings:
+    if distinct <= n_bins + 2 * halvings:
         return np.arange(1, distinct)
-    tails, cumulative = n / bins / 2.0 ** np.arange(1, halvings + 1), distribution.cumulative
-    lower, upper = cumulative.searchsorted(tails), cumulative.searchsorted(n - tails, "right") - 1
-    starts = np.unique(np.concatenate([lower, frequency_starts(distribution, bins), upper]))
+
+    tail_rows = rows_per_bin / 2.0 ** np.arange(1, halvings + 1)
+    lower = distribution.cumulative.searchsorted(tail_rows)
+    upper = distribution.cumulative.searchsorted(n - tail_rows, "right") - 1
+    starts = np.unique(np.concatenate([lower, frequency_starts(distribution, n_bins), upper]))
     return starts[(starts > 0) & (starts < distinct)]
 
 
-def _combined(
-    tables: TableStatistics, spearman: Vector, first_ordered: Mask, second_ordered: Mask
-) -> tuple[Vector, Vector]:
+def _larger_strength(tables: TableStatistics, spearman: Vector, has_order: Mask) -> tuple[Vector, Vector]:
+    """Each pair's strength, and the Bonferroni p-value of its two tests. `has_order` is 2 × pairs."""
     with np.errstate(divide="ignore", invalid="ignore"):
         by_information, information_p = _information_strength(tables)
-        by_rank, rank_p = _rank_strength(tables, spearman, first_ordered, second_ordered)
-    untied = (np.array([first_ordered, second_ordered]) & (tables.largest_share <= _MOST_TIED)).any(axis=0)
-    has_rank_test = untied & ~np.isnan(rank_p)
+        by_rank, rank_p = _rank_strength(tables, spearman, has_order)
+    is_untied = (has_order & (tables.largest_share <= _MOST_TIED_SHARE)).any(axis=0)
+    has_rank_test = is_untied & ~np.isnan(rank_p)
     rank_p = np.where(has_rank_test, rank_p, information_p)
-    strength = np.maximum(
-        np.where(information_p < NOISE_LEVEL, by_information, 0), np.where(rank_p < NOISE_LEVEL, by_rank, 0)
-    )
-    p = np.minimum(np.minimum(information_p, rank_p) * (1 + has_rank_test), 1)
-    defined = (tables.df > 0) & (tables.n >= FEWEST_ROWS)
-    return np.where(defined, np.minimum(strength, 1), np.nan), np.where(defined, p, np.nan)
+
+    by_information = np.where(information_p < _ALPHA, by_information, 0)
+    by_rank = np.where(rank_p < _ALPHA, by_rank, 0)
+    strength = np.minimum(np.maximum(by_information, by_rank), 1)
+    n_tests = 1 + has_rank_test
+    p = np.minimum(np.minimum(information_p, rank_p) * n_tests, 1)
+
+    is_defined = (tables.df > 0) & (tables.n >= FEWEST_ROWS)
+    return np.where(is_defined, strength, np.nan), np.where(is_defined, p, np.nan)
 
 
 def _information_strength(tables: TableStatistics) -> tuple[Vector, Vector]:
-    """Information beyond chance, on the scale of a normal pair's correlation."""
+    """Information beyond chance, on the scale of a normal pair's correlation (Linfoot's), and its p-value."""
     expected, variance = tables.chance
-    most = tables.entropy.min(axis=0)
-    excess, room = np.maximum(tables.information - expected, 0), most - expected
-    # Where every row has its own level, chance explains everything and there is nothing to test.
-    has_room = (room > 1e-9 * most) & (variance > 0)
-    # Nor can a column that differs in only one row show a pattern.
-    has_room &= tables.n * (1 - tables.largest_share.max(axis=0)) > 1.5
+    ceiling = tables.entropy.min(axis=0)
+    excess = tables.information - expected
+    greatest_excess = ceiling - expected
+    strength = np.sqrt(np.expm1(-2 * np.maximum(excess, 0)) / np.expm1(-2 * greatest_excess))
+
     # The G test, with the degrees of freedom and centre that sparse tables really have.
     df = 2 * variance * tables.n**2
-    p = inference.chi2_p(2 * tables.n * (tables.information - expected) + df, df)
-    strength = np.sqrt(np.expm1(-2 * excess) / np.expm1(-2 * room))
-    return np.where(has_room, strength, 0), np.where(has_room, p, 1)
+    p = inference.chi2_p(2 * tables.n * excess + df, df)
+
+    # Where every row has its own level, chance explains everything and there is nothing to test.
+    is_testable = (greatest_excess > _ROUNDING * ceiling) & (variance > 0)
+    # Nor can a column that differs in only one row show a pattern.
+    differing_rows = tables.n * (1 - tables.largest_share.max(axis=0))
+    is_testable &= differing_rows > 1.5
+    return np.where(is_testable, strength, 0), np.where(is_testable, p, 1)
 
 
-def _rank_strength(
-    tables: TableStatistics, spearman: Vector, first_ordered: Mask, second_ordered: Mask
-) -> tuple[Vector, Vector]:
-    """Spearman for two ordered columns, or the rank variance that a category explains, less chance's."""
+def _rank_strength(tables: TableStatistics, spearman: Vector, has_order: Mask) -> tuple[Vector, Vector]:
+    """The root of an adjusted R² of ranks, and its F test.
 
-    def by_kinds(both: Array | int, by_side: Array) -> Vector:
-        one = np.where(second_ordered, by_side[0], np.where(first_ordered, by_side[1], np.nan))
-        return np.where(first_ordered & second_ordered, both, one)
+    R² is Spearman's squared for two ordered columns, or the rank variance that a category explains.
+    """
+    first_has_order, second_has_order = has_order
 
-    share, df = np.minimum(by_kinds(spearman**2, tables.rank_share), 1), by_kinds(1, tables.levels - 1)
-    left = tables.n - 1 - df
-    p = inference.f_p(share / df / ((1 - share) / left), df, left)
-    return np.sqrt(np.fmax(1 - (1 - share) * (tables.n - 1) / np.where(left > 0, left, np.nan), 0)), p
+    def by_kinds(if_both: Array | int, by_category: Array) -> Vector:
+        if_one = np.where(first_has_order, by_category[1], np.nan)
+        if_one = np.where(second_has_order, by_category[0], if_one)
+        return np.where(first_has_order & second_has_order, if_both, if_one)
+
+    r2 = np.minimum(by_kinds(spearman**2, tables.rank_share), 1)
+    df_model = by_kinds(1, tables.levels - 1)
+    df_residual = tables.n - 1 - df_model
+    p = inference.f_p(r2 / df_model / ((1 - r2) / df_residual), df_model, df_residual)
+    adjusted_r2 = 1 - (1 - r2) * (tables.n - 1) / np.where(df_residual > 0, df_residual, np.nan)
+    return np.sqrt(np.fmax(adjusted_r2, 0)), p

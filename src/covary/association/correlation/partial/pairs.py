@@ -22,7 +22,8 @@ from covary.association.correlation.partial.covariates import Covariates
 from covary.association.correlation.partial.exact_ranks import ExactRanks
 from covary.association.correlation.partial.residuals import Residuals, residualise
 from covary.association.correlation.rank_bins import RankBins
-from covary.association.pairwise import PairValues, missing_notes, pair_indices, pair_notes, with_against
+from covary.association.pair_values import PairValues, with_against
+from covary.association.pairwise import missing_notes, pair_notes
 from covary.errors import CovaryError
 from covary.messages import Message, Option, listed
 
@@ -193,20 +194,15 @@ def _ordinal_notes(categories: Columns) -> list[str]:
 
 
 def _undefined_notes(used: Columns, given: Columns, r: Array, too_few: Mask) -> list[str]:
-    if not np.isnan(r).any():
+    is_nan = np.isnan(r)
+    if not is_nan.any():
         return []
-    one_against = r.ndim == 1
-    first, second = pair_indices(len(r), one_against)
-    cells = second if one_against else (first, second)
-    too_few = np.broadcast_to(too_few, r.shape)[cells]
-    is_nan = np.isnan(r[cells])
-
     names = listed(names_of(given))
     causes = {
         f"too few rows to hold {names} fixed": is_nan & too_few,
         f"one of the two does not vary given {names}, so nothing is left to correlate": is_nan & ~too_few,
     }
-    return pair_notes(used, first, second, causes)
+    return pair_notes(used, causes)
 
 
 def _exactness(bins: RankBins | None, all_residuals: Sequence[Residuals]) -> Exactness:
