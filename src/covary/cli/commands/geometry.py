@@ -42,10 +42,14 @@ def covariance(
         weights=weights,
         positive=positive,
     )
-    if repair and by is not None:
-        result = replace(result, groups={level: group.repaired() for level, group in result.groups.items()})
-    elif repair:
-        result = result.repaired()
+    if repair:
+        from covary._engine.group_results import Grouped
+
+        if isinstance(result, Grouped):
+            repaired = {level: group.repaired() for level, group in result.groups.items()}
+            result = replace(result, groups=repaired)
+        else:
+            result = result.repaired()
     out.show(result, result.explain() if explain else None)
 
 
