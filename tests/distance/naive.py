@@ -57,16 +57,16 @@ def pair(a, b, metric, p, weights, ranges, covariance):
     return (boost * w @ np.abs(a - b) ** p) ** (1 / p)
 
 
-def neighbours(matrix, k, *, own):
+def neighbours(matrix, k, *, is_self_join):
     """The first k of each sorted row. NaN sorts last."""
     order = np.argsort(matrix, axis=1, kind="stable")
-    if own:
+    if is_self_join:
         order = order[order != np.arange(len(order))[:, None]].reshape(len(order), -1)
     return order[:, :k], np.take_along_axis(matrix, order[:, :k], axis=1)
 
 
-def table(rows, columns, *, gaps=0.0, whole=False, seed=0):
+def table(rows, columns, *, missing=0.0, whole=False, seed=0):
     """With `whole`, a few small values, so that ties and zeros abound."""
     random = np.random.default_rng(seed)
     values = random.integers(-1, 3, (rows, columns)) * 1.0 if whole else random.normal(size=(rows, columns))
-    return np.where(random.random(values.shape) < gaps, np.nan, values)
+    return np.where(random.random(values.shape) < missing, np.nan, values)

@@ -83,16 +83,16 @@ def test_gower_ranges_span_negative_values_and_both_tables(make_frame):
     assert result.matrix.tolist() == [[0.125, 1], [0.125, 0.75]]
 
 
-def test_a_gap_leaves_its_column_out_of_that_pair(make_frame):
+def test_a_missing_value_leaves_its_column_out_of_that_pair(make_frame):
     table = make_frame({"x": [0.0, None, 4.0, 1.0], "c": ["a", "b", None, "a"]})
     assert_array_equal(cv.distances(table).condensed, [1, 1, 0.125, np.nan, 1, 0.75])
 
 
 @every_metric
-@pytest.mark.parametrize("gaps", [0, 0.2])
+@pytest.mark.parametrize("missing", [0, 0.2])
 @pytest.mark.parametrize("whole", [False, True])
-def test_every_metric_matches_its_definition(metric, p, gaps, whole):
-    data = naive.table(37, 4, gaps=gaps, whole=whole)
+def test_every_metric_matches_its_definition(metric, p, missing, whole):
+    data = naive.table(37, 4, missing=missing, whole=whole)
     for weights in [None] if metric == "mahalanobis" else [None, [0.5, 2, 1, 3.3]]:
         result = cv.distances(data, metric=metric, p=p, weights=weights)
         assert_allclose(result.matrix, naive.matrix(data, metric, p, weights), rtol=1e-12, atol=1e-14)
@@ -110,19 +110,23 @@ def test_two_large_tables_match_scipy(metric):
 
 
 @given(st.sampled_from(naive.METRICS), st.integers(0, 999), st.booleans(), st.sampled_from([0, 0.1]))
-def test_matrices_are_symmetric_with_a_zero_diagonal_and_metrics_obey_the_triangle(choice, seed, whole, gaps):
+def test_matrices_are_symmetric_with_a_zero_diagonal_and_metrics_obey_the_triangle(
+    choice, seed, whole, missing
+):
     metric, p = choice
-    matrix = cv.distances(naive.table(40, 3, gaps=gaps, whole=whole, seed=seed), metric=metric, p=p).matrix
+    matrix = cv.distances(
+        naive.table(40, 3, missing=missing, whole=whole, seed=seed), metric=metric, p=p
+    ).matrix
     assert_array_equal(matrix, matrix.T)
     assert not matrix.diagonal().any()
     assert not (matrix < 0).any()
-    if not gaps and metric not in ("cosine", "correlation"):
+    if not missing and metric not in ("cosine", "correlation"):
         assert (matrix[:, None, :] <= (matrix[:, :, None] + matrix) * (1 + 1e-12)).all()
 
 
 @every_metric
 def test_row_order_and_threads_change_nothing(metric, p, monkeypatch):
-    data, order = naive.table(900, 5, gaps=0.02), np.random.default_rng(1).permutation(900)
+    data, order = naive.table(900, 5, missing=0.02), np.random.default_rng(1).permutation(900)
     matrix = cv.distances(data, metric=metric, p=p).matrix
     monkeypatch.setenv("COVARY_THREADS", "1")
     shuffled = cv.distances(data[order], metric=metric, p=p).matrix
@@ -131,9 +135,9 @@ def test_row_order_and_threads_change_nothing(metric, p, monkeypatch):
 
 @every_metric
 @pytest.mark.parametrize("unit", [1e-250, 1e-90, 1e90, 1e300])
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_units_do_not_matter(metric, p, unit, gaps):
-    data = naive.table(20, 4, gaps=gaps)
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_units_do_not_matter(metric, p, unit, missing):
+    data = naive.table(20, 4, missing=missing)
     scale = unit if metric in ("euclidean", "manhattan", "chebyshev", "minkowski") else 1
     expected = cv.distances(data, metric=metric, p=p).matrix
     assert_allclose(cv.distances(data * unit, metric=metric, p=p).matrix / scale, expected, 1e-12, 1e-14)
@@ -153,7 +157,7 @@ def test_one_wild_row_does_not_blur_the_rest():
 @pytest.mark.parametrize(
     "method", ["zscore", "minmax", "robust", "percentile", "normal", "log", "unit", "share", "auto"]
 )
-def test_normalize_is_learnt_from_the_first_table(method):
+def test_normalize_is_fitted_to_the_first_table(method):
     a, b = np.exp(naive.table(30, 3)), np.exp(naive.table(5, 3, seed=1))
     recipe = cv.normalize(a, method, recipe=True)
     result = cv.distances(a, b, metric="euclidean", normalize=method)
@@ -209,7 +213,7 @@ def test_mahalanobis_leaves_out_what_other_columns_determine():
 
 @pytest.mark.parametrize("metric", ["euclidean", "correlation", "jaccard", "nominal", "gower"])
 def test_columns_are_compared_as_the_rows_of_the_transpose(metric):
-    data = naive.table(30, 4, gaps=0.1, whole=True)
+    data = naive.table(30, 4, missing=0.1, whole=True)
     for table in (data, pd.DataFrame(data).add_prefix("x")):
         result = cv.distances(table, metric=metric, axis="columns")
         assert_allclose(result.matrix, naive.matrix(data.T, metric))
@@ -245,12 +249,12 @@ def test_the_working_shows_each_columns_part():
     lines = [line.split() for line in str(cv.distances(table)[0, 1].explain()).splitlines()]
     assert ["age", "20", "45", "50", "0.5", "33%"] in lines
     assert ["town", "Ely", "Hay", "1", "67%"] in lines
-    assert ["bmi", "gap", "20", "left", "out"] in lines
+    assert ["bmi", "missing", "20", "left", "out"] in lines
 
 
 @every_metric
 def test_every_result_prints_explains_exports_and_plots(metric, p):
-    data = naive.table(24, 3, gaps=0.15, whole=True)
+    data = naive.table(24, 3, missing=0.15, whole=True)
     data[5] = np.nan
     matrix = cv.distances(data, metric=metric, p=p)
     assert "NaN" in str(matrix[5, 0].explain())
@@ -265,7 +269,7 @@ def test_every_result_prints_explains_exports_and_plots(metric, p):
 def test_every_plot_renders():
     import vl_convert
 
-    data = naive.table(70, 3, gaps=0.2)
+    data = naive.table(70, 3, missing=0.2)
     for result in (cv.distances(data), cv.distances(data[:1]), cv.nearest(data), cv.nearest(data, within=0)):
         for kind in result._charts():
             assert "<svg" in vl_convert.vegalite_to_svg(result.plot(kind).to_dict())

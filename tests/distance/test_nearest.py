@@ -16,15 +16,15 @@ from tests.distance import naive
 
 
 def assert_sorts_the_matrix(data, queries=None, *, k, **options):
-    own = queries is None
+    is_self_join = queries is None
     matrix = cv.distances(data, queries, **options).matrix.T
-    indices, distances = naive.neighbours(matrix, k, own=own)
+    indices, distances = naive.neighbours(matrix, k, is_self_join=is_self_join)
     result = cv.nearest(data, queries, k=k, **options)
     assert_array_equal(result.distances, distances)
     assert_array_equal(result.indices, indices)
 
     limit = np.sort(np.nan_to_num(distances[:, -1]))[len(distances) // 2]
-    pairs = np.argwhere(np.triu(matrix <= limit, 1) if own else matrix <= limit)
+    pairs = np.argwhere(np.triu(matrix <= limit, 1) if is_self_join else matrix <= limit)
     pairs = pairs[np.argsort(matrix[tuple(pairs.T)], kind="stable")]
     close = cv.nearest(data, queries, within=limit, **options)
     assert_array_equal(close.pairs, pairs)
@@ -38,15 +38,17 @@ def assert_sorts_the_matrix(data, queries=None, *, k, **options):
     st.booleans(),
     st.sampled_from([0, 0.2]),
 )
-def test_nearest_is_the_sorted_matrix(choice, rows, seed, whole, gaps):
-    data = naive.table(rows, 3, gaps=gaps, whole=whole, seed=seed)
+def test_nearest_is_the_sorted_matrix(choice, rows, seed, whole, missing):
+    data = naive.table(rows, 3, missing=missing, whole=whole, seed=seed)
     assert_sorts_the_matrix(data, k=1 + seed % (rows - 1), metric=choice[0], p=choice[1])
 
 
 @pytest.mark.parametrize(("metric", "p"), naive.METRICS)
-@pytest.mark.parametrize(("columns", "gaps", "whole"), [(3, 0, False), (4, 0.05, True), (20, 0, True)])
-def test_pruning_and_screening_lose_nothing(metric, p, columns, gaps, whole):
-    data, queries = (naive.table(rows, columns, gaps=gaps, whole=whole, seed=rows) for rows in (1100, 1000))
+@pytest.mark.parametrize(("columns", "missing", "whole"), [(3, 0, False), (4, 0.05, True), (20, 0, True)])
+def test_pruning_and_screening_lose_nothing(metric, p, columns, missing, whole):
+    data, queries = (
+        naive.table(rows, columns, missing=missing, whole=whole, seed=rows) for rows in (1100, 1000)
+    )
     weights = None if metric in ("mahalanobis", "jaccard") else np.linspace(0.5, 2, columns)
     assert_sorts_the_matrix(data, k=7, metric=metric, p=p)
     assert_sorts_the_matrix(data, queries, k=60, metric=metric, p=p, weights=weights)
@@ -62,14 +64,14 @@ def test_tight_far_clusters_survive_single_precision(metric, spread):
 
 
 def mixed(rows):
-    x, y, flag, town = naive.table(rows, 4, gaps=0.03, seed=rows).T
+    x, y, flag, town = naive.table(rows, 4, missing=0.03, seed=rows).T
     names = [None if np.isnan(value) else "abcdefghijk"[int(abs(value) * 2)] for value in town]
     return pl.DataFrame(
         {"id": np.arange(rows)[::-1], "x": x.round(1), "y": y.round(), "flag": flag > 1, "town": names}
     )
 
 
-def test_mixed_records_with_gaps_and_asymmetric_flags():
+def test_mixed_records_with_missing_values_and_asymmetric_flags():
     assert_sorts_the_matrix(mixed(1500), k=4, kinds={"flag": "asymmetric"}, weights={"town": 0.3})
 
 
@@ -129,9 +131,9 @@ def test_one_query_may_be_a_flat_row():
 def test_a_stream_gives_the_same_neighbours(options, monkeypatch):
     monkeypatch.setattr("covary._engine.chunked.MOST_CHUNK_ROWS", 170)
     table, queries = mixed(1000), mixed(9).drop("id")
-    for wanted in ({"k": 6}, {"within": 0.05}):
+    for search in ({"k": 6}, {"within": 0.05}):
         streamed, whole = (
-            cv.nearest(data, queries, key="id", **wanted, **options) for data in (table.lazy(), table)
+            cv.nearest(data, queries, key="id", **search, **options) for data in (table.lazy(), table)
         )
         assert streamed.to_dict() == whole.to_dict()
 
@@ -184,13 +186,13 @@ def test_too_many_pairs_are_refused(monkeypatch):
     "options", [{}, {"metric": "euclidean"}, {"metric": "cosine", "columns": ["x0", "x2"]}]
 )
 def test_a_few_queries_in_a_long_table_match_the_matrix_and_explain_themselves(options):
-    data, queries = naive.table(140_000, 3, gaps=0.01).round(1), naive.table(3, 3, seed=1)
+    data, queries = naive.table(140_000, 3, missing=0.01).round(1), naive.table(3, 3, seed=1)
     assert_sorts_the_matrix(data, queries, k=4, **options)
-    found = cv.nearest(data, queries, k=4, **options)
-    pair = found[2, found.indices[2, 3]]
-    assert pair.distance == found.distances[2, 3]
+    result = cv.nearest(data, queries, k=4, **options)
+    pair = result[2, result.indices[2, 3]]
+    assert pair.distance == result.distances[2, 3]
     assert str(pair.explain()) == str(
-        cv.distances(data, queries, **options)[found.indices[2, 3], 2].explain()
+        cv.distances(data, queries, **options)[result.indices[2, 3], 2].explain()
     )
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import covary as cv
-from covary.distance.tokens import words_of
+from covary.distance.items.tokens import words_of
 from tests.distance import naive
 from tests.distance.test_nearest import assert_sorts_the_matrix
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covary._data.kinds.rules import unit_for
 from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.spreads import Spreads
 from covary.distance.kernels.extents import measure_extents
@@ -53,3 +54,7 @@ class Extent(NamedTuple):
     def sd(self) -> Vector:
         """0 for a feature without values. Good to a few digits, which tell which feature dominates."""
         return np.sqrt(self.spreads.squares / np.maximum(self.n, 1)) * self.spreads.unit
+
+    def units(self) -> Vector:
+        """For each feature, a power of two that brings extreme values near 1."""
+        return np.array([unit_for(size) for size in np.maximum(self.high, -self.low).clip(0)])

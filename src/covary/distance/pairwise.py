@@ -1,7 +1,5 @@
 """The distance between every two records."""
 
-from typing import Any
-
 import numpy as np
 
 from covary._data.kinds.rules import Kinds
@@ -9,11 +7,17 @@ from covary._engine.choosing import Names
 from covary._engine.opening import Data, need_memory
 from covary._engine.source import Source
 from covary._numeric.memory import check_fits
-from covary.distance.comparison import common_fields, undefined_notes
-from covary.distance.inputs import open_space, opened
-from covary.distance.matrix_result import Distances
-from covary.distance.metrics import Options
+from covary.distance.batch_search import NEAREST_WITH_QUERIES
+from covary.distance.inputs.opening import open_records, open_space
+from covary.distance.options import DistanceOptions, FeatureWeights, PositiveLevels
+from covary.distance.results.base import base_fields, undefined_notes
+from covary.distance.results.matrix import Distances
 from covary.errors import public
+from covary.messages import Message
+
+_SEARCH_INSTEAD = Message(
+    "Use {call}, which reads it in batches.", code="use_option", call=NEAREST_WITH_QUERIES
+)
 
 
 @public
@@ -24,10 +28,11 @@ def distances(
     metric: str = "gower",
     p: float | None = None,
     columns: Names | None = None,
+    exclude: Names | None = None,
     kinds: Kinds | None = None,
-    weights: Any = None,
+    weights: FeatureWeights | None = None,
     normalize: str | None = None,
-    positive: Any = None,
+    positive: PositiveLevels | None = None,
     axis: str = "rows",
     shingles: int | None = None,
 ) -> Distances:
@@ -40,12 +45,16 @@ def distances(
             nominal, jaccard or ordinal.
         p: the order of minkowski, from 1 to infinity; 2 by default.
         columns: the columns to compare on; by default all that suit the metric.
+        exclude: columns to leave out, from whichever table has them.
         kinds: overrides for the inferred kinds. "asymmetric" marks a flag whose shared absences do not count.
         weights: a dict from column to weight, where the default is 1, or a list with one for each column.
-        normalize: a method of `normalize`, learnt from `data` and applied to every column.
+        normalize: a method of `normalize`, fitted to `data` and applied to every column.
         positive: a dict from a two-valued column to the level that counts as 1, or as present.
         axis: "columns" compares columns instead of rows, or items instead of baskets.
         shingles: compare texts by runs of this many characters instead of by words.
+
+    Returns:
+        The matrix, with its similarities, its condensed form and the working for any pair.
 
     Example:
         >>> import covary as cv
@@ -53,20 +62,34 @@ def distances(
         >>> cv.distances(films, metric="manhattan").condensed.tolist()
         [6.0, 5.0, 3.0]
     """
-    options = Options(metric, p, columns, kinds, weights, normalize, positive, axis, shingles)
-    data = opened(data, other, options)
-    if isinstance(data, Source):
-        need_memory(data, "A matrix of distances", "Use nearest(data, queries), which reads it in batches.")
-    space, about = open_space(data, other, options)
-    shape = space.rows, space.other_rows
+    options = DistanceOptions(
+        metric=metric,
+        p=p,
+        columns=columns,
+        exclude=exclude,
+        kinds=kinds,
+        weights=weights,
+        normalize=normalize,
+        positive=positive,
+        axis=axis,
+        shingles=shingles,
+    )
+    records = open_records(data, other, options)
+    if isinstance(records, Source):
+        need_memory(records, "A matrix of distances", _SEARCH_INSTEAD)
+    space, facts = open_space(records, other, options)
+
+    height = space.n_records
+    width = space.n_other
     check_fits(
-        8 * shape[0] * shape[1],
-        f"A matrix of {shape[0]:,} × {shape[1]:,} distances",
+        8 * height * width,
+        f"A matrix of {height:,} × {width:,} distances",
         "Use nearest, which keeps only each row's k neighbours, or the pairs within a distance.",
     )
-    matrix = np.empty(shape)
-    if space.fill(matrix):
-        if space.own:
+    matrix = np.empty((height, width))
+    has_undefined = space.fill(matrix)
+    if has_undefined:
+        if space.is_self_join:
             np.fill_diagonal(matrix, 0)
-        about.notes += undefined_notes(matrix, metric, repeats=1 + space.own)
-    return Distances(matrix, **common_fields(space, space.rows, options, about))
+        facts.notes += undefined_notes(matrix, metric, is_symmetric=space.is_self_join)
+    return Distances(matrix, **base_fields(space, height, options, facts))

@@ -15,5 +15,5 @@ def bare_kernel(function: F, *, is_helper: bool = False) -> F:
 
 
 def helper(function: F) -> F:
-    """The same, for a function that only kernels call."""
+    """A bare kernel that only other kernels call, and that so needs no wrapper for Python."""
     return bare_kernel(function, is_helper=True)

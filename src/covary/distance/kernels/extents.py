@@ -1,4 +1,4 @@
-"""Each feature's ends, mean and spread, for a block of any shape and values of any size."""
+"""Each feature's minimum, maximum, mean and sum of squares, for values of any size."""
 
 import numpy as np
 

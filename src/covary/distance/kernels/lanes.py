@@ -1,196 +1,207 @@
-"""A Numba type for LANES floats that move together, which LLVM maps onto any processor's vectors.
+"""A Numba type for LANES numbers that move together, which LLVM maps onto any processor's SIMD registers.
 
-Each lane holds a different record. So sums stay in registers and run in column order, and a pair's
-distance has the same bits wherever the pair falls.
+Each lane holds a different record. So sums stay in registers and run in feature order, and a pair's
+distance has the same bits wherever the pair falls. A lane mask is an integer with a bit for each lane.
 """
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 32
-_WORDS = ir.VectorType(ir.IntType(64), LANES)
+ALL_LANES = (1 << LANES) - 1
+MANTISSA_BITS = 52
+
+Lanes: TypeAlias = Any
+"""A value of LaneType. It exists only inside a kernel."""
+Intrinsic: TypeAlias = Callable[..., Lanes]
+Emitter: TypeAlias = Callable[..., ir.Value]
+"""Writes the instructions for an operation, given a builder and the operands as LLVM vectors."""
+Lowering: TypeAlias = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value | None]
+
+_EXPONENT_BIAS = 1023
+_TO_LOW_BITS = 2.0**MANTISSA_BITS
+"""Adding this to a whole number leaves that number in the lowest bits of the float."""
+_INT32_VECTOR = ir.VectorType(ir.IntType(32), LANES)
+_INT64_VECTOR = ir.VectorType(ir.IntType(64), LANES)
 
 
 class LaneType(types.Type):
-    def __init__(self, element: Any) -> None:
+    def __init__(self, element: types.Type) -> None:
         self.element = element
         super().__init__(f"Lanes({element})")
 
 
-_DOUBLES, _FLAGS = LaneType(types.float64), LaneType(types.boolean)
+_DOUBLES = LaneType(types.float64)
+_BOOLEANS = LaneType(types.boolean)
 
 
 @register_model(LaneType)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: LaneType) -> None:
-        element = ir.IntType(1) if kind == _FLAGS else manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, LANES))
+class _LaneModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lane_type: LaneType) -> None:
+        if lane_type == _BOOLEANS:
+            element = ir.IntType(1)
+        else:
+            element = manager.lookup(lane_type.element).get_value_type()
+        super().__init__(manager, lane_type, ir.VectorType(element, LANES))
 
 
-def _numbers(kinds: Any) -> LaneType:
-    return next((kind for kind in kinds if isinstance(kind, LaneType) and kind != _FLAGS), _DOUBLES)
+def emit_broadcast(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
+    """Copy a number into every lane."""
+    zeros = ir.Constant(ir.VectorType(number.type, LANES), None)
+    in_first_lane = builder.insert_element(zeros, number, ir.IntType(32)(0))
+    return builder.shuffle_vector(in_first_lane, zeros, ir.Constant(_INT32_VECTOR, None))
 
 
-def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """Generate code with `emit`, after copying each plain number into every lane."""
+def _numeric_type(operand_types: Sequence[types.Type]) -> LaneType:
+    """The type of the first operand that is lanes of numbers, or else doubles."""
+    numeric = (each for each in operand_types if isinstance(each, LaneType) and each != _BOOLEANS)
+    return next(numeric, _DOUBLES)
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wanted = _numbers(signature.args)
-        empty = ir.Constant(context.get_value_type(wanted), None)
-        first = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
 
-        def widened(value: Any, kind: Any) -> Any:
-            if isinstance(kind, LaneType):
-                return value
-            number = context.cast(builder, value, kind, wanted.element)
-            return builder.shuffle_vector(
-                builder.insert_element(empty, number, ir.IntType(32)(0)), empty, first
-            )
+def _lowering(emit: Emitter) -> Lowering:
+    """Generate code with `emit`, after broadcasting each operand that is a plain number."""
 
-        return emit(builder, *map(widened, values, signature.args))
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, operands: Sequence[ir.Value]
+    ) -> ir.Value:
+        element = _numeric_type(signature.args).element
+        vectors = []
+        for operand, operand_type in zip(operands, signature.args, strict=True):
+            if not isinstance(operand_type, LaneType):
+                operand = emit_broadcast(builder, context.cast(builder, operand, operand_type, element))
+            vectors.append(operand)
+        return emit(builder, *vectors)
 
     return lower
 
 
-def _llvm(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, *values: Any) -> Any:
-        vector = values[0].type
-        shape = ir.FunctionType(vector, [vector] * len(values))
-        full_name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), values)
-
-    return emit
-
-
-def _across(name: str) -> Any:
-    def emit(builder: Any, a: Any) -> Any:
-        shape, full_name = ir.FunctionType(a.type.element, [a.type]), f"llvm.vector.reduce.{name}.v{LANES}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), [a])
-
-    return _unary(emit, types.float64)
-
-
-def _define(symbol: Any, emit: Callable[..., Any], result: LaneType | None = None) -> None:
-    def typer(a: Any, b: Any) -> LaneType | None:
-        return (result or _numbers((a, b))) if isinstance(a, LaneType) or isinstance(b, LaneType) else None
+def _define_operator(symbol: Callable[..., object], emit: Emitter, result: LaneType | None = None) -> None:
+    def typer(a: types.Type, b: types.Type) -> LaneType | None:
+        if isinstance(a, LaneType) or isinstance(b, LaneType):
+            return result or _numeric_type((a, b))
+        return None
 
     type_callable(symbol)(lambda context: typer)
     for operands in ((LaneType, LaneType), (LaneType, types.Number), (types.Number, LaneType)):
         lower_builtin(symbol, *operands)(_lowering(emit))
 
 
-def _unary(emit: Callable[..., Any], result: Any = None) -> Any:
-    return intrinsic(lambda context, a: ((result or _numbers([a]))(a), _lowering(emit)))
+def _unary(emit: Emitter, result: types.Type | None = None) -> Intrinsic:
+    return intrinsic(lambda context, a: ((result or _numeric_type([a]))(a), _lowering(emit)))
 
 
-def _bit_count(combine: Callable[..., Any]) -> Any:
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        # Adding 2**52 leaves a whole number in the lowest bits, and subtracting it turns one back.
-        shift = a.type(2.0**52)
-        marker = builder.bitcast(shift, _WORDS)
-        words = combine(builder, *(builder.bitcast(builder.fadd(each, shift), _WORDS) for each in (a, b)))
-        counts = _llvm("ctpop")(builder, builder.and_(words, _WORDS(2**52 - 1)))
-        return builder.fsub(builder.bitcast(builder.or_(counts, marker), a.type), shift)
+def _ternary(emit: Emitter) -> Intrinsic:
+    return intrinsic(lambda context, a, b, c: (_numeric_type([a, b, c])(a, b, c), _lowering(emit)))
+
+
+def _llvm_function(name: str) -> Emitter:
+    def emit(builder: ir.IRBuilder, *operands: ir.Value) -> ir.Value:
+        vector = operands[0].type
+        prototype = ir.FunctionType(vector, [vector] * len(operands))
+        full_name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, prototype, full_name), operands)
+
+    return emit
+
+
+def _reduction(name: str) -> Intrinsic:
+    def emit(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
+        prototype = ir.FunctionType(a.type.element, [a.type])
+        full_name = f"llvm.vector.reduce.{name}.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, prototype, full_name), [a])
+
+    return _unary(emit, types.float64)
+
+
+def _popcount_of(combine: Emitter) -> Intrinsic:
+    """Count the bits of a bitwise combination of floats that hold whole numbers below 2**52."""
+
+    def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+        shift = a.type(_TO_LOW_BITS)
+        words = [builder.bitcast(builder.fadd(operand, shift), _INT64_VECTOR) for operand in (a, b)]
+        mantissas = builder.and_(combine(builder, *words), _INT64_VECTOR(2**MANTISSA_BITS - 1))
+        counts = _llvm_function("ctpop")(builder, mantissas)
+
+        shifted_counts = builder.or_(counts, builder.bitcast(shift, _INT64_VECTOR))
+        return builder.fsub(builder.bitcast(shifted_counts, a.type), shift)
 
     return intrinsic(lambda context, a, b: (_DOUBLES(a, b), _lowering(emit)))
 
 
-def _ternary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda context, a, b, c: (_numbers([a, b, c])(a, b, c), _lowering(emit)))
+def _emit_floor_log2(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
+    biased = builder.lshr(builder.bitcast(a, _INT64_VECTOR), _INT64_VECTOR(MANTISSA_BITS))
+    exponent = builder.sub(biased, _INT64_VECTOR(_EXPONENT_BIAS))
+    return builder.sitofp(builder.trunc(exponent, _INT32_VECTOR), a.type)
 
 
-def _exponent(builder: Any, a: Any) -> Any:
-    biased = builder.lshr(builder.bitcast(a, _WORDS), _WORDS(52))
-    narrow = ir.VectorType(ir.IntType(32), LANES)
-    return builder.sitofp(builder.trunc(builder.sub(biased, _WORDS(1023)), narrow), a.type)
+def _emit_power_of_two(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
+    biased = builder.bitcast(builder.fadd(a, a.type(_TO_LOW_BITS + _EXPONENT_BIAS)), _INT64_VECTOR)
+    return builder.bitcast(builder.shl(biased, _INT64_VECTOR(MANTISSA_BITS)), a.type)
 
 
-def _two_to(builder: Any, a: Any) -> Any:
-    # Adding 2**52 leaves a whole number in the lowest bits.
-    biased = builder.bitcast(builder.fadd(a, a.type(2.0**52 + 1023)), _WORDS)
-    return builder.bitcast(builder.shl(biased, _WORDS(52)), a.type)
+def _emit_float32(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
+    return builder.fptrunc(a, ir.VectorType(ir.FloatType(), LANES))
 
 
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
-_define(operator.truediv, ir.IRBuilder.fdiv)
-_define(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), _FLAGS)
-_define(operator.le, lambda builder, a, b: builder.fcmp_ordered("<=", a, b), _FLAGS)
-_define(operator.eq, lambda builder, a, b: builder.fcmp_ordered("==", a, b), _FLAGS)
+def _emit_mask(builder: ir.IRBuilder, a: ir.Value) -> ir.Value:
+    return builder.zext(builder.bitcast(a, ir.IntType(LANES)), ir.IntType(64))
 
-spread = _unary(lambda builder, a: a)
-single = _unary(
-    lambda builder, a: builder.fptrunc(a, ir.VectorType(ir.FloatType(), LANES)), LaneType(types.float32)
-)
-magnitude = _unary(_llvm("fabs"))
-least, greatest = _across("fmin"), _across("fmax")
-root = _unary(_llvm("sqrt"))
-rounded = _unary(_llvm("rint"))
-exponent = _unary(_exponent)
-"""The floor of log2, for positive numbers."""
-two_to = _unary(_two_to)
-"""2 to a whole power from -1022 to 1023."""
-bits = _unary(
-    lambda builder, a: builder.zext(builder.bitcast(a, ir.IntType(LANES)), ir.IntType(64)), types.int64
-)
-"""A comparison's outcomes, with a bit for each lane."""
-count_differing = _bit_count(ir.IRBuilder.xor)
-count_either = _bit_count(ir.IRBuilder.or_)
-"""Both count bits of whole numbers below 2**52."""
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+_define_operator(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), _BOOLEANS)
+_define_operator(operator.le, lambda builder, a, b: builder.fcmp_ordered("<=", a, b), _BOOLEANS)
+_define_operator(operator.eq, lambda builder, a, b: builder.fcmp_ordered("==", a, b), _BOOLEANS)
+
+broadcast = _unary(lambda builder, a: a)
+to_float32 = _unary(_emit_float32, LaneType(types.float32))
+absolute = _unary(_llvm_function("fabs"))
+sqrt = _unary(_llvm_function("sqrt"))
+rint = _unary(_llvm_function("rint"))
+floor_log2 = _unary(_emit_floor_log2)
+"""For positive numbers only."""
+power_of_two = _unary(_emit_power_of_two)
+"""For whole exponents from -1022 to 1023."""
+mask_of = _unary(_emit_mask, types.int64)
+"""A comparison's outcomes as a lane mask."""
+reduce_min = _reduction("fmin")
+reduce_max = _reduction("fmax")
+popcount_xor = _popcount_of(ir.IRBuilder.xor)
+popcount_or = _popcount_of(ir.IRBuilder.or_)
 where = _ternary(ir.IRBuilder.select)
-multiply_add = _ternary(_llvm("fmuladd"))
+multiply_add = _ternary(_llvm_function("fmuladd"))
 
 
 @intrinsic
-def precede(context: Any, distances: Any, rows: Any, other_distances: Any, other_rows: Any) -> Any:
+def lanes_precede(
+    context: Context, distances: LaneType, rows: LaneType, other_distances: LaneType, other_rows: LaneType
+) -> tuple[Signature, Lowering]:
     """The lanes that are nearer than the others, or as near with a lower row."""
 
-    def emit(builder: Any, a: Any, a_rows: Any, b: Any, b_rows: Any) -> Any:
+    def emit(builder: ir.IRBuilder, a: ir.Value, a_rows: ir.Value, b: ir.Value, b_rows: ir.Value) -> ir.Value:
         wins_tie = builder.and_(builder.fcmp_ordered("==", a, b), builder.icmp_signed("<", a_rows, b_rows))
         return builder.or_(builder.fcmp_ordered("<", a, b), wins_tie)
 
-    return _FLAGS(distances, rows, other_distances, other_rows), _lowering(emit)
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = signature.args[0]
-    data = context.make_array(array)(context, builder, values[0]).data
-    vector = context.get_value_type(LaneType(array.dtype))
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [values[1]])
+    return _BOOLEANS(distances, rows, other_distances, other_rows), _lowering(emit)
 
 
 @intrinsic
-def load(context: Any, array: Any, row: Any) -> Any:
-    """A row of a contiguous array that is LANES wide."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
-
-    return LaneType(array.dtype)(array, types.intp), lower
+def first_lane(context: Context, mask: types.Integer) -> tuple[Signature, Lowering]:
+    """The lowest lane of a mask, which must not be empty."""
+    return types.int64(types.int64), lambda _, builder, __, masks: builder.cttz(masks[0], cgutils.true_bit)
 
 
 @intrinsic
-def store(context: Any, array: Any, row: Any, lanes: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
-
-    return types.none(array, types.intp, LaneType(array.dtype)), lower
-
-
-@intrinsic
-def lowest(context: Any, flags: Any) -> Any:
-    """The first lane whose bit is set."""
-    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
-
-
-@intrinsic
-def population(context: Any, flags: Any) -> Any:
-    """How many lanes have their bit set."""
-    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+def count_lanes(context: Context, mask: types.Integer) -> tuple[Signature, Lowering]:
+    """How many lanes a mask has."""
+    return types.int64(types.int64), lambda _, builder, __, masks: builder.ctpop(masks[0])

@@ -1,6 +1,7 @@
-"""The short heaps of a panel of queries, side by side, so that all take in a neighbour at once.
+"""The sorted heaps of a panel of queries, side by side, so that all insert a neighbour at once.
 
-Each lane is a query's neighbours in falling order. No branch depends on a distance, so none is mispredicted.
+Each lane is a query's neighbours in descending order. No branch depends on a distance, so none is
+mispredicted.
 """
 
 from typing import NamedTuple
@@ -10,58 +11,74 @@ import numpy as np
 from covary._numeric.arrays import Integers, Matrix
 from covary.distance.kernels import helper
 from covary.distance.kernels.heap import NO_ROW
-from covary.distance.kernels.lanes import LANES, load, precede, spread, store, where
+from covary.distance.kernels.lane_access import load, store
+from covary.distance.kernels.lanes import LANES, broadcast, lanes_precede, where
 
-WORTH_ADMITTING = LANES // 2
-"""Fewer candidates than this are left waiting, since they would use too few lanes."""
+WORTH_INSERTING = LANES // 2
+"""Fewer candidates than this are left pending, since they would use too few lanes."""
+MOST_PENDING = WORTH_INSERTING + LANES
+"""A lane needs room for a whole leaf's candidates beside those left pending."""
 
 
 class Shortlists(NamedTuple):
     distances: Matrix
+    """k × LANES, the furthest first."""
     rows: Integers
-    waiting_distances: Matrix
-    """The candidates that are still to be admitted, and then NaN."""
-    waiting_rows: Integers
-    waiting: Integers
+    pending_distances: Matrix
+    """The candidates that are still to be inserted, and then NaN."""
+    pending_rows: Integers
+    pending_counts: Integers
     """How many candidates each lane has."""
 
 
 @helper
-def put_forward(lists: Shortlists, lane: int, distance: float, row: int) -> None:
-    turn = np.uint64(lists.waiting[lane])
-    lists.waiting_distances[turn, lane], lists.waiting_rows[turn, lane] = distance, row
-    lists.waiting[lane] += 1
+def add_candidate(lists: Shortlists, lane: int, distance: float, row: int) -> None:
+    slot = np.uint64(lists.pending_counts[lane])
+    lists.pending_distances[slot, lane] = distance
+    lists.pending_rows[slot, lane] = row
+    lists.pending_counts[lane] += 1
 
 
 @helper
-def admit(lists: Shortlists) -> None:
-    """Give each waiting candidate its place, if it earns one."""
-    turns = 0
+def insert_candidates(lists: Shortlists) -> None:
+    """One step of insertion sort for each pending candidate. The furthest of a lane falls off."""
+    rounds = 0
     for lane in range(LANES):
-        turns, lists.waiting[lane] = max(turns, lists.waiting[lane]), 0
+        rounds = max(rounds, lists.pending_counts[lane])
+        lists.pending_counts[lane] = 0
+
     distances, rows = lists.distances, lists.rows
-    for turn in range(turns):
-        distance, row = load(lists.waiting_distances, turn), load(lists.waiting_rows, turn)
-        store(lists.waiting_distances, turn, spread(np.nan))
-        held, held_row = load(distances, 0), load(rows, 0)
-        passes = precede(distance, row, held, held_row)
-        held, held_row = where(passes, distance, held), where(passes, row, held_row)
-        for place in range(1, len(rows)):
-            nearer, nearer_row = load(distances, place), load(rows, place)
-            passes = precede(distance, row, nearer, nearer_row)
-            store(distances, place - 1, where(passes, nearer, held))
-            store(rows, place - 1, where(passes, nearer_row, held_row))
-            held, held_row = where(passes, distance, nearer), where(passes, row, nearer_row)
-        store(distances, len(rows) - 1, held)
-        store(rows, len(rows) - 1, held_row)
+    for candidate in range(rounds):
+        distance = load(lists.pending_distances, candidate)
+        row = load(lists.pending_rows, candidate)
+        store(lists.pending_distances, candidate, broadcast(np.nan))
+
+        carried = load(distances, 0)
+        carried_row = load(rows, 0)
+        overtakes = lanes_precede(distance, row, carried, carried_row)
+        carried = where(overtakes, distance, carried)
+        carried_row = where(overtakes, row, carried_row)
+        for slot in range(1, len(rows)):
+            nearer = load(distances, slot)
+            nearer_row = load(rows, slot)
+            overtakes = lanes_precede(distance, row, nearer, nearer_row)
+            store(distances, slot - 1, where(overtakes, nearer, carried))
+            store(rows, slot - 1, where(overtakes, nearer_row, carried_row))
+            carried = where(overtakes, distance, nearer)
+            carried_row = where(overtakes, row, nearer_row)
+        store(distances, len(rows) - 1, carried)
+        store(rows, len(rows) - 1, carried_row)
 
 
 @helper
-def hand_over(lists: Shortlists, queries: Integers, distances: Matrix, rows: Integers) -> None:
+def move_to_heaps(lists: Shortlists, queries: Integers, distances: Matrix, rows: Integers) -> None:
     """Move each lane to its query's heap, and leave it empty."""
-    admit(lists)
+    insert_candidates(lists)
     for lane, query in enumerate(queries):
-        near, found = distances[query], rows[query]
-        for place in range(len(lists.rows)):
-            near[place], found[place] = lists.distances[place, lane], lists.rows[place, lane]
-            lists.distances[place, lane], lists.rows[place, lane] = np.inf, NO_ROW
+        heap = distances[query]
+        heap_rows = rows[query]
+        for slot in range(len(lists.rows)):
+            heap[slot] = lists.distances[slot, lane]
+            heap_rows[slot] = lists.rows[slot, lane]
+            lists.distances[slot, lane] = np.inf
+            lists.rows[slot, lane] = NO_ROW

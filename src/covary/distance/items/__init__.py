@@ -1,0 +1,1 @@
+"""Texts, sets, baskets and sparse matrices, whose records are items with amounts."""

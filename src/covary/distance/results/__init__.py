@@ -1,0 +1,1 @@
+"""What `distances` and `nearest` return."""
