@@ -11,8 +11,12 @@ from tests import reference
 N = 2000
 
 
-def found(analysis, kind, *columns):
-    return [one for one in analysis.findings if one.kind == kind and set(columns) <= set(one.columns)]
+def findings_of(analysis, kind, *columns):
+    return [
+        finding
+        for finding in analysis.findings
+        if finding.kind == kind and set(columns) <= set(finding.columns)
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -31,40 +35,47 @@ def waits():
 
 
 def test_house_sales(houses):
-    assert "(r = +0.14)" in (text := found(houses, "reversal", "Bedroom.AbvGr", "area")[0].text)
+    assert "(r = +0.14)" in (text := findings_of(houses, "reversal", "Bedroom.AbvGr", "area")[0].text)
     assert "(r = −0.37)" in text
-    assert found(houses, "reversal", "Overall.Cond", "Year.Built")[0].value == pytest.approx(0.14, abs=0.005)
-    assert "area = X1st.Flr.SF + X2nd.Flr.SF + Low.Qual.Fin.SF" in found(houses, "identity", "area")[0].text
-    assert found(houses, "redundant", "Garage.Cars", "Garage.Area")
-    assert "log" in found(houses, "skewed", "price")[0].action
-    assert "kinds={'MS.SubClass': 'nominal'}" in found(houses, "coded", "MS.SubClass")[0].action
-    assert found(houses, "identifier", "Order", "PID")
-    assert found(houses, "driver", "Overall.Qual")
-    assert not found(houses, "leak")
+    assert findings_of(houses, "reversal", "Overall.Cond", "Year.Built")[0].value == pytest.approx(
+        0.14, abs=0.005
+    )
+    assert (
+        "area = X1st.Flr.SF + X2nd.Flr.SF + Low.Qual.Fin.SF"
+        in findings_of(houses, "identity", "area")[0].text
+    )
+    assert findings_of(houses, "redundant", "Garage.Cars", "Garage.Area")
+    assert "log" in findings_of(houses, "skewed", "price")[0].action
+    assert "kinds={'MS.SubClass': 'nominal'}" in findings_of(houses, "coded", "MS.SubClass")[0].action
+    assert findings_of(houses, "identifier", "Order", "PID")
+    assert findings_of(houses, "driver", "Overall.Qual")
+    assert not findings_of(houses, "leak")
     assert houses.model.n >= 0.9 * houses.rows
 
 
 def test_flights(flights):
-    assert found(flights, "leak", "dep_delay") == flights.findings[:1]
+    assert findings_of(flights, "leak", "dep_delay") == flights.findings[:1]
     assert (flights.drivers.columns[0], flights.drivers.marks) == (
         "dep_delay",
         {"dep_delay": "possible leak"},
     )
     assert "dep_delay" not in flights.model.features
-    assert "wind_gust (76% gaps)" in found(flights, "row_loss", "wind_gust")[0].text
+    assert "wind_gust (76% missing)" in findings_of(flights, "row_loss", "wind_gust")[0].text
     assert flights.model.n > 0.9 * flights.profile["arr_delay"].n
-    assert [one.text for one in found(flights, "identity")] == [
+    assert [finding.text for finding in findings_of(flights, "identity")] == [
         "sched_dep_time = 100 × hour + minute on every row."
     ]
-    assert found(flights, "missingness", "arr_delay", "precip")[0].value == pytest.approx(0.09, abs=0.005)
+    assert findings_of(flights, "missingness", "arr_delay", "precip")[0].value == pytest.approx(
+        0.09, abs=0.005
+    )
     assert flights.sampling
 
 
 def test_the_example_gives_up_what_was_planted_in_it(waits):
-    assert found(waits, "leak", "days_to_discharge")
-    assert found(waits, "confounded", "age", "specialty")
-    assert found(waits, "missingness", "bmi", "priority")
-    assert found(waits, "identifier", "referral_id")
+    assert findings_of(waits, "leak", "days_to_discharge")
+    assert findings_of(waits, "confounded", "age", "specialty")
+    assert findings_of(waits, "missingness", "bmi", "priority")
+    assert findings_of(waits, "identifier", "referral_id")
     assert (waits.model.se_kind, waits.held_out.measure) == ("hc1", "R²")
     assert waits.held_out.value < waits.model.r2
 
@@ -82,7 +93,7 @@ def test_a_link_given_a_third_column_is_the_partial_correlation(waits):
     pair = cv.correlate(
         reference.PROJECT / "examples/waiting_list.csv", columns=["age", "wait_weeks"], given="specialty"
     )
-    assert found(waits, "confounded", "age")[0].value == pytest.approx(pair.matrix[0, 1], abs=1e-7)
+    assert findings_of(waits, "confounded", "age")[0].value == pytest.approx(pair.matrix[0, 1], abs=1e-7)
 
 
 def test_each_bin_holds_the_targets_mean(waits):
@@ -111,7 +122,7 @@ def test_population_lies_behind_churches_and_crimes(target, noise):
         "churches": 40 * rng.normal(people, noise),
         "crimes": 900 * rng.normal(people, noise),
     }
-    (finding,) = found(cv.analyze(table, target), "confounded", "churches", "crimes")
+    (finding,) = findings_of(cv.analyze(table, target), "confounded", "churches", "crimes")
     assert finding.columns[2] == "population"
 
 
@@ -119,15 +130,15 @@ def test_a_near_copy_is_not_a_confounder():
     rng = np.random.default_rng(1)
     x = rng.normal(size=N)
     analysis = cv.analyze({"x": x, "twin": rng.normal(x, 0.15), "y": rng.normal(x)}, "y")
-    assert not found(analysis, "confounded") + found(analysis, "reversal")
-    assert "Keep x" in found(analysis, "redundant", "x", "twin")[0].action
+    assert not findings_of(analysis, "confounded") + findings_of(analysis, "reversal")
+    assert "Keep x" in findings_of(analysis, "redundant", "x", "twin")[0].action
 
 
 def test_a_category_can_be_explained_away():
     rng = np.random.default_rng(2)
     age = rng.normal(size=N)
     ward = np.array(["b", "a", "c"])[np.digitize(rng.normal(age), [-1, 1])]
-    assert found(
+    assert findings_of(
         cv.analyze({"ward": ward, "age": age, "y": rng.normal(age)}, "y"), "confounded", "ward", "age"
     )
 
@@ -136,23 +147,24 @@ def test_a_square_is_found_where_pearson_sees_nothing():
     x = np.linspace(-1, 1, 101)
     for target in (None, "square"):
         assert (
-            "(a U)" in found(cv.analyze({"x": x, "square": x**2}, target), "nonlinear", "x", "square")[0].text
+            "(a U)"
+            in findings_of(cv.analyze({"x": x, "square": x**2}, target), "nonlinear", "x", "square")[0].text
         )
 
 
 def test_shares_suggest_log_ratios():
     shares = np.random.default_rng(3).dirichlet([2, 3, 4], N)
-    assert "log-ratios" in found(cv.analyze(shares), "composition", "x0", "x1", "x2")[0].action
+    assert "log-ratios" in findings_of(cv.analyze(shares), "composition", "x0", "x1", "x2")[0].action
 
 
 def test_an_exact_combination_leaks_and_stays_out_of_the_model():
     a, b, c, d = np.random.default_rng(4).normal(size=(4, N))
     analysis = cv.analyze({"a": a, "b": b, "c": c, "d": d, "y": a + b - c}, "y")
-    assert found(analysis, "leak", "a", "b", "c")
+    assert findings_of(analysis, "leak", "a", "b", "c")
     assert analysis.model.features == ["d"]
 
 
-def test_gaps_that_give_the_target_away_leak():
+def test_missing_values_that_give_the_target_away_leak():
     rng = np.random.default_rng(5)
     left = rng.random(N) < 0.3
     table = {
@@ -160,11 +172,11 @@ def test_gaps_that_give_the_target_away_leak():
         "notice_days": np.where(left, rng.gamma(3, size=N), np.nan),
         "age": rng.normal(size=N),
     }
-    assert found(cv.analyze(table, "left"), "leak", "notice_days")
+    assert findings_of(cv.analyze(table, "left"), "leak", "notice_days")
 
 
 def test_few_distinct_values_are_not_duplicates():
-    assert not found(cv.analyze(np.random.default_rng(6).integers(0, 4, (N, 6))), "duplicate_rows")
+    assert not findings_of(cv.analyze(np.random.default_rng(6).integers(0, 4, (N, 6))), "duplicate_rows")
 
 
 def test_each_of_many_classes_is_modelled_against_the_rest():

@@ -23,8 +23,8 @@ def hostile():
     """Every name is also a level, and every column is linked, so that all reach every part of the page."""
     random = np.random.default_rng(0)
     level = random.integers(0, len(HOSTILE), 600)
-    numbers = {name: level + random.normal(0, 1 + place, 600) for place, name in enumerate(HOSTILE[1:], 1)}
-    return pl.DataFrame({HOSTILE[0]: [HOSTILE[place] for place in level], **numbers})
+    numbers = {name: level + random.normal(0, 1 + index, 600) for index, name in enumerate(HOSTILE[1:], 1)}
+    return pl.DataFrame({HOSTILE[0]: [HOSTILE[index] for index in level], **numbers})
 
 
 def wide(columns, rows=300):

@@ -13,13 +13,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
-from covary.analysis.finding import Picture
+from covary.analysis.page.drivers import driver_list
 from covary.cli import main
-from covary.report.driver_list import driver_list
-from covary.report.page import report_html
+from covary.report.picture import Picture
 from covary.report.plots import picture_plot
 from tests import reference
 from tests.report.tables import EXAMPLE, HOSTILE, hostile
+
+
+def report_html(analysis):
+    return analysis._report_html()
 
 
 def words(markup):
@@ -52,6 +55,22 @@ def test_direction_and_control_characters_are_spelled_out():
     page = report_html(cv.analyze(hostile().rename({"=1+1": "a\u202eb\x00"}), "a\u202eb\x00"))
     assert not {"\u202e", "\x00"} & set(page)
     assert "a\\u202eb\\x00" in page
+
+
+def test_they_are_spelled_out_in_notes_too():
+    table = hostile().with_columns(pl.lit(1).alias("a\u202eb"))
+    assert "\u202e" not in report_html(cv.analyze(table, "=1+1"))
+
+
+def test_a_note_on_reading_keeps_its_settings_and_loses_its_cells(tmp_path):
+    rows = [f"{row % 7};{'SECRET' if row == 50 else row % 11 + 0.5}" for row in range(200)]
+    path = tmp_path / "table.csv"
+    path.write_text("\n".join(["x;y", *rows]))
+    with pytest.warns(cv.CovaryWarning, match="SECRET"):
+        page = words(report_html(cv.analyze(path)))
+    assert "Read with separator" in page
+    assert "in place of '…' (line 52)" in page
+    assert "SECRET" not in page
 
 
 def test_identifiers_and_free_text_stay_out(tmp_path):
@@ -130,7 +149,8 @@ def _waits():
     ],
 )
 def test_the_code_on_the_page_reproduces_each_part(make, target, options):
-    original, ran = cv.analyze(make(), target, **options), {"table": make()}
+    original = cv.analyze(make(), target, **options)
+    ran = {"table": make()}
     exec(words(re.search('<pre id="code">(.*?)</pre>', report_html(original), re.DOTALL)[1]), ran)
     assert report_html(ran["analysis"]) == report_html(original)
     assert ran["profile"].to_dict() == original.profile.to_dict()
@@ -153,7 +173,8 @@ def test_the_code_reads_the_file_as_it_was_read_and_hides_its_folder(tmp_path, m
     monkeypatch.chdir(folder)
     with pytest.raises(SystemExit, match="0"):
         main(["analyze", str(path), "--separator", ";", "--missing-value", "-999", "-o", "a.html", *stream])
-    page, ran = (folder / "a.html").read_text(encoding="utf-8"), {}
+    page = (folder / "a.html").read_text(encoding="utf-8")
+    ran = {}
     exec(words(re.search('<pre id="code">(.*?)</pre>', page, re.DOTALL)[1]), ran)
     assert "SECRET" not in page
     assert isinstance(ran["table"], pl.DataFrame) != bool(stream)
@@ -163,15 +184,16 @@ def test_the_code_reads_the_file_as_it_was_read_and_hides_its_folder(tmp_path, m
 @given(st.sampled_from(["bars", "columns", "line"]), st.lists(st.floats(), max_size=8))
 def test_marks_stay_in_the_picture_and_in_order(shape, values):
     plot = picture_plot(Picture(shape, "", [str(value) for value in sorted(values)], sorted(values)))
-    places = [mark.at for mark in sorted(plot.marks, key=lambda mark: float(mark.label))]
-    assert len(places) == np.isfinite(values).sum()
-    assert [0, *places, 100] == sorted([0, *places, 100])
+    positions = [mark.position for mark in sorted(plot.marks, key=lambda mark: float(mark.label))]
+    assert len(positions) == np.isfinite(values).sum()
+    assert [0, *positions, 100] == sorted([0, *positions, 100])
 
 
 @pytest.mark.parametrize("levels", [(3, 7), (2, 1), (False, True), ("no", "yes")])
 def test_the_dashed_line_is_the_share_of_the_positive_class(levels):
     x = [row % 4 for row in range(400)]
-    drivers = driver_list(cv.analyze({"x": x, "y": [levels[value == 3] for value in x]}, "y"))
+    analysis = cv.analyze({"x": x, "y": [levels[value == 3] for value in x]}, "y")
+    drivers = driver_list(analysis._study, analysis.drivers, analysis.effects)
     (plot,) = (driver.plot for driver in drivers.drivers)
-    assert [mark.at for mark in plot.marks] == [0, 0, 0, 100]
+    assert [mark.position for mark in plot.marks] == [0, 0, 0, 100]
     assert plot.base == 25

@@ -16,52 +16,78 @@ from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._summaries.group_sums import GroupSums
 from covary._summaries.summary import SummaryTuple
-from covary.analysis.finding import Picture
-from covary.analysis.study import Study, short_labels, value_text
+from covary.analysis.pictures import MOST_BARS
+from covary.analysis.study import Study
+from covary.analysis.thresholds import BINS, STUDY
+from covary.analysis.wording import short_labels, value_text
+from covary.report.picture import Picture
 
-MOST_CLASSES = 10
-_MOST_LEVELS = 16
-_ENOUGH_ROWS = 30
+_SMALL_SHARE = 0.05
+"""A share below this is shown with a decimal."""
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """The mean of the target, or the share of each of its classes, in each bin or level of a column."""
+    """The mean of the target, or the share of each of its classes, in each bin or level of a column.
+
+    Attributes:
+        column: the column's name.
+        labels: each level or value, or where each bin starts. Of many levels, only the commonest are here.
+        is_binned: whether the labels are the starts of bins.
+        is_ordered: whether the labels have an order. If not, they go by falling mean.
+        n: the rows in each bin.
+        series: what each column of `means` is.
+        are_shares: whether the means are shares of classes.
+        means: bins × series.
+        gap_n: the rows in which the column is missing.
+        gap_means: the means in those rows.
+        explained: the share of the target's variance that lies between the bins, less what chance gives.
+            Missing values count as a bin.
+        alone: the root of the share that the column explains as a model's only feature.
+        adjusted: the same, of what the model's other features leave. NaN if it is not in the model.
+    """
 
     column: str
     labels: list[str]
-    """Each level or value, or where each bin starts. Of many levels, only the commonest are here."""
     is_binned: bool
     is_ordered: bool
     n: Vector
     series: list[str]
-    """What each column of `means` is."""
     are_shares: bool
     means: Matrix
     gap_n: float
     gap_means: Vector
-    """The same for the rows that lack the column."""
     explained: float
-    """The share of the target's variance between the bins, gaps among them, less what chance gives."""
     alone: float = math.nan
-    """The root of the share that the column explains as a model's only feature."""
     adjusted: float = math.nan
-    """The same, of what the model's other features leave. NaN for a column that is not in the model."""
 
     def main_series(self) -> int:
-        return int(np.argmax(np.ptp(self.means, axis=0))) if self.are_shares and len(self.means) else 0
+        """The index of the series that differs most between the bins."""
+        if not self.are_shares or len(self.means) == 0:
+            return 0
+        return int(np.argmax(np.ptp(self.means, axis=0)))
 
     def well_filled(self) -> Integers:
         """The bins with enough rows that their means are not noise. There are two or more, if it has two."""
-        return np.flatnonzero(self.n >= min(_ENOUGH_ROWS, np.median(self.n) / 2, np.sort(self.n)[-2:][0]))
+        second_fullest = np.sort(self.n)[-2:][0]
+        return np.flatnonzero(self.n >= min(BINS.well_filled, np.median(self.n) / 2, second_fullest))
 
     def picture(self) -> Picture:
-        series, kept = self.main_series(), self.well_filled().tolist()
-        is_line = self.is_ordered and len(kept) > 2
-        kept = kept if is_line or len(kept) <= 6 else [*kept[:3], *kept[-3:]]
-        labels, values = [self.labels[k] for k in kept], self.means[kept, series].tolist()
-        title = f"{self.series[series]} by {self.column}"
-        return Picture("line" if is_line else "bars", title, labels, values, self.are_shares)
+        """The main series in the well-filled bins: a line, or bars for the highest and lowest levels."""
+        series = self.main_series()
+        bins = self.well_filled().tolist()
+        is_line = self.is_ordered and len(bins) > 2
+        if not is_line and len(bins) > MOST_BARS:
+            each_end = MOST_BARS // 2
+            bins = [*bins[:each_end], *bins[-each_end:]]
+
+        return Picture(
+            shape="line" if is_line else "bars",
+            title=f"{self.series[series]} by {self.column}",
+            labels=[self.labels[index] for index in bins],
+            values=self.means[bins, series].tolist(),
+            are_shares=self.are_shares,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,42 +101,51 @@ class Outcome:
     @classmethod
     def of(cls, study: Study, column: Column) -> Outcome:
         if column.kind == "binary":
-            return cls(column, np.array([1]), np.zeros(1))
+            return cls(column, classes=np.array([1]), centres=np.zeros(1))
         if column.has_numbers:
-            return cls(column, None, np.array([study.mean(column) / column.unit]))
-        classes = study.commonest(column, MOST_CLASSES)
-        return cls(column, classes, np.zeros(len(classes)))
+            return cls(column, classes=None, centres=np.array([study.mean(column) / column.unit]))
+        classes = study.commonest(column, BINS.most_classes)
+        return cls(column, classes=classes, centres=np.zeros(len(classes)))
 
     def series(self) -> list[str]:
         if self.classes is None:
             return [f"mean {self.column.name}"]
-        return [f"share with {self.column.name} = {self.column.levels[place]}" for place in self.classes]
+        return [f"share with {self.column.name} = {self.column.levels[code]}" for code in self.classes]
 
     def values(self, batch: Batch) -> Matrix:
-        """Rows × series, centred, with NaN for gaps."""
+        """Rows × series, centred, with NaN for missing values."""
         if self.classes is None:
             return (batch.numbers(self.column) / self.column.unit - self.centres[0])[:, None]
         codes = batch.codes(self.column)[:, None]
         return np.where(codes < 0, np.nan, codes == self.classes)
 
     def text(self, mean: float) -> str:
-        return (
-            value_text(self.column, mean, 3) if self.classes is None else f"{mean:.{int(0 < mean < 0.05)}%}"
-        )
+        if self.classes is None:
+            return value_text(self.column, mean, 3)
+        return f"{mean:.1%}" if 0 < mean < _SMALL_SHARE else f"{mean:.0%}"
 
 
-def effects_on(study: Study, outcome: Outcome, columns: Columns, source: Source) -> list[Effect]:
-    """In one pass over the source."""
+def driver_effects(study: Study) -> dict[str, Effect]:
+    """The effect of each of the best drivers on the target, by name."""
+    if study.target is None or study.drivers is None:
+        return {}
+    best = [study.described[name] for name in study.drivers.columns[: STUDY.most_effects]]
+    return {effect.column: effect for effect in effects_on(study, study.target, best, study.source)}
+
+
+def effects_on(study: Study, response: Column, columns: Columns, source: Source) -> list[Effect]:
+    """The effect of each column on the response, in one pass over the source."""
     if not columns:
         return []
+    outcome = Outcome.of(study, response)
     codings = [study.coding(column) for column in columns]
-    sums = source.fold(
-        partial(_sums, outcome, codings), [outcome.column, *columns], label="Binning", width=1
-    ).parts
-    return [_effect(outcome, coding, part) for coding, part in zip(codings, sums, strict=True)]
+    summarise = partial(_sum_by_bin, outcome, codings)
+    parts = source.fold(summarise, [response, *columns], label="Binning", width=1).parts
+    return [_effect(outcome, coding, sums) for coding, sums in zip(codings, parts, strict=True)]
 
 
-def _sums(outcome: Outcome, codings: Sequence[Coding], batch: Batch) -> SummaryTuple:
+def _sum_by_bin(outcome: Outcome, codings: Sequence[Coding], batch: Batch) -> SummaryTuple:
+    """Group 0 holds the rows in which the column is missing."""
     values = outcome.values(batch)
     return SummaryTuple(
         tuple(GroupSums.of(coding.codes(batch) + 1, coding.size + 1, values) for coding in codings)
@@ -118,32 +153,38 @@ def _sums(outcome: Outcome, codings: Sequence[Coding], batch: Batch) -> SummaryT
 
 
 def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
-    counts = sums.counts[:, 0]
-    means = (sums.means() + outcome.centres) * (outcome.column.unit if outcome.classes is None else 1)
-    shown = np.flatnonzero(counts[1:])
-    is_ordered = coding.column.has_numbers
-    if not is_ordered:
-        shown = shown[np.argsort(-counts[1:][shown], kind="stable")[:_MOST_LEVELS]]
-        shown = shown[np.argsort(-means[1:, 0][shown], kind="stable")]
+    are_shares = outcome.classes is not None
+    unit = 1 if are_shares else outcome.column.unit
+    group_means = (sums.means() + outcome.centres) * unit
+    means = group_means[1:]
+    counts = sums.counts[1:, 0]
+
+    shown = np.flatnonzero(counts)
+    if not coding.column.has_numbers:
+        shown = shown[np.argsort(-counts[shown], kind="stable")[: BINS.most_levels]]
+        shown = shown[np.argsort(-means[shown, 0], kind="stable")]
+
     return Effect(
-        coding.column.name,
-        short_labels(coding, shown),
-        coding.is_binned,
-        is_ordered,
-        counts[1:][shown],
-        outcome.series(),
-        outcome.classes is not None,
-        means[1:][shown],
-        float(counts[0]),
-        means[0],
-        _explained(sums),
+        column=coding.column.name,
+        labels=short_labels(coding, shown),
+        is_binned=coding.is_binned,
+        is_ordered=coding.column.has_numbers,
+        n=counts[shown],
+        series=outcome.series(),
+        are_shares=are_shares,
+        means=means[shown],
+        gap_n=float(sums.counts[0, 0]),
+        gap_means=group_means[0],
+        explained=_adjusted_eta_squared(sums),
     )
 
 
-def _explained(sums: GroupSums) -> float:
-    n, groups = sums.counts[:, 0].sum(), np.count_nonzero(sums.counts[:, 0])
-    spread = sums.total_squares()
-    if n <= groups or not spread.sum() > 0:
+def _adjusted_eta_squared(sums: GroupSums) -> float:
+    """Kelley's epsilon squared, pooled over the series."""
+    n = sums.counts[:, 0].sum()
+    groups = np.count_nonzero(sums.counts[:, 0])
+    squares = sums.total_squares()
+    if n <= groups or not squares.sum() > 0:
         return 0.0
-    share = np.nansum(sums.eta() ** 2 * spread) / spread.sum()
-    return float(max(1 - (1 - share) * (n - 1) / (n - groups), 0))
+    eta_squared = np.nansum(sums.eta() ** 2 * squares) / squares.sum()
+    return float(max(1 - (1 - eta_squared) * (n - 1) / (n - groups), 0))

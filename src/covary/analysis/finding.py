@@ -2,64 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
 
-from covary._display.blocks import Block, Heading, fixed, minus
-from covary._display.charts import BLUE
+from covary._display.blocks import Block, Heading
 from covary._display.result import Result, Spec
+from covary.report.picture import Picture
+from covary.report.records import Tone
 
-FEWEST_QUOTED = 5
-"""A sentence quotes no value that fewer rows stand behind."""
+FIRST_SCREEN = 7
+"""How many findings are shown before the rest are folded away."""
+
+
+class Flag(Enum):
+    """What a finding means for a column. The model and other detectors act on flags, and not on kinds."""
+
+    LEAK = auto()
+    """It gives the target away."""
+    DETERMINED = auto()
+    """The finding's other columns determine it."""
+    FALSE_VALUES = auto()
+    """Some of its numbers are not measurements."""
+    LABELS = auto()
+    """Its numbers are labels, with no order."""
+    OUTLYING = auto()
+    """A few far rows account for a line's poor fit to it."""
 
 
 @dataclass(frozen=True)
-class Picture:
-    """A few labelled numbers. "bars" lie flat, "columns" stand in order, and a "line" joins them."""
+class Tag:
+    """How the report labels the findings of a kind."""
 
-    shape: Literal["bars", "columns", "line"]
-    title: str
-    labels: Sequence[str]
-    values: Sequence[float]
-    are_shares: bool = False
+    tone: Tone = "plain"
+    on_column: bool = True
+    """Whether the list of columns shows the kind beside the finding's subject."""
 
-    def chart(self) -> Spec:
-        records = [
-            {"place": place, "label": label, "value": value}
-            for place, (label, value) in enumerate(zip(self.labels, self.values, strict=True))
-        ]
-        label = {
-            "field": "label",
-            "type": "ordinal",
-            "sort": None,
-            "title": None,
-            "axis": {"labelOverlap": True},
-        }
-        axis = {"format": "~%"} if self.are_shares else {}
-        value = {"field": "value", "type": "quantitative", "title": None, "axis": axis}
-        mark = {"type": "line", "point": True} if self.shape == "line" else {"type": "bar"}
-        return {
-            "title": self.title,
-            "width": 260,
-            "data": {"values": records},
-            "mark": {**mark, "color": BLUE, "tooltip": True},
-            "encoding": {"y": label, "x": value} if self.shape == "bars" else {"x": label, "y": value},
-        }
+
+INSIGHT = Tag("insight")
+WARNING = Tag("warning")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Finding(Result):
+    """One thing that an analyst should know about a table.
+
+    Attributes:
+        kind: what was found, such as "leak".
+        columns: every column that it involves, its subject first.
+        text: a sentence that says what was found.
+        action: a sentence that says what to do.
+        value: the number that the text rests on.
+        importance: from 0 to 1, how much it changes the conclusions.
+        picture: the evidence, as a few labelled numbers.
+    """
+
     kind: str
     columns: list[str]
-    """Every column that it involves, its subject first."""
     text: str
     action: str
     value: float
-    """The number that the text rests on."""
     importance: float
-    """From 0 to 1: how much it changes the conclusions."""
     picture: Picture
+    _flags: Mapping[Flag, Sequence[str]] = field(default_factory=dict, kw_only=True)
+    """The columns that it puts each flag on."""
+    _tag: Tag = field(default=Tag(), kw_only=True)
 
     def _blocks(self) -> Sequence[Block]:
         return [Heading(f"[{self.kind}]"), self.text, self.action]
@@ -71,35 +79,22 @@ class Finding(Result):
         return {"evidence": self.picture.chart}
 
 
+def flagged_columns(findings: Iterable[Finding], *flags: Flag) -> set[str]:
+    """The names of the columns that the findings give any of these flags."""
+    return {name for finding in findings for flag in flags for name in finding._flags.get(flag, ())}
+
+
+def kind_in_words(finding: Finding) -> str:
+    return finding.kind.replace("_", " ")
+
+
 def tidy_findings(findings: Sequence[Finding]) -> dict[str, Any]:
-    columns = {
-        name: [getattr(one, name) for one in findings] for name in ("text", "action", "value", "importance")
-    }
+    """The columns of a table with a row for each finding."""
     return {
-        "kind": [one.kind for one in findings],
-        "columns": [", ".join(one.columns) for one in findings],
-        **columns,
+        "kind": [finding.kind for finding in findings],
+        "columns": [", ".join(finding.columns) for finding in findings],
+        "text": [str(finding.text) for finding in findings],
+        "action": [str(finding.action) for finding in findings],
+        "value": [finding.value for finding in findings],
+        "importance": [finding.importance for finding in findings],
     }
-
-
-def joined(phrases: Sequence[str], most: int = 4, word: str = "and") -> str:
-    """'a, b and c', or 'a, b, c, d and 5 more'."""
-    if len(phrases) > most + 1:
-        return f"{', '.join(phrases[:most])} {word} {len(phrases) - most:,} more"
-    return f" {word} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
-
-
-def decimals(value: float, places: int = 2) -> str:
-    return minus(fixed(value, places).text)
-
-
-def signed(r: float) -> str:
-    return minus(fixed(r, signed=True).text)
-
-
-def share_bars(title: str, shares: Mapping[str, float], most: int = 6) -> Picture:
-    return Picture("bars", title, list(shares)[:most], list(shares.values())[:most], are_shares=True)
-
-
-def value_bars(title: str, values: Mapping[str, float], most: int = 6) -> Picture:
-    return Picture("bars", title, list(values)[:most], list(values.values())[:most])

@@ -15,25 +15,21 @@ from covary._engine.memory import MemorySource
 from covary._numeric.arrays import Matrix
 from covary._numeric.linalg.partialling import ControlFit, residual_correlation
 from covary.analysis.study import Study
+from covary.analysis.thresholds import THIRD_COLUMN
 
 Link: TypeAlias = tuple[Column, Column]
 
-MOST_LEVELS = 30
 _RIDGE = 1e-10
-_LEAST_NUMBER_LEFT = 1e-3
-"""A correlation is NaN unless the controls leave this share of each end's variance."""
-_LEAST_CATEGORY_LEFT = 0.05
-"""The same, for a link with a category."""
 
 
 def column_terms(study: Study, column: Column, rows: MemorySource) -> Matrix:
     """Terms × rows: a standardised number, or a dummy for each common level but one. NaN where missing."""
-    distribution = study.seen[column.name]
+    distribution = study.distribution(column)
     batch = rows.whole()
     if column.has_numbers:
         return ((batch.numbers(column) - study.mean(column)) / distribution.moments.sd(0))[None]
 
-    common = study.commonest(column, min(len(distribution.values) - 1, MOST_LEVELS))
+    common = study.commonest(column, min(len(distribution.values) - 1, THIRD_COLUMN.most_levels))
     codes = batch.codes(column)
     dummies = (codes == common.astype(np.int32)[:, None]).astype(np.float64)
     dummies[:, codes < 0] = np.nan
@@ -105,7 +101,7 @@ class TermScatter:
         explains, less what chance gives. It is NaN if little is left of either end.
         """
         squares = self.products.diagonal()[: len(residual)]
-        correlation = residual_correlation(residual, np.sqrt(_LEAST_NUMBER_LEFT * squares))
+        correlation = residual_correlation(residual, np.sqrt(THIRD_COLUMN.least_number_left * squares))
         sizes = []
         for x, y in links:
             x_span = self.spans[x]
@@ -118,7 +114,8 @@ class TermScatter:
 
     def _explained_root(self, residual: Matrix, x: slice, y: slice, n: int) -> float:
         for span in (x, y):
-            if not residual[span, span].trace() > _LEAST_CATEGORY_LEFT * self.products[span, span].trace():
+            least_left = THIRD_COLUMN.least_category_left * self.products[span, span].trace()
+            if not residual[span, span].trace() > least_left:
                 return math.nan
         coefficients = np.linalg.solve(_with_ridge(residual[x, x]), residual[x, y])
         share = (residual[x, y] * coefficients).sum() / residual[y, y].trace()

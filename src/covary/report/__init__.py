@@ -1,1 +1,1 @@
-"""The whole analysis, and its offline page."""
+"""Offline HTML pages, drawn from plain records: templates, assets, plot geometry and privacy limits."""

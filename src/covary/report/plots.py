@@ -4,19 +4,37 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 from covary._display.blocks import fixed, minus, number, percent
 from covary._display.text import clipped
-from covary.analysis.finding import Picture
+from covary.report.picture import Picture
 
-_LABEL_LETTERS = 40
+_FOOT_LETTERS = 40
 """How many letters fit along the foot of a picture."""
+_LETTERS_BETWEEN_LABELS = 3
 _LONGEST_LABEL = 16
+
+_ROUGH_STEPS = 5
+_ROUND_STEPS = (1, 2, 5)
+_SMALLEST_STEP = 1e-300
+_LARGEST_STEP = 1e300
+_FEWEST_ULPS_A_STEP = 8
+_ZERO_TICK = 1e-12
+"""A tick this near to zero, for the size of the scale, misses it only by rounding."""
+_TICK_DIGITS = 8
+_SUFFIXES = {"M": 1e6, "k": 1e3}
+
+_LEAST_BAR = 4
+"""The height of a histogram's bar of a few rows. Those are the ones to notice."""
+_LEAST_CORRELATION_SCALE = 0.1
 
 
 @dataclass(frozen=True)
 class Scale:
+    """A linear map from values to positions."""
+
     low: float
     high: float
     steps: int = 1
@@ -27,78 +45,103 @@ class Scale:
         return cls(min(finite, default=0.0), max(finite, default=0.0))
 
     def rounded(self) -> Scale:
-        """Widened to round ends, a few round steps apart."""
-        rough = self.high / 5 - self.low / 5
-        if not max(1e-300, 8 * math.ulp(self.high)) < rough < 1e300:
+        """Widened to round ends, a few round steps apart (Heckbert's nice numbers)."""
+        rough_step = self.high / _ROUGH_STEPS - self.low / _ROUGH_STEPS
+        if not max(_SMALLEST_STEP, _FEWEST_ULPS_A_STEP * math.ulp(self.high)) < rough_step < _LARGEST_STEP:
             return self
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = power * next((size for size in (1, 2, 5) if size * power >= rough), 10)
-        first, last = math.floor(self.low / step), math.ceil(self.high / step)
-        return Scale(first * step, last * step, last - first)
+        power = 10.0 ** math.floor(math.log10(rough_step))
+        step = power * next((size for size in _ROUND_STEPS if size * power >= rough_step), 10)
+        first = math.floor(self.low / step)
+        last = math.ceil(self.high / step)
+        return Scale(first * step, last * step, steps=last - first)
 
-    def at(self, value: float) -> float:
-        # Halves keep the widest range of floats from overflowing.
-        span = self.high / 2 - self.low / 2
-        return min(max(float(value / 2 - self.low / 2) / span * 100, 0.0), 100.0) if span else 50.0
+    def position(self, value: float) -> float:
+        """From 0 to 100. A scale with no width puts everything in the middle."""
+        half_span = self.high / 2 - self.low / 2  # Halves keep the widest range of floats from overflowing.
+        if not half_span:
+            return 50.0
+        return min(max(float(value / 2 - self.low / 2) / half_span * 100, 0.0), 100.0)
 
     def ticks(self, text: Callable[[float], str]) -> list[str]:
         shares = [step / self.steps for step in range(self.steps + 1)]
         values = [self.low * (1 - share) + self.high * share for share in shares]
-        # A tick that misses zero by rounding is zero.
-        return [text(value if abs(value) > 1e-12 * abs(self.low) else 0.0) for value in values]
+        return [text(value if abs(value) > _ZERO_TICK * abs(self.low) else 0.0) for value in values]
 
 
 @dataclass(frozen=True)
 class Mark:
     label: str
     text: str
-    at: float
+    position: float
     is_thin: bool = False
     """Whether it rests on few rows."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plot:
-    shape: str
-    """"bars", "dots", "columns" or "line"."""
+    shape: Literal["bars", "dots", "columns", "line"]
     title: str
     marks: Sequence[Mark]
     base: float
     """Where bars start, or where the line of reference lies."""
-    ticks: Sequence[str] = field(default_factory=list)
+    ticks: Sequence[str]
     """Evenly spaced, from the low end."""
 
-    def across(self, place: int) -> float:
-        return 100 * (place + 0.5) / len(self.marks)
+    def across(self, index: int) -> float:
+        """The horizontal position of a mark, in an upright plot."""
+        return 100 * (index + 0.5) / len(self.marks)
 
     def foot(self) -> list[tuple[float, str]]:
-        """As many of the labels as fit side by side."""
+        """As many of the labels as fit side by side, each with its position."""
         labels = [clipped(mark.label, _LONGEST_LABEL) for mark in self.marks]
-        room = _LABEL_LETTERS // (max(map(len, labels), default=0) + 3)
-        every = max(math.ceil(len(labels) / room), 1)
-        return [(self.across(place), labels[place]) for place in range(0, len(labels), every)]
+        fitting = _FOOT_LETTERS // (max(map(len, labels), default=0) + _LETTERS_BETWEEN_LABELS)
+        stride = max(math.ceil(len(labels) / fitting), 1)
+        return [(self.across(index), labels[index]) for index in range(0, len(labels), stride)]
 
 
 def picture_plot(picture: Picture) -> Plot:
-    is_line = picture.shape == "line"
-    scale = Scale.around([*picture.values, *([] if is_line else [0])])
-    if picture.shape != "bars":
-        scale = scale.rounded()
-    elif (picture.are_shares and len(picture.values) == 1) or scale.high == scale.low:
-        scale = Scale.around([scale.low, scale.high, 1])
-    text = share_text if picture.are_shares else _text_for(scale)
+    scale = _picture_scale(picture)
+    text = share_text if picture.are_shares else _number_text(scale)
     marks = [
-        Mark(str(label), text(value), scale.at(value))
+        Mark(str(label), text(value), scale.position(value))
         for label, value in zip(picture.labels, picture.values, strict=True)
         if math.isfinite(value)
     ]
-    ticks = scale.ticks(share_tick if picture.are_shares else tick_text)
-    return Plot(picture.shape, picture.title, marks, 0.0 if is_line else scale.at(0), ticks)
+    return Plot(
+        shape=picture.shape,
+        title=picture.title,
+        marks=marks,
+        base=0.0 if picture.shape == "line" else scale.position(0),
+        ticks=scale.ticks(share_tick if picture.are_shares else number_tick),
+    )
 
 
-def _text_for(scale: Scale) -> Callable[[float], str]:
+def _picture_scale(picture: Picture) -> Scale:
+    if picture.shape == "line":
+        return Scale.around(picture.values).rounded()
+    scale = Scale.around([*picture.values, 0])
+    if picture.shape == "columns":
+        return scale.rounded()
+    # A lone share would fill its bar, whatever its size.
+    is_lone_share = picture.are_shares and len(picture.values) == 1
+    if is_lone_share or scale.high == scale.low:
+        return Scale.around([scale.low, scale.high, 1])
+    return scale
+
+
+def histogram_path(edges: Sequence[float], counts: Sequence[float], scale: Scale) -> str:
+    """The outline of a histogram, as an SVG path in a box 100 wide and 100 high."""
+    tallest = max(counts)
+    steps = []
+    for count, edge in zip(counts, edges[1:], strict=True):
+        height = max(round(100 * count / tallest), _LEAST_BAR) if count else 0
+        steps.append(f"V{100 - height}H{scale.position(edge):.4g}")
+    return f"M0 100{''.join(steps)}V100z"
+
+
+def _number_text(scale: Scale) -> Callable[[float], str]:
     """Correlations read best with two decimals each."""
-    if 0.1 <= max(-scale.low, scale.high) <= 1:
+    if _LEAST_CORRELATION_SCALE <= max(-scale.low, scale.high) <= 1:
         return lambda value: minus(fixed(value, signed=scale.low < 0).text)
     return lambda value: minus(number(value, 3))
 
@@ -111,8 +154,9 @@ def share_tick(share: float) -> str:
     return f"{number(100 * share)}%"
 
 
-def tick_text(value: float) -> str:
-    for size, suffix in ((1e6, "M"), (1e3, "k")):
-        if 10 * size <= abs(value) < 1e4 * size:
-            return minus(number(value / size, 8)) + suffix
-    return minus(number(value, 8))
+def number_tick(value: float) -> str:
+    """With a suffix where that leaves two to four digits, as in 25k."""
+    for suffix, size in _SUFFIXES.items():
+        if 10 * size <= abs(value) < 10_000 * size:
+            return minus(number(value / size, _TICK_DIGITS)) + suffix
+    return minus(number(value, _TICK_DIGITS))

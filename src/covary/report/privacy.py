@@ -1,7 +1,8 @@
-"""What the page holds back, so that its summaries do not add up to the table."""
+"""What a page holds back, so that its summaries do not add up to the table."""
 
-import re
-from collections.abc import Iterable
+from dataclasses import replace
+
+from covary.messages import Call, Cell, Message, Option, worded
 
 FEWEST_IN_GROUP = 5
 """The drivers, pairs and list of columns name no bin or level with fewer rows."""
@@ -9,19 +10,32 @@ FEWEST_FOR_QUARTILES = 10
 """The quartiles and ends of fewer values would be most of those values."""
 FEWEST_FOR_PICTURES = 30
 """With fewer rows, the pictures could be joined back into rows."""
+PRIVATE_KINDS = ("identifier", "text")
+"""No value of such a column is shown."""
 
-# Text as repr quotes it. The value of an option, after an equals sign, is matched only to be passed over.
-_QUOTED = re.compile(r"""(=|(?<!\w))('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+_BLANK = Cell("…")
+_WITHHELD = "A note is withheld, as it may quote the table."
 
 
-def without_cells(notes: Iterable[str], columns: Iterable[str]) -> list[str]:
-    """The reader's notes, less the lines and cells that they quote.
+def redacted(note: str) -> str:
+    """A note with the table's values blanked. Plain text does not mark them, so it is withheld whole."""
+    if not isinstance(note, Message) or note.code == "text":
+        return _WITHHELD
+    return worded(note, _spell_without_cells)
 
-    Those that start with "Read" quote only its settings, such as a sheet or a spelling of a gap.
-    """
-    names = set(map(repr, columns))
 
-    def blanked(found: re.Match[str]) -> str:
-        return found[0] if found[1] or found[2] in names else "'…'"
+def _spell_without_cells(field: Option | Call | Cell) -> str:
+    if isinstance(field, Option):
+        return str(replace(field, value=_without_cells(field.value)))
+    return str(_without_cells(field))
 
-    return [note if note.startswith("Read ") else _QUOTED.sub(blanked, note) for note in notes]
+
+def _without_cells(value: object) -> object:
+    match value:
+        case Cell():
+            return _BLANK
+        case list() | tuple():
+            return type(value)(map(_without_cells, value))
+        case dict():
+            return {_without_cells(key): _without_cells(item) for key, item in value.items()}
+    return value

@@ -1,1 +1,1 @@
-"""One file for each kind of finding."""
+"""One file for each kind of finding. Every Detector that a module here declares is run: there is no list."""

@@ -1,51 +1,73 @@
-"""`row_loss`: the columns whose gaps would cost a model its rows."""
-
-from __future__ import annotations
+"""`row_loss`: the columns whose missing values would cost a model its rows."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from covary._data.column import Columns
 from covary._display.blocks import percent
 from covary._engine.complete_cases import MODEL_SHARE, count_affordable
 from covary._numeric.arrays import Mask
 from covary._summaries.complete_counts import CompleteCounts
-from covary.analysis.finding import Finding, joined, share_bars
+from covary.analysis.detector import Context, Detector, Stage
+from covary.analysis.finding import WARNING, Finding
+from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
+from covary.analysis.thresholds import ROW_LOSS
+from covary.analysis.wording import agreeing, joined
+from covary.messages import Call, Message, Option
 
 
-def row_loss_findings(study: Study) -> Iterator[Finding]:
-    incomplete = sorted((c for c in study.features if study.coverage(c) < 1), key=study.coverage)
-    n_missing = sum(study.seen[column.name].missing for column in incomplete)
-    if n_missing <= (1 - MODEL_SHARE) * study.source.rows / 2:
+def find_row_loss(context: Context) -> Iterator[Finding]:
+    """The columns that `regress` would leave out by default, to keep its rows."""
+    study = context.study
+    incomplete = [column for column in study.features if study.coverage(column) < 1]
+    incomplete.sort(key=study.coverage)
+    n_missing = sum(study.distribution(column).missing for column in incomplete)
+    if n_missing <= ROW_LOSS.least_missing_share * (1 - MODEL_SHARE) * study.source.rows:
         return
 
+    counts, rows_lost = _count_complete_rows(study, incomplete[::-1])
+    n_kept = count_affordable(counts, MODEL_SHARE)
+    left_out = incomplete[: len(incomplete) - n_kept]
+    if not left_out:
+        return
+
+    costs = {column.name: rows_lost[column.name] / counts.rows for column in left_out}
+    phrases = [f"{name} ({percent(cost).text} missing)" for name, cost in costs.items()]
+    loss = 1 - counts.share(len(incomplete))
+    yield Finding(
+        kind="row_loss",
+        columns=list(costs),
+        text=f"A model of every column would lose {percent(loss).text} of the rows"
+        f"{study.sample_clause(study.rows)}, mainly to {joined(phrases, most=3)}.",
+        action=Message(
+            "Leave {them} out, as {regress} does by default, to keep {share} of the rows; or use {remedy}.",
+            code="leave_out_incomplete",
+            them=agreeing(costs, "it", "those"),
+            regress=Call("regress", "covary regress"),
+            share=percent(counts.share(n_kept)).text,
+            remedy=Option("missing", "indicator", of="regress"),
+        ),
+        value=loss,
+        importance=ROW_LOSS.importance(loss),
+        picture=share_bars("rows lost to each column", costs),
+    )
+
+
+def _count_complete_rows(study: Study, columns: Columns) -> tuple[CompleteCounts, dict[str, int]]:
+    """Of the rows with a target: those left as each column joins, and those that each lacks by itself."""
     rows = study.rows.whole()
     eligible = ~np.isnan(rows.numbers(study.target)) if study.target else np.ones(rows.rows, bool)
     rows_lost: dict[str, int] = {}
 
-    def presence_from_fullest() -> Iterator[Mask]:
-        for column in reversed(incomplete):
+    def presence() -> Iterator[Mask]:
+        for column in columns:
             has_value = ~np.isnan(rows.numbers(column))
             rows_lost[column.name] = int(np.count_nonzero(eligible & ~has_value))
             yield has_value
 
-    counts = CompleteCounts.of(eligible, presence_from_fullest())
-    kept = count_affordable(counts, MODEL_SHARE)
-    if kept == len(incomplete):
-        return
+    return CompleteCounts.of(eligible, presence()), rows_lost
 
-    costly = {c.name: rows_lost[c.name] / counts.rows for c in incomplete[: len(incomplete) - kept]}
-    loss = 1 - counts.share(len(incomplete))
-    named = joined([f"{name} ({percent(cost).text} gaps)" for name, cost in costly.items()], 3)
-    yield Finding(
-        "row_loss",
-        list(costly),
-        f"A model of every column would lose {percent(loss).text} of the rows{study.basis(study.rows)}, "
-        f"mainly to {named}.",
-        f"Leave {'it' if len(costly) == 1 else 'those'} out, as regress does by default, "
-        f"to keep {percent(counts.share(kept)).text} of the rows; or use missing='indicator'.",
-        loss,
-        0.5 + 0.25 * loss,
-        share_bars("rows lost to each column", costly),
-    )
+
+DETECTOR = Detector(kind="row_loss", stage=Stage.BEFORE_MODEL, find=find_row_loss, tie_order=150, tag=WARNING)

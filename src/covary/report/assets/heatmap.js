@@ -2,8 +2,12 @@
 
 const READABLE_CELL = 15;
 const LEAST_LABELLED_CELL = 7;
+const LEAST_NUMBERED_CELL = 30;
 const LARGEST_CELL = 72;
 const LONGEST_NAME = 22;
+// In hundredths: a weaker cell shows no number, and a darker one shows it in the card's colour.
+const LEAST_NUMBERED_STRENGTH = 10;
+const DARK_STRENGTH = 62;
 
 class HeatMap {
   constructor(pairs, choose) {
@@ -24,7 +28,7 @@ class HeatMap {
       const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
       if (!step) return;
       event.preventDefault();
-      choose(...this.chosen.map((place, axis) => Math.min(Math.max(place + step[axis], 0), this.size - 1)));
+      choose(...this.chosen.map((index, axis) => Math.min(Math.max(index + step[axis], 0), this.size - 1)));
     });
     this.viewport.addEventListener("scroll", () => this.paint());
     byId("zoom").addEventListener("click", () => this.zoom(!this.isZoomed));
@@ -75,7 +79,8 @@ class HeatMap {
       const [from, to, share] = value < 50 ? [stops[0], stops[1], value / 50] : [stops[1], stops[2], value / 50 - 1];
       return [...from.map((channel, k) => channel + (to[k] - channel) * share), 255];
     });
-    const [image, diagonal] = [new ImageData(this.size, this.size), [...channels("line"), 255]];
+    const image = new ImageData(this.size, this.size);
+    const diagonal = [...channels("line"), 255];
     for (let a = 0; a < this.size; a++) {
       for (let b = 0; b < this.size; b++) {
         image.data.set(a === b ? diagonal : (shades[this.pairs.strength(a, b)] ?? []), 4 * (a * this.size + b));
@@ -91,8 +96,8 @@ class HeatMap {
   }
 
   inView(start) {
-    const isSeen = (place) => start + (place + 1) * this.cell > this.margin && start + place * this.cell < this.side;
-    return [...this.labels.keys()].filter(isSeen);
+    const isInView = (index) => start + (index + 1) * this.cell > this.margin && start + index * this.cell < this.side;
+    return [...this.labels.keys()].filter(isInView);
   }
 
   paint() {
@@ -118,29 +123,31 @@ class HeatMap {
 
   paintCells(left, top) {
     const { pen, cell, side } = this;
-    const [rows, columns] = [this.inView(top), this.inView(left)];
+    const rows = this.inView(top);
+    const columns = this.inView(left);
     for (const a of rows) pen.clearRect(0, top + a * cell - 0.5, side, 1);
     for (const b of columns) pen.clearRect(left + b * cell - 0.5, 0, 1, side);
-    if (cell < 30) return;
+    if (cell < LEAST_NUMBERED_CELL) return;
     Object.assign(pen, { font: this.font(10.5), textAlign: "center", textBaseline: "middle" });
     for (const a of rows) {
       for (const b of columns) {
         const strength = this.pairs.strength(a, b);
-        if (a === b || strength < 10) continue;
-        pen.fillStyle = this.ink(strength > 62 ? "card" : "ink");
+        if (a === b || strength < LEAST_NUMBERED_STRENGTH) continue;
+        pen.fillStyle = this.ink(strength > DARK_STRENGTH ? "card" : "ink");
         pen.fillText(hundredths(strength), left + (b + 0.5) * cell, top + (a + 0.5) * cell);
       }
     }
   }
 
   paintLabels(start, chosen, textAlign, edge) {
-    for (const place of this.inView(start)) {
-      const at = start + (place + 0.5) * this.cell;
-      const isBold = place === chosen || place === this.pairs.target;
-      const fillStyle = this.ink(place === chosen ? "warm-ink" : isBold ? "ink" : "quiet");
+    for (const index of this.inView(start)) {
+      const centre = start + (index + 0.5) * this.cell;
+      const isBold = index === chosen || index === this.pairs.target;
+      const usualInk = isBold ? "ink" : "quiet";
+      const fillStyle = this.ink(index === chosen ? "warm-ink" : usualInk);
       const font = this.font(this.cell, isBold);
       Object.assign(this.pen, { font, fillStyle, textAlign, textBaseline: "middle" });
-      if (at > this.margin) this.pen.fillText(this.labels[place], edge, at, this.margin - 8);
+      if (centre > this.margin) this.pen.fillText(this.labels[index], edge, centre, this.margin - 8);
     }
   }
 
@@ -152,7 +159,7 @@ class HeatMap {
 
   point(cell) {
     if (!cell) return byId("pointed").replaceChildren();
-    const [a, b] = cell.map((place) => element("bdi", clip(this.pairs.names[place], 2 * LONGEST_NAME)));
+    const [a, b] = cell.map((index) => element("bdi", clip(this.pairs.names[index], 2 * LONGEST_NAME)));
     byId("pointed").replaceChildren(a, " and ", b, `: ${this.pairs.strengthText(...cell)}`);
   }
 
@@ -167,8 +174,8 @@ class HeatMap {
   mark(a, b) {
     this.chosen = [a, b];
     const room = this.viewport.clientWidth - this.margin;
-    for (const [scroll, place] of [["scrollTop", a], ["scrollLeft", b]]) {
-      const offset = place * this.cell - this.viewport[scroll];
+    for (const [scroll, index] of [["scrollTop", a], ["scrollLeft", b]]) {
+      const offset = index * this.cell - this.viewport[scroll];
       if (offset < 0 || offset + this.cell > room) this.viewport[scroll] += offset - room / 2;
     }
     this.paint();
@@ -184,7 +191,7 @@ function explore(pairs) {
   const order = new Intl.Collator("en", { numeric: true });
   const sorted = [...pairs.names.keys()].sort((a, b) => order.compare(pairs.names[a], pairs.names[b]));
   for (const select of [byId("down"), byId("across")]) {
-    select.append(...sorted.map((place) => new Option(clip(pairs.names[place], 60), place)));
+    select.append(...sorted.map((index) => new Option(clip(pairs.names[index], 60), index)));
     select.addEventListener("change", () => choose(Number(byId("down").value), Number(byId("across").value)));
   }
   const upright = pairs.strongest.map(([a, b]) => (b === pairs.target ? [b, a] : [a, b]));

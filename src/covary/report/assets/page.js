@@ -25,7 +25,7 @@ function searchColumns() {
   const shown = rows.filter((row) => !row.hidden).length;
   byId("matches").textContent = `${shown} of ${rows.length}`;
 }
-byId("search").addEventListener("input", searchColumns);
+byId("search")?.addEventListener("input", searchColumns);
 
 // A spreadsheet would run a name that starts like a formula, and join cells after an open quote.
 const inert = (name) => (/^\s*[=+\-@"]/.test(name) ? `'${name}` : name);

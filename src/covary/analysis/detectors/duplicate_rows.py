@@ -1,0 +1,123 @@
+"""`duplicate_rows`: rows that repeat another far more often than their few values would make them."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from covary._data.column import Column, Columns, names_of
+from covary._display.blocks import percent
+from covary._encode.ranks import Ranked
+from covary._engine.memory import MemorySource
+from covary._numeric.arrays import Integers, Vector
+from covary._numeric.inference import chi2_p
+from covary.analysis.detector import Context, Detector, Stage
+from covary.analysis.finding import Finding, Tag
+from covary.analysis.pictures import value_bars
+from covary.analysis.study import Study
+from covary.analysis.thresholds import DUPLICATE_ROWS
+from covary.messages import counted
+
+
+def find_duplicate_rows(context: Context) -> Iterator[Finding]:
+    study = context.study
+    most_distinct = max((len(study.distribution(column).values) for column in study.columns), default=0)
+    if most_distinct in (0, study.source.rows):  # Nothing to compare, or a column that tells all rows apart.
+        return
+
+    columns = sorted(study.columns, key=lambda column: _match_chance(study, column))
+    free_text = [column for column in study.of_kind("text") if column.storage == "text"]
+    compared = [*columns, *free_text]
+    repeats = _count_repeats(study.rows, compared)
+    if repeats and not _is_beyond_chance(repeats, _expected_repeats(study, columns)):
+        repeats = 0
+
+    # Rows that share an identifier too need no test against chance.
+    identifiers = study.of_kind("identifier")
+    if repeating := [column for column in identifiers if _has_repeats(study, column)]:
+        whole_repeats = _count_repeats(study.rows, [*repeating, *compared])
+        if whole_repeats > DUPLICATE_ROWS.whole_share * repeats:
+            yield _finding(study, columns, whole_repeats, but_for_identifiers=False)
+            return
+    if repeats:
+        yield _finding(study, columns, repeats, but_for_identifiers=bool(identifiers))
+
+
+def _finding(study: Study, columns: Columns, repeats: int, *, but_for_identifiers: bool) -> Finding:
+    rows = study.rows.rows
+    share = repeats / rows
+    claim = f"{counted(repeats, 'row repeats', 'rows repeat')} an earlier row"
+    if but_for_identifiers:
+        claim += " apart from their identifiers"
+
+    return Finding(
+        kind="duplicate_rows",
+        columns=names_of(columns),
+        text=f"{claim} ({percent(share).text} of the table{study.sample_clause(study.rows)}), "
+        "far more than chance would give.",
+        action="Look for a repeated export or join, and drop the copies: they make every p-value too small.",
+        value=repeats,
+        importance=DUPLICATE_ROWS.importance(share),
+        picture=value_bars("rows", {"distinct": rows - repeats, "repeats": repeats}),
+    )
+
+
+def _has_repeats(study: Study, column: Column) -> bool:
+    profile = study.profile[column.name]
+    return profile.distinct < profile.n
+
+
+def _match_chance(study: Study, column: Column) -> float:
+    """The chance that two rows agree in a column (Simpson's index)."""
+    distribution = study.distribution(column)
+    rows = study.source.rows
+    if distribution.rank_error:  # A sketch has no true counts.
+        return (distribution.missing / rows) ** 2 + 1 / distribution.distinct
+    return float(distribution.counts @ distribution.counts + distribution.missing**2) / rows**2
+
+
+def _expected_repeats(study: Study, columns: Columns) -> float:
+    """The repeats that such columns give by chance. One that an earlier one predicts counts for less."""
+    predicted = np.tril(study.among(study.associations.matrix, columns), -1).max(axis=1)
+    log_chances = np.log([_match_chance(study, column) for column in columns])
+    pairs_of_rows = study.rows.rows**2 / 2
+    return pairs_of_rows * math.exp((1 - predicted**2) @ log_chances)
+
+
+def _is_beyond_chance(repeats: int, expected: float) -> bool:
+    """Poisson's upper tail, by way of chi-squared."""
+    mean = DUPLICATE_ROWS.chance_margin * expected
+    return bool(1 - chi2_p(2 * mean, 2 * repeats) < DUPLICATE_ROWS.alpha)
+
+
+def _count_repeats(rows: MemorySource, columns: Columns) -> int:
+    """By partition refinement. A row drops out once it differs from all others, so few columns are read."""
+    twins = np.arange(rows.rows)
+    groups = np.zeros(rows.rows)
+    for column in columns:
+        by_value = Ranked.of(_comparable_values(rows, column, twins))
+        refined = Ranked.of(groups * (len(by_value.counts) + 1) + by_value.codes + 1)
+        has_twin = refined.counts[refined.codes] > 1
+        twins = twins[has_twin]
+        groups = refined.codes[has_twin].astype(np.float64)
+        if len(twins) == 0:
+            return 0
+    return len(twins) - len(Ranked.of(groups).counts)
+
+
+def _comparable_values(rows: MemorySource, column: Column, indices: Integers) -> Vector:
+    store = rows.table.store(column.name)
+    if len(indices) < rows.rows:
+        store = store.take(indices)
+    if column.storage == "text":
+        return store.labels[0].astype(np.float64)
+    return store.numbers(0, len(indices))
+
+
+DETECTOR = Detector(
+    kind="duplicate_rows",
+    stage=Stage.BEFORE_MODEL,
+    find=find_duplicate_rows,
+    tie_order=160,
+    tag=Tag(on_column=False),
+)

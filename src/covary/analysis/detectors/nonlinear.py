@@ -1,0 +1,187 @@
+"""`nonlinear`: links that a straight line misses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._display.blocks import percent
+from covary._numeric.arrays import Vector
+from covary.analysis.detector import Context, Detector, Stage
+from covary.analysis.effects import Effect, effects_on
+from covary.analysis.finding import INSIGHT, Finding, Flag
+from covary.analysis.searches.turning_points import turning_points
+from covary.analysis.study import Study
+from covary.analysis.thresholds import NONLINEAR
+from covary.analysis.wording import signed
+
+
+class _Curve(NamedTuple):
+    """The mean of y in each bin of x."""
+
+    x: Column
+    y: Column
+    effect: Effect
+
+
+def find_nonlinear(context: Context) -> Iterator[Finding]:
+    study = context.study
+    outlying = context.flagged(Flag.OUTLYING)
+    findings = []
+    for curve in _curves(context):
+        # Far rows bend the line through a monotone link, but do not make a link turn.
+        has_far_rows = curve.x.name in outlying or curve.y.name in outlying
+        if has_far_rows and _is_monotone(study, curve):
+            continue
+        if finding := _judge(study, curve):
+            findings.append(finding)
+    yield from sorted(findings, key=lambda finding: -finding.importance)[: NONLINEAR.most_findings]
+
+
+def _curves(context: Context) -> Iterator[_Curve]:
+    """The target along each driver. Without one, the pairs that r most understates, each the better way."""
+    study = context.study
+    spoiled = context.flagged(Flag.FALSE_VALUES, Flag.LABELS)  # A line is off for another reason in these.
+
+    def suits(x: Column, y: Column) -> bool:
+        return x.is_measure and y.has_numbers and x.name not in spoiled and y.name not in spoiled
+
+    if study.target is not None:
+        for x in study.real_drivers:
+            if x.name in context.effects and suits(x, study.target):
+                yield _Curve(x, study.target, context.effects[x.name])
+        return
+
+    missed = study.associations.matrix - np.abs(study.associations.pearson)
+    missed = np.where(missed > NONLINEAR.least_missed_strength, missed, 0)
+    for a, b in study.strongest_pairs(missed, NONLINEAR.most_pairs):
+        if suits(a, b) and suits(b, a):
+            both_ways = [_Curve(x, y, *effects_on(study, y, [x], study.rows)) for x, y in ((a, b), (b, a))]
+            yield max(both_ways, key=lambda curve: curve.effect.explained)
+
+
+def _is_monotone(study: Study, curve: _Curve) -> bool:
+    return abs(study.spearman(curve.x, curve.y)) >= NONLINEAR.monotone_share * study.strength(
+        curve.x, curve.y
+    )
+
+
+def _judge(study: Study, curve: _Curve) -> Finding | None:
+    """Compare the adjusted eta squared of the bins with the r squared of a line."""
+    x, y, effect = curve
+    n = effect.n
+    has_enough = len(n) >= NONLINEAR.fewest_bins and n.sum() >= NONLINEAR.fewest_rows
+    if not has_enough or study.coverage(x) < NONLINEAR.least_coverage:
+        return None
+
+    scores = effect.means[:, 0] / _sd(study, y)
+    scores -= np.average(scores, weights=n)
+    eta_squared = min(float(np.average(scores**2, weights=n)), 1.0)
+    adjusted = eta_squared - (1 - eta_squared) * (len(n) - 1) / n.sum()
+    r = study.pearson(x, y)
+    gain_over_line = adjusted - r**2
+    if not gain_over_line >= _least_gain(study, adjusted, n):
+        return _level_mean_finding(study, curve, adjusted)
+
+    turns = turning_points(scores, errors=np.sqrt(max(1 - adjusted, 0) / n))
+    if y.kind == "binary" and not turns:
+        return None  # A share that levels off is what a logistic model expects.
+
+    if turns:
+        shape = _turning_shape(scores, turns, effect)
+    else:
+        shape = _monotone_shape(scores, effect, study.coding(x).cuts)
+    return Finding(
+        kind="nonlinear",
+        columns=[x.name, y.name],
+        text=f"{y.name} {shape} as {x.name} grows: a straight line explains {percent(r**2).text} of it "
+        f"(r = {signed(r)}), and a curve {percent(adjusted).text}.",
+        action=f"Give {x.name} a spline or bins in a model, and do not judge it by its correlation.",
+        value=adjusted,
+        importance=NONLINEAR.importance(gain_over_line),
+        picture=effect.picture(),
+    )
+
+
+def _sd(study: Study, column: Column) -> float:
+    """Of two values, as 0 and 1."""
+    distribution = study.distribution(column)
+    if column.kind == "binary":
+        return float(np.sqrt(np.prod(distribution.counts / distribution.n)))
+    return distribution.moments.sd()
+
+
+def _least_gain(study: Study, explained: float, n: Vector) -> float:
+    """The gain over a line that is beyond chance, and worth telling."""
+    chi2_sd = np.sqrt(2 * len(n))
+    noise = (1 - explained) * NONLINEAR.noise_sds * (chi2_sd + 1) / n.sum()
+    absolute = NONLINEAR.least_gain if study.target else NONLINEAR.least_gain_of_pair
+    relative = min(NONLINEAR.least_relative_gain * explained, NONLINEAR.ample_gain)
+    return max(absolute, noise, relative)
+
+
+def _level_mean_finding(study: Study, curve: _Curve, explained: float) -> Finding | None:
+    """A strong link that leaves the mean level, as in a ring or a fan."""
+    x, y, effect = curve
+    strength = study.strength(x, y)
+    distribution = study.distribution(y)
+    is_level = explained < NONLINEAR.level_mean_share and not _is_monotone(study, curve)
+    has_few_ties = y.is_measure and distribution.counts.max() < NONLINEAR.level_mean_ties * distribution.n
+    if not (strength >= NONLINEAR.level_mean_strength and is_level and has_few_ties):
+        return None
+
+    return Finding(
+        kind="nonlinear",
+        columns=[x.name, y.name],
+        text=f"{y.name} is tied to {x.name} (strength {strength:.2f}) although its mean stays level "
+        f"(r = {signed(study.pearson(x, y))}): its spread or its branches change.",
+        action="Plot the two against each other; neither a line nor a curve of means will show it.",
+        value=strength,
+        importance=NONLINEAR.level_mean_importance(),
+        picture=effect.picture(),
+    )
+
+
+def _turning_shape(scores: Vector, turns: list[int], effect: Effect) -> str:
+    if len(turns) > 1:
+        return "rises and falls more than once"
+    (turn,) = turns
+    shape = "rises and then falls" if scores[turn] > scores[-1] else "falls and then rises (a U)"
+    return f"{shape}, turning near {effect.labels[turn]},"
+
+
+def _monotone_shape(scores: Vector, effect: Effect, cuts: Vector | None) -> str:
+    moves = "rises" if scores[-1] > scores[0] else "falls"
+    steps = np.diff(scores) * np.sign(scores[-1] - scores[0])
+    if steps.sum() < NONLINEAR.steady_share * np.ptp(scores):
+        return "does not move steadily"
+    if _is_one_step(steps):
+        return f"{moves} in a step near {effect.labels[int(steps.argmax()) + 1]}"
+    if cuts is None or len(cuts) != len(steps) or len(steps) < NONLINEAR.fewest_for_bend:
+        return f"{moves} along a curve"
+
+    middle = len(steps) // 2
+    early_slope = steps[: middle + 1].sum() / (cuts[middle] - cuts[0])
+    late_slope = steps[middle:].sum() / (cuts[-1] - cuts[middle])
+    return f"{moves} ever faster" if late_slope > early_slope else f"{moves} and then levels off"
+
+
+def _is_one_step(steps: Vector) -> bool:
+    """Whether two neighbouring steps, away from the ends, make most of the rise."""
+    if len(steps) < NONLINEAR.fewest_steps:
+        return False
+    is_inside = 0 < steps.argmax() < len(steps) - 1
+    return bool(is_inside and (steps[1:] + steps[:-1]).max() > NONLINEAR.step_share * steps.sum())
+
+
+DETECTOR = Detector(
+    kind="nonlinear",
+    stage=Stage.BEFORE_MODEL,
+    find=find_nonlinear,
+    needs=(Flag.FALSE_VALUES, Flag.LABELS, Flag.OUTLYING),
+    tie_order=110,
+    tag=INSIGHT,
+)

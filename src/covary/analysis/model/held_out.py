@@ -1,0 +1,82 @@
+"""The model's score on rows that it was not fitted on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._engine.memory import MemorySource
+from covary._engine.source import Source
+from covary._numeric.arrays import Vector
+from covary.analysis.thresholds import MODEL
+from covary.analysis.wording import decimals
+from covary.messages import counted
+from covary.regression.model import Model
+
+_FOLDS = 4
+_SEED = 2
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """How well the same model, fitted on other rows, predicts rows that it did not see.
+
+    Attributes:
+        measure: "R²", "AUC" for two classes, or "mean AUC" for more.
+        value: the score.
+        n: how many rows were predicted.
+        fitted_on: how many rows each fit was given.
+        folds: how many times the model was fitted, each time holding out other rows.
+    """
+
+    measure: str
+    value: float
+    n: int
+    fitted_on: int
+    folds: int
+
+    def sentence(self) -> str:
+        """The score and how it was found, in words."""
+        rows = counted(self.n, "row")
+        score = f"the model has {self.measure} = {decimals(self.value)}"
+        if self.folds > 1:
+            return f"In four-fold cross-validation on {rows}, {score}."
+        return f"On {rows} held out from its fit, {score}."
+
+
+def score_held_out(fit: Callable[[Source], Model], rows: MemorySource, target: Column) -> HeldOut | None:
+    """Predict one fold from the rest, or in a small table each fold in turn. None if too few have a value."""
+    fold_of_row = np.random.default_rng(_SEED).permutation(rows.rows) % _FOLDS
+    folds = _FOLDS if rows.rows <= MODEL.most_cross_validated else 1
+    predicted = np.full(rows.rows, np.nan)
+    for fold in range(folds):
+        testing = np.flatnonzero(fold_of_row == fold)
+        training = np.flatnonzero(fold_of_row != fold)
+        predicted[testing] = fit(rows.take(training)).predict(rows.take(testing), unseen="missing")
+
+    actual = rows.whole().numbers(target)
+    is_scored = ~np.isnan(actual) & ~np.isnan(predicted)
+    n = int(np.count_nonzero(is_scored))
+    if n < MODEL.fewest_held_out:
+        return None
+
+    if target.kind == "binary":
+        from covary.metrics.scoring import score
+
+        is_positive = rows.whole().codes(target)[is_scored] == 1
+        auc = float(score(is_positive, predicted[is_scored]).auc)
+        return HeldOut("AUC", auc, n=n, fitted_on=len(training), folds=folds)
+
+    r_squared = _r_squared(actual[is_scored] / target.unit, predicted[is_scored] / target.unit)
+    return HeldOut("R²", r_squared, n=n, fitted_on=len(training), folds=folds)
+
+
+def _r_squared(actual: Vector, predicted: Vector) -> float:
+    """Not by `score`, whose other measures would add a kernel to compile on a new user's first run."""
+    if not np.ptp(actual):
+        return math.nan
+    return float(1 - np.mean((actual - predicted) ** 2) / actual.var())

@@ -1,0 +1,1 @@
+"""What the report says about an analysis: one file for each section. `covary.report` draws it."""

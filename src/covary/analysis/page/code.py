@@ -1,0 +1,139 @@
+"""The Python that reproduces each part of the report."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from covary._data.column import Level
+from covary._data.kinds.rules import in_order
+from covary._engine.source import Source
+from covary.analysis.model.fit import ModelFit
+from covary.analysis.study import Study
+from covary.regression.model import Model
+
+_LINE_LENGTH = 96
+_INDENT = "    "
+
+
+def reproducing_code(study: Study, fit: ModelFit, excluded: list[str]) -> dict[str, list[str]]:
+    """Lines of Python under each part's title. The first part sets up the rest."""
+    setup = ["import covary as cv", _reading_line(study.source)]
+    kinds = exclude = positive = target = ""
+    if declared := _declared_kinds(study):
+        setup += _assignment("kinds", declared)
+        kinds = "kinds=kinds"
+    if excluded:
+        setup += _assignment("exclude", excluded)
+        exclude = "exclude=exclude"
+    if positive_levels := _positive_levels(study):
+        positive = f"positive={_literal(positive_levels)}"
+    if study.target:
+        target = _literal(study.target.name)
+
+    def over_columns(result: str, function: str, names: list[str]) -> list[str]:
+        if positive:  # These functions cannot be told the positive level.
+            return [f"{result} = analysis.{result}"]
+        if excluded:
+            return [*_assignment("columns", names), _call(result, function, ["columns=columns", kinds])]
+        return [_call(result, function, [kinds])]
+
+    code = {"Set up": setup, "Findings": [_call("analysis", "analyze", [target, exclude, kinds, positive])]}
+    if study.drivers and study.drivers.columns:
+        code["Drivers"] = [_call("drivers", "rank", [target, exclude, kinds]), "effects = analysis.effects"]
+    if len(study.columns) > 1:
+        code["Associations"] = over_columns("associations", "associate", study.associations.columns)
+    if fit.model is not None:
+        code["Model"] = _model_lines(fit, [kinds, positive])
+    code["Columns"] = over_columns("profile", "profile", study.profile.columns)
+    return code
+
+
+def _reading_line(source: Source) -> str:
+    """Only a file's own name is given, since its folders may name a person or a machine."""
+    if source.origin is None:
+        return "# Set table to your data."
+    from covary._io.discovery import is_several
+
+    path, options = source.origin
+    names = Path(path).name if isinstance(path, str | os.PathLike) else [Path(part).name for part in path]
+    given = [f"{name}={_literal(value)}" for name, value in vars(options).items() if value is not None]
+    function = "read" if source.in_memory and not is_several(path) else "scan"
+    return f"table = cv.{function}({', '.join([_literal(names), *given])})"
+
+
+def _model_lines(fit: ModelFit, options: list[str]) -> list[str]:
+    model = fit.model
+    if not isinstance(model, Model):
+        return ["models = analysis.model.groups  # Each class against the rest."]
+    if model.exactness.method == "sampled":
+        return ["model = analysis.model  # Fitted on a seeded part of the rows."]
+
+    arguments = [_literal(model.target), "features", f"family={model.family!r}", f"se={model.se_kind!r}"]
+    if model.log_target:
+        arguments.append("log_target=True")
+    return [*_assignment("features", model.features), _call("model", "regress", [*arguments, *options])]
+
+
+def _declared_kinds(study: Study) -> dict[str, object]:
+    """The user's kinds, and the target's if naming it is what made it usable."""
+    kinds: dict[str, object] = dict(study.source.declared)
+    target = study.target
+    if target and study.source.describe([target.name])[0].kind != target.kind:
+        kinds[target.name] = target.kind
+    return kinds
+
+
+def _positive_levels(study: Study) -> dict[str, Level]:
+    """The level that counts as 1, where the user's choice may have changed anything."""
+    labelled = [column for column in study.of_kind("binary") if column.labelled]
+    return {
+        column.name: column.levels[1]
+        for column in labelled
+        if column.storage != "text" or column.levels != in_order(column.levels)
+    }
+
+
+def _call(result: str, function: str, arguments: list[str]) -> str:
+    """Arguments that are empty are left out."""
+    return f"{result} = cv.{function}({', '.join(['table', *filter(None, arguments)])})"
+
+
+def _assignment(name: str, value: list[str] | dict[str, object]) -> list[str]:
+    """One line if it fits, or else as many whole items to a line as fit."""
+    text = _literal(value)
+    one_line = f"{name} = {text}"
+    if len(one_line) <= _LINE_LENGTH:
+        return [one_line]
+
+    lines: list[str] = []
+    for item in _items(value):
+        if lines and len(f"{lines[-1]} {item},") <= _LINE_LENGTH:
+            lines[-1] += f" {item},"
+        else:
+            lines.append(f"{_INDENT}{item},")
+    return [f"{name} = {text[0]}", *lines, text[-1]]
+
+
+def _items(values: Iterable[object]) -> list[str]:
+    if isinstance(values, Mapping):
+        return [f"{_literal(key)}: {_literal(value)}" for key, value in values.items()]
+    return [_literal(value) for value in values]
+
+
+def _literal(value: object) -> str:
+    """Python that needs no import of its own."""
+    match value:
+        case Mapping():
+            return f"{{{', '.join(_items(value))}}}"
+        case list() | tuple() | range():
+            return f"[{', '.join(_items(value))}]"
+        case np.generic():
+            return _literal(value.item())
+        case float() if not math.isfinite(value):
+            return f"float('{value}')"
+    return repr(value)

@@ -1,0 +1,162 @@
+"""What the heat map and its pair view draw from: strengths and tables of counts, never rows."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from covary._data.column import Column, names_of
+from covary._display.blocks import p_value
+from covary._display.charts import clustered_order
+from covary._display.text import clipped, printable
+from covary._numeric.arrays import Array, Integers, Matrix
+from covary._summaries.counts import PairCounts
+from covary.analysis.study import Study
+from covary.analysis.wording import short_labels
+from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP
+from covary.report.records import Axis, PairData
+from covary.selection.ranking_result import Ranking
+
+_MOST_COLUMNS = 1000
+_MOST_DETAILED = 4000
+_MOST_LISTED = 8
+_UNDEFINED = -0.01
+_PRIORITY = 2
+"""Puts a pair ahead of every pair that is chosen by its strength alone."""
+
+_FEWEST_BINS = 3
+_MOST_BINS = 10
+_ROWS_PER_ROOT = 3
+"""A bin holds about this many times the root of the count of rows."""
+_MOST_ORDERED_LEVELS = 16
+_LONGEST_LABEL = 40
+
+
+def pair_data(study: Study, ranking: Ranking | None) -> PairData | None:
+    columns = _clustered_columns(study)
+    if len(columns) < 2:
+        return None
+
+    associations = study.associations
+    indices = study.indices(columns)
+    strengths = np.nan_to_num(associations.matrix[np.ix_(indices, indices)], nan=_UNDEFINED)
+    target = columns.index(study.target) if study.target in columns else None
+    first, second = _detailed_pairs(strengths, target)
+    axes, counts = _contingency_tables(study, columns, first, second)
+    detailed = (indices[first], indices[second])
+    return {
+        "names": [printable(column.name) for column in columns],
+        "total": len(study.columns),
+        "target": target,
+        "strengths": _hundredths(strengths[np.tril_indices(len(columns), -1)]),
+        "strongest": _strongest_pairs(strengths, first, second),
+        "opening": _opening_pair(ranking, names_of(columns)),
+        "axes": axes,
+        "sampled": study.sample.rows if study.is_sampled else 0,
+        "details": {
+            "first": first.tolist(),
+            "second": second.tolist(),
+            "n": associations.n[detailed].tolist(),
+            "p": [
+                None if math.isnan(p) else p_value(p).text for p in associations.p_adjusted[detailed].tolist()
+            ],
+            "pearson": _hundredths(associations.pearson[detailed]),
+            "spearman": _hundredths(associations.spearman[detailed]),
+            "eta": _hundredths(associations.eta[detailed]),
+            "cramers_v": _hundredths(associations.cramers_v[detailed]),
+            "counts": counts,
+        },
+    }
+
+
+def _clustered_columns(study: Study) -> list[Column]:
+    """The target and the columns with the strongest links, related ones side by side."""
+    strengths = study.among(study.associations.matrix, study.columns)
+    np.fill_diagonal(strengths, 0)
+    best = strengths.max(axis=1, initial=0)
+    best[[column is study.target for column in study.columns]] = np.inf
+    kept = np.sort(np.argsort(-best, kind="stable")[:_MOST_COLUMNS])
+    return [study.columns[index] for index in kept[clustered_order(strengths[np.ix_(kept, kept)])]]
+
+
+def _detailed_pairs(strengths: Matrix, target: int | None) -> tuple[Integers, Integers]:
+    """The target's pairs and each column's best one, then the strongest of the rest."""
+    priority = np.where(np.eye(len(strengths)), -1, strengths)
+    priority[np.arange(len(priority)), priority.argmax(axis=1)] += _PRIORITY
+    if target is not None:
+        priority[target] += _PRIORITY
+
+    first, second = np.tril_indices(len(priority), -1)
+    of_pairs = np.maximum(priority, priority.T)[first, second]
+    kept = np.sort(np.argsort(-of_pairs, kind="stable")[:_MOST_DETAILED])
+    return first[kept], second[kept]
+
+
+def _strongest_pairs(strengths: Matrix, first: Integers, second: Integers) -> list[list[int]]:
+    of_pairs = strengths[first, second]
+    best = np.argsort(-of_pairs, kind="stable")[:_MOST_LISTED]
+    return [[int(first[pair]), int(second[pair])] for pair in best if of_pairs[pair] > 0]
+
+
+def _opening_pair(ranking: Ranking | None, names: list[str]) -> list[int] | None:
+    """The target and its best driver that is not a leak."""
+    if ranking is None:
+        return None
+    best = next((name for name in ranking.columns if name not in ranking.marks), None)
+    if best is None or best not in names:
+        return None
+    return [names.index(ranking.target), names.index(best)]
+
+
+def _hundredths(values: Array) -> list[int | None]:
+    whole = np.rint(100 * np.nan_to_num(values)).astype(int)
+    return np.ma.array(whole, mask=np.isnan(values)).tolist()
+
+
+def _contingency_tables(
+    study: Study, columns: list[Column], first: Integers, second: Integers
+) -> tuple[list[Axis], list[list[int]]]:
+    """Each column's axis, and each pair's counts row by row. A tiny table gets neither."""
+    if study.sample.rows < FEWEST_FOR_PICTURES:
+        return [], []
+
+    axes, codes = zip(*(_axis(study, column) for column in columns), strict=True)
+    sizes = np.array([len(axis["labels"]) + 1 for axis in axes])
+    dense = PairCounts.dense(np.array(codes), sizes, first.copy(), second.copy(), None)
+    counts = dense.counts.astype(int)
+
+    tables = []
+    for (start, stop), width in zip(pairwise(dense.starts.tolist()), sizes[second].tolist(), strict=True):
+        table = counts[start:stop].reshape(-1, width)
+        tables.append(table[1:, 1:].ravel().tolist())
+    return list(axes), tables
+
+
+def _axis(study: Study, column: Column) -> tuple[Axis, Array]:
+    """A few labelled groups, and each sampled row's group from 1. It is 0 if missing or left out."""
+    bins = round(math.sqrt(study.distribution(column).n) / _ROWS_PER_ROOT)
+    coding = study.binned(column, min(max(bins, _FEWEST_BINS), _MOST_BINS))
+    codes = coding.codes(study.sample.whole()) + 1
+    counts = np.bincount(codes, minlength=coding.size + 1)[1:]
+
+    most = _MOST_ORDERED_LEVELS if column.has_numbers else _MOST_BINS
+    named = np.argsort(-counts, kind="stable")[:most]
+    named = named[counts[named] >= FEWEST_IN_GROUP]
+    if column.has_numbers:
+        named.sort()
+    labels = [printable(clipped(label, _LONGEST_LABEL)) for label in short_labels(coding, named)]
+
+    # Pooled levels that outnumber the named ones would hide them.
+    other_rows = counts.sum() - counts[named].sum()
+    is_pooled = bool(FEWEST_IN_GROUP <= other_rows <= counts.sum() / 2)
+    group_of_code = np.zeros(coding.size + 1, np.uint16)
+    if is_pooled:
+        labels.append("(other)")
+        group_of_code[1:] = len(labels)
+    group_of_code[named + 1] = np.arange(1, len(named) + 1)
+
+    is_partial = bool(other_rows and not is_pooled)
+    axis = Axis(labels=labels, binned=coding.is_binned, ordered=column.has_numbers, partial=is_partial)
+    return axis, group_of_code[codes]

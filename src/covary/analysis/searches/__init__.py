@@ -1,0 +1,1 @@
+"""Searches that several detectors share. Ask for one with `Context.shared`, so that it runs once."""

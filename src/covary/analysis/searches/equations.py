@@ -1,0 +1,201 @@
+"""Linear equations among columns that hold on every row, exactly or up to rounding."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covary._data.column import Column, Columns, names_of
+from covary._engine.complete_cases import TIER_SHARES, count_affordable
+from covary._numeric.arrays import Matrix, Vector
+from covary._summaries.complete_counts import CompleteCounts
+from covary._summaries.cross_product import CrossProduct
+from covary.analysis.detector import Context
+from covary.analysis.pictures import value_bars
+from covary.analysis.study import Study
+from covary.analysis.thresholds import EQUATIONS
+from covary.multivariate.collinearity import linear_combination, near_dependencies
+from covary.report.picture import Picture
+
+_PLAIN_DIGITS = (1, 2, 3, 4, 6)
+_ROUND_TRIP_DIGITS = 17
+_RELATIVE_ERROR = 1e-9
+"""What arithmetic alone may leave of a spread, or put into a coefficient."""
+_CANCELLATION_ERROR = 1e-14
+"""What it may leave of the sizes of the terms that are summed."""
+
+_STEP_ROWS = 2000
+_STEP_DECADES = 7
+_STEP_TOLERANCE = 1e-4
+_LARGEST_DECADE = 300
+_FLOAT32_EPSILON = 2.0**-23
+_FLOAT32_LIMIT = 1e38
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """columns[0] = constant + coefficients · columns[1:]"""
+
+    columns: Columns
+    coefficients: Vector
+    constant: float
+    is_exact: bool
+    sample_clause: str = ""
+    """Words for the rows that it was checked on, if they are a sample."""
+
+    @property
+    def is_total(self) -> bool:
+        """Whether the columns add up to a fixed positive amount."""
+        return bool(np.allclose(self.coefficients, -1, rtol=_RELATIVE_ERROR)) and self.constant > 0
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it only rescales one column."""
+        return len(self.columns) == 2
+
+    def text(self) -> str:
+        subject, *terms = names_of(self.columns)
+        return f"{subject} = {linear_combination(terms, self.coefficients, self.constant)}"
+
+    def scope(self) -> str:
+        """Words for where it holds."""
+        rounding = "" if self.is_exact else ", up to rounding"
+        return f"on every row{rounding}{self.sample_clause}"
+
+    def picture(self, study: Study) -> Picture:
+        return value_bars("mean of each column", {column.name: study.mean(column) for column in self.columns})
+
+
+def find_equations(context: Context) -> list[Equation]:
+    """Exact equations first, then those that hold up to rounding. The emptiest columns join last."""
+    study = context.study
+    equations: list[Equation] = []
+    tried: set[frozenset[Column]] = set()
+    explained: set[Column] = set()
+    for tier in numeric_tiers(study):
+        products = CrossProduct.of(study.block(tier), np.ones(len(tier)))
+        for tolerance in (EQUATIONS.exact, EQUATIONS.rounded):
+            indices = [index for index, column in enumerate(tier) if column not in explained]
+            if len(indices) < 2:
+                continue
+            for dependency in near_dependencies(products.take(indices), tolerance):
+                members = [tier[indices[member]] for member in (dependency.dependent, *dependency.others)]
+                if frozenset(members) in tried or len(equations) == EQUATIONS.most:
+                    continue
+                tried.add(frozenset(members))
+                if equation := _confirm(study, members):
+                    equations.append(equation)
+                    explained.add(members[0])
+    return equations
+
+
+def numeric_tiers(study: Study) -> Iterator[list[Column]]:
+    """Growing sets of numeric columns, each with enough complete rows to tell an equation from chance."""
+    columns = [column for column in study.columns if column.has_numbers and not column.labelled]
+    columns.sort(key=lambda column: -study.coverage(column))
+
+    presence = (~np.isnan(study.numbers(column)) for column in columns)
+    counts = CompleteCounts.of(np.ones(study.sample.rows, bool), presence)
+    rows_needed = EQUATIONS.rows_per_column * np.arange(len(columns)) + EQUATIONS.spare_rows
+    most = int(np.count_nonzero(counts.complete >= rows_needed))
+
+    sizes = {min(count_affordable(counts, share), most) for share in TIER_SHARES}
+    yield from (columns[:size] for size in sorted(sizes) if size > 1)
+
+
+def _confirm(study: Study, members: Columns) -> Equation | None:
+    """The equation among these columns, if it holds on every row that has them all."""
+    equation = None
+    for rows in dict.fromkeys([study.sample, study.rows]):
+        values = rows.whole().block(members)
+        values = values.compress(~np.isnan(values).any(axis=0), axis=1)
+        if values.shape[1] < len(members) + EQUATIONS.spare_rows:
+            return None
+        equation = _solve(study, members, values)
+        if equation is None:
+            return None
+    return equation and replace(equation, sample_clause=study.sample_clause(study.rows))
+
+
+def _solve(study: Study, members: Columns, values: Matrix) -> Equation | None:
+    """Total least squares: the direction in which the standardised columns vary least."""
+    products = CrossProduct.of(values.copy(), np.array([column.unit for column in members]))
+    sds = products.sd()
+    if not (sds > 0).all():
+        return None
+    direction = np.linalg.eigh(products.correlation()).eigenvectors[:, 0]
+
+    subject = _subject_index(study, members, direction)
+    order = sorted(range(len(members)), key=lambda index: (index != subject, study.index(members[index])))
+    values = values[order]
+    means = products.mean[order]
+    sds = sds[order]
+    with np.errstate(all="ignore"):
+        slopes = -direction[order[1:]] / direction[subject] * (sds[0] / sds[1:])
+    if not (np.isfinite(slopes) & (slopes != 0)).all():  # Such as 1e400, which no float can state.
+        return None
+
+    noise = _RELATIVE_ERROR * sds[0] + _CANCELLATION_ERROR * (
+        abs(means[0]) + np.abs(slopes) @ np.abs(means[1:])
+    )
+    for slack in (noise, noise + _rounding_error(values, sds, slopes)):
+        if plainest := _plainest_fit(values, slopes, slack):
+            return Equation([members[index] for index in order], *plainest, is_exact=slack == noise)
+    return None
+
+
+def _subject_index(study: Study, members: Columns, weights: Vector) -> int:
+    """The total, where one column stands against all the others; else the target, or the first member."""
+    lone = [index for index, weight in enumerate(weights) if np.count_nonzero(weights * weight > 0) == 1]
+    if study.target in members and (len(lone) != 1 or len(members) == 2):
+        return members.index(study.target)
+    return lone[0] if len(lone) == 1 else 0
+
+
+def _plainest_fit(values: Matrix, slopes: Vector, slack: float) -> tuple[Vector, float] | None:
+    """The coefficients and constant with the fewest digits that miss no row by more than `slack`."""
+    for digits in (*_PLAIN_DIGITS, _ROUND_TRIP_DIGITS):
+        coefficients = np.array([_round_to(slope, digits) for slope in slopes.tolist()])
+        residuals = values[0] - coefficients @ values[1:]
+        low, high = float(residuals.min()), float(residuals.max())
+        if high - low <= 2 * slack:
+            return coefficients, _plainest_constant(low, high, slack)
+    return None
+
+
+def _plainest_constant(low: float, high: float, slack: float) -> float:
+    middle = low / 2 + high / 2
+    candidates = [0.0, *(_round_to(middle, digits) for digits in _PLAIN_DIGITS)]
+    return next((constant for constant in candidates if high - slack <= constant <= low + slack), middle)
+
+
+def _round_to(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def _rounding_error(values: Matrix, sds: Vector, slopes: Vector) -> float:
+    """The most that the rounding of the columns can put the equation out by."""
+    steps = np.array([_rounding_step(column, sd) for column, sd in zip(values, sds, strict=True)])
+    # Whole hours beside a time in minutes are exact, not rounded: a coarse step must be like the subject's.
+    is_fine = steps <= sds / EQUATIONS.fine_steps_per_sd
+    is_like_subject = np.abs(np.append(1, slopes)) * steps <= EQUATIONS.coarse_step_ratio * steps[0]
+    steps[~(is_fine | is_like_subject)] = 0
+    return (steps[0] + np.abs(slopes) @ steps[1:]) * EQUATIONS.rounding_steps
+
+
+def _rounding_step(values: Vector, sd: float) -> float:
+    """The power of ten that the values were rounded to, if that is fine beside their spread."""
+    head = values[:_STEP_ROWS]
+    coarsest = math.floor(math.log10(sd / 2))
+    for power in range(coarsest, coarsest - _STEP_DECADES, -1):
+        scaled = head / 10.0**power if abs(power) < _LARGEST_DECADE else head
+        if np.abs(scaled - np.rint(scaled)).max() < _STEP_TOLERANCE:
+            return 10.0**power
+
+    # Single-precision storage rounds too.
+    if np.abs(head).max() < _FLOAT32_LIMIT and (head == head.astype(np.float32)).all():
+        return float(np.abs(values).max()) * _FLOAT32_EPSILON
+    return 0.0
