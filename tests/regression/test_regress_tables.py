@@ -216,7 +216,7 @@ def test_a_feature_that_is_constant_on_the_complete_rows_is_aliased():
         (TABLE, {"se": "hc2"}, "Did you mean"),
         (TABLE, {"reference": {"site": "nort"}}, "Did you mean 'north'"),
         (TABLE, {"reference": {"team": 1}}, "does not use"),
-        (TABLE.assign(age=TABLE.age.where(TABLE.team > 0)), {"missing": "raise"}, "gaps in 'age'"),
+        (TABLE.assign(age=TABLE.age.where(TABLE.team > 0)), {"missing": "raise"}, "missing values in 'age'"),
         (TABLE, {"alpha": 1}, "need a penalty"),
         (TABLE, {"penalty": "ridge", "alpha": -1}, "0 or more"),
         (TABLE, {"penalty": "ridge", "se": "hc1"}, "no standard errors"),

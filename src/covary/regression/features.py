@@ -1,5 +1,6 @@
 """Which columns a model uses when it is not told, and how each column enters it."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
@@ -7,26 +8,34 @@ import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._data.table import Batch
-from covary._encode.design.matrix import Category, Feature, FilledMeasure, Measure
+from covary._encode.design.features import Category, Feature, FilledNumber, PlainNumber
 from covary._engine.choosing import Choice, choose
 from covary._engine.complete_cases import MODEL_SHARE, costly_columns
 from covary._engine.source import Source
 from covary._summaries.cross_product import units_of
 from covary._summaries.summary import Total
+from covary.messages import Message, Option
 
 THIN = "a category of many thin levels"
-COSTLY = "too many gaps (missing='indicator' keeps such columns)"
-_ROWS_PER_LEVEL = ((5, 2), (20, 10), (1000, 100), (5000, np.inf))
-"""A category with more levels than the first number needs the second number of rows for each."""
+COSTLY = Message(
+    "too many missing values ({remedy} keeps such columns)",
+    code="costly_column",
+    remedy=Option("missing", "indicator", of="regress"),
+)
+_ROWS_PER_LEVEL = {5: 2, 20: 10, 1000: 100, 5000: math.inf}
+"""A category with more levels than the key needs this many rows for each."""
+_COUNTING = "Counting missing values"
 
 
 def default_features(source: Source, target: str, *, besides: Iterable[str | None] = ()) -> Choice:
     """The columns that `regress` uses when none is named, and why it skips the rest."""
-    choice, outcome = usable_features(source, [target, *besides]), source.named(target)
-    columns = (outcome, *choice.columns)
-    rows, *gaps = source.fold(partial(_count_gaps, columns), columns, label="Counting gaps").value.tolist()
-    counts = {column.name: count for column, count in zip(choice.columns, gaps, strict=True)}
-    return without_costly(source, outcome, choice, counts, rows)
+    choice = usable_features(source, [target, *besides])
+    target_column = source.named(target)
+
+    columns = (target_column, *choice.columns)
+    rows, *counts = source.fold(partial(_count_missing, columns), columns, label=_COUNTING).value.tolist()
+    n_missing = dict(zip(names_of(choice.columns), counts, strict=True))
+    return without_costly(source, target_column, choice, n_missing, rows)
 
 
 def usable_features(source: Source, besides: Iterable[str | None]) -> Choice:
@@ -37,54 +46,58 @@ def usable_features(source: Source, besides: Iterable[str | None]) -> Choice:
 
 
 def without_costly(
-    source: Source, target: Column, choice: Choice, gaps: Mapping[str, int], rows: int
+    source: Source, target: Column, choice: Choice, n_missing: Mapping[str, int], rows: int
 ) -> Choice:
-    """Skip the columns with most gaps until enough of the `rows` that have a target are complete."""
+    """Skip the columns with most missing values until enough of the `rows` with a target are complete."""
     costly = costly_columns(
-        source, choice.columns, target=target, n_missing=gaps, rows=rows, share=MODEL_SHARE
+        source, choice.columns, target=target, n_missing=n_missing, rows=rows, share=MODEL_SHARE
     )
     return choice.without(names_of(costly), COSTLY)
 
 
 def as_features(
-    source: Source, columns: Columns, categories: Collection[str], indicate: bool
+    source: Source, columns: Columns, categories: Collection[str], *, keeps_missing: bool = False
 ) -> list[Feature]:
-    """`categories` have a chosen reference. With `indicate`, a gap gets a level or a flag."""
+    """A feature for each column. Those named in `categories` are categories whatever they hold.
+
+    With `keeps_missing`, missing values get a level, or the column's mean and an indicator.
+    """
     columns = [source.category(column.name) if column.name in categories else column for column in columns]
-    fills = _fills(source, columns) if indicate and columns else {}
+    fills = _fill_values(source, columns) if keeps_missing and columns else {}
+
     features: list[Feature] = []
     for column in columns:
-        if column.labelled and (column.storage != "boolean" or column.name in categories):
-            features.append(Category(column, column.name in fills))
-        else:
-            column = Column(column.name, "binary", "boolean") if column.labelled else column
-            features.append(
-                FilledMeasure(column, fills[column.name]) if column.name in fills else Measure(column)
-            )
+        name = column.name
+        if column.labelled and (column.storage != "boolean" or name in categories):
+            features.append(Category(column, keeps_missing=name in fills))
+            continue
+        if column.labelled:
+            column = Column(name, "binary", "boolean")
+        features.append(FilledNumber(column, fills[name]) if name in fills else PlainNumber(column))
     return features
 
 
 def _is_thin(source: Source, column: Column) -> bool:
-    levels = len(column.levels)
-    return any(levels > most and source.rows < each * levels for most, each in _ROWS_PER_LEVEL)
+    n_levels = len(column.levels)
+    return any(n_levels > most and source.rows < each * n_levels for most, each in _ROWS_PER_LEVEL.items())
 
 
-def _count_gaps(columns: Columns, batch: Batch) -> Total:
-    """The rows that have the first column, which is the target, and each other column's gaps among them."""
+def _count_missing(columns: Columns, batch: Batch) -> Total:
+    """The rows that have the target, which is first, and each other column's missing values among them."""
     missing = np.isnan(batch.block(columns))
     has_target = ~missing[0]
     return Total(np.array([np.count_nonzero(flags) for flags in (has_target, *(missing[1:] & has_target))]))
 
 
-def _fills(source: Source, columns: Columns) -> dict[str, float]:
-    """The mean of each column that has gaps."""
+def _fill_values(source: Source, columns: Columns) -> dict[str, float]:
+    """The mean of each column that has missing values."""
     unit = units_of(columns)
 
     def summarise(batch: Batch) -> Total:
         block = batch.block(columns) / unit[:, None]
-        gaps = np.isnan(block).sum(axis=1)
-        return Total(np.array([gaps, batch.rows - gaps, np.nansum(block, axis=1)]))
+        n_missing = np.isnan(block).sum(axis=1)
+        return Total(np.array([n_missing, batch.rows - n_missing, np.nansum(block, axis=1)]))
 
-    gaps, present, sums = source.fold(summarise, columns, label="Counting gaps").value
-    means = (sums / np.maximum(present, 1) * unit).tolist()
-    return {column.name: mean for column, count, mean in zip(columns, gaps, means, strict=True) if count}
+    n_missing, n_present, sums = source.fold(summarise, columns, label=_COUNTING).value
+    means = (sums / np.maximum(n_present, 1) * unit).tolist()
+    return {column.name: mean for column, count, mean in zip(columns, n_missing, means, strict=True) if count}

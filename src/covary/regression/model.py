@@ -6,30 +6,117 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
+from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._display.blocks import Block
-from covary._display.result import Spec, Working, tidy_frame
+from covary._display.result import Frame, Spec, Working, tidy_frame
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import computed, transform
+from covary._numeric.arrays import Array
 from covary.errors import CovaryError, public
-from covary.regression.results import ModelResults
+from covary.regression.results.numbers import ModelResults
+from covary.regression.results.predictor import PredictOptions
 
 if TYPE_CHECKING:
-    from covary.regression.inference.diagnostics import Evidence
+    import polars
+
+    from covary.regression.fit.state import FitState
+    from covary.regression.specification import Specification
+
+
+class _SparkTable(Protocol):
+    @property
+    def isStreaming(self) -> bool: ...
+
+
+_LazyTable = TypeVar("_LazyTable", bound="polars.LazyFrame | _SparkTable")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Model(ModelResults):
-    """What `regress` returns. Arrays are in the order of `terms`, and what does not apply is NaN or None."""
+    """What `regress` returns. Arrays are in the order of `terms`, and what does not apply is NaN or None.
 
-    _evidence: Evidence | None = None
+    `model[term]` gives one row of its table.
+
+    Attributes:
+        target: the column that is explained.
+        family: "linear", "logistic" or "poisson".
+        features: the columns, or a formula's terms, that explain it.
+        terms: the name of each coefficient.
+        estimate: the coefficients.
+        se: their standard errors.
+        p: their two-sided p-values.
+        ci_low: the low ends of their confidence intervals.
+        ci_high: the high ends.
+        standardized: the change for one sd of the term: in the target's sds, or in log odds or log rate.
+        ratio: odds ratios, rate ratios, or the factors on a logged target.
+        ratio_low: the low ends of their intervals.
+        ratio_high: the high ends.
+        se_kind: "classical", "hc1", "hc3", "cluster", or "none" under a penalty.
+        confidence: the level of the intervals.
+        reference: each category's reference level.
+        positive: the class of the target that counts as 1.
+        log_target: whether the target's log was fitted.
+        n: the rows that were used, or their total if weights are frequencies.
+        dropped: how many rows were left out.
+        gaps: the columns that cost rows, and how many missing values each has.
+        r2: the share of the null deviance that is explained: R², or McFadden's for a logistic model.
+        deviance: the residual deviance, which for a linear model is its RSS.
+        null_deviance: the same without features.
+        df_residual: n less the estimated terms.
+        df_tests: the degrees of freedom of the t tests; infinite for z tests.
+        sigma: a linear model's residual sd.
+        adj_r2: its adjusted R².
+        f: the classical F statistic against no features.
+        model_p: of that F test, or of the likelihood-ratio test.
+        aic: Akaike's information criterion.
+        dispersion: Pearson's χ² over `df_residual`, for families other than the linear.
+        clusters: how many clusters the errors rest on.
+        tests: for each feature, Wald's test of its terms together.
+        vif: each feature's variance inflation factor.
+        condition: the condition number of the standardised design.
+        aliased: the terms that earlier ones determine.
+        identities: for each of those, the equation.
+        separated: the terms that have no finite estimate.
+        rare_levels: the levels with under 10 rows, and their rows.
+        penalty: "ridge", "lasso" or "elasticnet".
+        alpha: its strength.
+        l1_ratio: the lasso's share of it.
+        path: the model at each alpha that cross-validation tried.
+        selection: the share of resamples in which each term is not 0.
+        posterior: a ridge fit read as a Bayesian model.
+    """
+
+    _specification: Specification | None = None
+    """With its terms, so that `fit` can refit it on other rows. A file does not hold it."""
+    _fit_state: FitState | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the rows behind."""
-        return self.__dict__ | {"_evidence": None}
+        return self.__dict__ | {"_fit_state": None}
+
+    @overload
+    def predict(  # type: ignore[overload-overlap]  # A lazy table has `columns` too.
+        self, data: _LazyTable, *, interval: str | None = ..., confidence: float | None = ..., unseen: str = ...
+    ) -> _LazyTable: ...
+
+    @overload
+    def predict(
+        self,
+        data: AnyTable | Mapping[str, object] | MemorySource,
+        *,
+        interval: str | None = ...,
+        confidence: float | None = ...,
+        unseen: str = ...,
+    ) -> Array: ...
+
+    @overload
+    def predict(
+        self, data: Data, *, interval: str | None = ..., confidence: float | None = ..., unseen: str = ...
+    ) -> Array | polars.LazyFrame: ...
 
     @public
     def predict(
@@ -39,26 +126,36 @@ class Model(ModelResults):
         interval: str | None = None,
         confidence: float | None = None,
         unseen: str = "raise",
-    ) -> Any:
+    ) -> AnyTable | _SparkTable:
         """Predict the target's mean on its own scale, or the probability of `positive`.
-
-        A row with a gap gives NaN. A stream or a Spark table gives what `augment` does, lazily.
 
         Args:
             data: a table with the model's columns.
-            interval: "confidence" for the mean or "prediction" for a new value. The array then has
-                three columns: the prediction and the two ends.
+            interval: "confidence" for the mean or "prediction" for a new value.
             confidence: the level of that interval, if not the model's own.
             unseen: "raise" refuses a level that the fit did not see, and "missing" gives its rows NaN.
+
+        Returns:
+            An array, with NaN for a row that has a missing value. With an interval it has three columns:
+            the prediction and the two ends. A stream or a Spark table gives what `augment` does, lazily.
         """
         source = self._open(data)
+        options = self._predict_options(interval, confidence, unseen)
         if not isinstance(source, MemorySource):
-            return self.augment(source, interval=interval, confidence=confidence, unseen=unseen)
-        level = self.confidence if confidence is None else confidence
-        values = computed(
-            source.table, self._predictor.transformation(source, interval, level, unseen, keep=False)
-        )
+            return transform(source, self._predictor.transformation(source, options, keep_columns=True))
+
+        values = computed(source.table, self._predictor.transformation(source, options, keep_columns=False))
         return values.T if interval else values[0]
+
+    @overload
+    def augment(
+        self, data: SameTable, *, interval: str | None = ..., confidence: float | None = ..., unseen: str = ...
+    ) -> SameTable: ...
+
+    @overload
+    def augment(
+        self, data: Data, *, interval: str | None = ..., confidence: float | None = ..., unseen: str = ...
+    ) -> PolarsTable: ...
 
     @public
     def augment(
@@ -68,45 +165,54 @@ class Model(ModelResults):
         interval: str | None = None,
         confidence: float | None = None,
         unseen: str = "raise",
-    ) -> Any:
-        """The table with `prediction` added, and with an interval `prediction_low` and `prediction_high`."""
-        source, level = self._open(data), self.confidence if confidence is None else confidence
-        return transform(source, self._predictor.transformation(source, interval, level, unseen, keep=True))
+    ) -> AnyTable:
+        """The table with `prediction` added, and with an interval `prediction_low` and `prediction_high`.
 
-    def diagnostics(self) -> Any:
+        The options are those of `predict`.
+        """
+        source = self._open(data)
+        options = self._predict_options(interval, confidence, unseen)
+        return transform(source, self._predictor.transformation(source, options, keep_columns=True))
+
+    def diagnostics(self) -> Frame:
         """A table of each complete row's fitted value, residual, leverage and Cook's distance."""
         from covary.regression.inference.diagnostics import diagnose_all
 
-        return tidy_frame(diagnose_all(self, self._rows_behind("diagnostics")), self._library)
+        return tidy_frame(diagnose_all(self._state_for("diagnostics"))._asdict(), self._library)
 
     def explain(self) -> Working:
         """The working of the fit, with the numbers that it used."""
         from covary.regression.display.working import model_working
 
-        return model_working(self, self._rows_behind("working"))
+        return model_working(self, self._state_for("working"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as versioned JSON. The file holds none of the table's rows."""
-        from covary.regression.saving import save
+        from covary.regression.saving.model import save
 
         save(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Model:
         """Read a model that `save` wrote. It prints and predicts as the original did."""
-        from covary.regression.saving import load
+        from covary.regression.saving.model import load
 
         return load(path, Model)
 
     def _open(self, data: Data) -> Source:
-        return self._predictor.named(open_source(data), self.target)
+        return self._predictor.aligned(open_source(data), self.target)
 
-    def _rows_behind(self, wanted: str) -> Evidence:
-        if self._evidence is None:
+    def _predict_options(self, interval: str | None, confidence: float | None, unseen: str) -> PredictOptions:
+        return PredictOptions(interval, self.confidence if confidence is None else confidence, unseen)
+
+    def _state_for(self, purpose: str) -> FitState:
+        if self._fit_state is None:
             raise CovaryError(
-                f"A saved model does not keep the rows that its {wanted} would need. Fit it again."
+                "A saved model does not keep the rows that its {purpose} would need. Fit it again.",
+                code="no_rows_kept",
+                purpose=purpose,
             )
-        return self._evidence
+        return self._fit_state
 
     def _blocks(self) -> Sequence[Block]:
         from covary.regression.display.tables import model_blocks
@@ -116,13 +222,17 @@ class Model(ModelResults):
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
         from covary.regression.display import charts
 
+        def of_rows(draw: Callable[[ModelResults, FitState], Spec]) -> Callable[[], Spec]:
+            return lambda: draw(self, self._state_for("residual plots"))
+
         kinds = {
-            "coefficients": charts.coefficients,
-            "residuals": charts.residuals,
-            "qq": charts.normal_quantiles,
+            "coefficients": partial(charts.coefficients, self),
+            "residuals": of_rows(charts.residuals),
+            "qq": of_rows(charts.normal_quantiles),
         }
         if not self.penalty:
-            kinds["leverage"] = charts.leverage
+            kinds["leverage"] = of_rows(charts.leverage)
         if self.path:
-            kinds |= {"path": charts.path, "cv": charts.held_out_loss}
-        return {kind: partial(draw, self) for kind, draw in kinds.items()}
+            kinds["path"] = partial(charts.path, self)
+            kinds["cv"] = partial(charts.held_out_loss, self)
+        return kinds

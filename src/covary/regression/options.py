@@ -1,16 +1,17 @@
-"""The options of a model, checked against one another."""
+"""The options of a model that do not depend on its table, checked against one another."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from covary._engine.weights import WEIGHT_KINDS
 from covary.errors import CovaryError, check_between, check_choice, check_whole
+from covary.messages import Option
 
 _L1_RATIOS = {"ridge": 0.0, "lasso": 1.0}
+_SE = Option("se", bare=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Penalty:
     name: str
     alpha: float | None
@@ -20,64 +21,118 @@ class Penalty:
     resamples: int
 
 
-def checked_penalty(
-    penalty: str | None, alpha: Any, l1_ratio: float, standardize: bool, resamples: int
-) -> Penalty | None:
-    check_choice("penalty", penalty, (None, "ridge", "lasso", "elasticnet"))
-    check_choice("standardize", standardize, (True, False))
-    check_between("l1_ratio", l1_ratio, 0, 1)
-    check_whole("resamples", resamples)
-    if isinstance(alpha, str):
-        check_choice("alpha", alpha, ("cv",))
-    else:
-        check_between("alpha", alpha, 0, math.inf)
-        if math.isinf(alpha):
-            raise CovaryError("alpha must be finite. For a model of the intercept alone, pass features=[].")
-    if penalty is None:
-        if alpha != "cv" or resamples:
-            raise CovaryError(
-                "alpha and resamples need a penalty. Add penalty='ridge', 'lasso' or 'elasticnet'."
-            )
-        return None
-    ratio = _L1_RATIOS.get(penalty, float(l1_ratio))
-    if resamples and ratio == 0:
-        raise CovaryError("Ridge keeps every term, so resamples would show nothing. Use penalty='lasso'.")
-    return Penalty(penalty, None if alpha == "cv" else float(alpha), ratio, standardize, int(resamples))
-
-
-def checked_errors(se: Any, family: str, clustered: bool, weight_kind: str, penalised: bool) -> str:
-    """The kind of standard error: classical, hc1, hc3, cluster, or none under a penalty."""
-    se = se.lower() if isinstance(se, str) else se
-    check_choice("se", se, (None, "classical", "hc1", "hc3", "cluster"))
-    if penalised:
-        if se is not None:
-            raise CovaryError(
-                "A penalised fit has no standard errors, because it is biased on purpose. Leave se out; "
-                "resamples=100 shows how often a lasso keeps each term."
-            )
-        return "none"
-    if clustered:
-        if se in ("classical", "hc3"):
-            raise CovaryError(f"se={se!r} treats rows as independent, and cluster= does not. Leave se out.")
-        return "cluster"
-    if se == "cluster":
-        raise CovaryError("se='cluster' needs the column that names the clusters. Add cluster='column'.")
-    needs_robust = WEIGHT_KINDS[weight_kind].needs_robust_errors
-    if needs_robust and se == "classical":
-        raise CovaryError("Classical errors are wrong under sampling weights. Leave se out, or use 'hc3'.")
-    return se or ("hc1" if family == "poisson" or needs_robust else "classical")
-
-
-@dataclass(frozen=True)
-class Options:
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
     intercept: bool
-    se: str
+    se: str | None
+    """classical, hc1, hc3, cluster, or none under a penalty. None leaves it to the family."""
     weight_kind: str
     missing: str
     confidence: float
-    reference: dict[str, Any]
     penalty: Penalty | None
 
-    @property
-    def repeats_rows(self) -> bool:
-        return WEIGHT_KINDS[self.weight_kind].repeats_rows
+
+def check_weight_kind(weight_kind: str, has_weights: bool) -> None:
+    check_choice("weight_kind", weight_kind, WEIGHT_KINDS)
+    if not has_weights and weight_kind != "precision":
+        raise CovaryError(
+            "{option} needs weights. Name their column in {remedy}.",
+            code="option_needs_another",
+            option=Option("weight_kind", weight_kind),
+            remedy=Option("weights"),
+        )
+
+
+def checked_penalty(
+    name: str | None, *, alpha: float | str, l1_ratio: float, standardize: bool, resamples: int
+) -> Penalty | None:
+    check_choice("penalty", name, (None, "ridge", "lasso", "elasticnet"))
+    check_choice("standardize", standardize, (True, False))
+    check_between("l1_ratio", l1_ratio, 0, 1)
+    check_whole("resamples", resamples)
+    strength = _checked_alpha(alpha)
+
+    if name is None:
+        if strength is not None or resamples:
+            raise CovaryError(
+                "{alpha} and {resamples} need a penalty. Add {remedy}, 'lasso' or 'elasticnet'.",
+                code="option_needs_another",
+                alpha=Option("alpha", bare=True),
+                resamples=Option("resamples", bare=True),
+                remedy=Option("penalty", "ridge"),
+            )
+        return None
+
+    l1_ratio = _L1_RATIOS.get(name, float(l1_ratio))
+    if resamples and l1_ratio == 0:
+        raise CovaryError(
+            "Ridge keeps every term, so {option} would show nothing. Use {remedy}.",
+            code="option_does_not_apply",
+            option=Option("resamples", bare=True),
+            remedy=Option("penalty", "lasso"),
+        )
+    return Penalty(
+        name=name, alpha=strength, l1_ratio=l1_ratio, standardize=standardize, resamples=int(resamples)
+    )
+
+
+def _checked_alpha(alpha: float | str) -> float | None:
+    if isinstance(alpha, str):
+        check_choice("alpha", alpha, ("cv",))
+        return None
+
+    check_between("alpha", alpha, 0, math.inf)
+    if math.isinf(alpha):
+        raise CovaryError(
+            "{option} must be finite. For a model of the intercept alone, pass {remedy}.",
+            code="out_of_range",
+            option=Option("alpha", bare=True),
+            remedy=Option("features", []),
+        )
+    return float(alpha)
+
+
+def checked_se(se: str | None, *, weight_kind: str, is_clustered: bool, is_penalised: bool) -> str | None:
+    """The kind of standard error that is asked for or implied, as in `ModelOptions.se`."""
+    if isinstance(se, str):
+        se = se.lower()
+    check_choice("se", se, (None, "classical", "hc1", "hc3", "cluster"))
+
+    if is_penalised:
+        if se is not None:
+            raise CovaryError(
+                "A penalised fit has no standard errors, because it is biased on purpose. "
+                "Leave {option} out; {remedy} shows how often a lasso keeps each term.",
+                code="option_does_not_apply",
+                option=_SE,
+                remedy=Option("resamples", 100),
+            )
+        return "none"
+
+    if is_clustered:
+        if se in ("classical", "hc3"):
+            raise CovaryError(
+                "{chosen} treats rows as independent, and {cluster} does not. Leave {option} out.",
+                code="conflicting_options",
+                chosen=Option("se", se),
+                cluster=Option("cluster"),
+                option=_SE,
+            )
+        return "cluster"
+    if se == "cluster":
+        raise CovaryError(
+            "{option} needs the column that names the clusters. Add {remedy}.",
+            code="option_needs_another",
+            option=Option("se", se),
+            remedy=Option("cluster", "column"),
+        )
+
+    if not WEIGHT_KINDS[weight_kind].needs_robust_errors:
+        return se
+    if se == "classical":
+        raise CovaryError(
+            "Classical errors are wrong under sampling weights. Leave {option} out, or use 'hc3'.",
+            code="conflicting_options",
+            option=_SE,
+        )
+    return se or "hc1"

@@ -1,6 +1,6 @@
 """Version 1 of the model file. Field names are the file's keys, in order: never rename them.
 
-Nothing here imports a working class, so no change to one can change a file. `saving.py` converts.
+Nothing here imports a working class, so no change to one can change a file. `saving/` converts.
 """
 
 from __future__ import annotations

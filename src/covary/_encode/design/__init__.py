@@ -1,1 +1,1 @@
-"""The design matrix of a model, and the expressions that a formula may use."""
+"""The design matrix of a model: its features, its rows, and the expressions that a formula may use."""

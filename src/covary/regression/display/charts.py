@@ -5,28 +5,30 @@ import numpy as np
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Spec
 from covary._numeric.arrays import Array
-from covary._numeric.inference import critical_value, normal_quantile
-from covary.regression.inference.diagnostics import diagnose
-from covary.regression.model import Model
+from covary._numeric.inference import normal_quantile
+from covary.regression.estimates import PointwiseEstimates
+from covary.regression.fit.state import FitState
+from covary.regression.inference.diagnostics import Diagnostics, diagnose
+from covary.regression.results.numbers import ModelResults
 
 _MOST_TERMS = 40
 _MOST_POINTS = 3000
 _MOST_LINES = 20
+_CROWDED = 300
+"""From this many points, each is drawn fainter."""
 _RULE = {"type": "rule", "color": "gray", "strokeDash": [4, 3]}
 _ALPHA = {"field": "alpha", "type": "quantitative", "scale": {"type": "log"}}
 
 
-def coefficients(model: Model) -> Spec:
+def coefficients(model: ModelResults) -> Spec:
     """The largest standardised coefficients, with their intervals."""
     known = np.flatnonzero(np.isfinite(model.standardized) & (model.estimate != 0))
     shown = known[np.argsort(-np.abs(model.standardized[known]), kind="stable")[:_MOST_TERMS]]
     values = model.standardized[shown]
-    reach = critical_value(model.confidence, model.df_tests) * np.abs(
-        model.se[shown] * values / model.estimate[shown]
-    )
-    records = _records(
-        term=np.array(model.terms)[shown], value=values, low=values - reach, high=values + reach
-    )
+    se = np.abs(model.se[shown] * values / model.estimate[shown])
+    low, high = PointwiseEstimates(values, se, model.df_tests).interval(model.confidence)
+
+    records = _records(term=np.array(model.terms)[shown], value=values, low=low, high=high)
     y = {"field": "term", "type": "nominal", "sort": [record["term"] for record in records], "title": None}
     x = _axis("value", "standardised coefficient")
     return {
@@ -47,24 +49,24 @@ def coefficients(model: Model) -> Spec:
     }
 
 
-def residuals(model: Model) -> Spec:
-    found, title = _diagnosed(model)
-    fitted = f"fitted log({model.target})" if model.log_target else "fitted value"
-    return _scatter(title, found["fitted"], fitted, found["standardized"], _level(0))
+def residuals(model: ModelResults, state: FitState) -> Spec:
+    rows, title = _sampled_diagnostics(state)
+    x_title = f"fitted log({model.target})" if model.log_target else "fitted value"
+    return _scatter(title, x=rows.fitted, x_title=x_title, y=rows.standardized, guide=_zero_line())
 
 
-def normal_quantiles(model: Model) -> Spec:
-    found, title = _diagnosed(model)
-    ordered = np.sort(found["standardized"][np.isfinite(found["standardized"])])
+def normal_quantiles(model: ModelResults, state: FitState) -> Spec:
+    rows, title = _sampled_diagnostics(state)
+    ordered = np.sort(rows.standardized[np.isfinite(rows.standardized)])
     expected = normal_quantile((np.arange(len(ordered)) + 0.5) / len(ordered))
     diagonal = {"mark": _RULE | {"type": "line"}, "encoding": {"x": _axis("x"), "y": _axis("x")}}
-    return _scatter(title, expected, "normal quantile", ordered, diagonal)
+    return _scatter(title, x=expected, x_title="normal quantile", y=ordered, guide=diagonal)
 
 
-def leverage(model: Model) -> Spec:
-    found, title = _diagnosed(model)
+def leverage(model: ModelResults, state: FitState) -> Spec:
+    rows, title = _sampled_diagnostics(state)
     spec = _scatter(
-        title, found["leverage"], "leverage", found["standardized"], _level(0), cook=found["cook"]
+        title, x=rows.leverage, x_title="leverage", y=rows.standardized, guide=_zero_line(), cook=rows.cook
     )
     spec["layer"][0]["encoding"]["size"] = {
         "field": "cook",
@@ -74,7 +76,7 @@ def leverage(model: Model) -> Spec:
     return spec
 
 
-def path(model: Model) -> Spec:
+def path(model: ModelResults) -> Spec:
     """Each standardised coefficient as the penalty grows."""
     assert model.path is not None
     values = np.nan_to_num(model.path.standardized)
@@ -83,8 +85,8 @@ def path(model: Model) -> Spec:
     lines = {
         "data": {
             "values": [
-                {"term": model.terms[place], "alpha": model.path.alphas, "value": values[:, place]}
-                for place in shown
+                {"term": model.terms[index], "alpha": model.path.alphas, "value": values[:, index]}
+                for index in shown
             ]
         },
         "transform": [{"flatten": ["alpha", "value"]}],
@@ -99,12 +101,14 @@ def path(model: Model) -> Spec:
     return {"title": title, "width": 420, "layer": [lines, _chosen_alpha(model)]}
 
 
-def held_out_loss(model: Model) -> Spec:
+def held_out_loss(model: ModelResults) -> Spec:
     assert model.path is not None
-    loss, doubt = model.path.loss, model.path.loss_se
+    loss = model.path.loss
     with np.errstate(invalid="ignore"):
-        low, high = loss - doubt, loss + doubt
-    y = _axis("loss", "held-out mean squared error" if model.family == "linear" else "held-out mean deviance")
+        low = loss - model.path.loss_se
+        high = loss + model.path.loss_se
+
+    y = _axis("loss", f"held-out {model._family.loss_name}")
     band = {"x": _ALPHA, "y": y | {"field": "low"}, "y2": {"field": "high"}}
     return {
         "data": {"values": _records(alpha=model.path.alphas, loss=loss, low=low, high=high)},
@@ -117,7 +121,7 @@ def held_out_loss(model: Model) -> Spec:
     }
 
 
-def _chosen_alpha(model: Model) -> Spec:
+def _chosen_alpha(model: ModelResults) -> Spec:
     return {
         "data": {"values": [{"alpha": model.alpha}]},
         "mark": _RULE | {"color": ORANGE},
@@ -125,17 +129,18 @@ def _chosen_alpha(model: Model) -> Spec:
     }
 
 
-def _diagnosed(model: Model) -> tuple[dict[str, Array], str]:
-    evidence = model._rows_behind("residual plots")
-    sample = evidence.survey.source.sample(_MOST_POINTS)
-    found = diagnose(model, evidence, sample.whole())
-    shown, rows = len(found["row"]), evidence.survey.rows
-    return found, f"A sample of {shown:,} of the {rows:,} rows" if shown < rows else ""
+def _sampled_diagnostics(state: FitState) -> tuple[Diagnostics, str]:
+    """With a title that says so if they are of a sample."""
+    rows = diagnose(state, state.stats.source.sample(_MOST_POINTS).whole())
+    n_shown = len(rows.row)
+    n_used = state.stats.n_used
+    return rows, f"A sample of {n_shown:,} of the {n_used:,} rows" if n_shown < n_used else ""
 
 
-def _scatter(title: str, x: Array, x_title: str, y: Array, guide: Spec, **more: Array) -> Spec:
+def _scatter(title: str, *, x: Array, x_title: str, y: Array, guide: Spec, **more: Array) -> Spec:
+    opacity = 0.7 if len(x) < _CROWDED else 0.3
     points = {
-        "mark": {"type": "circle", "color": BLUE, "opacity": 0.7 if len(x) < 300 else 0.3, "tooltip": True},
+        "mark": {"type": "circle", "color": BLUE, "opacity": opacity, "tooltip": True},
         "encoding": {"x": _axis("x", x_title), "y": _axis("y", "standardised residual")},
     }
     return {
@@ -146,14 +151,13 @@ def _scatter(title: str, x: Array, x_title: str, y: Array, guide: Spec, **more: 
     }
 
 
-def _level(height: float) -> Spec:
-    return {"data": {"values": [{}]}, "mark": _RULE, "encoding": {"y": {"datum": height}}}
+def _zero_line() -> Spec:
+    return {"data": {"values": [{}]}, "mark": _RULE, "encoding": {"y": {"datum": 0}}}
 
 
 def _axis(field: str, title: str | None = None) -> Spec:
-    return {"field": field, "type": "quantitative", "scale": {"zero": False}} | (
-        {"title": title} if title else {}
-    )
+    axis = {"field": field, "type": "quantitative", "scale": {"zero": False}}
+    return axis | {"title": title} if title else axis
 
 
 def _records(**columns: Array) -> list[dict[str, object]]:

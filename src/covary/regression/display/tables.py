@@ -8,16 +8,15 @@ import numpy as np
 from covary._display.blocks import Block, Grid, Heading, fixed, number, p_value, percent, shortened
 from covary._numeric.arrays import Vector
 from covary.messages import counted
-from covary.regression.families import FAMILIES
-from covary.regression.model import Model
+from covary.regression.results.numbers import ModelResults
 
 _MOST_LEVELS = 30
 _MOST_ROWS = 400
-PENALTIES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
-ERRORS = {"classical": "classical errors", "hc1": "robust errors (HC1)", "hc3": "robust errors (HC3)"}
+_PENALTIES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
+_ERRORS = {"classical": "classical errors", "hc1": "robust errors (HC1)", "hc3": "robust errors (HC3)"}
 
 
-def model_blocks(model: Model) -> list[Block]:
+def model_blocks(model: ModelResults) -> list[Block]:
     blocks: list[Block] = [Heading(title(model)), _summary(model), coefficient_grid(model)]
     if model.penalty:
         return [*blocks, *_about_penalty(model)]
@@ -26,69 +25,86 @@ def model_blocks(model: Model) -> list[Block]:
     return blocks
 
 
-def title(model: Model) -> str:
-    target = f"log({model.target})" if model.log_target else model.target
-    outcome = f"{target} = {model.positive}" if model.family == "logistic" else target
-    penalty = f", {PENALTIES[model.penalty]}" if model.penalty else ""
-    return f"{model.family.capitalize()} regression of {outcome}{penalty}"
+def title(model: ModelResults) -> str:
+    outcome = f"log({model.target})" if model.log_target else model.target
+    if model._family.predicts_class:
+        outcome += f" = {model.positive}"
+    text = f"{model._family.title} regression of {outcome}"
+    return f"{text}, {_PENALTIES[model.penalty]}" if model.penalty else text
 
 
-def _summary(model: Model) -> str:
-    parts = [counted(model.n, "row")]
-    if model.penalty:
-        mixture = f", l1_ratio {number(model.l1_ratio or 0)}" if model.penalty == "elasticnet" else ""
-        parts.append(
-            f"alpha {number(model.alpha or 0)}{' by cross-validation' if model.path else ''}{mixture}"
-        )
-    else:
-        parts.append(ERRORS.get(model.se_kind) or f"errors from {model.clusters:,} clusters")
+def _method(model: ModelResults) -> str:
+    """The kind of errors, or the penalty's strength."""
+    if not model.penalty:
+        return _ERRORS.get(model.se_kind) or f"errors from {model.clusters:,} clusters"
+
+    text = f"alpha {number(model.alpha or 0)}"
+    if model.path:
+        text += " by cross-validation"
+    if model.penalty == "elasticnet":
+        text += f", l1_ratio {number(model.l1_ratio or 0)}"
+    return text
+
+
+def _summary(model: ModelResults) -> str:
+    family = model._family
     figures = {
-        "R²" if model.family == "linear" else "deviance explained": model.r2,
+        family.r2_name: model.r2,
         "adjusted R²": model.adj_r2,
         "sigma": model.sigma,
         "F": model.f,
-        "deviance": math.nan if model.family == "linear" else model.deviance,
+        "deviance": math.nan if family.is_least_squares else model.deviance,  # Sigma stands for it.
         "AIC": model.aic,
         "condition number": model.condition,
     }
+    parts = [counted(model.n, "row"), _method(model)]
     parts += [f"{name} {number(value)}" for name, value in figures.items() if math.isfinite(value)]
     return "; ".join(parts) + "."
 
 
-def coefficient_grid(model: Model) -> Grid:
+def coefficient_grid(model: ModelResults) -> Grid:
     """A row for each term and each reference level. Long categories are shortened."""
     columns = _penalised_columns(model) if model.penalty else _tested_columns(model)
     header = ["term", "estimate", *columns]
+    blanks = [None] * len(columns)
+    hides_zeros = _hides_zeros(model)
 
-    def row(place: int) -> Sequence[object]:
-        term = model.terms[place]
-        if math.isnan(model.estimate[place]):
-            return [term, "aliased" if term in model.identities else "separated", *[None] * len(columns)]
-        return [term, model.estimate[place], *(values[place] for values in columns.values())]
+    def row(index: int) -> Sequence[object]:
+        term = model.terms[index]
+        if math.isnan(model.estimate[index]):
+            return [term, "aliased" if term in model.identities else "separated", *blanks]
+        return [term, model.estimate[index], *(values[index] for values in columns.values())]
 
-    first = min((span.start for span in model._spans.values()), default=len(model.terms))
-    rows = [row(place) for place in range(first)]
+    n_intercepts = min((span.start for span in model._spans.values()), default=len(model.terms))
+    rows = [row(index) for index in range(n_intercepts)]
     for name, span in model._spans.items():
         if name in model.reference:
-            rows.append([f"{name}={model.reference[name]}", "reference", *[None] * len(columns)])
-        shown = [place for place in span if not (_hides_zeros(model) and model.estimate[place] == 0)]
-        rows += shortened([row(place) for place in shown], _MOST_LEVELS)
+            rows.append([f"{name}={model.reference[name]}", "reference", *blanks])
+        shown = [index for index in span if not (hides_zeros and model.estimate[index] == 0)]
+        rows += shortened([row(index) for index in shown], _MOST_LEVELS)
     return Grid(header, shortened(rows, _MOST_ROWS))
 
 
-def _hides_zeros(model: Model) -> bool:
+def _hides_zeros(model: ModelResults) -> bool:
     return bool(model.l1_ratio) and len(model.terms) > _MOST_LEVELS
 
 
-def _cells(values: Vector, shape: Callable[[float], object] = float) -> list[object]:
-    return [None if math.isnan(value) else shape(value) for value in values]
+def _cells(values: Vector, formatted: Callable[[float], object] = float) -> list[object]:
+    return [None if math.isnan(value) else formatted(value) for value in values]
 
 
-def _ratio_column(model: Model) -> dict[str, list[object]]:
-    return {FAMILIES[model.family].ratio or "factor": _cells(model.ratio)} if model._has_ratios else {}
+def _ratio_column(model: ModelResults) -> dict[str, list[object]]:
+    if not model._has_ratios:
+        return {}
+    ratio_of = model._family.ratio_of
+    return {f"{ratio_of} ratio" if ratio_of else "factor": _cells(model.ratio)}
 
 
-def _tested_columns(model: Model) -> dict[str, list[object]]:
+def _standardized_column(model: ModelResults) -> dict[str, list[object]]:
+    return {"standardized": _cells(model.standardized, lambda value: fixed(value, 3))}
+
+
+def _tested_columns(model: ModelResults) -> dict[str, list[object]]:
     level = f"{100 * model.confidence:g}%"
     low, high = (model.ratio_low, model.ratio_high) if model._has_ratios else (model.ci_low, model.ci_high)
     columns = {
@@ -97,28 +113,26 @@ def _tested_columns(model: Model) -> dict[str, list[object]]:
         f"{level} low": _cells(low),
         f"{level} high": _cells(high),
         "p": _cells(model.p, p_value),
-        "standardized": _cells(model.standardized, lambda value: fixed(value, 3)),
+        **_standardized_column(model),
     }
     if all(len(span) <= 1 for span in model._spans.values()):
         vif = {span.start: fixed(model.vif[name]) for name, span in model._spans.items() if span}
-        columns["VIF"] = [vif.get(place) for place in range(len(model.terms))]
+        columns["VIF"] = [vif.get(index) for index in range(len(model.terms))]
     return columns
 
 
-def _penalised_columns(model: Model) -> dict[str, list[object]]:
-    columns = {
-        **_ratio_column(model),
-        "standardized": _cells(model.standardized, lambda value: fixed(value, 3)),
-    }
+def _penalised_columns(model: ModelResults) -> dict[str, list[object]]:
+    columns = _ratio_column(model) | _standardized_column(model)
     if model.selection is not None:
         columns["selected"] = _cells(model.selection, percent)
-    if posterior := model.posterior:
-        columns["prior sd"] = _cells(posterior.prior_sd)
-        columns |= {"posterior low": _cells(posterior.low), "posterior high": _cells(posterior.high)}
+    if model.posterior:
+        columns["prior sd"] = _cells(model.posterior.prior_sd)
+        columns["posterior low"] = _cells(model.posterior.low)
+        columns["posterior high"] = _cells(model.posterior.high)
     return columns
 
 
-def _joint_grid(model: Model) -> Grid:
+def _joint_grid(model: ModelResults) -> Grid:
     rows = [
         [name, test.df, test.statistic, p_value(test.p), model.vif[name]]
         for name, test in model.tests.items()
@@ -127,7 +141,7 @@ def _joint_grid(model: Model) -> Grid:
     return Grid(["column", "terms", "joint F", "p", "VIF"], shortened(rows, _MOST_ROWS))
 
 
-def _about_penalty(model: Model) -> list[Block]:
+def _about_penalty(model: ModelResults) -> list[Block]:
     sentences: list[Block] = []
     if model.l1_ratio:
         zeros = int(np.count_nonzero(model.estimate == 0))

@@ -8,41 +8,49 @@ from functools import cached_property, partial
 import numpy as np
 
 from covary._data.table import Batch
-from covary._encode.design.matrix import Design, DesignRows
+from covary._encode.design.matrix import Design
+from covary._encode.design.rows import DesignRows
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError
-from covary.messages import counted
-from covary.regression.fit.reading import Reader
-from covary.regression.roles import Roles, constant_target
+from covary.messages import Message, Option, counted
+from covary.regression.families.base import Family
+from covary.regression.families.records import TargetTotals
+from covary.regression.fit.reading import DesignReader
+from covary.regression.fit.roles import RoleColumns
+from covary.regression.specification import constant_target
 
+MOST_TERMS = 10_000
+_MATRICES_HELD = 12
+"""How many terms × terms matrices a fit holds at its peak."""
 _FAR_ORIGIN = 1e-3
 """An origin is too far off where the variance is under this share of the mean square about it."""
 _CONSTANT = 1e-13
-MOST_TERMS = 10_000
-_SQUARES_HELD = 12
+"""Under this share, the variance is only rounding."""
+_MOST_COLUMNS_NAMED = 6
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SufficientStats:
+    """Sums over the usable rows, by coordinate, in the reader's units and from its origins."""
+
     source: Source
-    reader: Reader
+    reader: DesignReader
     gram: Gram | None
     """A penalised fit does without, as it may have far more terms than rows."""
     sums: Vector
-    """Each coordinate's weighted sum. The first is the total weight."""
     squares: Vector
-    counts: Integers
-    """The complete rows that have each level, by coordinate."""
-    constants: Vector
-    gaps: dict[str, int]
-    """The target's gaps, and the others' among the rows that have a target."""
-    seen: int
-    complete: int
-    rows: int
+    level_counts: Integers
+    """The rows that have each level, whatever their weights."""
+    family_sums: Vector
+    n_missing: dict[str, int]
+    """The target's missing values, and the other columns' among the rows that have a target."""
+    n_read: int
+    n_complete: int
+    n_used: int
     """The complete rows whose weight is above 0."""
 
     @property
@@ -50,131 +58,201 @@ class SufficientStats:
         return self.reader.design
 
     @property
-    def roles(self) -> Roles:
+    def roles(self) -> RoleColumns:
         return self.reader.roles
 
     @property
-    def with_target(self) -> int:
-        return self.seen - self.gaps.get(self.roles.target.name, 0)
+    def family(self) -> Family:
+        return self.reader.roles.family
+
+    @property
+    def weight(self) -> float:
+        """The total, which is the intercept's sum."""
+        return self.sums[0]
+
+    @property
+    def n(self) -> float:
+        """The sample size: the rows, or their total weight if weights are counts."""
+        if not self.roles.weights.are_counts:
+            return self.n_used
+        weight = float(self.weight)
+        return int(weight) if weight.is_integer() else weight
+
+    @property
+    def n_with_target(self) -> int:
+        return self.n_read - self.n_missing.get(self.roles.target.name, 0)
+
+    @property
+    def target_totals(self) -> TargetTotals:
+        return TargetTotals(self.weight, self.sums[self.design.target], self.family_sums)
+
+    @property
+    def means(self) -> Vector:
+        """Measured from 0, but still in the reader's units."""
+        return self.sums / self.weight + self.reader.coordinate_origins
 
     @cached_property
-    def spread(self) -> Vector:
-        """Each coordinate's sum of squares about its mean, which is exactly 0 for a constant."""
-        spread = self.squares - self.sums * (self.sums / self.sums[0])
-        return np.where(spread > _CONSTANT * self.squares, spread, 0.0)
+    def centred_squares(self) -> Vector:
+        """Each sum of squares about the mean, which is exactly 0 for a constant."""
+        centred = self.squares - self.sums * (self.sums / self.weight)
+        return np.where(centred > _CONSTANT * self.squares, centred, 0.0)
+
+    @property
+    def target_squares(self) -> float:
+        """About its mean."""
+        return self.centred_squares[self.design.target]
 
     @cached_property
     def products(self) -> Matrix:
         assert self.gram is not None
         return self.gram.matrix()
 
-    def unshifted(self) -> tuple[Reader, Matrix]:
-        """The reader and the cross-products with every origin at 0, for a model without an intercept."""
-        origin = self.by_coordinate(self.reader.origin, 0.0)
-        across = np.outer(origin, self.sums + origin * (self.sums[0] / 2))
-        return replace(self.reader, origin=0 * self.reader.origin), self.products + across + across.T
+    def products_about_zero(self) -> Matrix:
+        """The cross-products with every origin at 0, for a model without an intercept."""
+        origins = self.reader.coordinate_origins
+        across = np.outer(origins, self.sums + origins * (self.weight / 2))
+        return self.products + across + across.T
 
-    def by_coordinate(self, values: Vector, otherwise: float) -> Vector:
-        """Values for the numeric terms and the target, spread over all the coordinates."""
-        spread = np.full(self.design.size, otherwise)
-        spread[1 : 1 + len(values)] = values
-        return spread
+    @cached_property
+    def level_sizes(self) -> Vector:
+        """How many rows each level counts as."""
+        sizes = self.sums if self.roles.weights.are_counts else self.level_counts
+        return np.where(self.level_counts > 0, sizes, 0.0)
 
-    def level_sizes(self, repeats_rows: bool) -> Vector:
-        """How many rows each level counts as, by coordinate."""
-        return np.where(self.counts > 0, self.sums if repeats_rows else self.counts, 0.0)
-
-    def gap_text(self) -> str:
-        worst = sorted(self.gaps.items(), key=lambda item: -item[1])
-        more = f" and {counted(len(worst) - 6, 'more column')}" if len(worst) > 6 else ""
-        return ", ".join(f"{name!r} ({count:,})" for name, count in worst[:6]) + more
+    def missing_text(self) -> str:
+        """The columns with most missing values, as in "'age' (12), 'site' (3)"."""
+        worst = sorted(self.n_missing.items(), key=lambda item: -item[1])
+        text = ", ".join(f"{name!r} ({count:,})" for name, count in worst[:_MOST_COLUMNS_NAMED])
+        if len(worst) > _MOST_COLUMNS_NAMED:
+            text += f" and {counted(len(worst) - _MOST_COLUMNS_NAMED, 'more column')}"
+        return text
 
 
 def first_pass(
-    source: Source, design: Design, roles: Roles, with_gram: bool, more_passes: bool = False
+    source: Source, design: Design, roles: RoleColumns, *, with_gram: bool, cache_rows: bool = False
 ) -> SufficientStats:
-    reader = Reader.near(source.head(), design, roles)
-    return _one_pass(source, reader.keeping(source) if more_passes else reader, with_gram)
+    """`cache_rows` says that more passes will follow. Finish with `refine_origins` before fitting."""
+    reader = DesignReader.from_head(source.head(), design, roles)
+    return _sum_rows(source, reader.with_cache(source) if cache_rows else reader, with_gram)
 
 
-def settled(survey: SufficientStats) -> SufficientStats:
-    """Refuse rows that can teach nothing, and repeat the pass if the first rows were a poor guide."""
-    target = survey.roles.target.name
-    if survey.rows < 2:
-        cause = (
-            f" Gaps are in {survey.gap_text()}; leave those out, or use missing='indicator'."
-            if survey.gaps
-            else " Add rows."
-        )
-        raise CovaryError(
-            f"Too few rows to fit a model of {target!r}: {counted(survey.rows, 'row')} of "
-            f"{survey.seen:,} can be used.{cause}"
-        )
-    if not np.isfinite(survey.squares).all():
-        raise CovaryError(
-            "The values span too many powers of ten to be squared. Remove the extreme ones, or take logs."
-        )
-    reader, numeric = survey.reader, slice(1, survey.design.width + 2)
-    is_far = survey.spread[numeric] < _FAR_ORIGIN * survey.squares[numeric]
-    is_far[-1] &= survey.roles.family.name == "linear"
+def refine_origins(stats: SufficientStats) -> SufficientStats:
+    """Repeat the pass about the true means if the first rows were a poor guide.
+
+    It refuses rows that no model can be fitted to.
+    """
+    _check_can_fit(stats)
+
+    numeric = slice(1, stats.design.target + 1)
+    is_far = stats.centred_squares[numeric] < _FAR_ORIGIN * stats.squares[numeric]
+    is_far[-1] &= stats.family.is_least_squares
     if is_far.any():
-        origin = reader.origin + is_far * survey.sums[numeric] / survey.sums[0]
-        survey = _one_pass(survey.source, replace(reader, origin=origin), survey.gram is not None)
-    if survey.spread[survey.design.target] == 0:
-        raise constant_target(target, f" on the {survey.rows:,} rows that can be used")
-    return survey
+        origin = stats.reader.origin + is_far * stats.sums[numeric] / stats.weight
+        stats = _sum_rows(stats.source, replace(stats.reader, origin=origin), stats.gram is not None)
+
+    if stats.target_squares == 0:
+        raise constant_target(stats.roles.target.name, f" on the {stats.n_used:,} rows that can be used")
+    return stats
 
 
-def _one_pass(source: Source, reader: Reader, with_gram: bool) -> SufficientStats:
-    found, *totals = reader.fold_batches(source, partial(_summarise, reader, with_gram), "Reading").parts
-    counts, constants, gaps, tallies = (total.value for total in totals)
-    named = {name: count for name, count in zip(reader.names, gaps.tolist(), strict=True) if count}
-    sums, squares = (found.table[:, 0], found.squares()) if with_gram else found.value
-    gram = found if with_gram else None
-    return SufficientStats(source, reader, gram, sums, squares, counts, constants, named, *tallies.tolist())
-
-
-def _margins(rows: DesignRows, size: int) -> Total:
-    weights = np.ones(rows.count) if rows.weights is None else rows.weights
-    margins, numeric = np.zeros((2, size)), slice(1, 1 + len(rows.values))
-    for codes in rows.codes:
-        margins += np.bincount(codes, weights, size)
-    margins[:, 0] = weights.sum()
-    margins[:, numeric] = rows.values @ weights, np.vecdot(rows.weighted(rows.values), rows.values)
-    return Total(margins)
-
-
-def _summarise(reader: Reader, with_gram: bool, batch: Batch) -> SummaryTuple:
-    design = reader.design
-    rows, gaps, _ = reader.with_gaps(batch)
-    gap_counts, complete = np.zeros(len(design.features) + len(reader.roles.columns), int), batch.rows
-    if gaps is not None:
-        no_target = gaps[len(design.features)]
-        gap_counts = np.array([np.count_nonzero(flags) for flags in gaps & ~no_target])
-        gap_counts[len(design.features)] = np.count_nonzero(no_target)
-        complete -= int(np.count_nonzero(gaps.any(axis=0)))
-    with np.errstate(over="ignore", invalid="ignore"):
-        found = (
-            Gram.of(rows.values, rows.codes, design.sizes, rows.weights)
-            if with_gram
-            else _margins(rows, design.size)
+def _check_can_fit(stats: SufficientStats) -> None:
+    if stats.n_used < 2:
+        remedy = "Add rows."
+        if stats.n_missing:
+            remedy = Message(
+                "Missing values are in {columns}; leave those out, or use {remedy}.",
+                code="missing_values",
+                columns=stats.missing_text(),
+                remedy=Option("missing", "indicator"),
+            )
+        raise CovaryError(
+            "Too few rows to fit a model of {column!r}: {used:counted row} of {read:,} can be used. {remedy}",
+            code="too_few_rows",
+            column=stats.roles.target.name,
+            used=stats.n_used,
+            read=stats.n_read,
+            remedy=remedy,
         )
-    counts = np.bincount(rows.codes.ravel(), minlength=design.size)
-    tallies = np.array([batch.rows, complete, rows.count])
-    return SummaryTuple(
-        (found, *map(Total, (counts, reader.roles.family.constants(rows), gap_counts, tallies)))
+    if not np.isfinite(stats.squares).all():
+        raise CovaryError(
+            "The values span too many powers of ten to be squared. Remove the extreme ones, or take logs.",
+            code="overflow",
+        )
+
+
+def _sum_rows(source: Source, reader: DesignReader, with_gram: bool) -> SufficientStats:
+    moments, *totals = reader.fold_batches(source, partial(_summarise, reader, with_gram), "Reading").parts
+    level_counts, family_sums, n_missing, row_counts = (total.value for total in totals)
+    n_read, n_complete, n_used = row_counts.tolist()
+    sums, squares = (moments.table[:, 0], moments.squares()) if with_gram else moments.value
+    return SufficientStats(
+        source=source,
+        reader=reader,
+        gram=moments if with_gram else None,
+        sums=sums,
+        squares=squares,
+        level_counts=level_counts,
+        family_sums=family_sums,
+        n_missing={name: n for name, n in zip(reader.names, n_missing.tolist(), strict=True) if n},
+        n_read=n_read,
+        n_complete=n_complete,
+        n_used=n_used,
     )
+
+
+def _summarise(reader: DesignReader, with_gram: bool, batch: Batch) -> SummaryTuple:
+    design = reader.design
+    rows, missing, _ = reader.read(batch)
+
+    target_index = len(design.features)
+    n_missing = np.zeros(target_index + len(reader.roles.columns), int)
+    n_complete = batch.rows
+    if missing is not None:
+        no_target = missing[target_index]
+        n_missing = np.array([np.count_nonzero(flags) for flags in missing & ~no_target])
+        n_missing[target_index] = np.count_nonzero(no_target)
+        n_complete -= int(np.count_nonzero(missing.any(axis=0)))
+
+    moments: Gram | Total
+    with np.errstate(over="ignore", invalid="ignore"):
+        if with_gram:
+            moments = Gram.of(rows.values, rows.codes, design.n_levels, rows.weights)
+        else:
+            moments = _sums_and_squares(rows, design.size)
+
+    level_counts = np.bincount(rows.codes.ravel(), minlength=design.size)
+    family_sums = reader.roles.family.row_sums(rows)
+    row_counts = np.array([batch.rows, n_complete, rows.count])
+    return SummaryTuple((moments, *map(Total, (level_counts, family_sums, n_missing, row_counts))))
+
+
+def _sums_and_squares(rows: DesignRows, size: int) -> Total:
+    weights = np.ones(rows.count) if rows.weights is None else rows.weights
+    moments = np.zeros((2, size))
+    for codes in rows.codes:
+        moments += np.bincount(codes, weights, size)
+    moments[:, 0] = weights.sum()
+
+    numeric = slice(1, 1 + len(rows.values))
+    moments[0, numeric] = rows.values @ weights
+    moments[1, numeric] = np.vecdot(rows.weighted(rows.values), rows.values)
+    return Total(moments)
 
 
 def check_size(design: Design) -> None:
-    largest = design.categories[-1].name if design.categories else None
-    remedy = (
-        f"Leave out {largest!r}, which has {design.sizes[-1]:,} levels, or pool them."
-        if largest
-        else "Name fewer features."
-    )
-    if design.size > MOST_TERMS + 2:
+    """Refuse a design whose cross-products would be too large."""
+    remedy = "Name fewer features."
+    if design.categories:
+        largest = design.categories[-1]
+        remedy = f"Leave out {largest.name!r}, which has {len(largest.levels):,} levels, or pool them."
+
+    n_terms = design.size - 2  # Less the intercept and the target.
+    if n_terms > MOST_TERMS:
         raise CovaryError(
-            f"The model would have {design.size - 2:,} terms, and the limit is {MOST_TERMS:,}. {remedy}"
+            "The model would have {count:,} terms, and the limit is {limit:,}. {remedy}",
+            code="too_many_terms",
+            count=n_terms,
+            limit=MOST_TERMS,
+            remedy=remedy,
         )
-    check_fits(_SQUARES_HELD * 8 * design.size**2, f"A model of {design.size - 2:,} terms", remedy)
+    check_fits(_MATRICES_HELD * 8 * design.size**2, f"A model of {n_terms:,} terms", remedy)

@@ -7,116 +7,136 @@ from functools import cached_property
 
 import numpy as np
 
-from covary._encode.design.matrix import DesignRows
+from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import PivotedCholesky, pivoted_cholesky
 from covary._numeric.linalg.double_double import precise_pivoted_cholesky
 from covary._summaries.gram import PreciseGram
 from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.fit.reading import Reader
+from covary.regression.fit.reading import DesignReader
 from covary.regression.terms import Terms
 
 _SAFE_GROWTH = 1e5
 """Rounding errors may grow by this factor, which leaves 11 digits."""
 _SLIGHT_GROWTH = 100
 """The same where a second pass is all but free."""
-_CHEAP_STEPS = 1e6
+_CHEAP_OPERATIONS = 1e6
 _MANY_TERMS = 1000
 _FAR_FROM_ZERO = 1e3
+"""In sds. Values about such an origin lie within a factor of two of it, so subtracting it is exact."""
 
 
 @dataclass(frozen=True, eq=False)
 class LeastSquares:
     """Everything is in the reader's units and from its origins, and the target comes last."""
 
-    reader: Reader
-    places: Integers
+    reader: DesignReader
+    coordinates: Integers
     products: Matrix
-    elimination: PivotedCholesky
-    constants: Vector
-    """The intercept of each column's residual when every origin is 0."""
+    cholesky: PivotedCholesky
+    intercept: float
+    """For origins of 0. It is worked out at the solver's precision, as its parts may cancel."""
 
     @property
     def estimable(self) -> Mask:
-        return self.elimination.independent[:-1]
+        return self.cholesky.independent[:-1]
 
     @property
     def coefficients(self) -> Vector:
         """Of the estimable terms."""
-        return -self.elimination.residuals[-1, :-1][self.estimable]
+        return -self.cholesky.residuals[-1, :-1][self.estimable]
 
     @property
     def rss(self) -> float:
         """Exactly 0 where the residuals are no more than the rounding of the inputs."""
-        return float(self.elimination.unexplained[-1]) if self.elimination.independent[-1] else 0.0
+        return float(self.cholesky.unexplained[-1]) if self.cholesky.independent[-1] else 0.0
 
     @cached_property
-    def root(self) -> Matrix:
-        return self.elimination.first(len(self.estimable)).inverse_root()
+    def inverse_root(self) -> Matrix:
+        return self.cholesky.first(len(self.estimable)).inverse_root()
 
     @cached_property
     def inverse(self) -> Matrix:
-        return self.root.T @ self.root
+        """Of the estimable terms' cross-products."""
+        return self.inverse_root.T @ self.inverse_root
 
     @cached_property
-    def growth(self) -> float:
+    def error_growth(self) -> float:
         """About the factor by which the overlap of the terms magnifies rounding errors."""
-        return float((self.inverse.diagonal() * self.elimination.total[:-1][self.estimable] - 1).sum())
+        return float((self.inverse.diagonal() * self.cholesky.total[:-1][self.estimable] - 1).sum())
 
     @property
     def is_collinear(self) -> bool:
-        return self.growth > _SAFE_GROWTH
+        return self.error_growth > _SAFE_GROWTH
 
 
-def is_small(survey: SufficientStats, terms: Terms) -> bool:
-    """Whether another pass costs next to nothing."""
-    return survey.rows * len(terms.names) ** 2 <= _CHEAP_STEPS
+def is_pass_cheap(stats: SufficientStats, terms: Terms) -> bool:
+    return stats.n_used * len(terms.names) ** 2 <= _CHEAP_OPERATIONS
 
 
-def solve(survey: SufficientStats, terms: Terms, intercept: bool) -> LeastSquares:
-    reader, products = (survey.reader, survey.products) if intercept else survey.unshifted()
-    places = np.append(terms.places, survey.design.target)
-    products = products.take(places, axis=0).take(places, axis=1)
-    found = pivoted_cholesky(products)
-    constants = found.residuals[:, 0] - found.residuals @ survey.by_coordinate(reader.origin, 0.0)[places]
-    solved = LeastSquares(reader, places, products, found, constants)
-    is_linear = survey.roles.family.name == "linear"
-    is_free = is_linear and survey.source.in_memory and is_small(survey, terms)
-    if _is_safe(solved, is_linear, _SLIGHT_GROWTH if is_free else _SAFE_GROWTH):
+def solve_least_squares(stats: SufficientStats, terms: Terms) -> LeastSquares:
+    """By Cholesky's method, and if that would lose too many digits, again in double-double arithmetic."""
+    if terms.has_intercept:
+        reader = stats.reader
+        products = stats.products
+    else:
+        reader = stats.reader.without_origins()
+        products = stats.products_about_zero()
+    coordinates = np.append(terms.coordinates, stats.design.target)
+    products = products.take(coordinates, axis=0).take(coordinates, axis=1)
+
+    cholesky = pivoted_cholesky(products)
+    intercept = _intercept(cholesky, reader.coordinate_origins[coordinates])
+    solved = LeastSquares(reader, coordinates, products, cholesky, intercept)
+
+    # For other families this fit only finds the aliased terms and a start.
+    is_final = stats.family.is_least_squares
+    is_free = is_final and stats.source.in_memory and is_pass_cheap(stats, terms)
+    if _is_accurate(solved, is_final, _SLIGHT_GROWTH if is_free else _SAFE_GROWTH):
         return solved
-    return LeastSquares(reader, places, products, *_precisely(survey, reader, places, intercept))
+    return _solve_precisely(stats, solved, terms.has_intercept)
 
 
-def _is_safe(solved: LeastSquares, is_linear: bool, growth: float) -> bool:
-    found = solved.elimination
-    doubtful = ~solved.estimable & (found.total[:-1] > 0)
-    if len(doubtful) > _MANY_TERMS:
+def _intercept(cholesky: PivotedCholesky, origins: Vector) -> float:
+    return -(cholesky.residuals[:, 0] - cholesky.residuals @ origins)[-1]
+
+
+def _is_accurate(solved: LeastSquares, is_final: bool, most_growth: float) -> bool:
+    cholesky = solved.cholesky
+    may_be_aliased = ~solved.estimable & (cholesky.total[:-1] > 0)
+    if len(may_be_aliased) > _MANY_TERMS:
         # Nested categories are common and their identities are exact, while a second look costs terms³.
-        doubtful &= solved.places[:-1] < solved.places[-1]
-    cancels = is_linear and found.residuals[-1] ** 2 @ found.total > growth * solved.rss
-    return not (doubtful.any() or cancels or solved.growth > growth)
+        is_numeric = solved.coordinates[:-1] < solved.coordinates[-1]
+        may_be_aliased &= is_numeric
+
+    rss_cancels = is_final and cholesky.residuals[-1] ** 2 @ cholesky.total > most_growth * solved.rss
+    return not (may_be_aliased.any() or rss_cancels or solved.error_growth > most_growth)
 
 
-def _precisely(
-    survey: SufficientStats, reader: Reader, places: Integers, intercept: bool
-) -> tuple[PivotedCholesky, Vector]:
-    sizes, weight = survey.design.sizes, survey.sums[0]
-    # Subtracting an origin is exact only for values within a factor of two of it.
-    sd = np.sqrt(survey.spread[1 : len(reader.origin) + 1] / weight)
-    exact = replace(reader, origin=np.where(np.abs(reader.origin) > _FAR_FROM_ZERO * sd, reader.origin, 0.0))
+def _solve_precisely(stats: SufficientStats, rough: LeastSquares, has_intercept: bool) -> LeastSquares:
+    reader = rough.reader
+    coordinates = rough.coordinates
+    n_levels = stats.design.n_levels
+
+    sd = np.sqrt(stats.centred_squares[1 : stats.design.target + 1] / stats.weight)
+    is_far = np.abs(reader.origin) > _FAR_FROM_ZERO * sd
+    exact_reader = replace(reader, origin=np.where(is_far, reader.origin, 0.0))
+    exact_origins = exact_reader.coordinate_origins[coordinates]
 
     def summarise(rows: DesignRows) -> PreciseGram:
-        return PreciseGram.of(rows.values, rows.codes, sizes, rows.weights)
+        return PreciseGram.of(rows.values, rows.codes, n_levels, rows.weights)
 
-    gram = exact.fold(survey.source, summarise, "Refining")
-    high, low = gram.high.matrix(places), gram.low.matrix(places)
-    used, wanted = (survey.by_coordinate(one.origin, 0.0)[places] for one in (exact, reader))
-    magnitude = np.sqrt(high.diagonal()) + np.abs(used) * np.sqrt(weight)
-    found = precise_pivoted_cholesky(
-        high, low, magnitude, survey.spread[places] if intercept else high.diagonal()
-    )
-    constants = found.residuals[:, 0] - found.residuals @ used
-    if intercept:
-        found.residuals[:, 0] += found.residuals @ (wanted - used)
-        found = replace(found, total=survey.squares[places])
-    return found, constants
+    gram = exact_reader.fold(stats.source, summarise, "Refining")
+    high = gram.high.matrix(coordinates)
+    low = gram.low.matrix(coordinates)
+    magnitude = np.sqrt(high.diagonal()) + np.abs(exact_origins) * np.sqrt(stats.weight)
+    variation = stats.centred_squares[coordinates] if has_intercept else high.diagonal()
+    cholesky = precise_pivoted_cholesky(high, low, magnitude, variation)
+    intercept = _intercept(cholesky, exact_origins)
+
+    if has_intercept:
+        # Back to the origins that later passes use.
+        shift = reader.coordinate_origins[coordinates] - exact_origins
+        cholesky.residuals[:, 0] += cholesky.residuals @ shift
+        cholesky = replace(cholesky, total=stats.squares[coordinates])
+    return replace(rough, cholesky=cholesky, intercept=intercept)

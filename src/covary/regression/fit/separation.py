@@ -3,71 +3,106 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from covary._encode.design.matrix import DesignRows
+from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Array, Mask, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple
-from covary.regression.fit.basis import Basis
+from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
+
+_CERTAIN_PER_ROW = 1e-9
+_CERTAIN_RANGE = (1e-6, 1e-3)
+"""How near its outcome a certain row's mean is. Newton stops on the total deviance, so this grows with n."""
+_NEGLIGIBLE_PART = 1e-6
+
+
+class Separation(NamedTuple):
+    is_identified: Mask
+    """The coefficients in the basis that the uncertain rows determine."""
+    is_separated: Mask
+    """The terms that have no finite estimate."""
+    causes: tuple[str, ...]
+    """The columns or levels that separate the target on their own."""
+
+
+def detect_separation(stats: SufficientStats, basis: CoefficientBasis, coefficients: Vector) -> Separation:
+    """Find the terms with no finite estimate (complete or quasi-complete separation).
+
+    Rows that are predicted with certainty are set aside. A term is separated if the rest do not identify it.
+    """
+    design = stats.design
+    family = stats.family
+    all_coefficients = basis.embed(coefficients)
+    is_bounded_above = 1 in family.boundaries
+    certain = np.clip(_CERTAIN_PER_ROW * stats.n_used, *_CERTAIN_RANGE)
+    if not is_bounded_above:
+        certain *= stats.target_totals.mean
+
+    def summarise(plain_rows: DesignRows) -> SummaryTuple:
+        rows = plain_rows.mixed(basis.mix)
+        fit = family.evaluate(rows.target, rows.linear_predictor(all_coefficients))
+        is_uncertain = np.maximum(np.abs(fit.score), fit.weight) > certain
+        gram = Gram.of(rows.values, rows.codes, design.n_levels, is_uncertain.astype(float))
+        return SummaryTuple((gram, _RangesByOutcome.of(plain_rows)))
+
+    gram, ranges = basis.reader.fold(stats.source, summarise, "Checking for separation").parts
+    cholesky = pivoted_cholesky(gram.matrix(basis.coordinates))
+
+    # Each column is a direction in which the coefficients can run on without moving any uncertain row.
+    directions = basis.to_terms(cholesky.residuals[~cholesky.independent].T)
+    term_sizes = np.where(basis.is_numeric, np.sqrt(stats.squares[basis.coordinates] / stats.weight), 1.0)
+    parts = np.abs(directions) * term_sizes[:, None]
+    is_separated = (parts > _NEGLIGIBLE_PART * parts[1:].max(axis=0, initial=0.0)).any(axis=1)
+
+    is_cause = one_sided_levels(stats) != 0
+    is_cause[1 : design.target] = ranges.separates(is_bounded_above)
+    causes = tuple(design.names[coordinate] for coordinate in np.flatnonzero(is_cause))
+    return Separation(cholesky.independent, is_separated, causes)
+
+
+def one_sided_levels(stats: SufficientStats) -> Vector:
+    """By coordinate: −1 for a level whose targets all lie at the boundary 0, 1 at the boundary 1, else 0."""
+    totals = stats.products[stats.design.target]
+    is_level = stats.level_counts > 0
+
+    sides = np.zeros(len(totals))
+    if 0 in stats.family.boundaries:
+        sides[is_level & (totals == 0)] = -1
+    if 1 in stats.family.boundaries:
+        sides[is_level & (totals == stats.sums)] = 1
+    return sides
 
 
 @dataclass(frozen=True, eq=False)
-class _Ranges:
-    ends: Array
-    """Outcome (0, or above 0) × (the greatest of minus the values, the greatest) × numeric terms."""
+class _RangesByOutcome:
+    """Each array is outcomes (0, or above 0) × numeric terms."""
+
+    low: Array
+    high: Array
 
     @classmethod
-    def of(cls, rows: DesignRows) -> _Ranges:
+    def of(cls, rows: DesignRows) -> _RangesByOutcome:
         sides = [rows.values[:-1].compress(side, axis=1) for side in (rows.target == 0, rows.target > 0)]
         return cls(
-            np.array(
-                [[-side.min(axis=1, initial=np.inf), side.max(axis=1, initial=-np.inf)] for side in sides]
-            )
+            low=np.array([side.min(axis=1, initial=np.inf) for side in sides]),
+            high=np.array([side.max(axis=1, initial=-np.inf) for side in sides]),
         )
 
-    def merge(self, other: _Ranges) -> _Ranges:
-        return _Ranges(np.maximum(self.ends, other.ends))
+    def merge(self, other: _RangesByOutcome) -> _RangesByOutcome:
+        return _RangesByOutcome(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
-    def splits(self, family: str) -> Mask:
+    def separates(self, is_bounded_above: bool) -> Mask:
         """Whether a cut in each term leaves one outcome on each side, ties aside."""
-        (low, high), (event_low, event_high) = self.ends * np.array([-1, 1])[:, None]
-        splits = ((high <= event_low) | (event_high <= low)) & (
-            np.minimum(low, event_low) < np.maximum(high, event_high)
-        )
-        return splits if family == "logistic" else splits & (event_low == event_high)
-
-
-def one_sided_levels(survey: SufficientStats) -> Vector:
-    """By coordinate: −1 for a level whose target is always 0, and 1 if its logistic target is always 1."""
-    target, is_level = survey.design.target, survey.counts > 0
-    totals = survey.products[target]
-    always = (survey.roles.family.name == "logistic") & (totals == survey.sums)
-    return is_level * (1.0 * always - (totals == 0))
-
-
-def examine(
-    survey: SufficientStats, basis: Basis, coefficients: Vector
-) -> tuple[Mask, Mask, tuple[str, ...]]:
-    """The coefficients that the rows still in doubt determine, the terms they leave open, and the causes."""
-    design, family, full = survey.design, survey.roles.family, basis.spread(coefficients)
-    typical = survey.sums[design.target] / survey.sums[0]
-    certain = np.clip(1e-9 * survey.rows, 1e-6, 1e-3) * (typical if family.name == "poisson" else 1.0)
-
-    def summarise(own: DesignRows) -> SummaryTuple:
-        rows = own.mixed(basis.mix)
-        residual, variance, _ = family.local(rows.target, rows.linear(full))
-        in_doubt = np.maximum(np.abs(residual), variance) > certain
-        return SummaryTuple((Gram.of(rows.values, rows.codes, design.sizes, 1.0 * in_doubt), _Ranges.of(own)))
-
-    gram, ranges = basis.reader.fold(survey.source, summarise, "Checking for separation").parts
-    found = pivoted_cholesky(gram.matrix(basis.places))
-    reach = np.where(basis.is_numeric, np.sqrt(survey.squares[basis.places] / survey.sums[0]), 1.0)
-    directions = np.abs(basis.unmixed(found.residuals[~found.independent].T)) * reach[:, None]
-    separated = (directions > 1e-6 * directions[1:].max(axis=0, initial=0.0)).any(axis=1)
-    is_culprit = one_sided_levels(survey) != 0
-    is_culprit[1 : design.target] = ranges.splits(family.name)
-    return found.independent, separated, tuple(design.names[place] for place in np.flatnonzero(is_culprit))
+        zero_low, event_low = self.low
+        zero_high, event_high = self.high
+        varies = self.low.min(axis=0) < self.high.max(axis=0)
+        has_cut = varies & ((zero_high <= event_low) | (event_high <= zero_low))
+        if is_bounded_above:
+            return has_cut
+        # An unbounded mean must stay finite for the events, so they must all lie on the cut.
+        return has_cut & (event_low == event_high)

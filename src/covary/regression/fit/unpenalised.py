@@ -1,175 +1,146 @@
-"""Fit a model without a penalty, and work out its table."""
+"""Fit a model without a penalty: by least squares, or by maximum likelihood from there."""
 
-import math
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.inference import chi2_p, f_p
+from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary.errors import CovaryError
-from covary.messages import counted
-from covary.regression import common_facts as common
-from covary.regression.display.cautions import cautions
-from covary.regression.fit.basis import Solution, choose_basis
+from covary.messages import Option
+from covary.regression.fit.basis import choose_basis
 from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.fit.least_squares import LeastSquares, is_small, solve
-from covary.regression.fit.newton import maximise, null_model
-from covary.regression.inference.collinearity import collinearity, identities
-from covary.regression.inference.diagnostics import Evidence
-from covary.regression.inference.sandwich import uncertainty
-from covary.regression.model import Model
-from covary.regression.options import Options
-from covary.regression.records import JointTest
+from covary.regression.fit.least_squares import LeastSquares, is_pass_cheap, solve_least_squares
+from covary.regression.fit.likelihood import (
+    TOLERANCE,
+    GlmLikelihood,
+    deviance_noise,
+    fit_null,
+    starting_coefficients,
+)
+from covary.regression.fit.newton import maximise, not_converged
+from covary.regression.fit.separation import detect_separation, one_sided_levels
+from covary.regression.fit.solution import Solution
 from covary.regression.terms import Terms
 
 _FEW_TERMS = 200
+"""Up to this many, aliased terms are cheap to find, and so do not count against the rows."""
+_TIGHT_TOLERANCE = 1e-13
+_DECIDED = 20.0
+"""Where a level with one outcome starts, to spare the steps of one that would take it there."""
 
 
-def fit_unpenalised(
-    survey: SufficientStats, terms: Terms, options: Options, skipped: dict[str, str]
-) -> Model:
-    n = common.sample_size(survey, options)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UnpenalisedSolution(Solution):
+    """It has coefficients for the estimable terms only."""
+
+    least_squares: LeastSquares
+    bread: Matrix
+    """The inverse of the information, at a dispersion of 1."""
+    is_separated: Mask
+    separation_causes: tuple[str, ...] = ()
+
+    @property
+    def term_values(self) -> Vector:
+        """The coefficients of the plain terms, in the reader's units."""
+        if not self.basis.reader.roles.family.is_least_squares:
+            return self.basis.to_terms(self.coefficients)
+        # The solver's own values may have come from twice the precision, and keep more digits.
+        values = self.least_squares.coefficients
+        if self.basis.has_intercept:
+            values[0] = self.least_squares.intercept
+        return values
+
+
+def fit_unpenalised(stats: SufficientStats, terms: Terms) -> UnpenalisedSolution:
     if len(terms.names) > _FEW_TERMS:
-        _check_rows(n, len(terms.names))
-    solved = solve(survey, terms, options.intercept)
-    _check_rows(n, int(solved.estimable.sum()))
-    solution = _solution(survey, terms, solved)
-    doubt = uncertainty(survey, solution, options, n)
-    estimates, covariance = _by_term(survey, solved, solution, doubt.covariance)
-    units = common.term_units(survey, terms)
-    vif, condition = collinearity(survey, terms, solved)
-    predictor = replace(
-        common.predictor(survey, solution.basis, solution.coefficients),
-        covariance=None if solution.separated.any() else doubt.covariance,
-        variance=solution.deviance / (n - len(solution.coefficients)),
-        df=doubt.df,
-    )
-    model = Model(
-        **common.common_facts(survey, terms, options),
-        **_goodness(survey, solved, solution, options, n),
-        estimate=estimates * units + 0.0,
-        se=np.sqrt(np.maximum(covariance.diagonal(), 0)) * units,
-        standardized=common.standardised(survey, terms, estimates, n),
-        df_tests=doubt.df,
-        clusters=doubt.clusters,
-        tests=_joint_tests(terms, estimates, covariance, doubt.df, doubt.clusters),
-        vif=vif,
-        condition=condition,
-        identities=identities(
-            survey, terms, solved, survey.by_coordinate(survey.reader.unit, 1.0)[terms.places]
-        ),
-        separated=[terms.names[place] for place in np.flatnonzero(solved.estimable)[solution.separated]],
-        skipped=skipped,
-        notes=common.common_notes(survey, terms, options),
-        _predictor=predictor,
-        _evidence=Evidence(survey, terms, options, solution, solved),
-    )
-    model.notes.extend(cautions(model, survey, solution, doubt))
-    return model
+        _check_rows(stats.n, len(terms.names))
+    solved = solve_least_squares(stats, terms)
+    _check_rows(stats.n, int(solved.estimable.sum()))
 
+    if not stats.family.is_least_squares:
+        tolerance = _TIGHT_TOLERANCE if is_pass_cheap(stats, terms) else TOLERANCE
+        return _maximum_likelihood(stats, solved, tolerance)
 
-def _check_rows(n: float, terms: int) -> None:
-    if terms == 0:
-        raise CovaryError("Every term is 0 on the complete rows. Keep the intercept, or name other features.")
-    if n <= terms:
-        raise CovaryError(
-            f"Too few rows: {counted(n, 'complete row')} cannot give "
-            f"{counted(terms, 'estimate')} or more and "
-            "their errors. Name fewer features, add rows, or use penalty='ridge'."
-        )
-
-
-def _solution(survey: SufficientStats, terms: Terms, solved: LeastSquares) -> Solution:
     basis, coefficients, inverse = choose_basis(solved)
-    if survey.roles.family.name == "linear":
-        return Solution(
-            basis, coefficients, inverse, solved.rss, solved.rss, np.zeros(len(coefficients), bool)
+    return UnpenalisedSolution(
+        basis=basis,
+        coefficients=coefficients,
+        deviance=solved.rss,
+        null_deviance=stats.target_squares if terms.has_intercept else solved.products[-1, -1],
+        df_residual=stats.n - len(coefficients),
+        pearson=solved.rss,
+        least_squares=solved,
+        bread=inverse,
+        is_separated=np.zeros(len(coefficients), bool),
+    )
+
+
+def _check_rows(n: float, n_terms: int) -> None:
+    if n_terms == 0:
+        raise CovaryError(
+            "Every term is 0 on the complete rows. Keep the intercept, or name other features.", code="no_terms"
         )
-    return maximise(survey, basis, coefficients, solved.rss, 1e-13 if is_small(survey, terms) else 1e-9)
+    if n <= n_terms:
+        raise CovaryError(
+            "Too few rows: {rows:counted complete row} cannot give {terms:counted estimate} or more and "
+            "their errors. Name fewer features, add rows, or use {remedy}.",
+            code="too_few_rows",
+            rows=n,
+            terms=n_terms,
+            remedy=Option("penalty", "ridge"),
+        )
 
 
-def _by_term(
-    survey: SufficientStats, solved: LeastSquares, solution: Solution, covariance: Matrix
-) -> tuple[Vector, Matrix]:
-    """The estimates and their covariance in the reader's units, with NaN for terms that have none."""
-    basis = solution.basis
-    if survey.roles.family.name == "linear":
-        known = solved.coefficients
-        if basis.places[0] == 0:
-            known[0] = -solved.constants[-1]
-    else:
-        known = basis.unmixed(solution.coefficients)
-    covariance = basis.unmixed(basis.unmixed(covariance).T)
-    finite, terms = ~solution.separated, len(solved.estimable)
-    if len(known) == terms and finite.all():
-        return known, covariance
-    places = np.flatnonzero(solved.estimable)[finite]
-    estimates, padded = np.full(terms, np.nan), np.full((terms, terms), np.nan)
-    estimates[places], padded[np.ix_(places, places)] = known[finite], covariance[np.ix_(finite, finite)]
-    return estimates, padded
+def _maximum_likelihood(stats: SufficientStats, solved: LeastSquares, tolerance: float) -> UnpenalisedSolution:
+    basis, linear_coefficients, _ = choose_basis(solved)
+    likelihood = GlmLikelihood(stats, basis)
+    null = fit_null(stats, basis.has_intercept)
+    null_coefficients = np.zeros(len(basis.coordinates))
+    null_coefficients[0] = null.intercept
+
+    start = starting_coefficients(likelihood, null_coefficients, linear_coefficients, solved.rss)
+    sides = one_sided_levels(stats)[basis.coordinates]
+    coefficients, evaluation, bread = maximise(
+        likelihood,
+        np.where(sides == 0, start, _DECIDED * sides),
+        fallback=null_coefficients,
+        fallback_deviance=null.deviance,
+        noise=deviance_noise(stats, null.deviance),
+        tolerance=tolerance,
+    )
+
+    is_separated = np.zeros(len(coefficients), bool)
+    causes: tuple[str, ...] = ()
+    if bread is None and stats.family.boundaries:
+        is_identified, is_separated, causes = detect_separation(stats, basis, coefficients)
+        if is_separated.any():
+            bread = _inverse_among(evaluation.information, is_identified)
+    if bread is None:
+        raise not_converged(likelihood.name)
+
+    return UnpenalisedSolution(
+        basis=basis,
+        coefficients=coefficients,
+        deviance=evaluation.deviance,
+        null_deviance=null.deviance,
+        df_residual=stats.n - len(coefficients),
+        pearson=evaluation.pearson,
+        least_squares=solved,
+        bread=bread,
+        is_separated=is_separated,
+        separation_causes=causes,
+    )
 
 
-def _goodness(
-    survey: SufficientStats, solved: LeastSquares, solution: Solution, options: Options, n: float
-) -> dict[str, Any]:
-    family, rank, deviance = survey.roles.family, len(solution.coefficients), solution.deviance
-    df, df_model = n - rank, rank - options.intercept
-    facts: dict[str, Any]
-    if family.name != "linear":
-        null = null_model(survey, options.intercept)[1]
-        facts = {
-            "deviance": deviance,
-            "null_deviance": null,
-            "dispersion": solution.pearson / df,
-            "model_p": chi2_p(null - deviance, df_model),
-            "aic": deviance - 2 * family.saturated(survey.constants) + 2 * rank,
-        }
-    else:
-        null = survey.spread[survey.design.target] if options.intercept else solved.products[-1, -1]
-        unit, variance = float(survey.reader.unit[-1]), deviance / df
-        explained = max(null - deviance, 0) / (df_model or math.nan)
-        f = explained / variance if deviance else explained * math.inf
-        log_weights = 0.0 if options.repeats_rows else survey.constants[0]
-        log_variance = math.log(deviance / n) + 2 * math.log(unit) if deviance else -math.inf
-        facts = {
-            "deviance": deviance * unit * unit,
-            "null_deviance": float(null) * unit * unit,
-            "sigma": math.sqrt(variance) * unit,
-            "adj_r2": 1 - variance / null * (n - options.intercept),
-            "f": f,
-            "model_p": f_p(f, df_model, df),
-            "aic": n * (math.log(2 * math.pi) + 1 + log_variance) - log_weights + 2 * (rank + 1),
-        }
-    if options.weight_kind == "sampling":
-        # These take the weights for precisions or counts.
-        facts |= dict.fromkeys(["f", "model_p", "aic"], math.nan)
-    facts["r2"] = max(1 - deviance / null, 0.0) if df_model and null > 0 else 0.0
-    return {name: float(value) for name, value in facts.items()} | {"df_residual": df}
-
-
-def _joint_tests(
-    terms: Terms, estimates: Vector, covariance: Matrix, df: float, clusters: int | None
-) -> dict[str, JointTest]:
-    is_known, variances = np.isfinite(estimates).tolist(), covariance.diagonal()
-    singles = (estimates**2 / np.where(variances > 0, variances, np.nan)).tolist()
-    counts, statistics = [], []
-    for span in terms.columns.values():
-        own = [place for place in span if is_known[place]]
-        counts.append(len(own))
-        if len(own) == 1:
-            statistics.append(singles[own[0]])
-        elif own and len(own) < (clusters or math.inf):
-            statistics.append(_wald(estimates[own], covariance[np.ix_(own, own)]) / len(own))
-        else:
-            statistics.append(math.nan)
-    f, sizes = np.array(statistics), np.array(counts)
-    p = chi2_p(f * sizes, sizes) if math.isinf(df) else f_p(f, sizes, df)
-    return dict(zip(terms.columns, map(JointTest, statistics, counts, p.tolist()), strict=True))
-
-
-def _wald(estimates: Vector, covariance: Matrix) -> float:
-    found = pivoted_cholesky(covariance, 1e-13)
-    return float(((found.inverse_root() @ estimates) ** 2).sum()) if found.independent.all() else math.nan
+def _inverse_among(information: Matrix, is_identified: Mask) -> Matrix | None:
+    """The inverse of the identified block, with 0 elsewhere. None if that block is singular."""
+    inverse = np.zeros_like(information)
+    if is_identified.any():
+        block = np.ix_(is_identified, is_identified)
+        cholesky = pivoted_cholesky(information[block], 0.0)
+        if not cholesky.independent.all():
+            return None
+        root = cholesky.inverse_root()
+        inverse[block] = root.T @ root
+    return inverse

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from covary._numeric.arrays import Mask, Matrix, Vector
+from covary._numeric.arrays import Mask, Matrix
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary.multivariate.collinearity import Collinearity, equation_of
 from covary.regression.fit.first_pass import SufficientStats
@@ -12,24 +12,24 @@ from covary.regression.fit.least_squares import LeastSquares
 from covary.regression.terms import Terms
 
 
-def collinearity(
-    survey: SufficientStats, terms: Terms, solved: LeastSquares
+def vif_and_condition(
+    stats: SufficientStats, terms: Terms, solved: LeastSquares
 ) -> tuple[dict[str, float], float]:
     """Each column's VIF (Fox and Monette's generalised one, for several terms), and the condition number.
 
     Both are of the centred, standardised and estimable terms, with or without an intercept in the model.
     """
-    kept, inverse = _centred_inverse(survey, terms, solved)
-    coordinates = terms.places[kept]
-    sums = survey.sums[coordinates]
-    products = survey.products.take(coordinates, axis=0).take(coordinates, axis=1)
-    scatter = products - np.outer(sums, sums / survey.sums[0])
-    overlap = Collinearity.of(scatter, inverse, survey.spread[coordinates])
+    kept, inverse = _centred_inverse(stats, terms, solved)
+    coordinates = terms.coordinates[kept]
+    sums = stats.sums[coordinates]
+    products = stats.products.take(coordinates, axis=0).take(coordinates, axis=1)
+    scatter = products - np.outer(sums, sums / stats.weight)
+    overlap = Collinearity.of(scatter, inverse, stats.centred_squares[coordinates])
 
     kept_before = [0, *np.cumsum(kept).tolist()]
     term_vif = overlap.vif.tolist()
     vif = {}
-    for name, span in terms.columns.items():
+    for name, span in terms.spans.items():
         start, stop = kept_before[span.start], kept_before[span.stop]
         if stop - start > 1:
             vif[name] = overlap.generalised_vif(slice(start, stop))
@@ -38,27 +38,26 @@ def collinearity(
     return vif, overlap.condition_number()
 
 
-def _centred_inverse(survey: SufficientStats, terms: Terms, solved: LeastSquares) -> tuple[Mask, Matrix]:
-    if terms.places[0] == 0:
-        return solved.estimable & (terms.places > 0), solved.inverse[1:, 1:]
-    places = np.append(0, terms.places)
-    found = pivoted_cholesky(survey.products[np.ix_(places, places)])
-    root = found.inverse_root()[:, 1:]
-    return found.independent[1:], root.T @ root
+def _centred_inverse(stats: SufficientStats, terms: Terms, solved: LeastSquares) -> tuple[Mask, Matrix]:
+    """The slopes that are independent once centred, and the inverse of their scatter."""
+    if terms.has_intercept:
+        return solved.estimable & (terms.coordinates > 0), solved.inverse[1:, 1:]
+    coordinates = np.append(0, terms.coordinates)
+    cholesky = pivoted_cholesky(stats.products[np.ix_(coordinates, coordinates)])
+    root = cholesky.inverse_root()[:, 1:]
+    return cholesky.independent[1:], root.T @ root
 
 
-def identities(survey: SufficientStats, terms: Terms, solved: LeastSquares, unit: Vector) -> dict[str, str]:
+def identities(stats: SufficientStats, terms: Terms, solved: LeastSquares) -> dict[str, str]:
     """For each aliased term, the equation by which earlier terms determine it."""
     if solved.estimable.all():
         return {}
-    means = None
-    if terms.places[0] == 0:
-        origin = survey.by_coordinate(solved.reader.origin, 0.0)[terms.places]
-        means = origin + survey.sums[terms.places] / survey.sums[0]
+    units = stats.reader.coordinate_units[terms.coordinates]
+    means = stats.means[terms.coordinates] if terms.has_intercept else None
 
     equations = {}
-    for dependency in solved.elimination.first(len(terms.names)).dependencies():
-        without_intercept = dependency.with_terms(terms.places[dependency.others] > 0)
+    for dependency in solved.cholesky.first(len(terms.names)).dependencies():
+        without_intercept = dependency.with_terms(terms.coordinates[dependency.others] > 0)
         name = terms.names[dependency.dependent]
-        equations[name] = equation_of(without_intercept, terms.names, unit, means)
+        equations[name] = equation_of(without_intercept, terms.names, units, means)
     return equations

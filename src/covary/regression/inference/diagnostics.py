@@ -1,74 +1,72 @@
 """Each row's residual and influence."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from covary._data.table import Batch
 from covary._engine.memory import batch_rows
 from covary._engine.opening import need_memory
-from covary._numeric.arrays import Array
-from covary.regression.fit.basis import Solution
-from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.fit.least_squares import LeastSquares
-from covary.regression.options import Options
-from covary.regression.terms import Terms
+from covary._numeric.arrays import Integers, Vector
+from covary.regression.fit.state import FitState
+from covary.regression.fit.unpenalised import UnpenalisedSolution
+from covary.regression.inference.sandwich import precision_weights
 
-if TYPE_CHECKING:
-    from covary.regression.fit.penalised.quadratic import Quadratic
-    from covary.regression.model import Model
+_LEAST_RESIDUAL_SHARE = 1e-8
+"""With 1 − leverage below this, a term fits the row by itself."""
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What a model keeps so that it can show its residuals and its working. No row is copied."""
+class Diagnostics(NamedTuple):
+    """The columns of `Model.diagnostics`, on the scale of the fit. A penalised model has no leverage."""
 
-    survey: SufficientStats
-    terms: Terms
-    options: Options
-    solution: Solution
-    solved: LeastSquares | None = None
-    quadratic: Quadratic | None = None
-    """What a penalised fit minimised."""
-
-
-def diagnose_all(model: Model, evidence: Evidence) -> dict[str, Array]:
-    source = need_memory(
-        evidence.survey.source, "A table of diagnostics", "Use .plot('residuals'), which samples."
-    )
-    table, size = source.table, max(batch_rows(evidence.survey.design.width), evidence.survey.design.size)
-    parts = [
-        diagnose(model, evidence, table.batch(start, start + size)) for start in range(0, table.rows, size)
-    ]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    row: Integers
+    fitted: Vector
+    residual: Vector
+    standardized: Vector
+    """The deviance residual over its sd."""
+    leverage: Vector
+    cook: Vector
 
 
-def diagnose(model: Model, evidence: Evidence, batch: Batch) -> dict[str, Array]:
-    """On the scale of the fit. A penalised model has no leverage."""
-    solution, family = evidence.solution, evidence.survey.roles.family
+def diagnose_all(state: FitState) -> Diagnostics:
+    design = state.stats.design
+    source = need_memory(state.stats.source, "A table of diagnostics", "Use .plot('residuals'), which samples.")
+    table = source.table
+    size = max(batch_rows(design.n_numeric), design.size)
+    parts = [diagnose(state, table.batch(start, start + size)) for start in range(0, table.rows, size)]
+    return Diagnostics._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def diagnose(state: FitState, batch: Batch) -> Diagnostics:
+    """Of the batch's usable rows."""
+    solution = state.solution
     basis = solution.basis
-    rows, _, keep = replace(basis.reader, kept=None).with_gaps(batch)
+    family = state.stats.family
+    dispersion = solution.dispersion
+
+    rows, _, is_used = replace(basis.reader, cache=None).read(batch)
     rows = rows.mixed(basis.mix)
-    linear = rows.linear(basis.spread(solution.coefficients))
-    residual, variance, deviance = family.local(rows.target, linear)
-    own = 1.0 if evidence.options.repeats_rows or rows.weights is None else rows.weights
-    leverage = (
-        np.full(rows.count, np.nan)
-        if model.penalty
-        else own * variance * rows.quadratic(basis.spread(solution.inverse))
+    linear = rows.linear_predictor(basis.embed(solution.coefficients))
+    fit = family.evaluate(rows.target, linear)
+    precision = precision_weights(rows, state.stats.roles.weights.are_counts)
+
+    if isinstance(solution, UnpenalisedSolution):
+        leverage = precision * fit.weight * rows.quadratic_form(basis.embed(solution.bread))
+    else:
+        leverage = np.full(rows.count, np.nan)
+    residual_share = np.nan_to_num(1 - leverage, nan=1.0)
+    has_variance = (residual_share > _LEAST_RESIDUAL_SHARE) & (dispersion > 0)
+    residual_share = np.where(has_variance, residual_share, np.nan)
+
+    deviance = precision * np.maximum(fit.deviance, 0)
+    pearson = precision * fit.score**2 / fit.weight
+    unit = basis.reader.target_unit
+    return Diagnostics(
+        row=batch.start + (np.arange(batch.rows) if is_used is None else np.flatnonzero(is_used)),
+        fitted=family.link.mean((linear + basis.reader.origin[-1]) * unit),
+        residual=fit.residual * unit,
+        standardized=np.sign(fit.residual) * np.sqrt(deviance / (dispersion * residual_share)),
+        leverage=leverage,
+        cook=pearson * leverage / (dispersion * len(basis.coordinates) * residual_share**2),
     )
-    dispersion = solution.deviance / model.df_residual if family.name == "linear" else 1.0
-    room = np.nan_to_num(1 - leverage, nan=1.0)
-    room = np.where((room > 1e-8) & (dispersion > 0), room, np.nan)
-    unit, origin = basis.reader.unit[-1], basis.reader.origin[-1]
-    return {
-        "row": batch.start + (np.arange(batch.rows) if keep is None else np.flatnonzero(keep)),
-        "fitted": family.mean((linear + origin) * unit),
-        "residual": residual * unit,
-        "standardized": np.sign(residual) * np.sqrt(own * np.maximum(deviance, 0) / (dispersion * room)),
-        "leverage": leverage,
-        "cook": own * residual**2 / variance * leverage / (dispersion * len(basis.places) * room**2),
-    }

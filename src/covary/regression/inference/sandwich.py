@@ -1,90 +1,116 @@
-"""The covariance of the estimates: classical, or from a pass over the residuals."""
+"""The covariance of the estimates: classical, or a sandwich from a pass over the scores."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from covary._encode.design.matrix import DesignRows
-from covary._numeric.arrays import Matrix
+from covary._encode.design.rows import DesignRows
+from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.cluster_sums import ClusterSums
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError
-from covary.regression.fit.basis import Solution
+from covary.messages import Option
 from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.options import Options
+from covary.regression.fit.unpenalised import UnpenalisedSolution
 
 _FULL_LEVERAGE = 1 - 1e-8
 
 
 @dataclass(frozen=True, eq=False)
-class Uncertainty:
-    covariance: Matrix
+class SamplingVariance:
+    vcov: Matrix
+    """In the solution's basis."""
     df: float
     """Of the t tests. Infinite for z tests."""
-    clusters: int | None = None
-    unchecked: int = 0
+    n_clusters: int | None = None
+    n_self_fitted: int = 0
     """The rows that a term fits by itself, whose residuals say nothing of their variance."""
 
 
-def uncertainty(survey: SufficientStats, solution: Solution, options: Options, n: float) -> Uncertainty:
-    df = n - len(solution.coefficients)
-    is_linear = survey.roles.family.name == "linear"
-    dispersion = solution.deviance / df if is_linear else 1.0
-    if options.se == "cluster":
-        clusters, meat = _cluster_meat(survey, solution)
-        factor = clusters / (clusters - 1) * (n - 1) / df
-        return Uncertainty(factor * bool(dispersion) * _sandwich(solution, meat), clusters - 1, clusters)
-    if options.se == "classical" or dispersion == 0:
-        return Uncertainty(dispersion * solution.inverse, df if is_linear else np.inf)
-    meat, unchecked = _row_meat(survey, solution, options, dispersion)
-    factor = n / df if options.se == "hc1" else 1.0
-    return Uncertainty(factor * _sandwich(solution, meat), df if is_linear else np.inf, None, unchecked)
+def sampling_variance(stats: SufficientStats, solution: UnpenalisedSolution, se_kind: str) -> SamplingVariance:
+    """The classical, HC1, HC3 or clustered (CR1) covariance. An exact fit's is 0."""
+    n = stats.n
+    df_residual = solution.df_residual
+    dispersion = solution.dispersion
+
+    if se_kind == "cluster":
+        n_clusters, meat = _cluster_meat(stats, solution)
+        correction = n_clusters / (n_clusters - 1) * (n - 1) / df_residual if dispersion else 0.0
+        vcov = correction * _sandwich(solution.bread, meat)
+        return SamplingVariance(vcov, df=n_clusters - 1, n_clusters=n_clusters)
+
+    df = stats.family.df_tests(df_residual)
+    if se_kind == "classical" or dispersion == 0:
+        return SamplingVariance(dispersion * solution.bread, df)
+
+    meat, n_self_fitted = _row_meat(stats, solution, uses_leverage=se_kind == "hc3")
+    correction = n / df_residual if se_kind == "hc1" else 1.0
+    return SamplingVariance(correction * _sandwich(solution.bread, meat), df, n_self_fitted=n_self_fitted)
 
 
-def _sandwich(solution: Solution, meat: Matrix) -> Matrix:
-    product = solution.inverse @ meat @ solution.inverse
+def precision_weights(rows: DesignRows, weights_are_counts: bool) -> Vector | float:
+    """The weight of one observation in each row. A row that counts several times has several of weight 1."""
+    return 1.0 if weights_are_counts or rows.weights is None else rows.weights
+
+
+def _sandwich(bread: Matrix, meat: Matrix) -> Matrix:
+    product = bread @ meat @ bread
     return (product + product.T) / 2
 
 
-def _cluster_meat(survey: SufficientStats, solution: Solution) -> tuple[int, Matrix]:
-    basis, family, size = solution.basis, survey.roles.family, survey.design.size
-    coefficients = basis.spread(solution.coefficients)
+def _cluster_meat(stats: SufficientStats, solution: UnpenalisedSolution) -> tuple[int, Matrix]:
+    """The number of clusters, and the cross-products of their summed scores."""
+    basis = solution.basis
+    family = stats.family
+    size = stats.design.size
+    coefficients = basis.embed(solution.coefficients)
 
     def summarise(rows: DesignRows) -> ClusterSums:
-        residual = rows.target - family.mean(rows.linear(coefficients))
-        return ClusterSums.of(rows.groups, rows.weighted(residual), rows.values, rows.codes, size)
+        score = family.score(rows.target, rows.linear_predictor(coefficients))
+        return ClusterSums.of(rows.groups, rows.weighted(score), rows.values, rows.codes, size)
 
-    clusters, products = basis.fold(survey.source, summarise, "Summing clusters").products()
-    if clusters < 2:
+    n_clusters, products = basis.fold(stats.source, summarise, "Summing clusters").products()
+    if n_clusters < 2:
+        assert stats.roles.cluster is not None
         raise CovaryError(
-            f"The complete rows all lie in one cluster of {survey.roles.columns[-1].name!r}. "
-            "Clustered errors need several, and about 50 to be reliable. Leave cluster out."
+            "The complete rows all lie in one cluster of {column!r}. "
+            "Clustered errors need several, and about 50 to be reliable. Leave {option} out.",
+            code="one_cluster",
+            column=stats.roles.cluster.name,
+            option=Option("cluster", bare=True),
         )
-    return clusters, products[np.ix_(basis.places, basis.places)]
+    return n_clusters, products[np.ix_(basis.coordinates, basis.coordinates)]
 
 
-def _row_meat(
-    survey: SufficientStats, solution: Solution, options: Options, dispersion: float
-) -> tuple[Matrix, int]:
-    basis, family, sizes = solution.basis, survey.roles.family, survey.design.sizes
-    coefficients = basis.spread(solution.coefficients)
-    inverse = basis.spread(solution.inverse) if options.se == "hc3" else None
-    is_alone = survey.level_sizes(options.repeats_rows) == 1
+def _row_meat(stats: SufficientStats, solution: UnpenalisedSolution, uses_leverage: bool) -> tuple[Matrix, int]:
+    """The cross-products of the rows' scores, and how many rows a term fits by itself."""
+    basis = solution.basis
+    family = stats.family
+    n_levels = stats.design.n_levels
+    are_counts = stats.roles.weights.are_counts
+    dispersion = solution.dispersion
+    coefficients = basis.embed(solution.coefficients)
+    bread = basis.embed(solution.bread) if uses_leverage else None
+    is_singleton = stats.level_sizes == 1
 
     def summarise(rows: DesignRows) -> SummaryTuple:
-        residual, variance, _ = family.local(rows.target, rows.linear(coefficients))
-        own = 1.0 if options.repeats_rows or rows.weights is None else rows.weights
-        if inverse is None:
-            unchecked = is_alone[rows.codes].any(axis=0) if is_alone.any() else np.zeros(rows.count, bool)
+        fit = family.evaluate(rows.target, rows.linear_predictor(coefficients))
+        precision = precision_weights(rows, are_counts)
+        score = fit.score
+        if bread is not None:
+            leverage = precision * fit.weight * rows.quadratic_form(bread)
+            is_self_fitted = leverage > _FULL_LEVERAGE
+            score = score / np.where(is_self_fitted, 1.0, 1 - leverage)
+        elif is_singleton.any():
+            is_self_fitted = is_singleton[rows.codes].any(axis=0)
         else:
-            leverage = own * variance * rows.quadratic(inverse)
-            unchecked = leverage > _FULL_LEVERAGE
-            residual = residual / np.where(unchecked, 1.0, 1 - leverage)
-        # Such a row's residual is 0 whatever its variance, so the model's own variance stands in.
-        squares = np.where(unchecked, dispersion * variance, own * residual * residual)
-        gram = Gram.of(rows.values, rows.codes, sizes, rows.weighted(squares))
-        return SummaryTuple((gram, Total(int(np.count_nonzero(unchecked)))))
+            is_self_fitted = np.zeros(rows.count, bool)
 
-    gram, unchecked = basis.fold(survey.source, summarise, "Summing residuals").parts
-    return gram.matrix(basis.places), unchecked.value
+        # Such a row's score is 0 whatever its variance, so the model's own variance stands in.
+        squares = np.where(is_self_fitted, dispersion * fit.weight, precision * score * score)
+        gram = Gram.of(rows.values, rows.codes, n_levels, rows.weighted(squares))
+        return SummaryTuple((gram, Total(int(np.count_nonzero(is_self_fitted)))))
+
+    gram, n_self_fitted = basis.fold(stats.source, summarise, "Summing residuals").parts
+    return gram.matrix(basis.coordinates), n_self_fitted.value

@@ -3,63 +3,94 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from covary._encode.design.matrix import Design, DesignRows
+from covary._encode.design.matrix import Design
+from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 
-_TALLIES = 2
-_OTHERS = 2
+_N_TALLIES = 2
+"""Weights and copies, which add up when rows merge."""
+_N_ROLES = 2
+"""Offsets and clusters."""
 _LEADING_KEYS = 3
+_COPIES_TO_SORT = 4
+
+
+class CountedRows(NamedTuple):
+    rows: DesignRows
+    """Each has its copies' total weight."""
+    copies: Vector
 
 
 @dataclass(frozen=True, eq=False)
 class DistinctRows:
     table: Matrix
-    """Weights, copies, offsets, clusters, and the values and codes as `_sorting` orders them, × rows."""
-    distinct: int
+    """The tallies, the roles, and the values and codes in `_key_order`, × rows."""
+    n_distinct: int
     """How many rows there were when copies were last merged."""
 
     @classmethod
-    def of(cls, design: Design, rows: DesignRows, repeats_rows: bool) -> DistinctRows:
+    def of(cls, design: Design, rows: DesignRows, weights_are_counts: bool) -> DistinctRows:
         ones = np.ones(rows.count)
         weights = rows.weighted(ones)
-        others = [0 * ones if values is None else values for values in (rows.offset, rows.clusters)]
-        keys = np.vstack([rows.values, rows.codes])[_sorting(design)]
-        return cls._collapsed(np.vstack([weights, weights if repeats_rows else ones, *others, keys]))
+        copies = weights if weights_are_counts else ones
+        roles = [np.zeros(rows.count) if values is None else values for values in (rows.offset, rows.clusters)]
+        keys = np.vstack([rows.values, rows.codes])[_key_order(design)]
+        return cls._collapsed(np.vstack([weights, copies, *roles, keys]))
 
     @classmethod
     def _collapsed(cls, table: Matrix) -> DistinctRows:
-        if table.shape[1]:
-            # The leading few keys nearly always settle the order, and a wide table has thousands.
-            for keys in (table[_TALLIES:][-_LEADING_KEYS:], table[_TALLIES:]):
-                order = np.lexsort(keys)
-                is_new = np.append(True, np.diff(keys.take(order, axis=1)).any(axis=0))
-                if is_new.all():
-                    return cls(table.take(order, axis=1), len(order))
-            starts = np.flatnonzero(is_new)
-            tallies = np.add.reduceat(table[:_TALLIES].take(order, axis=1), starts, axis=1)
-            table = table.take(order[starts], axis=1)
-            table[:_TALLIES] = tallies
-        return cls(table, table.shape[1])
+        """Sorted, with copies merged."""
+        if not table.shape[1]:
+            return cls(table, 0)
+
+        # The leading few keys nearly always settle the order, and a wide table has thousands.
+        all_keys = table[_N_TALLIES:]
+        for keys in (all_keys[-_LEADING_KEYS:], all_keys):
+            order = np.lexsort(keys)
+            is_new = np.append(True, np.diff(keys.take(order, axis=1)).any(axis=0))
+            if is_new.all():
+                return cls(table.take(order, axis=1), len(order))
+
+        starts = np.flatnonzero(is_new)
+        merged = table.take(order[starts], axis=1)
+        merged[:_N_TALLIES] = np.add.reduceat(table[:_N_TALLIES].take(order, axis=1), starts, axis=1)
+        return cls(merged, len(starts))
 
     def merge(self, other: DistinctRows) -> DistinctRows:
-        check_fits(4 * (self.table.nbytes + other.table.nbytes), "Holding the rows", "Name fewer features.")
-        table, distinct = np.hstack([self.table, other.table]), max(self.distinct, other.distinct)
-        return self._collapsed(table) if table.shape[1] > 2 * distinct else DistinctRows(table, distinct)
+        """Copies are merged only once the table has doubled, which keeps the total cost near one sort."""
+        n_bytes = _COPIES_TO_SORT * (self.table.nbytes + other.table.nbytes)
+        check_fits(n_bytes, "Holding the rows", "Name fewer features.")
 
-    def rows(self, design: Design) -> tuple[DesignRows, Vector]:
-        """The rows, each with its copies' total weight, and the numbers of copies."""
-        table = (self if self.table.shape[1] == self.distinct else self._collapsed(self.table)).table
-        weights, copies, offset, clusters = table[: _TALLIES + _OTHERS]
-        keys = table[_TALLIES + _OTHERS :][np.argsort(_sorting(design))]
-        values, codes = keys[: design.target], keys[design.target :].astype(np.int32)
-        return DesignRows(values, codes, design.width, weights, offset, clusters.astype(np.intp)), copies
+        table = np.hstack([self.table, other.table])
+        n_distinct = max(self.n_distinct, other.n_distinct)
+        if table.shape[1] > 2 * n_distinct:
+            return self._collapsed(table)
+        return DistinctRows(table, n_distinct)
+
+    def counted_rows(self, design: Design) -> CountedRows:
+        table = self.table
+        if table.shape[1] != self.n_distinct:
+            table = self._collapsed(table).table
+
+        weights, copies, offset, clusters = table[: _N_TALLIES + _N_ROLES]
+        keys = table[_N_TALLIES + _N_ROLES :][np.argsort(_key_order(design))]
+        rows = DesignRows(
+            values=keys[: design.target],
+            codes=keys[design.target :].astype(np.int32),
+            n_numeric=design.n_numeric,
+            weights=weights,
+            offset=offset,
+            clusters=clusters.astype(np.intp),
+        )
+        return CountedRows(rows, copies)
 
 
-def _sorting(design: Design) -> Integers:
+def _key_order(design: Design) -> Integers:
     """The keys by name with the target last, so that rows sort by the target whatever the columns' order."""
     names = [*design.names[1 : design.target + 1], *(category.name for category in design.categories)]
-    return np.array(sorted(range(len(names)), key=lambda place: (place == design.width, names[place])))
+    return np.array(sorted(range(len(names)), key=lambda index: (index == design.n_numeric, names[index])))

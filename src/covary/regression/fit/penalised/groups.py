@@ -2,157 +2,139 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covary._encode.design.matrix import DesignRows
+from covary._encode.design.rows import DesignRows
 from covary._engine.source import S
-from covary._numeric.arrays import Array, Integers, Matrix, Vector
-from covary._numeric.jit import kernel
+from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distinct import DistinctCounter
 from covary._summaries.summary import Total
 from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.fit.penalised.distinct_rows import DistinctRows
-from covary.regression.fit.reading import Reader
+from covary.regression.fit.penalised.distinct_rows import CountedRows, DistinctRows
+from covary.regression.fit.penalised.row_hashes import RowHasher
+from covary.regression.fit.reading import DesignReader
 
 FOLDS = 5
 _BUCKETS = FOLDS << 12
 _FEW_ROWS = 2048
 _MOST_HELD_CELLS = 1 << 24
-_STEPS_PER_SD = 1e4 * np.pi
-"""Values are hashed on this grid, so units do not matter. Being irrational, it misses round values."""
+_REPETITIVE = 0.8
+"""Under this share of distinct rows, copies are dealt apart."""
 
 
-@dataclass(frozen=True, eq=False)
-class Groups:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ResamplingGroups:
     """The rows of a fit. Each row's `clusters` entry is its group."""
 
-    survey: SufficientStats
-    reader: Reader
+    stats: SufficientStats
+    reader: DesignReader
     fold_of: Integers
+    """Each group's cross-validation fold."""
     copies: Vector
     """How many independent rows each group stands for in a resample."""
     held: DesignRows | None = None
     """All the rows, where they are few."""
-    hasher: _Hasher | None = None
+    hasher: RowHasher | None = None
+    """Gives each row its group, where the rows are neither held nor clustered."""
 
     @property
-    def folds(self) -> int:
+    def n_folds(self) -> int:
         return int(self.fold_of.max()) + 1
 
     def fold(self, summarise: Callable[[DesignRows], S], label: str) -> S:
+        """Summarise all the rows, as `Source.fold` does."""
         if self.held is not None:
             return summarise(self.held)
         hasher = self.hasher
-        return self.reader.fold(
-            self.survey.source, lambda rows: summarise(hasher.grouped(rows) if hasher else rows), label
-        )
+        if hasher is None:
+            return self.reader.fold(self.stats.source, summarise, label)
+        return self.reader.fold(self.stats.source, lambda rows: summarise(_in_buckets(hasher, rows)), label)
 
-    def resample(self, seed: int) -> Vector:
+    def bootstrap_weights(self, seed: int) -> Vector:
         """Each group's weight in a Bayesian bootstrap."""
         return np.random.default_rng(seed).gamma(self.copies) / self.copies
 
 
-def group_rows(survey: SufficientStats, reader: Reader, repeats_rows: bool, dealt: bool) -> Groups:
-    """Without `dealt` no folds or resamples will be asked for."""
-    is_few = survey.rows <= (max(_FEW_ROWS, survey.design.size) if dealt else survey.design.size)
-    if dealt and survey.roles.cluster:
-        return _by_cluster(survey, reader, is_few)
-    if not dealt:
-        return Groups(
-            survey, reader, np.zeros(1, int), np.ones(1), _hold(survey, reader, False)[0] if is_few else None
-        )
-    hasher = _Hasher.of(survey, reader)
-    if is_few or _is_repetitive(survey, reader, hasher, repeats_rows):
-        return _by_copy(survey, reader, *_hold(survey, reader, repeats_rows))
-    return Groups(survey, reader, np.arange(_BUCKETS) % FOLDS, np.ones(_BUCKETS), hasher=hasher)
+def one_group(stats: SufficientStats, reader: DesignReader) -> ResamplingGroups:
+    """For a fit without folds or resamples."""
+    is_wide = stats.n_used <= stats.design.size
+    held = _distinct_rows(stats, reader).rows if is_wide else None
+    return ResamplingGroups(stats=stats, reader=reader, fold_of=np.zeros(1, int), copies=np.ones(1), held=held)
 
 
-def _hold(survey: SufficientStats, reader: Reader, repeats_rows: bool) -> tuple[DesignRows, Vector]:
-    design = survey.design
-    found = reader.fold(survey.source, lambda rows: DistinctRows.of(design, rows, repeats_rows), "Reading")
-    return found.rows(design)
+def deal_groups(stats: SufficientStats, reader: DesignReader) -> ResamplingGroups:
+    """A group is a cluster; or else a row, if they are few or repetitive; or else a bucket of a hash."""
+    is_few = stats.n_used <= max(_FEW_ROWS, stats.design.size)
+    if stats.roles.cluster:
+        return _by_cluster(stats, reader, len(stats.roles.cluster.levels), is_few)
+
+    hasher = RowHasher.of(stats, reader)
+    if is_few or _is_repetitive(stats, reader, hasher):
+        return _by_copy(stats, reader)
+    fold_of = np.arange(_BUCKETS) % FOLDS
+    return ResamplingGroups(stats=stats, reader=reader, fold_of=fold_of, copies=np.ones(_BUCKETS), hasher=hasher)
 
 
-def _by_cluster(survey: SufficientStats, reader: Reader, is_few: bool) -> Groups:
-    assert survey.roles.cluster is not None
-    levels = len(survey.roles.cluster.levels)
-    held = _hold(survey, reader, False)[0] if is_few else None
-    groups = Groups(survey, reader, np.zeros(levels, int), np.ones(levels), held)
-    sizes = groups.fold(
-        lambda rows: Total(np.bincount(rows.groups, minlength=levels)), "Counting clusters"
-    ).value
-    present = np.random.default_rng(0).permutation(np.flatnonzero(sizes))
+def _in_buckets(hasher: RowHasher, rows: DesignRows) -> DesignRows:
+    return replace(rows, clusters=(hasher.keys(rows) % np.uint64(_BUCKETS)).astype(np.intp))
+
+
+def _distinct_rows(stats: SufficientStats, reader: DesignReader) -> CountedRows:
+    design = stats.design
+    are_counts = stats.roles.weights.are_counts
+    distinct = reader.fold(stats.source, lambda rows: DistinctRows.of(design, rows, are_counts), "Reading")
+    return distinct.counted_rows(design)
+
+
+def _by_cluster(stats: SufficientStats, reader: DesignReader, n_clusters: int, is_few: bool) -> ResamplingGroups:
+    groups = ResamplingGroups(
+        stats=stats,
+        reader=reader,
+        fold_of=np.zeros(n_clusters, int),
+        copies=np.ones(n_clusters),
+        held=_distinct_rows(stats, reader).rows if is_few else None,
+    )
+    sizes = groups.fold(lambda rows: Total(np.bincount(rows.groups, minlength=n_clusters)), "Counting clusters")
+    present = np.random.default_rng(0).permutation(np.flatnonzero(sizes.value))
     groups.fold_of[present] = np.arange(len(present)) % FOLDS
     return groups
 
 
-def _is_repetitive(survey: SufficientStats, reader: Reader, hasher: _Hasher, repeats_rows: bool) -> bool:
+def _is_repetitive(stats: SufficientStats, reader: DesignReader, hasher: RowHasher) -> bool:
     """A hash puts all copies of a row in one fold, which misleads where most rows are copies."""
-    counter = reader.fold(
-        survey.source, lambda rows: DistinctCounter().with_keys(hasher.keys(rows)), "Counting rows"
+
+    def summarise(rows: DesignRows) -> DistinctCounter:
+        return DistinctCounter().with_keys(hasher.keys(rows))
+
+    n_distinct = reader.fold(stats.source, summarise, "Counting rows").estimate()
+    cells_a_row = len(stats.design.categories) + stats.design.n_numeric + 3  # With target, weight and group.
+    return bool(n_distinct < _REPETITIVE * stats.n and n_distinct * cells_a_row <= _MOST_HELD_CELLS)
+
+
+def _by_copy(stats: SufficientStats, reader: DesignReader) -> ResamplingGroups:
+    """Deal the copies, in order of the target, round the folds in rounds that are each shuffled.
+
+    A distinct row is split into one piece for each fold that gets any of its copies.
+    """
+    rows, copies = _distinct_rows(stats, reader)
+    n_copies = np.maximum(np.round(copies), 1).astype(np.int64)
+    n_pieces = np.minimum(n_copies, FOLDS)
+    row_of = np.repeat(np.arange(rows.count), n_pieces)
+    turn = np.arange(len(row_of)) - np.repeat(np.cumsum(n_pieces) - n_pieces, n_pieces)
+    piece_sizes = (n_copies[row_of] - turn + FOLDS - 1) // FOLDS
+
+    if len(row_of) == rows.count:
+        rounds = np.tile(np.arange(FOLDS), (rows.count // FOLDS + 1, 1))
+        first_fold = np.random.default_rng(0).permuted(rounds, axis=1).ravel()[: rows.count]
+    else:
+        first_fold = np.cumsum(n_copies) - n_copies
+    _, fold_of = np.unique((first_fold[row_of] + turn) % FOLDS, return_inverse=True)
+
+    held = rows.take(row_of)
+    held = replace(held, weights=held.weighted(piece_sizes / n_copies[row_of]), clusters=np.arange(len(row_of)))
+    return ResamplingGroups(
+        stats=stats, reader=reader, fold_of=fold_of, copies=piece_sizes.astype(float), held=held
     )
-    distinct, rows = counter.estimate(), survey.sums[0] if repeats_rows else survey.rows
-    cells = distinct * (survey.design.width + len(survey.design.sizes) + 3)
-    return bool(distinct < 0.8 * rows and cells <= _MOST_HELD_CELLS)
-
-
-def _by_copy(survey: SufficientStats, reader: Reader, rows: DesignRows, copies: Vector) -> Groups:
-    """Deal the copies, in order of the target, round the folds in rounds that are each shuffled."""
-    whole = np.maximum(np.round(copies), 1).astype(np.int64)
-    pieces = np.minimum(whole, FOLDS)
-    owner = np.repeat(np.arange(rows.count), pieces)
-    turn = np.arange(len(owner)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
-    sizes = (whole[owner] - turn + FOLDS - 1) // FOLDS
-    rounds = np.random.default_rng(0).permuted(
-        np.tile(np.arange(FOLDS), (rows.count // FOLDS + 1, 1)), axis=1
-    )
-    first = rounds.ravel()[: rows.count] if len(owner) == rows.count else np.cumsum(whole) - whole
-    fold_of = np.unique((first[owner] + turn) % FOLDS, return_inverse=True)[1]
-    held = rows.take(owner)
-    held = replace(held, weights=held.weighted(sizes / whole[owner]), clusters=np.arange(len(owner)))
-    return Groups(survey, reader, fold_of, sizes.astype(float), held)
-
-
-@dataclass(frozen=True, eq=False)
-class _Hasher:
-    centre: Vector
-    scale: Vector
-    salts: Array
-    """A random odd number for each coordinate, which follows its name."""
-
-    @classmethod
-    def of(cls, survey: SufficientStats, reader: Reader) -> _Hasher:
-        numeric, weight = slice(1, survey.design.target + 1), survey.sums[0]
-        sd = np.sqrt(survey.spread[numeric] / weight)
-        centre = survey.sums[numeric] / weight + (survey.reader.origin - reader.origin)
-        seeds = np.array(
-            [zlib.crc32(name.encode(errors="replace")) for name in survey.design.names], np.uint64
-        )
-        return cls(centre, _STEPS_PER_SD / np.where(sd > 0, sd, np.inf), _scrambled(seeds) | np.uint64(1))
-
-    def keys(self, rows: DesignRows) -> Array:
-        keys = self.salts[rows.codes].sum(axis=0, dtype=np.uint64)
-        _add_values(rows.values, self.centre, self.scale, self.salts, keys)
-        return _scrambled(keys)
-
-    def grouped(self, rows: DesignRows) -> DesignRows:
-        return replace(rows, clusters=(self.keys(rows) % np.uint64(_BUCKETS)).astype(np.intp))
-
-
-def _scrambled(keys: Array) -> Array:
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        keys = (keys + np.uint64(1)) * np.uint64(multiplier)
-        keys ^= keys >> np.uint64(31)
-    return keys
-
-
-@kernel
-def _add_values(values: Matrix, centre: Vector, scale: Vector, salts: Array, keys: Array) -> None:
-    for term in range(len(values)):
-        column, middle, steps, salt = values[term], centre[term], scale[term], salts[term + 1]
-        for row in range(len(keys)):
-            keys[row] += np.uint64(np.int64(np.rint((column[row] - middle) * steps))) * salt

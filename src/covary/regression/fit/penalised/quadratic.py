@@ -8,141 +8,125 @@ from functools import cached_property
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary._numeric.jit import summing_kernel
 from covary.errors import CovaryError
-from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.options import Penalty
-from covary.regression.terms import Terms
+from covary.messages import Option
+from covary.regression.fit.penalised.descent import descend
+from covary.regression.fit.penalised.scaling import Scaling
 
-ROUGH, EXACT = 1e-6, 1e-12
+ROUGH = 1e-6
+EXACT = 1e-12
 """How small a sweep's largest change must be, for a point on a path and for a final fit."""
 _MOST_ROUNDS = 400
 _MOST_SOLVED = 3000
+"""The most active terms that are worth a linear solve."""
 _JITTER = 1e-10
+_ALPHAS_WORTH_SPECTRUM = 20
+_ZERO_EIGENVALUE = 1e-14
 
 
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """The solver's unknowns are the slopes times their terms' sds, whether or not the penalty is on those."""
-
-    intercept: bool
-    sd: Vector
-    per_sd: Vector
-    """0 for a constant term, which takes no part."""
-    l1: Vector
-    l2: Vector
-    """Each unknown's penalties at an alpha of 1."""
-    size: float
-    """A typical size of the unknowns."""
-
-    @classmethod
-    def of(cls, survey: SufficientStats, terms: Terms, intercept: bool, penalty: Penalty) -> Scaling:
-        places, weight, reader = terms.places[intercept:], survey.sums[0], survey.reader
-        sd = np.sqrt(survey.spread[places] / weight)
-        if not intercept:
-            mean = survey.sums[places] / weight + survey.by_coordinate(reader.origin, 0.0)[places]
-            sd = np.where(sd > 0, sd, np.abs(mean))
-        per_sd = 1 / np.where(sd > 0, sd, np.inf)
-        factor = np.ones(len(sd))
-        if not penalty.standardize:
-            if (reader.unit[:-1] != 1).any():
-                raise CovaryError(
-                    "Some columns' units are too extreme to penalise as they are. Use standardize=True."
-                )
-            factor = np.where(sd > 0, per_sd, 1.0)
-        is_linear = survey.roles.family.name == "linear"
-        size = np.sqrt(survey.spread[survey.design.target] / weight) if is_linear else 1.0
-        l1, l2 = penalty.l1_ratio * factor / reader.unit[-1], (1 - penalty.l1_ratio) * factor**2
-        return cls(intercept, sd, per_sd, l1, l2, float(size))
-
-    def unknowns(self, coefficients: Vector) -> Vector:
-        return coefficients[self.intercept :] * self.sd
-
-    def penalty(self, coefficients: Vector) -> float:
-        unknowns = self.unknowns(coefficients)
-        return float(self.l1 @ np.abs(unknowns) + self.l2 @ unknowns**2 / 2)
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Quadratic:
     """Half the mean deviance near some coefficients, with the intercept solved out."""
 
     scaling: Scaling
-    matrix: Matrix
-    """The second derivatives; or, if `is_wide`, terms × rows whose cross-products they are."""
-    pull: Vector
-    """Minus the gradient at 0; or, if `is_wide`, the rows' response."""
     is_wide: bool
+    """Whether there are fewer rows than terms, so that the rows are held in place of the Hessian."""
+    matrix: Matrix
+    """The Hessian; or, if wide, terms × rows whose cross-products it is."""
+    response: Vector
+    """Minus the gradient at 0; or, if wide, the rows' working response."""
     means: Vector
-    level: float
+    mean_response: float
     """The best intercept is this, less the slopes times `means`."""
-    level_curvature: float
-    """The second derivative along the intercept."""
+    intercept_curvature: float
 
     @classmethod
-    def of_products(cls, scaling: Scaling, products: Matrix, at: Vector, weight: float) -> Quadratic:
-        """From the information matrix at some coefficients, with the score as its last row."""
-        matrix = products[:-1, :-1]
-        pull, means, level = products[-1, :-1] + matrix @ at, np.zeros(len(at)), 0.0
-        steepness = matrix[0, 0] / weight if scaling.intercept else 1.0
-        if scaling.intercept:
-            means, level = matrix[0, 1:] / matrix[0, 0], pull[0] / matrix[0, 0]
-            matrix, pull = matrix[1:, 1:] - np.outer(matrix[0, 1:], means), pull[1:] - means * pull[0]
-        per_sd = scaling.per_sd
-        matrix = matrix * per_sd
-        matrix *= per_sd[:, None] / weight
-        return cls(scaling, matrix, pull * per_sd / weight, False, means, level, steepness)
+    def of_products(cls, scaling: Scaling, products: Matrix, coefficients: Vector, weight: float) -> Quadratic:
+        """From the information matrix at these coefficients, with the score as its last row."""
+        hessian = products[:-1, :-1]
+        response = products[-1, :-1] + hessian @ coefficients
+        means = np.zeros(len(coefficients))
+        mean_response = 0.0
+        intercept_curvature = 1.0
+
+        if scaling.has_intercept:
+            intercept_curvature = hessian[0, 0] / weight
+            means = hessian[0, 1:] / hessian[0, 0]
+            mean_response = response[0] / hessian[0, 0]
+            response = response[1:] - means * response[0]
+            hessian = hessian[1:, 1:] - np.outer(hessian[0, 1:], means)
+
+        hessian = hessian * scaling.per_sd
+        hessian *= scaling.per_sd[:, None] / weight
+        return cls(
+            scaling=scaling,
+            is_wide=False,
+            matrix=hessian,
+            response=response * scaling.per_sd / weight,
+            means=means,
+            mean_response=mean_response,
+            intercept_curvature=intercept_curvature,
+        )
 
     @classmethod
     def of_rows(
         cls, scaling: Scaling, terms: Matrix, response: Vector, weights: Vector, weight: float
     ) -> Quadratic:
         """From the terms without the intercept × rows, and each row's working response and weight."""
-        shares = weights / weights.sum() * scaling.intercept
-        means, level, roots = terms @ shares, response @ shares, np.sqrt(weights / weight)
+        shares = weights / weights.sum() if scaling.has_intercept else np.zeros(len(weights))
+        means = terms @ shares
+        mean_response = float(response @ shares)
+        roots = np.sqrt(weights / weight)
+
         matrix = terms - means[:, None]
         matrix *= roots
         matrix *= scaling.per_sd[:, None]
-        return cls(scaling, matrix, (response - level) * roots, True, means, level, weights.sum() / weight)
+        return cls(
+            scaling=scaling,
+            is_wide=True,
+            matrix=matrix,
+            response=(response - mean_response) * roots,
+            means=means,
+            mean_response=mean_response,
+            intercept_curvature=weights.sum() / weight,
+        )
 
     @cached_property
     def curvature(self) -> Vector:
+        """The Hessian's diagonal."""
         return np.vecdot(self.matrix, self.matrix) if self.is_wide else self.matrix.diagonal().copy()
 
     @property
-    def slope(self) -> Vector:
-        """Minus the gradient at 0."""
-        return self.matrix @ self.pull if self.is_wide else self.pull
+    def negative_gradient(self) -> Vector:
+        """At 0."""
+        return self.matrix @ self.response if self.is_wide else self.response
 
-    def rise(self, unknowns: Vector) -> float:
-        """Twice the quadratic part's value."""
-        along = unknowns @ self.matrix
-        return float(along @ (along if self.is_wide else unknowns))
+    def quadratic_form(self, unknowns: Vector) -> float:
+        """uᵀHu."""
+        product = unknowns @ self.matrix
+        return float(product @ (product if self.is_wide else unknowns))
 
-    def block(self, places: Integers) -> Matrix:
-        rows = self.matrix[places]
-        return rows @ rows.T if self.is_wide else rows.take(places, axis=1)
+    def hessian_block(self, indices: Integers) -> Matrix:
+        rows = self.matrix[indices]
+        return rows @ rows.T if self.is_wide else rows.take(indices, axis=1)
 
     def path(self, alphas: Vector, start: Vector, tolerance: float = ROUGH) -> Matrix:
-        """The best coefficients at each alpha in turn, searching from those of `start`."""
+        """Alphas × terms: the best coefficients at each alpha in turn, searching from those of `start`."""
         scaling = self.scaling
-        unknowns, found = scaling.unknowns(start), np.empty((len(alphas), len(scaling.sd)))
-        is_even = self.is_wide or (len(alphas) > 20 and len(set(scaling.l2)) == 1)
-        if is_even and not scaling.l1.any():
+        suits_spectrum = self.is_wide or (len(alphas) > _ALPHAS_WORTH_SPECTRUM and len(set(scaling.l2)) == 1)
+        if suits_spectrum and not scaling.l1.any():
             values, vectors = self._spectrum
-            found = (self.slope @ vectors / (values + alphas[:, None])) @ vectors.T
+            unknowns = (self.negative_gradient @ vectors / (values + alphas[:, None])) @ vectors.T
         else:
-            with np.errstate(over="ignore"):
-                penalties = zip(np.outer(alphas, scaling.l1), np.outer(alphas, scaling.l2), strict=True)
-            state = self.pull - unknowns @ self.matrix
-            for place, (l1, l2) in enumerate(penalties):
-                self._minimise(l1, l2, unknowns, state, tolerance)
-                found[place] = unknowns
-        slopes = found * scaling.per_sd
-        return np.column_stack([self.level - slopes @ self.means, slopes]) if scaling.intercept else slopes
+            unknowns = self._path_by_descent(alphas, scaling.unknowns(start), tolerance)
+
+        slopes = unknowns * scaling.per_sd
+        if not scaling.has_intercept:
+            return slopes
+        return np.column_stack([self.mean_response - slopes @ self.means, slopes])
 
     def ridge_variances(self, alpha: float) -> Vector:
-        """The diagonal of the inverse of the penalised second derivatives."""
+        """The diagonal of the inverse of the penalised Hessian."""
         if not self.matrix.size:
             return np.empty(0)
         if not self.is_wide:
@@ -153,6 +137,7 @@ class Quadratic:
             if not failed:
                 root = dtrtri(factor, lower=1, overwrite_c=1)[0]
                 return np.einsum("ij,ij->j", root, root)
+
         values, vectors = self._spectrum
         return (1 / self.scaling.l2 - vectors**2 @ (values / (values + alpha))) / alpha
 
@@ -162,22 +147,53 @@ class Quadratic:
         roots = np.sqrt(self.scaling.l2)[:, None]
         scaled = self.matrix / roots
         values, vectors = np.linalg.eigh(scaled.T @ scaled if self.is_wide else scaled / roots.T)
-        kept = values > 1e-14 * values[-1]
-        values, vectors = values[kept], vectors[:, kept]
-        return values, (scaled @ (vectors / np.sqrt(values)) if self.is_wide else vectors) / roots
+
+        is_positive = values > _ZERO_EIGENVALUE * values[-1]
+        values = values[is_positive]
+        vectors = vectors[:, is_positive]
+        if self.is_wide:
+            vectors = scaled @ (vectors / np.sqrt(values))
+        return values, vectors / roots
+
+    def _path_by_descent(self, alphas: Vector, unknowns: Vector, tolerance: float) -> Matrix:
+        with np.errstate(over="ignore"):
+            l1_path = np.outer(alphas, self.scaling.l1)
+            l2_path = np.outer(alphas, self.scaling.l2)
+
+        path = np.empty((len(alphas), len(unknowns)))
+        state = self.response - unknowns @ self.matrix
+        for index, (l1, l2) in enumerate(zip(l1_path, l2_path, strict=True)):
+            self._minimise(l1, l2, unknowns, state, tolerance)
+            path[index] = unknowns
+        return path
 
     def _minimise(self, l1: Vector, l2: Vector, unknowns: Vector, state: Vector, tolerance: float) -> None:
-        """Coordinate descent finds which terms are in, and a linear solve among those ends its slow crawl."""
-        # Without a lasso every term is in, so sweeps have nothing to find before the solve.
+        """Coordinate descent finds the active terms, and a linear solve among those ends its slow crawl."""
+        # Without a lasso every term is active, so sweeps have nothing to find before the solve.
         is_solvable = not l1.any() and len(l1) <= _MOST_SOLVED
-        sweeps = 4 if is_solvable else 20 + min(self.matrix.shape) // 8
-        fixed = self.matrix, self.is_wide, self.curvature, l1, l2, tolerance * self.scaling.size, sweeps
-        for attempt in range(_MOST_ROUNDS):
-            settled = _descend(*fixed, unknowns, state)
-            if settled and (attempt or tolerance > EXACT):
+        sweeps = 4 if is_solvable else 20 + min(self.matrix.shape) // 8  # About the cost of one solve.
+
+        for n_solves in range(_MOST_ROUNDS):
+            has_converged = descend(
+                matrix=self.matrix,
+                is_wide=self.is_wide,
+                curvature=self.curvature,
+                l1=l1,
+                l2=l2,
+                tolerance=tolerance * self.scaling.typical_size,
+                sweeps=sweeps,
+                unknowns=unknowns,
+                state=state,
+            )
+            # An exact fit always gets one solve, since small sweeps may still be far from the end.
+            if has_converged and (n_solves or tolerance > EXACT):
                 return
             self._solve_among_active(l1, l2, unknowns, state)
-        raise CovaryError("The penalised fit did not converge. Use a larger alpha, or standardize=True.")
+        raise CovaryError(
+            "The penalised fit did not converge. Use a larger alpha, or {remedy}.",
+            code="not_converged",
+            remedy=Option("standardize", True),
+        )
 
     def _solve_among_active(self, l1: Vector, l2: Vector, unknowns: Vector, state: Vector) -> None:
         """Step to the least point with the present signs, or as far as the first term that reaches 0."""
@@ -186,60 +202,20 @@ class Quadratic:
         active = np.flatnonzero(unknowns)
         if not 0 < len(active) <= _MOST_SOLVED:
             return
-        values, block = unknowns[active], self.block(active)
-        np.fill_diagonal(block, block.diagonal() + np.maximum(l2[active], _JITTER * block.diagonal()))
+        values = unknowns[active]
+        hessian = self.hessian_block(active)
+        np.fill_diagonal(hessian, hessian.diagonal() + np.maximum(l2[active], _JITTER * hessian.diagonal()))
+
         downhill = self.matrix[active] @ state if self.is_wide else state[active]
-        _, step, failed = dposv(
-            block.T, downhill - l1[active] * np.sign(values) - l2[active] * values, overwrite_a=1
-        )
+        downhill = downhill - l1[active] * np.sign(values) - l2[active] * values
+        _, step, failed = dposv(hessian.T, downhill, overwrite_a=1)
         if failed:
             return
+
         crossing = np.flatnonzero((values * (values + step) < 0) & (l1[active] > 0))
         if len(crossing):
             first = crossing[np.argmax(np.abs(step[crossing] / values[crossing]))]
             step *= -values[first] / step[first]
             step[first] = -values[first]
         unknowns[active] += step
-        state[:] = self.pull - unknowns @ self.matrix
-
-
-@summing_kernel
-def _descend(
-    matrix: Matrix,
-    is_wide: bool,
-    curvature: Vector,
-    l1: Vector,
-    l2: Vector,
-    tolerance: float,
-    sweeps: int,
-    unknowns: Vector,
-    state: Vector,
-) -> bool:
-    """`state` is minus the gradient, or if wide the residuals. Between full sweeps, terms at 0 stay there."""
-    is_full = True
-    for _ in range(sweeps):
-        largest = 0.0
-        for term in range(len(unknowns)):
-            old = unknowns[term]
-            if old == 0 and not is_full:
-                continue
-            column, free = matrix[term], 0.0
-            if is_wide:
-                for row in range(len(state)):
-                    free += column[row] * state[row]
-            else:
-                free = state[term]
-            free += curvature[term] * old
-            # A copy of a term that is in lies at the threshold, where rounding must not let it in too.
-            new, depth = 0.0, curvature[term] + l2[term]
-            if abs(free) > l1[term] * (1 + 1e-9) and depth > 0:
-                new = (free - l1[term] if free > 0 else free + l1[term]) / depth
-            if new != old:
-                unknowns[term], change = new, new - old
-                largest = max(largest, abs(change))
-                for row in range(len(state)):
-                    state[row] -= change * column[row]
-        if is_full and largest <= tolerance:
-            return True
-        is_full = largest <= tolerance
-    return False
+        state[:] = self.response - unknowns @ self.matrix

@@ -9,19 +9,35 @@ from typing import assert_never
 import numpy as np
 
 from covary._data.column import Column, Level
-from covary._encode.design.expressions import MOST_PRODUCTS, Node, Product, checked_width
-from covary._encode.design.matrix import Category, Design, Feature, FilledMeasure, Measure
+from covary._encode.design.expressions import (
+    CallNode,
+    ColumnNode,
+    DummiesNode,
+    Node,
+    NumberNode,
+    TransformNode,
+    checked_width,
+)
+from covary._encode.design.features import (
+    MOST_PRODUCT_TERMS,
+    Category,
+    Feature,
+    FilledNumber,
+    PlainNumber,
+    Product,
+)
+from covary._encode.design.matrix import Design
 from covary._io.typed_json import require
 from covary._numeric.arrays import Matrix, Vector
 from covary.errors import CovaryError
 from covary.messages import Cell
 from covary.regression import schema
-from covary.regression.families import FAMILIES
-from covary.regression.predictor import Predictor
+from covary.regression.families.registry import FAMILIES
+from covary.regression.results.predictor import Predictor
 
 
 def predictor_to_schema(predictor: Predictor) -> schema.Predictor:
-    covariance = predictor.covariance
+    vcov = predictor.vcov
     return schema.Predictor(
         features=[_feature_to_schema(feature) for feature in predictor.design.features],
         family=predictor.family.name,
@@ -31,11 +47,11 @@ def predictor_to_schema(predictor: Predictor) -> schema.Predictor:
         unit=predictor.unit,
         origin=predictor.origin,
         mix=predictor.mix,
-        places=predictor.places.tolist(),
+        places=predictor.coordinates.tolist(),
         coefficients=predictor.coefficients,
-        absent=np.flatnonzero(predictor.absent).tolist(),
-        covariance=None if covariance is None else covariance[np.tril_indices(len(covariance))],
-        variance=predictor.variance,
+        absent=np.flatnonzero(predictor.is_absent).tolist(),
+        covariance=None if vcov is None else vcov[np.tril_indices(len(vcov))],
+        variance=predictor.dispersion,
         df=predictor.df,
         smearing=predictor.smearing,
     )
@@ -52,12 +68,12 @@ def predictor_from_schema(saved: schema.Predictor) -> Predictor:
         by_position=saved.by_position,
         unit=saved.unit,
         origin=saved.origin,
-        mix=None if saved.mix is None else saved.mix.reshape(design.width, design.size),
-        places=np.array(saved.places, np.intp),
+        mix=None if saved.mix is None else saved.mix.reshape(design.n_numeric, design.size),
+        coordinates=np.array(saved.places, np.intp),
         coefficients=saved.coefficients,
-        absent=np.isin(np.arange(design.size), saved.absent),
-        covariance=None if saved.covariance is None else _symmetric(saved.covariance, len(saved.places)),
-        variance=saved.variance,
+        is_absent=np.isin(np.arange(design.size), saved.absent),
+        vcov=None if saved.covariance is None else _symmetric(saved.covariance, len(saved.places)),
+        dispersion=saved.variance,
         df=saved.df,
         smearing=saved.smearing,
     )
@@ -69,7 +85,7 @@ def _check_against_design(saved: schema.Predictor, design: Design) -> None:
     coordinates = [*saved.places, *saved.absent]
     require(all(0 <= index < design.size for index in coordinates), "a coordinate is beyond its features")
     if saved.mix is not None:
-        require(saved.mix.size == design.width * design.size, "its basis does not match its features")
+        require(saved.mix.size == design.n_numeric * design.size, "its basis does not match its features")
 
 
 def _symmetric(lower_triangle: Vector, size: int) -> Matrix:
@@ -83,12 +99,12 @@ def _symmetric(lower_triangle: Vector, size: int) -> Matrix:
 def _feature_to_schema(feature: Feature) -> schema.Feature:
     columns = [_column_to_schema(column) for column in feature.columns]
     match feature:
-        case Measure():
+        case PlainNumber():
             return schema.Measure(columns=columns)
-        case FilledMeasure():
+        case FilledNumber():
             return schema.FilledMeasure(columns=columns, fill=feature.fill)
         case Category():
-            return schema.Category(columns=columns, gap_level=feature.missing_is_level)
+            return schema.Category(columns=columns, gap_level=feature.keeps_missing)
         case Product():
             factors = [_node_to_schema(node) for node in feature.factors]
             return schema.Product(name=feature.name, terms=feature.terms, columns=columns, factors=factors)
@@ -99,11 +115,11 @@ def _feature_from_schema(saved: schema.Feature) -> Feature:
     columns = tuple(_column_from_schema(column) for column in saved.columns)
     match saved:
         case schema.Measure():
-            return Measure(columns[0])
+            return PlainNumber(columns[0])
         case schema.FilledMeasure():
-            return FilledMeasure(columns[0], fill=saved.fill)
+            return FilledNumber(columns[0], fill=saved.fill)
         case schema.Category():
-            return Category(columns[0], missing_is_level=saved.gap_level)
+            return Category(columns[0], keeps_missing=saved.gap_level)
         case schema.Product():
             return _product_from_schema(saved, columns)
     assert_never(saved)
@@ -113,38 +129,43 @@ def _product_from_schema(saved: schema.Product, columns: tuple[Column, ...]) -> 
     factors = [_node_from_schema(node) for node in saved.factors]
     by_name = {column.name: column for column in columns}
     widths = [checked_width(node, by_name) for node in factors]
-    terms_match = min(widths) > 0 and len(saved.terms) == math.prod(widths) <= MOST_PRODUCTS
+    terms_match = min(widths) > 0 and len(saved.terms) == math.prod(widths) <= MOST_PRODUCT_TERMS
     require(terms_match, "a product's terms do not match its factors")
     return Product(name=saved.name, terms=saved.terms, columns=columns, factors=factors)
 
 
 def _node_to_schema(node: Node) -> schema.Node:
-    if "levels" in node:
-        return schema.DummiesNode(column=node["column"], levels=node["levels"])
-    if "column" in node:
-        return schema.ColumnNode(column=node["column"])
-    if "number" in node:
-        return schema.NumberNode(number=node["number"])
-    arguments = [_node_to_schema(argument) for argument in node["args"]]
-    if "state" not in node:
-        return schema.CallNode(call=node["call"], args=arguments)
+    match node:
+        case DummiesNode():
+            return schema.DummiesNode(column=node.column, levels=node.levels)
+        case ColumnNode():
+            return schema.ColumnNode(column=node.column)
+        case NumberNode():
+            return schema.NumberNode(number=node.number)
+
+    arguments = [_node_to_schema(argument) for argument in node.args]
+    if isinstance(node, CallNode):
+        return schema.CallNode(call=node.call, args=arguments)
     return schema.TransformNode(
-        call=node["call"], args=arguments, options=node["options"], state=node["state"], width=node["width"]
+        call=node.call, args=arguments, options=node.options, state=node.state, width=node.width
     )
 
 
 def _node_from_schema(saved: schema.Node) -> Node:
     match saved:
         case schema.DummiesNode():
-            return {"column": saved.column, "levels": saved.levels}
+            return DummiesNode(column=saved.column, levels=saved.levels)
         case schema.ColumnNode():
-            return {"column": saved.column}
+            return ColumnNode(column=saved.column)
         case schema.NumberNode():
-            return {"number": saved.number}
-    call = {"call": saved.call, "args": [_node_from_schema(argument) for argument in saved.args]}
+            return NumberNode(number=saved.number)
+
+    arguments = [_node_from_schema(argument) for argument in saved.args]
     if isinstance(saved, schema.CallNode):
-        return call
-    return {**call, "options": saved.options, "state": saved.state, "width": saved.width}
+        return CallNode(call=saved.call, args=arguments)
+    return TransformNode(
+        call=saved.call, args=arguments, options=saved.options, state=saved.state, width=saved.width
+    )
 
 
 def _column_to_schema(column: Column) -> schema.Column:

@@ -10,9 +10,10 @@ from typing import TypeVar
 
 from covary._display.result import Exactness
 from covary.regression import schema
-from covary.regression.records import JointTest, Path, Posterior
-from covary.regression.results import ModelResults
-from covary.regression.saving_predictor import level_to_schema, predictor_from_schema, predictor_to_schema
+from covary.regression.estimates import JointTest
+from covary.regression.results.numbers import ModelResults
+from covary.regression.results.records import Path, Posterior
+from covary.regression.saving.predictor import level_to_schema, predictor_from_schema, predictor_to_schema
 
 M = TypeVar("M", bound=ModelResults)
 
@@ -33,8 +34,8 @@ def _results_to_schema(model: ModelResults) -> schema.Results:
         for name, test in model.tests.items()
     }
     return schema.Results(
-        skipped=model.skipped,
-        notes=model.notes,
+        skipped={name: str(reason) for name, reason in model.skipped.items()},
+        notes=[str(note) for note in model.notes],
         exactness=schema.Exactness(method=exactness.method, bound=exactness.bound, detail=exactness.detail),
         target=model.target,
         family=model.family,

@@ -1,0 +1,102 @@
+"""What a reader must know before trusting an unpenalised model's table."""
+
+import math
+from collections.abc import Iterator
+
+from covary.messages import Message, Option, listed
+from covary.regression.assembly.common import RARE_ROWS
+from covary.regression.inference.sandwich import SamplingVariance
+from covary.regression.results.numbers import ModelResults
+from covary.regression.terms import INTERCEPT
+
+_MOST_IDENTITIES = 10
+_HIGH_VIF = 10
+_FEW_CLUSTERS = 30
+
+
+def separation_caution(model: ModelResults, causes: tuple[str, ...]) -> Message:
+    slopes = [term for term in model.separated if term != INTERCEPT]
+    return Message(
+        "Separation: {cause} {predict} {target!r} perfectly on some or all rows, so there is no finite "
+        "estimate for {terms:listed}. Check for a leak; then drop or pool what separates, or use {remedy}.",
+        code="separation",
+        cause=listed(causes) if causes else f"a combination of {listed(slopes)}",
+        predict="predict" if len(causes) > 1 else "predicts",
+        target=model.target,
+        terms=model.separated,
+        remedy=Option("penalty", "ridge", of="regress"),
+    )
+
+
+def estimate_cautions(model: ModelResults, is_exact: bool) -> Iterator[Message]:
+    for term, equation in list(model.identities.items())[:_MOST_IDENTITIES]:
+        yield Message(
+            "No estimate for {term!r}, which is aliased: {equation}.", code="aliased", term=term, equation=equation
+        )
+    if len(model.identities) > _MOST_IDENTITIES:
+        yield Message(
+            "{count:counted more term} aliased; see .identities.",
+            code="aliased",
+            count=len(model.identities) - _MOST_IDENTITIES,
+        )
+
+    if is_exact:
+        yield Message(
+            "The fit is exact, so there is no error to test against. "
+            "Check whether a feature is made from the target.",
+            code="exact_fit",
+        )
+
+    inflated = [name for name, vif in model.vif.items() if _is_inflated(vif, model.tests[name].df)]
+    if inflated:
+        yield Message(
+            "Other columns nearly determine {columns:listed} (VIF above {limit} for each term), "
+            "so their separate estimates are unstable. Predictions do not suffer.",
+            code="high_vif",
+            columns=inflated,
+            limit=_HIGH_VIF,
+        )
+
+    if model.rare_levels:
+        yield Message(
+            "Levels with under {limit} rows have rough estimates: {terms:listed 6}.",
+            code="rare_levels",
+            limit=RARE_ROWS,
+            terms=list(model.rare_levels),
+        )
+
+
+def _is_inflated(vif: float, n_terms: int) -> bool:
+    return n_terms > 0 and math.isfinite(vif) and vif ** (1 / n_terms) > _HIGH_VIF
+
+
+def error_cautions(model: ModelResults, variance: SamplingVariance, cluster: str | None) -> Iterator[Message]:
+    if variance.n_self_fitted:
+        yield Message(
+            "For {rows:counted row} that a term fits by itself, the robust errors use the model's own "
+            "variance in place of a residual of 0.",
+            code="self_fitted_rows",
+            rows=variance.n_self_fitted,
+        )
+
+    if variance.n_clusters and variance.n_clusters < _FEW_CLUSTERS:
+        yield Message(
+            "With only {count} clusters, clustered errors tend to be too small.",
+            code="few_clusters",
+            count=variance.n_clusters,
+        )
+    if cluster in model.features:
+        yield Message(
+            "Do not read the errors of {column!r} itself: each of its levels is one cluster.",
+            code="cluster_is_feature",
+            column=cluster,
+        )
+
+    untested = [name for name, test in model.tests.items() if test.df > 1 and math.isnan(test.p)]
+    if untested and model.deviance:
+        yield Message(
+            "No joint test for {columns:listed}: the covariance of the terms is singular, as with too few "
+            "clusters.",
+            code="no_joint_test",
+            columns=untested,
+        )

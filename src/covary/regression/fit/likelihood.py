@@ -1,0 +1,128 @@
+"""The likelihood of a generalised linear model on a table's rows, with its null model and its start."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from covary._encode.design.matrix import Design
+from covary._encode.design.rows import DesignRows
+from covary._numeric.arrays import Vector
+from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._summaries.gram import Gram
+from covary._summaries.summary import SummaryTuple, Total
+from covary.regression.families.base import Family
+from covary.regression.families.records import LinearFit, NullFit
+from covary.regression.fit.basis import CoefficientBasis
+from covary.regression.fit.first_pass import SufficientStats
+from covary.regression.fit.newton import Evaluation, maximise, not_converged
+
+TOLERANCE = 1e-9
+_ROUNDING = 1e-12
+"""The share of the deviance's scale that is lost in rounding."""
+
+
+@dataclass(frozen=True, eq=False)
+class GlmLikelihood:
+    """A `newton.Likelihood`. Each evaluation is the weighted cross-product of one IRLS step."""
+
+    stats: SufficientStats
+    basis: CoefficientBasis
+
+    @property
+    def name(self) -> str:
+        return self.stats.family.name
+
+    @property
+    def has_exact_hessian(self) -> bool:
+        return self.stats.family.is_canonical
+
+    @property
+    def step_scale(self) -> Vector:
+        stats = self.stats
+        squares = stats.centred_squares[self.basis.coordinates] if self.basis.mix is None else 1.0
+        sd = np.where(self.basis.is_numeric, np.sqrt(squares / stats.weight), 1.0)
+        return sd / stats.family.link.typical_size(stats.target_totals.mean)
+
+    def evaluate(self, coefficients: Vector) -> Evaluation:
+        design = self.stats.design
+        summarise = partial(_irls_sums, design, self.stats.family, self.basis.embed(coefficients))
+        gram, deviance = self.basis.fold(self.stats.source, summarise, "Fitting").parts
+
+        products = gram.matrix(np.append(self.basis.coordinates, design.target))
+        return Evaluation(
+            deviance=deviance.value,
+            gradient=products[-1, :-1],
+            information=products[:-1, :-1],
+            pearson=products[-1, -1],
+        )
+
+
+def _irls_sums(design: Design, family: Family, coefficients: Vector, rows: DesignRows) -> SummaryTuple:
+    """The information matrix with the gradient in the target's row, and the deviance."""
+    fit = family.evaluate(rows.target, rows.linear_predictor(coefficients))
+    with np.errstate(over="ignore", invalid="ignore"):  # A step that goes too far is refused by its deviance.
+        weights = rows.weighted(fit.weight)
+        gram = Gram.of(rows.values, rows.codes, design.n_levels, weights, rows.weighted(fit.score))
+        return SummaryTuple((gram, Total(rows.weighted(fit.deviance).sum())))
+
+
+def deviance_noise(stats: SufficientStats, deviance: float) -> float:
+    """The rounding error of a deviance of about this size."""
+    return _ROUNDING * max(deviance, stats.family.deviance_scale(stats.target_totals))
+
+
+def fit_null(stats: SufficientStats, has_intercept: bool) -> NullFit:
+    """The model without features. It costs passes unless the family has a closed form."""
+    family = stats.family
+    closed_form = family.null_fit(stats.target_totals, has_intercept)
+    if closed_form is not None:
+        return closed_form
+
+    likelihood = GlmLikelihood(stats, CoefficientBasis(stats.reader, np.zeros(1, np.intp)))
+    start = family.link.linear(np.array([stats.target_totals.mean])) if has_intercept else np.zeros(1)
+    deviance = likelihood.evaluate(start).deviance
+    if not (has_intercept and stats.roles.exposure):
+        return NullFit(float(start[0]), deviance)
+
+    noise = deviance_noise(stats, 0.0)
+    optimum = maximise(
+        likelihood, start, fallback=start, fallback_deviance=deviance, noise=noise, tolerance=TOLERANCE
+    )
+    if optimum.inverse_information is None:
+        raise not_converged(family.name)
+    return NullFit(float(optimum.coefficients[0]), optimum.evaluation.deviance)
+
+
+def starting_coefficients(likelihood: GlmLikelihood, null: Vector, linear: Vector, rss: float) -> Vector:
+    """From the least-squares coefficients `linear` if the family can use them, or else by one IRLS step."""
+    stats = likelihood.stats
+    basis = likelihood.basis
+    mean = stats.target_totals.mean
+
+    linear_fit = LinearFit(
+        slopes=linear - mean * (basis.coordinates == 0),
+        mean=mean,
+        explained_variance=(stats.target_squares - rss) / stats.weight,
+        residual_variance=rss / stats.weight,
+        has_intercept=basis.has_intercept,
+        has_exposure=stats.roles.exposure is not None,
+    )
+    change = stats.family.starting_change(linear_fit)
+    if change is not None:
+        return null + change
+
+    gram = basis.fold(stats.source, partial(_first_step_sums, stats.design, stats.family, mean), "Fitting")
+    products = gram.matrix(np.append(basis.coordinates, stats.design.target))
+    return -pivoted_cholesky(products).residuals[-1, :-1]
+
+
+def _first_step_sums(design: Design, family: Family, overall_mean: float, rows: DesignRows) -> Gram:
+    mean = family.starting_mean(rows.target, overall_mean)
+    linear = family.link.linear(mean)
+    if rows.offset is not None:
+        linear = linear - rows.offset
+
+    score, weight = family.score_and_weight(rows.target, mean)
+    response = rows.weighted(weight * linear + score)
+    return Gram.of(rows.values, rows.codes, design.n_levels, rows.weighted(weight), response)

@@ -1,0 +1,175 @@
+"""Settle a specification's terms. That takes the first pass, since they depend on the complete rows."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from covary._data.column import names_of
+from covary._encode.design.features import Feature
+from covary._encode.design.matrix import Design
+from covary._engine.choosing import Choice, choose
+from covary._engine.complete_cases import MODEL_SHARE
+from covary._engine.source import Source
+from covary._numeric.arrays import Vector
+from covary.errors import CovaryError
+from covary.messages import Message, Option, concatenated
+from covary.regression.features import as_features, usable_features, without_costly
+from covary.regression.fit.first_pass import SufficientStats, check_size, first_pass, refine_origins
+from covary.regression.fit.refitting import check_same_columns, check_same_levels
+from covary.regression.fit.roles import RoleColumns, find_role_columns
+from covary.regression.formulas.expansion import formula_features
+from covary.regression.formulas.syntax import parse_terms
+from covary.regression.specification import Specification
+from covary.regression.terms import Terms, lay_out_terms
+
+_MOST_REASONS = 5
+
+
+class Problem(NamedTuple):
+    """All that a solver needs."""
+
+    specification: Specification
+    terms: Terms
+    """The specification's."""
+    stats: SufficientStats
+
+
+def set_up(specification: Specification, source: Source) -> Problem:
+    """Take the first pass, and choose the terms unless the specification already has them."""
+    chooser = _TermChooser(specification, source, find_role_columns(specification, source))
+    if specification.terms is not None:
+        return chooser.from_terms(specification.terms)
+    if specification.formula is not None:
+        return chooser.from_formula(specification.formula)
+    if specification.features is not None:
+        return chooser.from_names(specification.features)
+    return chooser.from_all_columns()
+
+
+@dataclass(frozen=True)
+class _TermChooser:
+    specification: Specification
+    source: Source
+    roles: RoleColumns
+
+    def from_terms(self, terms: Terms) -> Problem:
+        check_same_columns(self.source, [*terms.design.columns, self.roles.target])
+        stats = self._first_pass(terms.design)
+        check_same_levels(stats, terms)
+        return Problem(self.specification, terms, refine_origins(stats))
+
+    def from_formula(self, formula: str) -> Problem:
+        specification = self.specification
+        parsed = parse_terms(formula, lambda: names_of(self._usable().columns))
+        features = formula_features(
+            self.source,
+            parsed.terms,
+            target=self.roles.target.name,
+            chosen_reference=specification.reference,
+            keeps_every_level=specification.options.penalty is not None,
+            count_levels=self._count_levels,
+        )
+        return self._lay_out(self._sum_features(features), {}, may_have_intercept=parsed.has_intercept)
+
+    def from_names(self, features: tuple[str, ...]) -> Problem:
+        names = [name for name in features if name not in self.specification.exclude]
+        if self.roles.target.name in names:
+            raise CovaryError(
+                "The target {column!r} cannot explain itself. Take it out of {option}.",
+                code="two_roles",
+                column=self.roles.target.name,
+                option=Option("features", bare=True),
+            )
+        return self._lay_out(self._sum_columns(choose(self.source, names, least=0, roughly=True)), {})
+
+    def from_all_columns(self) -> Problem:
+        """One pass will do if few rows are incomplete. Otherwise skip the costly columns and look again."""
+        choice = self._usable()
+        self._check_not_empty(choice)
+        stats = self._sum_columns(choice)
+
+        if stats.n_complete < MODEL_SHARE * stats.n_with_target:
+            fewer = without_costly(self.source, self.roles.target, choice, stats.n_missing, stats.n_with_target)
+            if len(fewer.columns) < len(choice.columns):
+                self._check_not_empty(fewer)
+                return self._lay_out(self._sum_columns(fewer), fewer.skipped)
+        return self._lay_out(stats, choice.skipped)
+
+    def _usable(self) -> Choice:
+        return usable_features(self.source, [*names_of(self.roles.columns), *self.specification.exclude])
+
+    def _check_not_empty(self, choice: Choice) -> None:
+        if choice.columns:
+            return
+        raise CovaryError(
+            "No column is left to explain {column!r} by{reasons}. Name the features to use.",
+            code="no_usable_columns",
+            column=self.roles.target.name,
+            reasons=_reasons(choice.skipped),
+        )
+
+    def _count_levels(self, design: Design) -> Vector:
+        return refine_origins(first_pass(self.source, design, self.roles, with_gram=False)).level_sizes
+
+    def _sum_columns(self, choice: Choice) -> SufficientStats:
+        keeps_missing = self.specification.options.missing == "indicator"
+        categories = self.specification.reference
+        return self._sum_features(as_features(self.source, choice.columns, categories, keeps_missing=keeps_missing))
+
+    def _sum_features(self, features: list[Feature]) -> SufficientStats:
+        design = Design(features)
+        unused = [name for name in self.specification.reference if name not in names_of(design.columns)]
+        if unused:
+            raise CovaryError(
+                "{option} names {columns:listed}, which the model does not use. Add it to {features}.",
+                code="unused_reference",
+                option=Option("reference", bare=True),
+                columns=unused,
+                features=Option("features", bare=True),
+            )
+        return self._first_pass(design)
+
+    def _first_pass(self, design: Design) -> SufficientStats:
+        specification = self.specification
+        with_gram = specification.options.penalty is None
+        if with_gram:
+            check_size(design)
+
+        is_one_pass = (
+            specification.family.is_least_squares
+            and specification.se_kind == "classical"
+            and not specification.log_target
+        )
+        stats = first_pass(self.source, design, self.roles, with_gram=with_gram, cache_rows=not is_one_pass)
+        if specification.options.missing == "raise" and stats.n_missing:
+            raise CovaryError(
+                "There are missing values in {columns}. Fill them, or use {remedy}.",
+                code="missing_values",
+                columns=stats.missing_text(),
+                remedy=Option("missing", "complete"),
+            )
+        return stats
+
+    def _lay_out(
+        self, stats: SufficientStats, skipped: dict[str, str], may_have_intercept: bool = True
+    ) -> Problem:
+        stats = refine_origins(stats)
+        options = self.specification.options
+        terms = lay_out_terms(
+            stats.design,
+            stats.level_sizes,
+            intercept=options.intercept and may_have_intercept,
+            chosen_reference=self.specification.reference,
+            keeps_every_level=options.penalty is not None,
+        )
+        return Problem(replace(self.specification, terms=terms, skipped=skipped), terms, stats)
+
+
+def _reasons(skipped: dict[str, str]) -> str:
+    """The first few, in brackets."""
+    reasons = [
+        Message("{column!r}: {reason}", code="skipped", column=name, reason=reason)
+        for name, reason in list(skipped.items())[:_MOST_REASONS]
+    ]
+    if not reasons:
+        return ""
+    return Message(" ({reasons})", code="skipped", reasons=concatenated(reasons, "; "))

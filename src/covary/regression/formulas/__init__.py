@@ -1,0 +1,1 @@
+"""Formulas: their syntax, and the features that they expand to."""

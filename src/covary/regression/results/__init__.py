@@ -1,0 +1,1 @@
+"""What a fitted model holds: its numbers, its records and its predictor."""

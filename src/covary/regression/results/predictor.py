@@ -1,0 +1,165 @@
+"""A fitted model as a function of new rows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from covary._data.column import UNSEEN, Column, names_of
+from covary._data.outputs import OutputColumn
+from covary._data.table import Batch
+from covary._data.transformation import Transformation
+from covary._encode.design.matrix import Design
+from covary._encode.design.offsets import log_exposure
+from covary._encode.design.rows import DesignRows
+from covary._engine.new_data import check_types, refuse_unseen_levels, require_columns, with_fitted_layout
+from covary._engine.source import Source
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
+from covary.errors import CovaryError, check_between, check_choice
+from covary.messages import Message, Option
+from covary.regression.estimates import Estimates
+from covary.regression.families.base import Family
+
+_OUTPUT_NAMES = ("prediction", "prediction_low", "prediction_high")
+_UNSEEN_REMEDY = Message(
+    "Recode it, fit again on rows that have it, or pass {remedy} to predict nothing for such rows.",
+    code="unseen_level",
+    remedy=Option("unseen", "missing"),
+)
+
+
+class PredictOptions(NamedTuple):
+    """The keywords of `Model.predict`."""
+
+    interval: str | None
+    confidence: float
+    unseen: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictor:
+    """Its numbers are in the basis of the fit, where no digits cancel."""
+
+    design: Design
+    family: Family
+    exposure: Column | None
+    layout: list[str]
+    """The columns of the table that was fitted."""
+    by_position: bool
+    """Whether that was an array, whose names say only where its columns were."""
+    unit: Vector
+    origin: Vector
+    mix: Matrix | None
+    coordinates: Integers
+    coefficients: Vector
+    is_absent: Mask
+    """By coordinate: the levels that no complete row had."""
+    vcov: Matrix | None = None
+    dispersion: float = math.nan
+    df: float = math.inf
+    smearing: float | None = None
+    """Duan's factor, the mean of exp(residual), if the target was logged."""
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.design.columns, *filter(None, [self.exposure]))
+
+    def aligned(self, source: Source, target: str) -> Source:
+        """The table with the model's columns under their names, checked to be there."""
+        names = names_of(self.columns)
+        if self.by_position or not set(names).issubset(source.names):
+            source = with_fitted_layout(source, self.layout, target)
+        require_columns(source, names, "model")
+        return source
+
+    def transformation(self, source: Source, options: PredictOptions, *, keep_columns: bool) -> Transformation:
+        """With `keep_columns`, the table's own columns come before the new ones."""
+        added_variance = self._added_variance(options.interval)
+        check_choice("unseen", options.unseen, ("raise", "missing"))
+        check_between("confidence", options.confidence, 0, 1, ends=False)
+        check_types(source, self.columns, "model")
+
+        kept = source.names if keep_columns else []
+        names = list(_OUTPUT_NAMES)
+        while set(kept) & set(names):
+            names = [f"new_{name}" for name in names]
+        if not options.interval:
+            names = names[:1]
+        return Transformation(
+            columns=self.columns,
+            fill=partial(self._fill, options, added_variance),
+            outputs=[OutputColumn(name) for name in names],
+            names=[*kept, *names],
+        )
+
+    def _added_variance(self, interval: str | None) -> float:
+        """What this kind of interval adds to the variance of the mean. It refuses one that cannot be had."""
+        check_choice("interval", interval, (None, "confidence", "prediction"))
+        if interval and self.vcov is None:
+            raise CovaryError(
+                "A penalised or separated fit has no intervals for its predictions. Leave {option} out.",
+                code="option_does_not_apply",
+                option=Option("interval", bare=True),
+            )
+        return self.family.prediction_variance(self.dispersion) if interval == "prediction" else 0.0
+
+    @cached_property
+    def _all_coefficients(self) -> Vector:
+        return self.design.embed(self.coordinates, self.coefficients)
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        """Over all the coordinates."""
+        assert self.vcov is not None
+        vcov = self.design.embed(self.coordinates, self.vcov)
+        return Estimates(self.design.names, self._all_coefficients, vcov, self.df)
+
+    def _fill(self, options: PredictOptions, added_variance: float, batch: Batch, out: Matrix) -> None:
+        rows = self.design.encode(batch)
+        has_missing = rows.shift(self.unit, self.origin)
+        is_unpredictable = self._unpredictable(batch, rows, has_missing, options.unseen == "raise")
+        rows = rows.mixed(self.mix)
+
+        if options.interval:
+            linear = self._estimates.at_rows(rows, added_variance)
+            low, high = linear.interval(options.confidence)
+            out[0] = linear.values
+            out[1], out[2] = (low, high) if self.family.link.is_increasing else (high, low)
+        else:
+            out[0] = rows.combine(self._all_coefficients)
+        out[:, is_unpredictable] = np.nan
+        self._to_target_scale(batch, out, options.interval)
+
+    def _to_target_scale(self, batch: Batch, out: Matrix, interval: str | None) -> None:
+        if self.exposure:
+            out += log_exposure(batch, self.exposure)
+        out += self.origin[-1]
+        out *= self.unit[-1]
+        out[:] = self.family.link.mean(out)
+
+        if self.smearing is not None:
+            with np.errstate(over="ignore"):
+                np.exp(out, out=out)
+            # A new value's interval is of quantiles, which the log keeps. Only a mean needs correcting.
+            means = out[:1] if interval == "prediction" else out
+            means *= self.smearing
+
+    def _unpredictable(self, batch: Batch, rows: DesignRows, has_missing: bool, refuse_unseen: bool) -> Mask:
+        """The rows with a missing value, or with a level that the fit did not see."""
+        unpredictable = np.zeros(rows.count, bool)
+        if has_missing:
+            unpredictable |= self.design.missing_mask(rows).any(axis=0)
+        if has_missing and refuse_unseen:
+            for column in self.design.columns:
+                if column.labelled:
+                    refuse_unseen_levels(batch, column, batch.codes(column) == UNSEEN, "model", _UNSEEN_REMEDY)
+
+        for category, is_absent in zip(self.design.categories, self.is_absent[rows.codes], strict=True):
+            if refuse_unseen:
+                refuse_unseen_levels(batch, category.column, is_absent & ~unpredictable, "model", _UNSEEN_REMEDY)
+            unpredictable |= is_absent
+        return unpredictable

@@ -1,0 +1,1 @@
+"""Convert a model to the records of `schema`, and back."""

@@ -1,0 +1,145 @@
+"""What to fit, apart from the rows that it is fitted on."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from covary._data.column import Column, Level
+from covary._engine.choosing import Names, checked_names, choose
+from covary._engine.source import Source
+from covary.errors import CovaryError, check_choice
+from covary.messages import Call, Option
+from covary.regression.families.base import Family
+from covary.regression.families.registry import FAMILIES, choose_family
+from covary.regression.options import ModelOptions
+from covary.regression.terms import Terms
+
+Label: TypeAlias = Hashable
+"""A column's name, or any single value whose text is that name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """The names of the columns that are neither the target nor features."""
+
+    weights: str | None = None
+    exposure: str | None = None
+    cluster: str | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Specification:
+    """It holds no rows. With neither `features` nor `formula`, the features are all the columns that suit.
+
+    A fitted model's also has `terms`. Fitting that again keeps them, with their levels, references, knots
+    and fill values, so that the estimates of both fits mean the same.
+    """
+
+    target: Column
+    family: Family
+    options: ModelOptions
+    log_target: bool = False
+    features: tuple[str, ...] | None = None
+    formula: str | None = None
+    """The right-hand side."""
+    exclude: tuple[str, ...] = ()
+    reference: Mapping[str, Level] = field(default_factory=dict)
+    """The reference levels that the user chose."""
+    roles: Roles = field(default_factory=Roles)
+    terms: Terms | None = None
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """The columns that were passed over when the terms were chosen, and why."""
+
+    @property
+    def se_kind(self) -> str:
+        return self.options.se or self.family.default_se
+
+
+def specify(
+    source: Source,
+    target: Label | None,
+    options: ModelOptions,
+    *,
+    features: Names | None,
+    formula: str | None,
+    exclude: Names | None,
+    family: str,
+    positive: Level | None,
+    log_target: bool,
+    reference: Mapping[str, Level] | None,
+    weights: Label | None,
+    exposure: Label | None,
+    cluster: Label | None,
+) -> Specification:
+    """Check the keywords of `regress` against the table, and choose the family."""
+    check_choice("family", family, ("auto", *FAMILIES))
+    check_choice("log_target", log_target, (True, False))
+    excluded = checked_names(source, exclude)
+    named = None if features is None else tuple(checked_names(source, features))
+    target_name = _column_name(source, "target", target)
+    if target_name is None:
+        raise CovaryError("A model needs a target. Name the column to explain.", code="no_target")
+
+    if formula is None:
+        # On a stream, each call that finds kinds costs a pass.
+        used = {*(source.names if named is None else named), target_name}.difference(excluded)
+        source.describe([name for name in source.names if name in used], roughly=True)
+
+    (column,) = choose(source.with_positive(positive, target_name), target_name, roughly=True).columns
+    if column.kind == "constant":
+        raise constant_target(target_name, "" if column.levels else " (it has no values)")
+    chosen = choose_family(family, column, log_target=log_target, has_exposure=exposure is not None)
+
+    return Specification(
+        target=chosen.coded(column),
+        family=chosen,
+        options=options,
+        log_target=log_target,
+        features=named,
+        formula=formula,
+        exclude=tuple(excluded),
+        reference=_checked_reference(source, reference),
+        roles=Roles(
+            weights=_column_name(source, "weights", weights),
+            exposure=_column_name(source, "exposure", exposure),
+            cluster=_column_name(source, "cluster", cluster),
+        ),
+    )
+
+
+def constant_target(name: str, where: str) -> CovaryError:
+    return CovaryError(
+        "The target {column!r} is constant{where}, so there is nothing to explain. Choose one that varies.",
+        code="constant_target",
+        column=name,
+        where=where,
+    )
+
+
+def _column_name(source: Source, keyword: str, label: Label | None) -> str | None:
+    if label is None:
+        return None
+
+    is_scalar = isinstance(label, str | bytes) or not isinstance(label, Iterable)
+    is_nested_name = isinstance(label, tuple) and str(label) in source.names  # From a pandas MultiIndex.
+    if not (isinstance(label, Hashable) and (is_scalar or is_nested_name)):
+        raise CovaryError(
+            "{option} must be the name of one column, and is of type {type}. Add it to the table first.",
+            code="not_a_column_name",
+            option=Option(keyword, bare=True),
+            type=type(label).__name__,
+        )
+    return source.name(label)
+
+
+def _checked_reference(source: Source, reference: Mapping[str, Level] | None) -> dict[str, Level]:
+    if reference is None:
+        return {}
+    if not isinstance(reference, Mapping) or not all(isinstance(v, Hashable) for v in reference.values()):
+        raise CovaryError(
+            "{option} must be a dict from column to level, such as {example}.",
+            code="not_a_dict",
+            option=Option("reference", bare=True),
+            example=Call("{'site': 'North'}", "site=North"),
+        )
+    return {source.name(name): level for name, level in reference.items()}
