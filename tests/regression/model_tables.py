@@ -29,13 +29,13 @@ def clinic(rows=400, seed=0):
 FEATURES = ["age", "dose", "site", "ward"]
 FAMILIES = ["linear", "logistic", "poisson"]
 VARIED = clinic().assign(
-    gappy=lambda rows: rows.dose.where(rows.team > 5),
+    patchy=lambda rows: rows.dose.where(rows.team > 5),
     twice=lambda rows: 2 * rows.age,
     month=lambda rows: pd.Timestamp("2024-01-01") + pd.to_timedelta(31 * rows["count"], "D"),
 )
 MODELS = [
     {"target": "linear", "features": [*FEATURES, "twice", "month"], "kinds": {"month": "nominal"}},
-    {"target": "logistic", "features": ["gappy", "site"], "missing": "indicator", "cluster": "team"},
+    {"target": "logistic", "features": ["patchy", "site"], "missing": "indicator", "cluster": "team"},
     {"target": "poisson", "features": FEATURES, "exposure": "years"},
     {"formula": "log(years) ~ poly(age, 6, raw=True) + bs(dose, df=4) * site + poly(team, 2)"},
     {"target": "linear", "features": FEATURES, "penalty": "ridge"},

@@ -92,7 +92,7 @@ def test_a_model_file_that_is_cut_short_is_refused(path, which, share):
 
 
 ATOMS = st.sampled_from(
-    ["age", "dose", "site", "month", "gappy", "team", "`age`", ".", "0", "1", "2", "1e999"]
+    ["age", "dose", "site", "month", "patchy", "team", "`age`", ".", "0", "1", "2", "1e999"]
 )
 OPTIONS = st.tuples(
     st.sampled_from(
@@ -118,10 +118,10 @@ SLIPS = st.just("") | st.text("()[]{}`'\"~.\\\n\0é 0-", max_size=2)
 
 @EXAMPLES
 @given(TERMS, SLIPS, st.integers(0, 40))
-def test_any_formula_fits_and_saves_or_is_refused(path, terms, slip, place):
+def test_any_formula_fits_and_saves_or_is_refused(path, terms, slip, index):
     formula = f"linear ~ {terms}"
     try:
-        model = cv.regress(ROWS, formula=formula[:place] + slip + formula[place:])
+        model = cv.regress(ROWS, formula=formula[:index] + slip + formula[index:])
     except cv.CovaryError:
         return
     model.save(path)

@@ -75,7 +75,7 @@ LAYOUTS = {
     "column-major": np.asfortranarray,
     "integers": lambda array: array.astype(np.int64),
     "strided": lambda array: np.repeat(array, 2, axis=1)[:, ::2],
-    "Polars": lambda array: pl.from_numpy(array, [f"x{place}" for place in range(array.shape[1])]),
+    "Polars": lambda array: pl.from_numpy(array, [f"x{index}" for index in range(array.shape[1])]),
 }
 
 
@@ -101,7 +101,7 @@ def test_predictions_are_the_same_on_any_number_of_threads(layout, monkeypatch):
 
 
 @pytest.mark.parametrize("layout", ["row-major", "column-major", "Polars"])
-def test_a_gap_predicts_nothing_and_an_infinity_is_refused(layout):
+def test_a_missing_value_predicts_nothing_and_an_infinity_is_refused(layout):
     array = TABLE[["team", "count", "poisson"]].to_numpy()
     model, array = cv.regress(array, "x2", family="poisson"), array.astype(float)
     array[3, 0] = np.nan

@@ -1,4 +1,4 @@
-"""Kinds, gaps, separation, size and bad input."""
+"""Kinds, missing values, separation, size and bad input."""
 
 import datetime
 import tracemalloc
@@ -72,7 +72,7 @@ def test_defaults_skip_what_would_spoil_a_model():
     table = TABLE[["linear", "age"]].assign(
         patient_id=row,
         same=1,
-        street=[f"s{place % 100}" for place in row],
+        street=[f"s{index % 100}" for index in row],
         mostly_missing=TABLE.dose.where(row % 2 == 0),
         a=TABLE.years.where(row >= 30),
         b=TABLE["count"].where(row < 380),
@@ -88,16 +88,16 @@ def test_indicators_keep_every_row():
     table = TABLE.assign(dose=TABLE.dose.where(TABLE.team > 8), site=TABLE.site.where(TABLE.team < 30))
     model = cv.regress(table, "linear", ["dose", "site"], missing="indicator")
     by_hand = table.assign(
-        gap=table.dose.isna(), dose=table.dose.fillna(table.dose.mean()), site=table.site.fillna("z")
+        flag=table.dose.isna(), dose=table.dose.fillna(table.dose.mean()), site=table.site.fillna("z")
     )
     assert model.terms == ["intercept", "dose", "dose=(missing)", "site=north", "site=west", "site=(missing)"]
-    assert_allclose(model.estimate, cv.regress(by_hand, "linear", ["dose", "gap", "site"]).estimate)
+    assert_allclose(model.estimate, cv.regress(by_hand, "linear", ["dose", "flag", "site"]).estimate)
     assert np.isfinite(model.predict(table)).all()
 
 
-@pytest.mark.parametrize("level", ["east", "only with a gap"])
+@pytest.mark.parametrize("level", ["east", "only where incomplete"])
 def test_an_unseen_level_is_never_the_reference(level):
-    table = pd.concat([TABLE, TABLE[:1].assign(site="only with a gap", linear=np.nan)])
+    table = pd.concat([TABLE, TABLE[:1].assign(site="only where incomplete", linear=np.nan)])
     model, new = cv.regress(table, "linear", FEATURES), TABLE[:2].assign(site=["south", level])
     with pytest.raises(cv.CovaryError, match=f"'site' holds '{level}'.*row 1"):
         model.predict(new)
@@ -235,7 +235,7 @@ def test_bad_input_gets_a_clear_error(table, options, message):
         cv.regress(table, **{"target": "linear", "features": FEATURES} | options)
 
 
-def test_gaps_among_huge_values_take_their_mean():
+def test_missing_values_among_huge_values_take_their_mean():
     x = np.array([1.0, 1.2, 1.4, 1.6, 1.7, np.nan, np.nan])
     y = np.array([1, 3, 2, 5, 4, 7, 6]) * 1e10
     small, huge = (cv.regress({"x": x * unit, "y": y}, "y", missing="indicator") for unit in (1, 1e308))

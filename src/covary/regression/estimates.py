@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._encode.design.rows import DesignRows
-from covary._numeric.arrays import Array, Matrix, Vector
+from covary._numeric.arrays import Array, Mask, Matrix, Vector
 from covary._numeric.inference import chi2_p, critical_value, f_p, normal_p, t_p
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 
@@ -98,12 +98,12 @@ class Estimates:
 
     def combined(self, weights: Matrix, names: Sequence[str]) -> Estimates:
         """A linear combination for each row of `weights`. One that involves a NaN estimate is NaN."""
-        is_known = np.isfinite(self.values)
+        is_known: Mask = np.isfinite(self.values)
         values = np.where(is_known, self.values, 0.0)
         vcov = np.where(is_known & is_known[:, None], self.vcov, 0.0)
 
-        involves_unknown = weights[:, ~is_known].any(axis=1)
-        weights = np.where(involves_unknown[:, None], np.nan, weights)
+        involves_unknown = weights[:, ~is_known].any(axis=1, keepdims=True)
+        weights = np.where(involves_unknown, np.nan, weights)
         return Estimates(self.names, values, vcov, self.df).mapped(lambda array: weights @ array, names)
 
     def at_rows(self, rows: DesignRows, added_variance: float = 0.0) -> PointwiseEstimates:

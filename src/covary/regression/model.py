@@ -99,8 +99,13 @@ class Model(ModelResults):
         return self.__dict__ | {"_fit_state": None}
 
     @overload
-    def predict(  # type: ignore[overload-overlap]  # A lazy table has `columns` too.
-        self, data: _LazyTable, *, interval: str | None = ..., confidence: float | None = ..., unseen: str = ...
+    def predict(
+        self,
+        data: _LazyTable,
+        *,
+        interval: str | None = ...,
+        confidence: float | None = ...,
+        unseen: str = ...,
     ) -> _LazyTable: ...
 
     @overload
@@ -149,7 +154,12 @@ class Model(ModelResults):
 
     @overload
     def augment(
-        self, data: SameTable, *, interval: str | None = ..., confidence: float | None = ..., unseen: str = ...
+        self,
+        data: SameTable,
+        *,
+        interval: str | None = ...,
+        confidence: float | None = ...,
+        unseen: str = ...,
     ) -> SameTable: ...
 
     @overload
@@ -225,7 +235,7 @@ class Model(ModelResults):
         def of_rows(draw: Callable[[ModelResults, FitState], Spec]) -> Callable[[], Spec]:
             return lambda: draw(self, self._state_for("residual plots"))
 
-        kinds = {
+        kinds: dict[str, Callable[[], Spec]] = {
             "coefficients": partial(charts.coefficients, self),
             "residuals": of_rows(charts.residuals),
             "qq": of_rows(charts.normal_quantiles),

@@ -68,7 +68,9 @@ def lay_out_terms(
         spans[feature.name] = range(start, len(names))
 
     if not names:
-        raise CovaryError("The model has no terms. Name some features, or keep the intercept.", code="no_terms")
+        raise CovaryError(
+            "The model has no terms. Name some features, or keep the intercept.", code="no_terms"
+        )
     return Terms(design, _made_distinct(names), np.array(coordinates), spans, reference)
 
 

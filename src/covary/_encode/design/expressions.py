@@ -156,7 +156,7 @@ def evaluate(node: Node, columns: Mapping[str, Column], batch: Batch, term: str)
         return np.full(batch.rows, float(node.number))
 
     arguments = [evaluate(argument, columns, batch, term) for argument in node.args]
-    present = ~np.isnan(arguments).any(axis=0)
+    present = np.logical_not(np.isnan(arguments).any(axis=0))
     with np.errstate(all="ignore"):
         if isinstance(node, CallNode):
             values = np.where(present, _UFUNCS[node.call](*arguments), np.nan)

@@ -31,7 +31,9 @@ class Design:
         """The target's coordinate."""
         self.size = self.target + 1 + sum(self.n_levels)
         """The number of coordinates."""
-        self.spans = _spans(self.numeric, n_terms, 1) | _spans(self.categories, self.n_levels, self.target + 1)
+        self.spans = _spans(self.numeric, n_terms, 1) | _spans(
+            self.categories, self.n_levels, self.target + 1
+        )
         """Each feature's coordinates."""
 
         # A computed term's row of the block first holds a stand-in, so that one call fills the block.

@@ -31,7 +31,10 @@ def separation_caution(model: ModelResults, causes: tuple[str, ...]) -> Message:
 def estimate_cautions(model: ModelResults, is_exact: bool) -> Iterator[Message]:
     for term, equation in list(model.identities.items())[:_MOST_IDENTITIES]:
         yield Message(
-            "No estimate for {term!r}, which is aliased: {equation}.", code="aliased", term=term, equation=equation
+            "No estimate for {term!r}, which is aliased: {equation}.",
+            code="aliased",
+            term=term,
+            equation=equation,
         )
     if len(model.identities) > _MOST_IDENTITIES:
         yield Message(

@@ -25,14 +25,18 @@ def _row_notes(stats: SufficientStats) -> Iterator[str]:
     yield from stats.roles.weights.notes()
     if stats.n_used < stats.n_complete:
         yield Message(
-            "Left out {rows:counted row} of weight 0.", code="zero_weights", rows=stats.n_complete - stats.n_used
+            "Left out {rows:counted row} of weight 0.",
+            code="zero_weights",
+            rows=stats.n_complete - stats.n_used,
         )
 
 
 def _target_notes(stats: SufficientStats) -> Iterator[str]:
     target = stats.roles.target
     if stats.roles.exposure:
-        yield Message("Rates are for one unit of {column!r}.", code="exposure", column=stats.roles.exposure.name)
+        yield Message(
+            "Rates are for one unit of {column!r}.", code="exposure", column=stats.roles.exposure.name
+        )
     if not stats.family.predicts_class:  # Otherwise the title names the class.
         yield from positive_notes([target])
     if target.kind == "ordinal":

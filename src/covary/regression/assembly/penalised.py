@@ -68,7 +68,9 @@ def _path(problem: Problem, solution: PenalisedSolution, units: Vector) -> Path 
     )
 
 
-def _posterior(problem: Problem, solution: PenalisedSolution, estimate: Vector, units: Vector) -> Posterior | None:
+def _posterior(
+    problem: Problem, solution: PenalisedSolution, estimate: Vector, units: Vector
+) -> Posterior | None:
     """The normal posterior of a ridge fit's slopes, or Laplace's approximation to it."""
     if solution.ridge_variances is None:
         return None

@@ -45,11 +45,16 @@ def closed_form_steps(model: ModelResults, state: FitState) -> list[Block]:
 
     names = [model.terms[index] for index in equations.slopes[:MOST_TERMS]]
     aim = "The slopes b make the sum of squared residuals least"
-    steps: list[Block] = [f"{aim}, plus the penalty:", _RIDGE] if model.penalty else [f"{aim}:", _LEAST_SQUARES]
+    steps: list[Block] = (
+        [f"{aim}, plus the penalty:", _RIDGE] if model.penalty else [f"{aim}:", _LEAST_SQUARES]
+    )
 
     sums = "weighted sums" if state.stats.roles.weights.column else "sums"
     factors = "deviations from the means" if state.terms.has_intercept else "the values"
-    steps += [f"Sxx and Sxy are {sums} of products of {factors}:", _grid(names, equations.sxx, Sxy=equations.sxy)]
+    steps += [
+        f"Sxx and Sxy are {sums} of products of {factors}:",
+        _grid(names, equations.sxx, Sxy=equations.sxy),
+    ]
     if isinstance(state.solution, PenalisedSolution) and equations.ridge is not None:
         steps += _ridge_steps(state.solution, float(state.stats.weight), names, equations.ridge)
 
@@ -127,7 +132,9 @@ def _ridge_equations(state: FitState, solution: PenalisedSolution) -> _NormalEqu
     )
 
 
-def _ridge_steps(solution: PenalisedSolution, weight: float, names: Sequence[str], ridge: Vector) -> list[Block]:
+def _ridge_steps(
+    solution: PenalisedSolution, weight: float, names: Sequence[str], ridge: Vector
+) -> list[Block]:
     strength = f"λ = {figure(weight)} × {figure(solution.alpha)} = {figure(weight * solution.alpha)}"
     scale = "D holds each term's variance" if solution.penalty.standardize else "D is the identity"
     return [

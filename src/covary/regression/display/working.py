@@ -49,8 +49,15 @@ def _first_rows(model: ModelResults, state: FitState) -> list[Block]:
     slopes = np.flatnonzero(state.terms.coordinates)
     shown = slopes[:MOST_TERMS]
     values = rows.dense(reader.design.size)[state.terms.coordinates[shown]]
-    table = np.vstack([values, rows.target, diagnostics.fitted[: rows.count], diagnostics.residual[: rows.count]])
-    header = [*(model.terms[index] for index in shown), "log y" if model.log_target else "y", "fitted", "residual"]
+    table = np.vstack(
+        [values, rows.target, diagnostics.fitted[: rows.count], diagnostics.residual[: rows.count]]
+    )
+    header = [
+        *(model.terms[index] for index in shown),
+        "log y" if model.log_target else "y",
+        "fitted",
+        "residual",
+    ]
 
     caption = "The rows"
     if rows.count != state.stats.n_used:
@@ -61,7 +68,9 @@ def _first_rows(model: ModelResults, state: FitState) -> list[Block]:
 
 
 def _search_steps(model: ModelResults) -> list[Block]:
-    fall = f"The deviance falls from {figure(model.null_deviance)} without features to {figure(model.deviance)}."
+    fall = (
+        f"The deviance falls from {figure(model.null_deviance)} without features to {figure(model.deviance)}."
+    )
     if not model.penalty:
         return [
             "No formula gives b. Newton's method repeats weighted least squares until the deviance is least.",
@@ -73,7 +82,9 @@ def _search_steps(model: ModelResults) -> list[Block]:
 
 def _sums_of_squares(model: ModelResults) -> list[Block]:
     rss = figure(model.deviance)
-    steps: list[Block] = [f"R² = 1 − RSS ÷ TSS = 1 − {rss} ÷ {figure(model.null_deviance)} = {figure(model.r2)}"]
+    steps: list[Block] = [
+        f"R² = 1 − RSS ÷ TSS = 1 − {rss} ÷ {figure(model.null_deviance)} = {figure(model.r2)}"
+    ]
     if not model.penalty:
         steps.append(
             f"sigma = √(RSS ÷ (n − terms)) = √({rss} ÷ {figure(model.df_residual)}) = {figure(model.sigma)}"

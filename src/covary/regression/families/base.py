@@ -38,12 +38,12 @@ class Family(ABC):
     support: ClassVar[Support | None]
     """None if the target may be any number."""
     estimates_dispersion: ClassVar[bool]
-    """Whether Var(y) = φ V(μ) has a free φ. Tests are then t tests; otherwise φ is 1, and they are z tests."""
+    """Whether Var(y) = φ V(μ) has a free φ, and so t tests. Otherwise φ is 1, with z tests."""
 
     is_canonical: ClassVar[bool] = False
     """Whether μ′ = V(μ). The score is then the residual, and the expected information is the Hessian."""
     is_least_squares: ClassVar[bool] = False
-    """Whether the deviance is Σ(y − η)². Cross-products then give the fit, and y may be shifted and scaled."""
+    """Whether the deviance is Σ(y − η)². Cross-products then give the fit, and y may be rescaled."""
     predicts_class: ClassVar[bool] = False
     """Whether the mean is the probability of the target's positive level."""
     boundaries: ClassVar[tuple[int, ...]] = ()

@@ -118,7 +118,9 @@ class Poisson(Family):
         return [overdispersed]
 
     def no_aic_note(self) -> Message:
-        return Message("There is no AIC: a Poisson target that is not whole has no likelihood.", code="no_aic")
+        return Message(
+            "There is no AIC: a Poisson target that is not whole has no likelihood.", code="no_aic"
+        )
 
 
 def _log_count(count: Vector) -> Vector:

@@ -88,7 +88,9 @@ class _TermChooser:
         stats = self._sum_columns(choice)
 
         if stats.n_complete < MODEL_SHARE * stats.n_with_target:
-            fewer = without_costly(self.source, self.roles.target, choice, stats.n_missing, stats.n_with_target)
+            fewer = without_costly(
+                self.source, self.roles.target, choice, stats.n_missing, stats.n_with_target
+            )
             if len(fewer.columns) < len(choice.columns):
                 self._check_not_empty(fewer)
                 return self._lay_out(self._sum_columns(fewer), fewer.skipped)
@@ -113,7 +115,9 @@ class _TermChooser:
     def _sum_columns(self, choice: Choice) -> SufficientStats:
         keeps_missing = self.specification.options.missing == "indicator"
         categories = self.specification.reference
-        return self._sum_features(as_features(self.source, choice.columns, categories, keeps_missing=keeps_missing))
+        return self._sum_features(
+            as_features(self.source, choice.columns, categories, keeps_missing=keeps_missing)
+        )
 
     def _sum_features(self, features: list[Feature]) -> SufficientStats:
         design = Design(features)

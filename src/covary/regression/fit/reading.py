@@ -123,7 +123,7 @@ class DesignReader:
 
         is_used = None if rows.weights is None else rows.weights > 0
         if missing is not None:
-            is_complete = ~missing.any(axis=0)
+            is_complete = np.logical_not(missing.any(axis=0))
             is_used = is_complete if is_used is None else is_used & is_complete
         if is_used is not None and not is_used.all():
             rows = rows.take(np.flatnonzero(is_used))
@@ -169,7 +169,9 @@ class DesignReader:
 def _units(design: Design, roles: RoleColumns, values: Matrix) -> Vector:
     """A column's own unit if it has one, and otherwise one that suits these values."""
     known = [
-        feature.columns[0].unit if feature.is_plain else 1 for feature in design.numeric for _ in feature.terms
+        feature.columns[0].unit if feature.is_plain else 1
+        for feature in design.numeric
+        for _ in feature.terms
     ]
     known.append(1 if roles.log_target else roles.target.unit)
     largest = np.fmax.reduce(np.abs(values), axis=1, initial=0.0).tolist()

@@ -79,7 +79,8 @@ def fit_unpenalised(stats: SufficientStats, terms: Terms) -> UnpenalisedSolution
 def _check_rows(n: float, n_terms: int) -> None:
     if n_terms == 0:
         raise CovaryError(
-            "Every term is 0 on the complete rows. Keep the intercept, or name other features.", code="no_terms"
+            "Every term is 0 on the complete rows. Keep the intercept, or name other features.",
+            code="no_terms",
         )
     if n <= n_terms:
         raise CovaryError(
@@ -92,7 +93,9 @@ def _check_rows(n: float, n_terms: int) -> None:
         )
 
 
-def _maximum_likelihood(stats: SufficientStats, solved: LeastSquares, tolerance: float) -> UnpenalisedSolution:
+def _maximum_likelihood(
+    stats: SufficientStats, solved: LeastSquares, tolerance: float
+) -> UnpenalisedSolution:
     basis, linear_coefficients, _ = choose_basis(solved)
     likelihood = GlmLikelihood(stats, basis)
     null = fit_null(stats, basis.has_intercept)

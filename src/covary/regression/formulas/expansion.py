@@ -142,7 +142,7 @@ class _Expander:
         return Product(name, terms, tuple(columns.values()), [factor.node for factor in factors])
 
     def _expand(self, factor: Factor, term: FormulaTerm) -> _ExpandedFactor:
-        if factor.column in self.categories:
+        if factor.column is not None and factor.column in self.categories:
             # As in R: the reference is left out if the term without this factor is in the model.
             has_margin = _factor_texts(term) - {factor.text} in self.all_terms
             return _dummies(self.categories[factor.column], has_margin and not self.keeps_every_level)

@@ -21,7 +21,7 @@ from covary._encode.design.expressions import (
     import_formulaic,
 )
 from covary.errors import CovaryError, cause_of
-from covary.messages import Message, Option
+from covary.messages import Option
 
 _POSITIONAL_OPTIONS = {"poly": ("degree",), "bs": ("df",), "cr": ("df",), "cc": ("df",)}
 _MOST_EXPANDED = 100_000
@@ -177,7 +177,9 @@ def _category_factor(call: ast.Call) -> Factor:
         if isinstance(node, ColumnNode):
             return Factor(node.column, node, is_category=True)
     raise CovaryError(
-        "C takes one column; choose its reference with {remedy}", code="bad_formula", remedy=Option("reference")
+        "C takes one column; choose its reference with {remedy}",
+        code="bad_formula",
+        remedy=Option("reference"),
     )
 
 

@@ -31,7 +31,9 @@ class Diagnostics(NamedTuple):
 
 def diagnose_all(state: FitState) -> Diagnostics:
     design = state.stats.design
-    source = need_memory(state.stats.source, "A table of diagnostics", "Use .plot('residuals'), which samples.")
+    source = need_memory(
+        state.stats.source, "A table of diagnostics", "Use .plot('residuals'), which samples."
+    )
     table = source.table
     size = max(batch_rows(design.n_numeric), design.size)
     parts = [diagnose(state, table.batch(start, start + size)) for start in range(0, table.rows, size)]

@@ -28,7 +28,9 @@ class SamplingVariance:
     """The rows that a term fits by itself, whose residuals say nothing of their variance."""
 
 
-def sampling_variance(stats: SufficientStats, solution: UnpenalisedSolution, se_kind: str) -> SamplingVariance:
+def sampling_variance(
+    stats: SufficientStats, solution: UnpenalisedSolution, se_kind: str
+) -> SamplingVariance:
     """The classical, HC1, HC3 or clustered (CR1) covariance. An exact fit's is 0."""
     n = stats.n
     df_residual = solution.df_residual
@@ -83,7 +85,9 @@ def _cluster_meat(stats: SufficientStats, solution: UnpenalisedSolution) -> tupl
     return n_clusters, products[np.ix_(basis.coordinates, basis.coordinates)]
 
 
-def _row_meat(stats: SufficientStats, solution: UnpenalisedSolution, uses_leverage: bool) -> tuple[Matrix, int]:
+def _row_meat(
+    stats: SufficientStats, solution: UnpenalisedSolution, uses_leverage: bool
+) -> tuple[Matrix, int]:
     """The cross-products of the rows' scores, and how many rows a term fits by itself."""
     basis = solution.basis
     family = stats.family

@@ -76,7 +76,9 @@ class Predictor:
         require_columns(source, names, "model")
         return source
 
-    def transformation(self, source: Source, options: PredictOptions, *, keep_columns: bool) -> Transformation:
+    def transformation(
+        self, source: Source, options: PredictOptions, *, keep_columns: bool
+    ) -> Transformation:
         """With `keep_columns`, the table's own columns come before the new ones."""
         added_variance = self._added_variance(options.interval)
         check_choice("unseen", options.unseen, ("raise", "missing"))
@@ -156,10 +158,14 @@ class Predictor:
         if has_missing and refuse_unseen:
             for column in self.design.columns:
                 if column.labelled:
-                    refuse_unseen_levels(batch, column, batch.codes(column) == UNSEEN, "model", _UNSEEN_REMEDY)
+                    refuse_unseen_levels(
+                        batch, column, batch.codes(column) == UNSEEN, "model", _UNSEEN_REMEDY
+                    )
 
         for category, is_absent in zip(self.design.categories, self.is_absent[rows.codes], strict=True):
             if refuse_unseen:
-                refuse_unseen_levels(batch, category.column, is_absent & ~unpredictable, "model", _UNSEEN_REMEDY)
+                refuse_unseen_levels(
+                    batch, category.column, is_absent & ~unpredictable, "model", _UNSEEN_REMEDY
+                )
             unpredictable |= is_absent
         return unpredictable

@@ -97,7 +97,9 @@ def _alpha_grid(quadratic: Quadratic, count: int) -> Vector:
 def _fold_products(design: Design, fold_of: Integers, n_folds: int, rows: DesignRows) -> SummaryTuple:
     row_folds = fold_of[rows.groups]
     parts = (rows.take(np.flatnonzero(row_folds == fold)) for fold in range(n_folds))
-    return SummaryTuple(tuple(Gram.of(part.values, part.codes, design.n_levels, part.weights) for part in parts))
+    return SummaryTuple(
+        tuple(Gram.of(part.values, part.codes, design.n_levels, part.weights) for part in parts)
+    )
 
 
 def _from_fold_products(objective: Objective) -> CrossValidation:
@@ -124,7 +126,9 @@ def _from_fold_products(objective: Objective) -> CrossValidation:
         residuals = np.column_stack([path, -np.ones(len(path))])
         return np.maximum(np.vecdot(residuals @ objective.products(grams[fold]), residuals), 0)
 
-    *losses, path = threads.in_threads(solve, range(len(grams) + 1), work=objective.solver_work, label="Fitting")
+    *losses, path = threads.in_threads(
+        solve, range(len(grams) + 1), work=objective.solver_work, label="Fitting"
+    )
     return CrossValidation(
         alphas=alphas,
         coefficients=path,

@@ -38,7 +38,9 @@ class DistinctRows:
         ones = np.ones(rows.count)
         weights = rows.weighted(ones)
         copies = weights if weights_are_counts else ones
-        roles = [np.zeros(rows.count) if values is None else values for values in (rows.offset, rows.clusters)]
+        roles = [
+            np.zeros(rows.count) if values is None else values for values in (rows.offset, rows.clusters)
+        ]
         keys = np.vstack([rows.values, rows.codes])[_key_order(design)]
         return cls._collapsed(np.vstack([weights, copies, *roles, keys]))
 

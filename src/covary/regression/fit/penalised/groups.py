@@ -62,7 +62,9 @@ def one_group(stats: SufficientStats, reader: DesignReader) -> ResamplingGroups:
     """For a fit without folds or resamples."""
     is_wide = stats.n_used <= stats.design.size
     held = _distinct_rows(stats, reader).rows if is_wide else None
-    return ResamplingGroups(stats=stats, reader=reader, fold_of=np.zeros(1, int), copies=np.ones(1), held=held)
+    return ResamplingGroups(
+        stats=stats, reader=reader, fold_of=np.zeros(1, int), copies=np.ones(1), held=held
+    )
 
 
 def deal_groups(stats: SufficientStats, reader: DesignReader) -> ResamplingGroups:
@@ -75,7 +77,9 @@ def deal_groups(stats: SufficientStats, reader: DesignReader) -> ResamplingGroup
     if is_few or _is_repetitive(stats, reader, hasher):
         return _by_copy(stats, reader)
     fold_of = np.arange(_BUCKETS) % FOLDS
-    return ResamplingGroups(stats=stats, reader=reader, fold_of=fold_of, copies=np.ones(_BUCKETS), hasher=hasher)
+    return ResamplingGroups(
+        stats=stats, reader=reader, fold_of=fold_of, copies=np.ones(_BUCKETS), hasher=hasher
+    )
 
 
 def _in_buckets(hasher: RowHasher, rows: DesignRows) -> DesignRows:
@@ -89,7 +93,9 @@ def _distinct_rows(stats: SufficientStats, reader: DesignReader) -> CountedRows:
     return distinct.counted_rows(design)
 
 
-def _by_cluster(stats: SufficientStats, reader: DesignReader, n_clusters: int, is_few: bool) -> ResamplingGroups:
+def _by_cluster(
+    stats: SufficientStats, reader: DesignReader, n_clusters: int, is_few: bool
+) -> ResamplingGroups:
     groups = ResamplingGroups(
         stats=stats,
         reader=reader,
@@ -97,7 +103,9 @@ def _by_cluster(stats: SufficientStats, reader: DesignReader, n_clusters: int, i
         copies=np.ones(n_clusters),
         held=_distinct_rows(stats, reader).rows if is_few else None,
     )
-    sizes = groups.fold(lambda rows: Total(np.bincount(rows.groups, minlength=n_clusters)), "Counting clusters")
+    sizes = groups.fold(
+        lambda rows: Total(np.bincount(rows.groups, minlength=n_clusters)), "Counting clusters"
+    )
     present = np.random.default_rng(0).permutation(np.flatnonzero(sizes.value))
     groups.fold_of[present] = np.arange(len(present)) % FOLDS
     return groups
@@ -134,7 +142,9 @@ def _by_copy(stats: SufficientStats, reader: DesignReader) -> ResamplingGroups:
     _, fold_of = np.unique((first_fold[row_of] + turn) % FOLDS, return_inverse=True)
 
     held = rows.take(row_of)
-    held = replace(held, weights=held.weighted(piece_sizes / n_copies[row_of]), clusters=np.arange(len(row_of)))
+    held = replace(
+        held, weights=held.weighted(piece_sizes / n_copies[row_of]), clusters=np.arange(len(row_of))
+    )
     return ResamplingGroups(
         stats=stats, reader=reader, fold_of=fold_of, copies=piece_sizes.astype(float), held=held
     )

@@ -211,6 +211,8 @@ def _irls_sums(
     for subset, linear in zip(subsets, rows.linear_predictor(coefficients), strict=True):
         fit = family.evaluate(rows.target, linear)
         weights, losses = _weigh(rows, subset, fit.deviance)
-        grams.append(Gram.of(rows.values, rows.codes, design.n_levels, weights * fit.weight, weights * fit.score))
+        grams.append(
+            Gram.of(rows.values, rows.codes, design.n_levels, weights * fit.weight, weights * fit.score)
+        )
         all_losses.append(losses)
     return SummaryTuple((*grams, Total(np.array(all_losses))))

@@ -41,7 +41,9 @@ class Quadratic:
     intercept_curvature: float
 
     @classmethod
-    def of_products(cls, scaling: Scaling, products: Matrix, coefficients: Vector, weight: float) -> Quadratic:
+    def of_products(
+        cls, scaling: Scaling, products: Matrix, coefficients: Vector, weight: float
+    ) -> Quadratic:
         """From the information matrix at these coefficients, with the score as its last row."""
         hessian = products[:-1, :-1]
         response = products[-1, :-1] + hessian @ coefficients
