@@ -124,6 +124,14 @@ def test_a_skewed_target_converges_in_any_unit(unit):
     assert_allclose(model.se, peer.bse, rtol=1e-8)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_it_converges_on_few_skewed_rows_where_fisher_scoring_would_not(seed):
+    table = with_cost(clinic(30, seed), shape=0.3)
+    model = fit(table)
+    gradient = dummies(table, model.terms).T @ (table.cost / model.predict(table) - 1)
+    assert_allclose(gradient, 0, atol=1e-7)
+
+
 def test_the_null_model_allows_for_an_exposure():
     model = fit(exposure="years")
     peer = peer_of(model, exposure=TABLE.years.to_numpy())

@@ -20,6 +20,10 @@ from covary.regression.fit.newton import Evaluation, maximise, not_converged
 TOLERANCE = 1e-9
 _ROUNDING = 1e-12
 """The share of the deviance's scale that is lost in rounding."""
+_DIFFERENCE_STEP = 1e-5
+"""As a share of the linear predictor's typical size. It leaves a central difference about 10 digits."""
+_LEAST_CURVATURE = 1e-3
+"""A row's observed information may be negative, so it is kept above this share of the expected."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +49,21 @@ class GlmLikelihood:
         return sd / stats.family.link.typical_size(stats.target_totals.mean)
 
     def evaluate(self, coefficients: Vector) -> Evaluation:
+        """With the observed information. Fisher scoring, on the expected, diverges on a skewed target."""
+        if self.stats.family.is_canonical:
+            return self.evaluate_expected(coefficients)
+        typical_size = self.stats.family.link.typical_size(self.stats.target_totals.mean)
+        return self._evaluate(coefficients, _DIFFERENCE_STEP * typical_size)
+
+    def evaluate_expected(self, coefficients: Vector) -> Evaluation:
+        """With the expected information, which errors and Pearson's χ² rest on."""
+        return self._evaluate(coefficients, None)
+
+    def _evaluate(self, coefficients: Vector, difference_step: float | None) -> Evaluation:
         design = self.stats.design
-        summarise = partial(_irls_sums, design, self.stats.family, self.basis.embed(coefficients))
+        summarise = partial(
+            _irls_sums, design, self.stats.family, self.basis.embed(coefficients), difference_step
+        )
         gram, deviance = self.basis.fold(self.stats.source, summarise, "Fitting").parts
 
         products = gram.matrix(np.append(self.basis.coordinates, design.target))
@@ -58,11 +75,23 @@ class GlmLikelihood:
         )
 
 
-def _irls_sums(design: Design, family: Family, coefficients: Vector, rows: DesignRows) -> SummaryTuple:
-    """The information matrix with the gradient in the target's row, and the deviance."""
-    fit = family.evaluate(rows.target, rows.linear_predictor(coefficients))
+def _irls_sums(
+    design: Design, family: Family, coefficients: Vector, difference_step: float | None, rows: DesignRows
+) -> SummaryTuple:
+    """The information matrix with the gradient in the target's row, and the deviance.
+
+    With a `difference_step` the information is the observed one, from a central difference of the score.
+    """
+    linear = rows.linear_predictor(coefficients)
+    fit = family.evaluate(rows.target, linear)
     with np.errstate(over="ignore", invalid="ignore"):  # A step that goes too far is refused by its deviance.
-        weights = rows.weighted(fit.weight)
+        curvature = fit.weight
+        if difference_step is not None:
+            below = family.score(rows.target, linear - difference_step)
+            above = family.score(rows.target, linear + difference_step)
+            curvature = np.maximum((below - above) / (2 * difference_step), _LEAST_CURVATURE * fit.weight)
+
+        weights = rows.weighted(curvature)
         gram = Gram.of(rows.values, rows.codes, design.n_levels, weights, rows.weighted(fit.score))
         return SummaryTuple((gram, Total(rows.weighted(fit.deviance).sum())))
 
@@ -81,7 +110,7 @@ def fit_null(stats: SufficientStats, has_intercept: bool) -> NullFit:
 
     likelihood = GlmLikelihood(stats, CoefficientBasis(stats.reader, np.zeros(1, np.intp)))
     start = family.link.linear(np.array([stats.target_totals.mean])) if has_intercept else np.zeros(1)
-    deviance = likelihood.evaluate(start).deviance
+    deviance = likelihood.evaluate_expected(start).deviance
     if not (has_intercept and stats.roles.exposure):
         return NullFit(float(start[0]), deviance)
 

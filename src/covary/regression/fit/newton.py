@@ -22,8 +22,8 @@ _BACKTRACK = 3
 _TOLERATED_RISE = 100
 """In multiples of the deviance's rounding error."""
 _NEWTON_SHRINK = 0.25
-_SCORING_SHRINK = 0.9
-"""Steps that fall by less than these ratios have stalled. Fisher scoring converges only linearly."""
+_INEXACT_SHRINK = 0.9
+"""Steps that fall by less than these ratios have stalled. An inexact Hessian may converge linearly."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Evaluation:
     gradient: Vector
     """Of the log-likelihood."""
     information: Matrix
-    """Minus its Hessian, or the expectation of that."""
+    """Minus its Hessian, or an approximation to that."""
     pearson: float = math.nan
     """Pearson's χ², if the model has one."""
 
@@ -47,7 +47,7 @@ class Likelihood(Protocol):
 
     @property
     def has_exact_hessian(self) -> bool:
-        """False if the information is the expected one, which makes the method Fisher scoring."""
+        """False if the information only approximates minus the Hessian."""
 
     @property
     def step_scale(self) -> Vector:
@@ -79,7 +79,7 @@ def maximise(
     A start that is worse than the `fallback` is drawn back toward it. `noise` is the deviance's rounding.
     """
     step_scale = likelihood.step_scale
-    shrink = _NEWTON_SHRINK if likelihood.has_exact_hessian else _SCORING_SHRINK
+    shrink = _NEWTON_SHRINK if likelihood.has_exact_hessian else _INEXACT_SHRINK
     accepted = fallback
     least_deviance = fallback_deviance
     trial = start

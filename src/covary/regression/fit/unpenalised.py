@@ -113,6 +113,11 @@ def _maximum_likelihood(
         tolerance=tolerance,
     )
 
+    if not likelihood.has_exact_hessian:
+        evaluation = likelihood.evaluate_expected(coefficients)
+        if bread is not None:
+            bread = _inverse_among(evaluation.information, np.ones(len(coefficients), bool))
+
     is_separated = np.zeros(len(coefficients), bool)
     causes: tuple[str, ...] = ()
     if bread is None and stats.family.boundaries:
