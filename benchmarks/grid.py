@@ -29,6 +29,6 @@ def is_tiny(table):
 
 
 def complete_rows(table):
-    """What gives a peer the rows as an array. It looks for gaps only in a table that has some."""
+    """What gives a peer the rows as an array. It seeks missing values only in a table with some."""
     has_missing = as_pandas(table).isna().any(axis=None)
     return lambda: as_pandas(table).dropna().to_numpy() if has_missing else as_numpy(table)

@@ -10,12 +10,12 @@ import polars as pl
 from tests.reference import FOLDER
 
 
-def normal(rows, columns, gaps=0.0):
+def normal(rows, columns, missing_share=0.0):
     """Correlated columns around different means, row by row in memory."""
     rng = np.random.default_rng(rows + columns)
     array = rng.normal(size=(rows, columns)) + rng.normal(size=(rows, 1)) / 2 + np.arange(columns)
-    if gaps:
-        array[rng.random(array.shape) < gaps] = np.nan
+    if missing_share:
+        array[rng.random(array.shape) < missing_share] = np.nan
     return array
 
 
@@ -77,7 +77,7 @@ SHAPES = {
     "tall": ("10M × 10", "Polars", lambda: normal(10_000_000, 10)),
     "wide": ("2,000 × 2,000", "NumPy", lambda: normal(2000, 2000)),
     "ties": ("300k × 16", "pandas", lambda: normal(300_000, 16).round()),
-    "30% gaps": ("100k × 16", "pandas", lambda: normal(100_000, 16, gaps=0.3)),
+    "30% missing": ("100k × 16", "pandas", lambda: normal(100_000, 16, missing_share=0.3)),
     "float32": ("300k × 16", "NumPy", lambda: normal(300_000, 16).astype(np.float32)),
     "integers": ("300k × 16", "Polars", lambda: (normal(300_000, 16) * 300).astype(np.int64)),
     **{door: ("300k × 16", door, lambda: normal(300_000, 16)) for door in DOORS},

@@ -17,7 +17,7 @@ MOST_GROWTH = 12
 
 
 def row_group(first, rows):
-    """Twenty columns: a key, measures with gaps and tails, counts, categories and a target."""
+    """Twenty columns: a key, measures with missing values and tails, counts, categories and a target."""
     import numpy as np
     import pyarrow as pa
 

@@ -4,7 +4,7 @@ Planted in it:
 - an identifier: referral_id
 - a confounder: older patients wait longer only because they go to the slower specialties
 - a leak: days_to_discharge is the wait plus a short stay, so it is known only afterwards
-- gaps: bmi is seldom recorded for urgent referrals, and ethnic_group is sometimes absent
+- missing values: bmi is seldom recorded for urgent referrals, and ethnic_group is sometimes absent
 """
 
 from pathlib import Path

@@ -127,7 +127,7 @@ def streamed_correlation():
 
 
 def information(data):
-    """Floats are first cut into ten equal widths. A gap needs its own rows for each pair."""
+    """Floats are first cut into ten equal widths. With missing values each pair has its own rows."""
     from fast_select.mutual_information import calculate_mi_matrices
     from sklearn.metrics import mutual_info_score
 
@@ -209,13 +209,13 @@ def on(make, build):
 
 HEADLINES = [
     ("Pearson", 2, "pearson", 1_000_000, 100, 0),
-    ("Pearson, 5% gaps", 15, "pearson", 200_000, 100, 0.05),
+    ("Pearson, 5% missing", 15, "pearson", 200_000, 100, 0.05),
     ("Spearman", 4, "spearman", 200_000, 50, 0),
-    ("Spearman, 5% gaps", 20, "spearman", 50_000, 30, 0.05),
+    ("Spearman, 5% missing", 20, "spearman", 50_000, 30, 0.05),
     ("Kendall", 5, "kendall", 100_000, 20, 0),
 ]
-for name, target, method, rows, width, gaps in HEADLINES:
-    make = partial(inputs.normal, rows, width, gaps)
+for name, target, method, rows, width, missing_share in HEADLINES:
+    make = partial(inputs.normal, rows, width, missing_share)
     case(name, target, f"{rows:,} × {width}")(on(make, partial(correlation, method)))
 case("Mutual information", 2.5, "200,000 × 50, 10 levels")(
     on(partial(inputs.levels, 200_000, 50), information)

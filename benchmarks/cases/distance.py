@@ -198,7 +198,7 @@ on_shapes(
     "nearest",
     lambda table: neighbours_of(table, peers=["k-d tree" if is_tiny(table) else "faiss"]),
     without=["tall"],
-    resized=with_rows(10_000) | {"30% gaps": with_rows(3000)["30% gaps"]},
+    resized=with_rows(10_000) | {"30% missing": with_rows(3000)["30% missing"]},
 )
 case("nearest, tiny, NumPy", 1, "100 × 5")(partial(neighbour_race, 100, 5))
 case("nearest, tall", 2, "100 in 10M × 10, Polars")(

@@ -248,7 +248,7 @@ def autocorrelation(table):
     peers = {"statsmodels by lag": partial(statsmodels, False)}
     if len(as_numpy(table)) <= 1_000_000:
         peers["statsmodels by FFT"] = partial(statsmodels, True)
-    # With gaps, statsmodels divides each lag by its pairs, and covary by its pairs plus the lag.
+    # If values are missing, statsmodels divides each lag by its pairs, and covary by its pairs plus the lag.
     return Race(ours, peers, partial(assert_allclose, atol=5e-3) if has_missing else close)
 
 

@@ -32,8 +32,8 @@ def _mixed(rows):
     ).with_columns(pl.when(pl.col("count0") > 4).then("x0"))
 
 
-def _numbers(rows, columns, gaps=0.0):
-    return as_polars(normal(rows, columns, gaps).round(4))
+def _numbers(rows, columns, missing_share=0.0):
+    return as_polars(normal(rows, columns, missing_share).round(4))
 
 
 def _streets():

@@ -228,7 +228,7 @@ def tiny(job, door):
 
 def shaped(job, data):
     if as_polars(data).null_count().sum_horizontal().item():
-        left_out = ("NumPy", "scikit-learn", "SciPy")  # They would refuse the gaps, or spread them.
+        left_out = ("NumPy", "scikit-learn", "SciPy")  # They would refuse missing values, or spread them.
     elif len(as_numpy(data)) > 1_000_000:
         left_out = (
             "NumPy",
@@ -243,7 +243,7 @@ def shaped(job, data):
 
 
 def on_real_table(job, name):
-    """Text passes through, and whole numbers have gaps and ties."""
+    """Text passes through, and whole numbers have missing values and ties."""
     table = real_table(name)
     columns = [column for column, dtype in table.schema.items() if dtype.is_numeric()]
     columns = [column for column in columns if table[column].n_unique() > 1]
