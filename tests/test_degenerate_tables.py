@@ -1,14 +1,15 @@
-"""Every public function on tables that break things: an answer that can be shown, or a CovaryError."""
+"""Every public function on tables that break things. Each must answer, unless its refusal is listed here."""
 
+import contextlib
 import datetime
 import decimal
 import json
-import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from numpy.testing import assert_allclose
 
 import covary as cv
 
@@ -24,8 +25,8 @@ TABLES = {
     "two rows": {"y": [1.5, 3], "x": [2, 7], "g": ["u", "v"]},
     "three rows": {"y": [1.5, 3, 2], "x": [2, 7, 1], "g": ["u", "v", "w"]},
     "one column": {"y": Y},
-    "all gaps": {"y": [None] * 60, "x": [np.nan] * 60},
-    "a column of gaps": {"y": Y, "x": [None] * 60, "z": Z},
+    "all missing": {"y": [None] * 60, "x": [np.nan] * 60},
+    "an empty column": {"y": Y, "x": [None] * 60, "z": Z},
     "no shared rows": {"y": np.where(X > 0, Y, np.nan), "x": np.where(X > 0, np.nan, X), "z": Z},
     "all constant": {"y": [0.1] * 60, "x": [7] * 60, "g": ["u"] * 60},
     "constant features": {"y": Y, "x": [7] * 60, "g": ["u"] * 60},
@@ -107,32 +108,155 @@ CALLS = {
 }
 
 
-def show_every_way(result, folder):
-    shown = [
-        str(result),
-        result._repr_html_(),
-        json.dumps(result.to_dict(), allow_nan=False),
-        result.to_frame(),
-    ]
-    shown += [draw() for draw in result._charts().values()]
-    if hasattr(result, "save"):
-        result.save(folder / "saved")
-    if hasattr(result, "explain"):
-        shown.append(str(result.explain()))
-    return shown
+MODELS = ["regress", "lasso"]
+TARGETED = ["analyze a target", "rank", "select"]
+RESCALERS = ["normalize", "normalize rows", "discretize"]
+OUTLIERS = ["outliers", "outliers by mad"]
+ON_NUMBERS = [*OUTLIERS, "pearson", "spearman", "partial", "covariance", "pca", "conditioning"]
+ON_NUMBERS += ["mahalanobis", "nearest"]
+ON_NAMED_NUMBERS = ["kendall", "autocorrelate", "canonical"]
+
+# For each table, the cause that a refusal must name, and the calls that must refuse for it.
+REFUSALS = {
+    "no rows": {"has no rows": list(CALLS)},
+    "one row": {
+        "nothing to explain": [*TARGETED, *MODELS],
+        "at least [23]": ["autocorrelate", "canonical", "pca"],
+        "fewer bins": ["discretize"],
+        "more complete rows than columns": ["mahalanobis"],
+        "not its own neighbour": ["nearest"],
+    },
+    "two rows": {
+        "at least 3 complete rows": ["canonical"],
+        "fewer bins": ["discretize"],
+        "more complete rows than columns": ["select", "mahalanobis"],
+        "Too few rows": MODELS,
+    },
+    "three rows": {"'g' is a category with no order": ["canonical"], "Too few rows": MODELS},
+    "one column": {
+        "no column": ["profile by"],
+        "at least 1 usable": ["kendall", "partial", "rank", "select"],
+        "in both sets": ["canonical"],
+        "No column is left": MODELS,
+    },
+    "all missing": {
+        "no values": [*TARGETED, *MODELS],
+        "has 0 values": ["autocorrelate"],
+        "complete row": ["canonical", "pca", "conditioning", "mahalanobis"],
+        "no numeric column": ["normalize", "discretize"],
+        "No row has both": ["score"],
+    },
+    "an empty column": {"complete rows": ["canonical", "mahalanobis"], "No row has both": ["score"]},
+    "no shared rows": {"complete rows": ["canonical", "mahalanobis"], "No row has both": ["score"]},
+    "all constant": {
+        "nothing to explain": [*TARGETED, *MODELS],
+        "varies": ["canonical", "pca", "mahalanobis"],
+    },
+    "constant features": {"Nothing varies": ["canonical"], "constant": ["rank", *MODELS]},
+    "huge": {"variance is too large": ["normalize rows"]},
+    "near the largest float": {"too large": ["normalize rows", "conditioning"]},
+    "one huge value": {"too large": ["normalize rows", "conditioning"]},
+    "far from zero": {"'x' holds whole numbers that differ only in digits": ["canonical", "score"]},
+    "an infinity": {
+        "'x' holds an infinity .first at row 59": sorted(set(CALLS) - {"profile by", "autocorrelate"})
+    },
+    "only words": {
+        "'y' is text with no order": [*ON_NUMBERS, *RESCALERS],
+        "'y' is a category with no order": ON_NAMED_NUMBERS,
+        "3 classes with no order": MODELS,
+    },
+    "only identifiers": {
+        "identifier": ["analyze", "associate", "information", "information by width", "distances"],
+        "'id' is an identifier": ["rank", "select"],
+        "'y' is text with no order": [*ON_NUMBERS, *RESCALERS],
+        "'y' is a category with no order": ON_NAMED_NUMBERS,
+        "60 classes": [*MODELS, "score"],
+    },
+    "only flags": {"no column of numbers": OUTLIERS, "'y' is a flag": RESCALERS},
+    "only dates": {"'y' is a date": RESCALERS},
+    "mixed objects": {"'x' is a category with no order": ["canonical"], "but 'x' holds": ["score"]},
+    "nested": {"'x' holds lists": ["canonical", "score"]},
+    "unusual types": {"'wave' holds lists": ["canonical"]},
+    "odd names": {"is a category with no order": ["canonical"]},
+}
+CAUSES = {
+    (table, call): cause
+    for table, refusals in REFUSALS.items()
+    for cause, calls in refusals.items()
+    for call in calls
+}
+ANSWERED = [(table, call) for table in TABLES for call in CALLS if (table, call) not in CAUSES]
+
+# These answer, but leave nothing to work through.
+UNEXPLAINED = {
+    ("one column", "pearson"): "no pair",
+    ("one column", "spearman"): "no pair",
+    ("all missing", "partial"): "no pair",
+    ("near the largest float", "partial"): "no pair",
+    ("far from zero", "partial"): "no pair",
+    ("mixed objects", "partial"): "no pair",
+    ("nested", "partial"): "no pair",
+    **{(table, "profile by"): "no working" for table in TABLES},
+}
+UNPLOTTED = {("huge", "conditioning"): "beyond a float's range"}
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::covary.CovaryWarning")
 
 
-@pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize("call", CALLS)
-def test_an_answer_or_a_clear_error(call, table, tmp_path):
+def run(call, table):
     data = TABLES[table]
     y, *rest = getattr(data, "columns", data)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", RuntimeWarning)
-        warnings.simplefilter("ignore", cv.CovaryWarning)
-        try:
-            result = CALLS[call](data, y, rest or [y])
-            shown = show_every_way(result, tmp_path) if hasattr(result, "_blocks") else [str(result)]
-        except cv.CovaryError as error:
-            shown = [str(error)]
-    assert len(shown[0].split()) >= 5
+    return CALLS[call](data, y, rest or [y])
+
+
+def refusing(cause):
+    return pytest.raises(cv.CovaryError, match=cause) if cause else contextlib.nullcontext()
+
+
+@pytest.mark.parametrize(("table", "call"), CAUSES)
+def test_a_refusal_names_its_cause(table, call):
+    with refusing(CAUSES[table, call]):
+        run(call, table)
+
+
+@pytest.mark.parametrize(("table", "call"), ANSWERED)
+def test_an_answer_can_be_shown_every_way(table, call, tmp_path):
+    result = run(call, table)
+    if call in RESCALERS:
+        assert len(result) == len(pd.DataFrame(TABLES[table]))
+        return
+
+    assert len(str(result).split()) >= 5
+    assert result._repr_html_().startswith("<")
+    assert "exactness" in json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert result.to_frame().shape[1]
+    with refusing(UNPLOTTED.get((table, call))):
+        assert all(draw() for draw in result._charts().values())
+    if hasattr(result, "explain"):
+        with refusing(UNEXPLAINED.get((table, call))):
+            assert str(result.explain())
+    if hasattr(result, "save"):
+        result.save(tmp_path / "saved")
+        assert (tmp_path / "saved").stat().st_size
+
+
+@pytest.mark.parametrize("table", ["huge", "minute"])
+def test_extreme_units_leave_the_answers_as_they_are(table):
+    usual = {"y": Y, "x": X, "z": Z}
+    assert_allclose(run("pearson", table).matrix, np.corrcoef([Y, X, Z]), rtol=1e-9)
+    assert_allclose(run("associate", table).matrix, cv.associate(usual).matrix, rtol=1e-9)
+    assert run("regress", table).r2 == pytest.approx(cv.regress(usual, "y").r2)
+
+
+@pytest.mark.parametrize("call", ["pearson", "spearman", "associate"])
+@pytest.mark.parametrize("table", ["an empty column", "no shared rows", "constant features"])
+def test_an_undefined_pair_is_nan_with_a_reason(table, call):
+    result = run(call, table)
+    assert np.isnan(result.matrix[0, 1])
+    assert any("NaN" in note and "'x'" in note for note in result.notes)
+
+
+def test_exact_copies_are_told():
+    assert_allclose(run("pearson", "exact copies").matrix[0], [1, 1, -1, 1])
+    assert run("conditioning", "exact copies").rank == 1
+    assert run("select", "exact copies").kept == ["w"]

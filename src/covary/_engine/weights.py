@@ -1,7 +1,7 @@
 """Row weights: finding their column, checking and reading it, and what each kind of weight means."""
 
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Real
 
 from covary._data.column import Column
 from covary._data.table import Batch
@@ -87,7 +87,7 @@ def weight_column(source: Source, name: object) -> Column | None:
     """The column that `weights=` names, which must hold numbers. No values are read."""
     if name is None:
         return None
-    if not isinstance(name, str | Integral):
+    if not isinstance(name, str | Real):
         raise CovaryError(
             "{option} must be the name of one column, and is of type {type}. Add it to the table first.",
             code="not_a_column_name",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from numbers import Integral
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -63,7 +63,7 @@ def inputs_from_table(data: Data, actual: Values, predicted: Values) -> ScoreInp
 
 
 def _column_name(source: Source, name: object) -> str:
-    if not isinstance(name, str | Integral):
+    if not isinstance(name, str | Real):
         raise CovaryError(
             "With {option}, actual and predicted are names of columns. Or leave out {option}.",
             code="not_a_column_name",
