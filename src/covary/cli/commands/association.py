@@ -23,10 +23,15 @@ def associate(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     against: shared.AgainstOption = None,
 ) -> None:
     """Measure how strongly columns of any kinds are related."""
-    out.show(covary.associate(file.source, columns=file.columns(columns), against=against))
+    out.show(
+        covary.associate(
+            file.source, columns=file.columns(columns), exclude=file.columns(exclude), against=against
+        )
+    )
 
 
 @command
@@ -34,6 +39,7 @@ def correlate(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     method: Annotated[str, Option(metavar="NAME", help="pearson, spearman or kendall.")] = "pearson",
     against: shared.AgainstOption = None,
     given: Annotated[list[str] | None, Option(metavar="COL,...", help="Hold these columns fixed.")] = None,
@@ -51,6 +57,7 @@ def correlate(
     result = covary.correlate(
         file.source,
         columns=file.columns(columns),
+        exclude=file.columns(exclude),
         method=method,
         against=against,
         given=file.columns(given),
@@ -69,6 +76,7 @@ def information(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     bins: BinsOption = None,
     strategy: shared.StrategyOption = "frequency",
     base: Annotated[float, Option(metavar="X", help="The base of the logarithm.")] = 2,
@@ -80,6 +88,7 @@ def information(
     result = covary.information(
         file.source,
         columns=file.columns(columns),
+        exclude=file.columns(exclude),
         bins=parsing.bins(bins),
         strategy=strategy,
         base=base,

@@ -22,11 +22,16 @@ def profile(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     by: shared.ByOption = None,
     weights: shared.WeightsOption = None,
 ) -> None:
     """Give each column's kind, missing values, centre, spread and shape."""
-    out.show(covary.profile(file.source, columns=file.columns(columns), by=by, weights=weights))
+    out.show(
+        covary.profile(
+            file.source, columns=file.columns(columns), exclude=file.columns(exclude), by=by, weights=weights
+        )
+    )
 
 
 @command
@@ -34,6 +39,7 @@ def outliers(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     method: Annotated[str, Option(metavar="NAME", help="iqr, sd or mad.")] = "iqr",
     threshold: Annotated[
         float | None, Option(metavar="X", help="By default 1.5, 3 or 3.5, by method.")
@@ -42,6 +48,11 @@ def outliers(
 ) -> None:
     """Count the values far from the rest; -o lists them."""
     result = covary.outliers(
-        file.source, columns=file.columns(columns), method=method, threshold=threshold, center=center
+        file.source,
+        columns=file.columns(columns),
+        exclude=file.columns(exclude),
+        method=method,
+        threshold=threshold,
+        center=center,
     )
     out.show(result)

@@ -61,6 +61,7 @@ def nearest(
     metric: MetricOption = "gower",
     p: OrderOption = None,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     weights: ColumnWeights = None,
     normalize: NormalizeOption = None,
     positive: PositiveLevels = None,
@@ -87,6 +88,7 @@ def nearest(
         metric=metric,
         p=p,
         columns=file.columns(columns),
+        exclude=file.columns(exclude),
         weights=parsing.column_weights(weights),
         normalize=normalize,
         positive=parsing.assignments("--positive", positive) or None,
@@ -104,6 +106,7 @@ def distances(
     metric: MetricOption = "gower",
     p: OrderOption = None,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     weights: ColumnWeights = None,
     normalize: NormalizeOption = None,
     positive: PositiveLevels = None,
@@ -122,6 +125,7 @@ def distances(
         metric=metric,
         p=p,
         columns=file.columns(columns),
+        exclude=file.columns(exclude),
         weights=parsing.column_weights(weights),
         normalize=normalize,
         positive=parsing.assignments("--positive", positive) or None,
@@ -140,7 +144,7 @@ def similarity(
     ] = "jaccard",
     vectors: Annotated[bool, Option("--vectors", help="Read each as numbers with commas: 1,3,2.")] = False,
     weights: Annotated[
-        str | None, Option(metavar="X,...", help="A weight for each place of the vectors.")
+        str | None, Option(metavar="X,...", help="A weight for each position of the vectors.")
     ] = None,
     p: OrderOption = None,
     shingles: ShinglesOption = None,

@@ -1,6 +1,7 @@
 """Commands for covariance and the geometry around it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -20,6 +21,7 @@ def covariance(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     missing: shared.MissingOption = "pairwise",
     ddof: shared.DdofOption = 1,
     shrink: Annotated[str | None, Option(metavar="HOW", help="ledoit-wolf, diagonal, or 0 to 1.")] = None,
@@ -34,6 +36,7 @@ def covariance(
     result = covary.covariance(
         file.source,
         columns=file.columns(columns),
+        exclude=file.columns(exclude),
         missing=missing,
         ddof=ddof,
         shrink=parsing.number_or_word(shrink),
@@ -58,6 +61,7 @@ def pca(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     components: Annotated[
         str | None, Option(metavar="N", help="A count, or a share of the variance.")
     ] = None,
@@ -70,7 +74,11 @@ def pca(
     """Find the principal components of numeric columns."""
     check_destinations(inputs=[file.path], tables=[scores, out.output])
     result = covary.pca(
-        file.source, columns=file.columns(columns), components=parsing.number_or_word(components), scale=scale
+        file.source,
+        columns=file.columns(columns),
+        exclude=file.columns(exclude),
+        components=parsing.number_or_word(components),
+        scale=scale,
     )
     if scores is not None:
         write(result.transform(file.source, keep=True), scores)
@@ -95,6 +103,7 @@ def conditioning(
     file: InputFile,
     out: OutputOptions,
     columns: shared.ColumnsOption = None,
+    exclude: shared.ExcludeOption = None,
     gram: Annotated[bool, Option("--gram", help="Examine MᵀM in place of the matrix M.")] = False,
     ridge: Annotated[float, Option(metavar="X", help="Add this to the diagonal first.")] = 0.0,
     ridge_for: Annotated[
@@ -107,9 +116,15 @@ def conditioning(
         raise CovaryError(
             "--ridge and --ridge-for both set the ridge. Give one of them.", code="conflicting_options"
         )
-    names = file.columns(columns)
+    examine = partial(
+        covary.conditioning,
+        file.source,
+        gram=gram,
+        columns=file.columns(columns),
+        exclude=file.columns(exclude),
+    )
     if ridge_for is not None:
-        ridge = covary.conditioning(file.source, gram=gram, columns=names).ridge_for(ridge_for)
+        ridge = examine().ridge_for(ridge_for)
         note(
             Message(
                 "A ridge of {ridge:.7g} brings the condition number to {condition:g} or less.",
@@ -118,5 +133,5 @@ def conditioning(
                 condition=ridge_for,
             )
         )
-    result = covary.conditioning(file.source, gram=gram, ridge=ridge, columns=names)
+    result = examine(ridge=ridge)
     out.show(result, result.explain() if explain else None)
