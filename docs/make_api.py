@@ -1,4 +1,4 @@
-"""Write api.md from the public functions' signatures and docstrings."""
+"""Write api.md from the public functions' and classes' signatures and docstrings."""
 
 import inspect
 import re
@@ -16,37 +16,109 @@ SECTIONS = {
     "Model": ["regress", "conditioning", "score"],
     "Compare records": ["distances", "nearest", "similarity"],
 }
-CLASSES = ["Analysis", "Recipe", "Model"]
+ERRORS = ["CovaryError", "CovaryWarning"]
+RESULTS = ["Result", *(name for name in cv.__all__ if name[0].isupper() and name not in ["Result", *ERRORS])]
+
+HEADING = re.compile(r"^(Args|Attributes|Returns|Example):\n", re.MULTILINE)
+ITEM = re.compile(r"^(\w[\w, ]*): (.*(?:\n {4}.*)*)", re.MULTILINE)
+
+
+def docstring_sections(subject):
+    """A docstring by its headings. The text before the first is under "Summary"."""
+    summary, *rest = HEADING.split(inspect.cleandoc(subject.__doc__ or ""))
+    texts = [textwrap.dedent(text).strip() for text in rest[1::2]]
+    return {"Summary": summary.strip(), **dict(zip(rest[::2], texts, strict=True))}
+
+
+def items(section):
+    """Each `name: meaning` of an Args or Attributes section."""
+    return {name: " ".join(meaning.split()) for name, meaning in ITEM.findall(section)}
+
+
+def own_classes(owner):
+    """A class and its bases, from the first base down, without `Result`, which has its own entry."""
+    shared = cv.Result.__mro__ if owner is not cv.Result else ()
+    return [
+        base
+        for base in reversed(owner.__mro__)
+        if base.__module__.startswith("covary.") and base not in shared
+    ]
+
+
+def attributes(owner):
+    described = {}
+    for base in own_classes(owner):
+        described |= items(docstring_sections(base).get("Attributes", ""))
+    return described
+
+
+def methods(owner):
+    names = dict.fromkeys(name for base in own_classes(owner) for name in vars(base) if name[0] != "_")
+    members = {name: getattr(owner, name, None) for name in names}
+    return {
+        name: member
+        for name, member in members.items()
+        if inspect.isfunction(member) or inspect.ismethod(member)
+    }
 
 
 def call(name, function):
-    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
-    return name + str(inspect.Signature([p for p in parameters if p.name != "self"]))
+    parameters = inspect.signature(function).parameters.values()
+    bare = [
+        parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"
+    ]
+    return name + str(inspect.Signature(bare))
 
 
-def entry(name, function):
-    text, _, example = inspect.getdoc(function).partition("Example:\n")
-    purpose, _, options = text.partition("Args:\n")
+def linked(text):
+    """The text with each result class that it names in code style, or as a type, linked to its entry."""
+    return re.sub(
+        rf"(?<=[ `])({'|'.join(RESULTS)})\b(?![`\[.]\w)(?!`)",
+        lambda name: f"[{name[1]}](#{anchor(name[1])})",
+        text,
+    )
+
+
+def anchor(name):
+    """A class whose name is also a function's has the second heading of that name."""
+    return f"{name.lower()}-1" if name.lower() in cv.__all__ else name.lower()
+
+
+def bullets(described):
+    return "\n".join(f"- `{name}`: {meaning}" for name, meaning in described.items())
+
+
+def function_entry(name, function, level="###"):
+    sections = docstring_sections(function)
     signature = textwrap.fill(call(name, function), 100, subsequent_indent="    ")
-    parts = [f"### {name}", f"```text\n{signature}\n```", purpose.strip()]
-    if described := re.findall(r"^    (\w[\w, ]*): (.*(?:\n {8}.*)*)", options, re.MULTILINE):
-        parts.append("\n".join(f"- `{option}`: {' '.join(meaning.split())}" for option, meaning in described))
-    if example:
-        parts.append(f"```pycon\n{textwrap.dedent(example).strip()}\n```")
+    parts = [f"{level} {name}", f"```text\n{signature}\n```", sections["Summary"]]
+    if "Args" in sections:
+        parts.append(bullets(items(sections["Args"])))
+    if "Returns" in sections:
+        parts.append(f"**Returns** {linked(' '.join(sections['Returns'].split()))}")
+    if "Example" in sections:
+        parts.append(f"```pycon\n{sections['Example']}\n```")
     return "\n\n".join(parts)
 
 
-def methods(name):
+def class_entry(name):
     owner = getattr(cv, name)
-    own = [
-        method
-        for method in vars(owner)
-        if not method.startswith("_") and inspect.isroutine(getattr(owner, method))
-    ]
-    documented = [
-        method for method in own if getattr(owner, method).__doc__ and callable(getattr(owner, method))
-    ]
-    return [entry(f"{name}.{method}", getattr(owner, method)) for method in documented]
+    sections = docstring_sections(owner)
+    parts = [f"### {name}", sections["Summary"], bullets(attributes(owner))]
+    if "Example" in sections:
+        parts.append(f"```pycon\n{sections['Example']}\n```")
+
+    brief = {}
+    detailed = []
+    for method, function in methods(owner).items():
+        sections = docstring_sections(function)
+        if "Args" in sections:
+            detailed.append(function_entry(f"{name}.{method}", function, "####"))
+        else:
+            brief[call(f".{method}", function)] = " ".join(
+                f"{sections['Summary']} {sections.get('Returns', '')}".split()
+            )
+    return "\n\n".join(filter(None, [*parts, bullets(brief), *detailed]))
 
 
 def page():
@@ -56,8 +128,9 @@ def page():
         "[Tables and results](tables.md) has the rules that every function shares.",
     ]
     for title, names in SECTIONS.items():
-        parts += [f"## {title}", *(entry(name, getattr(cv, name)) for name in names)]
-    parts += ["## Methods of results", *(text for name in CLASSES for text in methods(name))]
+        parts += [f"## {title}", *(function_entry(name, getattr(cv, name)) for name in names)]
+    parts += ["## Results", *map(class_entry, RESULTS)]
+    parts += ["## Errors", *map(class_entry, ERRORS)]
     return "\n\n".join(parts) + "\n"
 
 
