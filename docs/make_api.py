@@ -36,13 +36,10 @@ def items(section):
 
 
 def own_classes(owner):
-    """A class and its bases, from the first base down, without `Result`, which has its own entry."""
-    shared = cv.Result.__mro__ if owner is not cv.Result else ()
-    return [
-        base
-        for base in reversed(owner.__mro__)
-        if base.__module__.startswith("covary.") and base not in shared
-    ]
+    """A result and its bases, from the first down, without `Result`, which has its own entry."""
+    if owner is cv.Result or not issubclass(owner, cv.Result):
+        return [owner]
+    return [base for base in reversed(owner.__mro__) if issubclass(base, cv.Result) and base is not cv.Result]
 
 
 def attributes(owner):
@@ -53,6 +50,9 @@ def attributes(owner):
 
 
 def methods(owner):
+    """A result's public methods. The records that results hand out are only for reading."""
+    if not issubclass(owner, cv.Result):
+        return {}
     names = dict.fromkeys(name for base in own_classes(owner) for name in vars(base) if name[0] != "_")
     members = {name: getattr(owner, name, None) for name in names}
     return {
@@ -70,13 +70,11 @@ def call(name, function):
     return name + str(inspect.Signature(bare))
 
 
-def linked(text):
-    """The text with each result class that it names in code style, or as a type, linked to its entry."""
-    return re.sub(
-        rf"(?<=[ `])({'|'.join(RESULTS)})\b(?![`\[.]\w)(?!`)",
-        lambda name: f"[{name[1]}](#{anchor(name[1])})",
-        text,
-    )
+def returned_classes(function):
+    """Links to the result classes in a function's return type."""
+    annotation = str(inspect.signature(function).return_annotation)
+    names = dict.fromkeys(name for name in re.findall(r"\w+", annotation) if name in RESULTS)
+    return ", ".join(f"[{name}](#{anchor(name)})" for name in names)
 
 
 def anchor(name):
@@ -95,7 +93,9 @@ def function_entry(name, function, level="###"):
     if "Args" in sections:
         parts.append(bullets(items(sections["Args"])))
     if "Returns" in sections:
-        parts.append(f"**Returns** {linked(' '.join(sections['Returns'].split()))}")
+        links = returned_classes(function)
+        see = f" See {links}." if links else ""
+        parts.append(f"**Returns:** {' '.join(sections['Returns'].split())}{see}")
     if "Example" in sections:
         parts.append(f"```pycon\n{sections['Example']}\n```")
     return "\n\n".join(parts)

@@ -129,6 +129,12 @@ class _Wording(string.Formatter):
     def __init__(self, spell: Speller) -> None:
         self.spell = spell
 
+    def convert_field(self, value: Any, conversion: str | None) -> Any:
+        """`!r` must not turn a Cell into text before it can be withheld."""
+        if isinstance(value, Option | Call | Cell):
+            return value
+        return super().convert_field(value, conversion)
+
     def format_field(self, value: Any, format_spec: str) -> str:
         style, _, argument = format_spec.partition(" ")
         if style == "listed":

@@ -9,7 +9,7 @@ import polars as pl
 
 from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result
-from covary._io.log import Gap, LeftOut, Merge, line_list
+from covary._io.log import LeftOutLines, MergedLevel, MissingCells, line_list
 from covary._io.options import ReadOptions, separator_name
 from covary._io.read import read_table
 from covary.errors import public, warn
@@ -112,9 +112,9 @@ class Inspection(Result):
     day_first: bool | None
     rows: int
     types: dict[str, str]
-    left_out: list[LeftOut]
-    gaps: list[Gap]
-    merges: list[Merge]
+    left_out: list[LeftOutLines]
+    gaps: list[MissingCells]
+    merges: list[MergedLevel]
 
     def _blocks(self) -> Sequence[Block]:
         left_out = [

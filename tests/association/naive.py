@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 
-def tables_with_gaps(most_rows=40):
+def tables_with_missing(most_rows=40):
     values = st.one_of(
         st.just(np.nan), st.integers(-3, 3).map(float), st.integers(-(10**6), 10**6).map(lambda k: k / 64)
     )

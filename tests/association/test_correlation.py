@@ -40,7 +40,7 @@ def test_matches_r(case):
 
 
 @every_method
-@given(table=naive.tables_with_gaps())
+@given(table=naive.tables_with_missing())
 def test_matches_the_plain_definition_on_each_pairs_rows(method, table):
     result = cv.correlate(table, method=method)
     assert_allclose(result.matrix, naive.matrix(table, method), atol=1e-11)
@@ -49,7 +49,7 @@ def test_matches_the_plain_definition_on_each_pairs_rows(method, table):
 
 
 @every_method
-@given(table=naive.tables_with_gaps())
+@given(table=naive.tables_with_missing())
 def test_against_gives_one_row_of_the_square(method, table):
     square, one = cv.correlate(table, method=method), cv.correlate(table, method=method, against="x0")
     assert one.columns == square.columns[1:]

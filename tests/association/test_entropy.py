@@ -38,7 +38,7 @@ def test_matches_r(case):
     )
 
 
-@given(table=naive.tables_with_gaps())
+@given(table=naive.tables_with_missing())
 def test_each_pair_is_measured_on_its_own_rows(table):
     result = cv.information(table, bins=100, base=math.e)
     for i, j in np.ndindex(result.matrix.shape):

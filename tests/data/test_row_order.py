@@ -128,6 +128,8 @@ STATISTICS = {
     "pearson": lambda data: cv.correlate(data).matrix,
     "covariance": lambda data: cv.covariance(data).matrix,
     "pca": lambda data: cv.pca(data).to_frame()["variance"],
+    "regress on it": lambda data: cv.regress(data, "y").r2,
+    "regress it": lambda data: cv.regress(data, "p").r2,
     "profile": lambda data: cv.profile(data).to_frame()["sd"],
 }
 

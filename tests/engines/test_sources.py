@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import covary as cv
 from covary._data.outputs import OutputColumn
 from covary._data.transformation import Transformation
+from covary._engine.memory import sample_of
 from covary._engine.opening import open_source
 from covary._engine.transforming import transform
 from covary._summaries.summary import Total
@@ -55,11 +56,11 @@ def test_groups_hold_the_same_rows_as_in_memory(at_scale, by):
 def test_a_sample_is_seeded_bounded_and_spread_over_the_table(at_scale):
     source = open_source(at_scale(CLINIC))
     ids = source.named("patient_id")
-    first, second = (source.sample(400).whole().numbers(ids) for _ in range(2))
+    first, second = (sample_of(source, 400).whole().numbers(ids) for _ in range(2))
     assert_array_equal(first, second)
     assert len(set(first)) == len(first) == 400
     assert first.mean() == pytest.approx(CLINIC["patient_id"].mean(), abs=100)
-    assert source.sample(10**6).rows == len(CLINIC)
+    assert sample_of(source, 10**6).rows == len(CLINIC)
 
 
 def test_a_transformation_is_lazy_and_passes_other_columns_through(at_scale):

@@ -7,8 +7,10 @@ import pytest
 import covary as cv
 from covary._engine import chunked
 from covary._engine.choosing import Choice, _too_few_columns
+from covary._engine.memory import sample_of
 from covary._engine.opening import open_source
-from covary._engine.stream.source import StreamedTable, StreamSource
+from covary._engine.stream.scan import StreamedTable
+from covary._engine.stream.source import StreamSource
 from covary._summaries.summary import Total
 from covary.cli import main
 from covary.messages import Message, Option, worded
@@ -66,7 +68,7 @@ def test_files_and_threads_never_change_a_result(tmp_path, monkeypatch):
 
 def test_a_stream_samples_the_rows_that_memory_does(monkeypatch):
     monkeypatch.setattr(chunked, "MOST_CHUNK_ROWS", 300)
-    actual, expected = (cv.profile(open_source(data).sample(500)) for data in (CLINIC.lazy(), CLINIC))
+    actual, expected = (cv.profile(sample_of(open_source(data), 500)) for data in (CLINIC.lazy(), CLINIC))
     assert actual.to_dict() == expected.to_dict()
 
 

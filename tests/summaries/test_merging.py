@@ -9,9 +9,9 @@ from covary._summaries.counts import PairCounts
 from covary._summaries.cross_product import CrossProduct
 from covary._summaries.moments import Moments
 from covary._summaries.pair_products import PairProducts
-from tests.association.naive import tables_with_gaps
+from tests.association.naive import tables_with_missing
 
-split_tables = given(table=tables_with_gaps(), cut=st.integers(0, 40))
+split_tables = given(table=tables_with_missing(), cut=st.integers(0, 40))
 
 
 def whole_and_merged(summarise, rows, cut):

@@ -84,9 +84,10 @@ class Working(Printable):
         return self.steps
 
 
+# Subclasses use `@dataclass(frozen=True, repr=False, eq=False)`.
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Result(Printable):
-    """The base of every result. Subclasses use `@dataclass(frozen=True, repr=False, eq=False)`.
+    """What every result has.
 
     Attributes:
         skipped: each column that was left out, with the reason.

@@ -1,7 +1,7 @@
 """Which columns a function uses, and why it skips the rest."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -46,6 +46,27 @@ class Choice:
                 option=Option("columns"),
             )
         return others
+
+
+def is_label(source: Source, value: object) -> bool:
+    """Whether a value can name a column, as a number or a date can and an array cannot."""
+    is_scalar = isinstance(value, str | bytes) or not isinstance(value, Iterable)
+    is_nested_name = isinstance(value, tuple) and str(value) in source.names  # From a pandas MultiIndex.
+    return isinstance(value, Hashable) and (is_scalar or is_nested_name)
+
+
+def role_name(source: Source, keyword: str, label: object) -> str | None:
+    """The name of the one column that an option such as `weights=` gives, or None if it gives none."""
+    if label is None:
+        return None
+    if not is_label(source, label):
+        raise CovaryError(
+            "{option} must be the name of one column, and is of type {type}. Add it to the table first.",
+            code="not_a_column_name",
+            option=Option(keyword, bare=True),
+            type=type(label).__name__,
+        )
+    return source.name(label)
 
 
 def checked_names(source: Source, names: Names | None) -> list[str]:

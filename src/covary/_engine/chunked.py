@@ -11,18 +11,15 @@ import polars as pl
 
 from covary._data.column import Column, Columns, Level, Storage, names_of
 from covary._data.frames import as_table
-from covary._data.kinds.declared import is_labelled
+from covary._data.kinds.declared import Kinds, is_labelled
 from covary._data.kinds.facts import LabelFacts, NumberFacts
-from covary._data.kinds.rules import Kinds
-from covary._data.table import Batch
+from covary._data.table import Batch, Table
 from covary._data.transformation import Transformation
 from covary._engine.batching import batch_rows
 from covary._engine.chunks import Chunk, fold_chunk, transform_chunk
-from covary._engine.chunks import merged as merged
 from covary._engine.column_summaries import MOST_COLUMNS_A_PASS, ColumnSummaries, Request, sketches_of
 from covary._engine.deriving import composed
 from covary._engine.grouping import GroupPasses
-from covary._engine.memory import MemorySource
 from covary._engine.sampling import draw_sample
 from covary._engine.source import NO_ROWS, S, Source, T
 from covary._numeric import threads
@@ -168,10 +165,8 @@ class ChunkedSource(Source):
         self.prefetch([], names)
         return [self._summaries.label_facts(name) for name in names]
 
-    def sample(self, rows: int) -> MemorySource:
-        sample = MemorySource(draw_sample(self._pass_over, self.names, total=self.rows, rows=rows))
-        sample.adopt_kinds(self)
-        return sample
+    def draw_sample(self, rows: int) -> Table:
+        return draw_sample(self._pass_over, self.names, total=self.rows, rows=rows)
 
     def split(self, by: Column) -> dict[Level, Source]:
         return self._groups(self._passes_by(by))

@@ -62,13 +62,19 @@ def surely_affordable(n_missing: Array, rows: int, share: float) -> Mask:
 
 
 def without_mostly_missing(choice: Choice, n_missing: Array, rows: int) -> Choice:
-    """Skip the columns that would each, alone, cost most of the rows. See `skip_unless_all`."""
+    """Skip the columns that would each, alone, cost most of the rows. See `_skip_unless_all`."""
     bound = CompleteCounts.upper_bound(rows, np.sort(n_missing))
     affordable = _affordable_by_bound(n_missing, bound, MAJORITY_SHARE)
-    return skip_unless_all(choice, (~affordable).tolist(), "mostly missing values")
+    return _skip_unless_all(choice, (~affordable).tolist(), "mostly missing values")
 
 
-def skip_unless_all(choice: Choice, unfit: Sequence[bool], reason: str) -> Choice:
+def without_empty(choice: Choice) -> Choice:
+    """Skip the columns that have no values, which would leave no complete row."""
+    empty = [column.kind == "constant" and not column.levels for column in choice.columns]
+    return _skip_unless_all(choice, empty, "without values")
+
+
+def _skip_unless_all(choice: Choice, unfit: Sequence[bool], reason: str) -> Choice:
     """Skip the unfit columns. If that is none of them or all of them, the same object comes back."""
     if all(unfit) or not any(unfit):
         return choice

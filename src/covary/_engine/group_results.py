@@ -41,7 +41,7 @@ class Grouped(Result, Generic[R]):
     _derived: ClassVar[tuple[str, ...]] = ("columns",)
 
     @classmethod
-    def over(cls, source: Source, by: Column, work: Callable[[Source], R], skipped: dict[str, str]) -> Self:
+    def _over(cls, source: Source, by: Column, work: Callable[[Source], R], skipped: dict[str, str]) -> Self:
         """Do the work on each group of the source's rows."""
         if len(by.levels) > MOST_GROUPS:
             raise CovaryError(

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Columns, Level, Storage
+from covary._data.kinds.declared import Kinds
 from covary._data.kinds.facts import LabelFacts
 from covary._data.kinds.identifiers import UNIQUE_SHARE
-from covary._data.kinds.rules import Kinds
 from covary._data.table import Batch, Table
 from covary._data.transformation import Transformation
 from covary._engine.batching import BATCH_CELLS, batch_rows, batches_of, encode_labels
@@ -136,10 +136,8 @@ class MemorySource(Source):
         subset.adopt_kinds(self)
         return subset
 
-    def sample(self, rows: int) -> MemorySource:
-        if rows >= self.rows:
-            return self
-        return self.take(sampled_rows(self.rows, rows))
+    def draw_sample(self, rows: int) -> Table:
+        return self.table.take(sampled_rows(self.rows, rows))
 
     def split(self, by: Column) -> dict[Level, Source]:
         members = group_rows(self.whole(), by)
@@ -177,6 +175,15 @@ class MemorySource(Source):
     def ceiling(self, column: Column) -> float:
         view = self.table.store(column.name).view()
         return float(np.fmax.reduce(self.whole().numbers(column) if view is None else view))
+
+
+def sample_of(source: Source, rows: int) -> MemorySource:
+    """A seeded sample of at most this many rows, with the same kinds. A result of it must say so."""
+    if isinstance(source, MemorySource) and rows >= source.rows:
+        return source
+    sample = MemorySource(source.draw_sample(rows))
+    sample.adopt_kinds(source)
+    return sample
 
 
 def _cache_key(column: Column) -> str | Column:

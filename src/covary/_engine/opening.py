@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from covary._data.frames import as_table, library_of
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.memory import MemorySource
 from covary._engine.source import NO_ROWS, Source
 from covary._numeric.forks import check_polars_usable
@@ -65,7 +65,7 @@ def open_files(
 
     Unless `stream` says, the table is streamed if it would take `most_bytes` or a quarter of the memory.
     """
-    from covary._engine.stream.source import StreamedTable
+    from covary._engine.stream.scan import StreamedTable
     from covary._io import discovery
     from covary._io.parts import reading
 

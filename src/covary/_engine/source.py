@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from covary._data.column import Column, Columns, Level, Storage
 from covary._data.kinds import rules
 from covary._data.kinds.catalog import Catalog
-from covary._data.kinds.declared import Declared, check_declared
+from covary._data.kinds.declared import Declared, Kinds, check_declared
 from covary._data.kinds.facts import LabelFacts, NumberFacts
-from covary._data.kinds.rules import Kinds
-from covary._data.table import Batch
+from covary._data.table import Batch, Table
 from covary._data.transformation import Transformation
 from covary._engine.deriving import with_levels_checked
 from covary._summaries.distribution import Distribution
@@ -88,8 +87,8 @@ class Source:
 
     # Other tables made of this one
 
-    def sample(self, rows: int) -> Any:
-        """A MemorySource of about this many seeded rows, with the same kinds. A result of it must say so."""
+    def draw_sample(self, rows: int) -> Table:
+        """This many rows, drawn with a fixed seed. `sample_of` makes a source of them."""
         raise NotImplementedError
 
     def split(self, by: Column) -> dict[Level, Source]:

@@ -1,15 +1,14 @@
 """Row weights: finding their column, checking and reading it, and what each kind of weight means."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 from covary._data.column import Column
 from covary._data.table import Batch
-from covary._engine.choosing import number_named
+from covary._engine.choosing import number_named, role_name
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
-from covary.messages import Message, Option
+from covary.messages import Message
 
 
 @dataclass(frozen=True)
@@ -85,17 +84,10 @@ class Weights:
 
 def weight_column(source: Source, name: object) -> Column | None:
     """The column that `weights=` names, which must hold numbers. No values are read."""
-    if name is None:
+    column_name = role_name(source, "weights", name)
+    if column_name is None:
         return None
-    if not isinstance(name, str | Real):
-        raise CovaryError(
-            "{option} must be the name of one column, and is of type {type}. Add it to the table first.",
-            code="not_a_column_name",
-            option=Option("weights", bare=True),
-            type=type(name).__name__,
-        )
 
-    column_name = source.name(name)
     storage = source.storage(column_name)
     if storage not in ("float", "integer", "boolean"):
         raise CovaryError(
@@ -106,7 +98,7 @@ def weight_column(source: Source, name: object) -> Column | None:
     return Column(column_name, "continuous", storage)
 
 
-def weights_named(source: Source, name: str | None) -> Weights:
+def infer_weights(source: Source, name: str | None) -> Weights:
     """Weights whose kind is not stated. All are read first, to check them and to infer it."""
     column = weight_column(source, name)
     if column is None:

@@ -21,7 +21,7 @@ _CELL_EXCERPT_LENGTH = 30
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class LeftOutLines:
     """Lines that are not rows of the table, all for one reason.
 
     Attributes:
@@ -51,7 +51,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
-class Gap:
+class MissingCells:
     """A value of one column that was read as missing.
 
     Attributes:
@@ -70,7 +70,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Merge:
+class MergedLevel:
     """A spelling of a level that was read as another.
 
     Attributes:
@@ -97,9 +97,9 @@ class ReadLog:
     decimal: str | None = None
     header: int | None = None
     day_first: bool | None = None
-    left_out: list[LeftOut] = field(default_factory=list)
-    missing_values: list[Gap] = field(default_factory=list)
-    merges: list[Merge] = field(default_factory=list)
+    left_out: list[LeftOutLines] = field(default_factory=list)
+    missing_values: list[MissingCells] = field(default_factory=list)
+    merges: list[MergedLevel] = field(default_factory=list)
     remarks: list[Message] = field(default_factory=list)
     """What is unusual, but loses nothing."""
     warnings: list[Message] = field(default_factory=list)
@@ -109,7 +109,7 @@ class ReadLog:
         if not rows:
             return
         self.left_out.append(
-            LeftOut(
+            LeftOutLines(
                 reason=reason,
                 count=len(rows),
                 lines=[row.line for row in rows],
@@ -130,7 +130,7 @@ class ReadLog:
 
     def losses(self) -> list[str]:
         """A sentence on each thing left out that could be data."""
-        words_by_column: dict[str, list[Gap]] = {}
+        words_by_column: dict[str, list[MissingCells]] = {}
         for missing in self.missing_values:
             if missing.could_be_data:
                 words_by_column.setdefault(missing.column, []).append(missing)
@@ -193,7 +193,7 @@ def _truncated(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def _merge_note(merge: Merge) -> Message:
+def _merge_note(merge: MergedLevel) -> Message:
     return Message(
         "In {column!r}, read {spelling} as {level} ({count:counted cell}).",
         code="levels_merged",
@@ -204,7 +204,7 @@ def _merge_note(merge: Merge) -> Message:
     )
 
 
-def _lost_lines_note(lines: LeftOut) -> Message:
+def _lost_lines_note(lines: LeftOutLines) -> Message:
     return Message(
         "{left_out} To choose the rows yourself, set {header} and {last_line}.",
         code="lines_left_out",
@@ -214,7 +214,7 @@ def _lost_lines_note(lines: LeftOut) -> Message:
     )
 
 
-def _lost_words_note(column: str, words: Sequence[Gap]) -> Message:
+def _lost_words_note(column: str, words: Sequence[MissingCells]) -> Message:
     values = concatenated(map(_word_with_lines, words[:_MOST_VALUES_NAMED]), ", ")
     if len(words) > _MOST_VALUES_NAMED:
         values = Message(
@@ -233,7 +233,7 @@ def _lost_words_note(column: str, words: Sequence[Gap]) -> Message:
     )
 
 
-def _word_with_lines(word: Gap) -> Message:
+def _word_with_lines(word: MissingCells) -> Message:
     return Message(
         "{value} ({lines})",
         code="words_read_as_missing",

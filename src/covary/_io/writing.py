@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from covary._io.atomic import replacing
-from covary._io.values.levels import FORMULA
+from covary._io.cells.formulas import FORMULA
 from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError
 

@@ -38,7 +38,7 @@ class Ranges:
         if not np.isfinite(ends).all():
             ends[:, ends[0] > ends[1]] = np.nan
             if np.isinf(ends).any():
-                batch.block(columns)  # Raises the error that names the infinity.
+                batch.refuse_infinities(columns)
         return cls(*ends)
 
     def merge(self, other: Ranges) -> Ranges:

@@ -10,14 +10,14 @@ import numpy as np
 import scipy.linalg  # noqa: F401  # Its BLAS must be loaded before `serial_blas` looks for those to hold.
 
 from covary._data.column import Column, names_of
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._display.result import least_exact
 from covary._engine.choosing import UNSUPPORTED, Names, checked_names, choose
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.weights import Weights
-from covary._numeric import threads
+from covary._numeric.blas import serial_blas
 from covary.analysis.detector import Stage
 from covary.analysis.effects import driver_effects
 from covary.analysis.finding import Flag, flagged_columns
@@ -26,8 +26,10 @@ from covary.analysis.model.fit import fit_target
 from covary.analysis.result import Analysis
 from covary.analysis.search import Search
 from covary.analysis.study import Study
-from covary.association.strength.associate import Associations, associations_of
-from covary.describe.profiles import Profile, profile_of
+from covary.association.strength.associate import associations_of
+from covary.association.strength.result import Associations
+from covary.describe.profile_result import Profile
+from covary.describe.profiles import profile_of
 from covary.errors import CovaryError, public
 from covary.messages import Option, counted
 from covary.selection.ranking import target_named
@@ -78,7 +80,7 @@ def analyze(
             option=Option("positive"),
         )
 
-    with threads.serial_blas():
+    with serial_blas():
         study = _build_study(source, target, excluded, positive)
         return _analyze_study(study, excluded)
 
@@ -164,7 +166,7 @@ def _rank_drivers(associations: Associations, target: Column) -> Ranking:
     row = names.index(target.name)
     constants = {name: "constant" for name, kind in associations.kinds.items() if kind == "constant"}
     others = np.flatnonzero([name != target.name and name not in constants for name in names])
-    return Ranking.of(
+    return Ranking._sorted(
         target.name,
         "strength",
         names=[names[index] for index in others],

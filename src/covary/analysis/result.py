@@ -15,8 +15,8 @@ from covary.analysis.finding import FIRST_SCREEN, Finding, kind_in_words, tidy_f
 from covary.analysis.model.fit import ModelFit
 from covary.analysis.model.held_out import HeldOut
 from covary.analysis.study import Study
-from covary.association.strength.associate import Associations
-from covary.describe.profiles import Profile
+from covary.association.strength.result import Associations
+from covary.describe.profile_result import Profile
 from covary.messages import concatenated, counted
 from covary.regression.model import Model
 from covary.selection.ranking_result import Ranking
@@ -114,7 +114,7 @@ class Analysis(Result):
     def _link_blocks(self) -> list[Block]:
         if self.drivers and self.drivers.columns:
             return [Heading(f"What goes with {self.target}"), self.drivers._grid(_MOST_PRINTED_LINKS)]
-        if strongest := self.associations.strongest_grid(_MOST_PRINTED_LINKS):
+        if strongest := self.associations._strongest_grid(_MOST_PRINTED_LINKS):
             return [Heading("The strongest pairs"), strongest]
         return []
 

@@ -12,13 +12,13 @@ import numpy as np
 from covary._data.column import Column
 from covary._encode.bins import frequency_cuts
 from covary._encode.codings import Coding
-from covary._engine.memory import MemorySource
+from covary._engine.memory import MemorySource, sample_of
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._summaries.distribution import Distribution
 from covary.analysis.thresholds import ALPHA, BINS, STUDY
-from covary.association.strength.associate import Associations
-from covary.describe.profiles import Profile
+from covary.association.strength.result import Associations
+from covary.describe.profile_result import Profile
 from covary.selection.ranking_result import Ranking
 
 
@@ -79,13 +79,13 @@ class Study:
         if isinstance(self.source, MemorySource):
             return self.source
         affordable = max(STUDY.stream_cells // len(self.source.names), STUDY.fewest_sampled)
-        return self.source.sample(min(STUDY.stream_rows, affordable))
+        return sample_of(self.source, min(STUDY.stream_rows, affordable))
 
     @cached_property
     def sample(self) -> MemorySource:
         """The rows on which searches pick their candidates."""
         affordable = max(STUDY.sample_cells // len(self.described), STUDY.fewest_sampled)
-        return self.rows.sample(min(STUDY.sample_rows, affordable))
+        return sample_of(self.rows, min(STUDY.sample_rows, affordable))
 
     @property
     def is_sampled(self) -> bool:

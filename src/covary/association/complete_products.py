@@ -9,8 +9,6 @@ import numpy as np
 
 from covary._data.column import Columns
 from covary._data.table import Batch
-from covary._engine.choosing import Choice
-from covary._engine.complete_cases import skip_unless_all
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Integers, Matrix, Vector
@@ -69,12 +67,6 @@ def complete_products(
     check_squares(products.scatter.diagonal(), columns)
     check_complete_rows(products.rows, least, columns, products.n_missing)
     return products
-
-
-def with_values(choice: Choice) -> Choice:
-    """Skip the columns that have no values, which would leave no complete row."""
-    empty = [column.kind == "constant" and not column.levels for column in choice.columns]
-    return skip_unless_all(choice, empty, "without values")
 
 
 def check_complete_rows(rows: int, least: int, columns: Columns, n_missing: Integers) -> None:

@@ -121,9 +121,7 @@ def note_written(path: str) -> None:
 def _page_text(result: "Printable", stream: TextIO | None) -> str:
     from covary._display.text import as_text
 
-    blocks = [
-        for_command(block, in_result=True) if isinstance(block, str) else block for block in result._page()
-    ]
+    blocks = [for_command(block) if isinstance(block, str) else block for block in result._page()]
     return as_text(blocks, getattr(stream, "encoding", None))
 
 

@@ -10,7 +10,7 @@ from typing import cast
 from typer import Context
 from typer.core import TyperGroup, TyperOption
 
-from covary.messages import Call, Cell, Message, Option, worded
+from covary.messages import Call, Cell, Option, worded
 
 running: ContextVar[Context | None] = ContextVar("running", default=None)
 """Typer's context, which knows every command and which of them is running."""
@@ -19,14 +19,12 @@ _READERS = ("read", "scan", "inspect")
 """Every command that reads a file takes these functions' options."""
 
 
-def for_command(message: str, *, in_result: bool = False) -> str:
+def for_command(message: str) -> str:
     """A message in the words of the running command."""
     context = running.get()
     if context is None:
         return message
-    if isinstance(message, Message) and message.code != "text":
-        return worded(message, partial(_spelled, context))
-    return _respell_plain_text(context, message, in_result)
+    return worded(message, partial(_spelled, context))
 
 
 def _spelled(context: Context, field: Option | Call | Cell) -> str:
@@ -110,70 +108,3 @@ def _as_typed(value: object) -> str:
 def _shell_word(text: str) -> str:
     # A bare . or , would pass for punctuation.
     return repr(text) if text in (".", ",") else shlex.quote(text)
-
-
-def _respell_plain_text(context: Context, text: str, in_result: bool) -> str:
-    """Find keywords and calls in text that has no fields, by their looks.
-
-    Quoted text stays as it is. So does k=3 or a bare name in a result, where it may mean a column.
-    """
-    import ast
-    import re
-
-    calls = {
-        "scan()": "--stream",
-        "cv.scan(path)": "--stream",
-        ".repaired()": "--repair",
-        ".ridge_for(condition)": "--ridge-for",
-        "nearest(data, queries)": "covary nearest --queries",
-        'normalize(data, "percentile")': "covary normalize --method percentile",
-        "distances(data, metric='mahalanobis').similarity": "covary distances --metric mahalanobis",
-        "outliers()": "covary outliers",
-        "a recipe's .save()": "covary prepare",
-        "a model's .save()": "covary regress --save",
-    }
-    quoted = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-    number = r"-?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
-    inside = rf"(?:{quoted}|[^'\"{{}}])*?"
-    literal = rf"{quoted}|True|False|{number}|\[{inside}\]|\{{{inside}\}}|"
-    mention = (
-        rf"(?P<call>{'|'.join(map(re.escape, calls))})|(?<!\w){quoted}|(?<![^\s(])(?P<name>[a-z][a-z0-9_]*)"
-        rf"(?:(?:\[(?P<column>{quoted})\])?=(?P<value>{literal}))?(?=[.,;:)]*(?:\s|$))"
-    )
-
-    def spell(keyword: str, value: object = ...) -> str | None:
-        """The running command's option, or else that of the one command that takes it."""
-        name = "missing_value" if keyword == "missing" and isinstance(value, list) else keyword
-        commands = cast(TyperGroup, context.command).commands
-        helps = {
-            command: parameter.help or ""
-            for command in commands
-            if (parameter := _named_parameters(context, command).get(name))
-        }
-        if context.invoked_subcommand in helps:
-            return _spell_option(context, Option(keyword, value))
-        owners = [
-            command
-            for command, help_text in helps.items()
-            if not isinstance(value, str) or re.search(rf"\b{re.escape(value)}\b", help_text)
-        ]
-        if value is ... or len(owners) != 1:
-            return None
-        return _spell_option(context, Option(keyword, value, of=owners[0]))
-
-    def respell(match: re.Match[str]) -> str | None:
-        name, column, value = match.group("name", "column", "value")
-        if name is None:
-            return calls.get(match["call"])
-        if value is None:
-            # Sentences start with capitals, unless with a keyword.
-            is_keyword = "_" in name or match.start() == 0
-            return spell(name) if is_keyword and not in_result else None
-        if re.fullmatch(number, value):
-            return None if in_result else spell(name, value.replace(",", ""))
-        try:
-            return spell(name, ast.literal_eval(f"{{{column}: {value}}}" if column else value or "..."))
-        except (SyntaxError, ValueError):
-            return None
-
-    return re.sub(mention, lambda match: respell(match) or match[0], text)

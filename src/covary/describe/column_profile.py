@@ -86,14 +86,14 @@ class ColumnProfile(Result):
     histogram: Histogram | None = None
     tail: LongTail | None = None
 
-    def numeric(self, statistic: str) -> float:
+    def _numeric(self, statistic: str) -> float:
         """A statistic as a number, which for a datetime is days since 1970."""
         value = getattr(self, statistic)
         if isinstance(value, float):
             return value
         return float((np.datetime64(value) - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
 
-    def tail_sentence(self) -> str:
+    def _tail_sentence(self) -> str:
         """What `tail` says, in words. Empty if there is no `tail`."""
         if not self.tail:
             return ""
@@ -117,7 +117,7 @@ class ColumnProfile(Result):
         if self.positive is not None:
             blocks.append(f"{self.positive!r} counts as 1.")
         if self.tail:
-            blocks.append(self.tail_sentence())
+            blocks.append(self._tail_sentence())
         return blocks
 
     def _statistics_grid(self) -> Grid:
@@ -143,7 +143,7 @@ class ColumnProfile(Result):
 
 def box_of(profile: ColumnProfile) -> Box:
     """What a box plot draws of a profile that has a histogram."""
-    return Box(*map(profile.numeric, _FIVE_NUMBERS), *profile.whiskers)
+    return Box(*map(profile._numeric, _FIVE_NUMBERS), *profile.whiskers)
 
 
 def tidy_profiles(profiles: Sequence[ColumnProfile]) -> dict[str, Any]:

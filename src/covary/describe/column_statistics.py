@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from covary._data.column import Column, Level, shown_value
-from covary._data.kinds.rules import LabelFacts
+from covary._data.kinds.facts import LabelFacts
 from covary._data.stores.base import whole_if_possible
 from covary._display.result import EXACT, Exactness
 from covary._numeric.arrays import Integers, Vector

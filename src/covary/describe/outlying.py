@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._encode.scales.statistics import spreads
 from covary._engine.choosing import Choice, Names, choose
 from covary._engine.memory import MemorySource

@@ -60,7 +60,7 @@ class Profile(Result):
             _levels_grid(labels),
         ]
         tails = [
-            f"{profile.name} has a long tail. {profile.tail_sentence()}"
+            f"{profile.name} has a long tail. {profile._tail_sentence()}"
             for profile in profiles
             if _has_long_tail(profile)
         ]

@@ -7,12 +7,12 @@ from functools import partial
 from typing import overload
 
 from covary._data.column import Column, Columns, names_of
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._display.result import least_exact
 from covary._engine.choosing import UNSUPPORTED, Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.weights import Weights, weights_named
+from covary._engine.weights import Weights, infer_weights
 from covary.describe.column_profile import ColumnProfile
 from covary.describe.column_statistics import profile_distribution, profile_text
 from covary.describe.profile_result import GroupedProfile, Profile
@@ -74,14 +74,14 @@ def profile(
         (4, 1, 4.0)
     """
     source = open_source(data, kinds)
-    row_weights = weights_named(source, weights)
+    row_weights = infer_weights(source, weights)
     groups = None if by is None else source.category(by)
     choice = _choose_columns(source, columns, exclude, besides=[row_weights.name, groups and groups.name])
 
     profile_rows = partial(profile_of, columns=choice.columns, weights=row_weights, skipped=choice.skipped)
     if groups is None:
         return profile_rows(source)
-    return GroupedProfile.over(source, groups, profile_rows, choice.skipped)
+    return GroupedProfile._over(source, groups, profile_rows, choice.skipped)
 
 
 def _choose_columns(

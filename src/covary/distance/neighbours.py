@@ -4,7 +4,7 @@ from typing import overload
 
 import numpy as np
 
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from covary._data.column import Level
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names
 from covary.distance.metrics import METRICS, MINKOWSKI_ORDERS
 from covary.errors import CovaryError, check_between, check_choice

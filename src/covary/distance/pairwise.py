@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names
 from covary._engine.opening import Data, need_memory
 from covary._engine.source import Source

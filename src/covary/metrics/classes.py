@@ -65,10 +65,7 @@ def order_classes(actual: Column, levels: Iterable[Level], positive: Level) -> t
 
     keeps_order = actual.kind in ("ordinal", "binary") and set(classes) == set(actual.levels)
     if not keeps_order:
-        facts = rules.LabelFacts(len(classes), len(classes), examples=[], levels=lambda: classes)
-        actual = rules.label_column(
-            actual.name, actual.storage, facts, "nominal", order=(), may_identify=False
-        )
+        actual = Column(actual.name, "nominal", actual.storage, rules.in_order(classes), labelled=True)
     if positive is not None:
         actual = rules.with_positive(actual, positive)
     return actual.levels

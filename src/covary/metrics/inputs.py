@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from covary._data.column import Level
+from covary._engine.choosing import is_label
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary.errors import CovaryError
@@ -63,7 +63,7 @@ def inputs_from_table(data: Data, actual: Values, predicted: Values) -> ScoreInp
 
 
 def _column_name(source: Source, name: object) -> str:
-    if not isinstance(name, str | Real):
+    if not is_label(source, name):
         raise CovaryError(
             "With {option}, actual and predicted are names of columns. Or leave out {option}.",
             code="not_a_column_name",

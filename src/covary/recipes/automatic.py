@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from covary._data.column import Column, Columns
-from covary._encode.scales.fitting import learn
-from covary._encode.scales.linear import Lines, minmax, robust, zscore
-from covary._encode.scales.statistics import of_some, ranges, shapes
+from covary._encode.scales.fitting import fit_scales
+from covary._encode.scales.linear import LinearScales, minmax, robust, zscore
+from covary._encode.scales.statistics import ranges, select_columns, shapes
 from covary._encode.scales.transforms import FittedScale
 from covary._engine.source import Source
 from covary._summaries.moments import Moments
@@ -43,7 +43,7 @@ def is_flag(column: Column) -> bool:
     return column.kind == "binary" and set(column.levels) == {0, 1}
 
 
-def choices(source: Source, columns: Columns, ddof: int) -> dict[str, ChosenScale]:
+def choose_scales(source: Source, columns: Columns, ddof: int) -> dict[str, ChosenScale]:
     """Fit min-max to bounded columns, robust scaling to those with far outliers, and z-scores to the rest."""
     if not columns:
         return {}
@@ -57,13 +57,13 @@ def choices(source: Source, columns: Columns, ddof: int) -> dict[str, ChosenScal
     ]
     methods = [method for method, _ in decisions]
 
-    def fit_columns_of(method: str) -> Lines:
+    def fit_columns_of(method: str) -> LinearScales:
         mask = np.array([chosen == method for chosen in methods])
         if method == "robust":
-            return robust(source, list(compress(columns, mask)), of_some(quartiles, mask))
+            return robust(source, list(compress(columns, mask)), select_columns(quartiles, mask))
         if method == "minmax":
-            return minmax(of_some(extremes, mask))
-        return zscore(of_some(spreads, mask), ddof)
+            return minmax(select_columns(extremes, mask))
+        return zscore(select_columns(spreads, mask), ddof)
 
     scales = {method: iter(fit_columns_of(method)) for method in set(methods)}
     return {
@@ -104,7 +104,7 @@ def choose_target_scale(source: Source, target: Column) -> ChosenScale | str:
     if distribution.low < 0:
         return "the target, which is skewed but has negative values, so it has no log"
 
-    (fitted,) = learn(source, [target], "log")
+    (fitted,) = fit_scales(source, [target], "log")
     after = Moments.of(fitted.scale.apply(distribution.values), distribution.counts, 1.0).skewness()
     if not abs(after) < before:
         return "the target, which the log would make no less skewed"

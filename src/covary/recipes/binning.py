@@ -22,7 +22,7 @@ from covary._summaries.distribution import Distribution
 from covary._summaries.spreads import Ranges
 from covary.errors import CovaryError, check_whole
 from covary.messages import Call, Option, counted
-from covary.recipes.steps import Bins, FittedSteps, Step, sketched
+from covary.recipes.steps import Bins, FittedSteps, Step, sketch_exactness
 
 CountOrCuts: TypeAlias = int | Sequence[Any]
 BinsOption: TypeAlias = CountOrCuts | Mapping[str, CountOrCuts]
@@ -63,7 +63,7 @@ def fit_bins(
         ],
         inputs={column.name: column for column in columns},
         skipped=choice.skipped,
-        exactness=sketched(max((rank_error for _, rank_error in fits), default=0.0)),
+        exactness=sketch_exactness(max((rank_error for _, rank_error in fits), default=0.0)),
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Literal, TypedDict, Unpack, overload
 
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._engine.choosing import Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
@@ -14,7 +14,7 @@ from covary._engine.transforming import transform
 from covary.errors import CovaryError, check_choice, public
 from covary.messages import Call, Option
 from covary.recipes import forward
-from covary.recipes.bin_facts import with_facts
+from covary.recipes.bin_facts import with_bin_facts
 from covary.recipes.binning import BinsOption, LabelsOption, fit_bins
 from covary.recipes.choosing import choose_numbers, require_some
 from covary.recipes.recipe import Recipe, make_recipe
@@ -89,7 +89,7 @@ def discretize(
 
     fitted = fit_bins(source, choice, bins=bins, strategy=strategy, labels=labels)
     if recipe:
-        return make_recipe(source, with_facts(source, fitted, target), target)
+        return make_recipe(source, with_bin_facts(source, fitted, target), target)
     warn_if_inexact(fitted.exactness)
     return transform(source, forward.transformation(source, fitted.steps, choice.columns))
 
@@ -113,7 +113,7 @@ def fit_discretization(
         )
     choice = _choose(source, bins, columns=columns, exclude=exclude, target=target, strategy=strategy)
     fitted = fit_bins(source, choice, bins=bins, strategy=strategy, labels=labels)
-    return with_facts(source, fitted, target)
+    return with_bin_facts(source, fitted, target)
 
 
 def _choose(

@@ -10,14 +10,15 @@ from typing import TypeAlias, TypeVar, cast
 import numpy as np
 
 from covary._data.column import UNSEEN, Column, Columns, names_of
+from covary._data.outputs import OutputColumn
 from covary._data.slabs import slabs_into
 from covary._data.table import Batch
+from covary._data.transformation import Transformation
 from covary._encode.bins import bin_codes
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.transforms import Linear, Log, coefficients, rescale
 from covary._engine.new_data import check_types, refuse_unseen_levels
 from covary._engine.source import Source
-from covary._engine.transforming import OutputColumn, Transformation
 from covary._numeric.arrays import Array, Mask, Matrix, Vector
 from covary.errors import CovaryError
 from covary.messages import Cell, Message, Option
@@ -173,7 +174,7 @@ def _fill_linear(
     for first, width, values, results in slabs_into(batch, columns, out):
         has_infinity = rescale(values, width, first, lines, results, has_missing)
         if has_infinity:
-            batch.block(columns)  # This raises if the infinity was among the inputs.
+            batch.refuse_infinities(columns)  # Otherwise the infinity is an overflow.
             for index in range(first, first + width * len(values)):
                 check_overflow(columns[index].name, out[index], batch, overflow)
     return has_missing

@@ -10,11 +10,12 @@ import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._data.frames import column_store
+from covary._data.outputs import OutputColumn
 from covary._data.table import Batch
+from covary._data.transformation import Transformation
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.transforms import Linear, Log, Ranks, coefficients, inverted
 from covary._engine.source import Source
-from covary._engine.transforming import OutputColumn, Transformation
 from covary._numeric.arrays import Matrix, Vector
 from covary.errors import CovaryError, warn
 from covary.messages import Message

@@ -9,10 +9,10 @@ from typing import Literal, TypedDict, Unpack, overload
 import numpy as np
 
 from covary._data.column import Columns
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._encode.ranks import Ranked
-from covary._encode.scales.linear import LINEAR_METHODS, learn_lines
+from covary._encode.scales.linear import LINEAR_METHODS, fit_linear_scales
 from covary._encode.scales.transforms import rank_scores
 from covary._engine.choosing import Names
 from covary._engine.memory import MemorySource
@@ -27,7 +27,7 @@ from covary.recipes.automatic import Bounds
 from covary.recipes.choosing import require_some
 from covary.recipes.recipe import Recipe, make_recipe
 from covary.recipes.scaling import Scaling
-from covary.recipes.steps import FittedSteps, sketched, warn_if_inexact
+from covary.recipes.steps import FittedSteps, sketch_exactness, warn_if_inexact
 
 
 class _Keywords(TypedDict, total=False):
@@ -139,8 +139,8 @@ def fit_normalization(
 def _normalize_directly(source: Source, columns: Columns, method: str, ddof: int) -> AnyTable | None:
     """The table, without a Step for each column, where one rule serves them all. Otherwise None."""
     if method in LINEAR_METHODS:
-        lines = learn_lines(source, columns, method, ddof)
-        warn_if_inexact(sketched(lines.rank_error))
+        lines = fit_linear_scales(source, columns, method, ddof)
+        warn_if_inexact(sketch_exactness(lines.rank_error))
         return transform(source, forward.linear_transformation(columns, lines.coefficients, source.names))
     if isinstance(source, MemorySource) and method in ("percentile", "normal"):
         return filled_by_column(source, columns, partial(_fill_rank_scores, normal=method == "normal"))

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._encode.scales.transforms import METHODS
 from covary._engine.choosing import Names, checked_names
 from covary._engine.new_data import with_fitted_layout

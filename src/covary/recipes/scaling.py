@@ -8,7 +8,7 @@ from typing import cast
 
 from covary._data.column import Columns, names_of, positive_notes
 from covary._encode.scales.by_row import RowScale
-from covary._encode.scales.fitting import learn
+from covary._encode.scales.fitting import fit_scales
 from covary._encode.scales.transforms import METHODS, Method
 from covary._engine.choosing import Choice, Names
 from covary._engine.source import Source
@@ -17,7 +17,7 @@ from covary.messages import Option, concatenated
 from covary.recipes import automatic, forward
 from covary.recipes.automatic import Bounds, ChosenScale
 from covary.recipes.choosing import choose_numbers
-from covary.recipes.steps import FittedSteps, Step, sketched
+from covary.recipes.steps import FittedSteps, Step, sketch_exactness
 
 _QUANTILE_METHODS = ("auto", "robust", "percentile", "normal")
 
@@ -86,9 +86,9 @@ class Scaling:
             if skip_flags:
                 flags = {column.name: "a flag" for column in unbounded if automatic.is_flag(column)}
             others = [column for column in unbounded if column.name not in flags]
-            chosen |= automatic.choices(source, others, self.ddof)
+            chosen |= automatic.choose_scales(source, others, self.ddof)
         else:
-            scales = learn(source, unbounded, cast(Method, self.method), self.ddof)
+            scales = fit_scales(source, unbounded, cast(Method, self.method), self.ddof)
             for column, fitted in zip(unbounded, scales, strict=True):
                 chosen[column.name] = ChosenScale(self.method, "asked for", fitted)
 
@@ -127,5 +127,5 @@ def scale_steps(
         inputs={column.name: column for column in columns},
         skipped=skipped,
         notes=positive_notes(columns),
-        exactness=sketched(rank_error),
+        exactness=sketch_exactness(rank_error),
     )

@@ -137,7 +137,7 @@ class FittedSteps:
         )
 
 
-def sketched(rank_error: float) -> Exactness:
+def sketch_exactness(rank_error: float) -> Exactness:
     """The exactness of quantiles with this rank error."""
     if not rank_error:
         return EXACT

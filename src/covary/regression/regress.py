@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from covary._data.column import Level
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._numeric import threads
+from covary._numeric.blas import serial_blas
 from covary.errors import CovaryError, check_between, check_choice, public
 from covary.messages import Option
 from covary.regression.assembly.penalised import penalised_model
@@ -140,7 +140,7 @@ def regress(
 def fit(specification: Specification, source: Source) -> Model:
     """Fit a specification to these rows. Pass a model's `_specification` to refit it with the same terms."""
     penalty = specification.options.penalty
-    with threads.serial_blas():
+    with serial_blas():
         problem = set_up(specification, source)
         if penalty is None:
             model = unpenalised_model(problem, fit_unpenalised(problem.stats, problem.terms))

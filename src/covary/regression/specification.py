@@ -1,11 +1,11 @@
 """What to fit, apart from the rows that it is fitted on."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from covary._data.column import Column, Level
-from covary._engine.choosing import Names, checked_names, choose
+from covary._engine.choosing import Names, checked_names, choose, role_name
 from covary._engine.source import Source
 from covary.errors import CovaryError, check_choice
 from covary.messages import Call, Option
@@ -76,7 +76,7 @@ def specify(
     check_choice("log_target", log_target, (True, False))
     excluded = checked_names(source, exclude)
     named = None if features is None else tuple(checked_names(source, features))
-    target_name = _column_name(source, "target", target)
+    target_name = role_name(source, "target", target)
     if target_name is None:
         raise CovaryError("A model needs a target. Name the column to explain.", code="no_target")
 
@@ -100,9 +100,9 @@ def specify(
         exclude=tuple(excluded),
         reference=_checked_reference(source, reference),
         roles=Roles(
-            weights=_column_name(source, "weights", weights),
-            exposure=_column_name(source, "exposure", exposure),
-            cluster=_column_name(source, "cluster", cluster),
+            weights=role_name(source, "weights", weights),
+            exposure=role_name(source, "exposure", exposure),
+            cluster=role_name(source, "cluster", cluster),
         ),
     )
 
@@ -114,22 +114,6 @@ def constant_target(name: str, where: str) -> CovaryError:
         column=name,
         where=where,
     )
-
-
-def _column_name(source: Source, keyword: str, label: Label | None) -> str | None:
-    if label is None:
-        return None
-
-    is_scalar = isinstance(label, str | bytes) or not isinstance(label, Iterable)
-    is_nested_name = isinstance(label, tuple) and str(label) in source.names  # From a pandas MultiIndex.
-    if not (isinstance(label, Hashable) and (is_scalar or is_nested_name)):
-        raise CovaryError(
-            "{option} must be the name of one column, and is of type {type}. Add it to the table first.",
-            code="not_a_column_name",
-            option=Option(keyword, bare=True),
-            type=type(label).__name__,
-        )
-    return source.name(label)
 
 
 def _checked_reference(source: Source, reference: Mapping[str, Level] | None) -> dict[str, Level]:

@@ -15,7 +15,8 @@ from covary._display.result import EXACT, Exactness, least_exact
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._summaries.pair_products import PairProducts
-from covary.association.pairwise import check_square_fits, pair_indices
+from covary.association.pair_values import pair_indices
+from covary.association.pairwise import check_square_fits
 from covary.association.products import pair_products
 from covary.association.strength.measure import Strengths, measure_strengths
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from covary._data.column import names_of
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names, checked_names, choose
 from covary._engine.opening import Data, open_source
 from covary.errors import CovaryError, check_between, check_whole, public

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from covary._data.column import Column, Columns, Level, names_of
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._display.result import Exactness
 from covary._engine.choosing import Names, checked_names, choose, number_named
 from covary._engine.opening import Data, open_source
@@ -15,7 +15,8 @@ from covary._engine.weights import Weights
 from covary._numeric.arrays import Integers, Vector
 from covary.association import pairwise
 from covary.association.correlation.correlate import METHODS, CorrelationOptions, correlations_of
-from covary.association.entropy.information import Bins, information_of
+from covary.association.entropy.binning import Bins
+from covary.association.entropy.information import information_of
 from covary.association.strength.measure import FEWEST_ROWS, measure_strengths
 from covary.errors import CovaryError, check_choice, public
 from covary.messages import Cell
@@ -72,7 +73,7 @@ def rank(
         scored = _score_by_correlation(source, features, target_column, method=by)
     else:
         scored = _score_by_information(source, features, target_column, bins=bins, normalized=by == "nmi")
-    return Ranking.of(
+    return Ranking._sorted(
         target=target_column.name,
         by=by,
         names=names_of(features),
@@ -117,7 +118,7 @@ def _score_by_strength(source: Source, columns: Columns, target: Column) -> _Sco
     measured = measure_strengths(source, columns, target)
     n = pairwise.as_counts(measured.tables.n)
     notes = [
-        *pairwise.missing_notes([*columns, target], measured.gaps, "pairwise"),
+        *pairwise.missing_notes([*columns, target], measured.n_missing, "pairwise"),
         *pairwise.undefined_notes(columns, target, measured.strength, n, FEWEST_ROWS),
     ]
     return _Scored(measured.strength, measured.p, n, notes, measured.exactness)
@@ -131,6 +132,8 @@ def _score_by_correlation(source: Source, columns: Columns, target: Column, *, m
 def _score_by_information(
     source: Source, columns: Columns, target: Column, *, bins: Bins, normalized: bool
 ) -> _Scored:
-    result = information_of(source, columns, target, {}, bins, "frequency", 2, Weights())
+    result = information_of(
+        source, columns, target, {}, bins=bins, strategy="frequency", base=2, weights=Weights()
+    )
     scores = result.normalized if normalized else result.matrix
     return _Scored(scores, result.p, result.n, result.notes, result.exactness)

@@ -45,7 +45,7 @@ class Ranking(Result):
     marks: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(
+    def _sorted(
         cls, target: str, by: str, names: list[str], scores: Vector, p: Vector, n: Integers, **fields: Any
     ) -> Ranking:
         """Sort by absolute score, then by p, then by name. `fields` are those that every result has."""

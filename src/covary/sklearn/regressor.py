@@ -13,12 +13,13 @@ from sklearn.utils.validation import check_array
 
 from covary._data.column import Level
 from covary._data.frames import as_table
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._data.table import Table
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data
 from covary._numeric.arrays import Array
 from covary.errors import CovaryError
+from covary.regression.families.registry import FAMILIES
 from covary.regression.regress import regress
 from covary.sklearn.base import Estimator, join_columns
 
@@ -74,7 +75,8 @@ class Regression(RegressorMixin, Estimator):
             raise CovaryError(
                 "Regression requires y to be passed, but the target y is None.", code="option_required"
             )
-        if self.family not in ("logistic", "auto"):
+        family = FAMILIES.get(self.family)  # With "auto" there is none yet, and the target may be classes.
+        if family is not None and not family.predicts_class:
             y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         source, names = join_columns(self._validate(X, fitting=True), y=y, sample_weight=sample_weight)
 

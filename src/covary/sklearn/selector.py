@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names
 from covary._engine.opening import Data
 from covary._numeric.arrays import Mask

@@ -10,7 +10,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._data.table_types import AnyTable
 from covary._engine.choosing import Names
 from covary._engine.opening import Data

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from covary._data.column import Column, positive_notes
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import number_named
 from covary._engine.opening import Data, need_memory, open_source
 from covary._engine.source import Source

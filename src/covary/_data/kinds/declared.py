@@ -1,6 +1,6 @@
 """What the user says of a column with `kinds=`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias, get_args
 
 from covary._data.column import Kind, Level, Storage
@@ -8,6 +8,7 @@ from covary.errors import CovaryError, check_choice
 
 Declared: TypeAlias = str | Sequence[Level]
 """A kind, or an ordinal column's levels from low to high."""
+Kinds: TypeAlias = Mapping[str, Declared]
 
 _DECLARABLE = (*get_args(Kind), "numeric", "asymmetric")
 _CATEGORIES = ("binary", "nominal", "ordinal", "asymmetric")

@@ -1,9 +1,9 @@
 """The rules that give a column of labels its kind, and any column its unit and the order of its levels."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from covary._data.kinds.declared import Declared
 from covary._data.kinds.facts import LabelFacts
 from covary.errors import CovaryError, suggestion
 from covary.messages import Cell, Option
-
-Kinds: TypeAlias = Mapping[str, Declared]
 
 POSITIVE_WORDS = frozenset({"1", "true", "yes"})
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from covary._data.column import Column, Columns
 from covary._data.table import Batch
-from covary._encode.scales.linear import LINEAR_METHODS, learn_lines
+from covary._encode.scales.linear import LINEAR_METHODS, fit_linear_scales
 from covary._encode.scales.statistics import ranges
 from covary._encode.scales.transforms import UNCHANGED, USE_NORMAL, FittedScale, Log, Method, Ranks
 from covary._engine.source import Source
@@ -23,12 +23,12 @@ from covary.messages import counted
 _PLAIN_LOG = FittedScale(Log(0.0))
 
 
-def learn(source: Source, columns: Columns, method: Method, ddof: int = 1) -> list[FittedScale]:
+def fit_scales(source: Source, columns: Columns, method: Method, ddof: int = 1) -> list[FittedScale]:
     """Each column's fitted scale, all by one method."""
     if not columns:
         return []
     if method in LINEAR_METHODS:
-        return list(learn_lines(source, columns, method, ddof))
+        return list(fit_linear_scales(source, columns, method, ddof))
     if method == "log":
         return _fit_logs(source, columns)
     return source.each_distribution(columns, partial(_fit_ranks, normal=method == "normal"))

@@ -26,7 +26,7 @@ _SD_FOR_IQR = "its IQR is 0, so the standard deviation stands in"
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class LinearScales:
     """The Linear scales of many columns, as arrays. Iterating gives each column's FittedScale."""
 
     coefficients: Matrix
@@ -50,7 +50,7 @@ class Lines:
             yield FittedScale(Linear(center, spread, correction, 1 / factor), facts, remark, self.rank_error)
 
 
-def learn_lines(source: Source, columns: Columns, method: str, ddof: int) -> Lines:
+def fit_linear_scales(source: Source, columns: Columns, method: str, ddof: int) -> LinearScales:
     """The scales of one of the LINEAR_METHODS."""
     if method == "minmax":
         return minmax(ranges(source, columns))
@@ -64,7 +64,7 @@ def learn_lines(source: Source, columns: Columns, method: str, ddof: int) -> Lin
 
 
 @np.errstate(over="ignore")
-def zscore(summary: Spreads, ddof: int) -> Lines:
+def zscore(summary: Spreads, ddof: int) -> LinearScales:
     """(x − mean) ÷ sd."""
     varies = summary.squares > 0
     sd = np.where(varies, summary.sd(ddof), 0.0)
@@ -84,7 +84,7 @@ def zscore(summary: Spreads, ddof: int) -> Lines:
     return _lines(_coefficients(center, sd, unit, correction), facts, varies=varies, constant=mean)
 
 
-def minmax(ends: Ranges) -> Lines:
+def minmax(ends: Ranges) -> LinearScales:
     """(x − min) ÷ (max − min)."""
     low, high = ends.low, ends.high
     unit = _units(low, high)
@@ -93,7 +93,7 @@ def minmax(ends: Ranges) -> Lines:
 
 
 @np.errstate(over="ignore")
-def robust(source: Source, columns: Columns, summary: Quartiles) -> Lines:
+def robust(source: Source, columns: Columns, summary: Quartiles) -> LinearScales:
     """(x − median) ÷ IQR. The source is read again only for the sd of the columns whose IQR is 0."""
     unit = _units(summary.q1, summary.q3)
     spread = summary.q3 / unit - summary.q1 / unit
@@ -113,14 +113,14 @@ def robust(source: Source, columns: Columns, summary: Quartiles) -> Lines:
 
 
 @np.errstate(over="ignore")
-def _unit_length(summary: Spreads) -> Lines:
+def _unit_length(summary: Spreads) -> LinearScales:
     length = _length(summary)
     facts = {"n": summary.n, "length": length * summary.unit}
     return _lines(_coefficients(0, length, summary.unit), facts, varies=length > 0, constant=summary.mean)
 
 
 @np.errstate(over="ignore")
-def _share_of_total(columns: Columns, summary: Spreads) -> Lines:
+def _share_of_total(columns: Columns, summary: Spreads) -> LinearScales:
     length = _length(summary)
     total = summary.n * (summary.origin / summary.unit) + summary.n * summary.offset
     cancels = abs(total) < CANCELLED * np.sqrt(summary.n) * length
@@ -156,10 +156,12 @@ def _coefficients(
     return coefficients
 
 
-def _lines(coefficients: Matrix, facts: Mapping[str, Vector], *, varies: Mask, constant: Vector) -> Lines:
+def _lines(
+    coefficients: Matrix, facts: Mapping[str, Vector], *, varies: Mask, constant: Vector
+) -> LinearScales:
     """Mend the columns that do not vary. `constant` holds the one value of each, or NaN if it has none."""
     if varies.all():
-        return Lines(coefficients, facts)
+        return LinearScales(coefficients, facts)
 
     remarks = {}
     for index in np.flatnonzero(~varies).tolist():
@@ -171,4 +173,4 @@ def _lines(coefficients: Matrix, facts: Mapping[str, Vector], *, varies: Mask, c
             # A new value is measured against the constant's size, so that units still do not matter.
             coefficients[index] = (value, abs(value) or 1, 0, 1)
             remarks[index] = _CONSTANT
-    return Lines(coefficients, facts, remarks)
+    return LinearScales(coefficients, facts, remarks)

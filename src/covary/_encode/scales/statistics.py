@@ -96,7 +96,7 @@ def shapes(source: Source, columns: Columns) -> Shapes:
     return Shapes(Ranges(*ends), Spreads(*sums), Quartiles(*middles))
 
 
-def of_some(statistics: AnyStatistics, keep: Mask) -> AnyStatistics:
+def select_columns(statistics: AnyStatistics, keep: Mask) -> AnyStatistics:
     """The same statistics, of the columns to keep."""
     return type(statistics)(*(values[keep] for values in _fields(statistics)))
 

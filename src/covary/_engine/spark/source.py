@@ -11,14 +11,15 @@ import polars as pl
 import pyspark
 from pyspark.sql import DataFrame, functions, types
 
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._data.outputs import OutputColumn
-from covary._engine.chunked import Chunk, ChunkedSource, merged
+from covary._data.transformation import Transformation
+from covary._engine.chunked import ChunkedSource
+from covary._engine.chunks import Chunk, merged
 from covary._engine.source import HEAD_ROWS, S
 from covary._engine.spark import tasks
 from covary._engine.spark.columns import SparkColumns
 from covary._engine.spark.errors import translating_errors
-from covary._engine.transforming import Transformation
 from covary.errors import CovaryError
 from covary.messages import Call
 

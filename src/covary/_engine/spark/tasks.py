@@ -12,9 +12,10 @@ import polars as pl
 import pyarrow as pa
 from pyspark import TaskContext, cloudpickle
 
-from covary._engine.chunked import Chunk, chunk_rows, merged, transform_chunk
+from covary._data.transformation import Transformation
+from covary._engine.chunked import chunk_rows
+from covary._engine.chunks import Chunk, merged, transform_chunk
 from covary._engine.spark.columns import PackedLayout, as_polars
-from covary._engine.transforming import Transformation
 from covary._numeric.blas import serial_blas
 from covary.errors import CovaryError
 

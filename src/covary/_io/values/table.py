@@ -11,7 +11,7 @@ from covary._data.table_types import PolarsTable
 from covary._io.cells.classify import is_missing_marker
 from covary._io.layout.header import Header
 from covary._io.layout.names import unique_names
-from covary._io.log import Gap, Merge, ReadLog, cell_excerpt
+from covary._io.log import MergedLevel, MissingCells, ReadLog, cell_excerpt
 from covary._io.options import ReadOptions
 from covary._io.values.conventions import settle_day_first, settle_decimal
 from covary._io.values.dates import TWO_DIGIT_YEARS, DateParser
@@ -161,11 +161,13 @@ def _log_column(column: ColumnInference, log: ReadLog) -> None:
         if value := cell.strip():
             lines = column.tally.misfit_lines[cell]
             could_be_data = not is_missing_marker(value)
-            log.missing_values.append(Gap(column.name, value, count, lines, could_be_data=could_be_data))
+            log.missing_values.append(
+                MissingCells(column.name, value, count, lines, could_be_data=could_be_data)
+            )
 
     if isinstance(column.parser, TextParser):
         for spelling, level in column.parser.merges:
-            log.merges.append(Merge(column.name, spelling, level, count=column.evidence[spelling]))
+            log.merges.append(MergedLevel(column.name, spelling, level, count=column.evidence[spelling]))
 
     if column.why_text and column.why_text is not ARE_CODES:
         log.remarks.append(

@@ -12,7 +12,7 @@ from covary._io.cells.row import Row
 from covary._io.layout.footer import find_footer
 from covary._io.layout.header import Header
 from covary._io.layout.totals import warn_of_subtotals
-from covary._io.log import MOST_LINES, LeftOut, ReadLog
+from covary._io.log import MOST_LINES, LeftOutLines, ReadLog
 from covary._io.options import ReadOptions
 from covary._io.values.raw_table import LINE, RawTable, as_row, column_key
 from covary.messages import Message, Option
@@ -76,7 +76,7 @@ def _drop_filler(raw: RawTable, header: Header, log: ReadLog) -> tuple[RawTable,
         return raw.before(tail[LINE][-1] + 1 if len(tail) else 0), last_rows
 
     reasons = [reason for reason in patterns if counts[reason]]
-    log.left_out.extend(LeftOut(reason, counts[reason], lines[reason]) for reason in reasons)
+    log.left_out.extend(LeftOutLines(reason, counts[reason], lines[reason]) for reason in reasons)
     if reasons and raw.in_memory:
         return RawTable(batch), last_rows  # The one batch is the whole table, and is already filtered.
     for reason in reasons:

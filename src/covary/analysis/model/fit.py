@@ -14,7 +14,7 @@ from covary._data.stores.base import ArrayStore
 from covary._data.table import Table
 from covary._display.result import EXACT, Exactness
 from covary._engine.group_results import Grouped
-from covary._engine.memory import MemorySource
+from covary._engine.memory import MemorySource, sample_of
 from covary._engine.source import Source
 from covary.analysis.finding import Finding, Flag, flagged_columns
 from covary.analysis.model.held_out import HeldOut, score_held_out
@@ -92,7 +92,7 @@ def _fit(study: Study, target: Column, ruled_out: dict[str, str]) -> ModelFit:
         notes.append(_picking_note(picking, source))
 
     in_memory = source if isinstance(source, MemorySource) else study.rows
-    scored = in_memory.sample(MODEL.most_scored_rows)
+    scored = sample_of(in_memory, MODEL.most_scored_rows)
     model: Model | Grouped[Model]
     if target.has_numbers:
         model, held_out = _fit_and_score(source, scored, target.name, names_of(features))

@@ -77,7 +77,7 @@ def _is_nan(value: object) -> bool:
 
 def _shape(profile: ColumnProfile, edges: list[float], counts: list[float]) -> ColumnShape:
     scale = Scale.around(edges)
-    least, q1, median, q3, greatest = map(profile.numeric, _FIVE_NUMBERS)
+    least, q1, median, q3, greatest = map(profile._numeric, _FIVE_NUMBERS)
     low_whisker, high_whisker = profile.whiskers
     marks = (least, low_whisker, q1, median, q3, high_whisker, greatest)
 

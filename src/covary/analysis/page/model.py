@@ -18,7 +18,11 @@ def model_section(study: Study, fit: ModelFit) -> ModelSection | None:
     if isinstance(fit.model, Grouped):
         name = study.target.name
         tables = [
-            _table(model, fit.model.skipped, f"Logistic regression of {name} = {level}, against the rest")
+            _table(
+                model,
+                fit.model.skipped,
+                f"{model._family.title} regression of {name} = {level}, against the rest",
+            )
             for level, model in fit.model.groups.items()
         ]
     else:

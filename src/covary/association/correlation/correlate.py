@@ -10,13 +10,13 @@ from typing import overload
 import numpy as np
 
 from covary._data.column import Column, Columns, Level, names_of, positive_notes
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names, checked_names, choose, number_named
 from covary._engine.group_results import Grouped
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, need_memory, open_source
 from covary._engine.source import Source
-from covary._engine.weights import Weights, weights_named
+from covary._engine.weights import Weights, infer_weights
 from covary._numeric.inference import ADJUSTMENTS
 from covary.association.correlation.kendall import kendall
 from covary.association.correlation.rank_table import RankTable, complete_rows
@@ -88,6 +88,23 @@ def correlate(
     kinds: Kinds | None = ...,
     positive: Mapping[str, Level] | Level = ...,
 ) -> Grouped[Correlations]: ...
+@overload
+def correlate(
+    data: Data,
+    *,
+    columns: Names | None = ...,
+    exclude: Names | None = ...,
+    method: str = ...,
+    against: str | None = ...,
+    given: Names | None = ...,
+    by: str | None,
+    missing: str = ...,
+    adjust: str | None = ...,
+    confidence: float = ...,
+    weights: str | None = ...,
+    kinds: Kinds | None = ...,
+    positive: Mapping[str, Level] | Level = ...,
+) -> Correlations | Grouped[Correlations]: ...
 @public
 def correlate(
     data: Data,
@@ -137,7 +154,7 @@ def correlate(
     check_between("confidence", confidence, 0, 1, ends=False)
 
     source = open_source(data, kinds).with_positive(positive, against)
-    row_weights = weights_named(source, weights)
+    row_weights = infer_weights(source, weights)
     target = None if against is None else number_named(source, against)
     controls = [source.named(name) for name in checked_names(source, given)]
     grouping = None if by is None else source.category(by)
@@ -155,7 +172,7 @@ def correlate(
     result_for = partial(correlations_of, chosen, target, options, choice.skipped)
     if grouping is None:
         return result_for(source)
-    grouped = Grouped.over(source, grouping, result_for, choice.skipped)
+    grouped = Grouped._over(source, grouping, result_for, choice.skipped)
     return replace(grouped, groups=adjust_together(grouped.groups, adjust))
 
 

@@ -11,16 +11,17 @@ from typing import overload
 import numpy as np
 
 from covary._data.column import Column, Columns, Level, names_of, positive_notes
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Choice, Names, choose, number_named
+from covary._engine.complete_cases import without_empty
 from covary._engine.group_results import Grouped
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.weights import Weights, weights_named
+from covary._engine.weights import Weights, infer_weights
 from covary._numeric.arrays import Array, Mask, Vector
 from covary._summaries.cross_product import units_of
 from covary._summaries.pair_products import PairProducts
-from covary.association.complete_products import complete_products, with_values
+from covary.association.complete_products import complete_products
 from covary.association.covariance.result import Covariances
 from covary.association.covariance.shrinkage import Shrinkage, parse_shrink
 from covary.association.evidence import PairEvidence
@@ -113,7 +114,7 @@ def covariance(
     shrinkage = parse_shrink(shrink)
 
     source = open_source(data, kinds).with_positive(positive, against)
-    row_weights = weights_named(source, weights)
+    row_weights = infer_weights(source, weights)
     target = None if against is None else number_named(source, against)
     if shrinkage and target:
         raise CovaryError(
@@ -127,7 +128,7 @@ def covariance(
     with_roles = names_of([*row_weights.columns, *filter(None, [target, grouping])])
     choice = choose(source, columns, exclude=exclude, numeric=True, besides=with_roles)
     if shrinkage and columns is None:
-        choice = with_values(choice)
+        choice = without_empty(choice)
     if not target:
         check_square_fits(len(choice.columns), arrays=8)
     elif others := tuple(column for column in choice.columns if column.name != target.name):
@@ -141,7 +142,7 @@ def covariance(
     )
     if grouping is None:
         return result_for(source)
-    return Grouped.over(source, grouping, result_for, choice.skipped)
+    return Grouped._over(source, grouping, result_for, choice.skipped)
 
 
 def _covariances(

@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._display.result import EXACT, Exactness
 from covary._engine.choosing import Names, choose
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.weights import Weights, weights_named
+from covary._engine.weights import Weights, infer_weights
 from covary._numeric.arrays import Array, Matrix, Vector
 from covary._numeric.inference import chi2_p
 from covary.association.contingency import table_statistics
@@ -66,7 +66,7 @@ def information(
         (1.0, 0.0)
     """
     source = open_source(data, kinds)
-    row_weights = weights_named(source, weights)
+    row_weights = infer_weights(source, weights)
     target = None if against is None else source.named(against)
     with_roles = [row_weights.name, target.name if target else None]
     choice = choose(source, columns, exclude=exclude, besides=with_roles, sorts=True)
@@ -81,6 +81,7 @@ def information_of(
     columns: Columns,
     against: Column | None,
     skipped: dict[str, str],
+    *,
     bins: Bins,
     strategy: str,
     base: float,

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of, positive_notes
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names, choose
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -88,7 +88,7 @@ def associations_of(
         kinds={column.name: column.kind for column in used},
         skipped=skipped,
         notes=[
-            *missing_notes(used, strengths.gaps, "pairwise"),
+            *missing_notes(used, strengths.n_missing, "pairwise"),
             *undefined_notes(columns, against, matrix, n, FEWEST_ROWS),
             *positive_notes(used),
         ],

@@ -49,7 +49,7 @@ class Strengths:
     """This and the next three have a value for each of `with_against`."""
     means: Vector
     present: Vector
-    gaps: Vector
+    n_missing: Vector
     exactness: Exactness
 
 
@@ -78,7 +78,7 @@ def measure_strengths(source: Source, columns: Columns, against: Column | None) 
         codings=codings,
         means=np.array(means),
         present=np.array(n_present),
-        gaps=np.array(n_missing),
+        n_missing=np.array(n_missing),
         exactness=exactness,
     )
 

@@ -68,7 +68,7 @@ class Associations(PairResult):
             _library=self._library,
         )
 
-    def strongest_grid(self, most: int) -> Grid | None:
+    def _strongest_grid(self, most: int) -> Grid | None:
         """The printed table of at most this many of the strongest pairs, or None if there is no pair."""
         pairs = [self[names] for names in self._strongest_pairs(most)]
         return _pair_grid(pairs) if pairs else None
@@ -77,7 +77,7 @@ class Associations(PairResult):
         blocks: list[Block] = [Heading(f"Strength of association, from 0 to 1, on {self._rows_text()}")]
         if self._square_fits_page() and len(self.columns) != 2:
             blocks.append(self._square_grid(fixed))
-        if strongest := self.strongest_grid(MOST_PRINTED_PAIRS):
+        if strongest := self._strongest_grid(MOST_PRINTED_PAIRS):
             blocks.append(strongest)
         return [*blocks, *self._cut_notice()]
 

@@ -54,19 +54,19 @@ def _dense_ranks(distinct: Vector, values: Vector) -> Vector:
 
 def fit_normalization(source: Source, columns: Columns, method: str) -> tuple[Rescalings, Exactness]:
     """A scale for every column that counts as numbers, and how exact the quantiles behind them are."""
-    from covary._encode.scales.fitting import learn
+    from covary._encode.scales.fitting import fit_scales
     from covary._encode.scales.transforms import METHODS, Log
-    from covary.recipes.automatic import choices
-    from covary.recipes.steps import sketched
+    from covary.recipes.automatic import choose_scales
+    from covary.recipes.steps import sketch_exactness
 
     check_choice("normalize", method, ("auto", *METHODS))
     indices = {
         column: index for index, column in enumerate(columns) if column.has_numbers and not column.asymmetric
     }
     if method == "auto":
-        fits = [chosen.fitted for chosen in choices(source, list(indices), ddof=1).values()]
+        fits = [chosen.fitted for chosen in choose_scales(source, list(indices), ddof=1).values()]
     else:
-        fits = learn(source, list(indices), cast("Method", method))
+        fits = fit_scales(source, list(indices), cast("Method", method))
 
     rescalings: Rescalings = {}
     for (column, index), fit in zip(indices.items(), fits, strict=True):
@@ -74,7 +74,7 @@ def fit_normalization(source: Source, columns: Columns, method: str) -> tuple[Re
             rescalings[index] = partial(_checked_log, column.name, fit.scale)
         else:
             rescalings[index] = fit.scale.apply
-    return rescalings, sketched(max((fit.rank_error for fit in fits), default=0.0))
+    return rescalings, sketch_exactness(max((fit.rank_error for fit in fits), default=0.0))
 
 
 def _checked_log(name: str, log: Log, values: Vector) -> Vector:

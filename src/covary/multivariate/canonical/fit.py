@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from covary._data.column import Columns, names_of, positive_notes
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names, choose
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._numeric import threads
 from covary._numeric.arrays import Matrix, Vector
+from covary._numeric.blas import serial_blas
 from covary._numeric.linalg.spectra import OrthonormalBasis, leading_signs
 from covary._summaries.cross_product import CrossProduct
 from covary.association.complete_products import (
@@ -52,7 +52,7 @@ def canonical(data: Data, left: Names, right: Names, *, kinds: Kinds | None = No
     columns = (*left_columns, *right_columns)
     products = complete_products(source, columns, least=_FEWEST_ROWS)
 
-    with threads.serial_blas():
+    with serial_blas():
         root = cholesky_if_well_conditioned(products.scatter)
         if root is None:
             varies = products.scatter.diagonal() > 0

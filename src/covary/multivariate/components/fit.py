@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from covary._data.column import Columns, names_of, positive_notes
-from covary._data.kinds.rules import Kinds
+from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Choice, Names, choose
 from covary._engine.complete_cases import without_mostly_missing
 from covary._engine.opening import Data, open_source

@@ -10,13 +10,15 @@ from typing import Any, ClassVar, overload
 import numpy as np
 
 from covary._data.column import UNSEEN, Columns
+from covary._data.outputs import OutputColumn
 from covary._data.table import Batch
 from covary._data.table_types import AnyTable, PolarsTable, SameTable
+from covary._data.transformation import Transformation
 from covary._display.blocks import Block, Formula, Grid, Heading, fixed, number, percent, shortened
 from covary._display.result import Result, Spec, Working
 from covary._engine.new_data import check_types, refuse_unseen_levels, require_columns, with_fitted_layout
 from covary._engine.opening import Data, open_source
-from covary._engine.transforming import OutputColumn, Transformation, transform
+from covary._engine.transforming import transform
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.association.complete_products import Centres
 from covary.errors import CovaryError, check_choice, public

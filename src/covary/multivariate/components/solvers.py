@@ -9,8 +9,8 @@ import numpy as np
 from covary._data.column import Columns
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
-from covary._numeric import threads
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
+from covary._numeric.blas import serial_blas
 from covary._numeric.linalg.spectra import graded_svd
 from covary._summaries.cross_product import units_of
 from covary.association.complete_products import (
@@ -50,7 +50,7 @@ class Solver:
         A constant column has an axis of its own, with nothing along it.
         """
         varies = self.squares > 0
-        with threads.serial_blas():
+        with serial_blas():
             solved = self._varying_axes(varies, divisor[varies], components)
 
         count = min(self.n, len(varies))

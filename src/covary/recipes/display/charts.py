@@ -10,6 +10,7 @@ from covary._data.column import Column, Columns
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Spec
 from covary._encode.scales.transforms import Linear, Log, Ranks
+from covary._engine.memory import sample_of
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.steps import Bins, Step
@@ -27,7 +28,7 @@ def five_number_summaries(source: Source, columns: Columns) -> Matrix:
     """Each column's minimum, quartiles and maximum, from a few rows that cost no pass."""
     affordable_rows = _OUTLINE_CELLS // max(len(columns), 1)
     count = min(max(affordable_rows, _FEWEST_OUTLINE_ROWS), _MOST_OUTLINE_ROWS)
-    rows = source.sample(count).whole() if source.in_memory else source.head()
+    rows = sample_of(source, count).whole() if source.in_memory else source.head()
 
     block = rows.block(columns)
     block.sort(axis=1)  # NaN goes last.

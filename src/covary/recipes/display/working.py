@@ -8,7 +8,8 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._display.blocks import Block, Formula, Grid, Heading, number, percent, shortened
-from covary._encode.scales.by_row import RowMoments, RowScale
+from covary._encode.scales.by_row import RowScale
+from covary._encode.scales.row_moments import RowMoments
 from covary._encode.scales.transforms import Linear, Log, Ranks
 from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.display.methods import METHOD_TEXTS

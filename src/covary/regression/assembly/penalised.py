@@ -14,7 +14,7 @@ from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.penalised.fit import PenalisedSolution
 from covary.regression.fit.problem import Problem
 from covary.regression.model import Model
-from covary.regression.results.records import Path, Posterior
+from covary.regression.results.records import PenaltyPath, Posterior
 
 
 def penalised_model(problem: Problem, solution: PenalisedSolution) -> Model:
@@ -50,7 +50,7 @@ def _in_user_units(basis: CoefficientBasis, coefficients: Array, units: Vector) 
     return plain * units
 
 
-def _path(problem: Problem, solution: PenalisedSolution, units: Vector) -> Path | None:
+def _path(problem: Problem, solution: PenalisedSolution, units: Vector) -> PenaltyPath | None:
     validation = solution.cross_validation
     if validation is None:
         return None
@@ -59,7 +59,7 @@ def _path(problem: Problem, solution: PenalisedSolution, units: Vector) -> Path 
     with np.errstate(over="ignore"):
         loss = validation.loss * unit * unit
         loss_se = validation.loss_se * unit * unit
-    return Path(
+    return PenaltyPath(
         alphas=validation.alphas,
         estimates=_in_user_units(solution.basis, validation.coefficients, units),
         standardized=standardize(problem.stats, problem.terms, validation.coefficients),

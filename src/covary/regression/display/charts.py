@@ -4,6 +4,7 @@ import numpy as np
 
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Spec
+from covary._engine.memory import sample_of
 from covary._numeric.arrays import Array
 from covary._numeric.inference import normal_quantile
 from covary.regression.estimates import PointwiseEstimates
@@ -131,7 +132,7 @@ def _chosen_alpha(model: ModelResults) -> Spec:
 
 def _sampled_diagnostics(state: FitState) -> tuple[Diagnostics, str]:
     """With a title that says so if they are of a sample."""
-    rows = diagnose(state, state.stats.source.sample(_MOST_POINTS).whole())
+    rows = diagnose(state, sample_of(state.stats.source, _MOST_POINTS).whole())
     n_shown = len(rows.row)
     n_used = state.stats.n_used
     return rows, f"A sample of {n_shown:,} of the {n_used:,} rows" if n_shown < n_used else ""

@@ -167,15 +167,15 @@ class DesignReader:
 
 
 def _units(design: Design, roles: RoleColumns, values: Matrix) -> Vector:
-    """A column's own unit if it has one, and otherwise one that suits these values."""
+    """Each column's own unit, and for a computed term one that suits these values."""
     known = [
-        feature.columns[0].unit if feature.is_plain else 1
+        feature.columns[0].unit if feature.is_plain else None
         for feature in design.numeric
         for _ in feature.terms
     ]
-    known.append(1 if roles.log_target else roles.target.unit)
+    known.append(None if roles.log_target else roles.target.unit)
     largest = np.fmax.reduce(np.abs(values), axis=1, initial=0.0).tolist()
-    units = [unit if unit != 1 else unit_for(size) for unit, size in zip(known, largest, strict=True)]
+    units = [unit or unit_for(size) for unit, size in zip(known, largest, strict=True)]
     return np.array(units, float)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._data.table import Batch
-from covary._engine.memory import batch_rows
+from covary._engine.batching import batch_rows
 from covary._engine.opening import need_memory
 from covary._numeric.arrays import Integers, Vector
 from covary.regression.fit.state import FitState

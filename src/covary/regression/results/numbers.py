@@ -17,7 +17,7 @@ from covary.errors import CovaryError, suggestion
 from covary.regression.estimates import Interval, JointTest, PointwiseEstimates
 from covary.regression.families.base import Family
 from covary.regression.results.predictor import Predictor
-from covary.regression.results.records import Path, Posterior, Term
+from covary.regression.results.records import PenaltyPath, Posterior, Term
 
 _COLUMNS = ("estimate", "se", "p", "ci_low", "ci_high", "standardized")
 _RATIOS = ("ratio", "ratio_low", "ratio_high")
@@ -63,7 +63,7 @@ class ModelResults(Result):
     penalty: str | None = None
     alpha: float | None = None
     l1_ratio: float | None = None
-    path: Path | None = None
+    path: PenaltyPath | None = None
     selection: Vector | None = None
     posterior: Posterior | None = None
     _spans: dict[str, range]

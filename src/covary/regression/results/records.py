@@ -36,7 +36,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class PenaltyPath:
     """A penalised model at each alpha that cross-validation tried.
 
     Attributes:

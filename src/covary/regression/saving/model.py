@@ -12,7 +12,7 @@ from covary._display.result import Exactness
 from covary.regression import schema
 from covary.regression.estimates import JointTest
 from covary.regression.results.numbers import ModelResults
-from covary.regression.results.records import Path, Posterior
+from covary.regression.results.records import PenaltyPath, Posterior
 from covary.regression.saving.predictor import level_to_schema, predictor_from_schema, predictor_to_schema
 
 M = TypeVar("M", bound=ModelResults)
@@ -134,7 +134,7 @@ def _model_from_schema(model_class: type[M], document: schema.Model) -> M:
     )
 
 
-def _path_to_schema(path: Path) -> schema.Path:
+def _path_to_schema(path: PenaltyPath) -> schema.Path:
     return schema.Path(
         alphas=path.alphas,
         estimates=path.estimates,
@@ -144,8 +144,8 @@ def _path_to_schema(path: Path) -> schema.Path:
     )
 
 
-def _path_from_schema(saved: schema.Path) -> Path:
-    return Path(
+def _path_from_schema(saved: schema.Path) -> PenaltyPath:
+    return PenaltyPath(
         alphas=saved.alphas,
         estimates=saved.estimates,
         standardized=saved.standardized,

@@ -14,7 +14,7 @@ from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._numeric.inference import normal_quantile
 from covary._summaries.level_effects import LevelEffects
 from covary._summaries.level_sums import LevelSums
-from covary.analysis.link_terms import Link, Terms, column_terms, fit_controls
+from covary.analysis.searches.third_column.link_terms import Link, Terms, column_terms, fit_controls
 from covary.analysis.study import Study
 from covary.analysis.thresholds import CONFOUNDED, REVERSAL, THIRD_COLUMN
 

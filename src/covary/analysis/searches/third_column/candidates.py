@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from covary._data.column import Column
-from covary.analysis.link_terms import Link
 from covary.analysis.searches.third_column.adjustment import attenuation
+from covary.analysis.searches.third_column.link_terms import Link
 from covary.analysis.study import Study
 from covary.analysis.thresholds import THIRD_COLUMN
 

@@ -10,7 +10,6 @@ from covary._data.column import Column
 from covary._numeric.inference import normal_quantile
 from covary.analysis.detector import Context
 from covary.analysis.finding import Flag
-from covary.analysis.link_terms import Link
 from covary.analysis.searches.equations import Equation, find_equations
 from covary.analysis.searches.third_column.adjustment import (
     AdjustedAssociation,
@@ -24,6 +23,7 @@ from covary.analysis.searches.third_column.candidates import (
     links_to_try,
     third_columns,
 )
+from covary.analysis.searches.third_column.link_terms import Link
 from covary.analysis.study import Study
 from covary.analysis.thresholds import ALPHA, REVERSAL, THIRD_COLUMN
 
