@@ -1,12 +1,16 @@
-"""Print each dependency pinned to the oldest version that pyproject.toml declares."""
+"""Print the requirements of the oldest supported environment: each library at the least declared version."""
 
 import tomllib
 from pathlib import Path
 
+USERS_LIBRARIES = ("scikit-learn", "formulaic", "pandas", "pyarrow")
+NOT_NEEDED = ("pyspark", "playwright")
+
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-extras = project["optional-dependencies"]
-for requirement in [*project["dependencies"], *extras["test"]]:
-    if requirement in project["dependencies"] or requirement.startswith(
-        ("scikit-learn", "formulaic", "pandas", "pyarrow")
-    ):
+for requirement in project["dependencies"]:
+    print(requirement.replace(">=", "=="))
+for requirement in project["optional-dependencies"]["test"]:
+    if requirement.startswith(USERS_LIBRARIES):
         print(requirement.replace(">=", "=="))
+    elif not requirement.startswith(NOT_NEEDED):
+        print(requirement)

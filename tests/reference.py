@@ -1,4 +1,4 @@
-"""The reference data, which is kept outside the project. Tests that need it skip without it, but not in CI."""
+"""The reference data, which is kept outside the project. Without it tests skip, except in CI."""
 
 import json
 import os
