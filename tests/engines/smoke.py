@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 
 import covary as cv
 from benchmarks.local_spark import start
+from tests.engines.tables import QUICK_JVM
 
 
 def connected():
@@ -21,7 +22,7 @@ def connected():
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": str(port),
     }
-    server = start("local[2]", settings)
+    server = start("local[2]", QUICK_JVM | settings)
     os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
     return server, SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()
 
@@ -43,7 +44,7 @@ if __name__ == "__main__":
         server, session = connected()
         assert ".connect." in type(session).__module__
     else:
-        server = session = start("local-cluster[2,1,1024]")
+        server = session = start("local-cluster[2,1,1024]", QUICK_JVM)
     try:
         check(session)
     finally:

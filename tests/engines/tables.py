@@ -13,6 +13,12 @@ import pytest
 
 from tests import reference
 
+# Jobs this short are over before the JVM's optimising compiler could repay its cost.
+QUICK_JVM = dict.fromkeys(
+    ["spark.driver.extraJavaOptions", "spark.executor.extraJavaOptions"],
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+)
+
 
 def need_spark():
     pytest.importorskip("pyspark")
@@ -25,7 +31,7 @@ def local_spark():
     from benchmarks.local_spark import start
 
     # Each task may fail once, and the time zone is an offset that only Java would accept.
-    session = start("local[2,2]", {"spark.sql.session.timeZone": "GMT+05:30"})
+    session = start("local[2,2]", QUICK_JVM | {"spark.sql.session.timeZone": "GMT+05:30"})
     yield session
     session.stop()
 

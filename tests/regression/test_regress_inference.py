@@ -154,6 +154,7 @@ def _simulated(kind, rng):
     return {"x": x, "group": group, "y": outcomes.get(kind, lambda: x / 2 + noise)()}
 
 
+@pytest.mark.simulation
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
