@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
+from covary._engine.opening import open_source
 
 VALUES = [3, 1, None, 8, 4]
 
@@ -107,3 +108,14 @@ def test_an_infinity_is_refused_where_whole_numbers_were_fitted():
     model = cv.regress({"x": [1, 2, 4, 7], "y": [1.5, 2.0, 4.5, 6.0]}, "y")
     with pytest.raises(cv.CovaryError, match="'x' holds an infinity"):
         model.predict({"x": [1.0, np.inf]})
+
+
+@pytest.mark.parametrize("columns", [1, 32, 33, 70])
+def test_many_columns_of_mixed_types_and_layouts_are_copied_exactly(columns):
+    values = np.random.default_rng(0).integers(0, 100, (columns, 600))
+    dtypes = ["f8", "f8", "f8", "f4", "i8", "i4", "u1", "f2", ">f8"] if columns == 70 else ["f8"]
+    arrays = [row.astype(dtypes[index % len(dtypes)]) for index, row in enumerate(values)]
+    arrays[-1] = arrays[-1][::-1].copy()[::-1]
+    source = open_source({f"x{index}": array for index, array in enumerate(arrays)})
+    block = source.table.batch(17, 590).block(source.describe(source.names))
+    assert_array_equal(block, values[:, 17:590])

@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import MISSING, UNSEEN, Column, Columns, Storage, names_of
+from covary._data.copying import ColumnCopier, can_copy, copy_matrix
 from covary._data.stores.base import ArrayStore, ConvertedStore, Store, StoreMaker, count_taken, take_from
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
-
-_TILE_CELLS = 1 << 15
-_FEWEST_TILE_ROWS = 256
 
 
 class Table:
@@ -32,6 +30,7 @@ class Table:
         self._stores: dict[str, Store] = {}
         self._recodings: dict[Column, Integers] = {}
         self._is_strided: dict[tuple[Column, ...], bool] = {}
+        self._copiers: dict[tuple[Column, ...], ColumnCopier] = {}
 
     @property
     def native(self) -> Any:
@@ -78,6 +77,13 @@ class Table:
     def matrix(self, columns: Columns) -> Array | None:
         """Columns × rows in the caller's own memory and type, if they are a slice of one 2-D array."""
         return None
+
+    def copier(self, columns: Columns) -> ColumnCopier:
+        key = tuple(columns)
+        if key not in self._copiers:
+            views = [None if column.labelled else self.store(column.name).view() for column in columns]
+            self._copiers[key] = ColumnCopier(views)
+        return self._copiers[key]
 
     def is_strided(self, columns: Columns) -> bool:
         """Whether any column's values lie apart in memory, as in a row-major array."""
@@ -163,13 +169,15 @@ class Batch:
         """A fresh array of numbers, with one contiguous row for each column."""
         block = np.empty((len(columns), self.rows))
         view = self.view(columns)
-        if view is not None:
-            _copy_in_tiles(view, block)
+        if view is not None and can_copy(view):
+            has_infinity = copy_matrix(view, block)
         else:
-            for column, values in zip(columns, block, strict=True):
-                values[:] = self._unchecked_numbers(column)
+            copier = self.table.copier(columns)
+            has_infinity = copier.fill(block, self.start)
+            for index in copier.left_out:
+                block[index] = self.numbers(columns[index])
 
-        if np.isinf(block).any():
+        if has_infinity:
             self.refuse_infinities(columns)
         return block
 
@@ -177,13 +185,6 @@ class Batch:
         """`block` without a copy, if the table has one. Infinities are not sought."""
         matrix = self.table.matrix(columns)
         return None if matrix is None else matrix[:, self.start : self.stop]
-
-    def _unchecked_numbers(self, column: Column) -> Array:
-        if column.labelled:
-            return self.numbers(column)
-        store = self.table.store(column.name)
-        view = store.view()
-        return store.numbers(self.start, self.stop) if view is None else view[self.start : self.stop]
 
     def row_hint(self, row: int) -> str:
         """Words for an error, such as ' (first at row 212)'. Empty where the row's number is not known."""
@@ -208,15 +209,3 @@ class Batch:
                 column=column.name,
                 where=self.row_hint(int(is_infinite.argmax())),
             )
-
-
-def _copy_in_tiles(source: Array, block: Matrix) -> None:
-    """A tile of a row-major array stays in the cache until each of its columns has been read."""
-    is_row_major = source.strides[1] > source.itemsize
-    if not is_row_major:
-        block[:] = source
-        return
-
-    tile_rows = max(_TILE_CELLS // len(block), _FEWEST_TILE_ROWS)
-    for start in range(0, block.shape[1], tile_rows):
-        block[:, start : start + tile_rows] = source[:, start : start + tile_rows]
