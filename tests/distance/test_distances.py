@@ -337,3 +337,11 @@ def test_threads_share_a_few_long_records():
     data = naive.table(20_000, 37)
     matrix = cv.distances(data, metric="manhattan", axis="columns").matrix
     assert_allclose(matrix, [np.abs(data - column[:, None]).sum(axis=0) for column in data.T])
+
+
+@pytest.mark.parametrize("first", [[1, 2, 3, 9], [1, 2, 3, None]])
+def test_ordinal_similarity_ranks_both_records(first):
+    second = [3, 2, 1, 9]
+    expected = cv.distances([first, second], metric="ordinal").similarity[0, 1]
+    assert expected < 1
+    assert cv.similarity(first, second, metric="ordinal") == pytest.approx(expected)

@@ -20,8 +20,8 @@ LONG = 1100
 def test_two_vectors_have_the_bits_of_two_rows(metric, p, length, missing, unit):
     rows = naive.table(2, length, missing=missing).round(1) * unit
     for weights in (None, np.arange(length) % 3 * 0.7):
-        # Doubled, neither table is a lone record, so each is padded to a whole panel.
-        expected = cv.distances(rows[[0, 0]], rows[[1, 1]], metric=metric, p=p, weights=weights).similarity
+        # Neither table is a lone record, so each is padded to a whole panel. Ranks come from the first.
+        expected = cv.distances(rows, rows[[1, 1]], metric=metric, p=p, weights=weights).similarity
         assert_array_equal(cv.similarity(*rows, metric=metric, p=p, weights=weights), expected[0, 0])
 
 

@@ -59,6 +59,9 @@ def similarity(
             ),
         )
 
+    if metric == "ordinal":
+        metric = "gower"  # Two values that differ are the two ends of their ranks, as of their range.
+
     options = DistanceOptions(metric=metric, p=p, weights=weights, shingles=shingles)
     distance = _distance(a, b, options)
     if math.isnan(distance):

@@ -43,9 +43,6 @@ def vector_space(a: Array, b: Array, options: DistanceOptions) -> DenseSpace:
     if weights is not None and not weights.all():
         block = block[is_compared]
         weights = weights[is_compared]
-    if options.metric == "ordinal":
-        # Ranks come from the first record alone, so every value takes the only rank that there is.
-        block = np.where(np.isnan(block), np.nan, 1.0)
     features = Features(NumberedNames("x", len(block)), weights)
     metric = FittedMetric(options.metric, options.order, features, Extent.of(block))
     return DenseSpace(metric, block, None)
