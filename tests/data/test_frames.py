@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
+from covary._data.column import Column
 from covary._engine.opening import open_source
 
 VALUES = [3, 1, None, 8, 4]
@@ -119,3 +121,14 @@ def test_many_columns_of_mixed_types_and_layouts_are_copied_exactly(columns):
     source = open_source({f"x{index}": array for index, array in enumerate(arrays)})
     block = source.table.batch(17, 590).block(source.describe(source.names))
     assert_array_equal(block, values[:, 17:590])
+
+
+@pytest.mark.parametrize("make", [np.asarray, pd.DataFrame])
+def test_reading_a_table_does_not_grow_its_pickle(make):
+    source = open_source(make(np.random.default_rng(0).normal(size=(5000, 4))))
+    columns = [Column(name, "continuous", source.table.store(name).storage) for name in source.names]
+    unread = len(pickle.dumps(source.table))
+    block = source.whole().block(columns)
+    pickled = pickle.dumps(source.table)
+    assert len(pickled) == unread
+    assert_array_equal(pickle.loads(pickled).batch().block(columns), block)

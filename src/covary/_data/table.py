@@ -31,6 +31,11 @@ class Table:
         self._recodings: dict[Column, Integers] = {}
         self._is_strided: dict[tuple[Column, ...], bool] = {}
         self._copiers: dict[tuple[Column, ...], ColumnCopier] = {}
+        self._last_matrix: tuple[tuple[Column, ...], Array | None] = ((), None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached views, each of which would be pickled as another copy of the data."""
+        return vars(self) | {"_copiers": {}, "_last_matrix": ((), None)}
 
     @property
     def native(self) -> Any:
@@ -103,7 +108,6 @@ class ArrayTable(Table):
         self._array = array
         self._indices = dict(zip(names, range(len(names)), strict=True))
         self._storage = self.store(names[0]).storage
-        self._last_matrix: tuple[tuple[Column, ...], Array | None] = ((), None)
 
     def storage(self, name: str) -> Storage:
         return self._storage
