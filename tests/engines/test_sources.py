@@ -12,7 +12,6 @@ from covary._data.outputs import OutputColumn
 from covary._data.transformation import Transformation
 from covary._engine.memory import sample_of
 from covary._engine.opening import open_source
-from covary._engine.transforming import transform
 from covary._summaries.summary import Total
 from tests.engines.tables import CLINIC, collected
 
@@ -81,9 +80,9 @@ def test_a_transformation_is_lazy_and_passes_other_columns_through(at_scale):
     ]
     names = ["tags", "label", "^cost$", "dose `mg`", "a.code", "site", "day"]
     transformation = Transformation([dose, site], fill, outputs, names)
-    result = transform(source, transformation)
+    result = source.transform(transformation)
     assert type(result) is type(data)
-    actual, expected = collected(result), transform(open_source(CLINIC), transformation)
+    actual, expected = collected(result), open_source(CLINIC).transform(transformation)
     assert actual.columns == names
     assert actual.rows() == expected.rows()
 

@@ -14,7 +14,6 @@ from covary._data.column import Column
 from covary._data.outputs import OutputColumn
 from covary._data.transformation import Transformation
 from covary._engine.opening import open_source
-from covary._engine.transforming import transform
 
 X = Column("x", "continuous", "float")
 DATA = {"word": ["a", None, "c"], "x": [0.0, None, 1.0], "big": [2**60 + 1, 2, 3]}
@@ -41,7 +40,7 @@ def double_first(batch, out):
 def test_every_type_of_output_keeps_its_missing_values(make, expected):
     names = ["word", "x", "big", "code", "label", "day"]
     transformation = pickle.loads(pickle.dumps(Transformation([X], repeat, OUTPUTS, names)))
-    result = transform(open_source(make(DATA)), transformation)
+    result = open_source(make(DATA)).transform(transformation)
     assert isinstance(result, expected)
     assert pl.DataFrame(result).to_dict(as_series=False) == DATA | {
         "code": [0, None, 1],
@@ -52,14 +51,14 @@ def test_every_type_of_output_keeps_its_missing_values(make, expected):
 
 def test_polars_types_are_the_declared_ones_over_many_batches():
     frame = pl.DataFrame({"x": [1.0] * 150_000 + [None]})
-    result = transform(open_source(frame), Transformation([X], repeat, OUTPUTS, [o.name for o in OUTPUTS]))
+    result = open_source(frame).transform(Transformation([X], repeat, OUTPUTS, [o.name for o in OUTPUTS]))
     assert result.dtypes == [output.polars_type() for output in OUTPUTS]
     assert result.null_count().row(0) == (1, 1, 1, 1)
 
 
 def test_pandas_keeps_its_index_and_labels_and_shares_no_writes():
     frame = pd.DataFrame({7: [1, 2, 3], "x": [1.0, 2.0, 3.0]}, index=["r", "r", "s"])
-    result = transform(open_source(frame), Transformation([X], repeat, [OutputColumn("x")], ["7", "x"]))
+    result = open_source(frame).transform(Transformation([X], repeat, [OutputColumn("x")], ["7", "x"]))
     pd.testing.assert_frame_equal(result, frame)
     result.iloc[0, 0] = 99
     assert frame.iloc[0, 0] == 1
@@ -67,8 +66,8 @@ def test_pandas_keeps_its_index_and_labels_and_shares_no_writes():
 
 def test_an_array_does_not_round_the_columns_that_pass_through():
     array = np.array([[1, 2**60 + 1], [2, 5]])
-    result = transform(
-        open_source(array), Transformation([], double_first, [OutputColumn("x0")], ["x0", "x1"])
+    result = open_source(array).transform(
+        Transformation([], double_first, [OutputColumn("x0")], ["x0", "x1"])
     )
     assert result.tolist() == [[2, 2**60 + 1], [4, 5]]
 
@@ -82,12 +81,12 @@ def test_a_dicts_columns_pass_through_with_their_types():
         "wait": [None, wait],
         "hours": np.array([5, 5], "m8[h]"),
     }
-    result = transform(open_source(data), Transformation([X], repeat, [OutputColumn("x")], list(data)))
+    result = open_source(data).transform(Transformation([X], repeat, [OutputColumn("x")], list(data)))
     assert result.to_dict(as_series=False) == data | {"": ["a", None], "hours": [wait, wait]}
 
 
 def test_a_flat_array_comes_back_flat():
-    result = transform(
-        open_source(np.arange(3)), Transformation([], double_first, [OutputColumn("x0")], ["x0"])
+    result = open_source(np.arange(3)).transform(
+        Transformation([], double_first, [OutputColumn("x0")], ["x0"])
     )
     assert_array_equal(result, [0.0, 2.0, 4.0], strict=True)

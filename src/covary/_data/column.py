@@ -72,6 +72,16 @@ class Column:
         return self.kind in ("discrete", "continuous", "datetime")
 
     @property
+    def is_empty(self) -> bool:
+        """Whether every value is missing."""
+        return self.kind == "constant" and not self.levels
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether its two values are 0 and 1."""
+        return self.kind == "binary" and set(self.levels) == {0, 1}
+
+    @property
     def has_numbers(self) -> bool:
         """Whether the values have an order and count as numbers."""
         if self.kind in ("constant", "identifier"):

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-_ROUND_TRIP_DIGITS = 17
+ROUND_TRIP_DIGITS = 17
+"""With this many digits, `number` gives text that reads back as the same float."""
 _SMALLEST_POSITIONAL = 1e-4
 _LARGEST_POSITIONAL = 1e16
 _SMALLEST_GROUPED = 10_000  # So that a year has no comma.
@@ -65,7 +66,7 @@ def number(value: float, digits: int = 4) -> str:
         return "NaN"
     if value == 0:
         return "0"
-    if digits >= _ROUND_TRIP_DIGITS:  # The shortest text that reads back as this very number.
+    if digits >= ROUND_TRIP_DIGITS:  # The shortest text that reads back as this very number.
         return repr(float(value)).removesuffix(".0")
     if not _SMALLEST_POSITIONAL <= abs(value) < _LARGEST_POSITIONAL:
         return f"{value:.{digits}g}"
@@ -132,3 +133,8 @@ def shortened(rows: Sequence[Sequence[object]], most: int = 20) -> list[Sequence
     head = most - tail
     ellipsis_row = [f"… {len(rows) - most:,} more", *[None] * (len(rows[0]) - 1)]
     return [*rows[:head], ellipsis_row, *rows[len(rows) - tail :]]
+
+
+def clipped(text: str, most: int) -> str:
+    """At most `most` characters, of which the last is an ellipsis if any were cut."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from covary._display.blocks import Block, Formula, Grid, Heading
+from covary._display.blocks import Block, Formula, Grid, Heading, clipped
 from covary._display.encoding import encodable
 
 # Control and direction characters would let a column's name repaint the terminal.
@@ -20,11 +20,6 @@ _WIDEST_CELL = 90
 def printable(text: str) -> str:
     """The text with its control characters escaped."""
     return _UNPRINTABLE.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
-
-
-def clipped(text: str, most: int) -> str:
-    """At most `most` characters, of which the last is an ellipsis if any were cut."""
-    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def as_text(blocks: Iterable[Block], encoding: str | None = None) -> str:

@@ -9,13 +9,12 @@ import numpy as np
 
 from covary._data.column import Column, shown_value
 from covary._data.table import Batch
-from covary._display.blocks import cell_text
+from covary._display.blocks import ROUND_TRIP_DIGITS, cell_text
 from covary._encode.bins import bin_codes
 from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 
 _LEVEL_DIGITS = 15
-_EDGE_DIGITS = 17  # Enough to tell any two floats apart.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Coding:
         return [*half_open, f"[{starts[-1]}, {self._edge_text(self.high)}]"]
 
     def _edge_text(self, edge: float) -> str:
-        return cell_text(shown_value(self.column, edge), _EDGE_DIGITS)
+        return cell_text(shown_value(self.column, edge), ROUND_TRIP_DIGITS)
 
 
 def _share_a_bin(distribution: Distribution, cuts: Vector) -> bool:

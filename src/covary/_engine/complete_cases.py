@@ -70,7 +70,7 @@ def without_mostly_missing(choice: Choice, n_missing: Array, rows: int) -> Choic
 
 def without_empty(choice: Choice) -> Choice:
     """Skip the columns that have no values, which would leave no complete row."""
-    empty = [column.kind == "constant" and not column.levels for column in choice.columns]
+    empty = [column.is_empty for column in choice.columns]
     return _skip_unless_all(choice, empty, "without values")
 
 

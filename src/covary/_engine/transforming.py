@@ -12,13 +12,7 @@ from covary._data.table import Batch, Table
 from covary._data.transformation import Transformation
 from covary._engine.filling import allocate, allocate_numbers, each_batch, rows_of
 from covary._engine.memory import MemorySource
-from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
-
-
-def transform(source: Source, transformation: Transformation) -> Any:
-    """The table in the library that it came from: at once if it is in memory, and otherwise lazily."""
-    return source.transform(transformation)
 
 
 def computed(table: Table, transformation: Transformation) -> Matrix:

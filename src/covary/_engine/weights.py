@@ -59,7 +59,7 @@ class Weights:
         return self.kind.repeats_rows
 
     def of(self, batch: Batch) -> Vector | None:
-        """A fresh copy of a batch's weights, which `weights_named` has checked."""
+        """A fresh copy of a batch's weights, which `infer_weights` has checked."""
         return batch.block(self.columns)[0] if self.column else None
 
     def read_checked(self, batch: Batch) -> Vector | None:

@@ -7,6 +7,7 @@ and settings, such as a sheet or a marker of missing values, are plain fields.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from covary._display.blocks import clipped
 from covary._io.cells.row import Row
 from covary._io.options import NO_SEPARATOR, separator_name
 from covary.messages import Call, Cell, Message, Option, concatenated
@@ -113,7 +114,7 @@ class ReadLog:
                 reason=reason,
                 count=len(rows),
                 lines=[row.line for row in rows],
-                text=_truncated(" | ".join(rows[0].texts()), _LINE_EXCERPT_LENGTH),
+                text=clipped(" | ".join(rows[0].texts()), _LINE_EXCERPT_LENGTH),
                 could_be_data=could_be_data,
             )
         )
@@ -186,11 +187,7 @@ def line_list(lines: Sequence[int], count: int) -> str:
 
 def cell_excerpt(text: str) -> Cell:
     """The start of a cell, to be quoted in a message."""
-    return Cell(_truncated(text, _CELL_EXCERPT_LENGTH))
-
-
-def _truncated(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return Cell(clipped(text, _CELL_EXCERPT_LENGTH))
 
 
 def _merge_note(merge: MergedLevel) -> Message:

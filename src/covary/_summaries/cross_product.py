@@ -21,6 +21,12 @@ def units_of(columns: Columns) -> Vector:
     return np.array([column.unit for column in columns])
 
 
+def divide_by_units(block: Matrix, unit: Vector) -> None:
+    """In place. Most units are 1, and then the block is not touched."""
+    if (unit != 1).any():
+        block /= unit[:, None]
+
+
 @dataclass(frozen=True, eq=False)
 class CrossProduct:
     """`origin`, `offset` and `scatter` are in each column's `unit`, which is 1 unless it is extreme."""

@@ -9,7 +9,7 @@ import numpy as np
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.linalg.products import row_products
-from covary._summaries.cross_product import NO_WEIGHTS, CrossProduct
+from covary._summaries.cross_product import NO_WEIGHTS, CrossProduct, divide_by_units
 from covary._summaries.pair_sums import centre_with_missing, sum_listed_pairs, sum_where_missing
 from covary._summaries.pooling import Pooling
 
@@ -66,7 +66,7 @@ class PairProducts:
             complete = CrossProduct.if_complete(block, unit)
             if complete is not None:
                 return cls.of_complete(complete)
-        _rescale(block, unit)
+        divide_by_units(block, unit)
         return cls._by_subtraction(block, weights)
 
     @classmethod
@@ -106,7 +106,7 @@ class PairProducts:
     @classmethod
     def against_last(cls, block: Matrix, unit: Vector, weights: Vector | None = None) -> PairProducts:
         """The summary of each other column with the block's last. The block is overwritten."""
-        _rescale(block, unit)
+        divide_by_units(block, unit)
         others = np.arange(len(block) - 1)
         last = np.full(len(others), len(others))
         sums = sum_listed_pairs(block, others, last, NO_WEIGHTS if weights is None else weights)
@@ -160,8 +160,3 @@ class PairProducts:
         cached_rows = _CACHED_CELLS * len(r) // r.size + 1
         threads.in_threads(fill, threads.spans(len(r), cached_rows))
         return r
-
-
-def _rescale(block: Matrix, unit: Vector) -> None:
-    if (unit != 1).any():
-        block /= unit[:, None]

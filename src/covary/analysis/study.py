@@ -150,6 +150,10 @@ class Study:
     def pearson(self, x: Column, y: Column) -> float:
         return self._entry(self.associations.pearson, x, y)
 
+    def best_correlation(self, x: Column, y: Column) -> float:
+        """The larger in size of Pearson's and Spearman's."""
+        return max(abs(self.pearson(x, y)), abs(self.spearman(x, y)))
+
     def spearman(self, x: Column, y: Column) -> float:
         return self._entry(self.associations.spearman, x, y)
 

@@ -13,7 +13,7 @@ from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
-from covary._summaries.cross_product import CrossProduct, units_of
+from covary._summaries.cross_product import CrossProduct, divide_by_units, units_of
 from covary._summaries.row_factor import RowFactor
 from covary.association.products import UNWEIGHTED, check_squares
 from covary.errors import CovaryError
@@ -46,8 +46,7 @@ class Centres:
     def deviations(self, batch: Batch, columns: Columns) -> Matrix:
         """Columns × rows, less the means, in each column's unit."""
         block = batch.block(columns)
-        if (self.unit != 1).any():
-            block /= self.unit[:, None]
+        divide_by_units(block, self.unit)
         block -= self.origin[:, None]
         block -= self.offset[:, None]
         return block

@@ -116,7 +116,7 @@ def _choose_columns(source: MemorySource, columns: Names | None, exclude: Names 
 
 
 def _is_flag(column: Column) -> bool:
-    return column.labelled or (column.kind == "binary" and set(column.levels) == {0, 1})
+    return column.labelled or column.is_flag
 
 
 def _flag_columns(source: MemorySource, columns: Columns, rule: FenceRule) -> tuple[Mask, list[_Flagged]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from covary._data.column import Kind, Level
+from covary._data.column import MILLISECONDS_A_DAY, Kind, Level
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Spec
 from covary.describe.shape import Histogram
@@ -11,7 +11,6 @@ from covary.describe.shape import Histogram
 _WIDTH = 220
 _HEIGHT = 120
 _MOST_IN_GALLERY = 60
-_MILLISECONDS_A_DAY = 86_400_000
 _COUNT_AXIS = {"field": "count", "type": "quantitative", "title": None}
 
 
@@ -97,5 +96,5 @@ def _label_axis(field: str) -> Spec:
 def _value_axis(kind: Kind) -> tuple[float, Spec]:
     """What to multiply a column's numbers by, and the axis that shows them."""
     if kind == "datetime":
-        return _MILLISECONDS_A_DAY, {"type": "temporal", "scale": {"type": "utc"}, "title": None}
+        return MILLISECONDS_A_DAY, {"type": "temporal", "scale": {"type": "utc"}, "title": None}
     return 1, {"type": "quantitative", "scale": {"zero": False}, "title": None}

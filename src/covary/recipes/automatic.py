@@ -39,10 +39,6 @@ class ChosenScale(NamedTuple):
     fitted: FittedScale
 
 
-def is_flag(column: Column) -> bool:
-    return column.kind == "binary" and set(column.levels) == {0, 1}
-
-
 def choose_scales(source: Source, columns: Columns, ddof: int) -> dict[str, ChosenScale]:
     """Fit min-max to bounded columns, robust scaling to those with far outliers, and z-scores to the rest."""
     if not columns:

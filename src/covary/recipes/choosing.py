@@ -62,7 +62,7 @@ def _refuse_text(column: Column) -> None:
 def _reason_to_skip(column: Column, allow_empty: bool) -> str | None:
     if column.labelled:
         return "a category"
-    if column.kind == "constant" and not column.levels and not allow_empty:
+    if column.is_empty and not allow_empty:
         return "without values"
     return _REASON_BY_STORAGE.get(column.storage)
 

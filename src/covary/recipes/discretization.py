@@ -10,7 +10,6 @@ from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._engine.choosing import Choice, Names, checked_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.transforming import transform
 from covary.errors import CovaryError, check_choice, public
 from covary.messages import Call, Option
 from covary.recipes import forward
@@ -91,7 +90,7 @@ def discretize(
     if recipe:
         return make_recipe(source, with_bin_facts(source, fitted, target), target)
     warn_if_inexact(fitted.exactness)
-    return transform(source, forward.transformation(source, fitted.steps, choice.columns))
+    return source.transform(forward.transformation(source, fitted.steps, choice.columns))
 
 
 def fit_discretization(

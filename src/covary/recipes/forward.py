@@ -16,7 +16,7 @@ from covary._data.table import Batch
 from covary._data.transformation import Transformation
 from covary._encode.bins import bin_codes
 from covary._encode.scales.by_row import RowScale
-from covary._encode.scales.transforms import Linear, Log, coefficients, rescale
+from covary._encode.scales.transforms import USE_NORMAL, Linear, Log, coefficients, rescale
 from covary._engine.new_data import check_types, refuse_unseen_levels
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Mask, Matrix, Vector
@@ -100,7 +100,7 @@ def _scaling_overflow(name: str, row_hint: str) -> CovaryError:
         code="overflow",
         column=name,
         row=row_hint,
-        remedy=Option("method", "normal", of="normalize"),
+        remedy=USE_NORMAL,
     )
 
 
@@ -227,7 +227,7 @@ def _check_log_domain(name: str, log: Log, values: Vector, batch: Batch) -> None
             column=name,
             cause="a negative value" if values[row] else "a zero",
             row=batch.row_hint(row),
-            remedy=Option("method", "normal", of="normalize"),
+            remedy=USE_NORMAL,
         )
 
 
@@ -239,7 +239,7 @@ def adapt_column(source: Source, column: Column) -> Column:
     if storage == "text":
         # A column whose values are all missing may have been given any type.
         (described,) = source.describe([column.name])
-        if described.kind == "constant" and not described.levels:
+        if described.is_empty:
             return described
     check_types(source, [column], "recipe")
     return replace(column, storage=storage)

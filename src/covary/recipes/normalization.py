@@ -18,7 +18,7 @@ from covary._engine.choosing import Names
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.transforming import filled_by_column, transform
+from covary._engine.transforming import filled_by_column
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, check_choice, public, warn
 from covary.messages import Message
@@ -114,7 +114,7 @@ def normalize(
         return make_recipe(source, fitted, target)
     warn_if_inexact(fitted.exactness)
     _warn_of_shifted_logs(fitted)
-    return transform(source, forward.transformation(source, fitted.steps, list(fitted.inputs.values())))
+    return source.transform(forward.transformation(source, fitted.steps, list(fitted.inputs.values())))
 
 
 def fit_normalization(
@@ -141,12 +141,12 @@ def _normalize_directly(source: Source, columns: Columns, method: str, ddof: int
     if method in LINEAR_METHODS:
         lines = fit_linear_scales(source, columns, method, ddof)
         warn_if_inexact(sketch_exactness(lines.rank_error))
-        return transform(source, forward.linear_transformation(columns, lines.coefficients, source.names))
+        return source.transform(forward.linear_transformation(columns, lines.coefficients, source.names))
     if isinstance(source, MemorySource) and method in ("percentile", "normal"):
         return filled_by_column(source, columns, partial(_fill_rank_scores, normal=method == "normal"))
     if source.in_memory and method == "log":
         with suppress(CovaryError):  # There is nothing to fit unless a value is refused.
-            return transform(source, forward.log_transformation(columns, source.names))
+            return source.transform(forward.log_transformation(columns, source.names))
     return None
 
 

@@ -12,7 +12,6 @@ from covary._engine.choosing import Names, checked_names
 from covary._engine.new_data import with_fitted_layout
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.transforming import transform
 from covary.errors import CovaryError, check_choice, public, suggestion
 from covary.messages import Call, Option
 from covary.recipes import automatic, forward
@@ -195,7 +194,7 @@ def _transformed_source(source: Source, fitted: FittedSteps) -> Source:
             code="no_usable_columns",
         )
 
-    result = with_fitted_layout(open_source(transform(source, transformation)), transformation.names)
+    result = with_fitted_layout(open_source(source.transform(transformation)), transformation.names)
     kinds: dict[str, Any] = {name: kind for name, kind in source.declared.items() if name in result.names}
     # A changed column is a number whatever it was, and however much it looks like an identifier.
     kinds |= {output.name: "numeric" for output in transformation.outputs}

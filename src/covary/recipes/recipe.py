@@ -20,7 +20,6 @@ from covary._engine.choosing import Names, checked_names
 from covary._engine.new_data import require_columns, with_fitted_layout
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.transforming import transform
 from covary._numeric.arrays import Vector
 from covary.errors import public, unknown_column
 from covary.messages import Message, counted
@@ -83,7 +82,7 @@ class Recipe(Result):
             for name, column in self._inputs.items()
             if name != absent_target
         ]
-        return transform(source, forward.transformation(source, steps, inputs))
+        return source.transform(forward.transformation(source, steps, inputs))
 
     @overload
     def invert(self, data: SameTable, *, columns: Names | None = ...) -> SameTable: ...
@@ -114,7 +113,7 @@ class Recipe(Result):
         if lost:
             inverse.report_lost(lost, restores_others=bool(steps))
         originals = {name: column for name, column in self._inputs.items() if name not in lost}
-        return transform(source, inverse.transformation(source, steps, originals))
+        return source.transform(inverse.transformation(source, steps, originals))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the recipe as versioned JSON, whole or not at all."""

@@ -84,7 +84,7 @@ class Scaling:
         flags = {}
         if self.method == "auto":
             if skip_flags:
-                flags = {column.name: "a flag" for column in unbounded if automatic.is_flag(column)}
+                flags = {column.name: "a flag" for column in unbounded if column.is_flag}
             others = [column for column in unbounded if column.name not in flags]
             chosen |= automatic.choose_scales(source, others, self.ddof)
         else:

@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from covary._data.column import Column
-from covary._display.blocks import number
-from covary._display.result import EXACT, Exactness
+from covary._display.blocks import ROUND_TRIP_DIGITS, number
+from covary._display.result import EXACT, Exactness, least_exact
 from covary._encode.bins import bin_codes
 from covary._encode.scales.by_row import STATISTICS, RowScale
 from covary._encode.scales.transforms import Scale
@@ -19,8 +19,6 @@ from covary._numeric.arrays import Vector
 from covary.errors import warn
 from covary.messages import Message
 
-_ALL_DIGITS = 17
-"""Enough significant digits to tell any two floats apart."""
 _FURTHEST_DAY = 1e8
 """Beyond this many days from 1970, microseconds overflow 64 bits."""
 _MICROSECONDS_A_DAY = 86_400e6
@@ -63,7 +61,7 @@ class Bins:
 
 
 def exact_text(value: float) -> str:
-    return number(value, _ALL_DIGITS)
+    return number(value, ROUND_TRIP_DIGITS)
 
 
 def _date_text(days: float) -> str:
@@ -133,7 +131,7 @@ class FittedSteps:
             inputs=self.inputs | new_inputs,
             skipped={name: reason for name, reason in skipped.items() if name not in changed},
             notes=list(dict.fromkeys([*self.notes, *later.notes])),
-            exactness=max(self.exactness, later.exactness, key=lambda exactness: exactness.bound),
+            exactness=least_exact([self.exactness, later.exactness]),
         )
 
 

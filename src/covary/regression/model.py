@@ -14,7 +14,7 @@ from covary._display.result import Frame, Spec, Working, tidy_frame
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
-from covary._engine.transforming import computed, transform
+from covary._engine.transforming import computed
 from covary._numeric.arrays import Array
 from covary.errors import CovaryError, public
 from covary.regression.results.numbers import ModelResults
@@ -147,7 +147,7 @@ class Model(ModelResults):
         source = self._open(data)
         options = self._predict_options(interval, confidence, unseen)
         if not isinstance(source, MemorySource):
-            return transform(source, self._predictor.transformation(source, options, keep_columns=True))
+            return source.transform(self._predictor.transformation(source, options, keep_columns=True))
 
         values = computed(source.table, self._predictor.transformation(source, options, keep_columns=False))
         return values.T if interval else values[0]
@@ -182,7 +182,7 @@ class Model(ModelResults):
         """
         source = self._open(data)
         options = self._predict_options(interval, confidence, unseen)
-        return transform(source, self._predictor.transformation(source, options, keep_columns=True))
+        return source.transform(self._predictor.transformation(source, options, keep_columns=True))
 
     def diagnostics(self) -> Frame:
         """A table of each complete row's fitted value, residual, leverage and Cook's distance."""

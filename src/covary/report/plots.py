@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from covary._display.blocks import fixed, minus, number, percent
-from covary._display.text import clipped
+from covary._display.blocks import clipped, fixed, minus, number, percent
 from covary.report.picture import Picture
 
 _FOOT_LETTERS = 40

@@ -6,6 +6,7 @@ import math
 
 from covary._data.column import names_of
 from covary._data.kinds.declared import Kinds
+from covary._display.result import least_exact
 from covary._engine.choosing import Names, checked_names, choose
 from covary._engine.opening import Data, open_source
 from covary.errors import CovaryError, check_between, check_whole, public
@@ -94,7 +95,7 @@ def select(
         target=target_column.name if target_column else None,
         skipped=choice.skipped,
         notes=notes,
-        exactness=max(closeness.exactness, relevance.exactness, key=lambda exactness: exactness.bound),
+        exactness=least_exact([closeness.exactness, relevance.exactness]),
         _layout=list(source.names),
         _compared=names_of(closeness.columns),
         _closeness=closeness.absolute,

@@ -14,7 +14,7 @@ from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result, Spec
 from covary._engine.new_data import require_columns, with_fitted_layout
 from covary._engine.opening import Data, open_source
-from covary._engine.transforming import keeping, transform
+from covary._engine.transforming import keeping
 from covary._numeric.arrays import Matrix
 from covary.messages import counted, listed
 
@@ -53,7 +53,7 @@ class Selection(Result):
         """
         source = with_fitted_layout(open_source(data), self._layout, self.target)
         require_columns(source, self.kept, "selection")
-        return transform(source, keeping([name for name in source.names if name not in self.dropped]))
+        return source.transform(keeping([name for name in source.names if name not in self.dropped]))
 
     def _blocks(self) -> Sequence[Block]:
         title = f"Kept {len(self.kept):,} of {counted(len(self.kept) + len(self.dropped), 'column')}"

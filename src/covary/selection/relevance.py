@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
-from covary._display.result import EXACT
+from covary._display.result import EXACT, least_exact
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.association.strength.measure import measure_strengths, ordered_correlations
@@ -41,5 +41,4 @@ class Relevance:
         names = names_of(unmeasured)
         self._strengths |= zip(names, np.nan_to_num(measured.strength).tolist(), strict=True)
         self._correlations |= zip(names, np.nan_to_num(np.abs(r)).tolist(), strict=True)
-        if measured.exactness.bound > self.exactness.bound:
-            self.exactness = measured.exactness
+        self.exactness = least_exact([self.exactness, measured.exactness])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import EXACT_INTEGERS, Column
 from covary._display.blocks import number
 from covary._numeric.arrays import Integers, Vector
 from covary.errors import CovaryError, check_between, check_choice
@@ -27,7 +27,6 @@ _JITTER = 0.2
 """How far from its step a time may lie, as a share of the step."""
 _MOST_STEPS_PER_VALUE = 100
 _MOST_SKIPPED_STEPS = 10
-_EXACT_INTEGERS = 2**53
 _EDGE_ULPS = 4
 """A time on the edge of a step must not round down into the step before."""
 _UNIT_TOLERANCE = 0.01
@@ -88,7 +87,7 @@ def _candidate_steps(intervals: Vector) -> list[float]:
     """The usual shortest interval, which allows for a clock's jitter, and what divides whole intervals."""
     single_steps = intervals[intervals < 1.5 * intervals.min()]  # Nearer to one step than to two.
     steps = [float(np.median(single_steps)), float(single_steps.mean())]
-    if intervals.max() >= _EXACT_INTEGERS or not (intervals == np.rint(intervals)).all():
+    if intervals.max() >= EXACT_INTEGERS or not (intervals == np.rint(intervals)).all():
         return steps
 
     divisor = float(np.gcd.reduce(intervals.astype(np.int64)))

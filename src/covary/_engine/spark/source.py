@@ -84,7 +84,7 @@ class SparkSource(ChunkedSource):
     def transform(self, transformation: Transformation) -> DataFrame:
         new_aliases = {output.name: f"new{index}" for index, output in enumerate(transformation.outputs)}
         kept = [name for name in transformation.names if name not in new_aliases]
-        inputs = list(dict.fromkeys(column.name for column in transformation.columns)) or self.names[:1]
+        inputs = self._to_read(column.name for column in transformation.columns)
         rows = self.columns.frame.select([self.columns.get(name) for name in dict.fromkeys([*inputs, *kept])])
 
         if new_aliases:

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from covary._display.blocks import cell_text, minus, number, percent
-from covary._display.text import clipped
+from covary._display.blocks import cell_text, clipped, minus, number, percent
 from covary.analysis.finding import Finding, kind_in_words
 from covary.analysis.study import Study
 from covary.analysis.wording import ALL_DIGITS

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from covary._data.column import Column, names_of
-from covary._display.blocks import p_value
+from covary._display.blocks import clipped, p_value
 from covary._display.charts import clustered_order
-from covary._display.text import clipped, printable
+from covary._display.text import printable
 from covary._numeric.arrays import Array, Integers, Matrix
 from covary._summaries.counts import PairCounts
 from covary.analysis.study import Study

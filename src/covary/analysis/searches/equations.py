@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
+from covary._display.blocks import ROUND_TRIP_DIGITS
 from covary._engine.complete_cases import TIER_SHARES, count_affordable
 from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.complete_counts import CompleteCounts
@@ -21,7 +22,6 @@ from covary.multivariate.collinearity import linear_combination, near_dependenci
 from covary.report.picture import Picture
 
 _PLAIN_DIGITS = (1, 2, 3, 4, 6)
-_ROUND_TRIP_DIGITS = 17
 _RELATIVE_ERROR = 1e-9
 """What arithmetic alone may leave of a spread, or put into a coefficient."""
 _CANCELLATION_ERROR = 1e-14
@@ -157,7 +157,7 @@ def _subject_index(study: Study, members: Columns, weights: Vector) -> int:
 
 def _plainest_fit(values: Matrix, slopes: Vector, slack: float) -> tuple[Vector, float] | None:
     """The coefficients and constant with the fewest digits that miss no row by more than `slack`."""
-    for digits in (*_PLAIN_DIGITS, _ROUND_TRIP_DIGITS):
+    for digits in (*_PLAIN_DIGITS, ROUND_TRIP_DIGITS):
         coefficients = np.array([_round_to(slope, digits) for slope in slopes.tolist()])
         residuals = values[0] - coefficients @ values[1:]
         low, high = float(residuals.min()), float(residuals.max())

@@ -10,7 +10,7 @@ from covary._data.table import Batch
 from covary._encode.codings import Coding
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Vector
-from covary._summaries.cross_product import units_of
+from covary._summaries.cross_product import divide_by_units, units_of
 from covary._summaries.group_sums import GroupSums
 from covary._summaries.summary import SummaryTuple
 from covary.association.strength.measure import Strengths
@@ -68,8 +68,7 @@ def _group_sums(
 def _batch_sums(groups: Sequence[Coding], measures: Columns, centres: Vector, batch: Batch) -> SummaryTuple:
     block = batch.block(measures)
     units = units_of(measures)
-    if (units != 1).any():
-        block /= units[:, None]
+    divide_by_units(block, units)
     block -= (centres / units)[:, None]
     centred = np.ascontiguousarray(block.T)
     return SummaryTuple(tuple(GroupSums.of(group.codes(batch), group.size, centred) for group in groups))

@@ -78,7 +78,7 @@ def match_column(column: Column, second: MemorySource, metric: str) -> Column:
     second_holds = _CONTENTS.get(store.storage, "numbers")
     if first_holds != second_holds:
         # A column without values has no type of its own, and is missing from every pair.
-        first_is_empty = column.kind == "constant" and not column.levels
+        first_is_empty = column.is_empty
         if store.storage != "unsupported" and (first_is_empty or not store.count_labels()[0]):
             return Column(column.name, "nominal", store.storage, labelled=True)
         raise CovaryError(

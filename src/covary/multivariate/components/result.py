@@ -18,7 +18,6 @@ from covary._display.blocks import Block, Formula, Grid, Heading, fixed, number,
 from covary._display.result import Result, Spec, Working
 from covary._engine.new_data import check_types, refuse_unseen_levels, require_columns, with_fitted_layout
 from covary._engine.opening import Data, open_source
-from covary._engine.transforming import transform
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.association.complete_products import Centres
 from covary.errors import CovaryError, check_choice, public
@@ -104,7 +103,7 @@ class Components(Result):
 
         fill = partial(_fill_scores, self._columns, self._centres, self.loadings.T * self._multiplier)
         outputs = [OutputColumn(name) for name in self.components]
-        return transform(source, Transformation(self._columns, fill, outputs, [*others, *self.components]))
+        return source.transform(Transformation(self._columns, fill, outputs, [*others, *self.components]))
 
     def explain(self) -> Working:
         """The working for the first component, and how to read it."""

@@ -11,10 +11,7 @@ from covary._engine.opening import need_memory
 from covary._numeric.arrays import Integers, Vector
 from covary.regression.fit.state import FitState
 from covary.regression.fit.unpenalised import UnpenalisedSolution
-from covary.regression.inference.sandwich import precision_weights
-
-_LEAST_RESIDUAL_SHARE = 1e-8
-"""With 1 − leverage below this, a term fits the row by itself."""
+from covary.regression.inference.sandwich import LEAST_RESIDUAL_SHARE, precision_weights
 
 
 class Diagnostics(NamedTuple):
@@ -58,7 +55,7 @@ def diagnose(state: FitState, batch: Batch) -> Diagnostics:
     else:
         leverage = np.full(rows.count, np.nan)
     residual_share = np.nan_to_num(1 - leverage, nan=1.0)
-    has_variance = (residual_share > _LEAST_RESIDUAL_SHARE) & (dispersion > 0)
+    has_variance = (residual_share > LEAST_RESIDUAL_SHARE) & (dispersion > 0)
     residual_share = np.where(has_variance, residual_share, np.nan)
 
     deviance = precision * np.maximum(fit.deviance, 0)

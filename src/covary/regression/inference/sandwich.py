@@ -14,7 +14,8 @@ from covary.messages import Option
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.unpenalised import UnpenalisedSolution
 
-_FULL_LEVERAGE = 1 - 1e-8
+LEAST_RESIDUAL_SHARE = 1e-8
+"""With 1 − leverage below this, a term fits the row by itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ def _row_meat(
         score = fit.score
         if bread is not None:
             leverage = precision * fit.weight * rows.quadratic_form(bread)
-            is_self_fitted = leverage > _FULL_LEVERAGE
+            is_self_fitted = leverage > 1 - LEAST_RESIDUAL_SHARE
             score = score / np.where(is_self_fitted, 1.0, 1 - leverage)
         elif is_singleton.any():
             is_self_fitted = is_singleton[rows.codes].any(axis=0)

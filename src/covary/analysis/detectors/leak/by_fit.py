@@ -58,7 +58,7 @@ def _share_explained(study: Study, column: Column, target: Column, effect: Effec
     if target.kind in ("binary", "nominal"):
         link = study.strength(column, target)
     else:
-        link = max(abs(study.pearson(column, target)), abs(study.spearman(column, target)))
+        link = study.best_correlation(column, target)
     coverage = study.shared_rows(column, target) / study.distribution(target).n
     return max(effect.explained, coverage * link**2)
 

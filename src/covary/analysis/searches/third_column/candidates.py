@@ -75,16 +75,12 @@ def columns_between(study: Study, x: Column, y: Column, candidates: Sequence[Col
 def is_near_copy(study: Study, z: Column, link: Link, *, is_leak: bool) -> bool:
     """Whether z is all but one of the ends. If all three are about as close, it may still lie behind both."""
     for near, far in (link, link[::-1]):
-        r_near = _best_correlation(study, z, near)
-        r_far = _best_correlation(study, z, far)
+        r_near = study.best_correlation(z, near)
+        r_far = study.best_correlation(z, far)
         is_close = max(r_near, study.strength(z, near)) >= THIRD_COLUMN.near_copy
         if (is_close or is_leak) and not _is_balanced(r_near, r_far):
             return True
     return False
-
-
-def _best_correlation(study: Study, a: Column, b: Column) -> float:
-    return max(abs(study.pearson(a, b)), abs(study.spearman(a, b)))
 
 
 def _is_balanced(r_near: float, r_far: float) -> bool:

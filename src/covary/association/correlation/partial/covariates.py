@@ -12,7 +12,7 @@ from covary._data.column import Columns
 from covary._data.table import Batch
 from covary._engine.weights import Weights
 from covary._numeric.arrays import Array, Integers, Mask, Vector
-from covary._summaries.cross_product import units_of
+from covary._summaries.cross_product import divide_by_units, units_of
 from covary._summaries.level_effects import LevelEffects
 from covary._summaries.summary import SummaryTuple, Total
 from covary.association.correlation.rank_bins import BinnedRanks, RankBins, look_up_ranks
@@ -90,8 +90,7 @@ class Covariates:
             return self.bins.codes(block)
 
         units = units_of(self.columns)
-        if (units != 1).any():
-            block /= units[:, None]
+        divide_by_units(block, units)
         if self.origin.any():
             block -= self.origin[:, None]
         np.isnan(block, out=is_missing)
