@@ -92,6 +92,15 @@ def unknown_column(name: object, names: Collection[str], table: str = "the table
     )
 
 
+def check_is_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise CovaryError(
+            "A file is named by its path, not by a value of type {type}.",
+            code="not_a_path",
+            type=type(path).__name__,
+        )
+
+
 def check_choice(keyword: str, value: object, choices: Collection[object], *, key: str | None = None) -> None:
     """Require one of the choices. `key` names the entry, where the option is a dict."""
     if not any(_is_same(value, choice) for choice in choices):

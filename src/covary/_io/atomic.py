@@ -2,7 +2,6 @@
 
 import glob
 import os
-import secrets
 import shutil
 import signal
 import threading
@@ -83,7 +82,7 @@ def _is_read_from(file: Path, source: str) -> bool:
 @contextmanager
 def _temporary_beside(destination: Path) -> Iterator[Path]:
     """An empty file in the same folder, from which a rename is atomic."""
-    temporary = destination.with_name(f".covary-{secrets.token_hex(6)}.part")
+    temporary = destination.with_name(f".covary-{os.urandom(6).hex()}.part")
     with _removed_on_termination(temporary):
         try:
             temporary.touch(exist_ok=False)

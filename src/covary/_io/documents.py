@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from covary._io.atomic import write_text
 from covary._io.typed_json import Record, decode, encode, has_surrogate, require
-from covary.errors import CovaryError
+from covary.errors import CovaryError, check_is_path
 from covary.messages import Call
 
 R = TypeVar("R", bound=Record)
@@ -18,15 +18,6 @@ T = TypeVar("T")
 
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 """A SchemaError is a ValueError. The others come from formulas and from numbers that no array can hold."""
-
-
-def check_is_path(path: object) -> None:
-    if not isinstance(path, str | os.PathLike):
-        raise CovaryError(
-            "A file is named by its path, not by a value of type {type}.",
-            code="not_a_path",
-            type=type(path).__name__,
-        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,13 +12,12 @@ import polars as pl
 
 from covary._data.table_types import PolarsTable
 from covary._io.byte_source import STANDARD_INPUT, ByteSource, open_bytes
-from covary._io.documents import check_is_path
 from covary._io.formats.typed import read_typed
 from covary._io.formats.unpacking import unpack
 from covary._io.log import ReadLog
 from covary._io.options import AUTOMATIC, ReadOptions
 from covary._numeric.forks import check_polars_usable
-from covary.errors import CovaryError
+from covary.errors import CovaryError, check_is_path
 from covary.messages import Option
 
 _SNIFFED_CHARACTERS = 4096

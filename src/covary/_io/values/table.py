@@ -101,9 +101,11 @@ def _first_filled_cells(raw: RawTable, keys: Sequence[str]) -> dict[str, tuple[i
     first_cells: dict[str, tuple[int, str]] = {}
     for batch in raw.batches(keys):
         for key in keys:
+            if key in first_cells:
+                continue
             cells = batch[key]
             is_filled = cells.str.strip_chars() != "" if cells.dtype == pl.String else cells.is_not_null()
-            if key not in first_cells and is_filled.any():
+            if is_filled.any():
                 index = is_filled.arg_true()[0]
                 first_cells[key] = batch[LINE][index], str(cells[index])
         if len(first_cells) == len(keys):

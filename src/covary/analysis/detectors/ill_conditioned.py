@@ -48,7 +48,7 @@ def _unexplained_features(context: Context) -> list[Column]:
     leaks = context.flagged(Flag.LEAK)
     subjects = [equation.columns[0] for equation in context.shared(find_equations)]
     set_aside = {context.study.target, *subjects}
-    fullest = next(numeric_tiers(context.study), [])
+    fullest = next(iter(context.shared(numeric_tiers)), [])
     return [column for column in fullest if column not in set_aside and column.name not in leaks]
 
 

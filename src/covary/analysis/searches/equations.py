@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,7 +74,7 @@ def find_equations(context: Context) -> list[Equation]:
     equations: list[Equation] = []
     tried: set[frozenset[Column]] = set()
     explained: set[Column] = set()
-    for tier in numeric_tiers(study):
+    for tier in context.shared(numeric_tiers):
         products = CrossProduct.of(study.block(tier), np.ones(len(tier)))
         for tolerance in (EQUATIONS.exact, EQUATIONS.rounded):
             indices = [index for index, column in enumerate(tier) if column not in explained]
@@ -92,8 +91,9 @@ def find_equations(context: Context) -> list[Equation]:
     return equations
 
 
-def numeric_tiers(study: Study) -> Iterator[list[Column]]:
+def numeric_tiers(context: Context) -> list[list[Column]]:
     """Growing sets of numeric columns, each with enough complete rows to tell an equation from chance."""
+    study = context.study
     columns = [column for column in study.columns if column.has_numbers and not column.labelled]
     columns.sort(key=lambda column: -study.coverage(column))
 
@@ -103,7 +103,7 @@ def numeric_tiers(study: Study) -> Iterator[list[Column]]:
     most = int(np.count_nonzero(counts.complete >= rows_needed))
 
     sizes = {min(count_affordable(counts, share), most) for share in TIER_SHARES}
-    yield from (columns[:size] for size in sorted(sizes) if size > 1)
+    return [columns[:size] for size in sorted(sizes) if size > 1]
 
 
 def _confirm(study: Study, members: Columns) -> Equation | None:
