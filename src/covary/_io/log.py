@@ -98,6 +98,10 @@ class ReadLog:
     decimal: str | None = None
     header: int | None = None
     day_first: bool | None = None
+    names: dict[str, str] = field(default_factory=dict)
+    """Each column's name, by its key in the raw table."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """What the file says that a column holds, by the column's name."""
     left_out: list[LeftOutLines] = field(default_factory=list)
     missing_values: list[MissingCells] = field(default_factory=list)
     merges: list[MergedLevel] = field(default_factory=list)

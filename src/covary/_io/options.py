@@ -40,6 +40,8 @@ class ReadOptions:
     missing: str | float | Sequence[str | float] | None = None
     last_line: int | None = None
     text: str | Sequence[str] | None = None
+    untyped: bool | None = None
+    """Stop at the rows of the raw table, so that those of several files can be typed together."""
 
     def __post_init__(self) -> None:
         if self.decimal is not None:

@@ -42,6 +42,9 @@ def build_table(
     raw, header = trim(raw, header, options, log)
     names = _column_names(raw, header, log)
     options.check_text_columns(names.values())
+    log = replace(log, names=names)
+    if options.untyped:
+        return raw.frame, log
     raw = RawTable(mask_texts(raw.frame, options.missing_spellings()))
 
     columns = [
