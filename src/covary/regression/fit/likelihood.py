@@ -1,5 +1,6 @@
 """The likelihood of a generalised linear model on a table's rows, with its null model and its start."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from covary._encode.design.matrix import Design
 from covary._encode.design.rows import DesignRows
-from covary._numeric.arrays import Vector
+from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
@@ -16,6 +17,7 @@ from covary.regression.families.records import LinearFit, NullFit
 from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.newton import Evaluation, maximise, not_converged
+from covary.regression.fit.search import DesignLikelihood
 
 TOLERANCE = 1e-9
 _ROUNDING = 1e-12
@@ -27,15 +29,8 @@ _LEAST_CURVATURE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class GlmLikelihood:
-    """A `newton.Likelihood`. Each evaluation is the weighted cross-product of one IRLS step."""
-
-    stats: SufficientStats
-    basis: CoefficientBasis
-
-    @property
-    def name(self) -> str:
-        return self.stats.family.name
+class GlmLikelihood(DesignLikelihood):
+    """Each evaluation is the weighted cross-product of one IRLS step."""
 
     @property
     def has_exact_hessian(self) -> bool:
@@ -43,10 +38,7 @@ class GlmLikelihood:
 
     @property
     def step_scale(self) -> Vector:
-        stats = self.stats
-        squares = stats.centred_squares[self.basis.coordinates] if self.basis.mix is None else 1.0
-        sd = np.where(self.basis.is_numeric, np.sqrt(squares / stats.weight), 1.0)
-        return sd / stats.family.link.typical_size(stats.target_totals.mean)
+        return super().step_scale / self.stats.family.link.typical_size(self.stats.target_totals.mean)
 
     def evaluate(self, coefficients: Vector) -> Evaluation:
         """With the observed information. Fisher scoring, on the expected, diverges on a skewed target."""
@@ -73,6 +65,28 @@ class GlmLikelihood:
             information=products[:-1, :-1],
             pearson=products[-1, -1],
         )
+
+    def doubts(self, coefficients: Vector) -> Callable[[DesignRows], Mask]:
+        family = self.stats.family
+        size = 1.0 if 1 in family.boundaries else self.stats.target_totals.mean
+        return partial(_rows_in_doubt, family, self.basis.embed(coefficients), self.certainty * size)
+
+    def products_in_doubt(self, coefficients: Vector) -> Matrix:
+        doubts = self.doubts(coefficients)
+        n_levels = self.stats.design.n_levels
+
+        def summarise(rows: DesignRows) -> Gram:
+            return Gram.of(rows.values, rows.codes, n_levels, doubts(rows)[0].astype(float))
+
+        gram = self.basis.fold(self.stats.source, summarise, "Checking for separation")
+        return gram.matrix(self.basis.coordinates)
+
+
+def _rows_in_doubt(family: Family, coefficients: Vector, certainty: float, rows: DesignRows) -> Mask:
+    if not family.boundaries:
+        return np.ones((1, rows.count), bool)
+    fit = family.evaluate(rows.target, rows.linear_predictor(coefficients))
+    return np.maximum(np.abs(fit.score), fit.weight)[None] > certainty
 
 
 def _irls_sums(

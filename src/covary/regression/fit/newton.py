@@ -15,7 +15,7 @@ MOST_PASSES = 200
 _NO_INFORMATION = 1e-13
 """A term with less than this share of its information to itself is held still."""
 _FREE_STEP = 10.0
-"""Where there is little information Newton's step can be vast, so beyond this size steps only double."""
+"""Where there is little information Newton's step can be vast, so beyond this size steps grow by degrees."""
 _SMALL_STEP = 1e-6
 """A step below this size that has stopped shrinking is rounding noise."""
 _BACKTRACK = 3
@@ -73,10 +73,12 @@ def maximise(
     fallback_deviance: float,
     noise: float,
     tolerance: float,
+    patience: int = 0,
 ) -> Optimum:
-    """Step from `start` until no coefficient's scaled step reaches `tolerance`.
+    """Step from `start` until no scaled step reaches `tolerance`, or that share of a large coefficient.
 
     A start that is worse than the `fallback` is drawn back toward it. `noise` is the deviance's rounding.
+    It gives up on steps that neither shrink nor gain more than that, after `patience` more of them.
     """
     step_scale = likelihood.step_scale
     shrink = _NEWTON_SHRINK if likelihood.has_exact_hessian else _INEXACT_SHRINK
@@ -101,16 +103,19 @@ def maximise(
         step = np.zeros(len(trial))
         step[informed] = root.T @ (root @ evaluation.gradient[informed])
 
-        size = np.abs(step * step_scale).max()
-        moved = min(size, max(_FREE_STEP, 2 * moved))
-        if size:
-            trial = accepted + step * (moved / size)
+        length = np.abs(step * step_scale).max()
+        moved = min(length, max(_FREE_STEP, 2 * moved, moved * moved / _FREE_STEP))
+        if length:
+            trial = accepted + step * (moved / length)
 
+        size = (np.abs(step * step_scale) / np.maximum(np.abs(accepted * step_scale), 1)).max()
         has_stalled = size > shrink * last_size
         has_converged = size < tolerance or (has_stalled and size < _SMALL_STEP)
         if has_converged and informed.all():
             return Optimum(trial, evaluation, root.T @ root)
-        if has_converged or (has_stalled and step @ evaluation.gradient < noise):
+        if has_stalled and step @ evaluation.gradient < noise:
+            patience -= 1
+        if has_converged or patience < 0:
             return Optimum(trial, evaluation, None)
         last_size = size
     raise not_converged(likelihood.name)

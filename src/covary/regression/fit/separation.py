@@ -2,67 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from covary._encode.design.rows import DesignRows
-from covary._numeric.arrays import Array, Mask, Vector
+from covary._numeric.arrays import Array, Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
-from covary._summaries.gram import Gram
-from covary._summaries.summary import SummaryTuple
-from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
 
-_CERTAIN_PER_ROW = 1e-9
-_CERTAIN_RANGE = (1e-6, 1e-3)
-"""How near its outcome a certain row's mean is. Newton stops on the total deviance, so this grows with n."""
 _NEGLIGIBLE_PART = 1e-6
 
 
 class Separation(NamedTuple):
     is_identified: Mask
-    """The coefficients in the basis that the uncertain rows determine."""
+    """The coefficients in the basis that the rows in doubt determine."""
     is_separated: Mask
     """The terms that have no finite estimate."""
-    causes: tuple[str, ...]
-    """The columns or levels that separate the target on their own."""
+
+    @classmethod
+    def absent(cls, n_coefficients: int) -> Separation:
+        return cls(np.ones(n_coefficients, bool), np.zeros(n_coefficients, bool))
 
 
-def detect_separation(stats: SufficientStats, basis: CoefficientBasis, coefficients: Vector) -> Separation:
+def detect_separation(
+    products_in_doubt: Matrix, to_terms: Callable[[Array], Array], *, term_sizes: Vector, is_slope: Mask
+) -> Separation:
     """Find the terms with no finite estimate (complete or quasi-complete separation).
 
     Rows that are predicted with certainty are set aside. A term is separated if the rest do not identify it.
     """
-    design = stats.design
-    family = stats.family
-    all_coefficients = basis.embed(coefficients)
-    is_bounded_above = 1 in family.boundaries
-    certain = np.clip(_CERTAIN_PER_ROW * stats.n_used, *_CERTAIN_RANGE)
-    if not is_bounded_above:
-        certain *= stats.target_totals.mean
+    cholesky = pivoted_cholesky(products_in_doubt)
 
-    def summarise(plain_rows: DesignRows) -> SummaryTuple:
-        rows = plain_rows.mixed(basis.mix)
-        fit = family.evaluate(rows.target, rows.linear_predictor(all_coefficients))
-        is_uncertain = np.maximum(np.abs(fit.score), fit.weight) > certain
-        gram = Gram.of(rows.values, rows.codes, design.n_levels, is_uncertain.astype(float))
-        return SummaryTuple((gram, _RangesByOutcome.of(plain_rows)))
-
-    gram, ranges = basis.reader.fold(stats.source, summarise, "Checking for separation").parts
-    cholesky = pivoted_cholesky(gram.matrix(basis.coordinates))
-
-    # Each column is a direction in which the coefficients can run on without moving any uncertain row.
-    directions = basis.to_terms(cholesky.residuals[~cholesky.independent].T)
-    term_sizes = np.where(basis.is_numeric, np.sqrt(stats.squares[basis.coordinates] / stats.weight), 1.0)
+    # Each column is a direction in which the coefficients can run on without moving any row in doubt.
+    directions = to_terms(cholesky.residuals[~cholesky.independent].T)
     parts = np.abs(directions) * term_sizes[:, None]
-    is_separated = (parts > _NEGLIGIBLE_PART * parts[1:].max(axis=0, initial=0.0)).any(axis=1)
+    is_separated = (parts > _NEGLIGIBLE_PART * parts[is_slope].max(axis=0, initial=0.0)).any(axis=1)
+    return Separation(cholesky.independent, is_separated)
+
+
+def separation_causes(stats: SufficientStats) -> tuple[str, ...]:
+    """The columns or levels that separate the target on their own. It costs a pass."""
+    design = stats.design
+    is_bounded_above = 1 in stats.family.boundaries
+
+    def summarise(rows: DesignRows) -> Ranges:
+        is_high = rows.target > 0
+        is_low = rows.target < 1 if is_bounded_above else ~is_high
+        return Ranges.of(rows, np.array([is_low, is_high]))
+
+    ranges = stats.reader.fold(stats.source, summarise, "Checking for separation")
+    has_cut = ranges.are_apart()
+    if not is_bounded_above:
+        # An unbounded mean must stay finite for the events, so they must all lie on the cut.
+        has_cut &= ranges.low[1] == ranges.high[1]
 
     is_cause = one_sided_levels(stats) != 0
-    is_cause[1 : design.target] = ranges.separates(is_bounded_above)
-    causes = tuple(design.names[coordinate] for coordinate in np.flatnonzero(is_cause))
-    return Separation(cholesky.independent, is_separated, causes)
+    is_cause[1 : design.target] = has_cut
+    return tuple(design.names[coordinate] for coordinate in np.flatnonzero(is_cause))
 
 
 def one_sided_levels(stats: SufficientStats) -> Vector:
@@ -79,30 +78,41 @@ def one_sided_levels(stats: SufficientStats) -> Vector:
 
 
 @dataclass(frozen=True, eq=False)
-class _RangesByOutcome:
-    """Each array is outcomes (0, or above 0) × numeric terms."""
+class Ranges:
+    """Where the values lie in some sets of rows. Each matrix is sets × numeric terms."""
 
-    low: Array
-    high: Array
+    low: Matrix
+    high: Matrix
+    sums: Matrix
+    counts: Vector
 
     @classmethod
-    def of(cls, rows: DesignRows) -> _RangesByOutcome:
-        sides = [rows.values[:-1].compress(side, axis=1) for side in (rows.target == 0, rows.target > 0)]
+    def of(cls, rows: DesignRows, sets: Mask) -> Ranges:
+        """`sets` is sets × rows."""
+        parts = [rows.values[: rows.n_numeric].compress(members, axis=1) for members in sets]
         return cls(
-            low=np.array([side.min(axis=1, initial=np.inf) for side in sides]),
-            high=np.array([side.max(axis=1, initial=-np.inf) for side in sides]),
+            low=np.array([part.min(axis=1, initial=np.inf) for part in parts]),
+            high=np.array([part.max(axis=1, initial=-np.inf) for part in parts]),
+            sums=np.array([part.sum(axis=1) for part in parts]),
+            counts=sets.sum(axis=1),
         )
 
-    def merge(self, other: _RangesByOutcome) -> _RangesByOutcome:
-        return _RangesByOutcome(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+    def merge(self, other: Ranges) -> Ranges:
+        return Ranges(
+            low=np.minimum(self.low, other.low),
+            high=np.maximum(self.high, other.high),
+            sums=self.sums + other.sums,
+            counts=self.counts + other.counts,
+        )
 
-    def separates(self, is_bounded_above: bool) -> Mask:
-        """Whether a cut in each term leaves one outcome on each side, ties aside."""
-        zero_low, event_low = self.low
-        zero_high, event_high = self.high
+    def are_apart(self) -> Mask:
+        """Whether a cut in each term leaves each of two sets on its own side, ties aside."""
         varies = self.low.min(axis=0) < self.high.max(axis=0)
-        has_cut = varies & ((zero_high <= event_low) | (event_high <= zero_low))
-        if is_bounded_above:
-            return has_cut
-        # An unbounded mean must stay finite for the events, so they must all lie on the cut.
-        return has_cut & (event_low == event_high)
+        return varies & ((self.high[0] <= self.low[1]) | (self.high[1] <= self.low[0]))
+
+    def narrowest(self) -> tuple[Vector, Vector]:
+        """Each term's narrowest range, which is infinite if it varies in no set, and its mean in that set."""
+        widths = np.where(self.high > self.low, self.high - self.low, np.inf)
+        chosen = widths.argmin(axis=0)
+        terms = np.arange(len(chosen))
+        return widths[chosen, terms], self.sums[chosen, terms] / np.maximum(self.counts[chosen], 1)

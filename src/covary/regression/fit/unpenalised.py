@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Mask, Matrix, Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.regression.fit.basis import choose_basis
@@ -18,8 +17,8 @@ from covary.regression.fit.likelihood import (
     fit_null,
     starting_coefficients,
 )
-from covary.regression.fit.newton import maximise, not_converged
-from covary.regression.fit.separation import detect_separation, one_sided_levels
+from covary.regression.fit.search import find_maximum
+from covary.regression.fit.separation import one_sided_levels, separation_causes
 from covary.regression.fit.solution import Solution
 from covary.regression.terms import Terms
 
@@ -104,7 +103,7 @@ def _maximum_likelihood(
 
     start = starting_coefficients(likelihood, null_coefficients, linear_coefficients, solved.rss)
     sides = one_sided_levels(stats)[basis.coordinates]
-    coefficients, evaluation, bread = maximise(
+    maximum = find_maximum(
         likelihood,
         np.where(sides == 0, start, _DECIDED * sides),
         fallback=null_coefficients,
@@ -112,43 +111,19 @@ def _maximum_likelihood(
         noise=deviance_noise(stats, null.deviance),
         tolerance=tolerance,
     )
-
     if not likelihood.has_exact_hessian:
-        evaluation = likelihood.evaluate_expected(coefficients)
-        if bread is not None:
-            bread = _inverse_among(evaluation.information, np.ones(len(coefficients), bool))
+        maximum = maximum.judged_by(maximum.likelihood.evaluate_expected(maximum.coefficients))
 
-    is_separated = np.zeros(len(coefficients), bool)
-    causes: tuple[str, ...] = ()
-    if bread is None and stats.family.boundaries:
-        is_identified, is_separated, causes = detect_separation(stats, basis, coefficients)
-        if is_separated.any():
-            bread = _inverse_among(evaluation.information, is_identified)
-    if bread is None:
-        raise not_converged(likelihood.name)
-
+    is_separated = maximum.separation.is_separated
     return UnpenalisedSolution(
-        basis=basis,
-        coefficients=coefficients,
-        deviance=evaluation.deviance,
+        basis=maximum.likelihood.basis,
+        coefficients=maximum.coefficients,
+        deviance=maximum.evaluation.deviance,
         null_deviance=null.deviance,
-        df_residual=stats.n - len(coefficients),
-        pearson=evaluation.pearson,
+        df_residual=stats.n - len(start),
+        pearson=maximum.evaluation.pearson,
         least_squares=solved,
-        bread=bread,
+        bread=maximum.bread,
         is_separated=is_separated,
-        separation_causes=causes,
+        separation_causes=separation_causes(stats) if is_separated.any() else (),
     )
-
-
-def _inverse_among(information: Matrix, is_identified: Mask) -> Matrix | None:
-    """The inverse of the identified block, with 0 elsewhere. None if that block is singular."""
-    inverse = np.zeros_like(information)
-    if is_identified.any():
-        block = np.ix_(is_identified, is_identified)
-        cholesky = pivoted_cholesky(information[block], 0.0)
-        if not cholesky.independent.all():
-            return None
-        root = cholesky.inverse_root()
-        inverse[block] = root.T @ root
-    return inverse
