@@ -32,6 +32,14 @@ class Race:
     """False if the runners do their work through `python`."""
 
 
+@dataclass
+class SelfTimed:
+    """What a runner returns if it keeps its own time, as one in another process does."""
+
+    seconds: float
+    answer: object
+
+
 def case(name, target, shape):
     """Register a function that builds a Race. `target` is the wanted ratio of the fastest peer to us."""
 
@@ -57,6 +65,9 @@ def _timed(call, repeats=1):
     for _ in range(repeats):
         answer = call()
     seconds = (time.perf_counter() - start) / repeats
+    if isinstance(answer, SelfTimed):
+        seconds = answer.seconds
+        answer = answer.answer
     time.sleep(PAUSE_SECONDS if seconds > 1e-3 else 0)
     return seconds, answer
 

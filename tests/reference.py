@@ -33,6 +33,21 @@ def r_cases(kind):
     return [pytest.param(case, id=case["id"]) for case in cases if case["kind"] == kind]
 
 
+def model_cases(wanted):
+    """The models that R fitted whose call has the keyword `wanted`, or the family, ready for parametrize."""
+    if not FOLDER.is_dir() and not os.environ.get("CI"):
+        return [pytest.param(None, marks=pytest.mark.skip(reason=ABSENT))]
+    cases = json.loads(path("models/expected.json").read_text())
+    chosen = [
+        case for case in cases if wanted in (*case["call"], case["call"].get("family"), *case["values"])
+    ]
+    return [pytest.param(case, id=case["id"]) for case in chosen]
+
+
+def model_table(name):
+    return pl.read_csv(path(f"models/{name}.csv"), infer_schema_length=None)
+
+
 def nist_certified():
     return json.loads(path("nist/certified.json").read_text())
 

@@ -42,7 +42,7 @@ def test_every_view_of_a_model_works(model):
     ("damage", "message"),
     [
         (lambda text: text[:200], "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
         (lambda text: text.replace("0.0", "0.1"), "checksum"),
         (lambda text: text.replace('"predictor"', '"other"'), "damaged"),
         (lambda text: "[]", "not a covary model"),

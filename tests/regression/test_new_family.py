@@ -17,7 +17,7 @@ from sklearn.linear_model import GammaRegressor
 
 import covary as cv
 from covary._engine import chunked
-from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.families.links import Link, Log
 from covary.regression.families.poisson import Poisson
 from covary.regression.families.records import Support
@@ -25,7 +25,7 @@ from covary.regression.families.registry import FAMILIES, register
 from tests.regression.model_tables import FEATURES, clinic, dummies
 
 
-class Gamma(Family):
+class Gamma(Glm):
     name = "gamma"
     link = Log()
     support = Support(lambda target: target <= 0, excluded="0 or less")
@@ -218,7 +218,7 @@ def test_it_refuses_a_target_outside_its_support():
 def test_a_family_that_lacks_a_piece_is_refused(piece):
     pieces = {name: value for name, value in vars(Gamma).items() if name != piece and name[0] != "_"}
     with pytest.raises(TypeError, match=piece):
-        register(type("Partial", (Family,), pieces | {"name": "partial"})())
+        register(type("Partial", (Glm,), pieces | {"name": "partial"})())
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,8 @@ def fit(family, table=TABLE, features=FEATURES, **options):
 @pytest.mark.parametrize("se", ["classical", "hc1", "hc3", "cluster"])
 @pytest.mark.parametrize("weights", [None, "years"])
 def test_errors_match_the_textbook_sandwich(family, se, weights):
-    model = fit(family, se=se, weights=weights, cluster="team" if se == "cluster" else None)
+    cluster = "team" if se == "cluster" else None
+    model = fit(family, se=se, weights=weights, weight_kind="precision", cluster=cluster)
     x, w = dummies(TABLE, model.terms), TABLE[weights].to_numpy() if weights else np.ones(len(TABLE))
     peer = sm.GLM(TABLE[family].to_numpy(), x, PEERS[family], var_weights=w).fit(tol=1e-13)
     (n, k), information = x.shape, w * PEERS[family].variance(peer.mu)

@@ -26,6 +26,8 @@ def test_matches_r(case):
     levels = options.pop("reference")
     if family := options.pop("family", None):
         options |= {"family": family.replace("binomial", "logistic"), "se": "classical"}
+    if "weights" in options:
+        options["weight_kind"] = "precision"
     model = cv.regress(reference.r_table(case["table"]), **options)
     assert (model.terms, model.reference) == (values.pop("terms"), levels)
     assert model.vif == pytest.approx(values.pop("vif", model.vif), rel=1e-8)

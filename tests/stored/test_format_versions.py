@@ -17,6 +17,11 @@ def test_a_version_1_model_predicts_as_it_did():
     assert (model.terms, model.n, model.reference) == (["intercept", "age", "site=b"], 8, {"site": "a"})
 
 
+def test_a_version_1_model_gains_the_covariance_of_its_terms():
+    model = cv.Model.load(FOLDER / "model-1.json")
+    assert_allclose(model.vcov.diagonal(), model.se**2)
+
+
 def test_a_version_1_recipe_applies_as_it_did():
     # Min-max scaling learnt on ages 20 to 60, then bins of dose cut at 2 and 10.
     prepared = cv.Recipe.load(FOLDER / "recipe-1.json").apply(NEW_ROWS)

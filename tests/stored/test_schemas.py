@@ -1,4 +1,4 @@
-"""Each schema's keys are those of version 1, and a file that does not fit them is refused."""
+"""Each schema's keys are those of its newest stored file, and a file that does not fit them is refused."""
 
 import dataclasses
 import json
@@ -15,7 +15,7 @@ from covary.regression import schema as model_schema
 FOLDER = Path(__file__).parent
 FORMATS = {"model": (cv.Model, model_schema), "recipe": (cv.Recipe, recipe_schema)}
 HEADER = ("format", "version", "sha256")
-# The records of version 1 that the stored files happen not to hold.
+# The records that the stored files happen not to hold.
 OTHER_RECORDS = {
     "model": [
         "type columns fill",
@@ -27,6 +27,7 @@ OTHER_RECORDS = {
         "call args options state width",
         "alphas estimates standardized loss loss_se",
         "prior_sd sd low high",
+        "estimator content",
     ],
     "recipe": ["shift", "values counts normal", "method ddof keep_stats", "storage kind levels outline"],
 }
@@ -34,8 +35,12 @@ KEYED_BY_DATA = ("skipped", "reference", "gaps", "tests", "vif", "identities", "
 KEYED_BY_DATA += ("facts", "inputs")
 
 
+def newest(kind):
+    return FOLDER / f"{kind}-{FORMATS[kind][1].FORMAT.version}.json"
+
+
 def stored(kind):
-    return json.loads((FOLDER / f"{kind}-1.json").read_text())
+    return json.loads(newest(kind).read_text())
 
 
 def record_keys(value, name=None):
@@ -51,7 +56,7 @@ def record_keys(value, name=None):
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-def test_a_schema_has_the_keys_of_version_1(kind):
+def test_a_schema_has_the_keys_of_its_stored_file(kind):
     _, schema = FORMATS[kind]
     records = [record for record in Record.__subclasses__() if record.__module__ == schema.__name__]
     declared = {" ".join(field.name for field in dataclasses.fields(record)) for record in records}
@@ -59,8 +64,8 @@ def test_a_schema_has_the_keys_of_version_1(kind):
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-def test_a_version_1_file_is_saved_again_as_it_was(kind, tmp_path):
-    original = FOLDER / f"{kind}-1.json"
+def test_the_newest_file_is_saved_again_as_it_was(kind, tmp_path):
+    original = newest(kind)
     FORMATS[kind][0].load(original).save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == original.read_text()
 

@@ -38,7 +38,7 @@ def test_other_kinds_match_weighted_least_squares_on_the_real_rows(kind, se_kind
 def test_a_note_says_how_the_weights_were_read():
     assert "Each row counts as many times as 'w' says." in correlate(COUNTS).notes
     assert "read as probabilities" in correlate(COUNTS / 12).notes[-1]
-    assert "each row's precision" in regress(COUNTS).notes[0]
+    assert "the real number of rows" in regress(COUNTS).notes[0]
 
 
 @pytest.mark.parametrize("function", [correlate, regress])

@@ -69,6 +69,24 @@ def role_name(source: Source, keyword: str, label: object) -> str | None:
     return source.name(label)
 
 
+def role_names(source: Source, keyword: str, labels: Names | None) -> tuple[str, ...]:
+    """The names of the one or more columns that an option such as `cluster=` gives."""
+    if labels is None:
+        return ()
+    if is_label(source, labels):
+        return (source.name(labels),)
+
+    several = list(labels) if isinstance(labels, Iterable) else []
+    if len(several) > len(source.names) or not isinstance(labels, Iterable):
+        raise CovaryError(
+            "{option} must be the name of one column or several, and not their values. "
+            "Add them to the table first.",
+            code="not_a_column_name",
+            option=Option(keyword, bare=True),
+        )
+    return tuple(checked_names(source, several))
+
+
 def checked_names(source: Source, names: Names | None) -> list[str]:
     """One name or several, as a list of names that are in the table."""
     if names is None:

@@ -7,8 +7,8 @@ from covary._data.table import Batch
 from covary._engine.choosing import number_named, role_name
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
-from covary.errors import CovaryError
-from covary.messages import Message
+from covary.errors import CovaryError, check_choice
+from covary.messages import Message, Option
 
 
 @dataclass(frozen=True)
@@ -18,19 +18,48 @@ class WeightKind:
     repeats_rows: bool = False
     """Whether a row counts as that many observations."""
     needs_robust_errors: bool = False
+    allows_classical_errors: bool = True
+    """If they are asked for by name."""
+    describes_population: bool = True
+    """Whether an average over the rows should be weighted."""
 
 
 WEIGHT_KINDS = {
     "precision": WeightKind(
-        "The weight {column!r} is each row's precision: the larger it is, the less the row's target varies."
+        "The weight {column!r} is each row's precision: the larger it is, the less the row's target varies.",
+        describes_population=False,
     ),
     "frequency": WeightKind("The weight {column!r} says how many times each row counts.", repeats_rows=True),
     "sampling": WeightKind(
         "The weight {column!r} says how many members of the population each row stands for.",
         needs_robust_errors=True,
+        allows_classical_errors=False,
     ),
 }
 """The kinds that `weight_kind=` can name."""
+
+UNSTATED = WeightKind(
+    "Rows are weighted by {column!r}, and the evidence is only that of the real number of rows. "
+    "If a row stands for that many observations, pass {counts}.",
+    needs_robust_errors=True,
+)
+"""What is safe whatever the weights mean."""
+
+
+def weight_kind_named(name: str | None, has_weights: bool) -> WeightKind:
+    """What `weight_kind=` says, checked against `weights=`."""
+    check_choice("weight_kind", name, (None, *WEIGHT_KINDS))
+    if has_weights:
+        return UNSTATED if name is None else WEIGHT_KINDS[name]
+    if name not in (None, "precision"):
+        raise CovaryError(
+            "{option} needs weights. Name their column in {remedy}.",
+            code="option_needs_another",
+            option=Option("weight_kind", name),
+            remedy=Option("weights"),
+        )
+    return WEIGHT_KINDS["precision"]
+
 
 # Where no kind is named, whole numbers are counts, and any others are probabilities.
 _COUNTS = WeightKind("Each row counts as many times as {column!r} says.", repeats_rows=True)
@@ -79,7 +108,8 @@ class Weights:
         if self.column is None:
             return []
         template = self.kind.note
-        return [Message(template, code="weight_kind", column=self.column.name)]
+        counts = Option("weight_kind", "frequency")
+        return [Message(template, code="weight_kind", column=self.column.name, counts=counts)]
 
 
 def weight_column(source: Source, name: object) -> Column | None:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -31,6 +31,8 @@ class DocumentFormat(Generic[R]):
     """The command that writes such a file."""
     has_checksum: bool = False
     """Whether the header holds the SHA-256 of the rest, which keeps damage from becoming wrong numbers."""
+    migrations: Sequence[Callable[[dict[str, Any]], None]] = ()
+    """Each changes a file's keys, in place, to those of the next version. The first takes version 1."""
 
     def save(self, path: str | os.PathLike[str], record: R) -> None:
         """Write the file whole or not at all."""
@@ -108,13 +110,15 @@ class DocumentFormat(Generic[R]):
             )
 
     def _verified_body(self, document: dict[str, Any]) -> dict[str, Any]:
-        version = document.get("version")
+        version: Any = document.get("version")
         require(type(version) is int and version >= 1, f"its version is {version!r}")
 
         # Other keys at the top, such as a comment that someone added, are passed over.
         body = {key: document[key] for key in self.schema.__annotations__}
         if self.has_checksum:
             require(document["sha256"] == _checksum(body), "its contents do not match its checksum")
+        for migrate in self.migrations[version - 1 :]:
+            migrate(body)
         return body
 
 

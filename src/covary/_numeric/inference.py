@@ -44,8 +44,13 @@ def normal_quantile(share: _Numbers) -> Array:
 
 def critical_value(confidence: float, df: float = np.inf) -> float:
     """How many standard errors a two-sided interval spans on each side."""
+    return float(critical_values(confidence, df))
+
+
+def critical_values(confidence: float, df: _Numbers) -> Array:
+    """`critical_value` for each of these degrees of freedom."""
     upper = 0.5 + confidence / 2
-    return float(normal_quantile(upper) if np.isinf(df) else _special().stdtrit(df, upper))
+    return np.where(np.isinf(df), normal_quantile(upper), _special().stdtrit(df, upper))
 
 
 def adjusted(p: Vector, method: str = "holm") -> Vector:

@@ -57,6 +57,11 @@ class ClusterSums:
             parts[-2:] = [_add_parts(parts[-2:])]
         return ClusterSums(tuple(parts))
 
+    def dense(self) -> tuple[Integers, Matrix]:
+        """The clusters in order, and their sums as clusters × coordinates."""
+        clusters, sums = _add_parts(self.parts)
+        return clusters, sums.toarray()
+
     def products(self) -> tuple[int, Matrix]:
         """The number of clusters, and the cross-products of their sums: the meat of the sandwich."""
         clusters, sums = _add_parts(self.parts)

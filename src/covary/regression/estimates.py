@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._encode.design.rows import DesignRows
-from covary._numeric.arrays import Array, Mask, Matrix, Vector
-from covary._numeric.inference import chi2_p, critical_value, f_p, normal_p, t_p
+from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
+from covary._numeric.inference import chi2_p, critical_values, f_p, normal_p, t_p
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 
 _SINGULAR = 1e-13
@@ -45,8 +45,8 @@ class PointwiseEstimates:
 
     values: Vector
     se: Vector
-    df: float = math.inf
-    """Of the t tests. Infinite for z tests."""
+    df: float | Vector = math.inf
+    """Of the t tests, for all or for each. Infinite for z tests."""
 
     @property
     def statistic(self) -> Vector:
@@ -55,11 +55,11 @@ class PointwiseEstimates:
 
     @property
     def p(self) -> Vector:
-        return normal_p(self.statistic) if math.isinf(self.df) else t_p(self.statistic, self.df)
+        return normal_p(self.statistic) if np.isinf(self.df).all() else t_p(self.statistic, self.df)
 
     def interval(self, confidence: float) -> Interval:
         with np.errstate(over="ignore"):
-            half_width = critical_value(confidence, self.df) * self.se
+            half_width = critical_values(confidence, self.df) * self.se
             return Interval(self.values - half_width, self.values + half_width)
 
 
@@ -70,8 +70,8 @@ class Estimates:
     names: Sequence[str]
     values: Vector
     vcov: Matrix
-    df: float = math.inf
-    """Of the t tests. Infinite for z tests."""
+    df: float | Vector = math.inf
+    """Of the t tests, for all or for each. Infinite for z tests."""
 
     @cached_property
     def pointwise(self) -> PointwiseEstimates:
@@ -96,6 +96,23 @@ class Estimates:
         """The estimates Lb, with covariance LVLᵀ. `linear_map` multiplies a vector or a matrix by L."""
         return Estimates(names, linear_map(self.values), linear_map(linear_map(self.vcov).T), self.df)
 
+    def among(self, names: Sequence[str], indices: Integers, is_known: Mask) -> Estimates:
+        """These estimates at their `indices` among more. The rest are NaN, as are those not `is_known`."""
+        if len(indices) == len(names) and is_known.all():
+            return self
+
+        known = indices[is_known]
+        values = np.full(len(names), np.nan)
+        values[known] = self.values[is_known]
+        vcov = np.full((len(names), len(names)), np.nan)
+        vcov[np.ix_(known, known)] = self.vcov[np.ix_(is_known, is_known)]
+        if not isinstance(self.df, np.ndarray):
+            return Estimates(names, values, vcov, self.df)
+
+        df = np.full(len(names), np.nan)
+        df[known] = self.df[is_known]
+        return Estimates(names, values, vcov, df)
+
     def combined(self, weights: Matrix, names: Sequence[str]) -> Estimates:
         """A linear combination for each row of `weights`. One that involves a NaN estimate is NaN."""
         is_known: Mask = np.isfinite(self.values)
@@ -114,18 +131,21 @@ class Estimates:
     def joint_tests(
         self, groups: Mapping[str, Iterable[int]], max_rank: float = math.inf
     ) -> dict[str, JointTest]:
-        """Wald's test for each group of indices, less its NaN estimates.
+        """Wald's test for each group of indices, less its NaN estimates, on the group's least df.
 
         It is NaN if the group's covariance is singular, as it must be with more terms than `max_rank`.
         """
         is_known = np.isfinite(self.values).tolist()
         single_statistics = (self.statistic**2).tolist()
+        term_df = np.broadcast_to(self.df, len(self.values)).tolist()
 
         counts = []
         statistics = []
+        error_df = []
         for group in groups.values():
             indices = [index for index in group if is_known[index]]
             counts.append(len(indices))
+            error_df.append(min((term_df[index] for index in indices), default=math.inf))
             if len(indices) == 1:
                 statistics.append(single_statistics[indices[0]])
             elif 0 < len(indices) <= max_rank:
@@ -135,11 +155,14 @@ class Estimates:
 
         f = np.array(statistics)
         df = np.array(counts)
-        p = chi2_p(f * df, df) if math.isinf(self.df) else f_p(f, df, self.df)
+        p = chi2_p(f * df, df) if np.isinf(error_df).all() else f_p(f, df, np.array(error_df))
         return dict(zip(groups, map(JointTest, statistics, counts, p.tolist()), strict=True))
 
     def _wald(self, indices: list[int]) -> float:
-        factor = pivoted_cholesky(self.vcov[np.ix_(indices, indices)], _SINGULAR)
+        vcov = self.vcov[np.ix_(indices, indices)]
+        if np.isnan(vcov).any():
+            return math.nan
+        factor = pivoted_cholesky(vcov, _SINGULAR)
         if not factor.independent.all():
             return math.nan
         return float(((factor.inverse_root() @ self.values[indices]) ** 2).sum())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
@@ -32,6 +32,7 @@ class _SparkTable(Protocol):
     def isStreaming(self) -> bool: ...
 
 
+_Subclass = TypeVar("_Subclass", bound="Model")
 _LazyTable = TypeVar("_LazyTable", bound="polars.LazyFrame | _SparkTable")
 
 
@@ -55,7 +56,8 @@ class Model(ModelResults):
         ratio: odds ratios, rate ratios, or the factors on a logged target.
         ratio_low: the low ends of their intervals.
         ratio_high: the high ends.
-        se_kind: "classical", "hc1", "hc3", "cluster", or "none" under a penalty.
+        se_kind: "classical", "hc1", "hc3", "cluster", "jackknife" (of clusters), "survey", or "none" under a
+            penalty.
         confidence: the level of the intervals.
         reference: each category's reference level.
         positive: the class of the target that counts as 1.
@@ -67,11 +69,15 @@ class Model(ModelResults):
         deviance: the residual deviance, which for a linear model is its RSS.
         null_deviance: the same without features.
         df_residual: n less the estimated terms.
-        df_tests: the degrees of freedom of the t tests; infinite for z tests.
+        df_tests: the degrees of freedom of the t tests, unless a term has its own; infinite for z tests.
+        term_df: each term's own, which differ under the jackknife and in a mixed model.
+        vcov: the covariance of the estimates, terms × terms.
+        exposure: the column that counts are rates of.
         sigma: a linear model's residual sd.
         adj_r2: its adjusted R².
         f: the classical F statistic against no features.
-        model_p: of that F test, or of the likelihood-ratio test.
+        model_p: the p-value against no features: of the F test or the likelihood-ratio test if the errors
+            are classical, and otherwise of Wald's test with the model's own errors.
         aic: Akaike's information criterion.
         dispersion: Pearson's χ² over `df_residual`, for families other than the linear.
         clusters: how many clusters the errors rest on.
@@ -88,6 +94,14 @@ class Model(ModelResults):
         path: the model at each alpha that cross-validation tried.
         selection: the share of resamples in which each term is not 0.
         posterior: a ridge fit read as a Bayesian model.
+        absorbed: the columns whose levels are held fixed without being listed.
+        within_r2: the share of what they leave that the features explain.
+        group_sd: in a mixed model, the sd over the groups of the "intercept" and of each slope.
+        icc: its intraclass correlation: the share of the unexplained variance that lies between groups.
+        theta: the negative binomial's shape. The variance is mean + mean² ÷ theta.
+        thresholds: an ordinal model's cut points.
+        quantile: the quantile of the target that is modelled.
+        concordance: in Cox's model, the share of pairs of rows whose order it predicts.
     """
 
     _specification: Specification | None = None
@@ -150,7 +164,7 @@ class Model(ModelResults):
             return source.transform(self._predictor.transformation(source, options, keep_columns=True))
 
         values = computed(source.table, self._predictor.transformation(source, options, keep_columns=False))
-        return values.T if interval else values[0]
+        return values.T if len(values) > 1 else values[0]
 
     @overload
     def augment(
@@ -208,6 +222,11 @@ class Model(ModelResults):
         from covary.regression.saving.model import load
 
         return load(path, Model)
+
+    def _as(self, subclass: type[_Subclass], **changes: Any) -> _Subclass:
+        """This model as an estimator's own kind, which may print, plot and explain itself in its own way."""
+        current = {field.name: getattr(self, field.name) for field in fields(self)}
+        return subclass(**(current | changes))
 
     def _open(self, data: Data) -> Source:
         return self._predictor.aligned(open_source(data), self.target)

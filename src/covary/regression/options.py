@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from covary._engine.weights import WEIGHT_KINDS
+from covary._engine.weights import WeightKind
 from covary.errors import CovaryError, check_between, check_choice, check_whole
 from covary.messages import Option
 
@@ -25,22 +25,12 @@ class Penalty:
 class ModelOptions:
     intercept: bool
     se: str | None
-    """classical, hc1, hc3, cluster, or none under a penalty. None leaves it to the family."""
-    weight_kind: str
+    """As in `checked_se`. None leaves it to the family."""
+    weight_kind: WeightKind
     missing: str
     confidence: float
     penalty: Penalty | None
-
-
-def check_weight_kind(weight_kind: str, has_weights: bool) -> None:
-    check_choice("weight_kind", weight_kind, WEIGHT_KINDS)
-    if not has_weights and weight_kind != "precision":
-        raise CovaryError(
-            "{option} needs weights. Name their column in {remedy}.",
-            code="option_needs_another",
-            option=Option("weight_kind", weight_kind),
-            remedy=Option("weights"),
-        )
+    quantile: float | None = None
 
 
 def checked_penalty(
@@ -92,8 +82,14 @@ def _checked_alpha(alpha: float | str) -> float | None:
     return float(alpha)
 
 
-def checked_se(se: str | None, *, weight_kind: str, is_clustered: bool, is_penalised: bool) -> str | None:
-    """The kind of standard error that is asked for or implied, as in `ModelOptions.se`."""
+def checked_se(
+    se: str | None, *, weight_kind: WeightKind, is_clustered: bool, is_stratified: bool, is_penalised: bool
+) -> str | None:
+    """The kind of standard error that is asked for or implied.
+
+    It is "none" under a penalty and "survey" with strata. With clusters, "hc1" is the plain formula, "hc3"
+    the jackknife, and "cluster" whichever suits them.
+    """
     if isinstance(se, str):
         se = se.lower()
     check_choice("se", se, (None, "classical", "hc1", "hc3", "cluster"))
@@ -109,30 +105,39 @@ def checked_se(se: str | None, *, weight_kind: str, is_clustered: bool, is_penal
             )
         return "none"
 
-    if is_clustered:
-        if se in ("classical", "hc3"):
-            raise CovaryError(
-                "{chosen} treats rows as independent, and {cluster} does not. Leave {option} out.",
-                code="conflicting_options",
-                chosen=Option("se", se),
-                cluster=Option("cluster"),
-                option=_SE,
-            )
-        return "cluster"
-    if se == "cluster":
+    if se == "cluster" and not is_clustered:
         raise CovaryError(
             "{option} needs the column that names the clusters. Add {remedy}.",
             code="option_needs_another",
             option=Option("se", se),
             remedy=Option("cluster", "column"),
         )
+    if is_stratified:
+        _refuse_se(se, ("classical", "hc3"), beside="strata")
+        return "survey"
+    if is_clustered:
+        _refuse_se(se, ("classical",), beside="cluster")
+        if se == "cluster":
+            return "hc1"
+        return se or "cluster"
 
-    if not WEIGHT_KINDS[weight_kind].needs_robust_errors:
-        return se
-    if se == "classical":
+    if se == "classical" and not weight_kind.allows_classical_errors:
         raise CovaryError(
             "Classical errors are wrong under sampling weights. Leave {option} out, or use 'hc3'.",
             code="conflicting_options",
             option=_SE,
         )
-    return se or "hc1"
+    if se is None and weight_kind.needs_robust_errors:
+        return "hc1"
+    return se
+
+
+def _refuse_se(se: str | None, refused: tuple[str, ...], *, beside: str) -> None:
+    if se in refused:
+        raise CovaryError(
+            "{chosen} treats rows as independent, and {design} does not. Leave {option} out.",
+            code="conflicting_options",
+            chosen=Option("se", se),
+            design=Option(beside),
+            option=_SE,
+        )

@@ -4,21 +4,21 @@ from collections.abc import Mapping
 
 from covary._data.column import Level
 from covary._data.kinds.declared import Kinds
-from covary._engine.choosing import Names
+from covary._engine.choosing import Names, role_name, role_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
+from covary._engine.weights import weight_kind_named
 from covary._numeric.blas import serial_blas
 from covary.errors import CovaryError, check_between, check_choice, public
 from covary.messages import Option
-from covary.regression.assembly.penalised import penalised_model
-from covary.regression.assembly.unpenalised import unpenalised_model
-from covary.regression.fit.penalised.fit import fit_penalised
+from covary.regression.estimators import estimator_named
 from covary.regression.fit.problem import set_up
-from covary.regression.fit.unpenalised import fit_unpenalised
+from covary.regression.formulas.roles import take_roles
 from covary.regression.formulas.syntax import split_formula
 from covary.regression.model import Model
-from covary.regression.options import ModelOptions, check_weight_kind, checked_penalty, checked_se
-from covary.regression.specification import Label, Specification, specify
+from covary.regression.options import ModelOptions, checked_penalty, checked_se
+from covary.regression.roles import Label, Roles
+from covary.regression.specification import Specification, specify
 
 
 @public
@@ -32,10 +32,17 @@ def regress(
     reference: Mapping[str, Level] | None = None,
     intercept: bool = True,
     se: str | None = None,
-    cluster: Label | None = None,
+    cluster: Names | None = None,
+    strata: Label | None = None,
+    absorb: Names | None = None,
+    random: Label | None = None,
+    random_slopes: Names | None = None,
     weights: Label | None = None,
-    weight_kind: str = "precision",
+    weight_kind: str | None = None,
     exposure: Label | None = None,
+    trials: Label | None = None,
+    event: Label | None = None,
+    quantile: float | None = None,
     missing: str = "complete",
     log_target: bool = False,
     penalty: str | None = None,
@@ -59,11 +66,21 @@ def regress(
             exposure, and otherwise linear.
         reference: from a category to the level that the others are compared with; else the most frequent.
         intercept: whether to fit one.
-        se: "classical", "hc1" or "hc3". The default is classical, but HC1 for Poisson and sampling weights.
-        cluster: a column that groups rows whose errors may be related.
+        se: "classical", "hc1" or "hc3". The default is classical, but HC1 for Poisson and for weights that
+            are not counts or precisions. With clusters, "hc1" is the plain formula and "hc3" the jackknife.
+        cluster: one or two columns that group rows whose errors may be related. With few or unequal
+            clusters, the errors are the jackknife's, with adjusted degrees of freedom.
+        strata: a survey's strata. Clusters are numbered within them.
+        absorb: columns whose levels are held fixed without being listed, such as a panel's units and years.
+        random: a column of groups, each with an intercept of its own from a normal distribution.
+        random_slopes: the features whose slopes also vary over those groups.
         weights: a column of weights.
-        weight_kind: "precision", "frequency" (a row counts that many times) or "sampling".
-        exposure: for Poisson, a column of the time or size over which each count arose.
+        weight_kind: "frequency" (a row counts that many times), "precision" or "sampling". Left out, the
+            errors are robust, and rest on the real number of rows.
+        exposure: for counts, a column of the time or size over which each arose.
+        trials: the target counts successes out of this column.
+        event: the target is a time, and this column says whether it ended: Cox's model.
+        quantile: model this quantile of the target, such as 0.9, in place of its mean.
         missing: "complete" rows only; "indicator" gives missing values a level or a flag; "raise"
             refuses them.
         log_target: fit the target's log. Predictions are corrected back to its own scale.
@@ -90,17 +107,37 @@ def regress(
     check_choice("intercept", intercept, (True, False))
     check_choice("missing", missing, ("complete", "indicator", "raise"))
     check_between("confidence", confidence, 0, 1, ends=False)
-    check_weight_kind(weight_kind, has_weights=weights is not None)
+    if quantile is not None:
+        check_between("quantile", quantile, 0, 1, ends=False)
+
+    source = open_source(data, kinds)
+    roles = Roles(
+        weights=role_name(source, "weights", weights),
+        exposure=role_name(source, "exposure", exposure),
+        clusters=role_names(source, "cluster", cluster),
+        strata=role_name(source, "strata", strata),
+        absorb=role_names(source, "absorb", absorb),
+        random=role_name(source, "random", random),
+        random_slopes=role_names(source, "random_slopes", random_slopes),
+        trials=role_name(source, "trials", trials),
+        event=role_name(source, "event", event),
+    )
+    kind = weight_kind_named(weight_kind, has_weights=weights is not None)
     options = ModelOptions(
         intercept=intercept,
-        weight_kind=weight_kind,
+        weight_kind=kind,
+        quantile=None if quantile is None else float(quantile),
         missing=missing,
         confidence=float(confidence),
         penalty=checked_penalty(
             penalty, alpha=alpha, l1_ratio=l1_ratio, standardize=standardize, resamples=resamples
         ),
         se=checked_se(
-            se, weight_kind=weight_kind, is_clustered=cluster is not None, is_penalised=penalty is not None
+            se,
+            weight_kind=kind,
+            is_clustered=bool(roles.clusters),
+            is_stratified=strata is not None,
+            is_penalised=penalty is not None,
         ),
     )
 
@@ -113,12 +150,11 @@ def regress(
                 missing=Option("missing", bare=True),
             )
         sides = split_formula(formula, target)
-        formula = sides.right
+        formula, roles = take_roles(sides.right, roles, source)
         log_target = log_target or sides.log_target
         if sides.target is not None:
             target = sides.target
 
-    source = open_source(data, kinds)
     specification = specify(
         source,
         target,
@@ -130,22 +166,16 @@ def regress(
         positive=positive,
         log_target=log_target,
         reference=reference,
-        weights=weights,
-        exposure=exposure,
-        cluster=cluster,
+        roles=roles,
     )
     return fit(specification, source)
 
 
 def fit(specification: Specification, source: Source) -> Model:
     """Fit a specification to these rows. Pass a model's `_specification` to refit it with the same terms."""
-    penalty = specification.options.penalty
     with serial_blas():
         problem = set_up(specification, source)
-        if penalty is None:
-            model = unpenalised_model(problem, fit_unpenalised(problem.stats, problem.terms))
-        else:
-            model = penalised_model(problem, fit_penalised(problem.stats, problem.terms, penalty))
+        model: Model = estimator_named(problem.specification.estimator).fit(problem)
 
     problem.stats.reader.clear_cache()  # The model keeps the reader.
     return model

@@ -1,4 +1,4 @@
-"""Version 1 of the model file. Field names are the file's keys, in order: never rename them.
+"""Version 2 of the model file. Field names are the file's keys, in order: never rename them.
 
 Nothing here imports a working class, so no change to one can change a file. `saving/` converts.
 """
@@ -18,7 +18,7 @@ Storage: TypeAlias = Literal["float", "integer", "boolean", "text", "datetime", 
 Level: TypeAlias = str | bool | int | float | Temporal
 
 _PENALTIES = ("ridge", "lasso", "elasticnet")
-_UNCLUSTERED_ERRORS = ("classical", "hc1", "hc3")
+_UNCLUSTERED_ERRORS = ("classical", "hc1", "hc3", "survey")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,6 +188,14 @@ class Posterior(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Section(Record):
+    """What one estimator adds. Its keys are declared in the `schema.py` of that estimator's package."""
+
+    estimator: str
+    content: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Results(Record):
     skipped: dict[str, str]
     notes: list[str]
@@ -233,6 +241,10 @@ class Results(Record):
     posterior: Posterior | None
     spans: dict[str, list[int]]
     """For each feature, the start and stop of its terms."""
+    term_df: Floats | None
+    vcov: Floats | None
+    """The lower triangle, row by row. Without it, it is worked out from the predictor's."""
+    section: Section | None
 
     def validate(self) -> None:
         self._validate_shapes()
@@ -250,6 +262,10 @@ class Results(Record):
         by_term = [self.estimate, self.se, self.standardized]
         if self.selection is not None:
             by_term.append(self.selection)
+        if self.term_df is not None:
+            by_term.append(self.term_df)
+        if self.vcov is not None:
+            require(self.vcov.shape == (count * (count + 1) // 2,), "its covariance does not match its terms")
         if self.posterior is not None:
             by_term += vars(self.posterior).values()
         require(all(values.shape == (count,) for values in by_term), "its estimates do not match its terms")
@@ -270,8 +286,17 @@ class Model(Record):
         require(self.results.family == self.predictor.family, "it names two families")
 
 
+def _from_version_1(document: dict[str, Any]) -> None:
+    document["results"] |= {"term_df": None, "vcov": None, "section": None}
+
+
 FORMAT = DocumentFormat(
-    kind="model", version=1, schema=Model, command="covary regress --save", has_checksum=True
+    kind="model",
+    version=2,
+    schema=Model,
+    command="covary regress --save",
+    has_checksum=True,
+    migrations=[_from_version_1],
 )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from covary._data.column import Column, Level
 from covary._engine.choosing import Names, checked_names, choose, role_name
@@ -12,19 +11,8 @@ from covary.messages import Call, Option
 from covary.regression.families.base import Family
 from covary.regression.families.registry import FAMILIES, choose_family
 from covary.regression.options import ModelOptions
+from covary.regression.roles import Label, Roles
 from covary.regression.terms import Terms
-
-Label: TypeAlias = Hashable
-"""A column's name, or any single value whose text is that name."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Roles:
-    """The names of the columns that are neither the target nor features."""
-
-    weights: str | None = None
-    exposure: str | None = None
-    cluster: str | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,6 +42,17 @@ class Specification:
     def se_kind(self) -> str:
         return self.options.se or self.family.default_se
 
+    @property
+    def estimator(self) -> str:
+        """What fits it, as in `estimators.py`."""
+        if self.options.penalty:
+            return "penalised"
+        if self.roles.random:
+            return "mixed"
+        if self.roles.absorb:
+            return "absorbed"
+        return self.family.estimator
+
 
 def specify(
     source: Source,
@@ -67,9 +66,7 @@ def specify(
     positive: Level | None,
     log_target: bool,
     reference: Mapping[str, Level] | None,
-    weights: Label | None,
-    exposure: Label | None,
-    cluster: Label | None,
+    roles: Roles,
 ) -> Specification:
     """Check the keywords of `regress` against the table, and choose the family."""
     check_choice("family", family, ("auto", *FAMILIES))
@@ -88,7 +85,18 @@ def specify(
     (column,) = choose(source.with_positive(positive, target_name), target_name, roughly=True).columns
     if column.kind == "constant":
         raise constant_target(target_name, "" if column.levels else " (it has no values)")
-    chosen = choose_family(family, column, log_target=log_target, has_exposure=exposure is not None)
+    restricted = {
+        "log_target": log_target,
+        "penalty": options.penalty,
+        "quantile": options.quantile,
+        "exposure": roles.exposure,
+        "absorb": roles.absorb,
+        "random": roles.random,
+        "trials": roles.trials,
+        "event": roles.event,
+    }
+    chosen = choose_family(family, column, [keyword for keyword, value in restricted.items() if value])
+    roles.check_against(target_name, is_penalised=options.penalty is not None)
 
     return Specification(
         target=chosen.coded(column),
@@ -99,11 +107,7 @@ def specify(
         formula=formula,
         exclude=tuple(excluded),
         reference=_checked_reference(source, reference),
-        roles=Roles(
-            weights=role_name(source, "weights", weights),
-            exposure=role_name(source, "exposure", exposure),
-            cluster=role_name(source, "cluster", cluster),
-        ),
+        roles=roles,
     )
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,6 +21,11 @@ class DesignRows:
     weights: Vector | None = None
     offset: Vector | None = None
     clusters: Integers | None = None
+    """The first cluster column's codes."""
+    role_codes: Mapping[str, Integers] = field(default_factory=dict)
+    """By name, the codes of each column that groups the rows: clusters, strata, absorbed or random."""
+    role_numbers: Mapping[str, Vector] = field(default_factory=dict)
+    """By name, the values of the columns that complete the target: trials, or an event."""
 
     @property
     def count(self) -> int:
@@ -49,6 +55,8 @@ class DesignRows:
             weights=taken(self.weights),
             offset=taken(self.offset),
             clusters=taken(self.clusters),
+            role_codes={name: codes.take(indices) for name, codes in self.role_codes.items()},
+            role_numbers={name: values.take(indices) for name, values in self.role_numbers.items()},
         )
 
     def shift(self, unit: Vector, origin: Vector) -> bool:

@@ -32,11 +32,26 @@ def regress(
     positive: shared.PositiveOption = None,
     intercept: Annotated[bool, Option(help="Fit an intercept.")] = True,
     se: Annotated[str | None, Option(metavar="NAME", help="Standard errors: classical, hc1 or hc3.")] = None,
-    cluster: Annotated[str | None, Option(metavar="COL", help="Cluster the errors by this column.")] = None,
+    cluster: Annotated[
+        list[str] | None, Option(metavar="COL,...", help="Cluster the errors by one or two columns.")
+    ] = None,
+    strata: Annotated[str | None, Option(metavar="COL", help="A survey's strata.")] = None,
+    absorb: Annotated[
+        list[str] | None, Option(metavar="COL,...", help="Hold these columns' levels fixed, unlisted.")
+    ] = None,
+    random: Annotated[str | None, Option(metavar="COL", help="Give each group a random intercept.")] = None,
+    random_slopes: Annotated[
+        list[str] | None, Option(metavar="COL,...", help="The features whose slopes vary over the groups.")
+    ] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="A column of weights.")] = None,
     weight_kind: Annotated[
-        str, Option(metavar="NAME", help="precision, frequency or sampling.")
-    ] = "precision",
+        str | None, Option(metavar="NAME", help="frequency, precision or sampling.")
+    ] = None,
+    trials: Annotated[str | None, Option(metavar="COL", help="The target counts successes of these.")] = None,
+    event: Annotated[
+        str | None, Option(metavar="COL", help="The target is a time, and this says whether it ended.")
+    ] = None,
+    quantile: Annotated[float | None, Option(metavar="SHARE", help="Model this quantile.")] = None,
     exposure: Annotated[
         str | None, Option(metavar="COL", help="The time or size over which each count arose.")
     ] = None,
@@ -70,7 +85,14 @@ def regress(
         positive=positive,
         intercept=intercept,
         se=se,
-        cluster=cluster,
+        cluster=file.columns(cluster),
+        strata=strata,
+        absorb=file.columns(absorb),
+        random=random,
+        random_slopes=file.columns(random_slopes),
+        trials=trials,
+        event=event,
+        quantile=quantile,
         weights=weights,
         weight_kind=weight_kind,
         exposure=exposure,

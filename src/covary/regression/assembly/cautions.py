@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
 
 from covary.messages import Message, Option, listed
 from covary.regression.assembly.common import RARE_ROWS
-from covary.regression.inference.sandwich import SamplingVariance
+from covary.regression.inference.variance import SamplingVariance
 from covary.regression.results.numbers import ModelResults
 from covary.regression.terms import INTERCEPT
 
 _MOST_IDENTITIES = 10
 _HIGH_VIF = 10
-_FEW_CLUSTERS = 30
 
 
 def separation_caution(model: ModelResults, causes: tuple[str, ...]) -> Message:
@@ -73,26 +75,16 @@ def _is_inflated(vif: float, n_terms: int) -> bool:
     return n_terms > 0 and math.isfinite(vif) and vif ** (1 / n_terms) > _HIGH_VIF
 
 
-def error_cautions(model: ModelResults, variance: SamplingVariance, cluster: str | None) -> Iterator[Message]:
-    if variance.n_self_fitted:
-        yield Message(
-            "For {rows:counted row} that a term fits by itself, the robust errors use the model's own "
-            "variance in place of a residual of 0.",
-            code="self_fitted_rows",
-            rows=variance.n_self_fitted,
-        )
+def error_cautions(model: ModelResults, variance: SamplingVariance) -> Iterator[Message]:
+    yield from variance.notes
 
-    if variance.n_clusters and variance.n_clusters < _FEW_CLUSTERS:
+    has_no_error = np.isfinite(model.estimate) & np.isnan(model.se)
+    if has_no_error.any():
         yield Message(
-            "With only {count} clusters, clustered errors tend to be too small.",
-            code="few_clusters",
-            count=variance.n_clusters,
-        )
-    if cluster in model.features:
-        yield Message(
-            "Do not read the errors of {column!r} itself: each of its levels is one cluster.",
-            code="cluster_is_feature",
-            column=cluster,
+            "No error or test for {terms:listed}: {cause}.",
+            code="no_standard_error",
+            terms=list(compress(model.terms, has_no_error)),
+            cause=variance.failure,
         )
 
     untested = [name for name, test in model.tests.items() if test.df > 1 and math.isnan(test.p)]

@@ -11,10 +11,16 @@ from covary.regression.assembly.common import plain_model, standardize, term_uni
 from covary.regression.estimates import PointwiseEstimates
 from covary.regression.families.records import GoodnessOfFit
 from covary.regression.fit.basis import CoefficientBasis
-from covary.regression.fit.penalised.fit import PenalisedSolution
+from covary.regression.fit.penalised.fit import PenalisedSolution, fit_penalised
 from covary.regression.fit.problem import Problem
 from covary.regression.model import Model
 from covary.regression.results.records import PenaltyPath, Posterior
+
+
+def fit(problem: Problem) -> Model:
+    penalty = problem.specification.options.penalty
+    assert penalty is not None
+    return penalised_model(problem, fit_penalised(problem.stats, problem.terms, penalty))
 
 
 def penalised_model(problem: Problem, solution: PenalisedSolution) -> Model:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from covary._numeric.arrays import Vector
 from covary.errors import warn
 from covary.messages import Message
 from covary.regression.assembly.cautions import error_cautions, estimate_cautions, separation_caution
@@ -12,21 +13,34 @@ from covary.regression.assembly.common import plain_model, standardize, term_uni
 from covary.regression.estimates import Estimates
 from covary.regression.families.records import FitSums, GoodnessOfFit
 from covary.regression.fit.problem import Problem
-from covary.regression.fit.unpenalised import UnpenalisedSolution
+from covary.regression.fit.unpenalised import UnpenalisedSolution, fit_unpenalised
 from covary.regression.inference.collinearity import identities, vif_and_condition
-from covary.regression.inference.sandwich import SamplingVariance, sampling_variance
+from covary.regression.inference.equations import glm_equations
+from covary.regression.inference.sandwich import sampling_variance
+from covary.regression.inference.variance import SamplingVariance
 from covary.regression.model import Model
 from covary.regression.terms import Terms
 
-_NO_LIKELIHOOD = Message("There is no AIC: sampling weights have no likelihood.", code="no_aic")
+_NO_LIKELIHOOD = Message(
+    "There is no AIC: only weights that are counts or precisions have a likelihood.", code="no_aic"
+)
 
 
-def unpenalised_model(problem: Problem, solution: UnpenalisedSolution) -> Model:
+def fit(problem: Problem) -> Model:
+    """A generalised linear model."""
+    specification, terms, stats = problem
+    solution = fit_unpenalised(stats, terms)
+    variance = sampling_variance(glm_equations(stats, solution), specification.se_kind)
+    return unpenalised_model(problem, solution, variance, goodness_of_fit(problem, solution))
+
+
+def unpenalised_model(
+    problem: Problem, solution: UnpenalisedSolution, variance: SamplingVariance, goodness: GoodnessOfFit
+) -> Model:
+    """For any estimator that has one coefficient for each estimable term."""
     specification, terms, stats = problem
     solved = solution.least_squares
-    variance = sampling_variance(stats, solution, specification.se_kind)
     estimates = _term_estimates(terms, solution, variance)
-    goodness = _goodness_of_fit(problem, solution)
     units = term_units(stats, terms)
     vif, condition = vif_and_condition(stats, terms, solved)
 
@@ -43,13 +57,8 @@ def unpenalised_model(problem: Problem, solution: UnpenalisedSolution) -> Model:
         dispersion=solution.dispersion,
         df=variance.df,
     )
-    max_rank = variance.n_clusters - 1 if variance.n_clusters else math.inf
     model = replace(
-        model,
-        se=estimates.se * units,
-        df_tests=variance.df,
-        clusters=variance.n_clusters,
-        tests=estimates.joint_tests(terms.spans, max_rank),
+        with_errors(model, estimates, variance, units),
         vif=vif,
         condition=condition,
         identities=identities(stats, terms, solved),
@@ -62,34 +71,44 @@ def unpenalised_model(problem: Problem, solution: UnpenalisedSolution) -> Model:
         notes.append(separation_caution(model, solution.separation_causes))
         warn(notes[-1])
     notes += estimate_cautions(model, is_exact=solution.dispersion == 0)
-    notes += error_cautions(model, variance, specification.roles.cluster)
+    notes += error_cautions(model, variance)
     notes += stats.family.cautions(goodness, specification.se_kind)
     if math.isnan(model.aic):
-        notes.append(stats.family.no_aic_note() if _has_likelihood(problem) else _NO_LIKELIHOOD)
+        notes.append(stats.family.no_aic_note() if has_likelihood(problem) else _NO_LIKELIHOOD)
     return model
+
+
+def with_errors(model: Model, estimates: Estimates, variance: SamplingVariance, units: Vector) -> Model:
+    """The model with its errors and tests. `units` turns the terms' `estimates` into the user's units."""
+    slopes = [index for span in model._spans.values() for index in span]
+    with np.errstate(over="ignore", invalid="ignore"):
+        vcov = estimates.vcov * units * units[:, None]
+    model = replace(
+        model,
+        se=estimates.se * units,
+        se_kind=variance.kind,
+        df_tests=variance.df,
+        clusters=variance.n_clusters,
+        tests=estimates.joint_tests(model._spans, variance.max_rank),
+        _term_df=estimates.df if isinstance(estimates.df, np.ndarray) else None,
+        _vcov=vcov,
+    )
+    if variance.kind == "classical":
+        return model
+
+    (overall,) = estimates.joint_tests({"all": slopes}, variance.max_rank).values()
+    return replace(model, model_p=overall.p)
 
 
 def _term_estimates(terms: Terms, solution: UnpenalisedSolution, variance: SamplingVariance) -> Estimates:
     """From the fitted basis to every term, in the reader's units. An aliased or separated term is NaN."""
     estimable = np.flatnonzero(solution.least_squares.estimable)
     names = [terms.names[index] for index in estimable.tolist()]
-    in_basis = Estimates(names, solution.coefficients, variance.vcov, variance.df)
-    estimates = replace(in_basis.mapped(solution.basis.to_terms, names), values=solution.term_values)
-
-    n_terms = len(terms.names)
-    is_finite = ~solution.is_separated
-    if len(estimable) == n_terms and is_finite.all():
-        return estimates
-
-    known = estimable[is_finite]
-    values = np.full(n_terms, np.nan)
-    values[known] = estimates.values[is_finite]
-    vcov = np.full((n_terms, n_terms), np.nan)
-    vcov[np.ix_(known, known)] = estimates.vcov[np.ix_(is_finite, is_finite)]
-    return Estimates(terms.names, values, vcov, variance.df)
+    estimates = variance.of(names, solution.term_values, solution.basis.to_terms)
+    return estimates.among(terms.names, estimable, ~solution.is_separated)
 
 
-def _goodness_of_fit(problem: Problem, solution: UnpenalisedSolution) -> GoodnessOfFit:
+def goodness_of_fit(problem: Problem, solution: UnpenalisedSolution) -> GoodnessOfFit:
     stats = problem.stats
     sums = FitSums(
         n=stats.n,
@@ -102,12 +121,15 @@ def _goodness_of_fit(problem: Problem, solution: UnpenalisedSolution) -> Goodnes
         unit=stats.reader.target_unit,
         weights_are_counts=stats.roles.weights.are_counts,
     )
-    goodness = stats.family.goodness_of_fit(sums)
-    if _has_likelihood(problem):
+    goodness = stats.glm.goodness_of_fit(sums)
+    if has_likelihood(problem):
         return goodness
     return replace(goodness, f=math.nan, model_p=math.nan, aic=math.nan)
 
 
-def _has_likelihood(problem: Problem) -> bool:
-    """A likelihood takes the weights for precisions or counts."""
-    return not problem.stats.roles.weights.kind.needs_robust_errors
+def has_likelihood(problem: Problem) -> bool:
+    """A likelihood takes the weights for precisions or counts. Least squares' is blind to their scale."""
+    kind = problem.stats.roles.weights.kind
+    if kind.allows_classical_errors and problem.stats.family.is_least_squares:
+        return True
+    return not kind.needs_robust_errors

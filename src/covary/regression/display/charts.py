@@ -27,7 +27,7 @@ def coefficients(model: ModelResults) -> Spec:
     shown = known[np.argsort(-np.abs(model.standardized[known]), kind="stable")[:_MOST_TERMS]]
     values = model.standardized[shown]
     se = np.abs(model.se[shown] * values / model.estimate[shown])
-    low, high = PointwiseEstimates(values, se, model.df_tests).interval(model.confidence)
+    low, high = PointwiseEstimates(values, se, model.term_df[shown]).interval(model.confidence)
 
     records = _records(term=np.array(model.terms)[shown], value=values, low=low, high=high)
     y = {"field": "term", "type": "nominal", "sort": [record["term"] for record in records], "title": None}

@@ -13,10 +13,18 @@ from covary.regression.results.numbers import ModelResults
 _MOST_LEVELS = 30
 _MOST_ROWS = 400
 _PENALTIES = {"ridge": "ridge", "lasso": "lasso", "elasticnet": "elastic net"}
-_ERRORS = {"classical": "classical errors", "hc1": "robust errors (HC1)", "hc3": "robust errors (HC3)"}
+_ERRORS = {
+    "classical": "classical errors",
+    "hc1": "robust errors (HC1)",
+    "hc3": "robust errors (HC3)",
+    "cluster": "errors from {clusters:,} clusters",
+    "jackknife": "jackknife errors from {clusters:,} clusters",
+    "survey": "errors from the survey's design",
+}
 
 
 def model_blocks(model: ModelResults) -> list[Block]:
+    """The title, a line of figures, and the tables."""
     blocks: list[Block] = [Heading(title(model)), _summary(model), coefficient_grid(model)]
     if model.penalty:
         return [*blocks, *_about_penalty(model)]
@@ -36,7 +44,7 @@ def title(model: ModelResults) -> str:
 def _method(model: ModelResults) -> str:
     """The kind of errors, or the penalty's strength."""
     if not model.penalty:
-        return _ERRORS.get(model.se_kind) or f"errors from {model.clusters:,} clusters"
+        return _ERRORS[model.se_kind].format(clusters=model.clusters)
 
     text = f"alpha {number(model.alpha or 0)}"
     if model.path:
@@ -48,32 +56,42 @@ def _method(model: ModelResults) -> str:
 
 def _summary(model: ModelResults) -> str:
     family = model._family
+    is_classical = model.se_kind == "classical"
     figures = {
         family.r2_name: model.r2,
         "adjusted R²": model.adj_r2,
+        "within R²": model.within_r2,
         "sigma": model.sigma,
-        "F": model.f,
+        "theta": model.theta,
+        "ICC": model.icc,
+        "concordance": model.concordance,
+        "F": model.f if is_classical else math.nan,
         "deviance": math.nan if family.is_least_squares else model.deviance,  # Sigma stands for it.
         "AIC": model.aic,
         "condition number": model.condition,
     }
     parts = [counted(model.n, "row"), _method(model)]
     parts += [f"{name} {number(value)}" for name, value in figures.items() if math.isfinite(value)]
+    if not (is_classical or math.isnan(model.model_p)):
+        parts.insert(2, f"p against no features {p_value(model.model_p).text}")
     return "; ".join(parts) + "."
 
 
-def coefficient_grid(model: ModelResults) -> Grid:
-    """A row for each term and each reference level. Long categories are shortened."""
-    columns = _penalised_columns(model) if model.penalty else _tested_columns(model)
-    header = ["term", "estimate", *columns]
-    blanks = [None] * len(columns)
+def coefficient_grid(model: ModelResults, *, as_ratios: bool = True) -> Grid:
+    """A row for each term and each reference level. Long categories are shortened.
+
+    A row has one scale: that of ratios, if the model has them and they are wanted.
+    """
+    columns = _penalised_columns(model) if model.penalty else _tested_columns(model, as_ratios)
+    header = ["term", *columns]
+    blanks = [None] * (len(columns) - 1)
     hides_zeros = _hides_zeros(model)
 
     def row(index: int) -> Sequence[object]:
         term = model.terms[index]
         if math.isnan(model.estimate[index]):
             return [term, "aliased" if term in model.identities else "separated", *blanks]
-        return [term, model.estimate[index], *(values[index] for values in columns.values())]
+        return [term, *(values[index] for values in columns.values())]
 
     n_intercepts = min((span.start for span in model._spans.values()), default=len(model.terms))
     rows = [row(index) for index in range(n_intercepts)]
@@ -104,12 +122,18 @@ def _standardized_column(model: ModelResults) -> dict[str, list[object]]:
     return {"standardized": _cells(model.standardized, lambda value: fixed(value, 3))}
 
 
-def _tested_columns(model: ModelResults) -> dict[str, list[object]]:
+def _tested_columns(model: ModelResults, as_ratios: bool) -> dict[str, list[object]]:
+    if as_ratios and model._has_ratios:
+        columns = _ratio_column(model)
+        low, high = model.ratio_low, model.ratio_high
+    else:
+        columns = {"estimate": _cells(model.estimate), "se": _cells(model.se)}
+        low, high = model.ci_low, model.ci_high
+    if model._term_df is not None:
+        columns["df"] = _cells(model.term_df, lambda df: fixed(df, 1))
+
     level = f"{100 * model.confidence:g}%"
-    low, high = (model.ratio_low, model.ratio_high) if model._has_ratios else (model.ci_low, model.ci_high)
-    columns = {
-        "se": _cells(model.se),
-        **_ratio_column(model),
+    columns |= {
         f"{level} low": _cells(low),
         f"{level} high": _cells(high),
         "p": _cells(model.p, p_value),
@@ -122,7 +146,7 @@ def _tested_columns(model: ModelResults) -> dict[str, list[object]]:
 
 
 def _penalised_columns(model: ModelResults) -> dict[str, list[object]]:
-    columns = _ratio_column(model) | _standardized_column(model)
+    columns = {"estimate": _cells(model.estimate)} | _ratio_column(model) | _standardized_column(model)
     if model.selection is not None:
         columns["selected"] = _cells(model.selection, percent)
     if model.posterior:

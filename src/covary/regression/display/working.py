@@ -22,14 +22,14 @@ _PENALTY = Formula(
 
 
 def model_working(model: ModelResults, state: FitState) -> Working:
-    family = model._family
+    family = state.stats.glm
     steps: list[Block] = [Heading(title(model)), *_first_rows(model, state), *family.working()]
     if family.is_least_squares and not model.l1_ratio:
         steps += closed_form_steps(model, state)
     else:
         steps += _search_steps(model)
 
-    steps += ["The result:", coefficient_grid(model)]
+    steps += ["The result:", coefficient_grid(model, as_ratios=False)]
     if family.is_least_squares:
         steps += _sums_of_squares(model)
     elif family.estimates_dispersion and not model.penalty:

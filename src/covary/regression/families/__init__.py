@@ -1,1 +1,1 @@
-"""All that depends on a model's family. A new one is a subclass of `base.Family`, added to `registry`."""
+"""All that depends on a model's family. A new one is a subclass of `Glm` or `Family`, added to `registry`."""

@@ -8,17 +8,19 @@ import numpy as np
 from covary._display.blocks import Block
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Array, Vector
-from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.families.links import Identity
 from covary.regression.families.records import FitSums, GoodnessOfFit, RowFit
 
 
-class Linear(Family):
+class Linear(Glm):
     name = "linear"
     link = Identity()
     support = None
     estimates_dispersion = True
     is_canonical = True
+    takes_absorb = True
+    takes_random = True
     is_least_squares = True
     takes_log_target = True
     r2_name = "R²"

@@ -9,17 +9,19 @@ from covary._display.blocks import Block, Formula
 from covary._numeric.arrays import Array, Vector
 from covary.errors import CovaryError
 from covary.messages import Option
-from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.families.links import EXP_LIMIT, Logit
 from covary.regression.families.records import FitSums, LinearFit, NullFit, RowFit, TargetTotals
 
 
-class Logistic(Family):
+class Logistic(Glm):
     name = "logistic"
     link = Logit()
     support = None  # Its two classes are read as 0 and 1.
     estimates_dispersion = False
     is_canonical = True
+    takes_absorb = True
+    takes_random = True
     predicts_class = True
     boundaries = (0, 1)
 

@@ -9,7 +9,7 @@ from covary._display.blocks import Block, Formula, number
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Array, Vector
 from covary.messages import Message, Option
-from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.families.links import EXP_LIMIT, Log
 from covary.regression.families.records import (
     FitSums,
@@ -32,12 +32,14 @@ class _Sums(NamedTuple):
     fractional_parts: float
 
 
-class Poisson(Family):
+class Poisson(Glm):
     name = "poisson"
     link = Log()
     support = Support(lambda target: target < 0, excluded="negative")
     estimates_dispersion = False
     is_canonical = True
+    takes_absorb = True
+    takes_random = True
     boundaries = (0,)
     takes_exposure = True
     default_se = "hc1"  # Real counts nearly always vary more than Poisson's.

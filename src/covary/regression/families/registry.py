@@ -1,18 +1,23 @@
 """The families that `family=` can name, and the one that suits a target."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from covary._data.column import Column
 from covary.errors import CovaryError
-from covary.messages import Option
+from covary.messages import Message, Option, concatenated
 from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.families.linear import Linear
 from covary.regression.families.logistic import Logistic
 from covary.regression.families.poisson import Poisson
 
 FAMILIES: dict[str, Family] = {}
 
-_REQUIRED = ("name", "link", "support", "estimates_dispersion")
+_REQUIRED = ("name", "link", "support")
+_DECISIVE_KEYWORDS = ("event", "quantile", "trials", "exposure", "log_target")
+"""Each of these chooses the first family that takes it."""
 _PROBE_TARGET = 1.0
 _PROBE_MEAN = 0.4
 """A target and a mean that counts, amounts and probabilities all allow."""
@@ -21,16 +26,18 @@ _PROBE_STEP = 1e-5
 
 def register(family: Family) -> None:
     """Let `family=` name it. One that is incomplete, or contradicts itself, is a TypeError."""
-    lacking = [attribute for attribute in _REQUIRED if not hasattr(family, attribute)]
+    required = (*_REQUIRED, "estimates_dispersion") if isinstance(family, Glm) else _REQUIRED
+    lacking = [attribute for attribute in required if not hasattr(family, attribute)]
     if lacking:
         raise TypeError(f"{type(family).__name__} must set {', '.join(lacking)}.")
     if family.name in ("auto", *FAMILIES):
         raise TypeError(f"The family name {family.name!r} is taken.")
-    _check_consistent(family)
+    if isinstance(family, Glm):
+        _check_consistent(family)
     FAMILIES[family.name] = family
 
 
-def _check_consistent(family: Family) -> None:
+def _check_consistent(family: Glm) -> None:
     """Test the derivatives at one point, since a mismatch would give wrong errors and no exception."""
     link = family.link
     target = np.full(3, _PROBE_TARGET)
@@ -62,32 +69,43 @@ register(Logistic())
 register(Poisson())
 
 
-def choose_family(name: str, target: Column, *, log_target: bool, has_exposure: bool) -> Family:
-    """The named family, or for "auto" the one that suits, checked against the target and the options."""
+def choose_family(name: str, target: Column, keywords: Collection[str]) -> Family:
+    """The named family, or for "auto" the one that suits, checked against the target and the options.
+
+    `keywords` are those that were given and that only some families take, such as "exposure".
+    """
     if name == "auto":
-        name = _default_name(target, log_target, has_exposure)
+        name = _default_name(target, keywords)
     family = FAMILIES[name]
     family.check_column(target)
 
-    if log_target and not family.takes_log_target:
-        raise CovaryError(
-            "{option} is for the linear family; {family} has a log of its own. Leave it out.",
-            code="option_does_not_apply",
-            option=Option("log_target", bare=True),
-            family=family.name,
-        )
-    if has_exposure and not family.takes_exposure:
-        raise CovaryError(
-            "{option} is for counts. Use {remedy}, or leave it out.",
-            code="option_does_not_apply",
-            option=Option("exposure", bare=True),
-            remedy=Option("family", Poisson.name),
-        )
+    for keyword in keywords:
+        if not _takes(family, keyword):
+            raise CovaryError(
+                "{option} does not apply to the {family} family. Leave it out, or use {remedies}.",
+                code="option_does_not_apply",
+                option=Option(keyword, bare=True),
+                family=family.name,
+                remedies=concatenated(map(_family_option, _takers(keyword)), " or "),
+            )
     return family
 
 
-def _default_name(target: Column, log_target: bool, has_exposure: bool) -> str:
-    if has_exposure:
-        return Poisson.name
+def _takes(family: Family, keyword: str) -> bool:
+    return getattr(family, f"takes_{keyword}")
+
+
+def _family_option(name: str) -> Message:
+    return Message("{option}", code="family", option=Option("family", name))
+
+
+def _takers(keyword: str) -> list[str]:
+    return [name for name, family in FAMILIES.items() if _takes(family, keyword)]
+
+
+def _default_name(target: Column, keywords: Collection[str]) -> str:
+    for keyword in _DECISIVE_KEYWORDS:
+        if keyword in keywords:
+            return _takers(keyword)[0]
     has_two_classes = len(target.levels) == 2 and (target.labelled or target.levels == (0, 1))
-    return Logistic.name if has_two_classes and not log_target else Linear.name
+    return Logistic.name if has_two_classes else Linear.name

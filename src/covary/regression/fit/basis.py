@@ -43,16 +43,23 @@ class CoefficientBasis:
 
     def to_terms(self, coefficients: Array) -> Array:
         """Coefficients (on the first axis) of the plain terms, in the reader's units, with origins at 0."""
-        is_numeric = self.is_numeric
-        numeric_indices = self.coordinates[is_numeric] - 1
+        return plain_coefficients(coefficients, self.coordinates, self.reader.origin, self.mix)
 
-        plain = coefficients.copy()
-        if self.mix is not None:
-            plain[is_numeric] = 0
-            plain += self.mix[numeric_indices][:, self.coordinates].T @ coefficients[is_numeric]
-        if self.has_intercept:
-            plain[0] -= self.reader.origin[numeric_indices] @ plain[is_numeric]
-        return plain
+
+def plain_coefficients(
+    coefficients: Array, coordinates: Integers, origin: Vector, mix: Matrix | None
+) -> Array:
+    """Undo the mixing and the centring. `origin` has each numeric term's, and then the target's."""
+    is_numeric = (coordinates > 0) & (coordinates < len(origin))
+    numeric_indices = coordinates[is_numeric] - 1
+
+    plain = coefficients.copy()
+    if mix is not None:
+        plain[is_numeric] = 0
+        plain += mix[numeric_indices][:, coordinates].T @ coefficients[is_numeric]
+    if len(coordinates) and coordinates[0] == 0:
+        plain[0] -= origin[numeric_indices] @ plain[is_numeric]
+    return plain
 
 
 class LeastSquaresInBasis(NamedTuple):

@@ -18,6 +18,7 @@ from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError
 from covary.messages import Message, Option, counted
 from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.families.records import TargetTotals
 from covary.regression.fit.reading import DesignReader
 from covary.regression.fit.roles import RoleColumns
@@ -64,6 +65,10 @@ class SufficientStats:
     @property
     def family(self) -> Family:
         return self.reader.roles.family
+
+    @property
+    def glm(self) -> Glm:
+        return self.reader.roles.glm
 
     @property
     def weight(self) -> float:

@@ -12,7 +12,7 @@ from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
-from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.families.records import LinearFit, NullFit
 from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
@@ -34,17 +34,17 @@ class GlmLikelihood(DesignLikelihood):
 
     @property
     def has_exact_hessian(self) -> bool:
-        return self.stats.family.is_canonical
+        return self.stats.glm.is_canonical
 
     @property
     def step_scale(self) -> Vector:
-        return super().step_scale / self.stats.family.link.typical_size(self.stats.target_totals.mean)
+        return super().step_scale / self.stats.glm.link.typical_size(self.stats.target_totals.mean)
 
     def evaluate(self, coefficients: Vector) -> Evaluation:
         """With the observed information. Fisher scoring, on the expected, diverges on a skewed target."""
-        if self.stats.family.is_canonical:
+        if self.stats.glm.is_canonical:
             return self.evaluate_expected(coefficients)
-        typical_size = self.stats.family.link.typical_size(self.stats.target_totals.mean)
+        typical_size = self.stats.glm.link.typical_size(self.stats.target_totals.mean)
         return self._evaluate(coefficients, _DIFFERENCE_STEP * typical_size)
 
     def evaluate_expected(self, coefficients: Vector) -> Evaluation:
@@ -54,7 +54,7 @@ class GlmLikelihood(DesignLikelihood):
     def _evaluate(self, coefficients: Vector, difference_step: float | None) -> Evaluation:
         design = self.stats.design
         summarise = partial(
-            _irls_sums, design, self.stats.family, self.basis.embed(coefficients), difference_step
+            _irls_sums, design, self.stats.glm, self.basis.embed(coefficients), difference_step
         )
         gram, deviance = self.basis.fold(self.stats.source, summarise, "Fitting").parts
 
@@ -67,7 +67,7 @@ class GlmLikelihood(DesignLikelihood):
         )
 
     def doubts(self, coefficients: Vector) -> Callable[[DesignRows], Mask]:
-        family = self.stats.family
+        family = self.stats.glm
         size = 1.0 if 1 in family.boundaries else self.stats.target_totals.mean
         return partial(_rows_in_doubt, family, self.basis.embed(coefficients), self.certainty * size)
 
@@ -82,7 +82,7 @@ class GlmLikelihood(DesignLikelihood):
         return gram.matrix(self.basis.coordinates)
 
 
-def _rows_in_doubt(family: Family, coefficients: Vector, certainty: float, rows: DesignRows) -> Mask:
+def _rows_in_doubt(family: Glm, coefficients: Vector, certainty: float, rows: DesignRows) -> Mask:
     if not family.boundaries:
         return np.ones((1, rows.count), bool)
     fit = family.evaluate(rows.target, rows.linear_predictor(coefficients))
@@ -90,7 +90,7 @@ def _rows_in_doubt(family: Family, coefficients: Vector, certainty: float, rows:
 
 
 def _irls_sums(
-    design: Design, family: Family, coefficients: Vector, difference_step: float | None, rows: DesignRows
+    design: Design, family: Glm, coefficients: Vector, difference_step: float | None, rows: DesignRows
 ) -> SummaryTuple:
     """The information matrix with the gradient in the target's row, and the deviance.
 
@@ -112,12 +112,12 @@ def _irls_sums(
 
 def deviance_noise(stats: SufficientStats, deviance: float) -> float:
     """The rounding error of a deviance of about this size."""
-    return _ROUNDING * max(deviance, stats.family.deviance_scale(stats.target_totals))
+    return _ROUNDING * max(deviance, stats.glm.deviance_scale(stats.target_totals))
 
 
 def fit_null(stats: SufficientStats, has_intercept: bool) -> NullFit:
     """The model without features. It costs passes unless the family has a closed form."""
-    family = stats.family
+    family = stats.glm
     closed_form = family.null_fit(stats.target_totals, has_intercept)
     if closed_form is not None:
         return closed_form
@@ -151,16 +151,16 @@ def starting_coefficients(likelihood: GlmLikelihood, null: Vector, linear: Vecto
         has_intercept=basis.has_intercept,
         has_exposure=stats.roles.exposure is not None,
     )
-    change = stats.family.starting_change(linear_fit)
+    change = stats.glm.starting_change(linear_fit)
     if change is not None:
         return null + change
 
-    gram = basis.fold(stats.source, partial(_first_step_sums, stats.design, stats.family, mean), "Fitting")
+    gram = basis.fold(stats.source, partial(_first_step_sums, stats.design, stats.glm, mean), "Fitting")
     products = gram.matrix(np.append(basis.coordinates, stats.design.target))
     return -pivoted_cholesky(products).residuals[-1, :-1]
 
 
-def _first_step_sums(design: Design, family: Family, overall_mean: float, rows: DesignRows) -> Gram:
+def _first_step_sums(design: Design, family: Glm, overall_mean: float, rows: DesignRows) -> Gram:
     mean = family.starting_mean(rows.target, overall_mean)
     linear = family.link.linear(mean)
     if rows.offset is not None:

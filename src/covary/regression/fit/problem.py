@@ -142,6 +142,7 @@ class _TermChooser:
             specification.family.is_least_squares
             and specification.se_kind == "classical"
             and not specification.log_target
+            and specification.estimator == "glm"
         )
         stats = first_pass(self.source, design, self.roles, with_gram=with_gram, cache_rows=not is_one_pass)
         if specification.options.missing == "raise" and stats.n_missing:

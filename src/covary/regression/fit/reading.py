@@ -144,18 +144,21 @@ class DesignReader:
 
         if len(roles.columns) == 1:
             return rows
+        role_codes = {column.name: batch.codes(column) for column in roles.grouping}
         return replace(
             rows,
             weights=roles.weights.read_checked(batch),
             offset=log_exposure(batch, roles.exposure) if roles.exposure else None,
-            clusters=batch.codes(roles.cluster) if roles.cluster else None,
+            clusters=role_codes[roles.cluster.name] if roles.cluster else None,
+            role_codes=role_codes,
+            role_numbers={column.name: batch.numbers(column) for column in roles.numbers},
         )
 
     def _missing_mask(self, rows: DesignRows, may_be_missing: bool) -> Mask | None:
         """`may_be_missing` speaks for the features and the target."""
-        in_roles = [np.isnan(values) for values in (rows.weights, rows.offset) if values is not None]
-        if rows.clusters is not None:
-            in_roles.append(rows.clusters < 0)
+        numbers = (rows.weights, rows.offset, *rows.role_numbers.values())
+        in_roles = [np.isnan(values) for values in numbers if values is not None]
+        in_roles += [codes < 0 for codes in rows.role_codes.values()]
         if not (may_be_missing or any(flags.any() for flags in in_roles)):
             return None
         return np.vstack([self.design.missing_mask(rows), np.isnan(rows.target), *in_roles])

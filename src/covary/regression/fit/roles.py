@@ -1,12 +1,14 @@
-"""A specification's target, weights, exposure and clusters, as the columns of one table."""
+"""A specification's target, weights, groups and other roles, as the columns of one table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from covary._data.column import Column
 from covary._engine.source import Source
-from covary._engine.weights import WEIGHT_KINDS, Weights, weight_column
+from covary._engine.weights import Weights, weight_column
 from covary.errors import CovaryError
 from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.specification import Specification
 
 
@@ -19,34 +21,73 @@ class RoleColumns:
     log_target: bool
     weights: Weights
     exposure: Column | None
-    cluster: Column | None
+    clusters: tuple[Column, ...] = ()
+    strata: Column | None = None
+    absorbed: tuple[Column, ...] = ()
+    random: Column | None = None
+    trials: Column | None = None
+    event: Column | None = None
 
     @property
+    def glm(self) -> Glm:
+        """The family, in code that only a generalised linear model reaches."""
+        assert isinstance(self.family, Glm)
+        return self.family
+
+    @property
+    def cluster(self) -> Column | None:
+        """The first."""
+        return self.clusters[0] if self.clusters else None
+
+    @cached_property
+    def grouping(self) -> tuple[Column, ...]:
+        """Those that are read as codes. Each is here once, however many roles it has."""
+        columns = filter(None, [*self.clusters, self.strata, *self.absorbed, self.random])
+        return tuple({column.name: column for column in columns}.values())
+
+    @cached_property
+    def numbers(self) -> tuple[Column, ...]:
+        """Those that complete the target."""
+        return tuple(filter(None, [self.trials, self.event]))
+
+    @cached_property
     def columns(self) -> tuple[Column, ...]:
         """The target is first."""
-        return tuple(filter(None, [self.target, self.weights.column, self.exposure, self.cluster]))
+        return (
+            *filter(None, [self.target, self.weights.column, self.exposure]),
+            *self.numbers,
+            *self.grouping,
+        )
 
 
 def find_role_columns(specification: Specification, source: Source) -> RoleColumns:
-    """Clusters are found afresh, since other rows may come in other clusters."""
+    """Groups are found afresh, since other rows may come in other groups."""
     roles = specification.roles
-    weight_kind = WEIGHT_KINDS[specification.options.weight_kind]
+    groups = {name: source.category(name) for name in roles.grouping}
     return RoleColumns(
         target=specification.target,
         family=specification.family,
         log_target=specification.log_target,
-        weights=Weights(weight_column(source, roles.weights), weight_kind),
-        exposure=None if roles.exposure is None else _exposure_column(source, roles.exposure),
-        cluster=None if roles.cluster is None else source.category(roles.cluster),
+        weights=Weights(weight_column(source, roles.weights), specification.options.weight_kind),
+        exposure=_number_column(source, roles.exposure, "exposure"),
+        clusters=tuple(groups[name] for name in roles.clusters),
+        strata=None if roles.strata is None else groups[roles.strata],
+        absorbed=tuple(groups[name] for name in roles.absorb),
+        random=None if roles.random is None else groups[roles.random],
+        trials=_number_column(source, roles.trials, "trials"),
+        event=None if roles.event is None else source.named(roles.event),
     )
 
 
-def _exposure_column(source: Source, name: str) -> Column:
+def _number_column(source: Source, name: str | None, role: str) -> Column | None:
+    if name is None:
+        return None
     storage = source.storage(source.name(name))
     if storage not in ("float", "integer", "boolean"):
         raise CovaryError(
-            "Cannot use {column!r} as exposure: it does not hold numbers. Name a numeric column.",
+            "Cannot use {column!r} as {role}: it does not hold numbers. Name a numeric column.",
             code="not_numeric",
             column=name,
+            role=role,
         )
     return Column(name, "continuous", storage)

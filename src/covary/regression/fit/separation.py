@@ -46,7 +46,7 @@ def detect_separation(
 def separation_causes(stats: SufficientStats) -> tuple[str, ...]:
     """The columns or levels that separate the target on their own. It costs a pass."""
     design = stats.design
-    is_bounded_above = 1 in stats.family.boundaries
+    is_bounded_above = 1 in stats.glm.boundaries
 
     def summarise(rows: DesignRows) -> Ranges:
         is_high = rows.target > 0
@@ -70,9 +70,9 @@ def one_sided_levels(stats: SufficientStats) -> Vector:
     is_level = stats.level_counts > 0
 
     sides = np.zeros(len(totals))
-    if 0 in stats.family.boundaries:
+    if 0 in stats.glm.boundaries:
         sides[is_level & (totals == 0)] = -1
-    if 1 in stats.family.boundaries:
+    if 1 in stats.glm.boundaries:
         sides[is_level & (totals == stats.sums)] = 1
     return sides
 

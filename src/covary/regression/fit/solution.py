@@ -20,4 +20,4 @@ class Solution:
 
     @property
     def dispersion(self) -> float:
-        return self.basis.reader.roles.family.dispersion(self.pearson, self.df_residual)
+        return self.basis.reader.roles.glm.dispersion(self.pearson, self.df_residual)

@@ -11,7 +11,7 @@ from covary._engine.opening import need_memory
 from covary._numeric.arrays import Integers, Vector
 from covary.regression.fit.state import FitState
 from covary.regression.fit.unpenalised import UnpenalisedSolution
-from covary.regression.inference.sandwich import LEAST_RESIDUAL_SHARE, precision_weights
+from covary.regression.inference.equations import LEAST_RESIDUAL_SHARE, precision_weights
 
 
 class Diagnostics(NamedTuple):
@@ -41,7 +41,7 @@ def diagnose(state: FitState, batch: Batch) -> Diagnostics:
     """Of the batch's usable rows."""
     solution = state.solution
     basis = solution.basis
-    family = state.stats.family
+    family = state.stats.glm
     dispersion = solution.dispersion
 
     rows, _, is_used = replace(basis.reader, cache=None).read(batch)

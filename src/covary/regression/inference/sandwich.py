@@ -1,121 +1,88 @@
-"""The covariance of the estimates: classical, or a sandwich from a pass over the scores."""
-
-from dataclasses import dataclass
+"""Choose a fit's kind of errors. Those for independent rows are here: classical, HC1 and HC3."""
 
 import numpy as np
 
 from covary._encode.design.rows import DesignRows
-from covary._numeric.arrays import Matrix, Vector
-from covary._summaries.cluster_sums import ClusterSums
+from covary._numeric.arrays import Matrix
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
-from covary.errors import CovaryError
-from covary.messages import Option
-from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.fit.unpenalised import UnpenalisedSolution
-
-LEAST_RESIDUAL_SHARE = 1e-8
-"""With 1 − leverage below this, a term fits the row by itself."""
-
-
-@dataclass(frozen=True, eq=False)
-class SamplingVariance:
-    vcov: Matrix
-    """In the solution's basis."""
-    df: float
-    """Of the t tests. Infinite for z tests."""
-    n_clusters: int | None = None
-    n_self_fitted: int = 0
-    """The rows that a term fits by itself, whose residuals say nothing of their variance."""
+from covary.messages import Message
+from covary.regression.inference.clusters import clustered_variance
+from covary.regression.inference.equations import (
+    LEAST_RESIDUAL_SHARE,
+    EstimatingEquations,
+    ScaledRows,
+    embedded,
+    n_coordinates,
+    precision_weights,
+)
+from covary.regression.inference.survey import survey_variance
+from covary.regression.inference.variance import SamplingVariance
 
 
-def sampling_variance(
-    stats: SufficientStats, solution: UnpenalisedSolution, se_kind: str
-) -> SamplingVariance:
-    """The classical, HC1, HC3 or clustered (CR1) covariance. An exact fit's is 0."""
-    n = stats.n
-    df_residual = solution.df_residual
-    dispersion = solution.dispersion
+def sampling_variance(equations: EstimatingEquations, se_kind: str) -> SamplingVariance:
+    """The covariance that `se_kind` and the roles of the columns ask for. An exact fit's is 0."""
+    roles = equations.stats.roles
+    if roles.strata:
+        return survey_variance(equations)
+    if roles.clusters:
+        return clustered_variance(equations, se_kind)
+    if se_kind == "classical" or equations.dispersion == 0:
+        vcov = equations.dispersion * equations.bread
+        return SamplingVariance(kind=se_kind, vcov=vcov, df=equations.df_tests)
 
-    if se_kind == "cluster":
-        n_clusters, meat = _cluster_meat(stats, solution)
-        correction = n_clusters / (n_clusters - 1) * (n - 1) / df_residual if dispersion else 0.0
-        vcov = correction * _sandwich(solution.bread, meat)
-        return SamplingVariance(vcov, df=n_clusters - 1, n_clusters=n_clusters)
-
-    df = stats.family.df_tests(df_residual)
-    if se_kind == "classical" or dispersion == 0:
-        return SamplingVariance(dispersion * solution.bread, df)
-
-    meat, n_self_fitted = _row_meat(stats, solution, uses_leverage=se_kind == "hc3")
-    correction = n / df_residual if se_kind == "hc1" else 1.0
-    return SamplingVariance(correction * _sandwich(solution.bread, meat), df, n_self_fitted=n_self_fitted)
+    meat, n_self_fitted = _row_meat(equations, uses_leverage=se_kind == "hc3")
+    correction = equations.n / equations.df_residual if se_kind == "hc1" else 1.0
+    return SamplingVariance(
+        kind=se_kind,
+        vcov=correction * equations.sandwich(meat),
+        df=equations.df_tests,
+        notes=[_self_fitted_note(n_self_fitted)] if n_self_fitted else [],
+    )
 
 
-def precision_weights(rows: DesignRows, weights_are_counts: bool) -> Vector | float:
-    """The weight of one observation in each row. A row that counts several times has several of weight 1."""
-    return 1.0 if weights_are_counts or rows.weights is None else rows.weights
-
-
-def _sandwich(bread: Matrix, meat: Matrix) -> Matrix:
-    product = bread @ meat @ bread
-    return (product + product.T) / 2
-
-
-def _cluster_meat(stats: SufficientStats, solution: UnpenalisedSolution) -> tuple[int, Matrix]:
-    """The number of clusters, and the cross-products of their summed scores."""
-    basis = solution.basis
-    family = stats.family
-    size = stats.design.size
-    coefficients = basis.embed(solution.coefficients)
-
-    def summarise(rows: DesignRows) -> ClusterSums:
-        score = family.score(rows.target, rows.linear_predictor(coefficients))
-        return ClusterSums.of(rows.groups, rows.weighted(score), rows.values, rows.codes, size)
-
-    n_clusters, products = basis.fold(stats.source, summarise, "Summing clusters").products()
-    if n_clusters < 2:
-        assert stats.roles.cluster is not None
-        raise CovaryError(
-            "The complete rows all lie in one cluster of {column!r}. "
-            "Clustered errors need several, and about 50 to be reliable. Leave {option} out.",
-            code="one_cluster",
-            column=stats.roles.cluster.name,
-            option=Option("cluster", bare=True),
-        )
-    return n_clusters, products[np.ix_(basis.coordinates, basis.coordinates)]
-
-
-def _row_meat(
-    stats: SufficientStats, solution: UnpenalisedSolution, uses_leverage: bool
-) -> tuple[Matrix, int]:
+def _row_meat(equations: EstimatingEquations, uses_leverage: bool) -> tuple[Matrix, int]:
     """The cross-products of the rows' scores, and how many rows a term fits by itself."""
-    basis = solution.basis
-    family = stats.family
-    n_levels = stats.design.n_levels
-    are_counts = stats.roles.weights.are_counts
-    dispersion = solution.dispersion
-    coefficients = basis.embed(solution.coefficients)
-    bread = basis.embed(solution.bread) if uses_leverage else None
-    is_singleton = stats.level_sizes == 1
+    row_scores = equations.row_scores
+    n_levels = equations.n_levels
+    coordinates = equations.coordinates
+    bread = equations.bread
+    dispersion = equations.dispersion
+    are_counts = equations.stats.roles.weights.are_counts
+    is_singleton = equations.stats.level_sizes == 1
 
     def summarise(rows: DesignRows) -> SummaryTuple:
-        fit = family.evaluate(rows.target, rows.linear_predictor(coefficients))
+        scored, score = row_scores.scores(rows)
         precision = precision_weights(rows, are_counts)
-        score = fit.score
-        if bread is not None:
-            leverage = precision * fit.weight * rows.quadratic_form(bread)
-            is_self_fitted = leverage > 1 - LEAST_RESIDUAL_SHARE
+        if uses_leverage:
+            full_bread = embedded(bread, coordinates, n_coordinates(scored, n_levels))
+            parts = row_scores.information(rows)
+            leverage = precision * sum(weight * part.quadratic_form(full_bread) for part, weight in parts)
+            is_self_fitted = np.asarray(leverage > 1 - LEAST_RESIDUAL_SHARE)
             score = score / np.where(is_self_fitted, 1.0, 1 - leverage)
         elif is_singleton.any():
             is_self_fitted = is_singleton[rows.codes].any(axis=0)
         else:
             is_self_fitted = np.zeros(rows.count, bool)
 
-        # Such a row's score is 0 whatever its variance, so the model's own variance stands in.
-        squares = np.where(is_self_fitted, dispersion * fit.weight, precision * score * score)
-        gram = Gram.of(rows.values, rows.codes, n_levels, rows.weighted(squares))
+        def products(owner: DesignRows, scaled: ScaledRows) -> Gram:
+            return Gram.of(scaled.rows.values, scaled.rows.codes, n_levels, owner.weighted(scaled.factor))
+
+        gram = products(rows, ScaledRows(scored, np.where(is_self_fitted, 0.0, precision * score * score)))
+        if is_self_fitted.any():
+            # Such a row's score is 0 whatever its variance, so the model's own variance stands in.
+            for part, weight in row_scores.information(rows):
+                gram = gram.merge(products(rows, ScaledRows(part, dispersion * weight * is_self_fitted)))
         return SummaryTuple((gram, Total(int(np.count_nonzero(is_self_fitted)))))
 
-    gram, n_self_fitted = basis.fold(stats.source, summarise, "Summing residuals").parts
-    return gram.matrix(basis.coordinates), n_self_fitted.value
+    gram, n_self_fitted = equations.summarise(summarise, "Summing residuals").parts
+    return gram.matrix(coordinates), n_self_fitted.value
+
+
+def _self_fitted_note(n_rows: int) -> Message:
+    return Message(
+        "For {rows:counted row} that a term fits by itself, the robust errors use the model's own "
+        "variance in place of a residual of 0.",
+        code="self_fitted_rows",
+        rows=n_rows,
+    )

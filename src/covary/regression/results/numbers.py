@@ -6,13 +6,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from covary._data.column import Level
 from covary._display.result import Result
-from covary._numeric.arrays import Vector
+from covary._io.typed_json import Record
+from covary._numeric.arrays import Matrix, Vector
 from covary.errors import CovaryError, suggestion
 from covary.regression.estimates import Interval, JointTest, PointwiseEstimates
 from covary.regression.families.base import Family
@@ -21,6 +22,12 @@ from covary.regression.results.records import PenaltyPath, Posterior, Term
 
 _COLUMNS = ("estimate", "se", "p", "ci_low", "ci_high", "standardized")
 _RATIOS = ("ratio", "ratio_low", "ratio_high")
+
+
+class Section(NamedTuple):
+    estimator: str
+    """The one whose `restore` reads it back."""
+    record: Record
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -66,11 +73,37 @@ class ModelResults(Result):
     path: PenaltyPath | None = None
     selection: Vector | None = None
     posterior: Posterior | None = None
+    absorbed: list[str] = field(default_factory=list)
+    within_r2: float = math.nan
+    group_sd: dict[str, float] = field(default_factory=dict)
+    icc: float = math.nan
+    theta: float = math.nan
+    thresholds: Vector | None = None
+    quantile: float | None = None
+    concordance: float = math.nan
+    _term_df: Vector | None = None
+    """None if `df_tests` holds for every term."""
+    _vcov: Matrix | None = None
     _spans: dict[str, range]
     """The indices of each feature's terms."""
     _predictor: Predictor
 
-    _derived: ClassVar = ("p", "ci_low", "ci_high", "aliased", *_RATIOS)
+    _derived: ClassVar = ("p", "ci_low", "ci_high", "aliased", *_RATIOS, "term_df", "exposure")
+
+    @property
+    def vcov(self) -> Matrix:
+        if self._vcov is None:
+            return np.full((len(self.terms), len(self.terms)), np.nan)
+        return self._vcov
+
+    @property
+    def term_df(self) -> Vector:
+        return np.full(len(self.terms), float(self.df_tests)) if self._term_df is None else self._term_df
+
+    @property
+    def exposure(self) -> str | None:
+        column = self._predictor.exposure
+        return column.name if column else None
 
     @cached_property
     def p(self) -> Vector:
@@ -116,6 +149,10 @@ class ModelResults(Result):
     def __contains__(self, term: object) -> bool:
         return term in self.terms
 
+    def _saved_section(self) -> Section | None:
+        """What an estimator's subclass adds to the model's file."""
+        return None
+
     @property
     def _family(self) -> Family:
         return self._predictor.family
@@ -123,7 +160,7 @@ class ModelResults(Result):
     @property
     def _table(self) -> PointwiseEstimates:
         """Not `Estimates`: in the user's units, a variance can overflow where its root does not."""
-        return PointwiseEstimates(self.estimate, self.se, self.df_tests)
+        return PointwiseEstimates(self.estimate, self.se, self.term_df)
 
     @cached_property
     def _interval(self) -> Interval:

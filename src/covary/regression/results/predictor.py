@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -42,7 +42,11 @@ class PredictOptions(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Predictor:
-    """Its numbers are in the basis of the fit, where no digits cancel."""
+    """Its numbers are in the basis of the fit, where no digits cancel.
+
+    A subclass that adds to the linear predictor overrides `columns` and `offset`. One that predicts
+    something else overrides `output_names` and `respond`.
+    """
 
     design: Design
     family: Family
@@ -80,23 +84,41 @@ class Predictor:
         self, source: Source, options: PredictOptions, *, keep_columns: bool
     ) -> Transformation:
         """With `keep_columns`, the table's own columns come before the new ones."""
-        added_variance = self._added_variance(options.interval)
+        self._added_variance(options.interval)  # Refuses now what a lazy table would refuse late.
         check_choice("unseen", options.unseen, ("raise", "missing"))
         check_between("confidence", options.confidence, 0, 1, ends=False)
         check_types(source, self.columns, "model")
 
         kept = source.names if keep_columns else []
-        names = list(_OUTPUT_NAMES)
+        names = self.output_names(options.interval)
         while set(kept) & set(names):
             names = [f"new_{name}" for name in names]
-        if not options.interval:
-            names = names[:1]
         return Transformation(
             columns=self.columns,
-            fill=partial(self._fill, options, added_variance),
+            fill=partial(self._fill, options),
             outputs=[OutputColumn(name) for name in names],
             names=[*kept, *names],
         )
+
+    def output_names(self, interval: str | None) -> list[str]:
+        return list(_OUTPUT_NAMES if interval else _OUTPUT_NAMES[:1])
+
+    def offset(self, batch: Batch, refuse_unseen: bool) -> Vector | None:
+        """What each row adds to xᵀb, in the reader's units. NaN leaves the row without a prediction."""
+        return log_exposure(batch, self.exposure) if self.exposure else None
+
+    def respond(self, rows: DesignRows, options: PredictOptions, out: Matrix) -> None:
+        """Write each output for these rows, which are centred and in the fit's basis."""
+        if options.interval:
+            linear = self._estimates.at_rows(rows, self._added_variance(options.interval))
+            low, high = linear.interval(options.confidence)
+            out[0] = linear.values
+            out[1], out[2] = (low, high) if self.family.link.is_increasing else (high, low)
+        else:
+            out[0] = rows.combine(self._all_coefficients)
+        if rows.offset is not None:
+            out += rows.offset
+        self._to_target_scale(out, options.interval)
 
     def _added_variance(self, interval: str | None) -> float:
         """What this kind of interval adds to the variance of the mean. It refuses one that cannot be had."""
@@ -120,25 +142,17 @@ class Predictor:
         vcov = self.design.embed(self.coordinates, self.vcov)
         return Estimates(self.design.names, self._all_coefficients, vcov, self.df)
 
-    def _fill(self, options: PredictOptions, added_variance: float, batch: Batch, out: Matrix) -> None:
+    def _fill(self, options: PredictOptions, batch: Batch, out: Matrix) -> None:
+        refuse_unseen = options.unseen == "raise"
         rows = self.design.encode(batch)
         has_missing = rows.shift(self.unit, self.origin)
-        is_unpredictable = self._unpredictable(batch, rows, has_missing, options.unseen == "raise")
-        rows = rows.mixed(self.mix)
+        is_unpredictable = self._unpredictable(batch, rows, has_missing, refuse_unseen)
 
-        if options.interval:
-            linear = self._estimates.at_rows(rows, added_variance)
-            low, high = linear.interval(options.confidence)
-            out[0] = linear.values
-            out[1], out[2] = (low, high) if self.family.link.is_increasing else (high, low)
-        else:
-            out[0] = rows.combine(self._all_coefficients)
+        rows = replace(rows.mixed(self.mix), offset=self.offset(batch, refuse_unseen))
+        self.respond(rows, options, out)
         out[:, is_unpredictable] = np.nan
-        self._to_target_scale(batch, out, options.interval)
 
-    def _to_target_scale(self, batch: Batch, out: Matrix, interval: str | None) -> None:
-        if self.exposure:
-            out += log_exposure(batch, self.exposure)
+    def _to_target_scale(self, out: Matrix, interval: str | None) -> None:
         out += self.origin[-1]
         out *= self.unit[-1]
         out[:] = self.family.link.mean(out)

@@ -8,12 +8,25 @@ from __future__ import annotations
 import os
 from typing import TypeVar
 
+import numpy as np
+
 from covary._display.result import Exactness
+from covary._io.typed_json import encode
+from covary._numeric.arrays import Array, Matrix
 from covary.regression import schema
 from covary.regression.estimates import JointTest
+from covary.regression.estimators import estimator_named
+from covary.regression.fit.basis import plain_coefficients
 from covary.regression.results.numbers import ModelResults
+from covary.regression.results.predictor import Predictor
 from covary.regression.results.records import PenaltyPath, Posterior
-from covary.regression.saving.predictor import level_to_schema, predictor_from_schema, predictor_to_schema
+from covary.regression.saving.predictor import (
+    level_to_schema,
+    lower_triangle,
+    predictor_from_schema,
+    predictor_to_schema,
+    symmetric,
+)
 
 M = TypeVar("M", bound=ModelResults)
 
@@ -29,6 +42,7 @@ def load(path: str | os.PathLike[str], model_class: type[M]) -> M:
 
 def _results_to_schema(model: ModelResults) -> schema.Results:
     exactness = model.exactness
+    section = model._saved_section()
     tests = {
         name: schema.JointTest(statistic=test.statistic, df=test.df, p=test.p)
         for name, test in model.tests.items()
@@ -77,6 +91,9 @@ def _results_to_schema(model: ModelResults) -> schema.Results:
         selection=model.selection,
         posterior=None if model.posterior is None else _posterior_to_schema(model.posterior),
         spans={name: [span.start, span.stop] for name, span in model._spans.items()},
+        term_df=model._term_df,
+        vcov=None if model._vcov is None else lower_triangle(model._vcov),
+        section=section and schema.Section(estimator=section.estimator, content=encode(section.record)),
     )
 
 
@@ -86,7 +103,8 @@ def _model_from_schema(model_class: type[M], document: schema.Model) -> M:
     tests = {
         name: JointTest(statistic=test.statistic, df=test.df, p=test.p) for name, test in saved.tests.items()
     }
-    return model_class(
+    predictor = predictor_from_schema(document.predictor)
+    model = model_class(
         skipped=saved.skipped,
         notes=saved.notes,
         exactness=Exactness(method=exactness.method, bound=exactness.bound, detail=exactness.detail),
@@ -130,8 +148,35 @@ def _model_from_schema(model_class: type[M], document: schema.Model) -> M:
         selection=saved.selection,
         posterior=None if saved.posterior is None else _posterior_from_schema(saved.posterior),
         _spans={name: range(start, stop) for name, (start, stop) in saved.spans.items()},
-        _predictor=predictor_from_schema(document.predictor),
+        _predictor=predictor,
+        _term_df=saved.term_df,
+        _vcov=_vcov_from_schema(saved, predictor),
     )
+    if saved.section is None:
+        return model
+    restore = estimator_named(saved.section.estimator).restore
+    return restore(model, saved.section.content)
+
+
+def _vcov_from_schema(saved: schema.Results, predictor: Predictor) -> Matrix | None:
+    if saved.vcov is not None:
+        return symmetric(saved.vcov, len(saved.terms))
+    if predictor.vcov is None:
+        return None
+
+    def to_terms(coefficients: Array) -> Array:
+        return plain_coefficients(coefficients, predictor.coordinates, predictor.origin, predictor.mix)
+
+    units = np.ones(predictor.design.size)
+    units[1 : 1 + len(predictor.unit)] = predictor.unit
+    scale = predictor.unit[-1] / units[predictor.coordinates]
+    is_estimated = np.isfinite(saved.estimate)
+    vcov = np.full((len(saved.terms), len(saved.terms)), np.nan)
+    with np.errstate(over="ignore"):
+        vcov[np.ix_(is_estimated, is_estimated)] = to_terms(to_terms(predictor.vcov).T) * np.outer(
+            scale, scale
+        )
+    return vcov
 
 
 def _path_to_schema(path: PenaltyPath) -> schema.Path:

@@ -41,7 +41,7 @@ def predictor_to_schema(predictor: Predictor) -> schema.Predictor:
     return schema.Predictor(
         features=[_feature_to_schema(feature) for feature in predictor.design.features],
         family=predictor.family.name,
-        exposure=None if predictor.exposure is None else _column_to_schema(predictor.exposure),
+        exposure=None if predictor.exposure is None else column_to_schema(predictor.exposure),
         layout=predictor.layout,
         by_position=predictor.by_position,
         unit=predictor.unit,
@@ -50,7 +50,7 @@ def predictor_to_schema(predictor: Predictor) -> schema.Predictor:
         places=predictor.coordinates.tolist(),
         coefficients=predictor.coefficients,
         absent=np.flatnonzero(predictor.is_absent).tolist(),
-        covariance=None if vcov is None else vcov[np.tril_indices(len(vcov))],
+        covariance=None if vcov is None else lower_triangle(vcov),
         variance=predictor.dispersion,
         df=predictor.df,
         smearing=predictor.smearing,
@@ -63,7 +63,7 @@ def predictor_from_schema(saved: schema.Predictor) -> Predictor:
     return Predictor(
         design=design,
         family=FAMILIES[saved.family],
-        exposure=None if saved.exposure is None else _column_from_schema(saved.exposure),
+        exposure=None if saved.exposure is None else column_from_schema(saved.exposure),
         layout=saved.layout,
         by_position=saved.by_position,
         unit=saved.unit,
@@ -72,7 +72,7 @@ def predictor_from_schema(saved: schema.Predictor) -> Predictor:
         coordinates=np.array(saved.places, np.intp),
         coefficients=saved.coefficients,
         is_absent=np.isin(np.arange(design.size), saved.absent),
-        vcov=None if saved.covariance is None else _symmetric(saved.covariance, len(saved.places)),
+        vcov=None if saved.covariance is None else symmetric(saved.covariance, len(saved.places)),
         dispersion=saved.variance,
         df=saved.df,
         smearing=saved.smearing,
@@ -88,16 +88,20 @@ def _check_against_design(saved: schema.Predictor, design: Design) -> None:
         require(saved.mix.size == design.n_numeric * design.size, "its basis does not match its features")
 
 
-def _symmetric(lower_triangle: Vector, size: int) -> Matrix:
+def lower_triangle(matrix: Matrix) -> Vector:
+    return matrix[np.tril_indices(len(matrix))]
+
+
+def symmetric(triangle: Vector, size: int) -> Matrix:
     matrix = np.empty((size, size))
     rows, columns = np.tril_indices(size)
-    matrix[rows, columns] = lower_triangle
-    matrix[columns, rows] = lower_triangle
+    matrix[rows, columns] = triangle
+    matrix[columns, rows] = triangle
     return matrix
 
 
 def _feature_to_schema(feature: Feature) -> schema.Feature:
-    columns = [_column_to_schema(column) for column in feature.columns]
+    columns = [column_to_schema(column) for column in feature.columns]
     match feature:
         case PlainNumber():
             return schema.Measure(columns=columns)
@@ -112,7 +116,7 @@ def _feature_to_schema(feature: Feature) -> schema.Feature:
 
 
 def _feature_from_schema(saved: schema.Feature) -> Feature:
-    columns = tuple(_column_from_schema(column) for column in saved.columns)
+    columns = tuple(column_from_schema(column) for column in saved.columns)
     match saved:
         case schema.Measure():
             return PlainNumber(columns[0])
@@ -168,7 +172,7 @@ def _node_from_schema(saved: schema.Node) -> Node:
     )
 
 
-def _column_to_schema(column: Column) -> schema.Column:
+def column_to_schema(column: Column) -> schema.Column:
     return schema.Column(
         name=column.name,
         kind=column.kind,
@@ -180,7 +184,7 @@ def _column_to_schema(column: Column) -> schema.Column:
     )
 
 
-def _column_from_schema(saved: schema.Column) -> Column:
+def column_from_schema(saved: schema.Column) -> Column:
     return Column(
         name=saved.name,
         kind=saved.kind,

@@ -101,7 +101,7 @@ def _objective(stats: SufficientStats, terms: Terms, penalty: Penalty) -> Object
 def _null_model(stats: SufficientStats, terms: Terms) -> tuple[Vector, float]:
     """The coefficients to start from, and the deviance without features."""
     coefficients = np.zeros(len(terms.names))
-    if stats.family.is_least_squares:
+    if stats.glm.is_least_squares:
         mean = 0.0 if terms.has_intercept else stats.means[stats.design.target]
         return coefficients, float(stats.target_squares + stats.weight * mean**2)
 

@@ -15,7 +15,7 @@ from covary._numeric import threads
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
-from covary.regression.families.base import Family
+from covary.regression.families.glm import Glm
 from covary.regression.fit.newton import MOST_PASSES, not_converged
 from covary.regression.fit.penalised.groups import ResamplingGroups
 from covary.regression.fit.penalised.quadratic import EXACT, ROUGH, Quadratic
@@ -70,8 +70,8 @@ class Objective:
         return self.groups.stats.design
 
     @property
-    def family(self) -> Family:
-        return self.groups.stats.family
+    def family(self) -> Glm:
+        return self.groups.stats.glm
 
     @property
     def is_wide(self) -> bool:
@@ -203,7 +203,7 @@ def _weigh(rows: DesignRows, subset: Subset, deviance: Vector) -> tuple[Vector, 
 
 
 def _irls_sums(
-    design: Design, family: Family, subsets: Sequence[Subset], coefficients: Matrix, rows: DesignRows
+    design: Design, family: Glm, subsets: Sequence[Subset], coefficients: Matrix, rows: DesignRows
 ) -> SummaryTuple:
     """Each model's information matrix with the score in the target's row, and then all their losses."""
     grams = []
