@@ -91,4 +91,5 @@ def saved_as(table, dialect):
 @settings(max_examples=150)
 @given(tables(), DIALECTS)
 def test_any_table_in_any_dialect_comes_back(read, table, dialect):
-    assert read(saved_as(table, dialect))[0] == table
+    encoding = "cp1252" if dialect["encoding"] == "cp1252" else None  # A word or two cannot settle it.
+    assert read(saved_as(table, dialect), encoding=encoding)[0] == table

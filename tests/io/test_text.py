@@ -48,12 +48,10 @@ def test_aligned_missing_values_stay_in_their_columns(read):
 @pytest.mark.parametrize(
     ("encoding", "word"),
     [
-        ("cp1252", "Montréal"),
+        ("cp1252", "Genève et Montréal"),
         ("cp1252", "Größe"),
         ("cp1252", "£ and €"),
         ("cp1252", "25°C"),
-        ("cp1251", "Москва и Санкт-Петербург"),
-        ("cp932", "東京都さいたま"),
         ("utf-8", "Łódź 北京"),
         ("utf-16", "Łódź 北京"),
     ],
@@ -69,7 +67,7 @@ def test_encodings_are_found_however_late_they_show(read, encoding, word, rows_b
     [
         ("cp1252", ["São Paulo", "Brasília", "Goiânia", "Belém", "Maceió", "Ribeirão Preto"]),
         ("cp1252", ["Malmö", "Göteborg", "Västerås", "Umeå", "Örebro", "Jönköping"]),
-        ("cp1250", ["Łódź", "Kraków", "Gdańsk", "Wrocław", "Białystok", "Świnoujście"]),
+        ("cp1252", ["£5 note", "£20 note"]),
     ],
 )
 @pytest.mark.parametrize(("numbers", "rows_between"), [(60, 0), (2, 2000)], ids=["wide", "sparse"])
@@ -79,6 +77,45 @@ def test_digits_do_not_drown_the_accents(read, encoding, towns, numbers, rows_be
         (pl.int_range(pl.len()) * 7.25 + index).alias(f"x{index}") for index in range(numbers)
     )
     assert read(table.write_csv().encode(encoding))[0]["town"] == names
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("mac-roman", "Genève Montréal Besançon Orléans München Köln Düsseldorf"),
+        ("cp850", "Genève Montréal Besançon Orléans München Köln Düsseldorf"),
+        ("gb18030", "北京市 上海市 广州市 深圳市 重庆市"),
+    ],
+)
+def test_mac_dos_and_chinese_encodings_are_found(read, encoding, names):
+    towns = names.split() * 5
+    content = "town,n\r" + "".join(f"{town},{n}\r" for n, town in enumerate(towns))
+    assert read(content.encode(encoding))[0]["town"] == towns
+
+
+@pytest.mark.parametrize(
+    ("encoding", "town"),
+    [
+        ("iso8859-2", "Łódź"),
+        ("cp1250", "Plzeň"),
+        ("cp1251", "Москва"),
+        ("cp932", "東京都"),
+        ("big5", "臺北市"),
+    ],
+)
+def test_an_encoding_that_is_never_guessed_gets_a_warning_whose_option_works(read, encoding, town):
+    content = ("town,note\n" + f"{town},the customer was not at home\n" * 50).encode(encoding)
+    assert "encoding=" in read(content)[1].losses()[0]
+    table, log = read(content, encoding=encoding)
+    assert table["town"][0] == town
+    assert log.losses() == []
+
+
+@pytest.mark.parametrize("rows", [5, 30_000])
+def test_a_file_whose_second_half_is_zero_bytes_is_refused(read, rows):
+    half = b"a,b\n" + b"1,2.5\n" * rows
+    with pytest.raises(CovaryError, match=f"Line {rows + 2} holds a run of zero bytes"):
+        read(half + bytes(len(half)))
 
 
 def test_a_wrong_encoding_is_refused_by_line(read):

@@ -84,12 +84,10 @@ def _read_by_format(source: ByteSource, options: ReadOptions) -> tuple[PolarsTab
 
 def _read_text(source: ByteSource, options: ReadOptions) -> tuple[PolarsTable, ReadLog]:
     from covary._io.formats.delimited import read_delimited
-    from covary._io.formats.encoding import as_text, as_utf8, check_is_text, detect_encoding
+    from covary._io.formats.encoding import as_text, as_utf8, check_is_text
     from covary._io.formats.json_records import is_json, read_json
 
-    encoding = (options.encoding or detect_encoding(source)).lower()
-    source = as_utf8(source, encoding)
-    log = ReadLog(encoding=encoding, sheet=source.member)
+    source, log = as_utf8(source, options.encoding)
 
     with as_text(source) as text:
         start = text.read(_SNIFFED_CHARACTERS)

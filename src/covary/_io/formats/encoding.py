@@ -10,57 +10,80 @@ from typing import IO
 
 import chardet
 
-from covary._io.byte_source import CHUNK_BYTES, ByteSource
+from covary._io.byte_source import ByteSource
+from covary._io.log import ReadLog
 from covary.errors import CovaryError
-from covary.messages import Option
+from covary.messages import Message, Option
 
-_CANDIDATES = chardet.EncodingEra.MODERN_WEB
-_SAMPLE_WORDS = 1000
-_LEAST_NULL_SHARE = 0.01
-"""With more null bytes than this, a file is UTF-16, UTF-32 or binary."""
-_WORD_BREAKS = rb",;\t0-9\x00"
-_NON_ASCII_WORD = re.compile(
-    rb"(?<![^%(breaks)s])[^%(breaks)s\x80-\xff]*+[\x80-\xff][^%(breaks)s]*+" % {b"breaks": _WORD_BREAKS}
+# chardet's models are of prose. In a table of numbers, those for Central Europe, Cyrillic, Greek, Big5 and
+# Shift JIS outscore a true cp1252, which is by far the commonest, so they are left to the option.
+_CANDIDATES = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "mac-roman", "cp850", "cp1254", "cp1256", "gb18030", "cp949", "euc-jp", "iso2022-jp"),
 )
+_READ_AS_UTF8 = ("ascii", "utf-8", "utf-8-sig")
+_LEAST_CONFIDENCE = 0.5
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x9f]")
 # A file is binary if its control characters pass both of these.
 _MOST_CONTROL_CHARACTERS = 2
 _MOST_CONTROL_SHARE = 0.05
+_ZERO_FILL = bytes(16)
+"""No text holds this, in any encoding. A crash or a failed copy leaves it in place of the rest."""
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 
 
-def detect_encoding(source: ByteSource) -> str:
-    """The name of the codec that chardet finds likeliest. ASCII counts as UTF-8."""
-    encoding = chardet.detect(_encoding_evidence(source), encoding_era=_CANDIDATES)["encoding"]
-    if encoding is None:
-        raise _binary_file()
-    return encoding.lower().removesuffix("-sig")
+def as_utf8(source: ByteSource, encoding: str | None) -> tuple[ByteSource, ReadLog]:
+    """The source itself if it is UTF-8, or else a converted copy, with a log that names the encoding."""
+    _check_not_zeroed(source)
+    warnings: list[Message] = []
+    encoding = (encoding or _guess_encoding(source, warnings)).lower()
+    if encoding in _READ_AS_UTF8:
+        return source, ReadLog(encoding="utf-8", sheet=source.member, warnings=warnings)
 
-
-def _encoding_evidence(source: ByteSource) -> bytes:
-    """The first words that are not ASCII, each once, wherever in the file they are.
-
-    chardet's models are of prose, and score only the first 16 KB of their input, whatever `max_bytes` is.
-    Given a table as it stands, in which digits drown the few accents, it takes cp1252 for Big5 or Thai.
-    """
-    start = source.rewound().read(2 * CHUNK_BYTES)
-    if b"\0" in start and start.count(b"\0") > _LEAST_NULL_SHARE * len(start):
-        return start  # Characters of several bytes each cannot be cut into words.
-
-    chunks = (chunk for chunk in source.whole_line_chunks() if not chunk.isascii())
-    lines = (line for chunk in chunks for line in chunk.splitlines() if not line.isascii())
-    words = (match[0] for line in lines for match in _NON_ASCII_WORD.finditer(line))
-    return b"".join(word + b"\n" for word in dict.fromkeys(itertools.islice(words, _SAMPLE_WORDS)))
-
-
-def as_utf8(source: ByteSource, encoding: str) -> ByteSource:
-    """The source itself if it is UTF-8, and otherwise a converted copy."""
-    if encoding == "utf-8":
-        return source
     copy = source.empty_copy()
     copy.file.writelines(text.encode() for text in _decode(source, encoding))
-    return copy
+    return copy, ReadLog(encoding=encoding, sheet=source.member, warnings=warnings)
+
+
+def _guess_encoding(source: ByteSource, warnings: list[Message]) -> str:
+    """chardet's guess, from the first chunk that is more than plain ASCII."""
+    chunk = next(itertools.filterfalse(_is_plain_ascii, source.whole_line_chunks()), b"")
+    guess = chardet.detect(chunk, include_encodings=_CANDIDATES, compat_names=False)
+    if guess["encoding"] is None:
+        raise _binary_file()
+    if chunk and guess["confidence"] < _LEAST_CONFIDENCE:
+        warnings.append(
+            Message(
+                "The file is not UTF-8, and {encoding} is a weak guess at its encoding. If letters look "
+                "wrong, set {remedy}, such as cp1250 or iso8859-2 (Central Europe), cp1251 (Cyrillic) or "
+                "cp932 (Japanese).",
+                code="weak_encoding",
+                encoding=guess["encoding"],
+                remedy=Option("encoding"),
+            )
+        )
+    return guess["encoding"]
+
+
+def _is_plain_ascii(chunk: bytes) -> bool:
+    """UTF-16 and ISO 2022 can stay within seven bits, but not without null or escape bytes."""
+    return chunk.isascii() and b"\0" not in chunk and b"\x1b" not in chunk
+
+
+def _check_not_zeroed(source: ByteSource) -> None:
+    if not any(b"\0" in chunk and _ZERO_FILL in chunk for chunk in source.chunks()):
+        return
+    lines_before = itertools.takewhile(lambda line: _ZERO_FILL not in line, source.rewound())
+    line = sum(1 for _ in lines_before) + 1
+    if line == 1:
+        raise _binary_file()
+    raise CovaryError(
+        "Line {line} holds a run of zero bytes, so the file is damaged, or is binary. "
+        "Save or download it again.",
+        code="damaged_file",
+        line=line,
+    )
 
 
 def check_utf8(source: ByteSource) -> None:
