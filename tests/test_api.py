@@ -39,6 +39,8 @@ def test_every_result_class_is_exported():
 
     def leaves(base):
         children = [child for child in base.__subclasses__() if child.__module__.startswith("covary.")]
+        if base is cv.Model:  # An estimator's own subclass only prints and plots in its own way.
+            return [base]
         return [leaf for child in children for leaf in leaves(child)] or [base]
 
     assert {leaf.__name__ for leaf in leaves(cv.Result)} - set(cv.__all__) == set()

@@ -59,7 +59,9 @@ from covary.recipes.preparation import prepare as prepare
 from covary.recipes.recipe import Recipe as Recipe
 from covary.recipes.steps import Bins as Bins
 from covary.recipes.steps import Step as Step
+from covary.regression.estimates import Estimate as Estimate
 from covary.regression.estimates import JointTest as JointTest
+from covary.regression.margins.result import Margins as Margins
 from covary.regression.model import Model as Model
 from covary.regression.regress import regress as regress
 from covary.regression.results.records import PenaltyPath as PenaltyPath

@@ -9,6 +9,7 @@ from covary._numeric.arrays import Integers, Matrix, Vector
 
 BLUE = "#3b76b5"
 ORANGE = "#d9822b"
+GUIDE = {"type": "rule", "color": "gray", "strokeDash": [4, 3]}
 MOST_HEAT_COLUMNS = 120
 
 # In pixels.
@@ -76,6 +77,30 @@ def ranked_bars(names: Sequence[str], values: Vector, measure: str, most: int = 
             "y": {"field": "column", "type": "nominal", "sort": None, "title": None},
             "x": {"field": "value", "type": "quantitative", "title": measure},
         },
+    }
+
+
+def interval_bars(
+    names: Sequence[str], values: Vector, low: Vector, high: Vector, measure: str, *, with_zero: bool = True
+) -> Spec:
+    """A dot and an interval for each name, in the order given. `with_zero` draws a line at 0."""
+    rows = zip(names, values, low, high, strict=True)
+    y = {"field": "name", "type": "nominal", "sort": list(names), "title": None}
+    x = {"field": "value", "type": "quantitative", "scale": {"zero": False}, "title": measure}
+    bars = {"y": y, "x": x | {"field": "low"}, "x2": {"field": "high"}}
+    layers: list[Spec] = [
+        {"mark": {"type": "rule", "color": BLUE}, "encoding": bars},
+        {
+            "mark": {"type": "circle", "color": BLUE, "opacity": 1, "tooltip": True},
+            "encoding": {"y": y, "x": x},
+        },
+    ]
+    if with_zero:
+        layers.insert(0, {"mark": GUIDE, "encoding": {"x": {"datum": 0}}})
+    return {
+        "data": {"values": [dict(zip(("name", "value", "low", "high"), row, strict=True)) for row in rows]},
+        "width": 360,
+        "layer": layers,
     }
 
 

@@ -34,6 +34,25 @@ class JointTest:
     p: float
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """One figure and its uncertainty. What does not apply is NaN.
+
+    Attributes:
+        estimate: the figure.
+        se: its standard error.
+        ci_low: the low end of its confidence interval.
+        ci_high: the high end.
+        p: the two-sided p-value against 0.
+    """
+
+    estimate: float
+    se: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    p: float = math.nan
+
+
 class Interval(NamedTuple):
     low: Vector
     high: Vector

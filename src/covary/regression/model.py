@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
+from covary._data.column import Level
 from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._display.blocks import Block
 from covary._display.result import Frame, Spec, Working, tidy_frame
@@ -16,7 +17,9 @@ from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.transforming import computed
 from covary._numeric.arrays import Array
+from covary._numeric.blas import serial_blas
 from covary.errors import CovaryError, public
+from covary.messages import Option
 from covary.regression.results.numbers import ModelResults
 from covary.regression.results.predictor import PredictOptions
 
@@ -24,6 +27,10 @@ if TYPE_CHECKING:
     import polars
 
     from covary.regression.fit.state import FitState
+    from covary.regression.margins.averaging import Averages
+    from covary.regression.margins.questions import Question
+    from covary.regression.margins.result import Margins
+    from covary.regression.margins.scenarios import Scenario
     from covary.regression.specification import Specification
 
 
@@ -198,6 +205,38 @@ class Model(ModelResults):
         options = self._predict_options(interval, confidence, unseen)
         return source.transform(self._predictor.transformation(source, options, keep_columns=True))
 
+    @public
+    def means(self, column: Hashable, *, at: Sequence[float] | None = None) -> Margins:
+        """The adjusted mean of the target at each level of a column, or for a number a curve with its band.
+
+        Each is the mean prediction had every row that level, and otherwise its own values (standardisation).
+
+        Args:
+            column: one of the model's features.
+            at: the values of a number to use, in place of even steps from its 1st to its 99th percentile.
+        """
+        from covary.regression.margins.questions import means_question
+
+        return self._answer(means_question(self._state_for_margins(), column, at))
+
+    @public
+    def contrasts(self, column: Hashable, *, reference: Level | None = None) -> Margins:
+        """Each level's adjusted mean, less that of the reference: in the target's units, or as a share.
+
+        Args:
+            column: one of the model's categories or flags.
+            reference: the level to measure from, if not the model's own.
+        """
+        from covary.regression.margins.questions import contrasts_question
+
+        return self._answer(contrasts_question(self._state_for_margins(), column, reference))
+
+    def slopes(self) -> Margins:
+        """Each number's average marginal effect, through any logs, splines and interactions."""
+        from covary.regression.margins.questions import slopes_question
+
+        return self._answer(slopes_question(self._state_for_margins()))
+
     def diagnostics(self) -> Frame:
         """A table of each complete row's fitted value, residual, leverage and Cook's distance."""
         from covary.regression.inference.diagnostics import diagnose_all
@@ -227,6 +266,28 @@ class Model(ModelResults):
         """This model as an estimator's own kind, which may print, plot and explain itself in its own way."""
         current = {field.name: getattr(self, field.name) for field in fields(self)}
         return subclass(**(current | changes))
+
+    def _state_for_margins(self) -> FitState:
+        if self.penalty:
+            raise CovaryError(
+                "A penalised fit is biased on purpose, so it has no adjusted means or their errors. "
+                "Fit again without {option}.",
+                code="option_does_not_apply",
+                option=Option("penalty", bare=True, of="regress"),
+            )
+        return self._state_for("averages")
+
+    def _answer(self, question: Question) -> Margins:
+        from covary.regression.margins.answers import margins_of
+
+        with serial_blas():
+            averages = self._average(list(question.scenarios.values()))
+        return margins_of(self, self._state_for_margins(), question, averages)
+
+    def _average(self, scenarios: Sequence[Scenario]) -> Averages:
+        from covary.regression.margins.averaging import average
+
+        return average(self._state_for_margins(), self._predictor.for_means, scenarios)
 
     def _open(self, data: Data) -> Source:
         return self._predictor.aligned(open_source(data), self.target)

@@ -73,6 +73,15 @@ class DesignRows:
             total += coefficients.take(codes, axis=-1)
         return total
 
+    def weighted_sum(self, weights: Vector, size: int) -> Vector:
+        """Σ w x over the rows, by coordinate. The target's is 0."""
+        total = np.zeros(size)
+        for codes in self.codes:
+            total += np.bincount(codes, weights, size)
+        total[0] = weights.sum()
+        total[1 : 1 + self.n_numeric] = self.values[: self.n_numeric] @ weights
+        return total
+
     def with_offset(self, total: Array) -> Array:
         return total if self.offset is None else total + self.offset
 

@@ -64,8 +64,9 @@ class PivotedCholesky:
         lengths = np.sqrt(self.total)
         dependencies = []
         for column in np.flatnonzero(~self.independent).tolist():
-            coefficients = -self.residuals[column, :column]
-            term_lengths = np.abs(coefficients) * lengths[:column]
+            coefficients = -self.residuals[column]
+            coefficients[column] = 0
+            term_lengths = np.abs(coefficients) * lengths
             others = np.flatnonzero(term_lengths > _NEGLIGIBLE_TERM * lengths[column])
             dependencies.append(LinearDependency(column, others, coefficients[others]))
         return dependencies
@@ -75,6 +76,15 @@ class PivotedCholesky:
         kept = self.independent
         residuals = self.residuals if kept.all() else self.residuals[kept][:, kept]
         return residuals / np.sqrt(self.unexplained[kept])[:, None]
+
+    def reordered(self, indices: Integers) -> PivotedCholesky:
+        """The same elimination, listed in another order. Its roots are then triangles only once reordered."""
+        return PivotedCholesky(
+            independent=self.independent[indices],
+            residuals=self.residuals[np.ix_(indices, indices)],
+            unexplained=self.unexplained[indices],
+            total=self.total[indices],
+        )
 
     def first(self, count: int) -> PivotedCholesky:
         """The factorisation of the leading columns alone."""

@@ -10,6 +10,7 @@ from covary.cli import parsing
 from covary.cli.application import command
 from covary.cli.input_file import InputFile
 from covary.cli.output import OutputOptions, check_destinations, save, write
+from covary.errors import CovaryError
 
 
 @command
@@ -67,6 +68,13 @@ def regress(
         int, Option(metavar="N", help="Refit N times, to see how often a term is kept.")
     ] = 0,
     confidence: shared.ConfidenceOption = 0.95,
+    means: Annotated[
+        str | None, Option(metavar="COL", help="Show the target's adjusted mean at each level of this.")
+    ] = None,
+    contrasts: Annotated[
+        str | None, Option(metavar="COL", help="Show each level's adjusted difference from the reference.")
+    ] = None,
+    slopes: Annotated[bool, Option("--slopes", help="Show each number's average slope.")] = False,
     model_path: Annotated[
         str | None, Option("--save", metavar="MODEL", help="Save the model as JSON, for covary predict.")
     ] = None,
@@ -74,6 +82,8 @@ def regress(
 ) -> None:
     """Fit a linear, logistic or Poisson model."""
     check_destinations(inputs=[file.path], tables=[out.output], documents=[model_path])
+    if sum([means is not None, contrasts is not None, slopes]) > 1:
+        raise CovaryError("Give one of --means, --contrasts and --slopes.", code="conflicting_options")
     model = covary.regress(
         file.source,
         target,
@@ -107,7 +117,15 @@ def regress(
     )
     if model_path is not None:
         save(model, model_path)
-    out.show(model, model.explain() if explain else None)
+
+    result: covary.Model | covary.Margins = model
+    if means is not None:
+        result = model.means(means)
+    elif contrasts is not None:
+        result = model.contrasts(contrasts)
+    elif slopes:
+        result = model.slopes()
+    out.show(result, result.explain() if explain else None)
 
 
 @command

@@ -8,9 +8,9 @@ import numpy as np
 
 from covary.messages import Message, Option, listed
 from covary.regression.assembly.common import RARE_ROWS
-from covary.regression.inference.variance import SamplingVariance
 from covary.regression.results.numbers import ModelResults
 from covary.regression.terms import INTERCEPT
+from covary.regression.variance import SamplingVariance
 
 _MOST_IDENTITIES = 10
 _HIGH_VIF = 10

@@ -17,9 +17,9 @@ from covary.regression.fit.unpenalised import UnpenalisedSolution, fit_unpenalis
 from covary.regression.inference.collinearity import identities, vif_and_condition
 from covary.regression.inference.equations import glm_equations
 from covary.regression.inference.sandwich import sampling_variance
-from covary.regression.inference.variance import SamplingVariance
 from covary.regression.model import Model
 from covary.regression.terms import Terms
+from covary.regression.variance import SamplingVariance
 
 _NO_LIKELIHOOD = Message(
     "There is no AIC: only weights that are counts or precisions have a likelihood.", code="no_aic"
@@ -92,6 +92,7 @@ def with_errors(model: Model, estimates: Estimates, variance: SamplingVariance, 
         tests=estimates.joint_tests(model._spans, variance.max_rank),
         _term_df=estimates.df if isinstance(estimates.df, np.ndarray) else None,
         _vcov=vcov,
+        _fit_state=model._fit_state and replace(model._fit_state, variance=variance),
     )
     if variance.kind == "classical":
         return model

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covary._display.charts import BLUE, ORANGE
+from covary._display.charts import BLUE, GUIDE, ORANGE, interval_bars
 from covary._display.result import Spec
 from covary._engine.memory import sample_of
 from covary._numeric.arrays import Array
@@ -17,7 +17,6 @@ _MOST_POINTS = 3000
 _MOST_LINES = 20
 _CROWDED = 300
 """From this many points, each is drawn fainter."""
-_RULE = {"type": "rule", "color": "gray", "strokeDash": [4, 3]}
 _ALPHA = {"field": "alpha", "type": "quantitative", "scale": {"type": "log"}}
 
 
@@ -29,25 +28,9 @@ def coefficients(model: ModelResults) -> Spec:
     se = np.abs(model.se[shown] * values / model.estimate[shown])
     low, high = PointwiseEstimates(values, se, model.term_df[shown]).interval(model.confidence)
 
-    records = _records(term=np.array(model.terms)[shown], value=values, low=low, high=high)
-    y = {"field": "term", "type": "nominal", "sort": [record["term"] for record in records], "title": None}
-    x = _axis("value", "standardised coefficient")
-    return {
-        "title": f"The {len(shown)} largest of {len(known):,} terms" if len(shown) < len(known) else "",
-        "data": {"values": records},
-        "width": 360,
-        "layer": [
-            {"mark": _RULE, "encoding": {"x": {"datum": 0}}},
-            {
-                "mark": {"type": "rule", "color": BLUE},
-                "encoding": {"y": y, "x": x | {"field": "low"}, "x2": {"field": "high"}},
-            },
-            {
-                "mark": {"type": "circle", "color": BLUE, "opacity": 1, "tooltip": True},
-                "encoding": {"y": y, "x": x},
-            },
-        ],
-    }
+    names = [model.terms[index] for index in shown]
+    title = f"The {len(shown)} largest of {len(known):,} terms" if len(shown) < len(known) else ""
+    return interval_bars(names, values, low, high, "standardised coefficient") | {"title": title}
 
 
 def residuals(model: ModelResults, state: FitState) -> Spec:
@@ -60,7 +43,7 @@ def normal_quantiles(model: ModelResults, state: FitState) -> Spec:
     rows, title = _sampled_diagnostics(state)
     ordered = np.sort(rows.standardized[np.isfinite(rows.standardized)])
     expected = normal_quantile((np.arange(len(ordered)) + 0.5) / len(ordered))
-    diagonal = {"mark": _RULE | {"type": "line"}, "encoding": {"x": _axis("x"), "y": _axis("x")}}
+    diagonal = {"mark": GUIDE | {"type": "line"}, "encoding": {"x": _axis("x"), "y": _axis("x")}}
     return _scatter(title, x=expected, x_title="normal quantile", y=ordered, guide=diagonal)
 
 
@@ -125,7 +108,7 @@ def held_out_loss(model: ModelResults) -> Spec:
 def _chosen_alpha(model: ModelResults) -> Spec:
     return {
         "data": {"values": [{"alpha": model.alpha}]},
-        "mark": _RULE | {"color": ORANGE},
+        "mark": GUIDE | {"color": ORANGE},
         "encoding": {"x": _ALPHA},
     }
 
@@ -153,7 +136,7 @@ def _scatter(title: str, *, x: Array, x_title: str, y: Array, guide: Spec, **mor
 
 
 def _zero_line() -> Spec:
-    return {"data": {"values": [{}]}, "mark": _RULE, "encoding": {"y": {"datum": 0}}}
+    return {"data": {"values": [{}]}, "mark": GUIDE, "encoding": {"y": {"datum": 0}}}
 
 
 def _axis(field: str, title: str | None = None) -> Spec:

@@ -86,6 +86,10 @@ def solve_least_squares(stats: SufficientStats, terms: Terms) -> LeastSquares:
     products = products.take(coordinates, axis=0).take(coordinates, axis=1)
 
     cholesky = pivoted_cholesky(products)
+    order: Integers = np.arange(len(coordinates))
+    if not cholesky.independent[:-1].all():
+        order = _finest_first(terms)
+        cholesky = pivoted_cholesky(products[np.ix_(order, order)]).reordered(np.argsort(order))
     intercept = _intercept(cholesky, reader.coordinate_origins[coordinates])
     solved = LeastSquares(reader, coordinates, products, cholesky, intercept)
 
@@ -94,7 +98,21 @@ def solve_least_squares(stats: SufficientStats, terms: Terms) -> LeastSquares:
     is_free = is_final and stats.source.in_memory and is_pass_cheap(stats, terms)
     if _is_accurate(solved, is_final, _SLIGHT_GROWTH if is_free else _SAFE_GROWTH):
         return solved
-    return _solve_precisely(stats, solved, terms.has_intercept)
+    return _solve_precisely(stats, solved, terms.has_intercept, order)
+
+
+def _finest_first(terms: Terms) -> Integers:
+    """An order of elimination in which a column that a category determines gives way, and no level does.
+
+    Otherwise a school's size, beside the schools, would get an estimate that depends on the reference.
+    """
+    n_dummies = np.zeros(len(terms.names) + 1)
+    for category in terms.design.categories:
+        span = terms.spans[category.name]
+        n_dummies[span] = len(span) if len(span) > 1 else 0
+    if terms.has_intercept:
+        n_dummies[0] = np.inf
+    return np.argsort(-n_dummies, kind="stable")
 
 
 def _intercept(cholesky: PivotedCholesky, origins: Vector) -> float:
@@ -113,7 +131,9 @@ def _is_accurate(solved: LeastSquares, is_final: bool, most_growth: float) -> bo
     return not (may_be_aliased.any() or rss_cancels or solved.error_growth > most_growth)
 
 
-def _solve_precisely(stats: SufficientStats, rough: LeastSquares, has_intercept: bool) -> LeastSquares:
+def _solve_precisely(
+    stats: SufficientStats, rough: LeastSquares, has_intercept: bool, order: Integers
+) -> LeastSquares:
     reader = rough.reader
     coordinates = rough.coordinates
     n_levels = stats.design.n_levels
@@ -131,7 +151,9 @@ def _solve_precisely(stats: SufficientStats, rough: LeastSquares, has_intercept:
     low = gram.low.matrix(coordinates)
     magnitude = np.sqrt(high.diagonal()) + np.abs(exact_origins) * np.sqrt(stats.weight)
     variation = stats.centred_squares[coordinates] if has_intercept else high.diagonal()
-    cholesky = precise_pivoted_cholesky(high, low, magnitude, variation)
+    block = np.ix_(order, order)
+    cholesky = precise_pivoted_cholesky(high[block], low[block], magnitude[order], variation[order])
+    cholesky = cholesky.reordered(np.argsort(order))
     intercept = _intercept(cholesky, exact_origins)
 
     if has_intercept:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.solution import Solution
 from covary.regression.terms import Terms
+from covary.regression.variance import SamplingVariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,3 +15,4 @@ class FitState:
     stats: SufficientStats
     terms: Terms
     solution: Solution
+    variance: SamplingVariance | None = None

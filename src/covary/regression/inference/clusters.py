@@ -13,7 +13,7 @@ from covary.messages import Message, Option
 from covary.regression.inference.cluster_scores import ClusterScores, sum_information, sum_scores
 from covary.regression.inference.equations import EstimatingEquations
 from covary.regression.inference.jackknife import Jackknife
-from covary.regression.inference.variance import SamplingVariance, quadratic_forms
+from covary.regression.variance import SamplingVariance, quadratic_forms
 
 _FEW = 49.5
 """Clusters are few if they are worth under 50 of equal size."""

@@ -17,7 +17,7 @@ from covary.regression.inference.equations import (
     precision_weights,
 )
 from covary.regression.inference.survey import survey_variance
-from covary.regression.inference.variance import SamplingVariance
+from covary.regression.variance import SamplingVariance
 
 
 def sampling_variance(equations: EstimatingEquations, se_kind: str) -> SamplingVariance:

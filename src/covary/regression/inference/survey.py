@@ -13,7 +13,7 @@ from covary.errors import CovaryError
 from covary.messages import Message, Option
 from covary.regression.inference.cluster_scores import ClusterScores, crossed_keys, sum_scores
 from covary.regression.inference.equations import EstimatingEquations, n_coordinates
-from covary.regression.inference.variance import SamplingVariance
+from covary.regression.variance import SamplingVariance
 
 
 def survey_variance(equations: EstimatingEquations) -> SamplingVariance:

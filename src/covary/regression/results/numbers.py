@@ -158,6 +158,15 @@ class ModelResults(Result):
         return self._predictor.family
 
     @property
+    def _quantity(self) -> str:
+        """What a prediction is, in words."""
+        if self._family.predicts_class:
+            return f"probability of {self.target} = {self.positive}"
+        if len(self._predictor.classes) > 1:
+            return f"probability of each {self.target}"
+        return f"mean {self.target}"
+
+    @property
     def _table(self) -> PointwiseEstimates:
         """Not `Estimates`: in the user's units, a variance can overflow where its root does not."""
         return PointwiseEstimates(self.estimate, self.se, self.term_df)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import UNSEEN, Column, names_of
+from covary._data.column import UNSEEN, Column, Level, names_of
 from covary._data.outputs import OutputColumn
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
@@ -23,6 +24,8 @@ from covary.errors import CovaryError, check_between, check_choice
 from covary.messages import Message, Option
 from covary.regression.estimates import Estimates
 from covary.regression.families.base import Family
+from covary.regression.families.links import Link, Log
+from covary.regression.variance import SamplingVariance
 
 _OUTPUT_NAMES = ("prediction", "prediction_low", "prediction_high")
 _UNSEEN_REMEDY = Message(
@@ -45,7 +48,7 @@ class Predictor:
     """Its numbers are in the basis of the fit, where no digits cancel.
 
     A subclass that adds to the linear predictor overrides `columns` and `offset`. One that predicts
-    something else overrides `output_names` and `respond`.
+    something else overrides `output_names`, `respond`, `classes` and `weighted_sums`.
     """
 
     design: Design
@@ -119,6 +122,40 @@ class Predictor:
         if rows.offset is not None:
             out += rows.offset
         self._to_target_scale(out, options.interval)
+
+    @property
+    def for_means(self) -> Predictor:
+        """The one whose predictions are averaged."""
+        return self
+
+    @property
+    def classes(self) -> Sequence[Level]:
+        """What each prediction of a row is the probability of. It is [None] if a row has just one."""
+        return [None]
+
+    @property
+    def mean_link(self) -> Link:
+        """The scale on which an average's interval is symmetric."""
+        return self.family.link if self.smearing is None else Log()
+
+    @property
+    def baseline(self) -> float:
+        """What `weighted_sums` leaves out of every prediction, so that differences keep their digits."""
+        return 0.0 if self.smearing is not None else float(self.origin[-1] * self.unit[-1])
+
+    def weighted_sums(self, rows: DesignRows, weights: Vector) -> Matrix:
+        """Classes × (1 + parameters): the weighted sum of the rows' predictions, and then its gradient."""
+        linear = rows.linear_predictor(self._all_coefficients)
+        if self.smearing is None:
+            mean = self.family.link.mean(linear * self.unit[-1])
+        else:
+            mean = self.smearing * np.exp((linear + self.origin[-1]) * self.unit[-1])
+        gradient = rows.weighted_sum(weights * self.mean_link.slope(mean) * self.unit[-1], self.design.size)
+        return np.append(weights @ mean, gradient[self.coordinates])[None]
+
+    def delta_method(self, values: Vector, gradients: Matrix, variance: SamplingVariance) -> Estimates:
+        """Averages as estimates, from their gradients as `weighted_sums` gives them."""
+        return variance.of([""] * len(values), values, lambda coefficients: gradients @ coefficients)
 
     def _added_variance(self, interval: str | None) -> float:
         """What this kind of interval adds to the variance of the mean. It refuses one that cannot be had."""
