@@ -1,0 +1,132 @@
+"""What the rows tell of each group's effects: shrunken estimates (BLUPs), and how wrong they may be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.table import Batch
+from covary._encode.design.rows import DesignRows
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary.regression.fit.reading import DesignReader, UsableRows
+from covary.regression.mixed import stacked
+from covary.regression.mixed.fit import MixedFit
+
+NEW_GROUP = -1
+"""The last place in each array is that of a group that the fit did not see."""
+_FEW_ROWS = 5
+"""A smaller group's `links` would all but repeat its rows, which a model's file must not hold."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ShrunkenEffects:
+    """Arrays hold the groups on their last axis, and are in the bases and units of the fit."""
+
+    group: Column
+    """With the levels that had rows."""
+    sizes: Vector
+    df: float
+    """Of the intervals."""
+    random: Matrix
+    """Effects × coordinates, as in `MixedDesign`."""
+    values: Matrix
+    variances: Array
+    """Effects × effects: the covariance of their errors, if the coefficients were known."""
+    links: Array
+    """Effects × coefficients: how far an effect falls as a coefficient rises."""
+
+    @property
+    def covariance(self) -> Matrix:
+        """Of the effects over the groups."""
+        return self.variances[:, :, NEW_GROUP]
+
+    def error_variances(self, vcov: Matrix | None) -> Array:
+        """`variances`, with what the coefficients' own errors add."""
+        if vcov is None:
+            return self.variances
+        return self.variances + stacked.product(vcov @ self.links, stacked.transposed(self.links))
+
+    def indices(self, batch: Batch) -> Integers:
+        return np.maximum(batch.codes(self.group), NEW_GROUP)
+
+    def offsets(self, z: Matrix, indices: Integers) -> Vector:
+        """zᵀb for each row."""
+        return np.vecdot(z, self.values.take(indices, axis=1), axis=0)
+
+    def offset_variances(self, z: Matrix, indices: Integers) -> Vector:
+        return np.vecdot(z, stacked.times(self.variances.take(indices, axis=-1), z), axis=0)
+
+
+def shrunken_effects(fit: MixedFit, vcov: Matrix | None, overdispersion: float) -> ShrunkenEffects:
+    """`vcov` is the coefficients' covariance, or None if the model gives no intervals for predictions."""
+    design = fit.design
+    gls = fit.gls
+    products = gls.products
+    variances = _conditional_variances(fit, overdispersion) + _estimation_variances(fit)
+    links = design.padded(np.tensordot(gls.factor @ gls.factor.T, gls.z_columns[:, :-1], 1), 1)
+
+    is_linked = (products.sizes >= _FEW_ROWS) & (vcov is not None)
+    if not is_linked.all():
+        known = design.padded(fit.dispersion * fit.bread, 0, 1) if vcov is None else vcov
+        variances += stacked.product(known @ links, stacked.transposed(links)) * ~is_linked
+
+    levels = design.group.levels
+    if not products.has_rows.all():
+        levels = tuple(levels[code] for code in np.flatnonzero(products.has_rows).tolist())
+    return ShrunkenEffects(
+        group=replace(design.group, levels=levels),
+        sizes=products.sizes,
+        df=products.between_df,
+        random=design.random,
+        values=np.column_stack([fit.effects, np.zeros(len(fit.effects))]),
+        variances=np.dstack([variances, fit.covariance]),
+        links=np.dstack([links * is_linked, np.zeros(links.shape[:2])]),
+    )
+
+
+def _conditional_variances(fit: MixedFit, overdispersion: float) -> Array:
+    """σ²Λ(I + ΛᵀZᵀZΛ)⁻¹Λᵀ. Of that, the part that comes from the rows grows with their overdispersion."""
+    gls = fit.gls
+    lower = stacked.cholesky(stacked.plus_identity(stacked.squared(gls.root_times_factor)))
+    halves = stacked.solve_lower(lower, np.broadcast_to(gls.factor.T[:, :, None], lower.shape))
+    variances = fit.dispersion * stacked.squared(halves)
+    if overdispersion == 1:
+        return variances
+    return variances + (overdispersion - 1) * stacked.squared(stacked.product(gls.products.root, variances))
+
+
+def _estimation_variances(fit: MixedFit) -> Array:
+    """What the error in Ψ adds. It counts twice, as it also biases the rest (Prasad and Rao 1990)."""
+    gls = fit.gls
+    relative_covariance = gls.factor @ gls.factor.T
+    changes = fit.covariance_errors
+
+    total = np.zeros_like(gls.z_z)
+    for change, coefficient_change in zip(changes, gls.coefficient_changes(changes), strict=True):
+        direct = change @ gls.z_residual
+        moves = direct - relative_covariance @ (stacked.times(gls.z_z, direct) - coefficient_change @ gls.z_x)
+        total += moves[:, None] * moves
+    return 2 * total
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ConditionalReader(DesignReader):
+    """Gives each row its group's effect as an offset, so that residuals are those within the groups."""
+
+    effects: ShrunkenEffects
+
+    @classmethod
+    def of(cls, reader: DesignReader, effects: ShrunkenEffects) -> ConditionalReader:
+        roles = replace(reader.roles, random=effects.group, clusters=())
+        return cls(reader.design, roles, reader.unit, reader.origin, effects=effects)
+
+    def read(self, batch: Batch) -> UsableRows:
+        usable = super().read(batch)
+        return usable._replace(rows=self._with_effects(usable.rows))
+
+    def _with_effects(self, rows: DesignRows) -> DesignRows:
+        z = rows.combine(self.effects.random)
+        offsets = self.effects.offsets(z, rows.role_codes[self.effects.group.name])
+        return replace(rows, offset=rows.with_offset(offsets))
