@@ -59,6 +59,7 @@ _EXPORTS = {
     "regression.margins.result": ["Margins"],
     "regression.model": ["Model"],
     "regression.regress": ["regress"],
+    "regression.results.group_effects": ["GroupEffects"],
     "regression.results.records": ["PenaltyPath", "Posterior", "Term"],
     "report.picture": ["Picture"],
     "selection.pruning": ["select"],

@@ -64,6 +64,7 @@ from covary.regression.estimates import JointTest as JointTest
 from covary.regression.margins.result import Margins as Margins
 from covary.regression.model import Model as Model
 from covary.regression.regress import regress as regress
+from covary.regression.results.group_effects import GroupEffects as GroupEffects
 from covary.regression.results.records import PenaltyPath as PenaltyPath
 from covary.regression.results.records import Posterior as Posterior
 from covary.regression.results.records import Term as Term

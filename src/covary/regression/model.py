@@ -104,6 +104,9 @@ class Model(ModelResults):
         absorbed: the columns whose levels are held fixed without being listed.
         within_r2: the share of what they leave that the features explain.
         group_sd: in a mixed model, the sd over the groups of the "intercept" and of each slope.
+        group_correlation: the correlations of those effects, in that order.
+        group_effects: each group's shrunken effects, with intervals.
+        group_p: the p-value of the likelihood-ratio test that the groups do not differ.
         icc: its intraclass correlation: the share of the unexplained variance that lies between groups.
         theta: the negative binomial's shape. The variance is mean + mean² ÷ theta.
         thresholds: an ordinal model's cut points.

@@ -53,10 +53,10 @@ class ShrunkenEffects:
 
     def offsets(self, z: Matrix, indices: Integers) -> Vector:
         """zᵀb for each row."""
-        return np.vecdot(z, self.values.take(indices, axis=1), axis=0)
+        return (z * self.values.take(indices, axis=1)).sum(axis=0)
 
     def offset_variances(self, z: Matrix, indices: Integers) -> Vector:
-        return np.vecdot(z, stacked.times(self.variances.take(indices, axis=-1), z), axis=0)
+        return (z * stacked.times(self.variances.take(indices, axis=-1), z)).sum(axis=0)
 
 
 def shrunken_effects(fit: MixedFit, vcov: Matrix | None, overdispersion: float) -> ShrunkenEffects:

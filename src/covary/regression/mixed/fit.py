@@ -88,7 +88,7 @@ def check_groups(problem: Problem, design: MixedDesign, products: GroupProducts)
     if products.n_groups < 2:
         raise refusals.one_group(group)
 
-    varies = products.root.diagonal().any(axis=0)[1:]
+    varies = products.root.diagonal().max(axis=0)[1:] > 0
     for name in problem.specification.roles.random_slopes:
         if not varies[np.isin(design.effect_terms, problem.terms.spans[name])].all():
             raise refusals.constant_slope(name, group)

@@ -114,7 +114,7 @@ def _league_tables(
     if ratio_of:
         scale = f"{ratio_of} ratio"
 
-    tables = []
+    tables: list[GroupEffects] = []
     for name, combination, unit, sd in zip(*terms, sds, strict=True):
         se = np.sqrt(np.maximum(combination @ (combination @ variances), 0)) if sd else np.nan * effects.sizes
         table = GroupEffects(

@@ -12,6 +12,7 @@ from covary._data.table import Batch
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.regression.estimates import PointwiseEstimates
+from covary.regression.inference.variance import quadratic_forms
 from covary.regression.mixed.effects import NEW_GROUP, ShrunkenEffects
 from covary.regression.mixed.tilts import TILTS
 from covary.regression.results.predictor import PredictOptions, Predictor
@@ -59,7 +60,7 @@ class MixedPredictor(Predictor):
         gradients = rows.dense(self.design.size)[self.coordinates]
         for effect, links in zip(z, self.effects.links, strict=True):
             gradients -= effect * links.take(indices, axis=1)
-        return np.vecdot(self.vcov @ gradients, gradients, axis=0)
+        return quadratic_forms(gradients.T, self.vcov)
 
     def _errors(
         self, linear: Vector, mean_variance: Vector, interval: str, indices: Integers

@@ -17,6 +17,7 @@ from covary._numeric.arrays import Matrix, Vector
 from covary.errors import CovaryError, suggestion
 from covary.regression.estimates import Interval, JointTest, PointwiseEstimates
 from covary.regression.families.base import Family
+from covary.regression.results.group_effects import GroupEffects
 from covary.regression.results.predictor import Predictor
 from covary.regression.results.records import PenaltyPath, Posterior, Term
 
@@ -76,6 +77,9 @@ class ModelResults(Result):
     absorbed: list[str] = field(default_factory=list)
     within_r2: float = math.nan
     group_sd: dict[str, float] = field(default_factory=dict)
+    group_correlation: Matrix | None = None
+    group_effects: GroupEffects | None = None
+    group_p: float = math.nan
     icc: float = math.nan
     theta: float = math.nan
     thresholds: Vector | None = None
