@@ -12,10 +12,10 @@ from covary._data.table import Batch
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.regression.estimates import PointwiseEstimates
-from covary.regression.inference.variance import quadratic_forms
 from covary.regression.mixed.effects import NEW_GROUP, ShrunkenEffects
 from covary.regression.mixed.tilts import TILTS
 from covary.regression.results.predictor import PredictOptions, Predictor
+from covary.regression.variance import quadratic_forms
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -16,13 +16,13 @@ from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.problem import Problem
 from covary.regression.inference.equations import EstimatingEquations, ScaledRows
 from covary.regression.inference.sandwich import sampling_variance
-from covary.regression.inference.variance import SamplingVariance
 from covary.regression.mixed import refusals
 from covary.regression.mixed.design import MixedDesign
 from covary.regression.mixed.fit import MixedFit
 from covary.regression.mixed.products import WithinGroups, WorkingRows
 from covary.regression.mixed.satterthwaite import Satterthwaite
 from covary.regression.mixed.sums import SumsByGroup
+from covary.regression.variance import SamplingVariance
 
 _ROUNDING = 1e-13
 
