@@ -33,11 +33,13 @@ def read(
     last_line: int | None = None,
     text: str | Sequence[str] | None = None,
 ) -> pl.DataFrame:
-    """Read a table from text, Excel, ODS, Parquet, Arrow or JSON, and warn of any data left out.
+    """Read a table from text, Excel, ODS, Parquet, Arrow, JSON, SPSS, Stata, SAS or SQLite.
+
+    It warns of anything left out that could be data.
 
     Args:
         path: The file, which may be compressed. "-" is standard input.
-        sheet: A sheet's name or number from 1, or a file within a zip.
+        sheet: A sheet's name or number from 1, a table of a SQLite file, or a file within a zip.
         encoding: Such as "cp1252".
         separator: One character, "tab", "space" for aligned text, or "none" for one column.
         decimal: "." or ",".
@@ -89,8 +91,9 @@ class Inspection(Result):
     """How a file is read. A decision is None where the file does not call for it.
 
     Attributes:
-        format: "text", "Excel", "ODS", "Parquet", "Arrow", "Arrow stream", "JSON" or "JSON Lines".
-        sheet: The sheet that is read, or the text file within a zip.
+        format: "text", "Excel", "ODS", "Parquet", "Arrow", "Arrow stream", "JSON", "JSON Lines", "SPSS",
+            "SPSS portable", "Stata", "SAS", "SAS transport" or "SQLite".
+        sheet: The sheet or the database's table that is read, or the text file within a zip.
         encoding: The text's encoding.
         separator: The character that parts the cells: " " for aligned text, and ASCII 31 for one column.
         decimal: The decimal mark.
@@ -98,6 +101,7 @@ class Inspection(Result):
         day_first: Whether dates such as 01/02/2024 put the day first.
         rows: The number of rows.
         types: The name of each column's Polars type.
+        labels: The variable labels of an SPSS, Stata or SAS file, by column.
         left_out: The lines that are not rows, by reason.
         gaps: The values that are read as missing, by column and value.
         merges: The spellings of a level that are read as another.
@@ -112,6 +116,7 @@ class Inspection(Result):
     day_first: bool | None
     rows: int
     types: dict[str, str]
+    labels: dict[str, str]
     left_out: list[LeftOutLines]
     gaps: list[MissingCells]
     merges: list[MergedLevel]
@@ -128,6 +133,7 @@ class Inspection(Result):
             f"{counted(self.rows, 'row')} and {counted(len(self.types), 'column')} ({self.format}).",
             *_section("Decisions", ["option", "value"], self._decisions()),
             *_section("Columns", ["column", "type"], list(self.types.items())),
+            *_section("Labels", ["column", "label"], list(self.labels.items())),
             *_section("Lines left out", ["where", "why", "first"], left_out),
             *_section("Cells read as missing", ["column", "value", "where"], missing),
             *_section("Levels merged", ["column", "spelling", "read as", "cells"], merges),
@@ -219,6 +225,7 @@ def inspect(
         day_first=log.day_first,
         rows=table.height,
         types={name: str(dtype) for name, dtype in table.schema.items()},
+        labels=log.codebook.labels,
         left_out=log.left_out,
         gaps=log.missing_values,
         merges=log.merges,

@@ -9,16 +9,18 @@ from covary._data.frames import as_table, library_of
 from covary._data.kinds.declared import Kinds
 from covary._engine.memory import MemorySource
 from covary._engine.source import NO_ROWS, Source
+from covary._io.codebook import Codebook
 from covary._numeric.forks import check_polars_usable
 from covary._numeric.memory import memory_limit
 from covary.errors import CovaryError, warn
 from covary.messages import Message
 
 if TYPE_CHECKING:
+    from covary._io.arrow import ArrowStream
     from covary._io.options import ReadOptions
 
 Data: TypeAlias = Any
-"""A pandas, Polars, PyArrow or Spark table, a dict of columns, a 2-D array, a path, or a scan."""
+"""A pandas, Polars, PyArrow or Spark table, an Arrow stream, a dict, a 2-D array, a path, or a scan."""
 
 _MOST_OF_MEMORY = 1 / 4
 
@@ -26,6 +28,7 @@ _MOST_OF_MEMORY = 1 / 4
 def open_source(data: Data, kinds: Kinds | None = None) -> Source:
     """The engine that suits the data. Its library is imported only then."""
     if isinstance(data, Source):
+        data.check_current()
         return data.with_kinds(kinds) if kinds else data
     if isinstance(data, str | os.PathLike):
         from covary._io.options import ReadOptions
@@ -43,9 +46,33 @@ def open_source(data: Data, kinds: Kinds | None = None) -> Source:
 
         return StreamSource([Part(data)], kinds)
 
+    if hasattr(type(data), "__arrow_c_stream__") and (not library or hasattr(data, "read_next_batch")):
+        return _open_arrow_stream(data, kinds)
+
     source = MemorySource(as_table(data), kinds)
     if source.rows == 0:
         raise CovaryError(NO_ROWS)
+    if library == "polars":
+        source.adopt_codebook(Codebook.of(data))
+    return source
+
+
+def _open_arrow_stream(stream: "ArrowStream", kinds: Kinds | None) -> Source:
+    from covary._io.arrow import read_stream
+
+    check_polars_usable()
+    table = read_stream(stream, memory_limit() * _MOST_OF_MEMORY)
+    if table.head(1).lazy().collect().is_empty() and hasattr(stream, "read_next_batch"):
+        raise CovaryError(
+            "The reader has no rows left: it can be read only once. "
+            "To use its rows again, pass reader.read_all(), or make a new reader.",
+            code="no_rows",
+        )
+    source = open_source(table, kinds)
+    if not source.in_memory:
+        source.notes.append(
+            Message("Streamed in batches from a temporary copy, because it is large.", code="streamed")
+        )
     return source
 
 
@@ -93,13 +120,15 @@ def open_files(
 
 def _load_files(path: Any, options: "ReadOptions", report: Callable[[str], None]) -> Source:
     from covary._io import discovery
+    from covary._io.listing import is_several
     from covary._io.parts import reading, stacked
     from covary._io.read import read_table
 
     with reading():
-        if discovery.is_several(path):
+        if is_several(path):
             files = discovery.scan_files(path, options)
             frame = stacked(files.parts).collect()
+            files.codebook.attach(frame)
             notes = files.notes
             losses = files.losses
         else:

@@ -24,7 +24,7 @@ def with_partition_columns(
         texts = {path: pairs[name] for path, pairs in partitions.items() if name in pairs}
         values = _cast_losslessly(pl.Series(list(texts.values())).replace(_MISSING_PARTITION, None))
         for path, value in zip(texts, values, strict=True):
-            if name not in frames[path].collect_schema():
+            if path in frames and name not in frames[path].collect_schema():
                 frames[path] = frames[path].with_columns(pl.lit(value, values.dtype).alias(name))
     return frames
 

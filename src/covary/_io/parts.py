@@ -1,6 +1,7 @@
 """One file or query of a stream, and how its rows are read without holding many."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -39,6 +40,28 @@ def _windows(frame: pl.LazyFrame, length: int) -> Iterator[pl.DataFrame]:
         if len(window) < length:
             return
         start += length
+
+
+class FileStamps:
+    """Each file's identity, size and time of writing, as they were when it was opened."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        self._stamps = {os.path.abspath(path): _stamp(path) for path in paths if os.path.isfile(path)}
+
+    def check(self) -> None:
+        for path, stamp in self._stamps.items():
+            if not os.path.isfile(path) or _stamp(path) != stamp:
+                raise CovaryError(
+                    "The file {path!r} has changed since it was opened, so what was learnt of its columns "
+                    "may not hold. Open it again.",
+                    code="table_changed",
+                    path=path,
+                )
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def stacked(parts: Sequence[Part]) -> pl.LazyFrame:

@@ -30,6 +30,7 @@ def read_table(
     table, log = _read_path(path, options, in_memory=True)
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
+    log.codebook.attach(table)
     return table, log
 
 
@@ -70,6 +71,10 @@ def _read_by_format(source: ByteSource, options: ReadOptions) -> tuple[PolarsTab
         from covary._io.formats.sheets import read_workbook
 
         return read_workbook(source, options, ReadLog(source.format, decimal="."))
+    if source.format == "SQLite":
+        from covary._io.formats.sqlite import read_sqlite
+
+        return read_sqlite(source, options)
     if options.sheet not in (None, source.member):
         raise CovaryError(
             "It is not a workbook, so it has no sheet {sheet!r}. Leave out {option}.",
@@ -79,6 +84,10 @@ def _read_by_format(source: ByteSource, options: ReadOptions) -> tuple[PolarsTab
         )
     if source.format.startswith(("Parquet", "Arrow")):
         return read_typed(source, options)
+    if source.format.startswith(("SPSS", "Stata", "SAS")):
+        from covary._io.formats.statistical import read_statistical
+
+        return read_statistical(source, options)
     return _read_text(source, options)
 
 

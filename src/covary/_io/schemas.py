@@ -1,5 +1,7 @@
 """Give several files one schema, or name the file that differs."""
 
+import graphlib
+import itertools
 from collections.abc import Hashable, Mapping
 
 import polars as pl
@@ -12,7 +14,7 @@ from covary.messages import Option
 def with_common_schema(frames: Mapping[str, pl.LazyFrame]) -> dict[str, pl.LazyFrame]:
     """Each path's frame with the same columns, in the first's order and of the same types."""
     schemas = {path: frame.collect_schema() for path, frame in frames.items()}
-    _check_same_names(schemas)
+    check_same_names(schemas)
     # Columns are chosen by index, because Polars reads a name such as "^a$" as a pattern.
     indices = {path: {name: index for index, name in enumerate(schema)} for path, schema in schemas.items()}
 
@@ -31,7 +33,7 @@ def with_common_schema(frames: Mapping[str, pl.LazyFrame]) -> dict[str, pl.LazyF
     return aligned
 
 
-def _check_same_names(schemas: Mapping[str, pl.Schema]) -> None:
+def check_same_names(schemas: Mapping[str, pl.Schema]) -> None:
     first_path, first_schema = next(iter(schemas.items()))
     for path, schema in schemas.items():
         lacking = [name for name in first_schema if name not in schema]
@@ -73,8 +75,27 @@ def _common_type(name: str, columns: Mapping[str, pl.LazyFrame]) -> pl.DataType:
     if len(set(dtypes.values())) == 1:
         return first_dtype
     if storage_of(first_dtype) == "text":
-        return pl.String()
+        return _common_text_type(list(dtypes.values()))
     return pl.concat(filled.values(), how="vertical_relaxed").collect_schema()[name]
+
+
+def _common_text_type(dtypes: list[pl.DataType]) -> pl.DataType:
+    """Ordered categories keep their order, if the files together settle it."""
+    orders = [dtype.categories.to_list() for dtype in dtypes if isinstance(dtype, pl.Enum)]
+    if len(orders) < len(dtypes):
+        return pl.String()
+
+    sorter: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
+    steps = {step for order in orders for step in itertools.pairwise(order)}
+    for level in itertools.chain(*orders):
+        sorter.add(level)
+    for lower, higher in steps:
+        sorter.add(higher, lower)
+    try:
+        levels = list(sorter.static_order())
+    except graphlib.CycleError:
+        return pl.String()
+    return pl.Enum(levels) if steps.issuperset(itertools.pairwise(levels)) else pl.String()
 
 
 def _has_values(column: pl.LazyFrame) -> bool:

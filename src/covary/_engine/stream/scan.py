@@ -19,6 +19,7 @@ Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 def scan(
     path_or_glob: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     *,
+    sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -31,7 +32,7 @@ def scan(
 
     Args:
         path_or_glob: a file, a folder, a pattern such as "visits/*.parquet", or a list of those.
-        encoding, separator, decimal, header, day_first, missing, text: as for `read`, for every file.
+        sheet, encoding, separator, decimal, header, day_first, missing, text: as for `read`, for every file.
 
     Returns:
         A StreamedTable, which holds none of the rows.
@@ -43,6 +44,7 @@ def scan(
         True
     """
     options = ReadOptions(
+        sheet=sheet,
         encoding=encoding,
         separator=separator,
         decimal=decimal,
@@ -57,7 +59,8 @@ def scan(
 class StreamedTable(StreamSource):
     """Files that are read in batches, as `scan` opens them. Every function takes it as its data.
 
-    What one function learns of the columns is kept, so that later ones need fewer passes.
+    What one function learns of the columns is kept, so that later ones need fewer passes. So a file
+    that has changed since is refused.
 
     Attributes:
         names: the columns' names, in order.
@@ -71,7 +74,8 @@ class StreamedTable(StreamSource):
         check_polars_usable()
         with reading():
             files = scan_files(paths, options)
-        super().__init__(files.parts)
+        super().__init__(files.parts, stamps=files.stamps)
+        self.adopt_codebook(files.codebook)
 
         for loss in files.losses:
             report(loss)

@@ -15,7 +15,7 @@ from covary._data.transformation import Transformation
 from covary._engine.chunked import ChunkedSource, chunk_rows
 from covary._engine.chunks import Chunk, merged, transform_chunk
 from covary._engine.source import HEAD_ROWS, S
-from covary._io.parts import Part, reading, stacked
+from covary._io.parts import FileStamps, Part, reading, stacked
 from covary._numeric import progress, threads
 from covary._numeric.forks import check_polars_usable
 from covary.messages import counted
@@ -26,8 +26,9 @@ _MOST_RECOUNTED = 1 << 23
 class StreamSource(ChunkedSource):
     """Lazy frames with the same columns, read one after another."""
 
-    def __init__(self, parts: Sequence[Part], kinds: Kinds | None = None) -> None:
+    def __init__(self, parts: Sequence[Part], kinds: Kinds | None = None, stamps: FileStamps | None = None) -> None:
         check_polars_usable()
+        self._stamps = stamps or FileStamps()
         self._parts = parts
         self.frame = stacked(parts)
         with reading():
@@ -36,6 +37,9 @@ class StreamSource(ChunkedSource):
 
     def __repr__(self) -> str:
         return f"<A streamed table of {counted(len(self.names), 'column')}>"
+
+    def check_current(self) -> None:
+        self._stamps.check()
 
     def transform(self, transformation: Transformation) -> pl.LazyFrame:
         check_polars_usable()
@@ -76,12 +80,15 @@ class StreamSource(ChunkedSource):
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:
         check_polars_usable()
+        self.check_current()
         size = chunk_rows(len(names))
         summaries = threads.each(lambda chunk: summarise(*chunk), self._chunks(names, size))
 
         is_quick_to_count = all(part.can_seek for part in self._parts)
         rows = self.rows if is_quick_to_count else self._summaries.rows
-        return merged(progress.track(summaries, label, math.ceil(rows / size) if rows else None))
+        total = merged(progress.track(summaries, label, math.ceil(rows / size) if rows else None))
+        self.check_current()
+        return total
 
     def _chunks(self, names: Sequence[str], size: int) -> Iterator[tuple[pl.DataFrame, int]]:
         """Chunks of `size` rows wherever the files end, each with the number of its first row."""

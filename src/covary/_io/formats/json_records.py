@@ -1,4 +1,4 @@
-"""JSON records and JSON Lines."""
+"""JSON documents, and the JSON Lines that Polars cannot parse, such as those that hold NaN."""
 
 import contextlib
 import itertools
@@ -14,6 +14,8 @@ from covary._data.table_types import PolarsTable
 from covary._io.byte_source import ByteSource
 from covary._io.formats.encoding import as_text
 from covary._io.formats.grid import read_grid
+from covary._io.formats.json_lines import parse_json_lines
+from covary._io.formats.named import read_named
 from covary._io.layout.names import unique_names
 from covary._io.limits import check_columns, check_memory
 from covary._io.log import ReadLog
@@ -40,6 +42,12 @@ def is_json(start: str) -> bool:
 
 def read_json(source: ByteSource, options: ReadOptions, log: ReadLog) -> tuple[PolarsTable, ReadLog]:
     """Read records that are all objects or all lists. A 'line' in the log is the number of a record."""
+    check_memory(source.size())
+    if members := parse_json_lines(source):
+        cells = pl.DataFrame({column_key(index): member for index, member in enumerate(members)})
+        names = [member.name.strip() for member in members]
+        return read_named(cells, names, options, replace(log, format="JSON Lines"))
+
     check_memory(source.size() * _OBJECT_GROWTH)
     with as_text(source) as text:
         documents = list(_parse_documents(text.read()))
@@ -58,8 +66,7 @@ def read_json(source: ByteSource, options: ReadOptions, log: ReadLog) -> tuple[P
             "The JSON is not a table. Give a list of records, or one record on each line.", code="not_a_table"
         )
     grid, names = _as_grid(records)
-    # With a last line, no record is taken for a total or a footnote.
-    return read_grid(grid, replace(options, last_line=options.last_line or len(records)), log, names)
+    return read_named(grid, names, options, log)
 
 
 def _parse_documents(text: str) -> Iterator[Json]:

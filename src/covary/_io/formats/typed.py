@@ -1,88 +1,146 @@
 """Parquet and Arrow. They carry their own types, so the options about spelling have nothing to decide."""
 
-from __future__ import annotations
-
-import importlib.util
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+import base64
+import math
+import re
 
 import polars as pl
 
 from covary._data.table_types import PolarsTable
+from covary._io import arrow
 from covary._io.byte_source import ByteSource, refusing_damage
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
 from covary._io.values.missing import mask_numbers, mask_texts
+from covary.errors import CovaryError
 from covary.messages import Message, Option
 
-if TYPE_CHECKING:
-    import pyarrow
-
 _ORDERED_IN_PANDAS_METADATA = b'"ordered": true'
+_ENCODED_SCHEMA = re.compile(rb"ARROW:schema.{2,6}?(/////[A-Za-z0-9+/]*=*)", re.DOTALL)
+_PARQUET_TAIL_BYTES = 8
+_INT64_ENDS = [-(2**63), 2**63 - 1]
 
 
 def read_typed(source: ByteSource, options: ReadOptions) -> tuple[PolarsTable, ReadLog]:
     log = ReadLog(source.format)
     with refusing_damage(source.format, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        table = _restore_category_orders(_load(source), source, log)
-        return _apply_options(_trim_names(table), options), log
+        table = _load_parquet(source) if source.format == "Parquet" else _load_arrow(source)
+        if isinstance(table, pl.LazyFrame) and source.in_memory:
+            table = table.collect()
+        _warn_of_lost_orders(table, source, log)
+        return apply_options(_trim_names(table), options), log
 
 
-def _load(source: ByteSource) -> PolarsTable:
-    if source.format == "Arrow stream":
+def _most_bytes(source: ByteSource) -> float:
+    return math.inf if source.in_memory else 0
+
+
+def _load_arrow(source: ByteSource) -> PolarsTable:
+    is_stream = source.format == "Arrow stream"
+    if arrow.has_pyarrow():
+        from pyarrow import ipc
+
+        if is_stream:
+            stream = ipc.open_stream(source.rewound())
+            return arrow.from_batches(stream.schema, stream, _most_bytes(source))
+        file = ipc.open_file(source.rewound())
+        if any(map(arrow.needs_conversion, file.schema.types)):
+            batches = map(file.get_batch, range(file.num_record_batches))
+            return arrow.from_batches(file.schema, batches, _most_bytes(source))
+
+    if is_stream:
         return pl.read_ipc_stream(source.rewound())
-    scan = pl.scan_parquet if source.format == "Parquet" else pl.scan_ipc
-    table = scan(source.for_polars(), glob=False, hive_partitioning=False)
-    return table.collect() if source.in_memory else table
+    return pl.scan_ipc(source.for_polars(), glob=False, hive_partitioning=False)
 
 
-def _restore_category_orders(table: PolarsTable, source: ByteSource, log: ReadLog) -> PolarsTable:
-    """Polars drops the order of ordered categories, which only PyArrow can read."""
-    if pl.Categorical not in table.collect_schema().dtypes():
-        return table
-    if importlib.util.find_spec("pyarrow") is None:
-        if _ORDERED_IN_PANDAS_METADATA in source.last_chunk():
-            log.warnings.append(
-                Message(
-                    "The file holds ordered categories, and only PyArrow can read their order. "
-                    "Install PyArrow, or give the order in {remedy}.",
-                    code="category_order_lost",
-                    remedy=Option("kinds"),
-                )
-            )
-        return table
+def _load_parquet(source: ByteSource) -> PolarsTable:
+    """Polars reads it, unless it holds a type that only PyArrow knows."""
+    arrow_schema = _stored_arrow_schema(source)
+    if re.search(arrow.ODD_OFFSET.encode(), arrow_schema):
+        return _convert_parquet(source)
 
-    orders: dict[str, dict[str, None]] = {}
-    for batch in _arrow_batches(source):
-        for name in _ordered_columns(batch.schema):
-            levels = batch[name].dictionary.drop_null().to_pylist()
-            orders.setdefault(name, {}).update(dict.fromkeys(levels))
-    return table.cast({name: pl.Enum(list(levels)) for name, levels in orders.items()})
+    table = _scan_parquet(source)
+    schema = table.collect_schema()
+    digits = [dtype.precision for dtype in schema.dtypes() if isinstance(dtype, pl.Decimal)]
+    if max(digits, default=0) > arrow.MOST_DECIMAL_DIGITS:
+        return _convert_parquet(source)
+
+    if overflowed := _overflowed_times(table, schema):
+        table = _scan_parquet(source, {**schema, **overflowed})
+    if pl.Categorical in schema.dtypes() and arrow.has_pyarrow():
+        return _category_orders(source).restore(table)
+    return table
 
 
-def _arrow_batches(source: ByteSource) -> Iterable[pyarrow.RecordBatch]:
-    """Batches that hold at least the ordered columns. There may be none if no column is ordered."""
-    if source.format == "Parquet":
-        from pyarrow import parquet
-
-        file = parquet.ParquetFile(source.rewound())
-        names = _ordered_columns(file.schema_arrow)
-        return file.iter_batches(columns=names, use_threads=False) if names else []
-
-    from pyarrow import ipc
-
-    if source.format == "Arrow stream":
-        return ipc.open_stream(source.rewound())
-    file = ipc.open_file(source.rewound())
-    return map(file.get_batch, range(file.num_record_batches)) if _ordered_columns(file.schema) else []
+def _scan_parquet(source: ByteSource, schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
+    return pl.scan_parquet(source.for_polars(), glob=False, hive_partitioning=False, schema=schema)
 
 
-def _ordered_columns(schema: pyarrow.Schema) -> list[str]:
-    return [
-        field.name
-        for field in schema
-        if getattr(field.type, "ordered", False) and "string" in str(field.type.value_type)
+def _stored_arrow_schema(source: ByteSource) -> bytes:
+    """The bytes of the schema that Arrow's writers add to the footer. Polars panics on a zone that it lacks."""
+    source.file.seek(max(source.size() - _PARQUET_TAIL_BYTES, 0))
+    footer_bytes = int.from_bytes(source.file.read(4), "little")
+    if footer_bytes + _PARQUET_TAIL_BYTES > source.size():
+        raise EOFError("its footer is missing")
+    source.file.seek(source.size() - _PARQUET_TAIL_BYTES - footer_bytes)
+    encoded = _ENCODED_SCHEMA.search(source.file.read())
+    return base64.b64decode(encoded[1][: len(encoded[1]) // 4 * 4]) if encoded else b""
+
+
+def _overflowed_times(table: pl.LazyFrame, schema: pl.Schema) -> dict[str, pl.DataType]:
+    """Spark's INT96 times are read in nanoseconds, which end at 1677 and 2262. Microseconds hold them all."""
+    indices = [
+        index
+        for index, dtype in enumerate(schema.dtypes())
+        if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns"
     ]
+    if not indices:
+        return {}
+    at_an_end = table.select(pl.nth(indices).to_physical().is_in(_INT64_ENDS).any())
+    return {
+        column.name: pl.Datetime("us", getattr(schema[column.name], "time_zone", None))
+        for column in at_an_end.collect(engine="streaming")
+        if column.item()
+    }
+
+
+def _convert_parquet(source: ByteSource) -> PolarsTable:
+    if not arrow.has_pyarrow():
+        raise CovaryError(
+            "It holds a time zone such as +05:30 or a decimal of over {digits} digits, "
+            "which only PyArrow can read. Install PyArrow.",
+            code="needs_pyarrow",
+            digits=arrow.MOST_DECIMAL_DIGITS,
+        )
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(source.rewound(), coerce_int96_timestamp_unit="us")
+    return arrow.from_batches(file.schema_arrow, file.iter_batches(use_threads=False), _most_bytes(source))
+
+
+def _category_orders(source: ByteSource) -> arrow.CategoryOrders:
+    from pyarrow import parquet
+
+    orders = arrow.CategoryOrders()
+    file = parquet.ParquetFile(source.rewound())
+    if names := orders.columns(file.schema_arrow):
+        for batch in file.iter_batches(columns=names, use_threads=False):
+            orders.learn(batch)
+    return orders
+
+
+def _warn_of_lost_orders(table: PolarsTable, source: ByteSource, log: ReadLog) -> None:
+    if pl.Categorical not in table.collect_schema().dtypes() or arrow.has_pyarrow():
+        return
+    if _ORDERED_IN_PANDAS_METADATA in source.last_chunk():
+        log.warnings.append(
+            Message(
+                "The file holds ordered categories, and only PyArrow can read their order. "
+                "Install PyArrow, or give the order in {remedy}.",
+                code="category_order_lost",
+                remedy=Option("kinds"),
+            )
+        )
 
 
 def _trim_names(table: PolarsTable) -> PolarsTable:
@@ -94,7 +152,8 @@ def _trim_names(table: PolarsTable) -> PolarsTable:
     return table
 
 
-def _apply_options(table: PolarsTable, options: ReadOptions) -> PolarsTable:
+def apply_options(table: PolarsTable, options: ReadOptions) -> PolarsTable:
+    """Apply the options that mean something for columns that are already typed."""
     if options.text is not None:
         options.check_text_columns(table.collect_schema().names())
         table = table.cast(dict.fromkeys(options.text_columns(), pl.String))

@@ -1,26 +1,15 @@
-"""Tell a file's format from its first bytes, and take it out of any compression."""
+"""Take a file out of any compression."""
 
 import os
 from dataclasses import replace
 from typing import IO
 
 from covary._io.byte_source import CHUNK_BYTES, ByteSource, refusing_damage
+from covary._io.formats.signatures import SIGNATURE_BYTES, format_of
 from covary._io.limits import check_expansion, check_memory
 from covary.errors import CovaryError, suggestion
 from covary.messages import Option
 
-_SIGNATURES = {
-    b"PAR1": "Parquet",
-    b"ARROW1": "Arrow",
-    b"\xff\xff\xff\xff": "Arrow stream",
-    b"\xd0\xcf\x11\xe0": "Excel",
-    b"PK\x03\x04": "zip",
-    b"PK\x05\x06": "zip",
-    b"\x1f\x8b": "gzip",
-    b"\xfd7zXZ\x00": "lzma",
-    **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
-}
-_LONGEST_SIGNATURE = max(map(len, _SIGNATURES))
 _CODECS = ("gzip", "lzma", "bz2")
 """Each is also the name of its module in the standard library."""
 _WORKBOOK_PARTS = {"xl/workbook.xml": "Excel", "xl/workbook.bin": "Excel", "content.xml": "ODS"}
@@ -43,9 +32,7 @@ def unpack(source: ByteSource, member: str | int | None) -> ByteSource:
 
 
 def _with_format(source: ByteSource) -> ByteSource:
-    start = source.rewound().read(_LONGEST_SIGNATURE)
-    formats = (name for signature, name in _SIGNATURES.items() if start.startswith(signature))
-    return replace(source, format=next(formats, "text"))
+    return replace(source, format=format_of(source.rewound().read(SIGNATURE_BYTES)))
 
 
 def _decompress(source: ByteSource, packed_bytes: int) -> ByteSource:

@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from covary._io.limits import check_memory
+from covary._numeric.memory import check_fits
 
-_BYTES_PER_CELL = 32
+_BYTES_PER_CELL = 96
+"""The sheet is held twice, and then as text."""
+_SURELY_FITTING_CELLS = 20_000_000
+_SHEET_PART = re.compile(r"xl/worksheets/[^/]+\.xml")
 _SHEET_HEAD_BYTES = 4096
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
+_FILLED_CELL = re.compile(rb'c r="([A-Z]+)([0-9]+)"[^>]*(?<!/)>(?!</)')
 _ERROR_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>]* t="e"[^>]*>(?:<f[^<]*(?:</f>)?)?<v>([^<]+)</v>')
 
 
@@ -22,16 +26,27 @@ class ErrorCell(NamedTuple):
     text: str
 
 
-def check_extent(archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full rectangle, so one far cell can ask for more memory than there is."""
-    for name in archive.namelist():
-        if not name.startswith("xl/worksheets/"):
+def check_extent(archive: zipfile.ZipFile, sheet: str | int | None) -> None:
+    """A sheet is loaded as the rectangle round its values, so one far value can ask for all the memory.
+
+    The dimension that a sheet declares also covers cells that are only formatted, so it is just a bound.
+    """
+    parts = _sheet_parts(archive, sheet) if isinstance(sheet, str) else []
+    for part in parts or [name for name in archive.namelist() if _SHEET_PART.fullmatch(name)]:
+        with archive.open(part) as xml:
+            declared = _LAST_CELL.search(xml.read(_SHEET_HEAD_BYTES))
+        if declared and _column_number(declared[1]) * int(declared[2]) <= _SURELY_FITTING_CELLS:
             continue
-        with archive.open(name) as sheet:
-            last_cell = _LAST_CELL.search(sheet.read(_SHEET_HEAD_BYTES))
-        if last_cell:
-            letters, row_number = last_cell.groups()
-            check_memory(_column_number(letters) * int(row_number) * _BYTES_PER_CELL)
+
+        last_rows = {match[1]: int(match[2]) for match in _FILLED_CELL.finditer(archive.read(part))}
+        if last_rows:
+            letters = max(last_rows, key=_column_number)
+            row = max(last_rows.values())
+            check_fits(
+                _column_number(letters) * row * _BYTES_PER_CELL,
+                f"A sheet with values as far as column {letters.decode()} and row {row:,}",
+                "Delete any stray values, or save the table as CSV.",
+            )
 
 
 def error_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[ErrorCell]:
