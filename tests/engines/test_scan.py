@@ -80,7 +80,6 @@ def test_a_file_with_a_header_alone_adds_no_rows(tmp_path):
     [
         (TABLE.drop("y"), r"odd\.\w+' lacks column 'y'"),
         (TABLE.with_columns(z=1), r"odd\.\w+' has column 'z'"),
-        (TABLE.with_columns(y="site"), r"'y' holds String in file '.*odd\.\w+'"),
     ],
 )
 def test_a_file_whose_schema_differs_is_named(folder, odd, words):
@@ -89,13 +88,16 @@ def test_a_file_whose_schema_differs_is_named(folder, odd, words):
         cv.scan(folder)
 
 
-def test_files_are_never_read_with_different_date_orders(tmp_path):
+def test_a_parquet_file_whose_type_differs_is_named(folder):
+    write(folder / "odd.parquet", TABLE.with_columns(y="site"))
+    with pytest.raises(cv.CovaryError, match=r"'y' holds String in file '.*odd\.parquet'"):
+        cv.scan(folder)
+
+
+def test_one_files_dates_settle_the_order_of_anothers(tmp_path):
     (tmp_path / "a.csv").write_text("day,x\n25/01/2024,1\n26/01/2024,2\n")
-    (tmp_path / "b.csv").write_text("day,x\n01/25/2024,1\n01/26/2024,2\n")
-    with pytest.raises(cv.CovaryError, match="Set day_first"):
-        cv.scan(tmp_path)
     (tmp_path / "b.csv").write_text("day,x\n01/02/2024,1\n03/02/2024,2\n")
-    assert rows_of(tmp_path, day_first=True)["day"].dt.month().to_list() == [1, 1, 2, 2]
+    assert rows_of(tmp_path)["day"].dt.month().to_list() == [1, 1, 2, 2]
 
 
 def test_other_files_in_a_folder_are_not_left_out_unsaid(folder):

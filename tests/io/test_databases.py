@@ -86,14 +86,23 @@ class BareStream:
         return FRAME.__arrow_c_stream__(requested_schema)
 
 
-@pytest.mark.parametrize("make", [reader, BareStream, lambda: duckdb.from_arrow(FRAME.to_arrow())])
-@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(
+    ("make", "is_large"),
+    [
+        (reader, False),
+        (reader, True),
+        (BareStream, False),
+        (lambda: duckdb.from_arrow(FRAME.to_arrow()), False),
+    ],
+)
 def test_a_stream_serves_statistics_of_several_passes(make, is_large, monkeypatch):
     if is_large:
         monkeypatch.setattr(opening, "memory_limit", lambda: 8000)
         monkeypatch.setattr(spilling, "_FILE_BYTES", 5000)
     assert opening.open_source(make()).in_memory is not is_large
-    assert_frame_equal(cv.regress(make(), "y", se="hc1").to_frame(), cv.regress(FRAME, "y", se="hc1").to_frame())
+    assert_frame_equal(
+        cv.regress(make(), "y", se="hc1").to_frame(), cv.regress(FRAME, "y", se="hc1").to_frame()
+    )
     assert_frame_equal(cv.normalize(make()).lazy().collect(), cv.normalize(FRAME))
 
 

@@ -63,7 +63,9 @@ def test_a_word_among_numbers_is_told_with_its_own_file_and_line(tmp_path):
 
 def test_ordered_levels_keep_their_order_across_files(tmp_path):
     for index, levels in enumerate([["M", "L"], ["S", "M"]]):
-        pl.DataFrame({"size": pl.Series(levels, dtype=pl.Enum(levels))}).write_parquet(tmp_path / f"{index}.pq")
+        pl.DataFrame({"size": pl.Series(levels, dtype=pl.Enum(levels))}).write_parquet(
+            tmp_path / f"{index}.pq"
+        )
     assert cv.scan(tmp_path).frame.collect_schema()["size"] == pl.Enum(["S", "M", "L"])
 
 

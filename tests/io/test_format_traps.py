@@ -89,12 +89,12 @@ def test_json_lines_lose_no_late_key_mixed_type_or_big_integer(read):
 
 
 SCALARS = st.sampled_from([None, True, 1, -7, 2**53 + 1, 2**64, 0.25, "a", 'x":1', '":null', ": n", "007"])
-VALUES = SCALARS | st.lists(st.sampled_from([1, "a"]), max_size=2) | st.fixed_dictionaries({"k": SCALARS})
+VALUES = SCALARS | st.just([1, {"a": None, "b": "c"}]) | st.fixed_dictionaries({"k": SCALARS})
 
 
 @given(
     common=st.fixed_dictionaries({"a": VALUES, "b": SCALARS}),
-    late=st.lists(st.dictionaries(st.sampled_from("abc"), VALUES.filter(bool)), max_size=3),
+    late=st.lists(st.fixed_dictionaries({}, optional=dict.fromkeys("abc", VALUES)), max_size=4),
     separators=st.sampled_from([(",", ":"), (", ", ": "), (" , ", " : ")]),
 )
 def test_polars_parses_json_lines_as_python_does(tmp_path, common, late, separators):

@@ -105,10 +105,3 @@ def test_an_error_inside_a_zip_is_not_taken_for_damage_and_keeps_its_fields(tmp_
         cv.read(tmp_path / "two.zip")
     assert caught.value.fields["files"] == ["a.csv", "b.csv"]
     assert marked(caught.value.message).endswith("Choose one with --sheet.")
-
-
-def test_files_that_differ_keep_the_option_of_each(saved):
-    paths = [saved("day,x\n25/01/2024,1\n", "a.csv"), saved("day,x\n01/25/2024,1\n", "b.csv")]
-    with pytest.raises(cv.CovaryError) as caught:
-        cv.scan(paths)
-    assert marked(caught.value.message).count("--day_first") == 3

@@ -68,9 +68,13 @@ def test_labels_are_levels_in_code_order_and_declared_codes_are_missing(survey):
 def test_kinds_and_variable_labels_come_with_the_table(survey, opened, tmp_path):
     data = opened(survey)
     profile = cv.profile(data)
-    assert [profile[name].kind for name in ("rating", "region", "outcome")] == ["ordinal", "nominal", "binary"]
+    assert [profile[name].kind for name in ("rating", "region", "outcome")] == [
+        "ordinal",
+        "nominal",
+        "binary",
+    ]
     assert cv.profile(data, kinds={"region": "ordinal"})["region"].kind == "ordinal"
-    assert any("outcome = 'died'" in note for note in cv.correlate(data, ["outcome", "age"]).notes)
+    assert any("outcome = 'died'" in note for note in cv.correlate(data, columns=["outcome", "age"]).notes)
 
     cv.analyze(data).save(page := tmp_path / "page.html")
     assert "How was &lt;b&gt;the visit&lt;/b&gt;?" in page.read_text(encoding="utf-8")

@@ -21,6 +21,7 @@ from covary.errors import CovaryError, unknown_column
 from covary.messages import Message, Option
 
 if TYPE_CHECKING:
+    from covary._io.codebook import Codebook
     from covary._io.options import ReadOptions
 
 S = TypeVar("S", bound=Summary)
@@ -44,6 +45,8 @@ class Source:
         self.library = library
         self.notes: list[str] = []
         """How a file was read."""
+        self.labels: Mapping[str, str] = {}
+        """What a file says that each column holds."""
         self.origin: tuple[Any, ReadOptions] | None = None
         """The path and the options that were given, if the table came from files."""
         self._name_set = set(names)
@@ -58,6 +61,9 @@ class Source:
 
     def storage(self, name: str) -> Storage:
         raise NotImplementedError
+
+    def check_current(self) -> None:
+        """Refuse a table whose files have changed since it was opened."""
 
     def head(self) -> Batch:
         """The first HEAD_ROWS rows, or all if there are no more."""
@@ -166,6 +172,14 @@ class Source:
 
         columns = [rules.with_positive(self.named(name), level) for name, level in positive.items()]
         return self._with_catalog(self._catalog.with_known(columns))
+
+    def adopt_codebook(self, codebook: Codebook) -> None:
+        """Take a file's labels, and its kinds for the columns of text that the user has given none."""
+        self.labels = codebook.labels
+        texts = [name for name in codebook.kinds if name in self._name_set and self.storage(name) == "text"]
+        if texts:
+            kinds = {name: codebook.kinds[name] for name in texts}
+            self._catalog = self._catalog.with_declared(kinds | self.declared)
 
     def adopt_kinds(self, parent: Source) -> None:
         """Make a subset of rows keep the kinds and levels that are known for the whole table."""

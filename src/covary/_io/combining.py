@@ -46,7 +46,9 @@ def type_together(
 
     last_lines = pl.collect_all([frame.select(pl.col(LINE).max()) for frame in keyed], engine="streaming")
     offsets = [0, *itertools.accumulate(line.item() or 0 for line in last_lines)]
-    shifted = [frame.with_columns(pl.col(LINE) + offset) for frame, offset in zip(keyed, offsets, strict=False)]
+    shifted = [
+        frame.with_columns(pl.col(LINE) + offset) for frame, offset in zip(keyed, offsets, strict=False)
+    ]
 
     first_log = next(iter(logs.values()))
     log = ReadLog(first_log.format, separator=first_log.separator, decimal=next(iter(decimals), None))
@@ -67,7 +69,7 @@ def _have_same_types(frames: Mapping[str, pl.LazyFrame]) -> bool:
 
 
 def _hand_back_missing_values(log: ReadLog, file_logs: list[ReadLog], offsets: list[int]) -> None:
-    """Tell of each value under the files that hold it, with their own lines, where all its lines are known."""
+    """Log each value under the files that hold it, with their own lines, if all its lines are known."""
     for cells in [cells for cells in log.missing_values if cells.count == len(cells.lines)]:
         log.missing_values.remove(cells)
         by_file = itertools.groupby(sorted(cells.lines), lambda line: bisect.bisect_left(offsets, line) - 1)

@@ -64,7 +64,9 @@ def _scan_several(listing: FileListing, options: ReadOptions) -> tuple[list[Part
         frames[path], logs[path] = scan_table(path, replace(options, untyped=True))
 
     untyped = {path: (frame, logs[path]) for path, frame in frames.items() if logs[path].names}
-    frames = with_partition_columns({path: frames[path] for path in logs if path not in untyped}, listing.partitions)
+    frames = with_partition_columns(
+        {path: frames[path] for path in logs if path not in untyped}, listing.partitions
+    )
     if untyped:
         from covary._io.combining import type_together
 

@@ -57,9 +57,7 @@ def list_files(locations: Locations) -> FileListing:
         first_paths.setdefault(os.path.realpath(path), path)
     if len(names) > 1 or is_several(names[0]):
         _refuse_logged_tables(list(first_paths))
-    return FileListing(
-        {path: listing.partitions[path] for path in first_paths.values()}, listing.other_files
-    )
+    return FileListing({path: listing.partitions[path] for path in first_paths.values()}, listing.other_files)
 
 
 def _location_names(locations: Locations) -> list[str]:
@@ -111,8 +109,8 @@ def _add_folder(listing: FileListing, folder: Path, root: Path) -> None:
 
 def _refuse_logged_tables(paths: Sequence[str]) -> None:
     """The files of such a table stay when its rows are deleted or updated, however they are reached."""
-    folders = {Path(path).parent for path in paths if path.lower().endswith(PARQUET_SUFFIXES)}
-    for folder in sorted({above for folder in folders for above in (folder, *folder.parents)}):
+    parents = {Path(path).parent for path in paths if path.lower().endswith(PARQUET_SUFFIXES)}
+    for folder in sorted(parents.union(*(parent.parents for parent in parents))):
         for marker, (table_format, reader) in _TABLE_LOGS.items():
             if glob.glob(marker, root_dir=folder):
                 raise CovaryError(

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from covary._display.blocks import clipped
 from covary._io.cells.row import Row
+from covary._io.codebook import Codebook
 from covary._io.options import NO_SEPARATOR, separator_name
 from covary.messages import Call, Cell, Message, Option, concatenated
 
@@ -100,8 +101,7 @@ class ReadLog:
     day_first: bool | None = None
     names: dict[str, str] = field(default_factory=dict)
     """Each column's name, by its key in the raw table."""
-    labels: dict[str, str] = field(default_factory=dict)
-    """What the file says that a column holds, by the column's name."""
+    codebook: Codebook = field(default_factory=Codebook)
     left_out: list[LeftOutLines] = field(default_factory=list)
     missing_values: list[MissingCells] = field(default_factory=list)
     merges: list[MergedLevel] = field(default_factory=list)

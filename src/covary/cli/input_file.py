@@ -32,7 +32,9 @@ class SavedFile:
     """The arguments of `covary.read`."""
 
     path: Annotated[str, Argument(metavar="FILE", help="A file, or - for standard input.")]
-    sheet: Annotated[str | None, Option(metavar="NAME", help="A sheet, a database's table, or a zip's file.")] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="A sheet, a database's table, or a zip's file.")
+    ] = None
     encoding: _Encoding = None
     separator: Annotated[str | None, Option(metavar="MARK", help="A character, tab, space or none.")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: '.' or ','.")] = None

@@ -155,6 +155,8 @@ class ColumnShape:
 @dataclass(frozen=True, kw_only=True)
 class ColumnRow:
     name: str
+    label: str = ""
+    """What its file says that it holds."""
     kind: str
     tags: list[str]
     missing: str

@@ -57,7 +57,7 @@ def label_column(
             remedy=Option("kinds", {name: sorted(facts.levels(), key=str)[:4]}),
         )
 
-    levels = order if order and kind == "ordinal" else in_order(facts.levels())
+    levels = order if order and kind == "ordinal" else in_order(facts.levels(), order)
     if kind in ("binary", "asymmetric"):
         return _binary_column(name, storage, levels, kind)
     return Column(name, cast(Kind, kind), storage, levels, labelled=True)
@@ -122,11 +122,12 @@ def _check_all_listed(name: str, facts: LabelFacts, order: Iterable[Level]) -> N
         )
 
 
-def in_order(labels: Iterable[Any]) -> tuple[Level, ...]:
-    """Sorted levels. Of two, a 1, a true or a yes goes last, as the positive one."""
+def in_order(labels: Iterable[Any], order: tuple[Level, ...] = ()) -> tuple[Level, ...]:
+    """Levels as in `order`, or else sorted. Of two, a 1, a true or a yes goes last, as the positive one."""
     labels = list(labels)
+    ranks = {level: rank for rank, level in enumerate(order)}
     try:
-        levels = sorted(labels)
+        levels = sorted(labels, key=ranks.__getitem__ if ranks else None)
     except TypeError:
         levels = sorted(labels, key=str)
 

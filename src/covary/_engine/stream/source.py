@@ -26,7 +26,9 @@ _MOST_RECOUNTED = 1 << 23
 class StreamSource(ChunkedSource):
     """Lazy frames with the same columns, read one after another."""
 
-    def __init__(self, parts: Sequence[Part], kinds: Kinds | None = None, stamps: FileStamps | None = None) -> None:
+    def __init__(
+        self, parts: Sequence[Part], kinds: Kinds | None = None, stamps: FileStamps | None = None
+    ) -> None:
         check_polars_usable()
         self._stamps = stamps or FileStamps()
         self._parts = parts

@@ -9,9 +9,9 @@ import polars as pl
 from covary._io.byte_source import ByteSource
 
 _HEAD_RECORDS = 100
-_NATIVE_TYPES = (pl.Int64, pl.Float64)
-_KEY_END = '":'
-_NULL_MEMBER = r'": ?n'
+_NATIVE_TYPES = (pl.Int64, pl.Float64, pl.Null)
+_KEY_END = '[" ]:'
+_NULL_MEMBER = '[" ]: ?n'
 
 
 def parse_json_lines(source: ByteSource) -> list[pl.Series] | None:
@@ -32,8 +32,9 @@ def parse_json_lines(source: ByteSource) -> list[pl.Series] | None:
             table = pl.scan_ndjson(source.rewound(), schema=schema).collect()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
-        if table.width and sum(map(_count_values, table)) == written_values:
-            return [column for member in table for column in _flatten(member)]
+        if sum(map(_count_values, table)) == written_values:
+            columns = [column for member in table for column in _flatten(member)]
+            return None if any(map(_holds_objects, columns)) else columns
     return None
 
 
@@ -49,10 +50,12 @@ def _count_written_values(source: ByteSource) -> int:
     count = 0
     for chunk in source.whole_line_chunks():
         codes = np.frombuffer(chunk + b"  ", np.uint8)
-        starts = np.flatnonzero((codes[:-1] == ord('"')) & (codes[1:] == ord(":"))) + len(_KEY_END)
+        colons = np.flatnonzero(codes == ord(":"))
+        before = codes[colons - 1]
+        starts = colons[(before == ord('"')) | (before == ord(" "))] + 1
         starts += codes[starts] == ord(" ")
-        count += np.count_nonzero(codes[starts] != ord("n"))
-    return int(count)
+        count += int(np.count_nonzero(codes[starts] != ord("n")))
+    return count
 
 
 def _count_values(member: pl.Series) -> int:
@@ -61,14 +64,20 @@ def _count_values(member: pl.Series) -> int:
         return member.count() + sum(map(_count_values, member.struct.unnest()))
     if member.dtype != pl.String:
         return member.count()
-    nested = member.alias("").filter(member.alias("").str.contains(_KEY_END, literal=True))
-    keys = nested.str.count_matches(_KEY_END, literal=True).sum()
-    return member.count() + int(keys - nested.str.count_matches(_NULL_MEMBER).sum())
+    texts = member.alias("")  # Polars would read a name such as ^a$ as a pattern.
+    if not texts.str.contains(":", literal=True).any():
+        return member.count()
+    keys = texts.str.count_matches(_KEY_END) - texts.str.count_matches(_NULL_MEMBER)
+    return member.count() + int(keys.sum())
+
+
+def _holds_objects(column: pl.Series) -> bool:
+    return column.dtype == pl.String and bool(column.alias("").str.starts_with('{"').any())
 
 
 def _flatten(member: pl.Series) -> Iterator[pl.Series]:
     if not isinstance(member.dtype, pl.Struct):
-        yield member
+        yield member.cast(pl.String) if member.dtype == pl.Null else member
         return
     for field in member.struct.unnest():
         yield from _flatten(field.alias(f"{member.name}.{field.name}"))

@@ -93,10 +93,10 @@ def _load_durations(
         if len(found) and str(found["text"].min()) < _YEAR_PAST_DURATIONS:
             by_first_row.setdefault(found["row"][0], []).append(index)
 
-    durations = {}
+    durations = []
     for row, indices in by_first_row.items():
         probe = open_book().load_sheet(sheet, header_row=None, skip_rows=row, n_rows=1, schema_sample_rows=1)
-        durations |= {index: None for index in indices if probe.selected_columns[index].dtype == "duration"}
+        durations += [index for index in indices if probe.selected_columns[index].dtype == "duration"]
     if not durations:
         return {}
     spans = open_book().load_sheet(sheet, header_row=None, skip_rows=0, dtypes="duration").to_polars()

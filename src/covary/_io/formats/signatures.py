@@ -30,14 +30,23 @@ _NOT_READ = {
         "an R data file",
         "In R, save the table with arrow::write_parquet() or write.csv()",
     ),
-    rb"\x80[\x02-\x05][\x95c(}\]]": ("a Python pickle", "Load it in Python if you trust it, and pass the table"),
+    rb"\x80[\x02-\x05][\x95c(}\]]": (
+        "a Python pickle",
+        "Load it in Python if you trust it, and pass the table",
+    ),
     rb"\x93NUMPY": ("a NumPy array", "Pass the result of numpy.load()"),
     rb"MATLAB [0-9.]+ MAT": ("a MATLAB file", "In MATLAB, save the table with writetable()"),
-    rb"\x89HDF\r\n": ("an HDF5 or NetCDF file", "Open it with pandas.read_hdf() or xarray, and pass the table"),
+    rb"\x89HDF\r\n": (
+        "an HDF5 or NetCDF file",
+        "Open it with pandas.read_hdf() or xarray, and pass the table",
+    ),
     rb"CDF[\x01\x02\x05]": ("a NetCDF file", "Open it with xarray, and pass the result of to_dataframe()"),
     rb".{8}DUCK.\x00\x00": ("a DuckDB database", "Pass a query, as duckdb.connect(path).sql(query)"),
     rb"\x00\x01\x00\x00Standard (Jet|ACE)": ("an Access database", "Export the table as CSV or Excel"),
-    rb"ORC[\x00-\x08\x0b\x0e-\x1f\x80-\xff]|ORC\n.?\n?.?\x00": ("an ORC file", "Pass pyarrow.orc.read_table(path)"),
+    rb"ORC.{0,40}\x00": (
+        "an ORC file",
+        "Pass pyarrow.orc.read_table(path)",
+    ),
     rb"Obj\x01": ("an Avro file", "Pass polars.read_avro(path)"),
     rb"FEA1\x00": ("a Feather file of version 1", "Pass pyarrow.feather.read_table(path)"),
     rb"[\x03\x30\x83].[\x01-\x0c][\x01-\x1f].{8}\x00\x00": ("a dBase table", "Export it as CSV"),
@@ -47,7 +56,7 @@ _NOT_READ = {
     rb"7z\xbc\xaf\x27\x1c": ("a 7-Zip archive", _UNPACK),
     rb"Rar!\x1a\x07": ("a RAR archive", _UNPACK),
     rb".{257}ustar(\x00|  \x00)": ("a tar archive", _UNPACK),
-    rb"%PDF-": ("a PDF document", "Copy its table to a spreadsheet, or ask for the data as CSV"),
+    rb"%PDF-": ("a binary PDF document", "Copy its table to a spreadsheet, or ask for the data as CSV"),
 }
 
 

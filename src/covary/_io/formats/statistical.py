@@ -176,7 +176,9 @@ def _unordered_kind(variable: Variable, column: pl.Series) -> str | None:
 
 
 def _remark_on_orders(table: pl.DataFrame, codebook: Codebook, log: ReadLog) -> None:
-    ordered = [name for name, dtype in table.schema.items() if dtype == pl.Enum and name not in codebook.kinds]
+    ordered = [
+        name for name, dtype in table.schema.items() if dtype == pl.Enum and name not in codebook.kinds
+    ]
     if ordered:
         log.remarks.append(
             Message(

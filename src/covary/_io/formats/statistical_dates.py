@@ -70,9 +70,9 @@ def as_temporal(numbers: pl.Series, package: str, display_format: str) -> pl.Ser
 
 def _period_starts(periods: pl.Series, unit: str, first_year: int) -> pl.Series:
     """The first day of each of Stata's weeks, months, quarters or half-years."""
-    periods = periods.floor().cast(pl.Int64)
-    years = first_year + periods // _PERIODS_A_YEAR[unit]
-    within = periods % _PERIODS_A_YEAR[unit]
+    elapsed = pl.lit(periods.floor().cast(pl.Int64))
+    years = first_year + elapsed // _PERIODS_A_YEAR[unit]
+    within = elapsed % _PERIODS_A_YEAR[unit]
     if unit == "w":
         return pl.select(pl.date(years, 1, 1) + pl.duration(weeks=within)).to_series()
     months = within * (_PERIODS_A_YEAR["m"] // _PERIODS_A_YEAR[unit])

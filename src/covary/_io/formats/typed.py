@@ -77,7 +77,7 @@ def _scan_parquet(source: ByteSource, schema: dict[str, pl.DataType] | None = No
 
 
 def _stored_arrow_schema(source: ByteSource) -> bytes:
-    """The bytes of the schema that Arrow's writers add to the footer. Polars panics on a zone that it lacks."""
+    """The schema that Arrow's writers add to the footer. Polars panics on an odd zone before showing it."""
     source.file.seek(max(source.size() - _PARQUET_TAIL_BYTES, 0))
     footer_bytes = int.from_bytes(source.file.read(4), "little")
     if footer_bytes + _PARQUET_TAIL_BYTES > source.size():

@@ -57,7 +57,7 @@ def _reading_line(source: Source) -> str:
     """Only a file's own name is given, since its folders may name a person or a machine."""
     if source.origin is None:
         return "# Set table to your data."
-    from covary._io.discovery import is_several
+    from covary._io.listing import is_several
 
     path, options = source.origin
     names = Path(path).name if isinstance(path, str | os.PathLike) else [Path(part).name for part in path]

@@ -24,12 +24,12 @@ def column_rows(study: Study, findings: Sequence[Finding]) -> list[ColumnRow]:
         if finding.columns and finding._tag.on_column:
             tags.setdefault(finding.columns[0], []).append(kind_in_words(finding))
     return [
-        _row(profile, list(dict.fromkeys(tags.get(name, []))))
+        _row(profile, list(dict.fromkeys(tags.get(name, []))), study.source.labels.get(name, ""))
         for name, profile in study.profile.profiles.items()
     ]
 
 
-def _row(profile: ColumnProfile, tags: list[str]) -> ColumnRow:
+def _row(profile: ColumnProfile, tags: list[str], label: str) -> ColumnRow:
     shape = None
     facts: dict[str, str] = {}
     levels: list[Mark] = []
@@ -47,6 +47,7 @@ def _row(profile: ColumnProfile, tags: list[str]) -> ColumnRow:
     rows = profile.n + profile.missing
     return ColumnRow(
         name=profile.name,
+        label=label,
         kind=profile.kind,
         tags=tags,
         missing=percent(profile.missing / rows).text if profile.missing else "",
