@@ -42,6 +42,11 @@ class ShrunkenEffects:
         """Of the effects over the groups."""
         return self.variances[:, :, NEW_GROUP]
 
+    @property
+    def sd(self) -> float:
+        """Of the first effect."""
+        return float(np.sqrt(self.covariance[0, 0]))
+
     def error_variances(self, vcov: Matrix | None) -> Array:
         """`variances`, with what the coefficients' own errors add."""
         if vcov is None:

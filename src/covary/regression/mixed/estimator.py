@@ -50,7 +50,7 @@ def fit(problem: Problem) -> Model:
         group_p=fitted.p_of_groups(overdispersion),
         notes=[*model.notes, *mixed_notes(problem, solution, overdispersion)],
     )
-    return with_groups(model, effects, _effect_terms(problem, design))
+    return with_groups(model, effects, _effect_terms(problem, design), fitted.sd_error)
 
 
 def restore(model: Model, content: dict[str, object]) -> Model:

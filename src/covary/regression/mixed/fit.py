@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,14 @@ from covary.regression.mixed.products import GroupProducts, WorkingRows
 
 _ALL_EXPLAINED = 1e-9
 """The share of the information on the groups' intercepts that rounding can leave."""
+
+
+class SdError(NamedTuple):
+    """The error of the groups' sd, as its regression on the coefficients' errors."""
+
+    slopes: Vector
+    variance: float
+    """What they leave."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +54,8 @@ class MixedFit:
     """How many times as much as the family assumes the rows vary within their groups."""
     group_influence: Matrix | None = None
     """Coefficients × every group: how far each group moves them, where `gls` only approximates that."""
+    sd_error: SdError | None = None
+    """Where the mean of the target depends on the sd. It is over all the basis's coefficients."""
 
     @property
     def covariance(self) -> Matrix:

@@ -12,7 +12,7 @@ from covary.regression.fit.problem import Problem
 from covary.regression.fit.unpenalised import UnpenalisedSolution
 from covary.regression.mixed import refusals
 from covary.regression.mixed.design import MixedDesign
-from covary.regression.mixed.fit import MixedFit, check_groups
+from covary.regression.mixed.fit import MixedFit, SdError, check_groups
 from covary.regression.mixed.gls import Gls
 from covary.regression.mixed.marginal import maximise_marginal
 from covary.regression.mixed.products import GroupProducts, WorkingRows, read_products
@@ -81,6 +81,7 @@ def _with_groups(without_groups: MixedFit, optimum: Quadrature) -> MixedFit:
     products = read_products(model.source, design, coefficients, working_rows)
     gls = Gls(products, np.array([[abs(model.sd)]]))
     unit_change = np.ones((1, 1, 1))
+    sd_information = information[-1]
     gain = without_groups.deviance - optimum.deviance
     return replace(
         without_groups,
@@ -95,6 +96,10 @@ def _with_groups(without_groups: MixedFit, optimum: Quadrature) -> MixedFit:
         test_statistic=gain,
         overdispersion=_overdispersion(products),
         group_influence=inverse[:-1] @ scores.T,
+        sd_error=SdError(
+            design.padded(-np.sign(model.sd) * sd_information[:-1] / sd_information[-1], 0),
+            1 / sd_information[-1],
+        ),
     )
 
 

@@ -14,6 +14,7 @@ from covary._numeric.arrays import Matrix, Vector
 from covary.messages import Message
 from covary.regression.mixed import display, schema
 from covary.regression.mixed.effects import NEW_GROUP, ShrunkenEffects
+from covary.regression.mixed.fit import SdError
 from covary.regression.mixed.predictor import MixedPredictor
 from covary.regression.model import Model
 from covary.regression.results.group_effects import GroupEffects
@@ -87,7 +88,9 @@ def with_saved_groups(model: Model, saved: schema.Groups) -> MixedModel:
     return with_groups(replace(model, icc=saved.icc, group_p=saved.p), effects, terms)
 
 
-def with_groups(model: Model, effects: ShrunkenEffects, terms: EffectTerms) -> MixedModel:
+def with_groups(
+    model: Model, effects: ShrunkenEffects, terms: EffectTerms, sd_error: SdError | None = None
+) -> MixedModel:
     """From a model of the coefficients alone."""
     covariance = terms.combinations @ effects.covariance @ terms.combinations.T
     sds = np.sqrt(np.maximum(covariance.diagonal(), 0))
@@ -100,7 +103,7 @@ def with_groups(model: Model, effects: ShrunkenEffects, terms: EffectTerms) -> M
         group_sd=dict(zip(terms.names, (sds * terms.units).tolist(), strict=True)),
         group_correlation=correlation,
         group_effects=replace(intercepts, slopes={table.term: table for table in slopes}),
-        _predictor=MixedPredictor.of(model._predictor, effects),
+        _predictor=MixedPredictor.of(model._predictor, effects, sd_error),
         _effect_terms=terms,
     )
 

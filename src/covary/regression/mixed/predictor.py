@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from covary._data.column import MISSING, Column
 from covary._data.table import Batch
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary.regression.estimates import PointwiseEstimates
+from covary.regression.estimates import Estimates, PointwiseEstimates
 from covary.regression.mixed.effects import NEW_GROUP, ShrunkenEffects
+from covary.regression.mixed.fit import SdError
 from covary.regression.mixed.tilts import TILTS
 from covary.regression.results.predictor import PredictOptions, Predictor
-from covary.regression.variance import quadratic_forms
+from covary.regression.variance import SamplingVariance, quadratic_forms
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,10 +25,16 @@ class MixedPredictor(Predictor):
     """A known group adds its shrunken effect. For a new one, the mean is taken over all groups."""
 
     effects: ShrunkenEffects
+    sd_error: SdError | None = None
+    """A file does not hold it, as only averages over the rows need it."""
 
     @classmethod
-    def of(cls, fixed: Predictor, effects: ShrunkenEffects) -> MixedPredictor:
-        return cls(**{field.name: getattr(fixed, field.name) for field in fields(Predictor)}, effects=effects)
+    def of(cls, fixed: Predictor, effects: ShrunkenEffects, sd_error: SdError | None) -> MixedPredictor:
+        return cls(**_shared_fields(fixed), effects=effects, sd_error=sd_error)
+
+    @property
+    def for_means(self) -> Predictor:
+        return _PopulationPredictor(**_shared_fields(self) | {"mix": None}, conditional=self)
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -84,5 +92,40 @@ class MixedPredictor(Predictor):
         if self.smearing is not None:
             out[0] *= np.exp(group_variance * self.unit[-1] ** 2 / 2)
         elif not self.family.is_least_squares:
-            sd = float(np.sqrt(self.effects.covariance[0, 0]))
-            out[0, is_new] = TILTS[type(self.family.link)].over_groups(new_linear, sd).mean
+            out[0, is_new] = TILTS[type(self.family.link)].over_groups(new_linear, self.effects.sd).mean
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _PopulationPredictor(Predictor):
+    """Averages a row over all the groups that it might be in. It takes plain rows, since Z is made of those."""
+
+    conditional: MixedPredictor
+
+    def weighted_sums(self, rows: DesignRows, weights: Vector) -> Matrix:
+        """The groups' sd is one more parameter, if the model has a `sd_error`."""
+        effects = self.conditional.effects
+        if self.smearing is not None:
+            variance = quadratic_forms(rows.combine(effects.random).T, effects.covariance)
+            weights = weights * np.exp(variance * self.unit[-1] ** 2 / 2)
+        rows = rows.mixed(self.conditional.mix)
+        if self.conditional.sd_error is None:
+            return super().weighted_sums(rows, weights)
+
+        linear = rows.linear_predictor(self._all_coefficients)
+        mean, slope, sd_slope = TILTS[type(self.family.link)].over_groups(linear, effects.sd)
+        gradient = rows.weighted_sum(weights * slope, self.design.size)[self.coordinates]
+        return np.array([[weights @ mean, *gradient, weights @ sd_slope]])
+
+    def delta_method(self, values: Vector, gradients: Matrix, variance: SamplingVariance) -> Estimates:
+        sd_error = self.conditional.sd_error
+        if sd_error is None:
+            return super().delta_method(values, gradients, variance)
+        in_sd = gradients[:, -1]
+        estimates = super().delta_method(
+            values, gradients[:, :-1] + np.outer(in_sd, sd_error.slopes), variance
+        )
+        return replace(estimates, vcov=estimates.vcov + sd_error.variance * np.outer(in_sd, in_sd))
+
+
+def _shared_fields(predictor: Predictor) -> dict[str, Any]:
+    return {field.name: getattr(predictor, field.name) for field in fields(Predictor)}

@@ -23,6 +23,8 @@ class PopulationMean(NamedTuple):
     mean: Vector
     slope: Vector
     """Its derivative in the linear predictor."""
+    sd_slope: Vector
+    """Its derivative in the groups' sd."""
 
 
 class Tilt(ABC):
@@ -64,13 +66,14 @@ class BernoulliTilt(Tilt):
         points = spacing * np.arange(-half, half + 1)
         weights = np.exp(-(points**2) / 2)
 
-        mean = np.zeros(linear.shape)
-        slope = np.zeros(linear.shape)
+        mean, slope, sd_slope = np.zeros((3, len(linear)))
         for point, weight in zip(points, weights / weights.sum(), strict=True):
             probability = Logit().mean(linear + sd * point)
             mean += weight * probability
-            slope += weight * probability * (1 - probability)
-        return PopulationMean(mean, slope)
+            density = weight * probability * (1 - probability)
+            slope += density
+            sd_slope += point * density
+        return PopulationMean(mean, slope, sd_slope)
 
 
 class PoissonTilt(Tilt):
@@ -86,7 +89,7 @@ class PoissonTilt(Tilt):
 
     def over_groups(self, linear: Vector, sd: float) -> PopulationMean:
         mean = Log().mean(linear + sd**2 / 2)
-        return PopulationMean(mean, slope=mean)
+        return PopulationMean(mean, slope=mean, sd_slope=sd * mean)
 
 
 TILTS: dict[type[Link], Tilt] = {Logit: BernoulliTilt(), Log: PoissonTilt()}
