@@ -138,13 +138,15 @@ class _TermChooser:
         if with_gram:
             check_size(design)
 
-        is_one_pass = (
+        has_few_passes = (
             specification.family.is_least_squares
             and specification.se_kind == "classical"
             and not specification.log_target
-            and specification.estimator == "glm"
+            and specification.estimator in ("glm", "mixed")
         )
-        stats = first_pass(self.source, design, self.roles, with_gram=with_gram, cache_rows=not is_one_pass)
+        stats = first_pass(
+            self.source, design, self.roles, with_gram=with_gram, cache_rows=not has_few_passes
+        )
         if specification.options.missing == "raise" and stats.n_missing:
             raise CovaryError(
                 "There are missing values in {columns}. Fill them, or use {remedy}.",

@@ -97,7 +97,7 @@ class MixedPredictor(Predictor):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _PopulationPredictor(Predictor):
-    """Averages a row over all the groups that it might be in. It takes plain rows, since Z is made of those."""
+    """Averages a row over all the groups that it might be in. It takes plain rows, of which Z is made."""
 
     conditional: MixedPredictor
 
