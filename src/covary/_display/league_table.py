@@ -80,7 +80,8 @@ def _named(league: League, ranks: Integers) -> Spec:
 
 def _by_rank(league: League, ranks: Integers) -> Spec:
     scale = {"domain": [1, len(league.names)], "reverse": True, "nice": False, "padding": 4}
-    y = {"field": "rank", "type": "quantitative", "scale": scale, "axis": {"grid": False, "tickMinStep": 1}}
+    axis = {"grid": False, "labelExpr": "format(max(datum.value, 1), ',')"}
+    y = {"field": "rank", "type": "quantitative", "scale": scale, "axis": axis}
     return _intervals(league, ranks, y, is_crowded=True) | {"height": _OVERVIEW_HEIGHT}
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Integers, Vector
+from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.inference import t_p
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary.errors import CovaryError
@@ -37,26 +37,25 @@ class TwoSlopes(NamedTuple):
     between: float
 
 
+class _Columns(NamedTuple):
+    """The centred terms themselves, even where collinear ones gave way to combinations."""
+
+    products: GroupProducts
+    means: Matrix
+
+
 def differing_slopes(fit: MixedFit) -> list[TwoSlopes]:
     """In the reader's units. The clearest difference is first."""
-    design = fit.design
-    if not design.is_free.all() or len(fit.coefficients) > _MOST_TERMS:
+    n_terms = len(fit.coefficients)
+    if not fit.design.is_free.all() or n_terms > _MOST_TERMS:
         return []
-    plain = _in_plain_terms(fit)
-    tested = _varying_both_ways(plain)
-    if not len(tested):
-        return []
-
-    gls = Gls(_with_group_means(plain, tested), fit.gls.factor)
-    is_independent = pivoted_cholesky(gls.cross_products[:-1, :-1]).independent
-    n_terms = len(plain.start)
-    tested = tested[is_independent[n_terms:]]
+    columns = _plain_columns(fit)
+    tested = _testable_terms(columns, fit)
     df = fit.gls.products.between_df - len(tested)
     if not len(tested) or df < 1:
         return []
 
-    if not is_independent.all():
-        gls = Gls(_with_group_means(plain, tested), fit.gls.factor)
+    gls = Gls(_with_group_means(columns, tested), fit.gls.factor)
     if not np.abs(_t_statistics(gls, fit)[n_terms:]).max() > _WORTH_REFITTING:
         return []
     try:
@@ -65,7 +64,7 @@ def differing_slopes(fit: MixedFit) -> list[TwoSlopes]:
         return []
 
     p = t_p(_t_statistics(gls, fit)[n_terms:], df) * len(tested)
-    within = (plain.start + gls.coefficients[:n_terms])[tested]
+    within = (columns.products.start + gls.coefficients[:n_terms])[tested]
     between = within + gls.coefficients[n_terms:]
     is_large = np.abs(between - within) > _LEAST_DIFFERENCE * np.maximum(np.abs(within), np.abs(between))
     return [
@@ -83,38 +82,43 @@ def _t_statistics(gls: Gls, fit: MixedFit) -> Vector:
     return gls.coefficients / np.sqrt(dispersion * (gls.inverse_root**2).sum(axis=0))
 
 
-def _in_plain_terms(fit: MixedFit) -> GroupProducts:
-    """With the centred terms themselves, where collinear ones gave way to combinations."""
+def _plain_columns(fit: MixedFit) -> _Columns:
     basis = fit.design.basis
     products = fit.gls.products
     if basis.mix is None:
-        return products
+        return _Columns(products, fit.group_means)
 
     identity = np.eye(len(basis.coordinates))
     to_terms = plain_coefficients(identity, basis.coordinates, 0 * basis.reader.origin, basis.mix)
     change = np.eye(len(products.within))
     change[:-1, :-1] = np.linalg.inv(to_terms).T
-    return replace(
+    plain = replace(
         products,
         within=change @ products.within @ change.T,
         between=change @ products.between,
         start=to_terms @ products.start,
     )
+    return _Columns(plain, change[:-1, :-1] @ fit.group_means)
 
 
-def _varying_both_ways(products: GroupProducts) -> Integers:
-    scaled_means = products.between[0, :-1]
-    grand_means = scaled_means @ products.root[0, 0] / products.weights.sum()
-    between = ((scaled_means - np.outer(grand_means, products.root[0, 0])) ** 2).sum(axis=1)
-    within = products.squares[:-1] - (scaled_means**2).sum(axis=1)
-    return np.flatnonzero(np.minimum(within, between) > _LEAST_SHARE * products.squares[:-1])
+def _testable_terms(columns: _Columns, fit: MixedFit) -> Integers:
+    """Those that vary both within and between the groups, and whose means are not yet in the model."""
+    products, means = columns
+    weights = products.weights
+    squares = products.squares[:-1]
+    between = (means - np.average(means, axis=1, weights=weights)[:, None]) ** 2 @ weights
+    within = squares - products.means**2 @ weights
+    terms = np.flatnonzero(np.minimum(within, between) > _LEAST_SHARE * squares)
+
+    cross_products = Gls(_with_group_means(columns, terms), fit.gls.factor).cross_products
+    return terms[pivoted_cholesky(cross_products).independent[len(squares) : -1]]
 
 
-def _with_group_means(products: GroupProducts, terms: Integers) -> GroupProducts:
+def _with_group_means(columns: _Columns, terms: Integers) -> GroupProducts:
     """The new columns come before y."""
-    means = np.zeros((products.n_effects, len(terms), products.n_groups))
-    means[0] = products.between[0, terms]
-    between = np.concatenate([products.between[:, :-1], means, products.between[:, -1:]], axis=1)
+    products, means = columns
+    added = products.root[:, :1] * means[terms]
+    between = np.concatenate([products.between[:, :-1], added, products.between[:, -1:]], axis=1)
 
     old = [*range(len(products.start)), -1]
     within = np.zeros((between.shape[1],) * 2)

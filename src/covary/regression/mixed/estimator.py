@@ -22,7 +22,12 @@ from covary.regression.mixed.model import EffectTerms, with_groups, with_saved_g
 from covary.regression.mixed.notes import mixed_notes
 from covary.regression.mixed.satterthwaite import Satterthwaite
 from covary.regression.mixed.solution import MixedSolution
-from covary.regression.mixed.variance import clustered_variance, model_variance, satterthwaite
+from covary.regression.mixed.variance import (
+    allowing_for_few_groups,
+    clustered_variance,
+    model_variance,
+    satterthwaite,
+)
 from covary.regression.model import Model
 from covary.regression.terms import INTERCEPT
 
@@ -37,6 +42,8 @@ def fit(problem: Problem) -> Model:
     is_classical = specification.se_kind == "classical"
     degrees = satterthwaite(fitted)
     variance = model_variance(fitted, degrees) if is_classical else clustered_variance(problem, fitted)
+    if is_classical and specification.options.se is None and not stats.family.is_least_squares:
+        variance = allowing_for_few_groups(variance, fitted)
     overdispersion = 1.0 if is_classical or stats.family.predicts_class else max(fitted.overdispersion, 1.0)
     effects = shrunken_effects(fitted, None if plain.is_separated.any() else variance.vcov, overdispersion)
 

@@ -41,6 +41,8 @@ class MixedFit:
     """For a logistic or Poisson model, it is of the linear model that IRLS works with at the estimates."""
     working_rows: WorkingRows
     """The rows of that model."""
+    group_means: Matrix
+    """Of X, under weights that do not depend on the groups' effects."""
     covariance_errors: Array
     """Independent changes in Ψ, each of one standard error."""
     row_variance: float

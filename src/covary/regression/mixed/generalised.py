@@ -57,6 +57,7 @@ def _without_groups(problem: Problem, design: MixedDesign, plain: UnpenalisedSol
         effects=np.zeros((1, products.n_groups)),
         gls=Gls(products, np.zeros((1, 1))),
         working_rows=working_rows,
+        group_means=products.means,
         covariance_errors=np.zeros((0, 1, 1)),
         row_variance=TILTS[type(design.family.link)].latent_variance(stats.target_totals.mean),
         deviance=plain.deviance,

@@ -70,6 +70,11 @@ class Gls:
         lower, failed = dpotrf(self.cross_products[:-1, :-1], lower=1)
         return np.full(lower.shape, np.nan) if failed else dtrtri(lower, lower=1)[0]
 
+    @property
+    def bread(self) -> Matrix:
+        """(XᵀV⁻¹X)⁻¹."""
+        return self.inverse_root.T @ self.inverse_root
+
     @cached_property
     def coefficients(self) -> Vector:
         return self.inverse_root.T @ (self.inverse_root @ self.cross_products[-1, :-1])

@@ -30,11 +30,12 @@ def fit_linear(problem: Problem, design: MixedDesign, plain: UnpenalisedSolution
     return MixedFit(
         design=design,
         coefficients=products.start + gls.coefficients,
-        bread=gls.inverse_root.T @ gls.inverse_root,
+        bread=gls.bread,
         dispersion=dispersion,
         effects=gls.factor @ gls.factor.T @ gls.z_residual,
         gls=gls,
         working_rows=residual_rows(design, products.start),
+        group_means=products.means,
         covariance_errors=covariance_errors(gls),
         row_variance=dispersion * stats.n / stats.weight,
         deviance=gls.rss,

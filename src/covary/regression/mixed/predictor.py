@@ -34,7 +34,7 @@ class MixedPredictor(Predictor):
 
     @property
     def for_means(self) -> Predictor:
-        return _PopulationPredictor(**_shared_fields(self) | {"mix": None}, conditional=self)
+        return _PopulationPredictor(**_shared_fields(replace(self, mix=None)), conditional=self)
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:

@@ -65,6 +65,11 @@ class GroupProducts:
         """Each group's total."""
         return self.root[0, 0] ** 2
 
+    @property
+    def means(self) -> Matrix:
+        """Of X in each group."""
+        return self.between[0, :-1] / self.root[0, 0]
+
     @cached_property
     def within_fit(self) -> PivotedCholesky:
         """Least squares with each group's effects held fixed."""

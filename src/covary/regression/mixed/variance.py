@@ -12,6 +12,7 @@ import numpy as np
 from covary._data.column import Column
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Matrix, Vector
+from covary.messages import Message, Option
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.problem import Problem
 from covary.regression.inference.equations import EstimatingEquations, ScaledRows
@@ -25,6 +26,8 @@ from covary.regression.mixed.sums import SumsByGroup
 from covary.regression.variance import SamplingVariance
 
 _ROUNDING = 1e-13
+_MUCH_SPENT = 0.08
+"""If the coefficients take this share of the groups' information, plain errors are 4% too small."""
 
 
 def satterthwaite(fit: MixedFit) -> Satterthwaite:
@@ -44,6 +47,28 @@ def model_variance(fit: MixedFit, degrees: Satterthwaite) -> SamplingVariance:
     vcov = fit.design.padded(fit.dispersion * fit.bread, 0, 1)
     df = fit.design.family.df_tests(fit.gls.df)
     return SamplingVariance(kind="classical", vcov=vcov, df=df, df_of=degrees.df if fit.rank else None)
+
+
+def allowing_for_few_groups(variance: SamplingVariance, fit: MixedFit) -> SamplingVariance:
+    """Maximum likelihood takes no account of the terms that the groups must pay for, so its sd is too small.
+
+    Where that matters, the errors are those after one scoring step toward the REML estimate.
+    """
+    gls = fit.gls
+    if not fit.rank or gls.z_z_explained.sum() < _MUCH_SPENT * gls.z_z.sum():
+        return variance
+    rise = gls.z_z_explained.sum() / gls.expected_hessian(np.ones((1, 1, 1)))
+    restricted = gls.at(np.sqrt(gls.factor**2 + rise))
+    note = Message(
+        "With {count} groups, maximum likelihood puts their sd too low. The errors allow for that; "
+        "{option} gives the plain ones.",
+        code="few_groups",
+        count=gls.products.n_groups,
+        option=Option("se", "classical"),
+    )
+    return replace(
+        variance, vcov=variance.vcov + fit.design.padded(restricted.bread - gls.bread, 0, 1), notes=[note]
+    )
 
 
 def clustered_variance(problem: Problem, fit: MixedFit) -> SamplingVariance:
@@ -70,7 +95,7 @@ def clustered_variance(problem: Problem, fit: MixedFit) -> SamplingVariance:
         row_scores=_WhitenedRows(whitening, fit.working_rows, gls.coefficients, _group_scores(fit)),
         n_levels=(),
         coordinates=np.arange(1, len(fit.coefficients) + 1),
-        bread=gls.inverse_root.T @ gls.inverse_root,
+        bread=gls.bread,
         dispersion=fit.dispersion,
         n=stats.n,
         df_residual=gls.df,
