@@ -6,12 +6,16 @@ import numbers
 import os
 import warnings
 from collections.abc import Callable, Collection, Hashable
+from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
 from covary.messages import Message, Option, listed
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+distrusts_first_rows = ContextVar("distrusts_first_rows", default=False)
+"""Set while a call that overflowed is made again, with each column's unit found from all its rows."""
 
 
 class _Coded(Exception):
@@ -165,7 +169,11 @@ def _interval_text(low: float, high: float, ends: bool) -> str:
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:
-    """Mark a public function: a misspelt option gets a CovaryError that offers the nearest one."""
+    """Mark a public function: a misspelt option gets a CovaryError that offers the nearest one.
+
+    To spare a pass, the first rows say whether a column needs rescaling. If later ones overflow, the call is
+    repeated without that guess, so that the order of the rows cannot decide whether it works.
+    """
     code = function.__code__
     keywords = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
@@ -180,6 +188,16 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
                     keyword=keyword,
                     suggestion=suggestion(keyword, keywords),
                 )
-        return function(*args, **kwargs)
+        try:
+            return function(*args, **kwargs)
+        except CovaryError as error:
+            if error.code != "overflow" or distrusts_first_rows.get():
+                raise
+
+        token = distrusts_first_rows.set(True)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            distrusts_first_rows.reset(token)
 
     return checked

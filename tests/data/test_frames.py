@@ -98,7 +98,6 @@ def test_what_is_not_a_table_is_refused(data, message):
         cv.profile(data)
 
 
-@pytest.mark.skipif(pd.__version__ < "3", reason="pandas copies on write from version 3")
 def test_editing_a_frame_afterwards_leaves_a_result_as_it_was():
     frame = pd.DataFrame({"a": [0.0, 0.0, 1.0, 1.0], "b": [0.0, 1.0, 0.0, 1.0]})
     result, expected = cv.information(frame), repr(cv.information(frame.copy()).explain())

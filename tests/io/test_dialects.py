@@ -92,4 +92,8 @@ def saved_as(table, dialect):
 @given(tables(), DIALECTS)
 def test_any_table_in_any_dialect_comes_back(read, table, dialect):
     encoding = "cp1252" if dialect["encoding"] == "cp1252" else None  # A word or two cannot settle it.
-    assert read(saved_as(table, dialect), encoding=encoding)[0] == table
+    expected = dict(table)
+    if dialect["flags"][0].lower() == "no":
+        for name in [name for name in table if name.startswith("flag")]:
+            expected[name] = [None if flag is None else dialect["flags"][flag] for flag in table[name]]
+    assert read(saved_as(table, dialect), encoding=encoding)[0] == expected

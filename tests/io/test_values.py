@@ -41,7 +41,7 @@ def column(read):
             ["1", "NA", "n/a", "?", ".", "...", "***", "#N/A", "-", "NaN", "null", " ", "#DIV/0!"],
             [1] + [None] * 12,
         ),
-        (["YES", "no", "Yes ", "NA"], [True, False, True, None]),
+        (["YES", "no", "Yes ", "NA"], ["YES", "no", "YES", None]),
         (["TRUE", "false", "None"], [True, False, None]),
         (["NA", "NA"], [None, None]),
     ],

@@ -181,7 +181,7 @@ def test_a_stream_is_exact_or_within_its_bound(monkeypatch):
         ([1.5, 2], [1, np.inf], {}, "infinity"),
         (["a", "b"], [0.5, 1.5], {}, "from 0 to 1"),
         (["a", "b", "c"], [0.1, 0.2, 0.3], {}, "3 classes"),
-        ([0, 1], ["no", "yes"], {}, "same way"),
+        ([0, 1], ["cat", "dog"], {}, "same way"),
         ([0, 1], [[0.9, 0.9], [0.5, 0.5]], {}, "add up to 1.8"),
         (["a", "b"], ["a", "b"], {"positive": "c"}, "no level 'c'"),
         (["a", "b"], ["a", "b"], {"task": "numbers"}, "holds text"),

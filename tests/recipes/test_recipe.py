@@ -133,7 +133,7 @@ def test_values_outside_the_fitted_range(method, expected):
     ("table", "message"),
     [
         ({"y": [1.0]}, "lacks 'x'"),
-        ({"x": ["1", "2"]}, "'x' holds text, and the recipe needs numbers"),
+        ({"x": ["1", "two"]}, "'x' holds text, and the recipe needs numbers"),
         ({"x": [datetime.date(2024, 1, 1)]}, "'x' holds dates"),
         ({"x": [1, 0]}, "'x': it holds a zero.*row 1"),
         ({"x": [-1]}, "negative"),

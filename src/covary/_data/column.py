@@ -4,11 +4,12 @@ import datetime
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from covary._data.spellings import Respellings
 from covary._numeric.arrays import Integers
 from covary.messages import Cell, Message, concatenated
 
@@ -47,16 +48,38 @@ class Column:
     """A power of two to divide by before squaring. It is 1 unless the values are extreme."""
     asymmetric: bool = False
     """A binary column whose shared absences say nothing."""
+    zone: str | None = None
+    """The time zone that a datetime is told in. Its numbers are in UTC all the same."""
+    by_name: bool = False
+    """An identifier on the evidence of its name alone, which a link with a target outweighs."""
 
     @cached_property
     def level_indices(self) -> dict[Level, int]:
         return {level: index for index, level in enumerate(self.levels)}
 
     def indices_of(self, labels: Collection[Level]) -> Integers:
-        """Each label's index among the levels, or UNSEEN."""
+        """Each label's index among the levels, or UNSEEN.
+
+        New rows may type or spell a level in another way, as 'yes' for True, and 'NA' for MISSING.
+        """
         if len(labels) == len(self.levels) and tuple(labels) == self.levels:
             return np.arange(len(labels))
-        return np.fromiter(map(self.level_indices.get, labels, repeat(UNSEEN)), np.intp)
+
+        indices = np.fromiter(map(self.level_indices.get, labels, repeat(UNSEEN)), np.intp)
+        is_unseen = indices == UNSEEN
+        if is_unseen.any():
+            indices[is_unseen] = list(map(self._respelt_index, compress(labels, is_unseen)))
+        return indices
+
+    def _respelt_index(self, label: Level) -> int:
+        index = self._respellings.index(label)
+        if index is not None:
+            return index
+        return MISSING if self._respellings.is_missing(label) else UNSEEN
+
+    @cached_property
+    def _respellings(self) -> Respellings:
+        return Respellings(self.levels)
 
     @property
     def first_number(self) -> int:
@@ -98,9 +121,10 @@ def names_of(columns: Columns) -> list[str]:
 
 def shown_value(column: Column, number: float) -> Any:
     """A column's number as the user knows it: days since 1970 become a datetime, in UTC."""
-    if column.storage != "datetime" or not _FIRST_DAY <= number < _LAST_DAY + 1:
+    if column.storage != "datetime" or not _FIRST_DAY <= number <= _LAST_DAY + 1:
         return number
-    return _EPOCH + datetime.timedelta(milliseconds=round(number * MILLISECONDS_A_DAY))
+    elapsed = datetime.timedelta(milliseconds=round(number * MILLISECONDS_A_DAY))
+    return _EPOCH + min(elapsed, datetime.datetime.max - _EPOCH)
 
 
 def positive_notes(columns: Columns) -> list[str]:

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from covary._data.pandas_metadata import saved_index
 from covary._data.stores.base import Store, StoreMaker
 from covary._data.stores.objects import array_store, object_store
-from covary._data.stores.pandas import column_arrays, pandas_store
+from covary._data.stores.pandas import column_arrays, pandas_store, shares_edits
 from covary._data.table import ArrayTable, Table
 from covary._numeric.arrays import Array
 from covary._numeric.forks import check_polars_usable
 from covary.errors import CovaryError
 
 _LIBRARIES = ("pandas", "polars", "pyarrow", "pyspark", "numpy")
+_MOST_COPIED_CELLS = 1 << 20
+"""A table up to this size is copied, so that a result is safe from later edits."""
 
 
 def library_of(data: object) -> str:
@@ -31,7 +34,7 @@ def _library_of_class(data_type: type) -> str:
 
 
 def as_table(data: Any) -> Table:
-    """A Table over the caller's own memory. A Series or a flat array is one column."""
+    """A Table over the caller's own memory, unless it is small. A Series or a flat array is one column."""
     library = library_of(data)
     if library in ("polars", "pyarrow"):
         check_polars_usable()
@@ -47,7 +50,7 @@ def as_table(data: Any) -> Table:
     if isinstance(data, Mapping):
         return _dict_table(data)
     if isinstance(data, np.ndarray):
-        return _array_table(data)
+        return _array_table(_snapshot(data))
     if isinstance(data, list | tuple):
         return _array_table(_rows_as_array(data))
     raise CovaryError(
@@ -63,10 +66,14 @@ def column_store(values: Any, name: object = "values") -> Store:
     library = library_of(values)
     if library == "pandas" and values.ndim == 1:
         return pandas_store(values)
-    if library in ("polars", "pyarrow") and not hasattr(values, "columns"):
-        from covary._data.stores.polars import arrow_store, polars_store
+    if library == "polars" and not hasattr(values, "columns"):
+        from covary._data.stores.polars import polars_store
 
-        return polars_store(values) if library == "polars" else arrow_store(values)
+        return polars_store(values)
+    if library == "pyarrow" and not hasattr(values, "columns"):
+        from covary._data.stores.arrow import arrow_store
+
+        return arrow_store(values)
     if isinstance(values, np.ndarray) and values.ndim == 1:
         return array_store(values)
     if isinstance(values, list | tuple | range):
@@ -92,8 +99,8 @@ def _by_name(labels: Iterable[object], makers: Iterable[StoreMaker]) -> dict[str
 
 
 def _pandas_table(frame: Any) -> Table:
-    # The shallow copy is what keeps the caller's later edits from reaching a result's rows.
-    frame = frame.copy(deep=False)
+    # From version 3, even a shallow copy keeps the caller's later edits from reaching a result's rows.
+    frame = frame.copy(deep=shares_edits() and frame.size <= _MOST_COPIED_CELLS)
     makers = [partial(pandas_store, values) for values in column_arrays(frame)]
     return Table(_by_name(frame.columns.tolist(), makers), len(frame), "pandas", frame)
 
@@ -106,11 +113,18 @@ def _polars_table(frame: Any) -> Table:
 
 
 def _arrow_table(table: Any) -> Table:
+    index = saved_index((table.schema.metadata or {}).get(b"pandas"))
+    if unnamed := [name for name in table.column_names if name in index.unnamed]:
+        table = table.drop_columns(unnamed)
+
     makers = [partial(column_store, array) for array in table.columns]
-    return Table(_by_name(table.column_names, makers), table.num_rows, "pyarrow", table)
+    result = Table(_by_name(table.column_names, makers), table.num_rows, "pyarrow", table)
+    result.index_names = [name for name in result.names if name in index.named]
+    return result
 
 
 def _dict_table(data: Mapping[Any, Any]) -> Table:
+    data = {name: _snapshot(values, len(data)) for name, values in _aligned(data).items()}
     stores = {name: column_store(values, name) for name, values in data.items()}
     first = next(iter(stores), None)
     rows = len(stores[first]) if stores else 0
@@ -128,6 +142,39 @@ def _dict_table(data: Mapping[Any, Any]) -> Table:
 
     makers = [partial(stores.__getitem__, name) for name in stores]
     return Table(_by_name(stores, makers), rows, "dict", data)
+
+
+def _aligned(data: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Pair pandas Series by their indexes, as pandas does, in the order of the first."""
+    series = {name: values for name, values in data.items() if _is_pandas_series(values)}
+    if not series:
+        return data
+
+    first, index = next((name, values.index) for name, values in series.items())
+    others = {name: values for name, values in series.items() if not values.index.equals(index)}
+    for name, values in others.items():
+        is_reordered = index.is_unique and len(values) == len(index) and index.isin(values.index).all()
+        if not is_reordered or len(series) < len(data):
+            raise CovaryError(
+                "Columns {first!r} and {column!r} are Series with different indexes, so their rows cannot be "
+                "paired. Join them with pandas.concat(axis=1), or pass .to_numpy() to pair them by position.",
+                code="unequal_indexes",
+                first=first,
+                column=name,
+            )
+    return {**data, **{name: values.reindex(index) for name, values in others.items()}}
+
+
+def _is_pandas_series(values: object) -> bool:
+    return library_of(values) == "pandas" and hasattr(values, "iloc") and not hasattr(values, "columns")
+
+
+def _snapshot(values: Any, columns: int = 1) -> Any:
+    """A copy of an array or a Series of a small table, which the caller may go on to edit."""
+    is_array = isinstance(values, np.ndarray)
+    if not (is_array or _is_pandas_series(values)) or values.size * columns > _MOST_COPIED_CELLS:
+        return values
+    return values.copy(order="K") if is_array else values.copy()
 
 
 def _array_table(array: Array) -> Table:

@@ -29,6 +29,8 @@ class OutputColumn(NamedTuple):
     type: Literal["number", "code", "label", "datetime"] = "number"
     """A code is a whole number from 0, a label is an index into `levels`, and a datetime is in days."""
     levels: tuple[str, ...] = ()
+    zone: str | None = None
+    """The time zone that a datetime is given back in."""
 
     @property
     def is_coded(self) -> bool:
@@ -44,7 +46,8 @@ class OutputColumn(NamedTuple):
         if self.type == "label":
             return polars.Enum(self.levels)
         if self.type == "datetime":
-            return polars.Datetime("us")
+            is_offset = self.zone is not None and self.zone.startswith(("+", "-"))  # Polars lacks these.
+            return polars.Datetime("us", "UTC" if is_offset else self.zone)
         return polars.Int32() if self.type == "code" else polars.Float64()
 
 
@@ -83,13 +86,18 @@ class NewColumn(NamedTuple):
             return pandas.Categorical.from_codes(self.values, self.output.levels, ordered=True)
         if self.output.type == "code" and self.has_missing:
             return pandas.arrays.IntegerArray(self.values, self._missing_codes())
+        if self.output.zone:
+            return pandas.DatetimeIndex(self.as_array(), tz="UTC").tz_convert(self.output.zone).array
         return self.as_array()
 
     def as_polars(self) -> polars.Series:
         import polars
 
         if not self.output.is_coded:
-            return polars.Series(self.output.name, self.as_array(), nan_to_null=self.has_missing)
+            series = polars.Series(self.as_array(), nan_to_null=self.has_missing)
+            if self.output.zone:
+                series = series.to_physical().cast(self.output.polars_type())
+            return series.alias(self.output.name)
 
         series = polars.Series(self.values)
         if self.has_missing:
@@ -103,7 +111,8 @@ class NewColumn(NamedTuple):
         import pyarrow
 
         if not self.output.is_coded:
-            return pyarrow.array(self.as_array(), from_pandas=self.has_missing)
+            array = pyarrow.array(self.as_array(), from_pandas=self.has_missing)
+            return array.cast(pyarrow.timestamp("us", self.output.zone)) if self.output.zone else array
 
         codes = pyarrow.array(self.values, mask=self._missing_codes())
         if self.output.type == "code":

@@ -13,6 +13,7 @@ from covary._data.column import EXACT_INTEGERS
 from covary._data.frames import library_of
 from covary._data.outputs import NewColumn, NewColumns
 from covary._data.stores.base import Store
+from covary._data.stores.pandas import shares_edits
 from covary._data.table import Table
 from covary._numeric.arrays import Array
 
@@ -61,8 +62,7 @@ def _pandas_labels(table: Table, names: Sequence[str]) -> Any:
 def _pandas_frame(table: Table, names: Sequence[str], new: Mapping[str, NewColumn]) -> Any:
     import pandas
 
-    # Before version 3, writing to a shared column would change the caller's frame.
-    must_copy = int(pandas.__version__.partition(".")[0]) < 3
+    must_copy = shares_edits()
     old = dict(zip(table.names, (series for _, series in table.native.items()), strict=True))
     columns = {name: new[name].as_pandas() if name in new else old[name].copy(must_copy) for name in names}
 

@@ -25,6 +25,8 @@ class Table:
         self.library = library
         """pandas, polars, pyarrow, numpy or dict."""
         self.is_subset = native is None
+        self.index_names: list[str] = []
+        """The columns that were a pandas frame's index, and so name the rows."""
         self._native = native
         self._makers = makers
         self._stores: dict[str, Store] = {}
@@ -65,7 +67,10 @@ class Table:
         store = self.store(name)
         if store.storage in ("text", "unsupported") or store.view() is not None:
             return store
-        return ConvertedStore(store.storage, store.numbers(0, self.rows), partial(self.store, name))
+        converted = ConvertedStore(store.storage, store.numbers(0, self.rows), partial(self.store, name))
+        converted.is_duration = store.is_duration
+        converted.zone = store.zone
+        return converted
 
     def batch(self, start: int = 0, stop: int | None = None) -> Batch:
         """Some rows, or all. Errors count rows from this table's first, unless it is itself a subset."""

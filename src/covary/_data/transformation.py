@@ -7,6 +7,7 @@ from typing import Literal
 from covary._data.column import Columns
 from covary._data.outputs import OutputColumn
 from covary._data.table import Batch
+from covary._data.written import is_twin, twin_of
 from covary._numeric.arrays import Mask, Matrix
 
 
@@ -28,6 +29,12 @@ class Transformation:
     """How `fill` works, which sets the length of its batches. By slabs, `out` is laid out as they are."""
     writes_codes: bool = False
     """Every output is coded, and `fill` writes them as they are stored: int32, with MISSING where missing."""
+
+    def __post_init__(self) -> None:
+        """A column that is replaced is no longer as it was written."""
+        if any(map(is_twin, self.names)):
+            outdated = {twin_of(output.name) for output in self.outputs}
+            object.__setattr__(self, "names", [name for name in self.names if name not in outdated])
 
     @property
     def passed_through(self) -> list[str]:

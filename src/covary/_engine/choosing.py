@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from covary._data.column import Column
+from covary._engine.linked_keys import with_linked_keys
 from covary._engine.source import Source
 from covary.errors import CovaryError
 from covary.messages import Message, Option, concatenated
@@ -112,6 +113,7 @@ def choose(
     numeric: bool = False,
     constants: bool = True,
     besides: Iterable[str | None] = (),
+    target: Column | None = None,
     least: int = 1,
     sorts: bool = False,
     roughly: bool = False,
@@ -123,6 +125,7 @@ def choose(
         numeric: take only columns that count as numbers.
         constants: whether to keep constant columns.
         besides: columns with another role, such as the target. They are left out without a reason.
+        target: a column that is named like a key is used if it is linked with this one.
         least: the fewest columns that the job needs.
         sorts: the job will want their distributions, which a stream can gather while it finds their kinds.
         roughly: the job treats discrete columns as continuous, as every `numeric` one does.
@@ -137,7 +140,9 @@ def choose(
     if names is None:
         other_roles = set(besides)
         candidates = [name for name in candidates if name not in other_roles]
-        choice = _choose_suitable(source, candidates, numeric=numeric, constants=constants, roughly=roughly)
+        choice = _choose_suitable(
+            source, candidates, target, numeric=numeric, constants=constants, roughly=roughly
+        )
     else:
         choice = _choose_named(source, candidates, numeric=numeric, roughly=roughly)
 
@@ -167,12 +172,14 @@ def _choose_named(source: Source, names: list[str], *, numeric: bool, roughly: b
 
 
 def _choose_suitable(
-    source: Source, names: list[str], *, numeric: bool, constants: bool, roughly: bool
+    source: Source, names: list[str], target: Column | None, *, numeric: bool, constants: bool, roughly: bool
 ) -> Choice:
     texts = [name for name in names if source.storage(name) == "text"] if numeric else []
     reasons = {name: UNORDERED for name in texts if source.is_plainly_unordered(name)}
 
     columns = source.describe([name for name in names if name not in reasons], roughly=roughly)
+    if target:
+        columns = with_linked_keys(source, columns, target)
     for column in columns:
         if column.kind == "continuous":
             continue

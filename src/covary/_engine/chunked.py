@@ -237,6 +237,9 @@ class _Derived(ChunkedSource):
 
     def _count_distinct(self, name: str) -> float:
         """The engine cannot see a new column, so its estimate stands."""
+        if name not in self._new:
+            self._parent.prefetch([name], [])
+            return self._parent._count_distinct(name)
         return self._summaries.numbers[name].distinct
 
     def _reduce(self, summarise: Chunk[S], names: Sequence[str], label: str) -> S | None:

@@ -1,14 +1,24 @@
-"""Check that a new table's columns are like those that a model or a transform was fitted on."""
+"""Open new rows for a model or a transform, with each column typed as it was when that was fitted.
 
-from collections.abc import Iterable, Sequence
+`open_new` keeps a file's reader from guessing the type of a learnt column of text. Every other difference,
+in a file or a frame, is met where values are read: by `Column.indices_of` and `Store.numbers`.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from covary._data.column import MISSING, Column, Columns
+from covary._data.kinds.facts import spellings_in
+from covary._data.spellings import Spelling
 from covary._data.table import Batch, Table
+from covary._data.written import is_twin
 from covary._engine.memory import MemorySource
+from covary._engine.opening import Data, open_files, open_source
 from covary._engine.source import Source
 from covary._numeric.arrays import Mask
-from covary.errors import CovaryError
+from covary.errors import CovaryError, warn
 from covary.messages import Cell
 
 _CONTENTS = {
@@ -19,6 +29,34 @@ _CONTENTS = {
     "datetime": "dates",
     "unsupported": "lists or bytes",
 }
+
+
+@dataclass(frozen=True)
+class UnreadFile:
+    """A command's file, which must wait for `open_new` because a pipe can be read only once."""
+
+    read: Callable[[Sequence[str]], Source]
+    """Given the columns to keep as text."""
+
+
+def open_new(data: Data, learnt: Iterable[Column] = ()) -> Source:
+    """`open_source`, for the rows that something fitted to the `learnt` columns is to be applied to.
+
+    A few rows may all look like numbers, Booleans or missing values, in a column that was learnt as text.
+    """
+    texts = [column.name for column in learnt if column.storage == "text"]
+    if isinstance(data, UnreadFile):
+        return data.read(texts)
+    if isinstance(data, str | os.PathLike):
+        from covary._io.options import ReadOptions
+
+        return open_files(data, ReadOptions(learnt_text=texts), report=warn)
+
+    source = open_source(data)
+    if source.origin is None or all(source.storage(name) == "text" for name in texts if name in source.names):
+        return source
+    path, options = source.origin
+    return open_files(path, replace(options, learnt_text=texts), stream=not source.in_memory)
 
 
 def with_fitted_layout(source: Source, names: Sequence[str], target: str | None = None) -> Source:
@@ -56,17 +94,17 @@ def require_columns(source: Source, names: Iterable[str], what: str) -> None:
             code="missing_columns",
             columns=absent,
             what=what,
-            present=source.names,
+            present=[name for name in source.names if not is_twin(name)],
         )
 
 
 def check_types(source: Source, columns: Columns, what: str) -> None:
-    """Whole numbers, floats and Booleans are alike. Labels are left to `refuse_unseen_levels`."""
+    """Numbers, Booleans and text that spells them are alike. Labels are left to `refuse_unseen_levels`."""
     for column in columns:
         storage = source.storage(column.name)
         if _CONTENTS[storage] == _CONTENTS[column.storage]:
             continue
-        if storage != "unsupported" and (column.labelled or _is_all_missing(source, column)):
+        if storage != "unsupported" and (column.labelled or _can_be_read(source, column)):
             continue
         raise CovaryError(
             "Column {column!r} holds {contents}, and the {what} needs {needed}. Convert its type.",
@@ -78,9 +116,12 @@ def check_types(source: Source, columns: Columns, what: str) -> None:
         )
 
 
-def _is_all_missing(source: Source, column: Column) -> bool:
-    """Such a column has no type to speak of."""
-    return source.storage(column.name) != "text" and not source.distributions([column])[0].n
+def _can_be_read(source: Source, column: Column) -> bool:
+    """Whether a column of another type spells numbers, or is all missing and so has no real type."""
+    if source.storage(column.name) != "text":
+        return not source.distributions([column])[0].n
+    (spelling,) = spellings_in(source, [column.name])
+    return spelling in Spelling.MARKER if column.storage == "datetime" else Spelling.WORD not in spelling
 
 
 def refuse_unseen_levels(batch: Batch, column: Column, unseen: Mask, what: str, remedy: str) -> None:

@@ -157,6 +157,11 @@ class Source:
         """The same rows with more kinds declared."""
         return self._with_catalog(self._catalog.with_declared(self._checked_kinds(kinds)))
 
+    def set_aside(self, index_names: Iterable[str]) -> None:
+        """Take the columns of a saved index for identifiers, unless their kinds are declared."""
+        for name in index_names:
+            self.declared.setdefault(name, "identifier")
+
     def with_positive(self, positive: Level | Mapping[Any, Level], default: str | None = None) -> Self:
         """Apply `positive=`: a dict from column to level, or one level of the `default` column."""
         if positive is None:

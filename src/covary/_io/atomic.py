@@ -1,41 +1,44 @@
 """Write a file whole or not at all."""
 
-import glob
 import os
 import shutil
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
 
+from covary._io import inputs
 from covary.errors import CovaryError
 
 TERMINATING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 """The requests to stop that, by default, end Python without running its `finally` blocks."""
 
-_TABLE_SUFFIXES = (".csv", ".parquet", ".tsv")
 
-
-def check_writable(path: str | os.PathLike[str], *, inputs: Iterable[str | os.PathLike[str]] = ()) -> Path:
-    """Refuse a bad destination before the work is done. Returns the file that would be replaced."""
+def check_writable(path: str | os.PathLike[str]) -> Path:
+    """Refuse a bad destination, which any input is. Returns the file that would be replaced."""
     name = os.fspath(path)
     destination = Path(os.path.realpath(Path(path).expanduser()))
 
-    if os.path.exists(destination):
-        if not destination.is_file():
-            raise CovaryError(
-                "Cannot write {path!r}: it is a folder or a device. Name a file.",
-                code="output_not_a_file",
-                path=name,
-            )
-        if any(_is_read_from(destination, os.fspath(source)) for source in inputs):
-            raise CovaryError(
-                "Cannot write {path!r}: it is the input. Choose another name.",
-                code="output_is_input",
-                path=name,
-            )
+    if os.path.exists(destination) and not destination.is_file():
+        raise CovaryError(
+            "Cannot write {path!r}: it is a folder or a device. Name a file.",
+            code="output_not_a_file",
+            path=name,
+        )
+    is_among_inputs = inputs.would_join_input(destination)
+    if inputs.is_input(destination) or (is_among_inputs and os.path.exists(destination)):
+        raise CovaryError(
+            "Cannot write {path!r}: it is the input. Choose another name.", code="output_is_input", path=name
+        )
+    if is_among_inputs:
+        raise CovaryError(
+            "Cannot write {path!r}: it is in the input's folder or pattern, and would be read as more rows. "
+            "Choose another folder.",
+            code="output_is_input",
+            path=name,
+        )
     if not os.path.isdir(destination.parent):
         raise CovaryError(
             "Cannot write {path!r}: its folder does not exist. Create the folder first.",
@@ -55,6 +58,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
                 shutil.copymode(destination, temporary)
             yield temporary
             temporary.replace(destination)
+        inputs.record_output(destination)
     except OSError as error:
         raise CovaryError(
             "Cannot write {path!r}: {cause}. Choose another place.",
@@ -65,18 +69,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write a page or a document. It never takes a table's place, as another library may have read that."""
+    destination = check_writable(path)
+    if destination.exists() and destination.name.lower().endswith(inputs.TABLE_SUFFIXES):
+        raise CovaryError(
+            "Cannot write {path!r}: it is a table, and this is not one. Choose another name.",
+            code="output_is_input",
+            path=os.fspath(path),
+        )
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
-
-
-def _is_read_from(file: Path, source: str) -> bool:
-    """`source` is a file, a folder or a pattern."""
-    source = os.path.expanduser(source)
-    matches = [source] if os.path.exists(source) else glob.glob(source, recursive=True)
-    if any(file.samefile(match) for match in matches):
-        return True
-    is_table = file.suffix.lower() in _TABLE_SUFFIXES
-    return is_table and any(file.is_relative_to(os.path.realpath(match)) for match in matches)
 
 
 @contextmanager

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from covary._io.hive import partition_values
+from covary._io.inputs import TABLE_SUFFIXES, record_input
 from covary.errors import CovaryError
 
 Locations: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 """A file, a folder, a pattern, or a list of those."""
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-_TABLE_SUFFIXES = (*PARQUET_SUFFIXES, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _TABLE_LOGS = {
     "_delta_log": ("Delta", "polars.scan_delta"),
     "metadata/*.metadata.json": ("Iceberg", "polars.scan_iceberg"),
@@ -40,6 +40,7 @@ def list_files(locations: Locations) -> FileListing:
     names = _location_names(locations)
     listing = FileListing()
     for location in map(os.path.expanduser, names):
+        record_input(location)
         root = _fixed_folder(location)
         for match in _matches(location, root):
             if os.path.isdir(match):
@@ -101,7 +102,7 @@ def _add_folder(listing: FileListing, folder: Path, root: Path) -> None:
             path = Path(parent, name)
             if _is_bookkeeping(path, root):
                 continue
-            if name.lower().endswith(_TABLE_SUFFIXES):
+            if name.lower().endswith(TABLE_SUFFIXES):
                 listing.partitions[str(path)] = partition_values(path, root)
             else:
                 listing.other_files.append(str(path))

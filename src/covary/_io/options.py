@@ -42,6 +42,10 @@ class ReadOptions:
     text: str | Sequence[str] | None = None
     untyped: bool | None = None
     """Stop at the rows of the raw table, so that those of several files can be typed together."""
+    learnt_text: Sequence[str] | None = None
+    """Columns that a model learnt as text. Unlike `text`, they may be absent, or in a typed format."""
+    keeps_written: bool | None = None
+    """Give each column of a format without types its twin, as `_data/written.py` describes."""
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -85,6 +89,16 @@ class ReadOptions:
 
     def text_columns(self) -> list[str]:
         return _as_texts("text", self.text)
+
+    def keeps_text(self, name: str) -> bool:
+        return name in self.text_columns() or name in (self.learnt_text or ())
+
+    @property
+    def needs_cells(self) -> bool:
+        """Whether some cells are wanted as text, so that no column may be parsed as it is split."""
+        return (
+            self.missing is not None or self.text is not None or bool(self.learnt_text or self.keeps_written)
+        )
 
     def check_text_columns(self, names: Collection[str]) -> None:
         for name in self.text_columns():

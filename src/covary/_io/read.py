@@ -14,6 +14,7 @@ from covary._data.table_types import PolarsTable
 from covary._io.byte_source import STANDARD_INPUT, ByteSource, open_bytes
 from covary._io.formats.typed import read_typed
 from covary._io.formats.unpacking import unpack
+from covary._io.inputs import record_input
 from covary._io.log import ReadLog
 from covary._io.options import AUTOMATIC, ReadOptions
 from covary._numeric.forks import check_polars_usable
@@ -48,6 +49,7 @@ def _read_path(
     """Read the file, and name it in any error, which keeps its code and fields."""
     check_is_path(path)
     check_polars_usable()
+    record_input(path)
     file = "standard input" if path == STANDARD_INPUT else repr(os.fspath(path))
     try:
         with ExitStack() as exit_stack:

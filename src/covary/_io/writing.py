@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from covary._io import as_written
 from covary._io.atomic import replacing
 from covary._io.cells.formulas import FORMULA
 from covary._numeric.forks import check_polars_usable
@@ -27,14 +28,14 @@ def check_table_name(path: str | os.PathLike[str]) -> None:
 
 
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]) -> None:
-    """Stream a table to a file, in the format that its name ends in."""
+    """Stream a table to a file, in the format that its name ends in. See `_data/written.py` for twins."""
     check_table_name(path)
     check_polars_usable()
     # Given a name, a query that outlives an interrupt could create the temporary file again.
     with replacing(path) as temporary, temporary.open("wb") as file:
         try:
             if Path(path).suffix.lower() == ".parquet":
-                _run_interruptibly(lambda: frame.lazy().sink_parquet(file))
+                _run_interruptibly(lambda: as_written.without_loss(frame.lazy()).sink_parquet(file))
             else:
                 _run_interruptibly(lambda: _for_csv(frame.lazy()).sink_csv(file))
         except pl.exceptions.PolarsError as error:
@@ -68,17 +69,22 @@ def _for_csv(frame: pl.LazyFrame) -> pl.LazyFrame:
     """The table as it must be written for the reader to give it back, and a spreadsheet to run nothing."""
     schema = frame.collect_schema()
     _check_csv_types(schema)
-    dtypes = schema.dtypes()
-    columns = [_csv_column(pl.nth(index), dtype) for index, dtype in enumerate(dtypes)]
+    pairs = as_written.column_pairs(schema)
+    columns = [
+        _csv_column(pair.typed, pair.dtype) if pair.written is None else as_written.csv_cells(pair)
+        for pair in pairs
+    ]
 
     # A row of nothing but missing values would be an empty line, which readers skip.
-    markable = [index for index, dtype in enumerate(dtypes) if dtype.is_numeric() or dtype == pl.Boolean]
+    markable = [
+        index for index, pair in enumerate(pairs) if pair.dtype.is_numeric() or pair.dtype == pl.Boolean
+    ]
     if markable:
         index = markable[0]
-        is_empty = pl.all_horizontal(pl.all().is_null())
+        is_empty = pl.all_horizontal(column.is_null() for column in columns)
         columns[index] = pl.when(is_empty).then(pl.lit("NA")).otherwise(columns[index].cast(pl.String))
 
-    names = [re.sub(_LEADING_FORMULA, r"'\1", name) for name in schema]
+    names = [re.sub(_LEADING_FORMULA, r"'\1", pair.name) for pair in pairs]
     return frame.select(column.alias(name) for column, name in zip(columns, names, strict=True))
 
 

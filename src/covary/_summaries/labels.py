@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from covary._data.column import Level
-from covary._data.stores.polars import polars_store
+from covary._data.stores.polars import polars_store, without_blank_labels
 from covary._summaries.distinct import DistinctCounter
 
 MOST_LEVELS = 250_000
@@ -37,7 +37,10 @@ class LabelCounts:
         if labels.dtype in (pl.Categorical, pl.Enum):
             labels = labels.cast(pl.String)
         tally = pl.DataFrame([labels, counts.cast(pl.Int64)])
-        return cls(len(present), len(series) - len(present), (tally,), DistinctCounter())
+        if labels.dtype == pl.String:
+            tally = without_blank_labels(tally)
+        n_present = int(tally["count"].sum())
+        return cls(n_present, len(series) - n_present, (tally,), DistinctCounter())
 
     def merge(self, other: LabelCounts) -> LabelCounts:
         tallies = (*self.tallies, *other.tallies)

@@ -132,7 +132,9 @@ def _build_study(source: Source, target_name: str | None, excluded: list[str], p
     if target:
         described[target.name] = target  # Naming a column as the target can change its kind.
 
-    skipped = choose(source, besides=[*excluded, target.name if target else None], least=0).skipped
+    choice = choose(source, besides=[*excluded, target.name if target else None], target=target, least=0)
+    described |= {column.name: column for column in choice.columns}
+    skipped = choice.skipped
     paired = [column for column in described.values() if column is target or column.name not in skipped]
     if not paired:
         raise CovaryError(

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import covary
+from covary._io.inputs import own_inputs
 from covary.cli import remedies
 from covary.cli.output import check_destinations, print_output
 
@@ -50,9 +51,10 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         for name, group in groups.items():
             arguments[name] = group(**{field.name: arguments.pop(field.name) for field in fields[name]})
-        if "out" in arguments:
-            check_destinations(inputs=[arguments["file"].path], tables=[arguments["out"].output])
-        function(**arguments)
+        with own_inputs():
+            if "out" in arguments:
+                check_destinations(inputs=[arguments["file"].path], tables=[arguments["out"].output])
+            function(**arguments)
 
     parameters = _flatten_parameters(declared, fields)
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

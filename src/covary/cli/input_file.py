@@ -1,17 +1,19 @@
 """The file that a command reads, with the options that say how."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from covary._data.written import is_twin
 from covary.cli import parsing
 from covary.cli.output import note
 from covary.errors import CovaryError
 from covary.messages import Message
 
 if TYPE_CHECKING:
+    from covary._engine.new_data import UnreadFile
     from covary._engine.source import Source
     from covary._io.options import ReadOptions
 
@@ -78,10 +80,25 @@ class InputFile(SavedFile):
     @cached_property
     def source(self) -> "Source":
         """Reads the file and says what was decided about it. Every function takes this as its data."""
+        return self._read(self.read_options())
+
+    @property
+    def new_rows(self) -> "Source | UnreadFile":
+        """The data to apply a fit to. Writing the result keeps the other columns as the file has them."""
+        from covary._engine.new_data import UnreadFile
+
+        options = replace(self.read_options(), keeps_written=True)
+        return UnreadFile(lambda texts: self._read(replace(options, learnt_text=texts)))
+
+    def rewritten_to(self, output: str | None) -> "InputFile":
+        """For a command that fits to the `source` and, given an output, transforms the `new_rows`."""
+        return self if output is None else _RewrittenFile(**asdict(self))
+
+    def _read(self, options: "ReadOptions") -> "Source":
         from covary._engine.opening import open_files
 
         kinds = parsing.assignments("--kinds", self.kinds)
-        source = open_files(self.path, self.read_options(), stream=self.stream, most_bytes=_MOST_LOADED_BYTES)
+        source = open_files(self.path, options, stream=self.stream, most_bytes=_MOST_LOADED_BYTES)
 
         for line in source.notes:
             note(line)
@@ -97,6 +114,22 @@ class InputFile(SavedFile):
         for text in texts:
             names += [text] if text in self.source.names else parsing.comma_list(text)
         return names
+
+
+class _RewrittenFile(InputFile):
+    """Read once for both uses, as it may be a pipe."""
+
+    @cached_property
+    def new_rows(self) -> "Source":
+        return self._read(replace(self.read_options(), keeps_written=True))
+
+    @cached_property
+    def source(self) -> "Source":
+        from covary._engine.transforming import keeping
+
+        return self.new_rows.with_columns(
+            keeping([name for name in self.new_rows.names if not is_twin(name)])
+        )
 
 
 def _parse_kind(source: "Source", name: str, text: str) -> Any:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol, TextIO
 from typer import Option
 
 from covary._display.encoding import encodable
+from covary._io.inputs import is_redirected_to_input, record_input
 from covary.cli.options import JsonOption
 from covary.cli.process import keep_interrupts_from_polars
 from covary.cli.remedies import for_command
@@ -49,14 +50,16 @@ def check_destinations(
     from covary._io.atomic import check_writable
     from covary._io.writing import check_table_name
 
-    input_paths = [path for path in inputs if path]
+    for location in filter(None, inputs):
+        record_input(location)
+
     destinations = set()
     for path in (*tables, *documents):
         if path is None:
             continue
         if path in tables:
             check_table_name(path)
-        destination = check_writable(path, inputs=input_paths)
+        destination = check_writable(path)
         if destination in destinations:
             raise CovaryError(
                 "Two outputs would both be {path!r}. Give each its own name.",
@@ -97,6 +100,8 @@ def print_output(text: str) -> None:
     """Print on standard output. Its failure is an error, unless the reader of a pipe has had enough."""
     if sys.stdout is None:
         raise _output_error("it is closed")
+    if is_redirected_to_input(sys.stdout):
+        raise _output_error("it leads to the input")
     try:
         print(text, flush=True)
     except BrokenPipeError:

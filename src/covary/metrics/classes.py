@@ -33,7 +33,13 @@ _WHY_UNDEFINED = {
 
 def score_classes(source: Source, actual: Column, predicted: Column, positive: Level) -> Measures:
     """Every measure of predicted labels, in one pass."""
-    if actual.levels and predicted.levels and (actual.storage == "text") != (predicted.storage == "text"):
+    labels = [*actual.levels, *predicted.levels]
+    is_mixed = (
+        actual.levels and predicted.levels and (actual.storage == "text") != (predicted.storage == "text")
+    )
+    if is_mixed and (actual.indices_of(predicted.levels) >= 0).all():  # Such as 1 and 0 for yes and no.
+        labels = list(actual.levels)
+    elif is_mixed:
         raise CovaryError(
             "{actual!r} holds {actual_levels:listed 3} but {predicted!r} holds {predicted_levels:listed 3}. "
             "Write the classes in the same way in both.",
@@ -43,7 +49,7 @@ def score_classes(source: Source, actual: Column, predicted: Column, positive: L
             predicted=predicted.name,
             predicted_levels=list(map(Cell, predicted.levels)),
         )
-    classes = order_classes(actual, dict.fromkeys([*actual.levels, *predicted.levels]), positive)
+    classes = order_classes(actual, dict.fromkeys(labels), positive)
     actual = replace(actual, levels=classes)
     predicted = replace(predicted, levels=classes)
     confusion = source.fold(partial(_count_labels, actual, predicted), [actual, predicted], label="Scoring")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from covary._data.column import UNSEEN, Column, Columns, names_of
+from covary._data.column import UNSEEN, Columns, names_of
 from covary._data.outputs import OutputColumn
 from covary._data.slabs import slabs_into
 from covary._data.table import Batch
@@ -17,7 +16,7 @@ from covary._data.transformation import Transformation
 from covary._encode.bins import bin_codes
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.transforms import USE_NORMAL, Linear, Log, coefficients, rescale
-from covary._engine.new_data import check_types, refuse_unseen_levels
+from covary._engine.new_data import refuse_unseen_levels
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Mask, Matrix, Vector
 from covary.errors import CovaryError
@@ -229,17 +228,3 @@ def _check_log_domain(name: str, log: Log, values: Vector, batch: Batch) -> None
             row=batch.row_hint(row),
             remedy=USE_NORMAL,
         )
-
-
-def adapt_column(source: Source, column: Column) -> Column:
-    """How to read a new table's column as the fitted one was read. Whole numbers and floats are alike."""
-    storage = source.storage(column.name)
-    if storage == column.storage:
-        return column
-    if storage == "text":
-        # A column whose values are all missing may have been given any type.
-        (described,) = source.describe([column.name])
-        if described.is_empty:
-            return described
-    check_types(source, [column], "recipe")
-    return replace(column, storage=storage)

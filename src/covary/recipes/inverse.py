@@ -15,6 +15,7 @@ from covary._data.table import Batch
 from covary._data.transformation import Transformation
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.transforms import Linear, Log, Ranks, coefficients, inverted
+from covary._engine.new_data import check_types
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
 from covary.errors import CovaryError, warn
@@ -74,11 +75,9 @@ def transformation(source: Source, steps: Sequence[Step], originals: Mapping[str
     """Undo `steps`, which come last first. `originals` are the columns that get their type back."""
     row_statistics = {name for step in steps for name in step.added}
     needed = row_statistics | {name for step in steps for name in step.columns}
-    as_floats = [Column(name, "continuous", "float") for name in source.names if name in needed]
-    inputs = [forward.adapt_column(source, column) for column in as_floats]
-    restored = [
-        originals.get(column.name, column) for column in as_floats if column.name not in row_statistics
-    ]
+    inputs = [Column(name, "continuous", "float") for name in source.names if name in needed]
+    check_types(source, inputs, "recipe")
+    restored = [originals.get(column.name, column) for column in inputs if column.name not in row_statistics]
 
     lines = forward.all_of_type(forward.parameters_by_column(steps[::-1], restored), Linear)
     if lines and all(column.storage == "float" for column in restored):
@@ -102,7 +101,9 @@ def _overflow(name: str, row_hint: str) -> CovaryError:
 def _output(column: Column) -> OutputColumn:
     if column.labelled and _levels_as_numbers(column) is None:
         return OutputColumn(column.name, "label", tuple(map(str, column.levels)))
-    return OutputColumn(column.name, "datetime" if column.storage == "datetime" else "number")
+    return OutputColumn(
+        column.name, "datetime" if column.storage == "datetime" else "number", zone=column.zone
+    )
 
 
 def _levels_as_numbers(column: Column) -> Vector | None:

@@ -17,8 +17,8 @@ from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.plain import plain
 from covary._display.result import Result, Spec, Working
 from covary._engine.choosing import Names, checked_names
-from covary._engine.new_data import require_columns, with_fitted_layout
-from covary._engine.opening import Data, open_source
+from covary._engine.new_data import check_types, open_new, require_columns, with_fitted_layout
+from covary._engine.opening import Data
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import public, unknown_column
@@ -69,7 +69,7 @@ class Recipe(Result):
     def apply(self, data: Data) -> PolarsTable: ...
     def apply(self, data: Data) -> AnyTable:
         """The table after every step, in the library that it came from. It may lack the target."""
-        source = with_fitted_layout(open_source(data), self.columns, self.target)
+        source = with_fitted_layout(open_new(data, self._inputs.values()), self.columns, self.target)
         absent_target = None if self.target in source.names else self.target
         steps = [step for step in self.steps if step.columns != (absent_target,)]
 
@@ -77,11 +77,8 @@ class Recipe(Result):
         used = [name for step in steps if step.method != "drop" for name in step.columns]
         require_columns(source, [name for name in used if name not in added], "recipe")
 
-        inputs = [
-            forward.adapt_column(source, column)
-            for name, column in self._inputs.items()
-            if name != absent_target
-        ]
+        inputs = [column for name, column in self._inputs.items() if name != absent_target]
+        check_types(source, inputs, "recipe")
         return source.transform(forward.transformation(source, steps, inputs))
 
     @overload
@@ -98,7 +95,7 @@ class Recipe(Result):
         Returns:
             The table on its original scales, in the library that it came from.
         """
-        source = open_source(data)
+        source = open_new(data)
         steps, lost = inverse.invertible_steps(self.steps)
         if columns is None:
             source = with_fitted_layout(source, forward.names_after(self.columns, self.steps), self.target)

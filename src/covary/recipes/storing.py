@@ -93,6 +93,8 @@ def input_to_schema(column: Column, outline: Vector) -> schema.Input:
     if column.storage == "unsupported":
         raise _unsavable_levels(column)
     five_numbers = [_finite_or_none(value) for value in outline.tolist()]
+    if column.zone:
+        return schema.ZonedInput(storage="datetime", kind=column.kind, outline=five_numbers, zone=column.zone)
     if not column.labelled:
         return schema.NumericInput(storage=column.storage, kind=column.kind, outline=five_numbers)
     levels = [_level_to_schema(level, column) for level in column.levels]
@@ -101,7 +103,8 @@ def input_to_schema(column: Column, outline: Vector) -> schema.Input:
 
 def input_from_schema(name: str, saved: schema.Input) -> Column:
     if isinstance(saved, schema.NumericInput):
-        return Column(name=name, kind=saved.kind, storage=saved.storage)
+        zone = saved.zone if isinstance(saved, schema.ZonedInput) else None
+        return Column(name=name, kind=saved.kind, storage=saved.storage, zone=zone)
     return Column(
         name=name, kind=saved.kind, storage=saved.storage, levels=tuple(saved.levels), labelled=True
     )

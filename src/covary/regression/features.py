@@ -29,8 +29,8 @@ _COUNTING = "Counting missing values"
 
 def default_features(source: Source, target: str, *, besides: Iterable[str | None] = ()) -> Choice:
     """The columns that `regress` uses when none is named, and why it skips the rest."""
-    choice = usable_features(source, [target, *besides])
     target_column = source.named(target)
+    choice = usable_features(source, [target, *besides], target_column)
 
     columns = (target_column, *choice.columns)
     rows, *counts = source.fold(partial(_count_missing, columns), columns, label=_COUNTING).value.tolist()
@@ -38,9 +38,9 @@ def default_features(source: Source, target: str, *, besides: Iterable[str | Non
     return without_costly(source, target_column, choice, n_missing, rows)
 
 
-def usable_features(source: Source, besides: Iterable[str | None]) -> Choice:
+def usable_features(source: Source, besides: Iterable[str | None], target: Column | None = None) -> Choice:
     """All but identifiers, constants, free text and categories of many thin levels."""
-    choice = choose(source, constants=False, besides=besides, least=0, roughly=True)
+    choice = choose(source, constants=False, besides=besides, target=target, least=0, roughly=True)
     thin = [column.name for column in choice.columns if column.levels and _is_thin(source, column)]
     return choice.without(thin, THIN) if thin else choice
 

@@ -13,7 +13,8 @@ from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._display.blocks import Block
 from covary._display.result import Frame, Spec, Working, tidy_frame
 from covary._engine.memory import MemorySource
-from covary._engine.opening import Data, open_source
+from covary._engine.new_data import open_new
+from covary._engine.opening import Data
 from covary._engine.source import Source
 from covary._engine.transforming import computed
 from covary._numeric.arrays import Array
@@ -293,7 +294,7 @@ class Model(ModelResults):
         return average(self._state_for_margins(), self._predictor.for_means, scenarios)
 
     def _open(self, data: Data) -> Source:
-        return self._predictor.aligned(open_source(data), self.target)
+        return self._predictor.aligned(open_new(data, self._predictor.columns), self.target)
 
     def _predict_options(self, interval: str | None, confidence: float | None, unseen: str) -> PredictOptions:
         return PredictOptions(interval, self.confidence if confidence is None else confidence, unseen)

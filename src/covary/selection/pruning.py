@@ -67,7 +67,7 @@ def select(
     source = open_source(data, kinds)
     target_column = None if target is None else target_named(source, target)
     left_out = [*checked_names(source, target), *checked_names(source, exclude)]
-    choice = choose(source, columns, besides=left_out, sorts=True)
+    choice = choose(source, columns, besides=left_out, target=target_column, sorts=True)
     features = [column for column in choice.columns if column.name not in left_out]
 
     relevance = Relevance(source, target_column)

@@ -12,8 +12,8 @@ from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._display import charts
 from covary._display.blocks import Block, Grid, Heading, shortened
 from covary._display.result import Result, Spec
-from covary._engine.new_data import require_columns, with_fitted_layout
-from covary._engine.opening import Data, open_source
+from covary._engine.new_data import open_new, require_columns, with_fitted_layout
+from covary._engine.opening import Data
 from covary._engine.transforming import keeping
 from covary._numeric.arrays import Matrix
 from covary.messages import counted, listed
@@ -51,7 +51,7 @@ class Selection(Result):
         Returns:
             A table of the same library.
         """
-        source = with_fitted_layout(open_source(data), self._layout, self.target)
+        source = with_fitted_layout(open_new(data), self._layout, self.target)
         require_columns(source, self.kept, "selection")
         return source.transform(keeping([name for name in source.names if name not in self.dropped]))
 

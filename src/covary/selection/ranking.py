@@ -63,7 +63,13 @@ def rank(
     target_column = target_named(source, target, numeric=needs_numbers)
     left_out = [target_column.name, *checked_names(source, exclude)]
     choice = choose(
-        source, columns, numeric=needs_numbers, constants=False, besides=left_out, sorts=by != "pearson"
+        source,
+        columns,
+        numeric=needs_numbers,
+        constants=False,
+        besides=left_out,
+        target=target_column,
+        sorts=by != "pearson",
     )
     features = choice.partners(target_column, "rank against", left_out)
 

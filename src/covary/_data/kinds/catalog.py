@@ -11,9 +11,11 @@ from covary._data.column import Column, Columns
 from covary._data.kinds.declared import Declared
 from covary._data.kinds.facts import FactSource
 from covary._data.kinds.inference import head_proves_unordered, infer_kinds
-from covary.errors import CovaryError
+from covary.errors import CovaryError, distrusts_first_rows
 
 T = TypeVar("T")
+
+_KIND_WHEN_NAMED = {"text": "nominal", "datetime": "datetime"}
 
 
 @dataclass
@@ -26,17 +28,23 @@ class Catalog:
     """Those known as continuous without a look at whether they are discrete."""
     _ancestors: dict[str, FactSource] = field(default_factory=dict)
     """The table that a column's kind is inferred from, where that is the one this table was made of."""
+    _from_head: set[str] = field(default_factory=set)
+    """Those described from the first rows alone."""
 
     def describe(self, source: FactSource, names: Iterable[str], *, roughly: bool) -> tuple[Column, ...]:
         names = list(names)
         known = self._known
-        stale = () if roughly else self._rough
+        stale: Collection[str] = () if roughly else self._rough
+        if distrusts_first_rows.get():
+            stale = self._from_head
         unknown = {name: self.declared.get(name) for name in names if name not in known or name in stale}
 
         for table, declared in self._by_table(source, unknown).items():
             inferred = infer_kinds(table, declared, roughly=roughly)
             self._rough.difference_update(declared)
             self._rough |= inferred.rough
+            self._from_head.difference_update(declared)
+            self._from_head |= inferred.from_head
             known |= inferred.columns
         return tuple([known[name] for name in names])
 
@@ -45,7 +53,7 @@ class Catalog:
         (column,) = self.describe(source, [name], roughly=False)
         if column.kind not in ("identifier", "text"):
             return column
-        return self._as_kind(source, name, "nominal" if column.storage == "text" else "continuous")
+        return self._as_kind(source, name, _KIND_WHEN_NAMED.get(column.storage, "continuous"))
 
     def category(self, source: FactSource, name: str) -> Column:
         _check_supported(source, name)
@@ -64,12 +72,18 @@ class Catalog:
             {name: column for name, column in self._known.items() if name not in declared},
             self._rough.difference(declared),
             self._ancestors,
+            self._from_head.difference(declared),
         )
 
     def with_known(self, columns: Columns) -> Catalog:
         """With these descriptions in place of any that inference gives."""
         known = {column.name: column for column in columns}
-        return replace(self, _known=self._known | known, _rough=self._rough.difference(known))
+        return replace(
+            self,
+            _known=self._known | known,
+            _rough=self._rough.difference(known),
+            _from_head=self._from_head.difference(known),
+        )
 
     def for_subset(self) -> Catalog:
         """For some of the rows. What is known is final, and the rest is inferred from those rows."""

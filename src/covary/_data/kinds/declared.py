@@ -12,7 +12,7 @@ Kinds: TypeAlias = Mapping[str, Declared]
 
 _DECLARABLE = (*get_args(Kind), "numeric", "asymmetric")
 _CATEGORIES = ("binary", "nominal", "ordinal", "asymmetric")
-_MEASURES = ("numeric", "discrete", "continuous", "datetime")
+QUANTITIES = ("numeric", "discrete", "continuous")
 
 
 def check_declared(name: str, declared: Declared, storage: Storage) -> None:
@@ -26,19 +26,23 @@ def check_declared(name: str, declared: Declared, storage: Storage) -> None:
         return
 
     check_choice("kinds", declared, _DECLARABLE, key=name)
-    if storage == "text" and declared in _MEASURES:
-        raise CovaryError(
-            "Column {column!r} holds text, so it cannot be {kind}. Convert its type first.",
-            code="wrong_type",
-            column=name,
-            kind=declared,
-        )
+    if storage == "text" and declared == "datetime":
+        raise text_is_no_measure(name, declared)
     if declared == "datetime" and storage != "datetime":
         raise CovaryError(
             "Column {column!r} holds numbers, not dates. Convert it to a date type first.",
             code="wrong_type",
             column=name,
         )
+
+
+def text_is_no_measure(name: str, declared: Declared | None) -> CovaryError:
+    return CovaryError(
+        "Column {column!r} holds text, so it cannot be {kind}. Convert its type first.",
+        code="wrong_type",
+        column=name,
+        kind=declared,
+    )
 
 
 def is_labelled(storage: Storage, declared: Declared | None) -> bool:

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 from covary._data.column import Column, Columns, Level, Storage
+from covary._data.spellings import Spelling
 from covary._data.table import Batch
 from covary._numeric.arrays import Vector
 
@@ -76,6 +78,8 @@ class FactSource(Protocol):
 
     def head(self) -> Batch: ...
 
+    def fold(self, summarise: Callable[[Batch], Any], columns: Columns, *, label: str) -> Any: ...
+
     def repeats_often(self, column: Column) -> bool: ...
 
     def ceiling(self, column: Column) -> float: ...
@@ -87,3 +91,20 @@ class FactSource(Protocol):
     ) -> list[Column]: ...
 
     def label_facts(self, names: Sequence[str]) -> list[LabelFacts]: ...
+
+
+def spellings_in(source: FactSource, names: Sequence[str]) -> list[Spelling]:
+    """All that each column of text spells, from one pass."""
+    columns = [Column(name, "text", "text") for name in names]
+    return source.fold(partial(_Spellings.of, names), columns, label="Reading text").by_column
+
+
+class _Spellings(NamedTuple):
+    by_column: list[Spelling]
+
+    @classmethod
+    def of(cls, names: Sequence[str], batch: Batch) -> "_Spellings":
+        return cls([batch.table.store(name).spelling for name in names])
+
+    def merge(self, other: "_Spellings") -> "_Spellings":
+        return _Spellings([a | b for a, b in zip(self.by_column, other.by_column, strict=True)])

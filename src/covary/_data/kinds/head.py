@@ -7,6 +7,7 @@ import numpy as np
 from covary._data.column import Columns
 from covary._data.kinds.facts import Bounds
 from covary._data.kinds.numbers import MOST_COUNTS, MOST_STEPS
+from covary._data.stores.base import Store
 from covary._data.table import Batch
 from covary._numeric.arrays import Matrix
 from covary._numeric.jit import kernel
@@ -21,8 +22,8 @@ def number_bounds(head: Batch, columns: Columns) -> Iterator[Bounds]:
     return map(Bounds, *facts.tolist())
 
 
-def count_distinct_labels(head: Batch, name: str) -> int:
-    return len(head.table.store(name).take(slice(head.start, head.stop)).levels())
+def first_labels(head: Batch, name: str) -> Store:
+    return head.table.store(name).take(slice(head.start, head.stop))
 
 
 @kernel

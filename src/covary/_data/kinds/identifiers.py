@@ -1,7 +1,11 @@
-"""Tell a column that names its rows from a measurement that happens to be unique."""
+"""Tell a column that names its rows from a measurement that happens to be unique.
+
+The values are asked first. A name decides only where they leave both readings open.
+"""
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,24 +17,27 @@ FEWEST_ROWS = 50
 UNIQUE_SHARE = 0.95  # Below 1, because a few repeated rows do not make a key a measurement.
 
 _KEY_WORDS = frozenset(
-    {"id", "ids", "key", "code", "pid", "uid", "uuid", "guid", "ref", "serial", "sku", "isbn", "ssn", "mrn"}
-    | {"phone", "rowid", "rownames", "unnamed"}
+    {"id", "ids", "pid", "uid", "uuid", "guid", "sku", "isbn", "ssn", "mrn", "rowid", "rownames", "unnamed"}
 )
-_LABEL_WORDS = frozenset({"zip", "zipcode", "postcode", "fips", "type", "category"})
+_KEY_NOUNS = frozenset({"key", "code", "ref", "serial", "phone"})
+"""These name a key only as the head of a name: 'area_code' is one, and 'lines_of_code' is not."""
+_LABEL_NOUNS = frozenset({"zip", "zipcode", "postcode", "fips", "type", "category"})
 _NUMBERING_WORDS = frozenset({"no", "nr", "num", "number"})
+_PREPOSITIONS = frozenset({"of", "per", "in", "on", "by", "to", "for", "at", "with"})
 _MEASURE_WORDS = frozenset(
     {"x", "y", "z", "t", "time", "timestamp", "ts", "epoch", "date", "year", "month", "week", "day", "hour"}
     | {"minute", "second", "period", "step", "age", "duration", "price", "cost", "amount", "income"}
     | {"salary", "revenue", "sale", "profit", "value", "total", "count", "population", "size", "byte", "area"}
     | {"weight", "height", "length", "distance", "depth", "dose", "score", "rank", "temperature", "balance"}
-    | {"quantity", "volume", "cent", "usd", "eur", "gbp", "gdp", "view", "of"}
+    | {"quantity", "volume", "cent", "usd", "eur", "gbp", "gdp", "view"}
     | {"temp", "speed", "pop", "pressure", "mass", "width", "wage", "rent", "spend", "mile", "km", "kg", "cm"}
 )
-_INDEX_NAMES = (("index",), ("index", "level"))  # The second is how pandas saves its index to Parquet.
+_INDEX_NAMES = (("index",), ("index", "level"))  # The second is how pandas names an index that it saves.
 
 _FIRST_YEAR, _LAST_YEAR = 1500, 2200
 _FIRST_UNIX_TIME, _LAST_UNIX_TIME = 1e9, 2.2e9  # From 2001 to 2039.
 _TICKS_A_SECOND = (1, 1e3, 1e6, 1e9)
+_ROUND = 10
 _LEAST_CODE = 1e5
 _LEAST_RANDOM_CODE = 1e8
 _FEWEST_CHANCE_REPEATS = 12  # Fewer could all be absent by luck.
@@ -43,20 +50,30 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple([word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)])
 
 
+def _noun_phrase(name: str) -> tuple[str, ...]:
+    """The words before any preposition. The last of them is the head: 'cause' in 'main_cause_of_death'."""
+    words = _words(name)
+    return (*words[:1], *takewhile(lambda word: word not in _PREPOSITIONS, words[1:]))
+
+
 def is_named_as_measure(name: str) -> bool:
     words = _words(name)
-    stems = {*words, *(word.removesuffix("s") for word in words)}
-    return not _is_named_as_key(name) and not _MEASURE_WORDS.isdisjoint(stems)
+    phrase = _noun_phrase(name)
+    stems = {*phrase, *(word.removesuffix("s") for word in phrase)}
+    is_count = len(words) > 1 and words[0] in _NUMBERING_WORDS
+    return not _is_named_as_key(name) and (is_count or not _MEASURE_WORDS.isdisjoint(stems))
 
 
 def is_named_as_label(name: str) -> bool:
-    words = _words(name)
-    return bool(words) and (words[-1] in _LABEL_WORDS or words[-1] in _KEY_WORDS)
+    return not (_LABEL_NOUNS | _KEY_NOUNS | _KEY_WORDS).isdisjoint(_noun_phrase(name)[-1:])
 
 
 def _is_named_as_key(name: str) -> bool:
-    words = _words(name)
-    return not _KEY_WORDS.isdisjoint(words) or (len(words) > 1 and words[-1] in _NUMBERING_WORDS)
+    phrase = _noun_phrase(name)
+    if not _KEY_WORDS.isdisjoint(phrase) or not _KEY_NOUNS.isdisjoint(phrase[-1:]):
+        return True
+    is_whole_name = phrase == _words(name)  # 'order_no' is a key, and 'total_no_of_orders' is a count.
+    return is_whole_name and len(phrase) > 1 and phrase[-1] in _NUMBERING_WORDS
 
 
 def may_be_long_key(name: str, bounds: Bounds) -> bool:
@@ -89,11 +106,23 @@ def is_numeric_identifier(name: str, facts: NumberFacts) -> bool:
 def _identifies(name: str, facts: NumberFacts, distinct: float) -> bool:
     if facts.present < FEWEST_ROWS or distinct < UNIQUE_SHARE * facts.present:
         return False
-    if _is_named_as_key(name) or _words(name) in _INDEX_NAMES:
-        return True
-    if facts.values[0] >= _FIRST_YEAR and facts.values[-1] <= _LAST_YEAR:
+    return _is_named_as_key(name) or _words(name) in _INDEX_NAMES or values_identify(facts, distinct)
+
+
+def values_identify(facts: NumberFacts, distinct: float) -> bool:
+    """Whether whole numbers that are nearly all distinct show themselves to be a numbering or a code."""
+    values = facts.values
+    are_years = values[0] >= _FIRST_YEAR and values[-1] <= _LAST_YEAR
+    if are_years or _is_sweep(values, distinct):
         return False
-    return _is_numbered(facts.values, facts.present, distinct) or _is_coded(facts.values)
+    return _is_numbered(values, facts.present, distinct) or _is_coded(values)
+
+
+def _is_sweep(values: Vector, distinct: float) -> bool:
+    """Every step from one round number to another, such as 400 to 700. A count of rows ends anywhere."""
+    low = values[0]
+    high = values[-1]
+    return bool(low > 0 and low % _ROUND == 0 and high % _ROUND == 0 and distinct == high - low + 1)
 
 
 def _is_numbered(values: Vector, present: float, distinct: float) -> bool:

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from covary._data.column import Column, Columns, names_of
 from covary._data.kinds import numbers, rules
-from covary._data.kinds.declared import Declared, is_labelled
-from covary._data.kinds.facts import Bounds, FactSource, NumberFacts
-from covary._data.kinds.head import count_distinct_labels, number_bounds
+from covary._data.kinds.declared import QUANTITIES, Declared, is_labelled, text_is_no_measure
+from covary._data.kinds.facts import Bounds, FactSource, NumberFacts, spellings_in
+from covary._data.kinds.head import first_labels, number_bounds
+from covary._data.spellings import Spelling
+from covary._data.table import Batch
+from covary.errors import distrusts_first_rows
 
 _ONLY_DISCRETE = [numbers.discrete]
+_MARKED_NUMBERS = Spelling.NUMBER | Spelling.MARKER
 
 
 @dataclass
@@ -17,6 +21,7 @@ class Inferred:
     columns: dict[str, Column] = field(default_factory=dict)
     rough: set[str] = field(default_factory=set)
     """Those called continuous without a look at whether they are discrete."""
+    from_head: set[str] = field(default_factory=set)
 
 
 def infer_kinds(source: FactSource, declared: Mapping[str, Declared | None], *, roughly: bool) -> Inferred:
@@ -24,8 +29,9 @@ def infer_kinds(source: FactSource, declared: Mapping[str, Declared | None], *, 
     inference = _Inference(source, declared, roughly)
     numeric: list[Column] = []
     labelled: list[str] = []
+    spelt_numbers = _numbers_held_as_text(source, declared)
     for name, kind in declared.items():
-        storage = source.storage(name)
+        storage = "float" if name in spelt_numbers else source.storage(name)
         if kind is None and storage not in ("text", "unsupported"):
             numeric.append(Column(name, "continuous", storage))
         elif storage == "unsupported" or kind in ("identifier", "text"):
@@ -44,15 +50,44 @@ def infer_kinds(source: FactSource, declared: Mapping[str, Declared | None], *, 
         inference.from_all_numbers(undecided)
     if labelled:
         inference.from_all_labels(labelled)
+
+    for name in [column.name for column in numeric if column.storage == "datetime"]:
+        zone = source.head().table.store(name).zone
+        inference.result.columns[name] = replace(inference.result.columns[name], zone=zone)
     return inference.result
+
+
+def _numbers_held_as_text(source: FactSource, declared: Mapping[str, Declared | None]) -> set[str]:
+    """The columns of text that count as numbers: by declaration, or as only a '?' or 'n/a' made them text.
+
+    Digits with no such marker were made text on purpose, and stay so.
+    """
+    texts = {name: kind for name, kind in declared.items() if source.storage(name) == "text"}
+    candidates = [
+        name
+        for name, kind in texts.items()
+        if kind in QUANTITIES or (kind is None and _may_be_marked_numbers(source.head(), name))
+    ]
+    if not candidates:
+        return set()
+
+    spellings = dict(zip(candidates, spellings_in(source, candidates), strict=True))
+    for name, spelling in spellings.items():
+        if texts[name] and Spelling.WORD in spelling:
+            raise text_is_no_measure(name, texts[name])
+    return {name for name, spelling in spellings.items() if texts[name] or spelling == _MARKED_NUMBERS}
+
+
+def _may_be_marked_numbers(head: Batch, name: str) -> bool:
+    return not head.table.store(name).is_category and first_labels(head, name).spelling in _MARKED_NUMBERS
 
 
 def head_proves_unordered(source: FactSource, name: str) -> bool:
     """Whether the first rows show that a text column of no declared kind cannot count as numbers."""
     head = source.head()
-    if head.table.store(name).order:
+    if head.table.store(name).order or _may_be_marked_numbers(head, name):
         return False
-    return rules.kind_by_count(count_distinct_labels(head, name), is_ordered=False) is None
+    return rules.kind_by_count(len(first_labels(head, name).levels()), is_ordered=False) is None
 
 
 class _Inference:
@@ -67,8 +102,11 @@ class _Inference:
         """Describe the columns for which the first rows rule out every rule, and return the others.
 
         The one thing taken on trust is that a column which starts at an ordinary size needs no unit.
-        Only a pass could show that no later value is past 1e30.
+        Only a pass could show that no later value is huge. If one overflows, the call is made again.
         """
+        if distrusts_first_rows.get():
+            return list(columns)
+
         undecided = []
         for column, bounds in zip(columns, number_bounds(self.source.head(), columns), strict=True):
             declared = self.declared[column.name]
@@ -81,6 +119,7 @@ class _Inference:
                 undecided.append(column)
                 continue
 
+            self.result.from_head.add(column.name)
             if is_rough:
                 self.result.rough.add(column.name)
             kind = numbers.default_kind(column.storage, declared)
@@ -104,8 +143,11 @@ class _Inference:
         return numbers.possible_rules(column, self.declared[column.name], bounds, self.may_identify)
 
     def from_all_numbers(self, columns: Columns) -> None:
+        head = self.source.head()
+
         def describe(column: Column, facts: NumberFacts) -> Column:
-            return numbers.number_column(column, facts, self.declared[column.name], self.may_identify)
+            may_identify = self.may_identify and not head.table.store(column.name).is_duration
+            return numbers.number_column(column, facts, self.declared[column.name], may_identify)
 
         for column in self.source.each_number_facts(columns, describe):
             self.result.columns[column.name] = column

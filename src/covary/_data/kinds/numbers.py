@@ -74,12 +74,14 @@ def number_column(
     bounds = facts.bounds
     kind = default_kind(column.storage, declared)
     levels: tuple[Level, ...] = ()
+    by_name = False
     for rule in possible_rules(column, declared, bounds, may_identify):
         if verdict := rule(column, facts, declared):
             kind = verdict
             levels = _levels_of(column.storage, facts) if rule is _constant_or_binary else ()
+            by_name = rule is numeric_identifier and not identifiers.values_identify(facts, facts.distinct)
             break
-    return Column(column.name, kind, column.storage, levels, unit=unit_for(bounds.magnitude))
+    return Column(column.name, kind, column.storage, levels, unit=unit_for(bounds.magnitude), by_name=by_name)
 
 
 def _blurred_integers(column: Column, facts: NumberFacts, declared: Declared | None) -> Kind | None:

@@ -1,6 +1,7 @@
 """The rules that give a column of labels its kind, and any column its unit and the order of its levels."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, cast
@@ -16,6 +17,7 @@ from covary.messages import Cell, Option
 
 POSITIVE_WORDS = frozenset({"1", "true", "yes"})
 
+_DIGITS = re.compile("-?[0-9]{1,40}")
 _FEWEST_WORDS = 4
 _FEWEST_WORDS_IN_SHORT_TABLE = 8
 
@@ -107,6 +109,8 @@ def _binary_column(name: str, storage: Storage, levels: tuple[Level, ...], decla
 
     if len(levels) < 2 and set(levels) <= {0, 1}:
         levels = (False, True) if storage == "boolean" else (0, 1)
+    elif len(levels) == 1 and str(levels[0]).lower() in ("yes", "no"):
+        levels = ("no", *levels) if str(levels[0]).lower() == "yes" else (*levels, "yes")
     kind: Kind = "binary" if len(levels) == 2 else "constant"
     return Column(name, kind, storage, levels, labelled=True, asymmetric=declared == "asymmetric")
 
@@ -123,7 +127,7 @@ def _check_all_listed(name: str, facts: LabelFacts, order: Iterable[Level]) -> N
 
 
 def in_order(labels: Iterable[Any], order: tuple[Level, ...] = ()) -> tuple[Level, ...]:
-    """Levels as in `order`, or else sorted. Of two, a 1, a true or a yes goes last, as the positive one."""
+    """Levels as in `order`, or else sorted, and digits by value. Of two, a 1, a true or a yes goes last."""
     labels = list(labels)
     ranks = {level: rank for rank, level in enumerate(order)}
     try:
@@ -131,6 +135,8 @@ def in_order(labels: Iterable[Any], order: tuple[Level, ...] = ()) -> tuple[Leve
     except TypeError:
         levels = sorted(labels, key=str)
 
+    if not order and all(isinstance(level, str) and _DIGITS.fullmatch(level) for level in levels):
+        levels.sort(key=int)
     if len(levels) == 2:
         levels.sort(key=lambda level: str(level).casefold() in POSITIVE_WORDS)
     return tuple(levels)
@@ -147,8 +153,10 @@ def with_positive(column: Column, positive: Level) -> Column:
             kind=column.kind,
         )
 
-    # The command line can only give text.
+    # The command line can only give text, and True also means a file's yes.
     matches = [level for level in column.levels if level == positive or str(level) == positive]
+    if not matches and isinstance(positive, str | int):
+        matches = [column.levels[index] for index in column.indices_of([positive]) if index >= 0]
     if not matches:
         raise CovaryError(
             "Column {column!r} has no level {level!r}. {suggestion}",

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from covary._data.column import EXACT_INTEGERS, MISSING, Level, Storage
-from covary._numeric.arrays import Array, Integers, Vector
+from covary._data.spellings import Spelling, number_of, spelling_of
+from covary._numeric.arrays import Array, Integers, Mask, Vector
 from covary._numeric.once import once
 from covary._numeric.sorting import tally
 
@@ -41,6 +42,10 @@ class Store:
     storage: Storage
     order: tuple[Level, ...] = ()
     """The order that the library declares, as for an ordered Categorical or an Enum."""
+    is_category = False
+    """Whether the library declares the values to be labels, whatever they spell."""
+    is_duration = False
+    zone: str | None = None
 
     def __len__(self) -> int:
         raise NotImplementedError
@@ -50,8 +55,22 @@ class Store:
         return None
 
     def numbers(self, start: int, stop: int) -> Vector:
-        """Floats with NaN where missing. A datetime is in days since 1970."""
-        raise NotImplementedError
+        """Floats with NaN where missing. A datetime is in days since 1970, and text is what it spells."""
+        return self._level_numbers[self.labels.codes[start:stop]]
+
+    @once
+    def _level_numbers(self) -> Vector:
+        return np.array([*map(number_of, self.labels.levels), np.nan])  # MISSING indexes the last entry.
+
+    @once
+    def spelling(self) -> Spelling:
+        """All that the labels spell. It stops at the first word, which rules out numbers."""
+        found = Spelling.NOTHING
+        for spelling in map(spelling_of, self.levels()):
+            if spelling is Spelling.WORD:
+                return spelling
+            found |= spelling
+        return found
 
     def take(self, rows: Integers | slice) -> Store:
         raise NotImplementedError
@@ -97,6 +116,7 @@ class ArrayStore(Store):
         self.values = values
         self.missing = missing
         self.storage = _STORAGE_OF_DTYPE[values.dtype.kind]
+        self.is_duration = values.dtype.kind == "m"
 
     def __len__(self) -> int:
         return len(self.values)
@@ -130,7 +150,7 @@ class ArrayStore(Store):
 
 
 class ConvertedStore(Store):
-    """Another store's numbers, kept as floats so that many passes convert them once."""
+    """Another store's numbers, kept as floats. Its labels are still the other's, and so are exact."""
 
     def __init__(self, storage: Storage, values: Vector, original: StoreMaker) -> None:
         self.storage = storage
@@ -170,7 +190,26 @@ class LabelStore(Store):
         return LabelStore(self.codes[rows], self._levels, self.order)
 
     def _encode(self) -> Encoding:
-        return used_labels(self.codes, self._levels)
+        return without_blanks(used_labels(self.codes, self._levels))
+
+
+def category_store(codes: Integers, categories: Iterable[Any], *, is_ordered: bool) -> Store:
+    """For a pandas Categorical or an Arrow dictionary, in which the same category may come twice."""
+    indices: dict[Level, int] = {}
+    recoding = [
+        MISSING if category is None else indices.setdefault(_as_level(category), len(indices))
+        for category in categories
+    ]
+    if len(indices) < len(recoding):
+        codes = np.array([*recoding, MISSING], np.int32)[codes]
+
+    store = LabelStore(codes, list(indices), tuple(indices) if is_ordered else ())
+    store.is_category = True
+    return store
+
+
+def _as_level(category: Any) -> Level:
+    return whole_if_possible(category) if isinstance(category, str | int | float) else str(category)
 
 
 class UnsupportedStore(Store):
@@ -200,10 +239,18 @@ def used_labels(codes: Integers, levels: Sequence[Level]) -> Encoding:
     """The same labels without the levels that no row has."""
     is_used = np.zeros(len(levels) + 1, dtype=bool)  # MISSING indexes the spare last entry.
     is_used[codes] = True
-    is_used = is_used[:-1]
+    return _only_levels(codes, levels, is_used[:-1])
 
-    recoding = np.append(np.cumsum(is_used) - 1, MISSING).astype(np.int32)
-    return Encoding(recoding[codes], [levels[index] for index in np.flatnonzero(is_used).tolist()])
+
+def without_blanks(labels: Encoding) -> Encoding:
+    """Text that is empty or only spaces is missing, as it is in a file."""
+    is_filled = [not isinstance(level, str) or bool(level.strip()) for level in labels.levels]
+    return labels if all(is_filled) else _only_levels(*labels, np.array(is_filled))
+
+
+def _only_levels(codes: Integers, levels: Sequence[Level], is_kept: Mask) -> Encoding:
+    recoding = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, MISSING), MISSING).astype(np.int32)
+    return Encoding(recoding[codes], [levels[index] for index in np.flatnonzero(is_kept).tolist()])
 
 
 def joined_in_runs(levels: Iterable[Level]) -> Iterator[str]:

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.column import Level, Storage
+from covary._data.column import Storage
 from covary._data.stores.base import (
     ArrayStore,
     Encoding,
     LabelStore,
     Store,
     UnsupportedStore,
-    whole_if_possible,
+    category_store,
+    without_blanks,
 )
-from covary._data.stores.objects import array_store, decoded_store
+from covary._data.stores.objects import array_store, decoded_store, zone_name
 from covary._numeric.arrays import Integers
 
 
@@ -23,6 +24,13 @@ def column_arrays(frame: Any) -> Iterable[Any]:
     if hasattr(frame, "_iter_column_arrays"):
         return frame._iter_column_arrays()
     return (series for _, series in frame.items())
+
+
+def shares_edits() -> bool:
+    """Before version 3, writing to a column changes every frame that shares it."""
+    import pandas
+
+    return int(pandas.__version__.partition(".")[0]) < 3
 
 
 def pandas_store(values: Any) -> Store:
@@ -37,18 +45,22 @@ def pandas_store(values: Any) -> Store:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return array_store(series.to_numpy())
     if dtype.name == "category":
-        levels = [_as_level(level) for level in dtype.categories.tolist()]
-        return LabelStore(series.cat.codes.to_numpy(), levels, tuple(levels) if dtype.ordered else ())
+        codes = series.cat.codes.to_numpy()
+        return category_store(codes, dtype.categories.tolist(), is_ordered=dtype.ordered)
+    if isinstance(dtype, pandas.SparseDtype):
+        return pandas_store(series.sparse.to_dense())
     if dtype.name in ("str", "string"):
         return PandasText(series)
     if hasattr(dtype, "pyarrow_dtype"):
-        from covary._data.stores.polars import arrow_store
+        from covary._data.stores.arrow import arrow_store
 
         return arrow_store(series.array.__arrow_array__())
     if dtype.name.startswith("period"):
         return ArrayStore(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "M":
-        return ArrayStore(series.dt.tz_convert(None).to_numpy())
+        store = ArrayStore(series.dt.tz_convert(None).to_numpy())
+        store.zone = zone_name(dtype.tz)
+        return store
     if dtype.kind in "fiub" and hasattr(dtype, "numpy_dtype"):
         return _nullable_store(series)
 
@@ -66,10 +78,6 @@ def _nullable_store(series: Any) -> Store:
         return ArrayStore(series.to_numpy(dtype, na_value=np.nan))
     missing = series.isna().to_numpy()
     return ArrayStore(series.to_numpy(dtype, na_value=0), missing if missing.any() else None)
-
-
-def _as_level(category: Any) -> Level:
-    return whole_if_possible(category) if isinstance(category, str | int | float) else str(category)
 
 
 class PandasText(Store):
@@ -90,4 +98,4 @@ class PandasText(Store):
 
     def _encode(self) -> Encoding:
         codes, distinct = self.series.array.factorize()
-        return Encoding(codes.astype(np.int32), distinct.tolist())
+        return without_blanks(Encoding(codes.astype(np.int32), distinct.tolist()))

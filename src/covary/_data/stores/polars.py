@@ -18,7 +18,7 @@ from covary._data.stores.base import (
     Store,
     UnsupportedStore,
     used_labels,
-    whole_if_possible,
+    without_blanks,
 )
 from covary._data.stores.objects import object_store
 from covary._numeric.arrays import Integers, Vector
@@ -32,6 +32,8 @@ _VIEWABLE = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.U
 
 
 def storage_of(dtype: pl.DataType) -> Storage:
+    if isinstance(dtype, pl.Decimal) and dtype.scale == 0:  # How a database holds a long key.
+        return "integer"
     return _storage_of_class(dtype.base_type())
 
 
@@ -62,19 +64,6 @@ def polars_store(series: pl.Series) -> Store:
     return PolarsText(series) if storage == "text" else PolarsNumbers(series, storage)
 
 
-def arrow_store(array: Any) -> Store:
-    check_polars_usable()
-    if not (getattr(array.type, "ordered", False) and len(array)):
-        return polars_store(pl.Series(array))
-
-    # Polars would drop the order of an ordered dictionary.
-    whole = array.combine_chunks() if hasattr(array, "chunks") else array
-    levels = [whole_if_possible(level) for level in whole.dictionary.to_pylist()]
-    codes = pl.Series(whole.indices).cast(pl.Int32).fill_null(MISSING).to_numpy()
-    order = tuple(level if isinstance(level, str | int | float) else str(level) for level in levels)
-    return LabelStore(codes, order, order)
-
-
 class _SeriesStore(Store):
     def __init__(self, series: pl.Series) -> None:
         self._series = series
@@ -95,6 +84,8 @@ class PolarsNumbers(_SeriesStore):
     def __init__(self, series: pl.Series, storage: Storage) -> None:
         super().__init__(series)
         self.storage = storage
+        self.is_duration = isinstance(series.dtype, pl.Duration)
+        self.zone = getattr(series.dtype, "time_zone", None)
 
     def numbers(self, start: int, stop: int) -> Vector:
         part = self.series.slice(start, stop - start)
@@ -115,8 +106,11 @@ class PolarsNumbers(_SeriesStore):
 
     def _encode(self) -> Encoding:
         series = self.series
-        if self.storage == "float" or series.dtype == pl.Int128:
+        if self.storage == "float":
             return ArrayStore(self.numbers(0, len(self))).labels
+        if series.dtype in (pl.Decimal, pl.Int128, pl.UInt128):  # NumPy has no integers this wide.
+            digits = PolarsText(series.cast(pl.String)).labels
+            return Encoding(digits.codes, [int(str(level)) for level in digits.levels])
         if self.storage == "datetime" or not series.null_count():
             return ArrayStore(series.to_numpy()).labels
         filled = series.fill_null(False if self.storage == "boolean" else 0)
@@ -143,6 +137,7 @@ class PolarsText(_SeriesStore):
 
     def __init__(self, series: pl.Series) -> None:
         super().__init__(series)
+        self.is_category = series.dtype != pl.String
         if isinstance(series.dtype, pl.Enum):
             self.order = tuple(series.dtype.categories)
 
@@ -154,10 +149,10 @@ class PolarsText(_SeriesStore):
     @once
     def _tally(self) -> _Tally:
         present = self.series.drop_nulls() if self.series.null_count() else self.series
-        return _Tally(*present.value_counts().get_columns())
+        return _Tally(*without_blank_labels(present.value_counts()).get_columns())
 
     def count_labels(self) -> tuple[int, int]:
-        return len(self.series) - self.series.null_count(), len(self._tally.levels)
+        return int(self._tally.counts.sum()), len(self._tally.levels)
 
     def joined_levels(self) -> Iterator[str]:
         check_polars_usable()
@@ -183,9 +178,15 @@ class PolarsText(_SeriesStore):
 
     def _encode(self) -> Encoding:
         if self.order:
-            return used_labels(_codes(self.series), self.order)
-        enum = self.series.cast(pl.String).cast(pl.Enum(self._listing.series))
+            return without_blanks(used_labels(_codes(self.series), self.order))
+        enum = self.series.cast(pl.String).cast(pl.Enum(self._listing.series), strict=False)
         return Encoding(_codes(enum), self.levels())
+
+
+def without_blank_labels(tally: pl.DataFrame) -> pl.DataFrame:
+    """A table whose first column is text, without the rows where that is empty or only spaces."""
+    is_filled = tally.to_series().cast(pl.String).str.strip_chars_start() != ""
+    return tally if is_filled.all() else tally.filter(is_filled)
 
 
 def _codes(enum: pl.Series) -> Integers:

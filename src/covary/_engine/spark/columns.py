@@ -45,6 +45,9 @@ class SparkColumns:
 
         self._types = {field.name: type(field.dataType).__name__.removesuffix("Type") for field in fields}
         self.storages = {name: _STORAGES.get(kind, "unsupported") for name, kind in self._types.items()}
+        for field in fields:
+            if getattr(field.dataType, "scale", None) == 0:  # How a database holds a long key.
+                self.storages[field.name] = "integer"
         self.aliases = {name: f"c{index}" for index, name in enumerate(names)}
         self.frame = frame.toDF(*self.aliases.values())
 

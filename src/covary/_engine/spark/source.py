@@ -147,5 +147,5 @@ def _spark_type(output: OutputColumn) -> types.DataType:
         "number": types.DoubleType(),
         "code": types.IntegerType(),
         "label": types.StringType(),
-        "datetime": types.TimestampNTZType(),
+        "datetime": types.TimestampType() if output.zone else types.TimestampNTZType(),
     }[output.type]

@@ -12,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 from pyspark import TaskContext, cloudpickle
 
+from covary._data.outputs import OutputColumn
 from covary._data.transformation import Transformation
 from covary._engine.chunked import chunk_rows
 from covary._engine.chunks import Chunk, merged, transform_chunk
@@ -87,7 +88,7 @@ def transform_partition(
         transformed = transform_chunk(outputs_only, chunk)
 
         kept = [batch.column(alias) for alias in kept_aliases]
-        new = [transformed[output.name].to_arrow().cast(_ARROW_TYPES[output.type]) for output in outputs]
+        new = [transformed[output.name].to_arrow().cast(_arrow_type(output)) for output in outputs]
         yield pa.record_batch([*kept, *new], names=[*kept_aliases, *output_aliases])
 
 
@@ -109,3 +110,7 @@ def _rechunk(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.Table]
 
 def _summary_row(part: int, summary: PartitionSummary) -> pa.RecordBatch:
     return pa.record_batch({"part": [part], "summary": [cloudpickle.dumps(summary)]})
+
+
+def _arrow_type(output: OutputColumn) -> pa.DataType:
+    return pa.timestamp("us", "UTC") if output.zone else _ARROW_TYPES[output.type]

@@ -1,24 +1,13 @@
 """Whether a cell is a number, a date, a word or a spelling of a missing value."""
 
-import re
 from typing import Literal, TypeAlias
 
+from covary._data.spellings import is_missing_marker as is_missing_marker
 from covary._io.cells.dates import detect_date_format
 from covary._io.cells.numbers import INFINITIES, PLAIN_NUMBER, parse_number
 
 ValueType: TypeAlias = Literal["number", "date"]
 CellType: TypeAlias = ValueType | Literal["blank", "marker", "word"]
-
-_MISSING_MARKER = re.compile(
-    r"[-.?*:_/–—…]+|: [a-z]{1,2}|"
-    r"#[\w/]+[!?]|#?n[./]? ?[ad]\.?|#nv|[-+]?nan|nat|<na>|\(na\)|\\n|null|\(null\)|none|missing",
-    re.IGNORECASE,
-)
-
-
-def is_missing_marker(cell: str) -> bool:
-    """Whether a trimmed cell spells 'missing', should it stand among numbers, dates or yes and no."""
-    return _MISSING_MARKER.fullmatch(cell) is not None
 
 
 def cell_type(cell: str) -> CellType:

@@ -35,7 +35,7 @@ def numeric_guesses(
     source: ByteSource, separator: str, header: Header, options: ReadOptions
 ) -> Iterator[NumericGuess]:
     """Guesses to try in turn. Polars fails on a surprise, so each is safer than the last."""
-    if options.missing is None and options.text is None:
+    if not options.needs_cells:
         samples = _plain_samples(source, separator, header)
         floats = _guess_floats(samples, separator, options)
         integers = [key for key, cells in samples.items() if not any(mark in cells for mark in ".,eE")]

@@ -8,6 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from covary._data.table_types import PolarsTable
+from covary._data.written import is_twin, twin_of
 from covary._io.cells.classify import is_missing_marker
 from covary._io.layout.header import Header
 from covary._io.layout.names import unique_names
@@ -50,7 +51,7 @@ def build_table(
     columns = [
         _start_inference(key, name, header, options, log)
         for key, name in names.items()
-        if raw.schema[key] == pl.String and name not in options.text_columns()
+        if raw.schema[key] == pl.String and not options.keeps_text(name)
     ]
     settle_types(columns, raw)
     decimal = settle_decimal(columns, log)
@@ -63,7 +64,15 @@ def build_table(
     _log_serial_dates(names, header, log)
     header_line = header.row.line if header.row else None
     log = replace(log, header=header_line, decimal=decimal, day_first=day_first)
+    if options.keeps_written:
+        raw, names = _with_twins(raw, names)
     return mask_numbers(_parse_columns(raw, names, columns), options.missing_spellings()), log
+
+
+def _with_twins(raw: RawTable, names: dict[str, str]) -> tuple[RawTable, dict[str, str]]:
+    texts = [key for key in names if raw.schema[key] == pl.String]
+    frame = raw.frame.with_columns(pl.col(key).alias(twin_of(key)) for key in texts)
+    return RawTable(frame), names | {twin_of(key): twin_of(names[key]) for key in texts}
 
 
 def _column_names(raw: RawTable, header: Header, log: ReadLog) -> dict[str, str]:
@@ -155,7 +164,8 @@ def _parse_columns(raw: RawTable, names: dict[str, str], columns: Sequence[Colum
         parser = parsers.get(key) or TextParser()
         return parser.parse(pl.col(key)).alias(key)
 
-    table = raw.frame.with_columns(parsed(key) for key in names if raw.schema[key] == pl.String)
+    texts = [key for key in names if raw.schema[key] == pl.String and not is_twin(key)]
+    table = raw.frame.with_columns(map(parsed, texts))
     if isinstance(table, pl.DataFrame):  # Much quicker than an expression for each of many columns.
         return pl.DataFrame({name: table[key] for key, name in names.items()})
     return table.select(pl.col(key).alias(name) for key, name in names.items())

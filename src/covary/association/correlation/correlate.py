@@ -160,7 +160,13 @@ def correlate(
     grouping = None if by is None else source.category(by)
     with_roles = names_of([*controls, *row_weights.columns, *filter(None, [target, grouping])])
     choice = choose(
-        source, columns, exclude=exclude, numeric=True, besides=with_roles, sorts=method == "spearman"
+        source,
+        columns,
+        exclude=exclude,
+        numeric=True,
+        besides=with_roles,
+        target=target,
+        sorts=method == "spearman",
     )
     chosen = choice.partners(target, "correlate with")
     if not target:

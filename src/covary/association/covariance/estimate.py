@@ -126,7 +126,7 @@ def covariance(
     grouping = None if by is None else source.category(by)
 
     with_roles = names_of([*row_weights.columns, *filter(None, [target, grouping])])
-    choice = choose(source, columns, exclude=exclude, numeric=True, besides=with_roles)
+    choice = choose(source, columns, exclude=exclude, numeric=True, besides=with_roles, target=target)
     if shrinkage and columns is None:
         choice = without_empty(choice)
     if not target:

@@ -69,7 +69,7 @@ def information(
     row_weights = infer_weights(source, weights)
     target = None if against is None else source.named(against)
     with_roles = [row_weights.name, target.name if target else None]
-    choice = choose(source, columns, exclude=exclude, besides=with_roles, sorts=True)
+    choice = choose(source, columns, exclude=exclude, besides=with_roles, target=target, sorts=True)
     chosen = choice.partners(target, "pair with")
     return information_of(
         source, chosen, target, choice.skipped, bins=bins, strategy=strategy, base=base, weights=row_weights

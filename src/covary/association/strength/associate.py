@@ -51,7 +51,7 @@ def associate(
     source = open_source(data, kinds)
     target = None if against is None else source.named(against)
     with_roles = [target.name] if target else []
-    choice = choose(source, columns, exclude=exclude, besides=with_roles, sorts=True)
+    choice = choose(source, columns, exclude=exclude, besides=with_roles, target=target, sorts=True)
     return associations_of(source, choice.partners(target, "pair with"), target, choice.skipped)
 
 

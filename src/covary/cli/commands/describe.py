@@ -14,7 +14,8 @@ from covary.cli.output import OutputOptions, show
 @command
 def inspect(file: SavedFile, as_json: shared.JsonOption = False) -> None:
     """Show how a file is read, and all that is left out."""
-    show(covary.inspect(file.path, **vars(file.read_options())), as_json=as_json)
+    given = {keyword: value for keyword, value in vars(file.read_options()).items() if value is not None}
+    show(covary.inspect(file.path, **given), as_json=as_json)
 
 
 @command

@@ -73,6 +73,7 @@ def pca(
 ) -> None:
     """Find the principal components of numeric columns."""
     check_destinations(inputs=[file.path], tables=[scores, out.output])
+    file = file.rewritten_to(scores)
     result = covary.pca(
         file.source,
         columns=file.columns(columns),
@@ -81,7 +82,7 @@ def pca(
         scale=scale,
     )
     if scores is not None:
-        write(result.transform(file.source, keep=True), scores)
+        write(result.transform(file.new_rows, keep=True), scores)
     out.show(result, result.explain() if explain else None)
 
 

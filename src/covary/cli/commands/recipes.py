@@ -57,6 +57,7 @@ def normalize(
 ) -> None:
     """Rescale numeric columns, or each row."""
     destinations = _choose_destinations(file, output, recipe)
+    file = file.rewritten_to(destinations.table)
     fitted = covary.normalize(
         file.source,
         method,
@@ -103,6 +104,7 @@ def discretize(
         )
 
     destinations = _choose_destinations(file, output, recipe)
+    file = file.rewritten_to(destinations.table)
     fitted = covary.discretize(
         file.source,
         parsed_bins,
@@ -140,6 +142,7 @@ def select(
 ) -> None:
     """Drop constant, copied and redundant columns, with reasons."""
     check_destinations(inputs=[file.path], tables=[output])
+    file = file.rewritten_to(output)
     selection = covary.select(
         file.source,
         columns=file.columns(columns),
@@ -151,7 +154,7 @@ def select(
         k=k,
     )
     if output is not None:
-        write(selection.apply(file.source), output)
+        write(selection.apply(file.new_rows), output)
     show(selection, as_json=as_json)
 
 
@@ -175,6 +178,7 @@ def prepare(
     """Learn a recipe that prepares a table for a model."""
     parsed_steps = parsing.steps(steps)
     destinations = _choose_destinations(file, output, recipe)
+    file = file.rewritten_to(destinations.table)
     fitted = covary.prepare(
         file.source,
         target=target,
@@ -195,7 +199,7 @@ def apply(
     """Apply a saved recipe to new rows."""
     check_destinations(inputs=[recipe, file.path], tables=[output])
     loaded = covary.Recipe.load(recipe)
-    write(loaded.invert(file.source) if invert else loaded.apply(file.source), output)
+    write(loaded.invert(file.new_rows) if invert else loaded.apply(file.new_rows), output)
 
 
 class _Destinations(NamedTuple):
@@ -219,7 +223,7 @@ def _deliver(
 ) -> None:
     """Write the prepared table and the recipe where asked, and print the recipe."""
     if destinations.table:
-        write(recipe.apply(file.source), destinations.table)
+        write(recipe.apply(file.new_rows), destinations.table)
     for path in destinations.recipes:
         save(recipe, path)
 

@@ -146,7 +146,7 @@ def predict(
     """Add a saved model's predictions to a table."""
     check_destinations(inputs=[model, file.path], tables=[output])
     fitted = covary.Model.load(model)
-    write(fitted.augment(file.source, interval=interval, confidence=confidence, unseen=unseen), output)
+    write(fitted.augment(file.new_rows, interval=interval, confidence=confidence, unseen=unseen), output)
 
 
 @command

@@ -16,8 +16,14 @@ from covary._data.table_types import AnyTable, PolarsTable, SameTable
 from covary._data.transformation import Transformation
 from covary._display.blocks import Block, Formula, Grid, Heading, fixed, number, percent, shortened
 from covary._display.result import Result, Spec, Working
-from covary._engine.new_data import check_types, refuse_unseen_levels, require_columns, with_fitted_layout
-from covary._engine.opening import Data, open_source
+from covary._engine.new_data import (
+    check_types,
+    open_new,
+    refuse_unseen_levels,
+    require_columns,
+    with_fitted_layout,
+)
+from covary._engine.opening import Data
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.association.complete_products import Centres
 from covary.errors import CovaryError, check_choice, public
@@ -88,7 +94,7 @@ class Components(Result):
             A table of the same library, with a column for each component.
         """
         check_choice("keep", keep, (True, False))
-        source = with_fitted_layout(open_source(data), self._layout)
+        source = with_fitted_layout(open_new(data, self._columns), self._layout)
         require_columns(source, self.columns, "PCA")
         check_types(source, self._columns, "PCA")
 

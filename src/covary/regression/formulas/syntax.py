@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -32,6 +33,7 @@ _LONGEST_FACTOR = 300
 
 _LEFT_SIDE = re.compile(r"((?:`[^`]*`|[^~`])*)~")
 _LONE_DOT = re.compile(r"(?<![\w.`])\.(?![\w.`])")
+_WORD = re.compile(r"\w+")
 _BACKTICKED = re.compile("`([^`]*)`")
 
 
@@ -124,7 +126,11 @@ def parse_terms(text: str, other_columns: Callable[[], list[str]]) -> ParsedTerm
             text=text.strip(),
         )
 
-    terms = [[_parse_factor(factor) for factor in term.factors] for term in parsed if str(term) != "1"]
+    # Python's parser turns the µ of a keyboard into a Greek μ, and so would lose such a column.
+    as_typed = {unicodedata.normalize("NFKC", word): word for word in _WORD.findall(text)}
+    terms = [
+        [_parse_factor(factor, as_typed) for factor in term.factors] for term in parsed if str(term) != "1"
+    ]
     return ParsedTerms(terms, has_intercept=len(terms) < len(parsed))
 
 
@@ -146,17 +152,21 @@ def _expanded_size(tree: Any, dot_size: int) -> float:
     return sum(sizes)
 
 
-def _parse_factor(factor: Any) -> Factor:
-    """From one of formulaic's factors."""
+def _parse_factor(factor: Any, as_typed: dict[str, str]) -> Factor:
+    """From one of formulaic's factors. `as_typed` gives back each word that Python has normalised."""
     text = factor.expr
     if factor.eval_method.value == "lookup":
         return Factor(text, ColumnNode(text))
 
+    text = _WORD.sub(lambda word: as_typed.get(word[0], word[0]), text)
     code = _BACKTICKED.sub(lambda quoted: f"Q({quoted[1]!r})", text)
     try:
         tree = ast.parse(code.strip(), mode="eval").body
         if sum(1 for _ in ast.walk(tree)) > _LONGEST_FACTOR:
             raise ValueError("it is too long")
+        for part in ast.walk(tree):
+            if isinstance(part, ast.Name):
+                part.id = as_typed.get(part.id, part.id)
         if isinstance(tree, ast.Call) and _callee(tree) == "C":
             return _category_factor(tree)
         return Factor(text.replace("`", ""), _node(tree, is_top=True))
