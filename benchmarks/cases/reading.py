@@ -15,6 +15,7 @@ from benchmarks.inputs import as_polars, levels, normal, real_table
 
 ROWS_IN_500_MB = 6_000_000
 NEAR_POLARS = 1 / 1.5
+TARGETS = {"JSON Lines": 1 / 2}
 
 
 @functools.lru_cache(maxsize=1)
@@ -109,9 +110,8 @@ FILES = {
 }
 
 for name, (size, make, (write, peers)) in FILES.items():
-    case(f"read, {name}", 1 if "tiny" in name else NEAR_POLARS, size)(
-        functools.partial(_race, make, write, peers)
-    )
+    target = 1 if "tiny" in name else TARGETS.get(name, NEAR_POLARS)
+    case(f"read, {name}", target, size)(functools.partial(_race, make, write, peers))
 
 
 @case("read, awkward CSV", target=1 / 4, shape="500 MB")

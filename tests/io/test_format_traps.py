@@ -16,10 +16,11 @@ import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 from pyarrow import feather, orc, parquet
 
 import covary as cv
-from covary._io.formats import json_records
+from covary._io.formats import json_records, sheets
 from covary._io.read import read_table
 
 
@@ -51,6 +52,49 @@ def test_a_sheets_durations_times_and_early_dates_are_told_apart(read, date_1904
         "start": [time(12), time(0), time(18), time(6)],
         "born": columns["born"][1],
     }
+
+
+SHEET_COLUMNS = [
+    [1, -20, None],
+    [0.1234567890123, 1e-12, 3],
+    [1.5, "n/a", 2],
+    ["NA", "None", "x"],
+    ["007", "12", None],
+    [True, False, None],
+    [True, 2, 3],
+    [date(2024, 1, 31), None, date(1950, 1, 1)],
+    [datetime(2024, 1, 31, 10, 30), datetime(2024, 2, 1), None],
+    [time(10, 30), time(11), None],
+    [None, None, None],
+]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["a", "a_1", "b", "2020"]), st.sampled_from(SHEET_COLUMNS)), max_size=3
+    )
+)
+def test_a_plain_sheet_is_read_as_any_other_is(tmp_path, columns):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet = book.add_worksheet()
+        for index, (name, values) in enumerate([("row", [7, 8, 9]), *columns]):
+            sheet.write_column(0, index, [name, *values])
+    quickly, quick_log = read_table(path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sheets, "load_plain", lambda *arguments: None)
+        by_text, log = read_table(path)
+    assert_frame_equal(quickly, by_text, check_exact=True)
+    assert quick_log.notes() == log.notes()
+
+
+def test_a_wrong_length_in_a_compressed_arrow_file_is_refused(saved):
+    content = bytearray(
+        written(lambda file: pl.DataFrame({"a": range(99)}).write_ipc(file, compression="zstd"))
+    )
+    content[content.index(b"\x28\xb5\x2f\xfd") - 2] = 0x10
+    for opened in (cv.read, cv.scan):
+        with pytest.raises(cv.CovaryError, match="damaged"):
+            opened(saved(bytes(content)))
 
 
 def test_sparks_times_are_read_as_written(read):

@@ -50,11 +50,11 @@ def _count_written_values(source: ByteSource) -> int:
     count = 0
     for chunk in source.whole_line_chunks():
         codes = np.frombuffer(chunk + b"  ", np.uint8)
-        colons = np.flatnonzero(codes == ord(":"))
-        before = codes[colons - 1]
-        starts = colons[(before == ord('"')) | (before == ord(" "))] + 1
-        starts += codes[starts] == ord(" ")
-        count += int(np.count_nonzero(codes[starts] != ord("n")))
+        is_space = codes == ord(" ")
+        is_null = codes == ord("n")
+        ends_key = (codes[1:-2] == ord(":")) & ((codes[:-3] == ord('"')) | is_space[:-3])
+        starts_null = is_null[2:-1] | (is_space[2:-1] & is_null[3:])
+        count += int(np.count_nonzero(ends_key & ~starts_null))
     return count
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from covary._data.table_types import PolarsTable
 from covary._io.byte_source import ByteSource, refusing_damage
 from covary._io.formats.grid import read_grid
+from covary._io.formats.plain_sheet import load_plain
 from covary._io.formats.sheet_cells import as_durations, load_cells
 from covary._io.formats.xlsx import check_extent
 from covary._io.log import ReadLog
@@ -42,9 +43,15 @@ def read_workbook(source: ByteSource, options: ReadOptions, log: ReadLog) -> tup
             sheet = _default_sheet(book, log)
         else:
             sheet = _find_sheet(book, options.sheet)
+        log = replace(log, sheet=sheet)
+
+        needs_text = options.header or options.last_line or options.text is not None or options.untyped
+        plain = load_plain(book, sheet, archive) if archive and not needs_text else None
+        if plain is not None:
+            return read_grid(plain, options, log, first_row=plain.columns)
         cells = load_cells(open_book, sheet, archive)
 
-    table, log = read_grid(cells.grid, options, replace(log, sheet=sheet))
+    table, log = read_grid(cells.grid, options, log)
     names = [log.names.get(column_key(index)) for index in cells.duration_columns]
     durations = [
         as_durations(pl.nth(index))

@@ -3,6 +3,7 @@
 import base64
 import math
 import re
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,8 +13,11 @@ from covary._io.byte_source import ByteSource, refusing_damage
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
 from covary._io.values.missing import mask_numbers, mask_texts
-from covary.errors import CovaryError
+from covary.errors import CovaryError, cause_of
 from covary.messages import Message, Option
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _ORDERED_IN_PANDAS_METADATA = b'"ordered": true'
 _ENCODED_SCHEMA = re.compile(rb"ARROW:schema.{2,6}?(/////[A-Za-z0-9+/]*=*)", re.DOTALL)
@@ -36,21 +40,40 @@ def _most_bytes(source: ByteSource) -> float:
 
 
 def _load_arrow(source: ByteSource) -> PolarsTable:
+    """Polars believes the lengths in a file, and ends the process if one is huge. PyArrow checks them."""
     is_stream = source.format == "Arrow stream"
     if arrow.has_pyarrow():
-        from pyarrow import ipc
+        import pyarrow
 
+        with refusing_damage(source.format, pyarrow.ArrowException):
+            if is_stream:
+                reader = batches = pyarrow.ipc.open_stream(source.rewound())
+            else:
+                reader = pyarrow.ipc.open_file(source.rewound())
+                batches = map(reader.get_batch, range(reader.num_record_batches))
+            batches = map(_validated, batches)
+            if source.in_memory or is_stream or any(map(arrow.needs_conversion, reader.schema.types)):
+                return arrow.from_batches(reader.schema, batches, _most_bytes(source))
+            for _ in batches:
+                pass
+
+    try:
         if is_stream:
-            stream = ipc.open_stream(source.rewound())
-            return arrow.from_batches(stream.schema, stream, _most_bytes(source))
-        file = ipc.open_file(source.rewound())
-        if any(map(arrow.needs_conversion, file.schema.types)):
-            batches = map(file.get_batch, range(file.num_record_batches))
-            return arrow.from_batches(file.schema, batches, _most_bytes(source))
+            return pl.read_ipc_stream(source.rewound())
+        table = pl.scan_ipc(source.for_polars(), glob=False, hive_partitioning=False)
+        return table.collect() if source.in_memory else table
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise CovaryError(
+            "It is truncated or damaged, or holds a type that only PyArrow can read ({cause}). "
+            "Install PyArrow, or save the file again.",
+            code="damaged_file",
+            cause=cause_of(error),
+        ) from error
 
-    if is_stream:
-        return pl.read_ipc_stream(source.rewound())
-    return pl.scan_ipc(source.for_polars(), glob=False, hive_partitioning=False)
+
+def _validated(batch: "pyarrow.RecordBatch") -> "pyarrow.RecordBatch":
+    batch.validate(full=True)
+    return batch
 
 
 def _load_parquet(source: ByteSource) -> PolarsTable:

@@ -13,6 +13,8 @@ _BYTES_PER_CELL = 96
 _SURELY_FITTING_CELLS = 20_000_000
 _SHEET_PART = re.compile(r"xl/worksheets/[^/]+\.xml")
 _SHEET_HEAD_BYTES = 4096
+_FIRST_ROW_BYTES = 1 << 17
+_TEXT_IN_FIRST_ROW = re.compile(rb'<c r="[A-Z]+1"[^>]* t="(?:s|inlineStr)"')
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)([0-9]+)"[^>]*(?<!/)>(?!</)')
 _ERROR_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>]* t="e"[^>]*>(?:<f[^<]*(?:</f>)?)?<v>([^<]+)</v>')
@@ -56,6 +58,22 @@ def error_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[ErrorCell]:
         if b't="e"' in xml:  # Far quicker than the pattern.
             for letters, row_number, text in _ERROR_CELL.findall(xml):
                 yield ErrorCell(int(row_number) - 1, _column_number(letters) - 1, text.decode())
+
+
+def starts_with_full_row(archive: zipfile.ZipFile, sheet: str) -> bool:
+    """Whether row 1 has a cell of text in every column that the sheet declares."""
+    for part in _sheet_parts(archive, sheet):
+        with archive.open(part) as xml:
+            head = xml.read(_FIRST_ROW_BYTES)
+        if declared := _LAST_CELL.search(head):
+            return len(_TEXT_IN_FIRST_ROW.findall(head)) == _column_number(declared[1])
+    return False
+
+
+def count_filled_cells(archive: zipfile.ZipFile, sheet: str) -> int:
+    """The cells that hold a value or their own text."""
+    sheets = map(archive.read, _sheet_parts(archive, sheet))
+    return sum(xml.count(b"</v>") + xml.count(b"</is>") for xml in sheets)
 
 
 def _sheet_parts(archive: zipfile.ZipFile, sheet: str) -> list[str]:
