@@ -1,0 +1,1 @@
+"""Piecewise-linear terms, their priors, and the sparse design that they make."""

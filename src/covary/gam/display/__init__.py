@@ -1,0 +1,1 @@
+"""An additive model as text and pictures."""

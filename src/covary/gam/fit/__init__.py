@@ -1,0 +1,1 @@
+"""Choose the terms and their smoothness, fit them, and score the fit."""

@@ -1,0 +1,82 @@
+"""A fit as a function of new rows: an intercept, and a table of effects for each term."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._numeric.arrays import Array, Matrix, Vector
+from covary.gam.basis.design import Design, Grid
+from covary.gam.basis.terms import cell_spans
+from covary.gam.fit.irls import Fit
+from covary.gam.fit.response import Family
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTerm:
+    grid: Grid
+    effects: Array
+    """With a dimension for each axis. They average 0 over the rows that were fitted."""
+    masses: Array
+    """The weight of those rows in each cell."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(axis.feature.name for axis in self.grid)
+
+    def at(self, values: Matrix) -> Vector:
+        return Design.of([self.grid], values).times(self.effects.ravel())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    """Its numbers are in the target's units, or on the scale of the family's link."""
+
+    family: Family
+    intercept: float
+    terms: tuple[FittedTerm, ...]
+    ceiling: float
+
+    @classmethod
+    def of(cls, fit: Fit, masses: Vector, target_unit: float = 1.0) -> Fitted:
+        response = fit.response
+        scale = response.scale(target_unit)
+        null_mean = (response.origin + response.unit * response.mean(np.zeros(1))) * target_unit
+        intercept = float(response.family.link.linear(null_mean)[0] + scale * fit.effects[0])
+
+        terms = []
+        for term, cells in zip(fit.terms[1:], cell_spans(fit.terms)[1:], strict=True):
+            shape = [axis.size for axis in term.grid]
+            mean = scale * float(shares_of(masses[cells]) @ fit.effects[cells])
+            centred = (scale * fit.effects[cells] - mean).reshape(shape)
+            terms.append(_with_absent_levels_at_zero(term.grid, centred, masses[cells].reshape(shape)))
+            intercept += mean
+        ceiling = response.ceiling * target_unit
+        return cls(family=response.family, intercept=intercept, terms=tuple(terms), ceiling=ceiling)
+
+    def mean(self, values: Matrix) -> Vector:
+        linear = np.full(values.shape[1], self.intercept)
+        for term in self.terms:
+            linear += term.at(values)
+        return np.minimum(self.family.link.mean(linear), self.ceiling)
+
+
+def shares_of(masses: Vector) -> Vector:
+    return masses / (masses.sum() or 1.0)
+
+
+def as_predictions(means: Sequence[Vector]) -> Matrix:
+    """A row for each fit. The probabilities of several classes, each against the rest, are made to sum to 1."""
+    stacked = np.array(means)
+    return stacked / stacked.sum(axis=0) if len(stacked) > 1 else stacked
+
+
+def _with_absent_levels_at_zero(grid: Grid, effects: Array, masses: Array) -> FittedTerm:
+    """A level that no fitted row had is like one that was never seen."""
+    for dimension, axis in enumerate(grid):
+        if axis.feature.is_nominal:
+            others = tuple(other for other in range(len(grid)) if other != dimension)
+            effects = np.where(masses.sum(axis=others, keepdims=True) > 0, effects, 0.0)
+    return FittedTerm(grid, effects, masses)

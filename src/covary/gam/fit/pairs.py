@@ -1,0 +1,154 @@
+"""Choose the pairs: screen all of them, fit the likeliest together, and drop those that fail a test."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._numeric.arrays import Matrix, Vector
+from covary._numeric.inference import normal_quantile
+from covary.gam.basis.axes import Axis
+from covary.gam.basis.terms import Term, coefficient_spans, pair_term, projected
+from covary.gam.data.rows import Rows
+from covary.gam.fit.equations import bucket_scores
+from covary.gam.fit.irls import Fit, RowFit
+from covary.gam.fit.screening import MOST_PAIRED_LEVELS, Candidate, PairScreen, is_discrete
+
+FALSE_ALARM = 0.03
+"""The chance, shared among all pairs, of keeping one where there is none."""
+LEAST_GAIN = 0.001
+"""A pair must account for this share of the target's variation, however sure it is."""
+
+_ROUNDS = 3
+_TRIED_A_ROUND = 6
+_SCREEN_SLACK = 0.5  # The screen is the less powerful test, so it asks for this share of the evidence.
+_SHARE_OF_BEST = 0.02
+_CELLS = (36, 600)
+_EVIDENCE_A_CELL = 4.0
+_FEWEST_KNOTS = 3
+_STEPS = 6
+
+
+def with_chosen_pairs(state: RowFit, axes: Sequence[Axis], *, most: int, is_grouped: bool) -> RowFit:
+    """The fit with up to this many pairs of the axes added."""
+    if len(axes) < 2 or not most:
+        return state
+    screen = PairScreen.of(axes, state.rows)
+    critical = float(normal_quantile(FALSE_ALARM / math.comb(len(axes), 2))) ** 2
+    settled: set[frozenset[str]] = set()
+
+    for _ in range(_ROUNDS):
+        posterior = state.fit.posterior
+        least_gain = LEAST_GAIN * posterior.equations.variation / posterior.dispersion
+        found = screen.candidates(state, _SCREEN_SLACK * max(critical, least_gain))
+        found = [candidate for candidate in found if _names(candidate.axes) not in settled]
+        room = most - sum(len(term.grid) == 2 for term in state.fit.terms)
+        tried = found[: min(_TRIED_A_ROUND, room)]
+        tried = [candidate for candidate in tried if candidate.evidence > _SHARE_OF_BEST * tried[0].evidence]
+        if not tried:
+            break
+
+        before = state
+        state = _with_survivors(state, tried, critical, is_grouped)
+        if state is before:
+            break
+        settled = {_names(term.grid) for term in state.fit.terms}
+    return state
+
+
+def with_given_pairs(state: RowFit, pairs: Sequence[tuple[Axis, Axis]]) -> RowFit:
+    """The fit with these pairs, whatever the evidence."""
+    terms = []
+    for axes in pairs:
+        found = PairScreen.of(axes, state.rows).candidates(state, least=-1)
+        terms += _terms_for(found, state.rows)
+    return state.refitted([*state.fit.terms, *terms], steps=_STEPS) if terms else state
+
+
+def _names(axes: Sequence[Axis]) -> frozenset[str]:
+    return frozenset(axis.feature.name for axis in axes)
+
+
+def _terms_for(candidates: Sequence[Candidate], rows: Rows) -> list[Term]:
+    terms = (pair_term(*_grid_for(candidate, rows), rows) for candidate in candidates)
+    return [term for term in terms if term.spectra.size]
+
+
+def _grid_for(candidate: Candidate, rows: Rows) -> tuple[Axis, Axis]:
+    """The stronger the pair, the finer its grid. Levels and codes that matter are kept apart."""
+    cells = float(np.clip(candidate.evidence / _EVIDENCE_A_CELL, *_CELLS))
+
+    def is_kept_whole(side: int) -> bool:
+        axis = candidate.axes[side]
+        return axis.feature.is_nominal or (is_discrete(axis) and candidate.in_full[side])
+
+    # Whichever cannot be thinned, or else the shorter, is sized first, and the other has what is left.
+    sides = sorted(range(2), key=lambda side: (not is_kept_whole(side), candidate.axes[side].size))
+    first, second = (candidate.axes[side] for side in sides)
+    first = first.thinned(MOST_PAIRED_LEVELS if is_kept_whole(sides[0]) else round(math.sqrt(cells)), rows)
+    if is_kept_whole(sides[1]):
+        cells = _CELLS[1]
+    return first, second.thinned(max(int(cells / first.size), _FEWEST_KNOTS), rows)
+
+
+def _with_survivors(state: RowFit, tried: Sequence[Candidate], critical: float, is_grouped: bool) -> RowFit:
+    """Backward elimination among the new pairs. It gives `state` itself if none is left."""
+    added = _terms_for(tried, state.rows)
+    n_old = len(state.fit.terms)
+    design = state.design.extended([term.grid for term in added], state.rows.values)
+    trial = state.refitted([*state.fit.terms, *added], steps=_STEPS, design=design)
+    null_scores = bucket_scores(design, state.rows, state.working.score, is_grouped=is_grouped)
+
+    fit = trial.fit
+    scores = projected(fit.terms, null_scores.T)
+    least_gain = LEAST_GAIN * fit.posterior.equations.variation
+    while len(fit.terms) > n_old:
+        tests = [_test(fit, span, scores) for span in coefficient_spans(fit.terms)[n_old:]]
+        margins = np.array([min(test.evidence / critical, test.gain / least_gain) for test in tests])
+        n_failed = np.count_nonzero(margins < 1)
+        if not n_failed:
+            return trial if fit is trial.fit else trial.refitted(fit.terms, steps=1)
+
+        # Pairs that stand in for each other all look weak, so only the weaker half of them goes at once.
+        dropped = n_old + np.argsort(margins)[: (n_failed + 1) // 2]
+        is_kept = ~np.isin(np.arange(len(fit.terms)), dropped)
+        kept = np.flatnonzero(np.repeat(is_kept, [term.shapes.shape[1] for term in fit.terms]))
+        terms = [term for term, keep in zip(fit.terms, is_kept, strict=True) if keep]
+        scores = scores[kept]
+        fit = fit.smoothed(fit.posterior.equations.only(kept), steps=1, terms=terms)
+    return state
+
+
+@dataclass(frozen=True)
+class _Test:
+    evidence: float
+    gain: float
+    """The fall in the sum of squares, beyond chance."""
+
+
+def _test(fit: Fit, span: slice, scores: Matrix) -> _Test:
+    """A term's marginal likelihood ratio, over its design effect (Rao and Scott's first-order correction).
+
+    The design effect compares the spread of the buckets' scores with what the model expects of it. It allows
+    for uneven noise, for outliers and for clusters.
+    """
+    posterior = fit.posterior
+    is_inside = (posterior.active >= span.start) & (posterior.active < span.stop)
+    if not is_inside.any():
+        return _Test(0.0, 0.0)
+
+    sd: Vector = np.sqrt(posterior.prior[posterior.active])
+    covariance = posterior.root[:, is_inside].T @ posterior.root
+    factor = np.linalg.cholesky(covariance[:, is_inside])
+    whitening = np.linalg.inv(factor)
+    wald = np.sum((whitening @ (posterior.coefficients[posterior.active] / sd)[is_inside]) ** 2)
+    log_ratio = wald + 2 * np.log(factor.diagonal()).sum()
+
+    sensitivity = whitening @ covariance
+    expected = len(factor) - np.sum(sensitivity**2)
+    observed = np.sum((sensitivity @ (sd[:, None] * scores[posterior.active] / posterior.dispersion)) ** 2)
+    design_effect = max(observed / max(expected, np.finfo(float).eps), 1.0)
+    return _Test(log_ratio / design_effect, (wald - expected) * posterior.dispersion)

@@ -1,0 +1,95 @@
+"""The target as the fit sees it: its link, its scale and its working values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from covary._numeric.arrays import Vector
+from covary.gam.data.rows import Rows
+from covary.regression.families.links import Identity, Link, Log, Logit
+
+_LARGEST_LINEAR = 30.0
+
+
+@dataclass(frozen=True)
+class Family:
+    """Each link is canonical, so the variance function is the link's slope."""
+
+    name: str
+    link: Link
+    standard: Callable[[float, float], tuple[float, float]]
+    """From the target's mean and sd to the origin and unit in which it is fitted."""
+    is_linear: bool = False
+    has_classes: bool = False
+
+
+LINEAR = Family("linear", Identity(), lambda mean, sd: (mean, sd or 1.0), is_linear=True)
+POISSON = Family("poisson", Log(), lambda mean, sd: (0.0, mean or 1.0))
+LOGISTIC = Family("logistic", Logit(), lambda mean, sd: (0.0, 1.0), has_classes=True)
+FAMILIES = {family.name: family for family in (LINEAR, POISSON, LOGISTIC)}
+
+
+class WorkingValues(NamedTuple):
+    """One step of iteratively reweighted least squares (IRLS)."""
+
+    weight: Vector
+    residual: Vector
+    """On the scale of the link."""
+
+    @property
+    def score(self) -> Vector:
+        return self.weight * self.residual
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    family: Family
+    origin: float = 0.0
+    unit: float = 1.0
+    offset: float = 0.0
+    """The linear predictor without any term."""
+    ceiling: float = np.inf
+    """The most that is predicted. Effects that multiply could otherwise run far past anything seen."""
+    positive: int | None = None
+    """The code of the class that is told from the rest."""
+
+    @classmethod
+    def of(cls, family: Family, rows: Rows, positive: int | None = None) -> Response:
+        target = cls(family=family, positive=positive).observed(rows)
+        mean = float(np.average(target, weights=rows.mass))
+        sd = float(np.sqrt(np.average((target - mean) ** 2, weights=rows.mass)))
+        origin, unit = family.standard(mean, sd)
+
+        # Half a row keeps the link finite where a fold has only one class, or only zeros.
+        total = rows.mass.sum()
+        start = ((mean - origin) / unit * total + 0.5) / (total + 1)
+        offset = 0.0 if family.is_linear else float(family.link.linear(np.array(start)))
+        ceiling = float(target.max()) if family is POISSON else np.inf
+        return cls(family=family, origin=origin, unit=unit, offset=offset, ceiling=ceiling, positive=positive)
+
+    def observed(self, rows: Rows) -> Vector:
+        if self.positive is not None:
+            return (rows.target == self.positive).astype(np.float64)
+        return (rows.target - self.origin) / self.unit
+
+    def scale(self, target_unit: float) -> float:
+        """What turns a standardised effect into one that the user reads."""
+        return self.unit * target_unit if self.family.is_linear else 1.0
+
+    def mean(self, linear: Vector) -> Vector:
+        """The standardised mean, given the sum of the terms."""
+        if self.family.is_linear:
+            return linear
+        return self.family.link.mean(np.clip(linear + self.offset, -_LARGEST_LINEAR, _LARGEST_LINEAR))
+
+    def predicted(self, linear: Vector) -> Vector:
+        return np.minimum(self.origin + self.unit * self.mean(linear), self.ceiling)
+
+    def working(self, rows: Rows, linear: Vector) -> WorkingValues:
+        mean = self.mean(linear)
+        slope = self.family.link.slope(mean)
+        return WorkingValues(rows.mass * slope, (self.observed(rows) - mean) / slope)

@@ -1,0 +1,124 @@
+"""Score tests on a fit's residuals, which say where more terms are worth trying."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from covary._numeric.arrays import Array, Matrix, Vector
+from covary.gam.basis.axes import Axis
+from covary.gam.basis.design import Design, spans_of
+from covary.gam.basis.terms import shapes_of
+from covary.gam.data.rows import Rows
+from covary.gam.fit.irls import RowFit
+
+MOST_PAIRED_LEVELS = 200
+_KNOTS = 10
+_ORDERS = (1, 3, np.inf)
+"""A pair is tested on this many shapes of each number: as a line, as a gentle curve, and in full."""
+_FEWEST_ROWS_A_VALUE = 2.5
+_NEGLIGIBLE = 1e-8
+
+
+def evidence(chi2: Array, df: Array) -> Array:
+    """Twice the log likelihood ratio of a variance component that `df` standard scores share."""
+    ratio = np.maximum(chi2 / np.maximum(df, 1), 1)
+    return df * (ratio - 1 - np.log(ratio))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    axes: tuple[Axis, Axis]
+    evidence: float
+    in_full: tuple[bool, bool]
+    """Whether the evidence lies in each axis's fine detail."""
+
+
+@dataclass(frozen=True, eq=False)
+class PairScreen:
+    """Tests every pair of axes at once: a cross-product weighted by the residuals holds all their scores."""
+
+    axes: Sequence[Axis]
+    design: Design
+    probes: Matrix
+    """Cells × shapes. Each axis's shapes are orthonormal over the rows, and run from straight to wiggly."""
+    members: list[Matrix]
+    """For each of the orders, which shapes each axis is tested on."""
+
+    @classmethod
+    def of(cls, axes: Sequence[Axis], rows: Rows) -> PairScreen:
+        from scipy.linalg import block_diag
+
+        coarse = [axis.thinned(MOST_PAIRED_LEVELS if is_discrete(axis) else _KNOTS, rows) for axis in axes]
+        probes = [_probes(axis, rows) for axis in coarse]
+        spans = spans_of([block.shape[1] for block in probes])
+        members = [np.zeros((len(axes), spans[-1].stop)) for _ in _ORDERS]
+        for member, order in zip(members, _ORDERS, strict=True):
+            for row, axis, span in zip(member, axes, spans, strict=True):
+                row[span] = axis.feature.is_nominal or np.arange(span.stop - span.start) < order
+        return cls(axes, Design.of([(axis,) for axis in coarse], rows.values), block_diag(*probes), members)
+
+    def candidates(self, state: RowFit, least: float) -> list[Candidate]:
+        """The pairs with more evidence than this, the most first."""
+        squares, is_tested = self._squared_scores(state)
+        orders = list(product(range(len(_ORDERS)), repeat=2))
+        sides = [(self.members[first], self.members[second].T) for first, second in orders]
+        by_order = np.array([evidence(a @ squares @ b, a @ is_tested @ b) for a, b in sides])
+
+        found = []
+        for i, j in np.argwhere(np.triu(by_order.max(axis=0), 1) > least):
+            first, second = orders[by_order[:, i, j].argmax()]
+            in_full = (_ORDERS[first] == np.inf, _ORDERS[second] == np.inf)
+            found.append(Candidate((self.axes[i], self.axes[j]), by_order[:, i, j].max(), in_full))
+        return sorted(found, key=lambda candidate: -candidate.evidence)
+
+    def _squared_scores(self, state: RowFit) -> tuple[Matrix, Matrix]:
+        """Each product of two shapes' z², and whether any row bears on it.
+
+        A row's variance is halfway between the model's and its own squared score.
+        """
+        score = state.working.score
+        variance = (state.fit.posterior.dispersion * state.working.weight + score**2 / state.rows.count) / 2
+        scores = self.probes.T @ self.design.gram(score) @ self.probes
+        variances = (self.probes**2).T @ self.design.gram(variance) @ self.probes**2
+        is_tested = variances > _NEGLIGIBLE * variance.sum()
+        return scores**2 / np.where(is_tested, variances, np.inf), is_tested.astype(np.float64)
+
+
+def is_discrete(axis: Axis) -> bool:
+    return axis.feature.is_nominal or axis.has_every_value
+
+
+def _probes(axis: Axis, rows: Rows) -> Matrix:
+    masses = axis.masses(rows)
+    shapes = shapes_of(axis, masses).values
+    if not axis.feature.is_nominal and len(axis.knots) > 2:
+        shapes = np.delete(shapes, 1, axis=1)  # The second line is nearly the first.
+
+    root = np.sqrt(masses / rows.mass.sum())[:, None]
+    orthonormal, triangle = np.linalg.qr(root * shapes)
+    is_independent = np.abs(triangle.diagonal()) > _NEGLIGIBLE
+    return orthonormal[:, is_independent] / np.where(root > 0, root, np.inf)
+
+
+def with_every_value(axis: Axis, state: RowFit, *, most: int) -> tuple[Axis, float]:
+    """The axis with a knot at each value, and the evidence that residuals differ by value, as a code's do."""
+    values = axis.feature.of(state.rows.values)
+    is_present = ~np.isnan(values)
+    distinct = np.unique(values[is_present])
+    if not 0 < len(distinct) <= min(most, state.rows.count.sum() / _FEWEST_ROWS_A_VALUE):
+        return axis, 0.0
+
+    cells = distinct.searchsorted(values[is_present])
+    score = state.working.score
+
+    def by_value(amounts: Vector) -> Vector:
+        return np.bincount(cells, amounts[is_present])
+
+    modelled = state.fit.posterior.dispersion * by_value(state.working.weight)
+    variances = (modelled + by_value(score**2 / state.rows.count)) / 2
+    chi2 = np.sum(by_value(score) ** 2 / variances)
+    return replace(axis, knots=distinct, has_every_value=True), float(evidence(chi2, np.array(len(distinct))))

@@ -1,0 +1,60 @@
+"""Fit and score a model whose distinct rows are all in the sample, with no further pass."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from covary._numeric.arrays import Matrix, Vector
+from covary.gam.data.folds import FOLDS, Groups, split
+from covary.gam.data.rows import Rows
+from covary.gam.fit.equations import bucket_scores
+from covary.gam.fit.fitted import Fitted, as_predictions
+from covary.gam.fit.irls import Fit, RowFit
+from covary.gam.fit.scoring import Scorer
+from covary.gam.fit.search import Search
+from covary.metrics.held_out import HeldOut
+
+_ENOUGH_HELD_OUT = 4000
+"""Folds are held out in turn until about this many rows have been predicted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A fit to every row, with what its bands and importances are found from."""
+
+    fit: Fit
+    masses: Vector
+    """By cell."""
+    scores: Matrix
+    """From `bucket_scores`."""
+    searched: RowFit
+    """The fit that chose its terms."""
+
+
+def train_in_memory(state: RowFit, *, is_grouped: bool) -> Trained:
+    scores = bucket_scores(state.design, state.rows, state.working.score, is_grouped=is_grouped)
+    return Trained(state.fit, state.design.sums(state.rows.mass), scores, state)
+
+
+def cross_validate(search: Search, rows: Rows, groups: Groups | None, fits: Sequence[Fit]) -> HeldOut:
+    """Nested cross-validation: each fold's knots, link, smoothness and pairs are found again without it."""
+    wanted = FOLDS if groups else min(math.ceil(FOLDS * _ENOUGH_HELD_OUT / len(rows)), FOLDS)
+    predicted = []
+    held_out = []
+    fitted_on = []
+    for fold in range(wanted):
+        training, testing = split(rows, groups, fold)
+        if len(training) and len(testing):
+            states = (search.run(training, fit.response.positive) for fit in fits)
+            fitted = (Fitted.of(state.fit, state.design.sums(training.mass)) for state in states)
+            predicted.append(as_predictions([each.mean(testing.values) for each in fitted]))
+            held_out.append(testing)
+            fitted_on.append(training.count.sum())
+
+    scorer = Scorer(tuple(fit.response for fit in fits))
+    tally = scorer.tally(Rows.joined(held_out), np.hstack(predicted))
+    return scorer.held_out(tally, fitted_on=float(np.mean(fitted_on)), folds=len(held_out))

@@ -1,0 +1,62 @@
+"""Pointwise confidence bands for a fit's curves."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from covary._numeric.arrays import Vector
+from covary._numeric.inference import critical_value
+from covary.gam.basis.terms import cell_spans, coefficient_spans, projected
+from covary.gam.fit.fitted import shares_of
+from covary.gam.fit.smoothing import Posterior, solve
+from covary.gam.fit.training import Trained
+
+_OVERLOOKED = 3.0
+"""A variance component this many times its sampling variance could still have been estimated as 0."""
+
+
+def half_widths(trained: Trained, confidence: float, *, is_grouped: bool) -> list[Vector]:
+    """For each curve, by cell, on the standardised scale.
+
+    The variance is the Bayesian one, which allows for the bias of smoothing (Wahba, Nychka), or the sandwich
+    form of it where that is larger, as with uneven noise or clusters.
+    """
+    terms = trained.fit.terms
+    posterior = _widened(trained)
+    sd = np.sqrt(posterior.prior)
+    active = posterior.active
+    scores = (projected(terms, trained.scores.T) * sd[:, None] / posterior.dispersion)[active]
+
+    buckets = max(np.count_nonzero(trained.scores.any(axis=1)), 2)
+    inflation = buckets / (buckets - 1) * posterior.equations.n / posterior.df_residual
+    critical = critical_value(confidence, buckets - 1 if is_grouped else posterior.df_residual)
+
+    widths = []
+    for term, span, cells in zip(terms, coefficient_spans(terms), cell_spans(terms), strict=True):
+        if len(term.grid) != 1:
+            continue
+        centred = (term.shapes - shares_of(trained.masses[cells]) @ term.shapes) * sd[span]
+        is_inside = (active >= span.start) & (active < span.stop)
+        is_active = np.isin(np.arange(span.start, span.stop), active)
+
+        root = posterior.root[:, is_inside]
+        sensitivity = root.T @ posterior.root
+        sandwich = inflation * (sensitivity @ scores) @ (sensitivity @ scores).T + sensitivity @ sensitivity.T
+        shapes = centred[:, is_active]
+        variances = [np.sum(shapes @ covariance * shapes, axis=1) for covariance in (root.T @ root, sandwich)]
+        unlearnt = np.sum(centred[:, ~is_active] ** 2, axis=1)
+        widths.append(critical * np.sqrt(np.maximum(*variances) + unlearnt))
+    return widths
+
+
+def _widened(trained: Trained) -> Posterior:
+    """With room for effects too slight to detect, or else a curve that shrank to nothing would have no band."""
+    terms = trained.fit.terms
+    posterior = trained.fit.posterior
+    information = posterior.equations.gram.diagonal() / posterior.dispersion
+    prior = posterior.prior.copy()
+    for term, span in zip(terms, coefficient_spans(terms), strict=True):
+        if len(term.grid) == 1:
+            sampling_variances = 1 / np.linalg.norm(term.spectra * information[span], axis=1)
+            prior[span] = np.maximum(prior[span], _OVERLOOKED * sampling_variances @ term.spectra)
+    return solve(posterior.equations, prior, posterior.dispersion)
