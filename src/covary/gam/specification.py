@@ -16,7 +16,6 @@ from covary.gam.data.folds import Groups
 from covary.gam.data.reader import Reader
 from covary.gam.fit.response import FAMILIES, LOGISTIC, Family
 from covary.messages import Call, Option
-from covary.regression.specification import constant_target
 
 Pairs: TypeAlias = str | int | Iterable[Sequence[str]] | None
 
@@ -73,7 +72,9 @@ def specify(
         )
     excluded = checked_names(source, exclude)
     if not source.in_memory:  # One pass then finds every kind.
-        source.describe([target, *(name for name in named or source.names if name not in excluded)], roughly=True)
+        source.describe(
+            [target, *(name for name in named or source.names if name not in excluded)], roughly=True
+        )
 
     column = _target_column(source, target, family)
     has_classes = family == "logistic" or (family == "auto" and column.kind in ("binary", "nominal"))
@@ -104,12 +105,23 @@ def check_pairs_named(pairs: Sequence[tuple[str, str]], features: Sequence[str])
         )
 
 
+def constant_target(name: str) -> CovaryError:
+    return CovaryError(
+        "The target {column!r} is constant in the usable rows, so there is nothing to explain. "
+        "Choose one that varies.",
+        code="constant_target",
+        column=name,
+    )
+
+
 def _target_column(source: Source, name: str, family: str) -> Column:
     column = source.named(name)
     if column.is_empty:
-        raise CovaryError("The target {column!r} has no values. Choose another.", code="no_values", column=name)
+        raise CovaryError(
+            "The target {column!r} has no values. Choose another.", code="no_values", column=name
+        )
     if column.kind == "constant":
-        raise constant_target(name, "")
+        raise constant_target(name)
     if family == "logistic" and column.kind != "binary":
         column = source.category(name)
     elif not column.has_numbers and family != "auto":
@@ -135,7 +147,8 @@ def _target_column(source: Source, name: str, family: str) -> Column:
 def _check_width(choice: Choice) -> None:
     if len(choice.columns) > MOST_FEATURES:
         raise CovaryError(
-            "An additive model takes at most {most} features, and there are {count:,}. Name fewer in {option}.",
+            "An additive model takes at most {most} features, and there are {count:,}. "
+            "Name fewer in {option}.",
             code="too_many_columns",
             most=MOST_FEATURES,
             count=len(choice.columns),

@@ -55,7 +55,7 @@ class Axis:
         """The weight of the rows in each cell."""
         cell, lower, upper = self.locate(rows.values)
         mass = rows.mass
-        masses = np.bincount(cell, lower * mass, self.size)
+        masses = np.bincount(cell, lower * mass, self.size).astype(np.float64)
         masses[1:] += np.bincount(cell, upper * mass, self.size)[:-1]
         return masses
 

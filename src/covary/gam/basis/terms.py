@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Matrix, Vector
+from covary._numeric.arrays import Array, Matrix, Vector
 from covary.gam.basis.axes import Axis, unit_range
 from covary.gam.basis.design import Design, Grid, spans_of
 from covary.gam.data.rows import Rows
@@ -93,7 +93,9 @@ def shapes_of(axis: Axis, masses: Vector) -> Shapes:
 
     mean_squares = shares @ values**2
     totals = {name: spectrum @ mean_squares for name, spectrum in spectra.items()}
-    return Shapes(values, {name: spectra[name] / total for name, total in totals.items() if total > _NO_VARIANCE})
+    return Shapes(
+        values, {name: spectra[name] / total for name, total in totals.items() if total > _NO_VARIANCE}
+    )
 
 
 def _level_shapes(count: int) -> Shapes:
@@ -130,7 +132,7 @@ def _bends(count: int) -> Matrix:
     return basis
 
 
-def _purified(shapes: Matrix, grid: Grid, rows: Rows) -> Matrix:
+def _purified(shapes: Array, grid: Grid, rows: Rows) -> Matrix:
     """The residuals of the shapes on both margins, as in the weighted functional ANOVA."""
     outer, inner = (axis.size for axis in grid)
     margins = np.hstack([np.repeat(np.eye(outer), inner, axis=0), np.tile(np.eye(inner), (outer, 1))])

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from covary._data.column import Column, Columns, Level, shown_value
 from covary._numeric.arrays import Matrix, Vector
+
+CycleName: TypeAlias = Literal["hour", "weekday", "season"]
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _EPOCH_WEEKDAY = _WEEKDAYS.index("Thursday")
@@ -37,7 +40,7 @@ def _day_of_year(days: Vector) -> Vector:
     return np.floor(np.floor(days) % _DAYS_A_YEAR) + 1
 
 
-CYCLES = {
+CYCLES: dict[CycleName, Cycle] = {
     "hour": Cycle(1, _hour),
     "weekday": Cycle(len(_WEEKDAYS), _weekday),
     "season": Cycle(_DAYS_A_YEAR, _day_of_year),
@@ -49,7 +52,7 @@ class Feature:
     column: Column
     index: int
     """The column's row in a matrix of values."""
-    cycle: str | None = None
+    cycle: CycleName | None = None
 
     @property
     def name(self) -> str:

@@ -44,7 +44,7 @@ class Sample:
         """The same sample as one part, in the order of its keys, with identical rows counted together."""
         rows = Rows.joined(self.parts)
         keys, first, inverse = np.unique(rows.key, return_index=True, return_inverse=True)
-        counts = np.bincount(inverse, rows.count)
+        counts = np.bincount(inverse, rows.count).astype(np.float64)
         limit = min(self.limit, int(keys[MOST_ROWS - 1])) if len(keys) > MOST_ROWS else self.limit
 
         kept = keys <= np.uint64(limit)

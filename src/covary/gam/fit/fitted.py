@@ -21,6 +21,8 @@ class FittedTerm:
     """With a dimension for each axis. They average 0 over the rows that were fitted."""
     masses: Array
     """The weight of those rows in each cell."""
+    half_widths: Vector | None = None
+    """Of a curve's band."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -68,7 +70,7 @@ def shares_of(masses: Vector) -> Vector:
 
 
 def as_predictions(means: Sequence[Vector]) -> Matrix:
-    """A row for each fit. The probabilities of several classes, each against the rest, are made to sum to 1."""
+    """A row for each fit. Several classes' probabilities, each against the rest, are made to sum to 1."""
     stacked = np.array(means)
     return stacked / stacked.sum(axis=0) if len(stacked) > 1 else stacked
 

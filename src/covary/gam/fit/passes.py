@@ -70,7 +70,9 @@ def train_in_passes(
     iterates = [_Iterate.of(fit) for fit in fits]
     for _ in range(_MOST_PASSES):
         training: Sequence[Equations] = fold(partial(_training_equations, reader, iterates)).parts
-        fits = [fit.smoothed(sums.in_shapes(fit.terms), _STEPS) for fit, sums in zip(fits, training, strict=True)]
+        fits = [
+            fit.smoothed(sums.in_shapes(fit.terms), _STEPS) for fit, sums in zip(fits, training, strict=True)
+        ]
         if all(map(_has_settled, iterates, fits, training)):
             break
         iterates = list(map(_stepped, iterates, fits))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _LARGEST_LINEAR = 30.0
 class Family:
     """Each link is canonical, so the variance function is the link's slope."""
 
-    name: str
+    name: Literal["linear", "poisson", "logistic"]
     link: Link
     standard: Callable[[float, float], tuple[float, float]]
     """From the target's mean and sd to the origin and unit in which it is fitted."""
@@ -30,7 +30,7 @@ class Family:
 LINEAR = Family("linear", Identity(), lambda mean, sd: (mean, sd or 1.0), is_linear=True)
 POISSON = Family("poisson", Log(), lambda mean, sd: (0.0, mean or 1.0))
 LOGISTIC = Family("logistic", Logit(), lambda mean, sd: (0.0, 1.0), has_classes=True)
-FAMILIES = {family.name: family for family in (LINEAR, POISSON, LOGISTIC)}
+FAMILIES: dict[str, Family] = {family.name: family for family in (LINEAR, POISSON, LOGISTIC)}
 
 
 class WorkingValues(NamedTuple):

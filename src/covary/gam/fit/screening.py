@@ -115,10 +115,10 @@ def with_every_value(axis: Axis, state: RowFit, *, most: int) -> tuple[Axis, flo
     cells = distinct.searchsorted(values[is_present])
     score = state.working.score
 
-    def by_value(amounts: Vector) -> Vector:
+    def by_value(amounts: Vector) -> Array:
         return np.bincount(cells, amounts[is_present])
 
     modelled = state.fit.posterior.dispersion * by_value(state.working.weight)
     variances = (modelled + by_value(score**2 / state.rows.count)) / 2
-    chi2 = np.sum(by_value(score) ** 2 / variances)
+    chi2 = (by_value(score) ** 2 / variances).sum()
     return replace(axis, knots=distinct, has_every_value=True), float(evidence(chi2, np.array(len(distinct))))

@@ -47,7 +47,9 @@ class Posterior:
     @cached_property
     def residual_squares(self) -> float:
         fitted = self.equations.gram @ self.coefficients
-        return max(float(self.equations.squares - self.coefficients @ (2 * self.equations.moment - fitted)), 0)
+        return max(
+            float(self.equations.squares - self.coefficients @ (2 * self.equations.moment - fitted)), 0
+        )
 
     @property
     def df_residual(self) -> float:

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from covary._numeric.arrays import Vector
 from covary._numeric.inference import critical_value
 from covary.gam.basis.terms import cell_spans, coefficient_spans, projected
-from covary.gam.fit.fitted import shares_of
+from covary.gam.fit.fitted import Fitted, shares_of
 from covary.gam.fit.smoothing import Posterior, solve
 from covary.gam.fit.training import Trained
 
+CONFIDENCE = 0.95
 _OVERLOOKED = 3.0
 """A variance component this many times its sampling variance could still have been estimated as 0."""
 
 
-def half_widths(trained: Trained, confidence: float, *, is_grouped: bool) -> list[Vector]:
+def with_bands(trained: Trained, target_unit: float, *, is_grouped: bool) -> Fitted:
+    fitted = Fitted.of(trained.fit, trained.masses, target_unit)
+    scale = trained.fit.response.scale(target_unit)
+    widths = _half_widths(trained, is_grouped)
+    curves = [
+        replace(term, half_widths=scale * width) for term, width in zip(fitted.terms, widths, strict=False)
+    ]
+    return replace(fitted, terms=(*curves, *fitted.terms[len(curves) :]))
+
+
+def _half_widths(trained: Trained, is_grouped: bool) -> list[Vector]:
     """For each curve, by cell, on the standardised scale.
 
     The variance is the Bayesian one, which allows for the bias of smoothing (Wahba, Nychka), or the sandwich
@@ -27,9 +40,9 @@ def half_widths(trained: Trained, confidence: float, *, is_grouped: bool) -> lis
     active = posterior.active
     scores = (projected(terms, trained.scores.T) * sd[:, None] / posterior.dispersion)[active]
 
-    buckets = max(np.count_nonzero(trained.scores.any(axis=1)), 2)
+    buckets = max(int(trained.scores.any(axis=1).sum()), 2)
     inflation = buckets / (buckets - 1) * posterior.equations.n / posterior.df_residual
-    critical = critical_value(confidence, buckets - 1 if is_grouped else posterior.df_residual)
+    critical = critical_value(CONFIDENCE, buckets - 1 if is_grouped else posterior.df_residual)
 
     widths = []
     for term, span, cells in zip(terms, coefficient_spans(terms), cell_spans(terms), strict=True):
@@ -50,7 +63,7 @@ def half_widths(trained: Trained, confidence: float, *, is_grouped: bool) -> lis
 
 
 def _widened(trained: Trained) -> Posterior:
-    """With room for effects too slight to detect, or else a curve that shrank to nothing would have no band."""
+    """With room for effects too slight to detect, or a curve that shrank to nothing would have no band."""
     terms = trained.fit.terms
     posterior = trained.fit.posterior
     information = posterior.equations.gram.diagonal() / posterior.dispersion

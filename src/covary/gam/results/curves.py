@@ -60,7 +60,7 @@ def values_of(axis: Axis) -> list[Level]:
     return [*map(axis.feature.shown, axis.knots.tolist()), *[None] * axis.has_missing]
 
 
-def curve_of(terms: Sequence[FittedTerm], half_widths: Sequence[Vector], classes: Sequence[Level]) -> Curve:
+def curve_of(terms: Sequence[FittedTerm], classes: Sequence[Level]) -> Curve:
     """From one feature's term in each fit. A level that no row had is left out."""
     values = [value for term in terms for value in values_of(term.grid[0])]
     of_class = [level for level, term in zip(classes, terms, strict=False) for _ in term.effects]
@@ -68,7 +68,7 @@ def curve_of(terms: Sequence[FittedTerm], half_widths: Sequence[Vector], classes
     kept = np.flatnonzero((masses > 0) | (not terms[0].grid[0].feature.is_nominal))
 
     effect = np.concatenate([term.effects for term in terms])[kept]
-    half_width = np.concatenate(half_widths)[kept]
+    half_width = np.concatenate([term.half_widths for term in terms if term.half_widths is not None])[kept]
     return Curve(
         values=[values[index] for index in kept],
         effect=effect,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Integers, Mask, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
 from covary.gam.basis.terms import Term, coefficient_spans
 from covary.gam.fit.equations import Equations
 from covary.gam.fit.response import WorkingValues
@@ -44,7 +44,7 @@ class _Ridge:
     variation: float
 
     @cached_property
-    def covariance(self) -> Matrix:
+    def covariance(self) -> Array:
         return np.linalg.inv(self.precision)
 
     def of_terms(self, is_chosen: Sequence[bool]) -> Mask:
@@ -92,7 +92,7 @@ class Subsets:
             terms = each.fit.terms
             equations, prior, dispersion = _least_squares(each)
             alone = _each_alone(terms, equations)
-            # The fit may have given all the credit to one of two copies, and the other must be able to step in.
+            # The fit may have given all the credit to one of two copies. The other must be able to step in.
             prior[: len(alone.prior)] = np.maximum(prior[: len(alone.prior)], alone.prior)
             ridges.append(_ridge(terms, solve(equations, prior, dispersion)))
             closeness += _curve_correlations(columns, terms, equations, alone.coefficients) / len(trained)
@@ -203,7 +203,7 @@ def _curve_correlations(
     curves = np.zeros((len(equations.gram), len(columns)))
     for term, span in zip(terms, coefficient_spans(terms), strict=True):
         if len(term.grid) == 1:
-            curves[span, columns.index(*term.columns)] = coefficients[span]
+            curves[span, columns.index(term.grid[0].feature.column.name)] = coefficients[span]
     products = curves.T @ equations.gram @ curves
     sd = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), np.inf))
     return np.abs(products / sd / sd[:, None])
