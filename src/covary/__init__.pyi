@@ -10,7 +10,6 @@ from covary._io.log import MissingCells as MissingCells
 from covary.analysis.analyze import analyze as analyze
 from covary.analysis.effects import Effect as Effect
 from covary.analysis.finding import Finding as Finding
-from covary.analysis.model.held_out import HeldOut as HeldOut
 from covary.analysis.result import Analysis as Analysis
 from covary.association.correlation.correlate import correlate as correlate
 from covary.association.correlation.result import Correlation as Correlation
@@ -41,6 +40,11 @@ from covary.distance.results.search import Neighbours as Neighbours
 from covary.distance.two_records import similarity as similarity
 from covary.errors import CovaryError as CovaryError
 from covary.errors import CovaryWarning as CovaryWarning
+from covary.gam.additive import additive as additive
+from covary.gam.model import Additive as Additive
+from covary.gam.results.curves import Curve as Curve
+from covary.gam.results.curves import Interaction as Interaction
+from covary.metrics.held_out import HeldOut as HeldOut
 from covary.metrics.result import Scores as Scores
 from covary.metrics.scoring import score as score
 from covary.multivariate.canonical.fit import canonical as canonical

@@ -13,11 +13,11 @@ from covary._engine.group_results import Grouped
 from covary.analysis.effects import Effect
 from covary.analysis.finding import FIRST_SCREEN, Finding, kind_in_words, tidy_findings
 from covary.analysis.model.fit import ModelFit
-from covary.analysis.model.held_out import HeldOut
 from covary.analysis.study import Study
 from covary.association.strength.result import Associations
 from covary.describe.profile_result import Profile
 from covary.messages import concatenated, counted
+from covary.metrics.held_out import HeldOut
 from covary.regression.model import Model
 from covary.selection.ranking_result import Ranking
 

@@ -9,7 +9,16 @@ from covary.cli.process import dedicated_process
 from covary.errors import CovaryError, CovaryWarning
 from covary.messages import Message
 
-_COMMAND_MODULES = ("analyze", "describe", "association", "regression", "recipes", "geometry", "distance")
+_COMMAND_MODULES = (
+    "analyze",
+    "describe",
+    "association",
+    "regression",
+    "additive",
+    "recipes",
+    "geometry",
+    "distance",
+)
 """In the order of the help."""
 
 _FAILURE_STATUS = 2

@@ -17,11 +17,12 @@ from covary._engine.group_results import Grouped
 from covary._engine.memory import MemorySource, sample_of
 from covary._engine.source import Source
 from covary.analysis.finding import Finding, Flag, flagged_columns
-from covary.analysis.model.held_out import HeldOut, score_held_out
+from covary.analysis.model.held_out import score_held_out
 from covary.analysis.study import Study
 from covary.analysis.thresholds import BINS, MODEL
 from covary.errors import CovaryError, CovaryWarning
 from covary.messages import Message, counted
+from covary.metrics.held_out import HeldOut
 from covary.regression.features import default_features
 from covary.regression.model import Model
 from covary.regression.regress import regress

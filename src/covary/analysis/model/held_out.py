@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,39 +12,11 @@ from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.analysis.thresholds import MODEL
-from covary.analysis.wording import decimals
-from covary.messages import counted
+from covary.metrics.held_out import HeldOut
 from covary.regression.model import Model
 
 _FOLDS = 4
 _SEED = 2
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """How well the same model, fitted on other rows, predicts rows that it did not see.
-
-    Attributes:
-        measure: "R²", "AUC" for two classes, or "mean AUC" for more.
-        value: the score.
-        n: how many rows were predicted.
-        fitted_on: how many rows each fit was given.
-        folds: how many times the model was fitted, each time holding out other rows.
-    """
-
-    measure: str
-    value: float
-    n: int
-    fitted_on: int
-    folds: int
-
-    def sentence(self) -> str:
-        """The score and how it was found, in words."""
-        rows = counted(self.n, "row")
-        score = f"the model has {self.measure} = {decimals(self.value)}"
-        if self.folds > 1:
-            return f"In four-fold cross-validation on {rows}, {score}."
-        return f"On {rows} held out from its fit, {score}."
 
 
 def score_held_out(fit: Callable[[Source], Model], rows: MemorySource, target: Column) -> HeldOut | None:
