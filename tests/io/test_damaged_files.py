@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 import zipfile
 from datetime import date
 
@@ -123,7 +124,27 @@ def test_a_workbook_with_a_damaged_part_is_read_or_refused(tmp_path, part, chang
     check_read_or_refused(tmp_path / "table", with_part_edited(FILES["xlsx"], f"xl/{part}", changes))
 
 
-# Not any edit: a wrong length inside such a file can make Polars ask for exabytes, which ends the process.
+@pytest.mark.parametrize("name", TYPED)
+@given(offset=st.integers(4, 10_000), bit=st.integers(0, 7))
+def test_a_typed_file_with_a_flipped_bit_is_read_or_refused(tmp_path, name, offset, bit):
+    content = bytearray(TYPED[name])
+    content[offset * 7919 % len(content)] ^= 1 << bit
+    (path := tmp_path / "table").write_bytes(content)
+    with contextlib.suppress(CovaryError):
+        assert read_table(path)[0].height <= FRAME.height
+
+
+def test_a_negative_count_in_any_page_of_a_parquet_file_is_refused(saved):
+    counts = [match.end() - 1 for match in re.finditer(rb"\x2c\x15\x10", TYPED["parquet"])]
+    assert len(counts) == FRAME.width
+    for offset in counts:
+        content = bytearray(TYPED["parquet"])
+        content[offset] |= 1
+        for opened in (read_table, scan_table):
+            with pytest.raises(CovaryError, match="negative length"):
+                opened(saved(bytes(content)))
+
+
 @pytest.mark.parametrize("name", TYPED)
 @given(offset=st.integers(4, 10_000), keeps_end=st.booleans())
 def test_a_typed_file_that_is_cut_short_or_blanked_is_read_or_refused(tmp_path, name, offset, keeps_end):

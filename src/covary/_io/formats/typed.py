@@ -1,6 +1,5 @@
 """Parquet and Arrow. They carry their own types, so the options about spelling have nothing to decide."""
 
-import base64
 import math
 import re
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ import polars as pl
 from covary._data.table_types import PolarsTable
 from covary._io import arrow
 from covary._io.byte_source import ByteSource, refusing_damage
+from covary._io.formats.parquet_bytes import check_page_lengths, stored_arrow_schema
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
 from covary._io.values.missing import mask_numbers, mask_texts
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     import pyarrow
 
 _ORDERED_IN_PANDAS_METADATA = b'"ordered": true'
-_ENCODED_SCHEMA = re.compile(rb"ARROW:schema.{2,6}?(/////[A-Za-z0-9+/]*=*)", re.DOTALL)
-_PARQUET_TAIL_BYTES = 8
 _INT64_ENDS = [-(2**63), 2**63 - 1]
 
 
@@ -78,8 +76,8 @@ def _validated(batch: "pyarrow.RecordBatch") -> "pyarrow.RecordBatch":
 
 def _load_parquet(source: ByteSource) -> PolarsTable:
     """Polars reads it, unless it holds a type that only PyArrow knows."""
-    arrow_schema = _stored_arrow_schema(source)
-    if re.search(arrow.ODD_OFFSET.encode(), arrow_schema):
+    check_page_lengths(source)
+    if re.search(arrow.ODD_OFFSET.encode(), stored_arrow_schema(source)):
         return _convert_parquet(source)
 
     table = _scan_parquet(source)
@@ -97,17 +95,6 @@ def _load_parquet(source: ByteSource) -> PolarsTable:
 
 def _scan_parquet(source: ByteSource, schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
     return pl.scan_parquet(source.for_polars(), glob=False, hive_partitioning=False, schema=schema)
-
-
-def _stored_arrow_schema(source: ByteSource) -> bytes:
-    """The schema that Arrow's writers add to the footer. Polars panics on an odd zone before showing it."""
-    source.file.seek(max(source.size() - _PARQUET_TAIL_BYTES, 0))
-    footer_bytes = int.from_bytes(source.file.read(4), "little")
-    if footer_bytes + _PARQUET_TAIL_BYTES > source.size():
-        raise EOFError("its footer is missing")
-    source.file.seek(source.size() - _PARQUET_TAIL_BYTES - footer_bytes)
-    encoded = _ENCODED_SCHEMA.search(source.file.read())
-    return base64.b64decode(encoded[1][: len(encoded[1]) // 4 * 4]) if encoded else b""
 
 
 def _overflowed_times(table: pl.LazyFrame, schema: pl.Schema) -> dict[str, pl.DataType]:
