@@ -47,15 +47,50 @@ def test_a_logged_left_side_is_log_target_and_a_dot_is_the_rest():
     )
 
 
-def test_a_stream_says_when_a_column_was_brought_into_memory():
-    stream, formula = pl.from_pandas(TABLE).lazy(), "linear ~ bs(age, df=4) + log(dose)"
-    streamed, held = cv.regress(stream, formula=formula), cv.regress(TABLE, formula=formula)
-    assert_allclose(streamed.estimate, held.estimate)
-    assert (
-        streamed.notes[0]
-        == "To learn 'bs(age, df=4)', all of a column's values were brought together in memory."
-    )
-    assert streamed.notes[1:] == held.notes
+@pytest.mark.parametrize(
+    ("in_r", "ours"),
+    [
+        ("linear ~ factor(count) + as.factor(team)", {"formula": "linear ~ C(count) + C(team)"}),
+        (
+            "linear ~ I(age^2 + 1) + poly(dose, 2, raw=TRUE)",
+            {"formula": "linear ~ I(age**2 + 1) + poly(dose, 2, raw=True)"},
+        ),
+        ("poisson ~ age + offset(log(years))", {"formula": "poisson ~ age", "exposure": "years"}),
+        (
+            "linear ~ age + (1 + age | team)",
+            {"formula": "linear ~ age", "random": "team", "random_slopes": "age"},
+        ),
+    ],
+)
+def test_a_formula_in_rs_spelling_is_understood(in_r, ours):
+    assert_allclose(cv.regress(TABLE, formula=in_r).estimate, cv.regress(TABLE, **ours).estimate)
+
+
+@pytest.mark.parametrize(
+    ("formula", "remedy"),
+    [
+        ("linear ~ ns(age, 3)", "use cr"),
+        ("Surv(years, logistic) ~ age", "use event="),
+        ("cbind(poisson, count) ~ age", "use trials="),
+        ("poisson ~ age + offset(years)", "the log of a column"),
+        ("linear ~ age + (1 | site/ward)", "one grouping column"),
+        ("linear ~ age + (1 | site) + (1 | ward)", "one grouping column"),
+    ],
+)
+def test_rs_other_spellings_are_pointed_to_ours(formula, remedy):
+    with pytest.raises(cv.CovaryError, match=remedy):
+        cv.regress(TABLE, formula=formula)
+
+
+@pytest.mark.parametrize(("rows", "rtol"), [(400, 1e-7), (150_000, 2e-3)])
+def test_a_stream_learns_its_transforms_from_a_summary(rows, rtol):
+    table = clinic(rows)
+    formula = "linear ~ bs(age, df=5) + scale(dose) + poly(years, 2)"
+    streamed = cv.regress(pl.from_pandas(table).lazy(), formula=formula)
+    held = cv.regress(table, formula=formula)
+    assert_allclose(streamed.estimate, held.estimate, atol=rtol * np.abs(held.estimate).max())
+    assert streamed["scale(dose)"].estimate == pytest.approx(held["scale(dose)"].estimate, rel=1e-6)
+    assert streamed.notes == held.notes
 
 
 def test_a_column_name_is_never_evaluated():

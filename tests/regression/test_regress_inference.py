@@ -100,7 +100,7 @@ def test_sampling_weights_imply_robust_errors_whatever_their_scale():
 
 
 def test_a_logged_target_is_predicted_on_its_own_scale():
-    table = TABLE.assign(cost=np.exp(TABLE.linear / 2))
+    table = TABLE.assign(cost=np.exp(TABLE.age / 50 + np.random.default_rng(0).normal(size=400) / 2))
     model = cv.regress(table, "cost", FEATURES, log_target=True)
     peer = sm.OLS(np.log(table.cost), dummies(table, model.terms)).fit()
     assert_allclose(model.predict(table), np.exp(peer.fittedvalues) * np.exp(peer.resid).mean())

@@ -124,6 +124,6 @@ def test_defaults_are_sensible_on_real_tables(name, target, r2):
     assert model.n >= 0.9 * table[target].count()
     assert not {"Order", "PID", "tailnum", "year", "Pool.QC"} & set(model.features)
     if name == "ames":
-        assert (
-            model.identities["Total.Bsmt.SF"] == "Total.Bsmt.SF = BsmtFin.SF.1 + BsmtFin.SF.2 + Bsmt.Unf.SF"
-        )
+        assert "Total.Bsmt.SF = BsmtFin.SF.1 + BsmtFin.SF.2 + Bsmt.Unf.SF" in model.skipped["Total.Bsmt.SF"]
+        assert {"Lot.Frontage", "Garage.Type", "Fireplace.Qu"} <= set(model.features)
+        assert {"Garage.Type", "Fireplace.Qu"}.isdisjoint(model.gaps)

@@ -20,7 +20,7 @@ THIN = "a category of many thin levels"
 COSTLY = Message(
     "too many missing values ({remedy} keeps such columns)",
     code="costly_column",
-    remedy=Option("missing", "indicator", of="regress"),
+    remedy=Option("missing", "impute", of="regress"),
 )
 _ROWS_PER_LEVEL = {5: 2, 20: 10, 1000: 100, 5000: math.inf}
 """A category with more levels than the key needs this many rows for each."""
@@ -56,14 +56,15 @@ def without_costly(
 
 
 def as_features(
-    source: Source, columns: Columns, categories: Collection[str], *, keeps_missing: bool = False
+    source: Source, columns: Columns, categories: Collection[str], *, flagged: Collection[str] = ()
 ) -> list[Feature]:
     """A feature for each column. Those named in `categories` are categories whatever they hold.
 
-    With `keeps_missing`, missing values get a level, or the column's mean and an indicator.
+    The missing values of those that are `flagged` get a level, or the column's mean and an indicator.
     """
     columns = [source.category(column.name) if column.name in categories else column for column in columns]
-    fills = _fill_values(source, columns) if keeps_missing and columns else {}
+    filled = [column for column in columns if column.name in flagged]
+    fills = _fill_values(source, filled) if filled else {}
 
     features: list[Feature] = []
     for column in columns:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 from covary._data.column import Level
 from covary._data.table_types import AnyTable, PolarsTable, SameTable
+from covary._data.transformation import Transformation
 from covary._display.blocks import Block
 from covary._display.result import Frame, Spec, Working, tidy_frame
 from covary._engine.memory import MemorySource
@@ -21,6 +22,7 @@ from covary._numeric.arrays import Array
 from covary._numeric.blas import serial_blas
 from covary.errors import CovaryError, public
 from covary.messages import Option
+from covary.regression.results.ensemble import pooled_predictions
 from covary.regression.results.numbers import ModelResults
 from covary.regression.results.predictor import PredictOptions
 
@@ -72,7 +74,7 @@ class Model(ModelResults):
         log_target: whether the target's log was fitted.
         n: the rows that were used, or their total if weights are frequencies.
         dropped: how many rows were left out.
-        gaps: the columns that cost rows, and how many missing values each has.
+        gaps: the columns that cost rows or were imputed, and how many missing values each has.
         r2: the share of the null deviance that is explained: R², or McFadden's for a logistic model.
         deviance: the residual deviance, which for a linear model is its RSS.
         null_deviance: the same without features.
@@ -80,6 +82,8 @@ class Model(ModelResults):
         df_tests: the degrees of freedom of the t tests, unless a term has its own; infinite for z tests.
         term_df: each term's own, which differ under the jackknife and in a mixed model.
         vcov: the covariance of the estimates, terms × terms.
+        imputations: how many imputed tables were pooled, or 0.
+        missing_information: for each term, the share of its information that the missing values cost.
         exposure: the column that counts are rates of.
         sigma: a linear model's residual sd.
         adj_r2: its adjusted R².
@@ -118,10 +122,14 @@ class Model(ModelResults):
     _specification: Specification | None = None
     """With its terms, so that `fit` can refit it on other rows. A file does not hold it."""
     _fit_state: FitState | None = None
+    _means: Model | None = None
+    """For a logged target of uneven spread: the fit that gives its means."""
+    _refits: Callable[[], Iterable[Model]] | None = None
+    """Fits each imputed table again, which spares holding them all."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the rows behind."""
-        return self.__dict__ | {"_fit_state": None}
+        return self.__dict__ | {"_fit_state": None, "_means": None, "_refits": None}
 
     @overload
     def predict(
@@ -172,9 +180,9 @@ class Model(ModelResults):
         source = self._open(data)
         options = self._predict_options(interval, confidence, unseen)
         if not isinstance(source, MemorySource):
-            return source.transform(self._predictor.transformation(source, options, keep_columns=True))
+            return source.transform(self._predictions(source, options, keep_columns=True))
 
-        values = computed(source.table, self._predictor.transformation(source, options, keep_columns=False))
+        values = computed(source.table, self._predictions(source, options, keep_columns=False))
         return values.T if len(values) > 1 else values[0]
 
     @overload
@@ -207,7 +215,7 @@ class Model(ModelResults):
         """
         source = self._open(data)
         options = self._predict_options(interval, confidence, unseen)
-        return source.transform(self._predictor.transformation(source, options, keep_columns=True))
+        return source.transform(self._predictions(source, options, keep_columns=True))
 
     @public
     def means(self, column: Hashable, *, at: Sequence[float] | None = None) -> Margins:
@@ -249,8 +257,10 @@ class Model(ModelResults):
 
     def explain(self) -> Working:
         """The working of the fit, with the numbers that it used."""
-        from covary.regression.display.working import model_working
+        from covary.regression.display.working import model_working, pooling_working
 
+        if self._refits is not None:
+            return pooling_working(self, next(iter(self._refits())).explain())
         return model_working(self, self._state_for("working"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -289,12 +299,23 @@ class Model(ModelResults):
         return margins_of(self, self._state_for_margins(), question, averages)
 
     def _average(self, scenarios: Sequence[Scenario]) -> Averages:
-        from covary.regression.margins.averaging import average
+        from covary.regression.margins.averaging import average, pooled_averages
 
-        return average(self._state_for_margins(), self._predictor.for_means, scenarios)
+        if self._refits is not None:
+            return pooled_averages([model._average(scenarios) for model in self._refits()])
+        if self._means is not None:
+            return self._means._average(scenarios)
+        return average(self._state_for_margins(), self._predictor, scenarios)
 
     def _open(self, data: Data) -> Source:
         return self._predictor.aligned(open_new(data, self._predictor.columns), self.target)
+
+    def _predictions(self, source: Source, options: PredictOptions, *, keep_columns: bool) -> Transformation:
+        each = [
+            model._predictor.transformation(source, options, keep_columns=keep_columns)
+            for model in self._members or [self]
+        ]
+        return pooled_predictions(each, options) if self._members else each[0]
 
     def _predict_options(self, interval: str | None, confidence: float | None, unseen: str) -> PredictOptions:
         return PredictOptions(interval, self.confidence if confidence is None else confidence, unseen)

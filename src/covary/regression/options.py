@@ -28,9 +28,30 @@ class ModelOptions:
     """As in `checked_se`. None leaves it to the family."""
     weight_kind: WeightKind
     missing: str
+    """complete, indicator, impute or raise; or auto until the features are chosen."""
+    imputations: int
     confidence: float
     penalty: Penalty | None
     quantile: float | None = None
+
+
+def checked_missing(missing: str, *, has_features: bool, weight_kind: WeightKind, is_penalised: bool) -> str:
+    """With features that the user names, "auto" is the complete rows."""
+    check_choice("missing", missing, ("auto", "complete", "impute", "indicator", "raise"))
+    if missing == "impute" and is_penalised:
+        raise CovaryError(
+            "A penalised fit has no errors to pool over imputations. Use {remedy}.",
+            code="option_does_not_apply",
+            remedy=Option("missing", "indicator"),
+        )
+    if missing == "impute" and weight_kind.repeats_rows:
+        raise CovaryError(
+            "A row that counts several times would need several imputations. "
+            "Repeat the rows, or use {remedy}.",
+            code="option_does_not_apply",
+            remedy=Option("missing", "complete"),
+        )
+    return "complete" if missing == "auto" and has_features else missing
 
 
 def checked_penalty(

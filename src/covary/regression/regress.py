@@ -9,14 +9,15 @@ from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.weights import weight_kind_named
 from covary._numeric.blas import serial_blas
-from covary.errors import CovaryError, check_between, check_choice, public
+from covary.errors import CovaryError, check_between, check_choice, check_whole, public
 from covary.messages import Option
 from covary.regression.estimators import estimator_named
 from covary.regression.fit.problem import set_up
 from covary.regression.formulas.roles import take_roles
 from covary.regression.formulas.syntax import split_formula
+from covary.regression.logged_means import with_true_means
 from covary.regression.model import Model
-from covary.regression.options import ModelOptions, checked_penalty, checked_se
+from covary.regression.options import ModelOptions, checked_missing, checked_penalty, checked_se
 from covary.regression.roles import Label, Roles
 from covary.regression.specification import Specification, specify
 
@@ -43,7 +44,8 @@ def regress(
     trials: Label | None = None,
     event: Label | None = None,
     quantile: float | None = None,
-    missing: str = "complete",
+    missing: str = "auto",
+    imputations: int = 20,
     log_target: bool = False,
     penalty: str | None = None,
     alpha: float | str = "cv",
@@ -60,7 +62,7 @@ def regress(
     Args:
         data: the table.
         target: the column to explain. A formula may name it instead.
-        features: the columns to explain it by. Without them, all that suit, less those that cost many rows.
+        features: the columns to explain it by. Without them, all that suit and are not mostly missing.
         formula: interactions, logs, polynomials and splines, as in "age * sex + log(income)".
         family: "linear", "logistic" or "poisson". "auto" is logistic for two classes, Poisson with an
             exposure, and otherwise linear.
@@ -81,8 +83,10 @@ def regress(
         trials: the target counts successes out of this column.
         event: the target is a time, and this column says whether it ended: Cox's model.
         quantile: model this quantile of the target, such as 0.9, in place of its mean.
-        missing: "complete" rows only; "indicator" gives missing values a level or a flag; "raise"
-            refuses them.
+        missing: "complete" uses the complete rows, "impute" pools multiple imputations, "indicator" gives
+            missing values a level or a flag, and "raise" refuses them. "auto" is "complete" if the features
+            are named. If not, it flags what has nothing to measure, and imputes if too many rows would go.
+        imputations: how many tables to impute.
         log_target: fit the target's log. Predictions are corrected back to its own scale.
         penalty: "ridge", "lasso" or "elasticnet".
         alpha: the penalty's strength, or "cv" for the least loss over five folds.
@@ -105,7 +109,7 @@ def regress(
         (['intercept', 'age', 'site=b'], 0.22)
     """
     check_choice("intercept", intercept, (True, False))
-    check_choice("missing", missing, ("complete", "indicator", "raise"))
+    check_whole("imputations", imputations, 2)
     check_between("confidence", confidence, 0, 1, ends=False)
     if quantile is not None:
         check_between("quantile", quantile, 0, 1, ends=False)
@@ -127,7 +131,13 @@ def regress(
         intercept=intercept,
         weight_kind=kind,
         quantile=None if quantile is None else float(quantile),
-        missing=missing,
+        missing=checked_missing(
+            missing,
+            has_features=features is not None or formula is not None,
+            weight_kind=kind,
+            is_penalised=penalty is not None,
+        ),
+        imputations=int(imputations),
         confidence=float(confidence),
         penalty=checked_penalty(
             penalty, alpha=alpha, l1_ratio=l1_ratio, standardize=standardize, resamples=resamples
@@ -144,7 +154,7 @@ def regress(
     if formula is not None:
         if features is not None or missing == "indicator":
             raise CovaryError(
-                "A formula names its own features and uses complete rows. Drop {features} or {missing}.",
+                "A formula names its own features, and has no flags. Drop {features} or {missing}.",
                 code="conflicting_options",
                 features=Option("features", bare=True),
                 missing=Option("missing", bare=True),
@@ -173,9 +183,19 @@ def regress(
 
 def fit(specification: Specification, source: Source) -> Model:
     """Fit a specification to these rows. Pass a model's `_specification` to refit it with the same terms."""
+    is_named = (specification.terms, specification.features, specification.formula) != (None, None, None)
     with serial_blas():
+        if specification.options.missing == "impute" and is_named:
+            from covary.regression.imputation.fitting import fit_imputed
+
+            return fit_imputed(specification, source, fit)
+
         problem = set_up(specification, source)
+        if isinstance(problem, Specification):
+            return fit(problem, source)
         model: Model = estimator_named(problem.specification.estimator).fit(problem)
+        if model._predictor.smearing is not None:
+            model = with_true_means(model, source, fit)
 
     problem.stats.reader.clear_cache()  # The model keeps the reader.
     return model

@@ -143,6 +143,8 @@ class Predictor(Record):
     variance: float
     df: float
     smearing: float | None
+    means: Predictor | None
+    """For a logged target of uneven spread, what predicts its mean."""
 
     def validate(self) -> None:
         count = len(self.places)
@@ -245,6 +247,9 @@ class Results(Record):
     vcov: Floats | None
     """The lower triangle, row by row. Without it, it is worked out from the predictor's."""
     section: Section | None
+    missing_information: Floats | None
+    imputations: list[Model]
+    """The fit to each imputed table."""
 
     def validate(self) -> None:
         self._validate_shapes()
@@ -262,8 +267,7 @@ class Results(Record):
         by_term = [self.estimate, self.se, self.standardized]
         if self.selection is not None:
             by_term.append(self.selection)
-        if self.term_df is not None:
-            by_term.append(self.term_df)
+        by_term += [values for values in (self.term_df, self.missing_information) if values is not None]
         if self.vcov is not None:
             require(self.vcov.shape == (count * (count + 1) // 2,), "its covariance does not match its terms")
         if self.posterior is not None:
@@ -288,6 +292,8 @@ class Model(Record):
 
 def _from_version_1(document: dict[str, Any]) -> None:
     document["results"] |= {"term_df": None, "vcov": None, "section": None}
+    document["results"] |= {"missing_information": None, "imputations": []}
+    document["predictor"]["means"] = None
 
 
 FORMAT = DocumentFormat(

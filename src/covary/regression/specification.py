@@ -7,7 +7,7 @@ from covary._data.column import Column, Level
 from covary._engine.choosing import Names, checked_names, choose, role_name
 from covary._engine.source import Source
 from covary.errors import CovaryError, check_choice
-from covary.messages import Call, Option
+from covary.messages import Call, Message, Option
 from covary.regression.families.base import Family
 from covary.regression.families.registry import FAMILIES, choose_family
 from covary.regression.options import ModelOptions
@@ -37,6 +37,10 @@ class Specification:
     terms: Terms | None = None
     skipped: Mapping[str, str] = field(default_factory=dict)
     """The columns that were passed over when the terms were chosen, and why."""
+    flagged: tuple[str, ...] = ()
+    """The features whose missing values get a level or a flag, whatever is done about the others'."""
+    notes: tuple[Message, ...] = ()
+    """On what was decided for the user."""
 
     @property
     def se_kind(self) -> str:

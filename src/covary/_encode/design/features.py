@@ -9,7 +9,7 @@ import numpy as np
 
 from covary._data.column import MISSING, Column, Level
 from covary._data.table import Batch
-from covary._encode.design.expressions import Node, TransformNode, evaluate, nodes_in
+from covary._encode.design.expressions import Node, evaluate
 from covary._numeric.arrays import Integers, Matrix
 
 MISSING_LEVEL = "(missing)"
@@ -69,11 +69,6 @@ class Product(NumericFeature):
         self.terms = terms
         self.columns = columns
         self.factors = factors
-
-    @property
-    def has_transform(self) -> bool:
-        """Whether a factor was fitted to all of a column's values, as a spline is."""
-        return any(isinstance(node, TransformNode) for factor in self.factors for node in nodes_in(factor))
 
     def compute(self, batch: Batch) -> Matrix:
         columns = {column.name: column for column in self.columns}

@@ -61,7 +61,7 @@ def _predicted_finding(study: Study, pattern: MissingPattern) -> Finding:
             "Dropping those rows would tilt the sample. Use {remedy}, "
             "or fill the missing values if they mean 'none'.",
             code="use_option",
-            remedy=Option("missing", "indicator", of="regress"),
+            remedy=Option("missing", "impute", of="regress"),
         )
 
     share = 1 - study.coverage(pattern.columns[0])

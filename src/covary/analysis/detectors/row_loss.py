@@ -15,11 +15,11 @@ from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
 from covary.analysis.thresholds import ROW_LOSS
 from covary.analysis.wording import agreeing, joined
-from covary.messages import Call, Message, Option
+from covary.messages import Message, Option
 
 
 def find_row_loss(context: Context) -> Iterator[Finding]:
-    """The columns that `regress` would leave out by default, to keep its rows."""
+    """The fewest columns without which nearly all the rows would be complete."""
     study = context.study
     incomplete = [column for column in study.features if study.coverage(column) < 1]
     incomplete.sort(key=study.coverage)
@@ -42,12 +42,12 @@ def find_row_loss(context: Context) -> Iterator[Finding]:
         text=f"A model of every column would lose {percent(loss).text} of the rows"
         f"{study.sample_clause(study.rows)}, mainly to {joined(phrases, most=3)}.",
         action=Message(
-            "Leave {them} out, as {regress} does by default, to keep {share} of the rows; or use {remedy}.",
+            "Use {remedy} to keep every row. Leaving {them} out keeps {share}, "
+            "but biases the rest if a confounder goes.",
             code="leave_out_incomplete",
             them=agreeing(costs, "it", "those"),
-            regress=Call("regress", "covary regress"),
             share=percent(counts.share(n_kept)).text,
-            remedy=Option("missing", "indicator", of="regress"),
+            remedy=Option("missing", "impute", of="regress"),
         ),
         value=loss,
         importance=ROW_LOSS.importance(loss),

@@ -57,8 +57,9 @@ def regress(
         str | None, Option(metavar="COL", help="The time or size over which each count arose.")
     ] = None,
     missing: Annotated[
-        str, Option(metavar="HOW", help="For missing values: complete, indicator or raise.")
-    ] = "complete",
+        str, Option(metavar="HOW", help="For missing values: auto, complete, impute, indicator or raise.")
+    ] = "auto",
+    imputations: Annotated[int, Option(metavar="N", help="How many tables to impute.")] = 20,
     log_target: Annotated[bool, Option("--log-target", help="Fit the log of the target.")] = False,
     penalty: Annotated[str | None, Option(metavar="NAME", help="ridge, lasso or elasticnet.")] = None,
     alpha: Annotated[str, Option(metavar="X", help="The penalty's strength, or cv.")] = "cv",
@@ -107,6 +108,7 @@ def regress(
         weight_kind=weight_kind,
         exposure=exposure,
         missing=missing,
+        imputations=imputations,
         log_target=log_target,
         penalty=penalty,
         alpha=parsing.number_or_word(alpha),

@@ -1,5 +1,7 @@
 """What every model states, with or without a penalty."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from covary._data.column import Level
@@ -56,7 +58,7 @@ def plain_model(
         dispersion=goodness.dispersion,
         rare_levels=_rare_levels(stats),
         skipped=dict(specification.skipped),
-        notes=data_notes(stats, terms),
+        notes=[*specification.notes, *data_notes(stats, terms)],
         _library=stats.source.library,
         _spans=terms.spans,
         _predictor=_predictor(stats, solution),
@@ -107,7 +109,7 @@ def _predictor(stats: SufficientStats, solution: Solution) -> Predictor:
     design = stats.design
     basis = solution.basis
     is_level = np.arange(design.size) > design.target
-    return Predictor(
+    predictor = Predictor(
         design=design,
         family=stats.family,
         exposure=stats.roles.exposure,
@@ -119,15 +121,22 @@ def _predictor(stats: SufficientStats, solution: Solution) -> Predictor:
         coordinates=basis.coordinates,
         coefficients=solution.coefficients,
         is_absent=is_level & (stats.level_counts == 0),
-        smearing=_smearing(stats, solution) if stats.roles.log_target else None,
     )
+    return _with_smearing(predictor, stats, solution) if stats.roles.log_target else predictor
 
 
-def _smearing(stats: SufficientStats, solution: Solution) -> float:
-    """Duan's factor, which costs a pass."""
+def _with_smearing(predictor: Predictor, stats: SufficientStats, solution: Solution) -> Predictor:
+    """With Duan's factor, which costs a pass."""
     coefficients = solution.basis.embed(solution.coefficients)
 
     def summarise(rows: DesignRows) -> Total:
-        return Total(rows.weighted(np.exp(rows.target - rows.linear_predictor(coefficients))).sum())
+        residuals = rows.target - rows.linear_predictor(coefficients)
+        factors = np.exp(residuals)
+        with np.errstate(over="ignore"):
+            return Total(rows.weighted(np.array([factors, factors**2, residuals**2])).sum(axis=1))
 
-    return float(solution.basis.fold(stats.source, summarise, "Summing residuals").value / stats.weight)
+    means = solution.basis.fold(stats.source, summarise, "Summing residuals").value / stats.weight
+    factor, mean_square, residual_variance = means.tolist()
+    # The intercept's own error already allows for the variance of the residuals.
+    excess = max(mean_square / factor / factor - 1 - residual_variance, 0.0)
+    return replace(predictor, smearing=factor, smearing_variance=excess / stats.n)

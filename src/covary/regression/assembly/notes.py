@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from covary._data.column import positive_notes
-from covary._encode.design.features import FilledNumber, Product
+from covary._encode.design.features import FilledNumber
 from covary.messages import Cell, Message
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.terms import Terms
@@ -70,14 +70,4 @@ def _feature_notes(stats: SufficientStats, terms: Terms) -> Iterator[str]:
             "No term for {columns:listed}: the complete rows hold one level only.",
             code="one_level",
             columns=termless,
-        )
-
-    if stats.source.in_memory:
-        return
-    gathered = [term.name for term in design.numeric if isinstance(term, Product) and term.has_transform]
-    if gathered:
-        yield Message(
-            "To learn {terms:listed}, all of a column's values were brought together in memory.",
-            code="gathered_in_memory",
-            terms=gathered,
         )

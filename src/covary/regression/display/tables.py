@@ -56,7 +56,7 @@ def _method(model: ModelResults) -> str:
 
 def _summary(model: ModelResults) -> str:
     family = model._family
-    is_classical = model.se_kind == "classical"
+    is_classical = model.se_kind == "classical" and not model.imputations
     figures = {
         family.r2_name: model.r2,
         "adjusted R²": model.adj_r2,
@@ -71,6 +71,8 @@ def _summary(model: ModelResults) -> str:
         "condition number": model.condition,
     }
     parts = [counted(model.n, "row"), _method(model)]
+    if model.imputations:
+        parts[-1] += f", pooled over {model.imputations:,} imputations"
     parts += [f"{name} {number(value)}" for name, value in figures.items() if math.isfinite(value)]
     if not (is_classical or math.isnan(model.model_p)):
         parts.insert(2, f"p against no features {p_value(model.model_p).text}")
@@ -129,7 +131,7 @@ def _tested_columns(model: ModelResults, as_ratios: bool) -> dict[str, list[obje
     else:
         columns = {"estimate": _cells(model.estimate), "se": _cells(model.se)}
         low, high = model.ci_low, model.ci_high
-    if model._term_df is not None:
+    if model._term_df is not None and not model.imputations:
         columns["df"] = _cells(model.term_df, lambda df: fixed(df, 1))
 
     level = f"{100 * model.confidence:g}%"
@@ -139,6 +141,8 @@ def _tested_columns(model: ModelResults, as_ratios: bool) -> dict[str, list[obje
         "p": _cells(model.p, p_value),
         **_standardized_column(model),
     }
+    if model.missing_information is not None:
+        columns["missing info"] = _cells(model.missing_information, percent)
     if all(len(span) <= 1 for span in model._spans.values()):
         vif = {span.start: fixed(model.vif[name]) for name, span in model._spans.items() if span}
         columns["VIF"] = [vif.get(index) for index in range(len(model.terms))]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from covary._display.blocks import Block, Formula, Grid, Heading, number, p_value, percent
+from covary._display.blocks import Block, Formula, Grid, Heading, number, p_value, percent, shortened
 from covary._display.result import Working
 from covary.messages import counted
 from covary.regression.display.normal_equations import DIGITS, MOST_TERMS, closed_form_steps, figure
@@ -15,6 +15,7 @@ from covary.regression.results.numbers import ModelResults
 from covary.regression.results.records import Term
 
 _MOST_ROWS = 12
+_RUBIN = Formula("se = √(W + (1 + 1/m) B)", r"\text{se} = \sqrt{W + (1 + 1/m)\,B}")
 _PENALTY = Formula(
     "deviance ÷ 2n + alpha · (l1_ratio · Σ|b| + (1 − l1_ratio) · Σb² ÷ 2)",
     r"\frac{\text{deviance}}{2n} + \alpha \left(\rho \sum |b_j| + \frac{1 - \rho}{2} \sum b_j^2\right)",
@@ -36,6 +37,24 @@ def model_working(model: ModelResults, state: FitState) -> Working:
         pearson = f"{figure(state.solution.pearson)} ÷ {figure(model.df_residual)}"
         steps.append(f"dispersion = Pearson's χ² ÷ (n − terms) = {pearson} = {figure(model.dispersion)}")
     return Working([*steps, _interpretation(model)])
+
+
+def pooling_working(model: ModelResults, first: Working) -> Working:
+    """The working of the first imputed table, and then how all the fits were pooled."""
+    estimates = np.array([member.estimate for member in model._members])
+    within = np.mean([member.se**2 for member in model._members], axis=0)
+    figures = zip(model.estimate, within, estimates.var(axis=0, ddof=1), model.se, model.term_df, strict=True)
+    rows = [[term, *row] for term, row in zip(model.terms, figures, strict=True)]
+    return Working(
+        [
+            *first.steps,
+            Heading("Pooling"),
+            f"That was the first of m = {model.imputations} imputed tables. By Rubin's rules an estimate "
+            "is the mean of theirs. W is the mean of their squared errors, and B the variance between them.",
+            _RUBIN,
+            Grid(["term", "estimate", "W", "B", "se", "df"], shortened(rows)),
+        ]
+    )
 
 
 def _first_rows(model: ModelResults, state: FitState) -> list[Block]:

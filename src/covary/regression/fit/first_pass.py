@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -126,11 +127,15 @@ class SufficientStats:
 
     def missing_text(self) -> str:
         """The columns with most missing values, as in "'age' (12), 'site' (3)"."""
-        worst = sorted(self.n_missing.items(), key=lambda item: -item[1])
-        text = ", ".join(f"{name!r} ({count:,})" for name, count in worst[:_MOST_COLUMNS_NAMED])
-        if len(worst) > _MOST_COLUMNS_NAMED:
-            text += f" and {counted(len(worst) - _MOST_COLUMNS_NAMED, 'more column')}"
-        return text
+        return counts_text(self.n_missing)
+
+
+def counts_text(counts: Mapping[str, int]) -> str:
+    worst = sorted(counts.items(), key=lambda item: -item[1])
+    text = ", ".join(f"{name!r} ({count:,})" for name, count in worst[:_MOST_COLUMNS_NAMED])
+    if len(worst) > _MOST_COLUMNS_NAMED:
+        text += f" and {counted(len(worst) - _MOST_COLUMNS_NAMED, 'more column')}"
+    return text
 
 
 def first_pass(
@@ -168,7 +173,7 @@ def _check_can_fit(stats: SufficientStats) -> None:
                 "Missing values are in {columns}; leave those out, or use {remedy}.",
                 code="missing_values",
                 columns=stats.missing_text(),
-                remedy=Option("missing", "indicator"),
+                remedy=Option("missing", "impute"),
             )
         raise CovaryError(
             "Too few rows to fit a model of {column!r}: {used:counted row} of {read:,} can be used. {remedy}",

@@ -7,17 +7,17 @@ from covary._data.column import names_of
 from covary._encode.design.features import Feature
 from covary._encode.design.matrix import Design
 from covary._engine.choosing import Choice, choose
-from covary._engine.complete_cases import MODEL_SHARE
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
 from covary.messages import Message, Option, concatenated
-from covary.regression.features import as_features, usable_features, without_costly
+from covary.regression.features import as_features, usable_features
 from covary.regression.fit.first_pass import SufficientStats, check_size, first_pass, refine_origins
+from covary.regression.fit.missing_values import MOSTLY_MISSING, settle_missing_values
 from covary.regression.fit.refitting import check_same_columns, check_same_levels
 from covary.regression.fit.roles import RoleColumns, find_role_columns
 from covary.regression.formulas.expansion import formula_features
-from covary.regression.formulas.syntax import parse_terms
+from covary.regression.formulas.syntax import ParsedTerms, parse_terms
 from covary.regression.specification import Specification
 from covary.regression.terms import Terms, lay_out_terms
 
@@ -33,8 +33,11 @@ class Problem(NamedTuple):
     stats: SufficientStats
 
 
-def set_up(specification: Specification, source: Source) -> Problem:
-    """Take the first pass, and choose the terms unless the specification already has them."""
+def set_up(specification: Specification, source: Source) -> Problem | Specification:
+    """Take the first pass, and choose the terms unless the specification already has them.
+
+    If that pass shows that the default features need other handling, it gives a specification to fit instead.
+    """
     chooser = _TermChooser(specification, source, find_role_columns(specification, source))
     if specification.terms is not None:
         return chooser.from_terms(specification.terms)
@@ -43,6 +46,16 @@ def set_up(specification: Specification, source: Source) -> Problem:
     if specification.features is not None:
         return chooser.from_names(specification.features)
     return chooser.from_all_columns()
+
+
+def named_features(specification: Specification, source: Source) -> list[Feature]:
+    """Those of a specification that has terms, a formula or features."""
+    if specification.terms is not None:
+        return specification.terms.design.features
+    chooser = _TermChooser(specification, source, find_role_columns(specification, source))
+    if specification.formula is not None:
+        return chooser.of_formula(chooser.parsed(specification.formula))
+    return chooser.of_names(specification.features or ())
 
 
 @dataclass(frozen=True)
@@ -58,9 +71,16 @@ class _TermChooser:
         return Problem(self.specification, terms, refine_origins(stats))
 
     def from_formula(self, formula: str) -> Problem:
+        parsed = self.parsed(formula)
+        stats = self._sum_features(self.of_formula(parsed))
+        return self._lay_out(stats, {}, may_have_intercept=parsed.has_intercept)
+
+    def parsed(self, formula: str) -> ParsedTerms:
+        return parse_terms(formula, lambda: names_of(self._usable().columns))
+
+    def of_formula(self, parsed: ParsedTerms) -> list[Feature]:
         specification = self.specification
-        parsed = parse_terms(formula, lambda: names_of(self._usable().columns))
-        features = formula_features(
+        return formula_features(
             self.source,
             parsed.terms,
             target=self.roles.target.name,
@@ -68,9 +88,11 @@ class _TermChooser:
             keeps_every_level=specification.options.penalty is not None,
             count_levels=self._count_levels,
         )
-        return self._lay_out(self._sum_features(features), {}, may_have_intercept=parsed.has_intercept)
 
     def from_names(self, features: tuple[str, ...]) -> Problem:
+        return self._lay_out(self._sum_features(self.of_names(features)), dict(self.specification.skipped))
+
+    def of_names(self, features: tuple[str, ...]) -> list[Feature]:
         names = [name for name in features if name not in self.specification.exclude]
         if self.roles.target.name in names:
             raise CovaryError(
@@ -79,22 +101,25 @@ class _TermChooser:
                 column=self.roles.target.name,
                 option=Option("features", bare=True),
             )
-        return self._lay_out(self._sum_columns(choose(self.source, names, least=0, roughly=True)), {})
+        return self._of_columns(choose(self.source, names, least=0, roughly=True))
 
-    def from_all_columns(self) -> Problem:
-        """One pass will do if few rows are incomplete. Otherwise skip the costly columns and look again."""
+    def from_all_columns(self) -> Problem | Specification:
+        """One pass will do if the complete rows suffice."""
         choice = self._usable()
         self._check_not_empty(choice)
-        stats = self._sum_columns(choice)
+        stats = self._sum_features(self._of_columns(choice))
+        if stats.n_missing.keys().isdisjoint(names_of(choice.columns)):
+            return self._lay_out(stats, choice.skipped)
 
-        if stats.n_complete < MODEL_SHARE * stats.n_with_target:
-            fewer = without_costly(
-                self.source, self.roles.target, choice, stats.n_missing, stats.n_with_target
-            )
-            if len(fewer.columns) < len(choice.columns):
-                self._check_not_empty(fewer)
-                return self._lay_out(self._sum_columns(fewer), fewer.skipped)
-        return self._lay_out(stats, choice.skipped)
+        settled = settle_missing_values(self.specification, choice, stats)
+        self._check_not_empty(choice.without(settled.skipped.keys() - choice.skipped, MOSTLY_MISSING))
+        if (
+            settled.options.missing == "complete"
+            and not settled.flagged
+            and settled.skipped == choice.skipped
+        ):
+            return self._lay_out(stats, choice.skipped)
+        return settled
 
     def _usable(self) -> Choice:
         return usable_features(self.source, [*names_of(self.roles.columns), *self.specification.exclude])
@@ -112,12 +137,11 @@ class _TermChooser:
     def _count_levels(self, design: Design) -> Vector:
         return refine_origins(first_pass(self.source, design, self.roles, with_gram=False)).level_sizes
 
-    def _sum_columns(self, choice: Choice) -> SufficientStats:
-        keeps_missing = self.specification.options.missing == "indicator"
-        categories = self.specification.reference
-        return self._sum_features(
-            as_features(self.source, choice.columns, categories, keeps_missing=keeps_missing)
-        )
+    def _of_columns(self, choice: Choice) -> list[Feature]:
+        specification = self.specification
+        flags_all = specification.options.missing == "indicator"
+        flagged = names_of(choice.columns) if flags_all else specification.flagged
+        return as_features(self.source, choice.columns, specification.reference, flagged=flagged)
 
     def _sum_features(self, features: list[Feature]) -> SufficientStats:
         design = Design(features)

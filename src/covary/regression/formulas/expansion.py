@@ -8,10 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from covary._data.column import Column, Level
-from covary._data.table import Batch
 from covary._encode.design.expressions import (
     BASES,
     CallNode,
@@ -19,23 +16,17 @@ from covary._encode.design.expressions import (
     Node,
     TransformNode,
     column_names,
-    evaluate,
-    fit_transform,
 )
 from covary._encode.design.features import MOST_PRODUCT_TERMS, Category, Feature, Product
 from covary._encode.design.matrix import Design
 from covary._engine.choosing import number_named
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
-from covary._numeric.memory import check_fits
-from covary._summaries.summary import Total
 from covary.errors import CovaryError
 from covary.regression.features import as_features
+from covary.regression.formulas.learning import learn_transform
 from covary.regression.formulas.syntax import Factor, FormulaTerm
 from covary.regression.terms import reference_index
-
-_BYTES_A_ROW_TO_FIT = 8 * 32
-"""A spline's basis and its working copies."""
 
 
 class _CrossedCategory(NamedTuple):
@@ -162,24 +153,7 @@ class _Expander:
         arguments = [self._fitted(argument, columns, text) for argument in node.args]
         if isinstance(node, CallNode):
             return CallNode(node.call, arguments)
-        values = self._sorted_values(arguments[0], columns, text)
-        return fit_transform(replace(node, args=arguments), values, text)
-
-    def _sorted_values(self, node: Node, columns: Mapping[str, Column], text: str) -> Vector:
-        def summarise(batch: Batch) -> Total:
-            values = evaluate(node, columns, batch, text)
-            return Total([values[~np.isnan(values)]])
-
-        n_bytes = self.source.rows * _BYTES_A_ROW_TO_FIT
-        check_fits(n_bytes, f"Learning {text}", "Add its columns to the table instead.")
-        values = np.sort(np.concatenate(self.source.fold(summarise, list(columns.values())).value))
-        if not len(values) or values[0] == values[-1]:
-            raise CovaryError(
-                "Cannot work out {term}: its values do not vary. Take it out of the formula.",
-                code="transform_failed",
-                term=text,
-            )
-        return values
+        return learn_transform(self.source, replace(node, args=arguments), columns, text)
 
 
 def _dummies(category: _CrossedCategory, drops_reference: bool) -> _ExpandedFactor:

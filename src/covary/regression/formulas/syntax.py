@@ -25,6 +25,17 @@ from covary.errors import CovaryError, cause_of
 from covary.messages import Option
 
 _POSITIONAL_OPTIONS = {"poly": ("degree",), "bs": ("df",), "cr": ("df",), "cc": ("df",)}
+_CATEGORY_CALLS = ("C", "factor")
+_IN_OUR_WORDS = {
+    "ns": "cr(x, df=4)",
+    "s": "bs(x, df=5), or the additive model",
+    "relevel": Option("reference"),
+    "Surv": Option("event"),
+    "cbind": Option("trials"),
+    "strata": Option("strata"),
+    "cluster": Option("cluster"),
+}
+"""What stands for each of R's other usual calls."""
 _MOST_EXPANDED = 100_000
 _HIGHEST_POWER = 20
 """2²⁰ already exceeds _MOST_EXPANDED, so no higher power need be worked out."""
@@ -34,6 +45,9 @@ _LONGEST_FACTOR = 300
 _LEFT_SIDE = re.compile(r"((?:`[^`]*`|[^~`])*)~")
 _LONE_DOT = re.compile(r"(?<![\w.`])\.(?![\w.`])")
 _WORD = re.compile(r"\w+")
+_PYTHON_SPELLING = {"^": "**", "TRUE": "True", "FALSE": "False"}
+_R_SPELLING = re.compile(r"""'[^']*'|"[^"]*"|\^|\b(?:TRUE|FALSE)\b""")
+_AS_FACTOR = re.compile(r"\bas\.factor\(")
 _BACKTICKED = re.compile("`([^`]*)`")
 
 
@@ -106,6 +120,7 @@ def _parse_target(text: str) -> tuple[str, bool]:
 def parse_terms(text: str, other_columns: Callable[[], list[str]]) -> ParsedTerms:
     """One side of a formula, multiplied out. A dot stands for the `other_columns`."""
     formulaic = import_formulaic()
+    text = _AS_FACTOR.sub("C(", text)  # Python cannot parse that name.
     available = other_columns() if _LONE_DOT.search(text) else []
     try:
         tree = formulaic.parser.DefaultFormulaParser().get_ast(text)
@@ -161,13 +176,13 @@ def _parse_factor(factor: Any, as_typed: dict[str, str]) -> Factor:
     text = _WORD.sub(lambda word: as_typed.get(word[0], word[0]), text)
     code = _BACKTICKED.sub(lambda quoted: f"Q({quoted[1]!r})", text)
     try:
-        tree = ast.parse(code.strip(), mode="eval").body
+        tree = ast.parse(_in_python(code), mode="eval").body
         if sum(1 for _ in ast.walk(tree)) > _LONGEST_FACTOR:
             raise ValueError("it is too long")
         for part in ast.walk(tree):
             if isinstance(part, ast.Name):
                 part.id = as_typed.get(part.id, part.id)
-        if isinstance(tree, ast.Call) and _callee(tree) == "C":
+        if isinstance(tree, ast.Call) and _callee(tree) in _CATEGORY_CALLS:
             return _category_factor(tree)
         return Factor(text.replace("`", ""), _node(tree, is_top=True))
     except (ValueError, TypeError, SyntaxError, OverflowError, RecursionError) as error:
@@ -179,6 +194,11 @@ def _parse_factor(factor: Any, as_typed: dict[str, str]) -> Factor:
             cause=error.message if isinstance(error, CovaryError) else str(error),
             allowed=["I", "C", *FUNCTIONS, *TRANSFORMS],
         ) from None
+
+
+def _in_python(code: str) -> str:
+    """With R's ^ and TRUE as Python writes them. Names in quotes are left alone."""
+    return _R_SPELLING.sub(lambda match: _PYTHON_SPELLING.get(match[0], match[0]), code.strip())
 
 
 def _category_factor(call: ast.Call) -> Factor:
@@ -218,6 +238,10 @@ def _node(tree: ast.expr, is_top: bool = False) -> Node:
 def _call_node(call: ast.Call, is_top: bool) -> Node:
     name = _callee(call)
     arguments = call.args
+    if name in _IN_OUR_WORDS:
+        raise CovaryError(
+            "for R's {call}(), use {ours}", code="bad_formula", call=name, ours=_IN_OUR_WORDS[name]
+        )
     if name in TRANSFORMS and arguments and (is_top or name not in BASES):
         return TransformNode(name, [_node(arguments[0])], _transform_options(name, call))
 

@@ -20,7 +20,7 @@ from covary.regression.results.numbers import ModelResults
 
 
 def margins_of(model: ModelResults, state: FitState, question: Question, averages: Averages) -> Margins:
-    predictor = model._predictor.for_means
+    predictor = model._predictor
     classes = predictor.classes
     labels = list(question.scenarios)
     if question.is_curve and question.column:

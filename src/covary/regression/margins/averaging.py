@@ -17,6 +17,7 @@ from covary.regression.fit.reading import DesignReader
 from covary.regression.fit.state import FitState
 from covary.regression.fit.unpenalised import UnpenalisedSolution
 from covary.regression.margins.scenarios import AtValue, Scenario
+from covary.regression.pooling import pool
 from covary.regression.results.predictor import Predictor
 
 _OFF_THE_DESIGN = 1e-6
@@ -47,6 +48,12 @@ def average(state: FitState, predictor: Predictor, scenarios: Sequence[Scenario]
     estimates = predictor.delta_method(means[:, 0], means[:, 1:], state.variance)
     is_known = np.repeat(is_estimable, len(predictor.classes))
     return Averages(estimates.among(estimates.names, np.arange(len(is_known)), is_known), is_estimable)
+
+
+def pooled_averages(each: Sequence[Averages]) -> Averages:
+    """Over the fits of several imputations."""
+    is_estimable = np.logical_and.reduce([averages.is_estimable for averages in each])
+    return Averages(pool([averages.estimates for averages in each]).estimates, is_estimable)
 
 
 def _summarise(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -85,6 +85,9 @@ class ModelResults(Result):
     thresholds: Vector | None = None
     quantile: float | None = None
     concordance: float = math.nan
+    missing_information: Vector | None = None
+    _members: Sequence[ModelResults] = ()
+    """The fit to each imputed table. The other private fields are then the first one's."""
     _term_df: Vector | None = None
     """None if `df_tests` holds for every term."""
     _vcov: Matrix | None = None
@@ -92,7 +95,7 @@ class ModelResults(Result):
     """The indices of each feature's terms."""
     _predictor: Predictor
 
-    _derived: ClassVar = ("p", "ci_low", "ci_high", "aliased", *_RATIOS, "term_df", "exposure")
+    _derived: ClassVar = ("p", "ci_low", "ci_high", "aliased", *_RATIOS, "term_df", "exposure", "imputations")
 
     @property
     def vcov(self) -> Matrix:
@@ -103,6 +106,10 @@ class ModelResults(Result):
     @property
     def term_df(self) -> Vector:
         return np.full(len(self.terms), float(self.df_tests)) if self._term_df is None else self._term_df
+
+    @property
+    def imputations(self) -> int:
+        return len(self._members)
 
     @property
     def exposure(self) -> str | None:
@@ -193,6 +200,8 @@ class ModelResults(Result):
         names = (*_COLUMNS, *_RATIOS) if self._has_ratios else _COLUMNS
         columns: dict[str, list[str] | Vector] = {"term": self.terms}
         columns |= {name: getattr(self, name) for name in names}
+        if self.missing_information is not None:
+            columns["missing_information"] = self.missing_information
         if self.selection is not None:
             columns["selection"] = self.selection
         if self.posterior:

@@ -70,6 +70,10 @@ class Predictor:
     df: float = math.inf
     smearing: float | None = None
     """Duan's factor, the mean of exp(residual), if the target was logged."""
+    smearing_variance: float = 0.0
+    """What estimating that factor adds to the variance of the log of an average."""
+    means: Predictor | None = None
+    """Gives the means and their intervals instead, where one factor would not do."""
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -124,11 +128,6 @@ class Predictor:
         self._to_target_scale(out, options.interval)
 
     @property
-    def for_means(self) -> Predictor:
-        """The one whose predictions are averaged."""
-        return self
-
-    @property
     def classes(self) -> Sequence[Level]:
         """What each prediction of a row is the probability of. It is [None] if a row has just one."""
         return [None]
@@ -155,7 +154,10 @@ class Predictor:
 
     def delta_method(self, values: Vector, gradients: Matrix, variance: SamplingVariance) -> Estimates:
         """Averages as estimates, from their gradients as `weighted_sums` gives them."""
-        return variance.of([""] * len(values), values, lambda coefficients: gradients @ coefficients)
+        estimates = variance.of([""] * len(values), values, lambda coefficients: gradients @ coefficients)
+        if not self.smearing_variance:
+            return estimates
+        return replace(estimates, vcov=estimates.vcov + self.smearing_variance * np.outer(values, values))
 
     def _added_variance(self, interval: str | None) -> float:
         """What this kind of interval adds to the variance of the mean. It refuses one that cannot be had."""
@@ -188,6 +190,11 @@ class Predictor:
         rows = replace(rows.mixed(self.mix), offset=self.offset(batch, refuse_unseen))
         self.respond(rows, options, out)
         out[:, is_unpredictable] = np.nan
+
+        if self.means is not None and options.interval == "prediction":
+            self.means._fill(options._replace(interval=None), batch, out[:1])
+        elif self.means is not None:
+            self.means._fill(options, batch, out)
 
     def _to_target_scale(self, out: Matrix, interval: str | None) -> None:
         out += self.origin[-1]

@@ -17,6 +17,7 @@ from covary.regression import schema
 from covary.regression.estimates import JointTest
 from covary.regression.estimators import estimator_named
 from covary.regression.fit.basis import plain_coefficients
+from covary.regression.results.ensemble import with_mean_figures
 from covary.regression.results.numbers import ModelResults
 from covary.regression.results.predictor import Predictor
 from covary.regression.results.records import PenaltyPath, Posterior
@@ -32,12 +33,15 @@ M = TypeVar("M", bound=ModelResults)
 
 
 def save(model: ModelResults, path: str | os.PathLike[str]) -> None:
-    saved = schema.Model(results=_results_to_schema(model), predictor=predictor_to_schema(model._predictor))
-    schema.FORMAT.save(path, saved)
+    schema.FORMAT.save(path, _model_to_schema(model))
 
 
 def load(path: str | os.PathLike[str], model_class: type[M]) -> M:
     return schema.FORMAT.load(path, lambda saved: _model_from_schema(model_class, saved))
+
+
+def _model_to_schema(model: ModelResults) -> schema.Model:
+    return schema.Model(results=_results_to_schema(model), predictor=predictor_to_schema(model._predictor))
 
 
 def _results_to_schema(model: ModelResults) -> schema.Results:
@@ -94,6 +98,8 @@ def _results_to_schema(model: ModelResults) -> schema.Results:
         term_df=model._term_df,
         vcov=None if model._vcov is None else lower_triangle(model._vcov),
         section=section and schema.Section(estimator=section.estimator, content=encode(section.record)),
+        missing_information=model.missing_information,
+        imputations=[_model_to_schema(member) for member in model._members],
     )
 
 
@@ -149,13 +155,14 @@ def _model_from_schema(model_class: type[M], document: schema.Model) -> M:
         posterior=None if saved.posterior is None else _posterior_from_schema(saved.posterior),
         _spans={name: range(start, stop) for name, (start, stop) in saved.spans.items()},
         _predictor=predictor,
+        missing_information=saved.missing_information,
+        _members=[_model_from_schema(model_class, member) for member in saved.imputations],
         _term_df=saved.term_df,
         _vcov=_vcov_from_schema(saved, predictor),
     )
-    if saved.section is None:
-        return model
-    restore = estimator_named(saved.section.estimator).restore
-    return restore(model, saved.section.content)
+    if saved.section is not None:
+        model = estimator_named(saved.section.estimator).restore(model, saved.section.content)
+    return with_mean_figures(model, model._members) if model._members else model
 
 
 def _vcov_from_schema(saved: schema.Results, predictor: Predictor) -> Matrix | None:

@@ -32,6 +32,7 @@ from covary._numeric.arrays import Matrix, Vector
 from covary.errors import CovaryError
 from covary.messages import Cell
 from covary.regression import schema
+from covary.regression.families.log_mean import LOG_MEAN
 from covary.regression.families.registry import FAMILIES
 from covary.regression.results.predictor import Predictor
 
@@ -54,15 +55,18 @@ def predictor_to_schema(predictor: Predictor) -> schema.Predictor:
         variance=predictor.dispersion,
         df=predictor.df,
         smearing=predictor.smearing,
+        means=None if predictor.means is None else predictor_to_schema(predictor.means),
     )
 
 
 def predictor_from_schema(saved: schema.Predictor) -> Predictor:
     design = Design([_feature_from_schema(feature) for feature in saved.features])
     _check_against_design(saved, design)
+    families = FAMILIES | {LOG_MEAN.name: LOG_MEAN}
+    require(saved.family in families, f"the family {saved.family!r} is not known")
     return Predictor(
         design=design,
-        family=FAMILIES[saved.family],
+        family=families[saved.family],
         exposure=None if saved.exposure is None else column_from_schema(saved.exposure),
         layout=saved.layout,
         by_position=saved.by_position,
@@ -76,11 +80,11 @@ def predictor_from_schema(saved: schema.Predictor) -> Predictor:
         dispersion=saved.variance,
         df=saved.df,
         smearing=saved.smearing,
+        means=None if saved.means is None else predictor_from_schema(saved.means),
     )
 
 
 def _check_against_design(saved: schema.Predictor, design: Design) -> None:
-    require(saved.family in FAMILIES, f"the family {saved.family!r} is not known")
     require(saved.unit.shape == saved.origin.shape == (design.target,), "its units do not match its features")
     coordinates = [*saved.places, *saved.absent]
     require(all(0 <= index < design.size for index in coordinates), "a coordinate is beyond its features")

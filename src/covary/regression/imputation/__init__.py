@@ -1,0 +1,1 @@
+"""Multiple imputation by chained equations, and Rubin's rules for pooling the fits."""

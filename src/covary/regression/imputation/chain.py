@@ -1,0 +1,168 @@
+"""Chained equations: a Gibbs sampler that redraws each column's missing values from all the others.
+
+Each step is a Bayesian linear regression, whose cross-products are updated from the redrawn rows alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
+
+_BURN_IN = 8
+_SWEEPS_BETWEEN = 3
+"""So that one imputation all but forgets the last."""
+_RIDGE = 1.0
+"""One made-up row at 0 for each standardised predictor. It matters only where rows are few."""
+_DONORS = 5
+"""A row takes the value of one of this many donors with the nearest predictions."""
+_RESIDUAL_BANDS = 5
+_LEAST_ROWS_A_BAND = 50
+"""A row takes its residual from among rows with like predictions, so an uneven spread is kept."""
+_LEAST_CHANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Incomplete:
+    """A column with missing values, as a span of the matrix's columns."""
+
+    span: slice
+    observed: Integers
+    missing: Integers
+    uses_donors: bool
+    """Whether a missing value must be one that some row has. Otherwise any number may be drawn."""
+    codes: Integers | None = None
+    """For a category: each observed row's level. The span has a dummy for each level, and sums to 1."""
+
+
+class _Regression(NamedTuple):
+    """Each is rows × the span's columns."""
+
+    fitted: Matrix
+    """Of the observed rows, by least squares."""
+    drawn: Matrix
+    """Of the missing rows, with coefficients drawn from their posterior."""
+    residual_scale: Vector
+    """What turns the fitted residuals into draws of the errors."""
+
+
+class Chain:
+    """It changes `matrix`, which is rows × predictors, with a column of ones first."""
+
+    def __init__(self, matrix: Matrix, columns: Sequence[Incomplete], rng: np.random.Generator) -> None:
+        self._matrix = matrix
+        self._columns = columns
+        self._rng = rng
+        for column in columns:
+            donors = rng.choice(column.observed, len(column.missing))
+            matrix[column.missing, column.span] = matrix[donors, column.span]
+        self._products = matrix.T @ matrix
+
+    def imputations(self, count: int) -> Iterator[list[Array]]:
+        """Each gives, for every column, its missing rows' donors, or else their values."""
+        for sweep in range(1, _BURN_IN + _SWEEPS_BETWEEN * (count - 1) + 1):
+            draws = [self._redraw(column) for column in self._columns]
+            if sweep >= _BURN_IN and (sweep - _BURN_IN) % _SWEEPS_BETWEEN == 0:
+                yield draws
+
+    def _redraw(self, column: Incomplete) -> Array:
+        matrix = self._matrix
+        rows = matrix.take(column.missing, axis=0)
+        observed_products = self._products - rows.T @ rows
+        regression = self._regress(column, rows, observed_products)
+
+        draws: Array
+        if column.uses_donors:
+            draws = column.observed[self._choose_donors(column, regression)]
+            rows[:, column.span] = matrix[draws, column.span]
+        else:
+            draws = self._draw_values(column, regression)
+            rows[:, column.span.start] = draws
+
+        matrix[column.missing, column.span] = rows[:, column.span]
+        changed = observed_products[column.span] + rows[:, column.span].T @ rows
+        self._products[column.span] = changed
+        self._products[:, column.span] = changed.T
+        return draws
+
+    def _regress(self, column: Incomplete, missing_rows: Matrix, products: Matrix) -> _Regression:
+        from scipy.linalg.lapack import dpotrf, dtrtri
+
+        others = np.r_[: column.span.start, column.span.stop : len(products)]
+        ridge = np.where(others > 0, _RIDGE, 0.0)
+        factor, _ = dpotrf(products[np.ix_(others, others)] + np.diag(ridge), lower=True)
+        root, _ = dtrtri(factor, lower=True)
+        projected = root @ products[others, column.span]
+
+        n_observed = len(column.observed)
+        df = max(n_observed - len(others) + (root**2).sum(axis=0) @ ridge, 1.0)
+        rss = np.maximum(products.diagonal()[column.span] - (projected**2).sum(axis=0), 0)
+        inflation = 1 / self._rng.chisquare(df, len(rss))
+        noise = self._rng.standard_normal(projected.shape) * np.sqrt(rss * inflation)
+
+        estimated, drawn = np.zeros((2, len(products), len(rss)))
+        estimated[others] = root.T @ projected
+        drawn[others] = root.T @ (projected + noise)
+        fitted = (self._matrix @ estimated).take(column.observed, axis=0)
+        return _Regression(fitted, missing_rows @ drawn, np.sqrt(n_observed * inflation))
+
+    def _draw_values(self, column: Incomplete, regression: _Regression) -> Vector:
+        """The prediction plus a like row's residual. Unlike a donor's value, it can go beyond those seen."""
+        fitted = regression.fitted[:, 0]
+        drawn = regression.drawn[:, 0]
+        n_bands = int(np.clip(len(fitted) // _LEAST_ROWS_A_BAND, 1, _RESIDUAL_BANDS))
+        ends = np.arange(n_bands + 1) * len(fitted) // n_bands
+        order = np.argsort(fitted)
+
+        bands = fitted[order[ends[1:-1]]].searchsorted(drawn)
+        donors = order[ends[bands] + (self._rng.random(len(drawn)) * np.diff(ends)[bands]).astype(np.intp)]
+        residuals = self._matrix[column.observed[donors], column.span.start] - fitted[donors]
+        return drawn + regression.residual_scale[0] * residuals
+
+    def _choose_donors(self, column: Incomplete, regression: _Regression) -> Integers:
+        """Indices among the observed rows. A category is matched level by level, against those left."""
+        fitted, drawn, _ = regression
+        if column.codes is None:
+            return self._match(fitted[:, 0], drawn[:, 0])
+
+        donor_chances = _chances_among_the_rest(fitted)
+        chances = _chances_among_the_rest(drawn)
+        donors = np.empty(len(drawn), np.intp)
+        pool = np.arange(len(fitted))
+        waiting = np.arange(len(drawn))
+        for level in range(fitted.shape[1] - 1):
+            donors[waiting] = pool[self._match(donor_chances[pool, level], chances[waiting, level])]
+            waiting = waiting[column.codes[donors[waiting]] > level]
+            pool = pool[column.codes[pool] > level]
+            if not len(waiting):
+                break
+        return donors
+
+    def _match(self, donor_scores: Vector, scores: Vector) -> Integers:
+        """Predictive mean matching. Donors that tie are all as likely, however many they are."""
+        order = np.argsort(donor_scores)
+        ranked = donor_scores[order]
+        n_donors = min(_DONORS, len(ranked))
+
+        above = ranked.searchsorted(scores).clip(max=len(ranked) - 1)
+        below = (above - 1).clip(min=0)
+        nearest = np.where(scores - ranked[below] < ranked[above] - scores, below, above)
+        first = (nearest - n_donors // 2).clip(0, len(ranked) - n_donors)
+        starts = ranked.searchsorted(ranked[nearest])
+        stops = ranked.searchsorted(ranked[nearest], "right")
+
+        is_few = stops - starts < n_donors
+        starts = np.where(is_few, first, starts)
+        sizes = np.where(is_few, n_donors, stops - starts)
+        return order[starts + (self._rng.random(len(scores)) * sizes).astype(np.intp)]
+
+
+def _chances_among_the_rest(predictions: Matrix) -> Matrix:
+    """A score for each level against the later ones. The first is its plain prediction."""
+    rest = np.cumsum(predictions[:, ::-1].clip(min=_LEAST_CHANCE), axis=1)[:, ::-1]
+    rest[:, 0] = 1
+    return predictions / rest

@@ -1,0 +1,55 @@
+"""Predictions and figures that are pooled over the fits of several imputations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import Any, TypeVar
+
+import numpy as np
+
+from covary._data.table import Batch
+from covary._data.transformation import Transformation
+from covary._numeric.arrays import Matrix
+from covary._numeric.inference import critical_value
+from covary.regression.results.numbers import ModelResults
+from covary.regression.results.predictor import PredictOptions
+
+M = TypeVar("M", bound=ModelResults)
+
+_AVERAGED = (
+    *("r2", "adj_r2", "within_r2", "deviance", "null_deviance", "sigma", "dispersion"),
+    *("standardized", "icc", "theta", "concordance", "thresholds"),
+)
+
+
+def with_mean_figures(model: M, members: Sequence[ModelResults]) -> M:
+    """The model with the members' mean of each figure that has no error of its own."""
+    means: dict[str, Any] = {}
+    for name in _AVERAGED:
+        if getattr(model, name) is not None:
+            mean = np.mean([getattr(member, name) for member in members], axis=0)
+            means[name] = mean if mean.ndim else float(mean)
+    group_sd = {name: fmean(member.group_sd[name] for member in members) for name in model.group_sd}
+    return replace(model, group_sd=group_sd, **means)
+
+
+def pooled_predictions(members: Sequence[Transformation], options: PredictOptions) -> Transformation:
+    """The members' mean. Each side of an interval is widened by their spread, as in Rubin's rules."""
+    return replace(members[0], fill=partial(_fill, members, options))
+
+
+def _fill(members: Sequence[Transformation], options: PredictOptions, batch: Batch, out: Matrix) -> None:
+    each = np.empty((len(members), *out.shape))
+    for member, values in zip(members, each, strict=True):
+        member.fill(batch, values)
+    out[:] = each.mean(axis=0)
+    if not options.interval:
+        return
+
+    between = (1 + 1 / len(members)) * each[:, 0].var(axis=0, ddof=1)
+    within = ((each[:, 1:] - each[:, :1]) ** 2).mean(axis=0)
+    below, above = np.sqrt(within + critical_value(options.confidence) ** 2 * between)
+    # No wider than the widest member, which keeps a probability's ends within 0 and 1.
+    out[1] = np.maximum(out[0] - below, each[:, 1].min(axis=0))
+    out[2] = np.minimum(out[0] + above, each[:, 2].max(axis=0))
