@@ -26,7 +26,7 @@ _READ = {
 
 _UNPACK = "Unpack it first"
 _NOT_READ = {
-    rb"RD[ABX][23]\n|[BX]\n\x00{0,3}[\x02\x03]\x00|A\n[23]\n[0-9]{6}\n": (
+    rb"RD[ABX][23]\n|[BX]\n\x00{0,3}[\x02\x03]\x00": (
         "an R data file",
         "In R, save the table with arrow::write_parquet() or write.csv()",
     ),
