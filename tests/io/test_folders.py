@@ -61,6 +61,12 @@ def test_a_word_among_numbers_is_told_with_its_own_file_and_line(tmp_path):
         cv.scan(tmp_path)
 
 
+def test_each_files_own_decimal_mark_is_kept(tmp_path):
+    (tmp_path / "a.csv").write_text("n;x\n1;0,5\n2;1,25\n")
+    (tmp_path / "b.csv").write_text("n,x\n3,0.75\n4,2.5\n")
+    assert cv.scan(tmp_path).frame.collect()["x"].to_list() == [0.5, 1.25, 0.75, 2.5]
+
+
 def test_ordered_levels_keep_their_order_across_files(tmp_path):
     for index, levels in enumerate([["M", "L"], ["S", "M"]]):
         pl.DataFrame({"size": pl.Series(levels, dtype=pl.Enum(levels))}).write_parquet(

@@ -132,6 +132,10 @@ def test_json_lines_lose_no_late_key_mixed_type_or_big_integer(read):
     assert last == {"n": 0.5, "id": str(2**70 + 1), "x": 2, "in.a": None, "in.b": "q", "late": True}
 
 
+def test_text_keeps_the_numbers_of_json_lines_as_text(read):
+    assert read('{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', text="a")[0] == {"a": ["1", "3"], "b": [2, 4]}
+
+
 SCALARS = st.sampled_from([None, True, 1, -7, 2**53 + 1, 2**64, 0.25, "a", 'x":1', '":null', ": n", "007"])
 VALUES = SCALARS | st.just([1, {"a": None, "b": "c"}]) | st.fixed_dictionaries({"k": SCALARS})
 

@@ -32,7 +32,7 @@ def type_together(
     frames = {path: _named(frame, log) for path, (frame, log) in files.items()}
     logs = {path: log for path, (_, log) in files.items()}
     decimals = {log.decimal for log in logs.values()} - {None}
-    if len(decimals) > 1 or not _have_same_types(frames):
+    if not _have_same_types(frames):
         # Some columns were parsed as numbers in only some files. Listing text columns turns that off.
         as_text = replace(options, untyped=True, text=options.text or [])
         frames = {path: _named(*scan_table(path, as_text)) for path in files}
@@ -51,7 +51,8 @@ def type_together(
     ]
 
     first_log = next(iter(logs.values()))
-    log = ReadLog(first_log.format, separator=first_log.separator, decimal=next(iter(decimals), None))
+    decimal = decimals.pop() if len(decimals) == 1 else None
+    log = ReadLog(first_log.format, separator=first_log.separator, decimal=decimal)
     cells = pl.concat(shifted, how="vertical_relaxed")
     table, log = read_named(cells, names, replace(options, last_line=None), log)
     _hand_back_missing_values(log, list(logs.values()), offsets)

@@ -1,5 +1,6 @@
 """A file, a folder or a pattern as one lazy table."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -51,8 +52,8 @@ def scan_files(locations: Locations, options: ReadOptions) -> ScannedFiles:
     parts, logs = _scan_several(listing, options)
     losses = _combined_losses(logs, listing.other_files)
     opening = Message("Read {count:counted file} as one table.", code="files_combined", count=len(others) + 1)
-    distinct_notes = list(dict.fromkeys(note for log in logs.values() for note in log.notes()))
-    notes = list(dict.fromkeys([opening, *losses, *distinct_notes[:_MOST_NOTES]]))
+    remarks = dict.fromkeys(note for log in logs.values() for note in _harmless_notes(log))
+    notes = [opening, *losses, *itertools.islice(remarks, _MOST_NOTES)]
     return ScannedFiles(parts, notes, losses, logs[path].codebook, stamps)
 
 
@@ -79,6 +80,11 @@ def _scan_several(listing: FileListing, options: ReadOptions) -> tuple[list[Part
         for path, frame in with_common_schema(frames).items()
     ]
     return parts, logs
+
+
+def _harmless_notes(log: ReadLog) -> list[str]:
+    losses = log.losses()
+    return [note for note in log.notes() if note not in losses]
 
 
 def _combined_losses(logs: Mapping[str, ReadLog], other_files: Sequence[str]) -> list[str]:

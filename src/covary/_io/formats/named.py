@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import polars as pl
+
 from covary._data.table_types import PolarsTable
 from covary._io.layout.head import head_length
 from covary._io.layout.header import Header
@@ -24,6 +26,8 @@ def read_named(
     if LINE not in cells.collect_schema():
         cells = cells.with_row_index(LINE, offset=1)
     cells = cells.select(LINE, *map(column_key, range(len(names))))
+    kept = [column_key(index) for index, name in enumerate(names) if options.keeps_text(name)]
+    cells = cells.cast(dict.fromkeys(kept, pl.String)) if kept else cells
 
     length = min(head_length(len(names)), _MOST_HEAD_ROWS)
     head = list(map(as_row, cells.head(length).lazy().collect().rows()))

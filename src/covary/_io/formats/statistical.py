@@ -45,6 +45,7 @@ def read_statistical(source: ByteSource, options: ReadOptions) -> tuple[PolarsTa
     log = ReadLog(source.format, encoding=options.encoding)
     package = source.format.split()[0]
     columns = []
+    taken_as_ordered = []
     codebook = Codebook()
     with refusing_damage(source.format, pickle.UnpicklingError, pl.exceptions.PolarsError):
         if source.format == "SAS transport":
@@ -56,8 +57,12 @@ def read_statistical(source: ByteSource, options: ReadOptions) -> tuple[PolarsTa
                 codebook.labels[variable.name] = variable.label
             if kind := _unordered_kind(variable, column):
                 codebook.kinds[variable.name] = kind
+            elif column.dtype == pl.Enum and variable.measure != "ordinal":
+                taken_as_ordered.append(variable.name)
         table = pl.DataFrame(columns)
-    _remark_on_orders(table, codebook, log)
+
+    if taken_as_ordered:
+        log.remarks.append(_order_remark(taken_as_ordered))
     return apply_options(table, options), replace(log, codebook=codebook)
 
 
@@ -175,16 +180,10 @@ def _unordered_kind(variable: Variable, column: pl.Series) -> str | None:
     return "nominal" if variable.measure == "nominal" or variable.storage == "string" else None
 
 
-def _remark_on_orders(table: pl.DataFrame, codebook: Codebook, log: ReadLog) -> None:
-    ordered = [
-        name for name, dtype in table.schema.items() if dtype == pl.Enum and name not in codebook.kinds
-    ]
-    if ordered:
-        log.remarks.append(
-            Message(
-                "The levels of {columns:listed 5} count as ordered by their codes. If not, set {remedy}.",
-                code="ordered_by_codes",
-                columns=ordered,
-                remedy=Option("kinds", {ordered[0]: "nominal"}),
-            )
-        )
+def _order_remark(names: list[str]) -> Message:
+    return Message(
+        "The levels of {columns:listed 5} count as ordered by their codes. If they are not, set {remedy}.",
+        code="ordered_by_codes",
+        columns=names,
+        remedy=Option("kinds", {names[0]: "nominal"}),
+    )
