@@ -163,14 +163,15 @@ REFUSALS = {
     "only words": {
         "'y' is text with no order": [*ON_NUMBERS, *RESCALERS],
         "'y' is a category with no order": ON_NAMED_NUMBERS,
-        "3 classes with no order": MODELS,
+        "3 classes with no order": ["lasso"],
     },
     "only identifiers": {
         "identifier": ["analyze", "associate", "information", "information by width", "distances"],
         "'id' is an identifier": ["rank", "select"],
         "'y' is text with no order": [*ON_NUMBERS, *RESCALERS],
         "'y' is a category with no order": ON_NAMED_NUMBERS,
-        "60 classes": [*MODELS, "score"],
+        "60 classes": ["lasso", "score"],
+        "No column is left": ["regress"],
     },
     "only flags": {"no column of numbers": OUTLIERS, "'y' is a flag": RESCALERS},
     "only dates": {"'y' is a date": RESCALERS},

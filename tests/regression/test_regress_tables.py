@@ -198,7 +198,7 @@ def test_a_feature_that_is_constant_on_the_complete_rows_is_aliased():
         (TABLE.assign(linear=0.1), {}, "constant"),
         (TABLE.assign(age=TABLE.age.where(TABLE.logistic == 1)), {"target": "logistic"}, "constant on the"),
         (TABLE.assign(age=np.inf), {}, "'age' holds an infinity"),
-        (TABLE, {"target": "site", "features": ["age"]}, "3 classes"),
+        (TABLE, {"target": "site", "features": ["age"], "family": "linear"}, "3 classes"),
         (TABLE, {"target": "liner"}, "Did you mean 'linear'"),
         (TABLE, {"target": None}, "needs a target"),
         (TABLE, {"target": "age"}, "cannot explain itself"),

@@ -12,6 +12,8 @@ ESTIMATORS = {
     "penalised": "assembly.penalised",
     "absorbed": "absorbed.estimator",
     "mixed": "mixed.estimator",
+    "binomial": "assembly.binomial",
+    "negbin": "negbin.estimator",
     "categorical": "categorical.estimator",
     "quantile": "quantile.estimator",
     "cox": "cox.estimator",

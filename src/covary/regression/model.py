@@ -54,7 +54,7 @@ class Model(ModelResults):
 
     Attributes:
         target: the column that is explained.
-        family: "linear", "logistic" or "poisson".
+        family: the value of `family=` that fits it, such as "linear"; "binomial" with trials.
         features: the columns, or a formula's terms, that explain it.
         terms: the name of each coefficient.
         estimate: the coefficients.
@@ -75,7 +75,7 @@ class Model(ModelResults):
         n: the rows that were used, or their total if weights are frequencies.
         dropped: how many rows were left out.
         gaps: the columns that cost rows or were imputed, and how many missing values each has.
-        r2: the share of the null deviance that is explained: R², or McFadden's for a logistic model.
+        r2: the share of the null deviance that is explained: R², or McFadden's for a model of classes.
         deviance: the residual deviance, which for a linear model is its RSS.
         null_deviance: the same without features.
         df_residual: n less the estimated terms.
@@ -114,7 +114,10 @@ class Model(ModelResults):
         group_p: the p-value of the likelihood-ratio test that the groups do not differ.
         icc: its intraclass correlation: the share of the unexplained variance that lies between groups.
         theta: the negative binomial's shape. The variance is mean + mean² ÷ theta.
-        thresholds: an ordinal model's cut points.
+        classes: an ordinal or multinomial target's classes, in the order of the predicted probabilities.
+        thresholds: an ordinal model's cut points: P(y ≤ class k) = logistic(threshold k − xᵀb).
+        threshold_se: their standard errors.
+        proportional_odds: for each feature, the test that its terms are the same at every threshold.
         quantile: the quantile of the target that is modelled.
         concordance: in Cox's model, the share of pairs of rows whose order it predicts.
     """
@@ -176,6 +179,7 @@ class Model(ModelResults):
         Returns:
             An array, with NaN for a row that has a missing value. With an interval it has three columns:
             the prediction and the two ends. A stream or a Spark table gives what `augment` does, lazily.
+            A model with `classes` has a column for each, and then for each low end and each high end.
         """
         source = self._open(data)
         options = self._predict_options(interval, confidence, unseen)

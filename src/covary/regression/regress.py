@@ -57,19 +57,21 @@ def regress(
     exclude: Names | None = None,
     kinds: Kinds | None = None,
 ) -> Model:
-    """Fit a linear, logistic or Poisson model: how the target moves with each feature, the others held fixed.
+    """Fit a model: how the target moves with each feature, the others held fixed.
 
     Args:
         data: the table.
         target: the column to explain. A formula may name it instead.
         features: the columns to explain it by. Without them, all that suit and are not mostly missing.
         formula: interactions, logs, polynomials and splines, as in "age * sex + log(income)".
-        family: "linear", "logistic" or "poisson". "auto" is logistic for two classes, Poisson with an
-            exposure, and otherwise linear.
+        family: "linear", "logistic", "poisson", "negbin", "ordinal" or "multinomial". "auto" is logistic for
+            two classes, multinomial for more with no order, Poisson with an exposure, and otherwise linear.
         reference: from a category to the level that the others are compared with; else the most frequent.
+            A multinomial target has one too.
         intercept: whether to fit one.
-        se: "classical", "hc1" or "hc3". The default is classical, but HC1 for Poisson and for weights that
-            are not counts or precisions. With clusters, "hc1" is the plain formula and "hc3" the jackknife.
+        se: "classical", "hc1" or "hc3". The default is classical, but HC3 with trials, and HC1 for counts and
+            for weights that are not counts or precisions. With clusters, "hc1" is the plain formula and "hc3"
+            the jackknife.
         cluster: one or two columns that group rows whose errors may be related. With few or unequal
             clusters, the errors are the jackknife's, with adjusted degrees of freedom.
         strata: a survey's strata. Clusters are numbered within them.

@@ -100,6 +100,8 @@ def specify(
         "event": roles.event,
     }
     chosen = choose_family(family, column, [keyword for keyword, value in restricted.items() if value])
+    if chosen.reads_classes and not column.labelled:
+        column = source.category(target_name)
     roles.check_against(target_name, is_penalised=options.penalty is not None)
 
     return Specification(

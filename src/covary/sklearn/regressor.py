@@ -87,7 +87,15 @@ class Regression(RegressorMixin, Estimator):
             options["weights"] = names["sample_weight"]
             options["weight_kind"] = _weight_kind(sample_weight)
 
-        self.model_ = regress(source, names["y"], **options)
+        model = regress(source, names["y"], **options)
+        if model.classes is not None:
+            raise CovaryError(
+                "A regressor predicts one number for each row, and the {family} family gives a probability "
+                "for each class. Use covary.regress.",
+                code="option_does_not_apply",
+                family=model.family,
+            )
+        self.model_ = model
         self._columns = source.names[: self.n_features_in_]
         self._set_coefficients()
         return self

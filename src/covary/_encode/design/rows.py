@@ -26,6 +26,8 @@ class DesignRows:
     """By name, the codes of each column that groups the rows: clusters, strata, absorbed or random."""
     role_numbers: Mapping[str, Vector] = field(default_factory=dict)
     """By name, the values of the columns that complete the target: trials, or an event."""
+    trials: Vector | None = None
+    """What a target of shares is out of. They are then a factor of the weights."""
 
     @property
     def count(self) -> int:
@@ -55,6 +57,7 @@ class DesignRows:
             weights=taken(self.weights),
             offset=taken(self.offset),
             clusters=taken(self.clusters),
+            trials=taken(self.trials),
             role_codes={name: codes.take(indices) for name, codes in self.role_codes.items()},
             role_numbers={name: values.take(indices) for name, values in self.role_numbers.items()},
         )

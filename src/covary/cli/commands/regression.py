@@ -26,7 +26,9 @@ def regress(
     formula: Annotated[
         str | None, Option(metavar="TEXT", help="Such as 'wait ~ age * sex + log(km)'.")
     ] = None,
-    family: Annotated[str, Option(metavar="NAME", help="auto, linear, logistic or poisson.")] = "auto",
+    family: Annotated[
+        str, Option(metavar="NAME", help="auto, linear, logistic, poisson, negbin, ordinal or multinomial.")
+    ] = "auto",
     reference: Annotated[
         list[str] | None, Option(metavar="COL=LEVEL", help="A category's reference level. Repeatable.")
     ] = None,
@@ -81,7 +83,7 @@ def regress(
     ] = None,
     explain: shared.ExplainOption = False,
 ) -> None:
-    """Fit a linear, logistic or Poisson model."""
+    """Fit a model of a number, a count or a class."""
     check_destinations(inputs=[file.path], tables=[out.output], documents=[model_path])
     if sum([means is not None, contrasts is not None, slopes]) > 1:
         raise CovaryError("Give one of --means, --contrasts and --slopes.", code="conflicting_options")

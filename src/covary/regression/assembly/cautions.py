@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from covary.messages import Message, Option, listed
+from covary.messages import Message, listed
 from covary.regression.assembly.common import RARE_ROWS
 from covary.regression.results.numbers import ModelResults
 from covary.regression.terms import INTERCEPT
@@ -20,13 +20,13 @@ def separation_caution(model: ModelResults, causes: tuple[str, ...]) -> Message:
     slopes = [term for term in model.separated if term != INTERCEPT]
     return Message(
         "Separation: {cause} {predict} {target!r} perfectly on some or all rows, so there is no finite "
-        "estimate for {terms:listed}. Check for a leak; then drop or pool what separates, or use {remedy}.",
+        "estimate for {terms:listed}. Check for a leak; then drop or pool what separates.{penalty}",
         code="separation",
         cause=listed(causes) if causes else f"a combination of {listed(slopes)}",
         predict="predict" if len(causes) > 1 else "predicts",
         target=model.target,
         terms=model.separated,
-        remedy=Option("penalty", "ridge", of="regress"),
+        penalty=model._family.penalty_remedy(),
     )
 
 

@@ -25,9 +25,10 @@ def _row_notes(stats: SufficientStats) -> Iterator[str]:
     yield from stats.roles.weights.notes()
     if stats.n_used < stats.n_complete:
         yield Message(
-            "Left out {rows:counted row} of weight 0.",
+            "Left out {rows:counted row} of weight 0{or_trials}.",
             code="zero_weights",
             rows=stats.n_complete - stats.n_used,
+            or_trials=" or no trials" if stats.roles.trials else "",
         )
 
 
@@ -36,6 +37,12 @@ def _target_notes(stats: SufficientStats) -> Iterator[str]:
     if stats.roles.exposure:
         yield Message(
             "Rates are for one unit of {column!r}.", code="exposure", column=stats.roles.exposure.name
+        )
+    if stats.roles.trials:
+        yield Message(
+            "The target counts successes out of {column!r}. Odds and predictions are for one trial.",
+            code="trials",
+            column=stats.roles.trials.name,
         )
     if not stats.family.predicts_class:  # Otherwise the title names the class.
         yield from positive_notes([target])

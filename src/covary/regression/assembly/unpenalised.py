@@ -21,7 +21,7 @@ from covary.regression.model import Model
 from covary.regression.terms import Terms
 from covary.regression.variance import SamplingVariance
 
-_NO_LIKELIHOOD = Message(
+NO_LIKELIHOOD = Message(
     "There is no AIC: only weights that are counts or precisions have a likelihood.", code="no_aic"
 )
 
@@ -74,7 +74,7 @@ def unpenalised_model(
     notes += error_cautions(model, variance)
     notes += stats.family.cautions(goodness, specification.se_kind)
     if math.isnan(model.aic):
-        notes.append(stats.family.no_aic_note() if has_likelihood(problem) else _NO_LIKELIHOOD)
+        notes.append(stats.family.no_aic_note() if has_likelihood(problem) else NO_LIKELIHOOD)
     return model
 
 

@@ -10,11 +10,12 @@ from covary._data.table import Batch
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
-from covary.messages import Call, Cell, Message, Option
+from covary.messages import Cell, Message, Option
 from covary.regression.families.links import Link
 from covary.regression.families.records import (
     GoodnessOfFit,
     Support,
+    TargetTotals,
 )
 
 
@@ -35,6 +36,10 @@ class Family:
     """Whether the mean is the probability of the target's positive level."""
     boundaries: ClassVar[tuple[int, ...]] = ()
     """Those of the targets 0 and 1 that the mean can only approach, which is where separation arises."""
+    reads_classes: ClassVar[bool] = False
+    """Whether the target's values name classes, even if they are numbers."""
+    has_reference_class: ClassVar[bool] = False
+    """Whether `reference=` may name the target."""
     takes_exposure: ClassVar[bool] = False
     takes_log_target: ClassVar[bool] = False
     takes_penalty: ClassVar[bool] = False
@@ -53,14 +58,15 @@ class Family:
         if target.kind == "nominal" and len(target.levels) != 2:
             raise CovaryError(
                 "The target {column!r} has {count:,} classes with no order ({levels:listed 4}), "
-                "and a model needs numbers or two classes. Make a flag for one class against the rest, "
-                "give the order in {kinds}, or use {analyze}, which fits each class against the rest.",
+                "which the {family} family cannot fit. Use {remedy}, make a flag for one class against the "
+                "rest, or give the order in {kinds}.",
                 code="unordered_target",
                 column=target.name,
                 count=len(target.levels),
                 levels=[Cell(level) for level in target.levels],
                 kinds=Option("kinds"),
-                analyze=Call("analyze", "analyze"),
+                family=self.name,
+                remedy=Option("family", "multinomial"),
             )
 
     def check_values(self, values: Vector, column: str, batch: Batch) -> None:
@@ -75,7 +81,7 @@ class Family:
                 excluded=self.support.excluded,
                 column=column,
                 row_hint=batch.row_hint(int(is_excluded.argmax())),
-                remedy=Option("family", "linear"),
+                remedy=self.support.remedy,
             )
 
     def coded(self, target: Column) -> Column:
@@ -89,6 +95,10 @@ class Family:
     def row_sums(self, rows: DesignRows) -> Vector:
         """Any sums that `null_fit` and `log_likelihood` need. The first pass adds them up."""
         return np.empty(0)
+
+    def row_weight(self, totals: TargetTotals) -> float:
+        """The total weight of the rows themselves, where the fit's weights may have another factor."""
+        return totals.weight
 
     # Inference
 
@@ -119,6 +129,12 @@ class Family:
     def cautions(self, goodness: GoodnessOfFit, se_kind: str) -> list[Message]:
         """What a reader must know of an unpenalised fit."""
         return []
+
+    def penalty_remedy(self) -> str:
+        """A sentence to end a remedy with, for a family that takes a penalty."""
+        if not self.takes_penalty:
+            return ""
+        return Message(" Or use {remedy}.", code="penalty", remedy=Option("penalty", "ridge", of="regress"))
 
     def no_aic_note(self) -> Message:
         return Message(

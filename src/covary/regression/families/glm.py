@@ -97,7 +97,7 @@ class Glm(Family, ABC):
     def goodness_of_fit(self, fit: FitSums) -> GoodnessOfFit:
         """With the likelihood-ratio test against no features, as an F test if φ is estimated."""
         explained = fit.null_deviance - fit.deviance
-        dispersion = float(fit.pearson / fit.df_residual)
+        dispersion = float(fit.pearson / fit.df_residual) if fit.df_residual else math.nan
         if self.estimates_dispersion:
             f = _f_statistic(explained, fit.df_model, dispersion)
             model_p = f_p(f, fit.df_model, fit.df_residual)

@@ -21,7 +21,7 @@ from covary.regression.families.records import (
     TargetTotals,
 )
 
-_OVERDISPERSED = 1.5
+_BADLY_OVERDISPERSED = 2.0
 
 
 class _Sums(NamedTuple):
@@ -73,7 +73,7 @@ class Poisson(Glm):
         ]
         return rows.weighted(np.array(parts)).sum(axis=1)
 
-    def null_fit(self, totals: TargetTotals, has_intercept: bool) -> NullFit:
+    def null_fit(self, totals: TargetTotals, has_intercept: bool) -> NullFit | None:
         sums = _Sums(*totals.family_sums)
         count = totals.total
         rate = count / sums.exposure if has_intercept else 1.0
@@ -108,14 +108,30 @@ class Poisson(Glm):
         return [Formula("mean of y = exposure · exp(Σ b x)", latex)]
 
     def cautions(self, goodness: GoodnessOfFit, se_kind: str) -> list[Message]:
-        if not (se_kind == "classical" and goodness.dispersion > _OVERDISPERSED):
+        if not goodness.is_overdispersed:
             return []
+        if se_kind == "classical":
+            consequence = Message(
+                "so these errors are too small. Leave {option} out for robust ones, or use {negbin}.",
+                code="overdispersed",
+                option=Option("se", bare=True),
+                negbin=Option("family", "negbin"),
+            )
+        elif goodness.dispersion > _BADLY_OVERDISPERSED and math.isfinite(goodness.aic):
+            # Without a likelihood the target or the weights have units, and so has the dispersion.
+            consequence = Message(
+                "which the errors allow for, but the deviance and AIC do not. {negbin} models that spread.",
+                code="overdispersed",
+                negbin=Option("family", "negbin"),
+            )
+        else:
+            return []
+
         overdispersed = Message(
-            "The counts vary {factor} times as much as Poisson assumes, so these errors are too small. "
-            "Leave {option} out for robust ones.",
+            "Overdispersed: the counts vary {factor} times as much as Poisson assumes, {consequence}",
             code="overdispersed",
             factor=number(goodness.dispersion, 2),
-            option=Option("se", bare=True),
+            consequence=consequence,
         )
         return [overdispersed]
 

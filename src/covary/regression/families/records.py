@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from covary._numeric.arrays import Array, Mask, Vector
+from covary._numeric.inference import chi2_p
+from covary.messages import Message, Option
+
+_OVERDISPERSED = 1.5
+_BEYOND_CHANCE = 0.05
 
 
 class Support(NamedTuple):
@@ -15,6 +20,8 @@ class Support(NamedTuple):
     """Marks the others. It must not mark NaN."""
     excluded: str
     """Completes 'The target cannot be ...'."""
+    remedy: Option | Message = Option("family", "linear")
+    """Completes 'Use ...'."""
 
 
 class RowFit(NamedTuple):
@@ -106,3 +113,10 @@ class GoodnessOfFit:
     model_p: float = math.nan
     aic: float = math.nan
     dispersion: float = math.nan
+
+    @property
+    def is_overdispersed(self) -> bool:
+        """Whether Pearson's χ² is well above its degrees of freedom, and by more than chance."""
+        if not self.dispersion > _OVERDISPERSED:
+            return False
+        return bool(chi2_p(self.dispersion * self.df_residual, self.df_residual) < _BEYOND_CHANCE)

@@ -8,9 +8,12 @@ from covary._data.column import Column
 from covary.errors import CovaryError
 from covary.messages import Message, Option, concatenated
 from covary.regression.families.base import Family
+from covary.regression.families.binomial import Binomial
+from covary.regression.families.classes import Multinomial, Ordinal
 from covary.regression.families.glm import Glm
 from covary.regression.families.linear import Linear
 from covary.regression.families.logistic import Logistic
+from covary.regression.families.negbin import NegativeBinomial
 from covary.regression.families.poisson import Poisson
 
 FAMILIES: dict[str, Family] = {}
@@ -67,6 +70,10 @@ def _check_consistent(family: Glm) -> None:
 register(Linear())
 register(Logistic())
 register(Poisson())
+register(NegativeBinomial())
+register(Binomial())
+register(Ordinal())
+register(Multinomial())
 
 
 def choose_family(name: str, target: Column, keywords: Collection[str]) -> Family:
@@ -76,6 +83,8 @@ def choose_family(name: str, target: Column, keywords: Collection[str]) -> Famil
     """
     if name == "auto":
         name = _default_name(target, keywords)
+    if name in (Logistic.name, Binomial.name):  # They are one model, of single trials or of several.
+        name = Binomial.name if "trials" in keywords else Logistic.name
     family = FAMILIES[name]
     family.check_column(target)
 
@@ -107,5 +116,7 @@ def _default_name(target: Column, keywords: Collection[str]) -> str:
     for keyword in _DECISIVE_KEYWORDS:
         if keyword in keywords:
             return _takers(keyword)[0]
+    if target.kind == "nominal" and len(target.levels) > 2 and not keywords:
+        return Multinomial.name
     has_two_classes = len(target.levels) == 2 and (target.labelled or target.levels == (0, 1))
     return Logistic.name if has_two_classes else Linear.name

@@ -81,8 +81,18 @@ class SufficientStats:
         """The sample size: the rows, or their total weight if weights are counts."""
         if not self.roles.weights.are_counts:
             return self.n_used
-        weight = float(self.weight)
+        weight = float(self.row_weight)
         return int(weight) if weight.is_integer() else weight
+
+    @property
+    def row_weight(self) -> float:
+        """The total of the user's weights, without any trials."""
+        return self.family.row_weight(self.target_totals)
+
+    @property
+    def weight_scale(self) -> float:
+        """The dispersion that makes a likelihood blind to the scale of weights that are not counts."""
+        return self.row_weight / self.n if self.roles.weights.kind.needs_robust_errors else 1.0
 
     @property
     def n_with_target(self) -> int:

@@ -20,7 +20,7 @@ from covary.regression.fit.newton import Evaluation, maximise, not_converged
 from covary.regression.fit.search import DesignLikelihood
 
 TOLERANCE = 1e-9
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 """The share of the deviance's scale that is lost in rounding."""
 _DIFFERENCE_STEP = 1e-5
 """As a share of the linear predictor's typical size. It leaves a central difference about 10 digits."""
@@ -112,7 +112,7 @@ def _irls_sums(
 
 def deviance_noise(stats: SufficientStats, deviance: float) -> float:
     """The rounding error of a deviance of about this size."""
-    return _ROUNDING * max(deviance, stats.glm.deviance_scale(stats.target_totals))
+    return ROUNDING * max(deviance, stats.glm.deviance_scale(stats.target_totals))
 
 
 def fit_null(stats: SufficientStats, has_intercept: bool) -> NullFit:

@@ -145,7 +145,10 @@ class _TermChooser:
 
     def _sum_features(self, features: list[Feature]) -> SufficientStats:
         design = Design(features)
-        unused = [name for name in self.specification.reference if name not in names_of(design.columns)]
+        takers = names_of(design.columns)
+        if self.roles.family.has_reference_class:
+            takers.append(self.roles.target.name)
+        unused = [name for name in self.specification.reference if name not in takers]
         if unused:
             raise CovaryError(
                 "{option} names {columns:listed}, which the model does not use. Add it to {features}.",

@@ -21,6 +21,7 @@ from covary._numeric.arrays import Mask, Matrix, Vector
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.regression.fit.roles import RoleColumns
+from covary.regression.fit.trials import as_shares
 
 _MOST_CACHED_CELLS = 1 << 24
 
@@ -120,6 +121,8 @@ class DesignReader:
         # Cached rows stay unshifted, so that a reader with other origins can share them.
         may_be_missing = True if self.cache is not None else rows.shift(self.unit, self.origin)
         missing = self._missing_mask(rows, may_be_missing)
+        if rows.trials is not None:
+            rows = replace(rows, weights=rows.weighted(rows.trials))
 
         is_used = None if rows.weights is None else rows.weights > 0
         if missing is not None:
@@ -145,7 +148,7 @@ class DesignReader:
         if len(roles.columns) == 1:
             return rows
         role_codes = {column.name: batch.codes(column) for column in roles.grouping}
-        return replace(
+        rows = replace(
             rows,
             weights=roles.weights.read_checked(batch),
             offset=log_exposure(batch, roles.exposure) if roles.exposure else None,
@@ -153,6 +156,9 @@ class DesignReader:
             role_codes=role_codes,
             role_numbers={column.name: batch.numbers(column) for column in roles.numbers},
         )
+        if roles.trials:
+            return as_shares(rows, batch, target=roles.target.name, trials=roles.trials.name)
+        return rows
 
     def _missing_mask(self, rows: DesignRows, may_be_missing: bool) -> Mask | None:
         """`may_be_missing` speaks for the features and the target."""

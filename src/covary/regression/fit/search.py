@@ -125,7 +125,7 @@ class Maximum(Generic[L]):
 
     def judged_by(self, evaluation: Evaluation) -> Maximum[L]:
         """With another measure of the information, such as the expected."""
-        bread = _inverse_among(evaluation.information, self.separation.is_identified, self.likelihood.name)
+        bread = inverse_among(evaluation.information, self.separation.is_identified, self.likelihood.name)
         return replace(self, evaluation=evaluation, bread=bread)
 
 
@@ -164,7 +164,7 @@ def find_maximum(
     separation = _separation(likelihood, coefficients)
     if not separation.is_separated.any():
         raise not_converged(likelihood.name)
-    bread = _inverse_among(evaluation.information, separation.is_identified, likelihood.name)
+    bread = inverse_among(evaluation.information, separation.is_identified, likelihood.name)
     return Maximum(likelihood, coefficients, evaluation, bread, separation)
 
 
@@ -200,7 +200,7 @@ def _separation(likelihood: DesignLikelihood, coefficients: Vector) -> Separatio
     )
 
 
-def _inverse_among(information: Matrix, is_identified: Mask, name: str) -> Matrix:
+def inverse_among(information: Matrix, is_identified: Mask, name: str) -> Matrix:
     inverse = np.zeros_like(information)
     if is_identified.any():
         block = np.ix_(is_identified, is_identified)

@@ -54,7 +54,7 @@ def separation_causes(stats: SufficientStats) -> tuple[str, ...]:
         return Ranges.of(rows, np.array([is_low, is_high]))
 
     ranges = stats.reader.fold(stats.source, summarise, "Checking for separation")
-    has_cut = ranges.are_apart()
+    has_cut = ranges.are_apart(np.array([True, False]))
     if not is_bounded_above:
         # An unbounded mean must stay finite for the events, so they must all lie on the cut.
         has_cut &= ranges.low[1] == ranges.high[1]
@@ -105,10 +105,12 @@ class Ranges:
             counts=self.counts + other.counts,
         )
 
-    def are_apart(self) -> Mask:
-        """Whether a cut in each term leaves each of two sets on its own side, ties aside."""
+    def are_apart(self, is_chosen: Mask) -> Mask:
+        """Whether a cut in each term parts the chosen sets from the rest, ties aside."""
         varies = self.low.min(axis=0) < self.high.max(axis=0)
-        return varies & ((self.high[0] <= self.low[1]) | (self.high[1] <= self.low[0]))
+        are_below = self.high[is_chosen].max(axis=0) <= self.low[~is_chosen].min(axis=0)
+        are_above = self.low[is_chosen].min(axis=0) >= self.high[~is_chosen].max(axis=0)
+        return varies & (are_below | are_above)
 
     def narrowest(self) -> tuple[Vector, Vector]:
         """Each term's narrowest range, which is infinite if it varies in no set, and its mean in that set."""

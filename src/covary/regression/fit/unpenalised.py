@@ -6,7 +6,6 @@ import numpy as np
 
 from covary._numeric.arrays import Mask, Matrix, Vector
 from covary.errors import CovaryError
-from covary.messages import Option
 from covary.regression.fit.basis import choose_basis
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.least_squares import LeastSquares, is_pass_cheap, solve_least_squares
@@ -51,11 +50,14 @@ class UnpenalisedSolution(Solution):
         return values
 
 
-def fit_unpenalised(stats: SufficientStats, terms: Terms) -> UnpenalisedSolution:
+def fit_unpenalised(
+    stats: SufficientStats, terms: Terms, *, may_saturate: bool = False
+) -> UnpenalisedSolution:
+    """`may_saturate` allows as many terms as rows."""
     if len(terms.names) > _FEW_TERMS:
-        _check_rows(stats.n, len(terms.names))
+        check_rows(stats, len(terms.names), may_saturate=may_saturate)
     solved = solve_least_squares(stats, terms)
-    _check_rows(stats.n, int(solved.estimable.sum()))
+    check_rows(stats, int(solved.estimable.sum()), may_saturate=may_saturate)
 
     if not stats.family.is_least_squares:
         tolerance = _TIGHT_TOLERANCE if is_pass_cheap(stats, terms) else TOLERANCE
@@ -75,20 +77,20 @@ def fit_unpenalised(stats: SufficientStats, terms: Terms) -> UnpenalisedSolution
     )
 
 
-def _check_rows(n: float, n_terms: int) -> None:
+def check_rows(stats: SufficientStats, n_terms: int, *, may_saturate: bool = False) -> None:
     if n_terms == 0:
         raise CovaryError(
             "Every term is 0 on the complete rows. Keep the intercept, or name other features.",
             code="no_terms",
         )
-    if n <= n_terms:
+    if stats.n + may_saturate <= n_terms:
         raise CovaryError(
             "Too few rows: {rows:counted complete row} cannot give {terms:counted estimate} or more and "
-            "their errors. Name fewer features, add rows, or use {remedy}.",
+            "their errors. Name fewer features, or add rows.{penalty}",
             code="too_few_rows",
-            rows=n,
+            rows=stats.n,
             terms=n_terms,
-            remedy=Option("penalty", "ridge"),
+            penalty=stats.family.penalty_remedy(),
         )
 
 

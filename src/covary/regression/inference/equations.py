@@ -85,9 +85,7 @@ class GlmScores:
 
 def glm_equations(stats: SufficientStats, solution: UnpenalisedSolution) -> EstimatingEquations:
     basis = solution.basis
-    dispersion = solution.dispersion
-    if stats.roles.weights.kind.needs_robust_errors and not stats.glm.estimates_dispersion:
-        dispersion = stats.weight / stats.n  # As if the weights had a mean of 1.
+    dispersion = solution.dispersion if stats.glm.estimates_dispersion else stats.weight_scale
 
     return EstimatingEquations(
         stats=stats,
@@ -105,7 +103,8 @@ def glm_equations(stats: SufficientStats, solution: UnpenalisedSolution) -> Esti
 
 def precision_weights(rows: DesignRows, weights_are_counts: bool) -> Vector | float:
     """The weight of one observation in each row. A row that counts several times has several of weight 1."""
-    return 1.0 if weights_are_counts or rows.weights is None else rows.weights
+    precisions = rows.trials if weights_are_counts else rows.weights
+    return 1.0 if precisions is None else precisions
 
 
 def n_coordinates(rows: DesignRows, n_levels: Sequence[int]) -> int:

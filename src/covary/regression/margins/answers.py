@@ -84,8 +84,8 @@ def _is_separated(model: ModelResults, state: FitState, question: Question) -> M
     if question.column.name not in names:
         return np.zeros(len(question.scenarios), bool)
 
-    # A level keeps its errors if its own term has an estimate.
-    has_estimate = set(model.terms) - separated
+    # A level keeps its errors if its own term has an estimate, in every equation.
+    has_estimate = set(map(model._design_term, model.terms)) - set(map(model._design_term, separated))
     return np.array(
         [f"{question.column.name}={label}" not in has_estimate for label in question.scenarios], bool
     )

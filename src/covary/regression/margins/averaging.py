@@ -86,12 +86,12 @@ def _summarise(
 
 
 def _row_weights(reader: DesignReader, batch: Batch, offset: Vector | None) -> Vector:
-    """0 for a row that the fit left out. A precision says nothing of how common a row is, so it counts 1."""
+    """0 for a row that the fit left out. A precision says nothing of how common a row is, and is unused."""
     rows, _, is_used = reader.read(batch)
-    is_weighted = rows.weights is not None and reader.roles.weights.kind.describes_population
+    sizes = rows.weights if reader.roles.weights.kind.describes_population else rows.trials
 
     weights = np.zeros(batch.rows)
-    weights[slice(None) if is_used is None else is_used] = rows.weights if is_weighted else 1.0
+    weights[slice(None) if is_used is None else is_used] = 1.0 if sizes is None else sizes
     if offset is not None:
         weights[~np.isfinite(offset)] = 0
     return weights

@@ -82,7 +82,10 @@ class ModelResults(Result):
     group_p: float = math.nan
     icc: float = math.nan
     theta: float = math.nan
+    classes: list[Level] | None = None
     thresholds: Vector | None = None
+    threshold_se: Vector | None = None
+    proportional_odds: dict[str, JointTest] = field(default_factory=dict)
     quantile: float | None = None
     concordance: float = math.nan
     missing_information: Vector | None = None
@@ -160,6 +163,10 @@ class ModelResults(Result):
     def __contains__(self, term: object) -> bool:
         return term in self.terms
 
+    def _design_term(self, term: str) -> str:
+        """The term's name without that of its equation, in a model that has several."""
+        return term
+
     def _saved_section(self) -> Section | None:
         """What an estimator's subclass adds to the model's file."""
         return None
@@ -175,6 +182,8 @@ class ModelResults(Result):
             return f"probability of {self.target} = {self.positive}"
         if len(self._predictor.classes) > 1:
             return f"probability of each {self.target}"
+        if self._family.takes_trials:
+            return f"share of trials with {self.target}"
         return f"mean {self.target}"
 
     @property

@@ -1,0 +1,25 @@
+"""A model of successes out of trials. Its robust errors take each row for a cluster of trials."""
+
+import math
+from dataclasses import replace
+
+from covary.regression.assembly.unpenalised import goodness_of_fit, unpenalised_model
+from covary.regression.fit.problem import Problem
+from covary.regression.fit.unpenalised import fit_unpenalised
+from covary.regression.inference.equations import glm_equations
+from covary.regression.inference.sandwich import sampling_variance
+from covary.regression.model import Model
+
+
+def fit(problem: Problem) -> Model:
+    specification, terms, stats = problem
+    se_kind = specification.se_kind
+    # A table of counts may have a term for each row. These two kinds of errors then rest on the trials.
+    may_saturate = se_kind in ("classical", "hc3") and not stats.roles.clusters
+    solution = fit_unpenalised(stats, terms, may_saturate=may_saturate)
+
+    equations = glm_equations(stats, solution)
+    if se_kind != "classical":
+        equations = replace(equations, df_tests=solution.df_residual or math.inf)
+    variance = sampling_variance(equations, se_kind)
+    return unpenalised_model(problem, solution, variance, goodness_of_fit(problem, solution))

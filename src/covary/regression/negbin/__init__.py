@@ -1,0 +1,1 @@
+"""The negative binomial model, whose theta is estimated with its coefficients."""
