@@ -100,6 +100,8 @@ def check_groups(problem: Problem, design: MixedDesign, products: GroupProducts)
     group = design.group.name
     if products.n_groups < 2:
         raise refusals.one_group(group)
+    if products.n_groups <= products.n_effects:
+        raise refusals.too_few_groups(group, products.n_groups, products.n_effects)
 
     varies = products.root.diagonal().max(axis=0)[1:] > 0
     for name in problem.specification.roles.random_slopes:

@@ -92,7 +92,7 @@ class Gls:
     @cached_property
     def deviance(self) -> float:
         """Up to a constant. Infinite where it cannot be worked out."""
-        if not self.rss > 0:
+        if not (self.rss > 0 and self._cholesky.diagonal().all()):
             return math.inf
         log_determinant = 2 * np.log(self._cholesky.diagonal()).sum()
         if self.is_restricted:

@@ -20,7 +20,8 @@ _MOST_STEPS = 50
 _MOST_HALVINGS = 8
 _LONGEST_STEP = 2.0
 _ROUNDING = 1e-12
-_LARGEST_SD = 30.0
+_NODES_FOR_AN_SD = 4
+"""A rule with fewer for each unit of the sd would lead the search astray."""
 _LEAST_STARTING_SD = 0.01
 _COPIES_OF_SCORES = 4
 
@@ -34,11 +35,15 @@ def maximise_marginal(start: ConditionalModel, step_scale: Vector) -> Quadrature
         fit = replace(fit, n_nodes=n_nodes)
         _, decrement, is_convex = _step_from(fit)
         fit = _search(fit, step_scale)
-        if is_finer and is_convex and decrement < _UNMOVED:
+        if is_finer and is_convex and decrement < _UNMOVED and not _is_too_coarse(fit):
             return fit
-    if is_convex and decrement < _ALL_BUT_UNMOVED:
-        return fit
-    raise unbounded_sd()
+
+    if _is_too_coarse(fit):
+        raise unbounded_sd()
+    _, decrement, is_convex = _step_from(fit)
+    if not (is_convex and decrement < _UNMOVED):
+        raise not_converged()
+    return fit
 
 
 def _first_fit(start: ConditionalModel) -> Quadrature:
@@ -56,19 +61,21 @@ def _first_fit(start: ConditionalModel) -> Quadrature:
 
 
 def _search(fit: Quadrature, step_scale: Vector) -> Quadrature:
-    """It also stops where no step lowers the deviance, which shows that the rule is too coarse."""
+    """It also stops where the rule is too coarse: for the sd, or for any step to lower the deviance."""
     for _ in range(_MOST_STEPS):
         step, decrement, is_convex = _step_from(fit)
-        if is_convex and decrement < _CONVERGED:
+        if (is_convex and decrement < _CONVERGED) or _is_too_coarse(fit):
             break
         longest = max(_LONGEST_STEP, abs(fit.model.sd))
         better = _line_search(fit, step * min(1.0, longest / np.abs(step * step_scale).max()), decrement)
         if better is None:
             break
         fit = better
-        if abs(fit.model.sd) > _LARGEST_SD:
-            raise unbounded_sd()
     return fit
+
+
+def _is_too_coarse(fit: Quadrature) -> bool:
+    return _NODES_FOR_AN_SD * abs(fit.model.sd) > fit.n_nodes
 
 
 def _step_from(fit: Quadrature) -> NewtonStep:

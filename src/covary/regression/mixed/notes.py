@@ -1,21 +1,26 @@
 """What a reader must know before trusting a mixed model."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
-from covary._display.blocks import number
+from covary._display.blocks import number, percent
 from covary.messages import Message, Option
 from covary.regression.assembly.common import term_units
 from covary.regression.fit.problem import Problem
 from covary.regression.mixed.contextual import differing_slopes
 from covary.regression.mixed.solution import MixedSolution
+from covary.regression.mixed.variance import neglected_vcov
+from covary.regression.variance import quadratic_forms
 
 _FEW_GROUPS = 5
 _MOST_CONTRASTED = 3
 _FAR_FROM_ZERO = 5
 """In sds of a slope's column."""
 _OVERDISPERSED = 1.5
+_MUCH_NEGLECTED = 0.1
+"""As a share of a variance."""
 
 
 def mixed_notes(problem: Problem, solution: MixedSolution, overdispersion: float) -> Iterator[Message]:
@@ -38,6 +43,8 @@ def mixed_notes(problem: Problem, solution: MixedSolution, overdispersion: float
             code="overdispersed",
             factor=number(overdispersion, 2),
         )
+    if problem.specification.se_kind == "classical" and len(fit.covariance) > 1:
+        yield from _small_error_notes(problem, solution)
     yield from _far_intercept_notes(problem, solution)
     yield from _contextual_notes(problem, solution)
 
@@ -62,6 +69,26 @@ def _boundary_notes(problem: Problem, solution: MixedSolution) -> Iterator[Messa
             if fit.rank == 1
             else "one of the groups' effects follows from the others",
             option=Option("random_slopes", bare=True),
+        )
+
+
+def _small_error_notes(problem: Problem, solution: MixedSolution) -> Iterator[Message]:
+    fit = solution.fit
+    gradients = solution.basis.to_terms(np.eye(len(fit.bread)))
+    shares = quadratic_forms(gradients, neglected_vcov(fit)) / quadratic_forms(
+        gradients, fit.dispersion * fit.bread
+    )
+    is_affected = (shares > _MUCH_NEGLECTED) & (solution.basis.coordinates > 0)
+    if is_affected.any():
+        names = compress(problem.terms.names, solution.least_squares.estimable)
+        yield Message(
+            "The errors of {terms:listed} should be up to {share} larger: they take the groups' sds and "
+            "correlations as known, and {count} groups leave those rough. {remedy} does not.",
+            code="small_errors",
+            terms=list(compress(names, is_affected)),
+            share=percent(np.sqrt(1 + shares[is_affected].max()) - 1).text,
+            count=fit.gls.products.n_groups,
+            remedy=Option("se", "hc3"),
         )
 
 

@@ -1,7 +1,7 @@
 """The likelihood of a logistic or Poisson model with a random intercept, by adaptive quadrature.
 
-A group's effect is b = σu, with u standard normal. The Gauss-Hermite nodes are centred on the mode of u, and
-scaled by the curvature there. Every sum that this needs adds up over a group's rows, wherever they lie.
+A group's effect is b = σu, with u standard normal. Its nodes are centred on the mode of u, and scaled by
+the curvature there. Every sum that this needs adds up over a group's rows, wherever they lie.
 """
 
 from __future__ import annotations
@@ -24,6 +24,9 @@ from covary.regression.mixed.design import MixedDesign
 from covary.regression.mixed.sums import SumsByGroup
 from covary.regression.mixed.tilts import Tilt, growth_of
 
+_MOST_HERMITE_NODES = 15
+_WIDEST_T = 7.4
+"""It reaches 40 sds."""
 _MOST_MODE_STEPS = 100
 _LONGEST_MODE_STEP = 1.5
 """In log odds or log rate. With longer ones Newton's method can circle."""
@@ -113,13 +116,9 @@ class Quadrature:
         return self._posterior.deviance
 
     @cached_property
-    def _rule(self) -> tuple[Vector, Vector]:
-        return normal_rule(self.n_nodes)
-
-    @cached_property
     def _offsets(self) -> Matrix:
         """How far u is from its mode."""
-        return np.outer(self._rule[0], self.modes.shrunken_sd)
+        return np.outer(_rule(self.n_nodes)[0], self.modes.shrunken_sd)
 
     @cached_property
     def _nodes(self) -> Matrix:
@@ -141,8 +140,8 @@ class Quadrature:
             return SummaryTuple((sums, Total(rows.weighted(fit.deviance).sum())))
 
         changes, at_modes = self.model.fold(self.modes.effects, summarise, 2 * self.n_nodes).parts
-        points, weights = self._rule
-        logs = (changes.total()[:, :, 0] + np.log(weights) + points**2 / 2).T - self._nodes**2 / 2
+        _, log_weights = _rule(self.n_nodes)
+        logs = (changes.total()[:, :, 0] + log_weights).T - self._nodes**2 / 2
         largest = logs.max(axis=0)
         terms = np.exp(logs - largest)
         totals = terms.sum(axis=0)
@@ -196,7 +195,17 @@ class Quadrature:
         return self.model.fold(self.modes.effects, summarise, 2 * self.n_nodes)
 
 
-def normal_rule(n_nodes: int) -> tuple[Vector, Vector]:
-    """Gauss-Hermite points and weights for the mean of a function of a standard normal."""
-    points, weights = np.polynomial.hermite_e.hermegauss(n_nodes)
-    return points, weights / math.sqrt(2 * math.pi)
+def _rule(n_nodes: int) -> tuple[Vector, Vector]:
+    """Points, and the logs of their weights, to integrate a peak of unit curvature and divide by √(2π).
+
+    Gauss and Hermite's suit a peak that is nearly normal. A group with one outcome only has a cliff on one
+    side and a long tail on the other, so the finer rules are trapezoidal in t, with x = 2 sinh(t ÷ 2).
+    """
+    if n_nodes <= _MOST_HERMITE_NODES:
+        points, weights = np.polynomial.hermite_e.hermegauss(n_nodes)
+        weights *= np.exp(points**2 / 2)
+    else:
+        t, spacing = np.linspace(-_WIDEST_T, _WIDEST_T, n_nodes, retstep=True)
+        points = 2 * np.sinh(t / 2)
+        weights = spacing * np.cosh(t / 2)
+    return points, np.log(weights / math.sqrt(2 * math.pi))

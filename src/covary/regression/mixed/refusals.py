@@ -87,6 +87,19 @@ def one_group(group: str) -> CovaryError:
     )
 
 
+def too_few_groups(group: str, n_groups: int, n_effects: int) -> CovaryError:
+    return CovaryError(
+        "The {count} groups of {column!r} cannot show how an intercept and {slopes:counted slope} vary "
+        "together, which takes at least {least}. Name fewer in {option}.",
+        code="too_few_groups",
+        count=n_groups,
+        column=group,
+        slopes=n_effects - 1,
+        least=n_effects + 1,
+        option=_SLOPES,
+    )
+
+
 def too_few_repeats(group: str, n_effects: int) -> CovaryError:
     if n_effects == 1:
         return CovaryError(

@@ -13,9 +13,11 @@ from covary.regression.mixed.refusals import not_converged
 
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
+_MOST_GROWTH = 3
+"""A step is at most this many times the sds so far and the rows' own, which keeps it out of rounding."""
 _EM_STEPS = 2
-_LAST_DECREMENT = 1e-9
-"""One more step is taken from here, which squares it."""
+_NO_SLOPE = 1e-9
+"""As Newton's decrement."""
 _SAME_DEVIANCE = 1e-8
 _ROUNDING = 1e-14
 """As a share of the deviance."""
@@ -57,7 +59,7 @@ def minimise(fit: Gls) -> Gls:
 
         has_stalled = _is_as_good(fit, better)
         fit = better
-        if has_stalled and (is_convex or decrement < _LAST_DECREMENT):
+        if has_stalled and (is_convex or decrement < _NO_SLOPE):
             return _without_needless_axes(fit)
     raise not_converged()
 
@@ -109,6 +111,9 @@ def _chart(fit: Gls) -> _Chart:
 
 
 def _line_search(fit: Gls, factor: Matrix, step: Matrix) -> Gls | None:
+    products = fit.products
+    longest = _MOST_GROWTH * (np.linalg.norm(factor) + np.sqrt(products.n / products.weights.sum()))
+    step = step * (longest / max(np.linalg.norm(step), longest))
     for halvings in range(_MOST_HALVINGS):
         trial = fit.at(factor + step / 2**halvings)
         if _is_as_good(trial, fit):

@@ -17,7 +17,7 @@ from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.problem import Problem
 from covary.regression.inference.equations import EstimatingEquations, ScaledRows
 from covary.regression.inference.sandwich import sampling_variance
-from covary.regression.mixed import refusals
+from covary.regression.mixed import refusals, stacked
 from covary.regression.mixed.design import MixedDesign
 from covary.regression.mixed.fit import MixedFit
 from covary.regression.mixed.products import WithinGroups, WorkingRows
@@ -69,6 +69,18 @@ def allowing_for_few_groups(variance: SamplingVariance, fit: MixedFit) -> Sampli
     return replace(
         variance, vcov=variance.vcov + fit.design.padded(restricted.bread - gls.bread, 0, 1), notes=[note]
     )
+
+
+def neglected_vcov(fit: MixedFit) -> Matrix:
+    """What the error in Ψ would add to the free coefficients' covariance (Kenward and Roger 1997)."""
+    gls = fit.gls
+    added = np.zeros_like(gls.inverse_root)
+    for change, vcov_change in zip(
+        fit.covariance_errors, gls.vcov_changes(fit.covariance_errors), strict=True
+    ):
+        moves = stacked.product(gls.whitened_root, np.tensordot(change, gls.z_x, 1))
+        added += stacked.summed_squares(moves) - vcov_change @ vcov_change
+    return 2 * fit.dispersion * gls.inverse_root.T @ added @ gls.inverse_root
 
 
 def clustered_variance(problem: Problem, fit: MixedFit) -> SamplingVariance:
