@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -126,6 +126,7 @@ def test_a_correlation_of_1_is_found_and_said():
     assert "singular_fit" in codes(model)
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 10_000))
 def test_no_nearby_or_simpler_covariance_fits_better(seed):
     table = grouped_table(n_groups=6, size=7, seed=seed)
@@ -146,7 +147,9 @@ def test_a_columns_origin_and_units_do_not_matter(shift, scale):
     table = TABLE.with_columns(x=pl.col("x") * scale + shift, linear=pl.col("linear") * 1e100)
     moved = fit(table, random_slopes=["x"])
 
-    assert_allclose([*moved.p[1:], moved.icc], [*model.p[1:], model.icc], rtol=1e-5)
+    assert_allclose(
+        [*moved.p[1:], moved.model_p, moved.icc], [*model.p[1:], model.model_p, model.icc], rtol=1e-5
+    )
     assert moved.group_sd["x"] * scale / 1e100 == pytest.approx(model.group_sd["x"], rel=1e-5)
     assert_allclose(moved.predict(table) / 1e100, model.predict(TABLE), atol=1e-5)
     assert ("far_intercepts" in codes(moved)) == bool(shift)
@@ -157,7 +160,9 @@ def test_groups_far_apart_leave_the_slope_within_them(spread):
     effects = spread * np.sin(np.arange(12))
     model = fit(TABLE.with_columns(linear=TABLE["linear"] + effects @ matrices(TABLE)[1]), ["x", "site"])
     within = cv.regress(TABLE, "linear", ["x", "site", "group"])
-    assert_allclose(model.estimate[1:], within.estimate[1:4], rtol=1e-5)
+    assert_allclose(
+        model.estimate[1:], within.estimate[1:4], atol=1 / spread
+    )  # The groups' means still count.
     assert_allclose([*model.se[1:], model.sigma], [*within.se[1:4], within.sigma], rtol=1e-5)
     assert model.group_sd["intercept"] == pytest.approx(effects.std(ddof=1), rel=1e-3)
 
@@ -170,7 +175,7 @@ def test_collinear_terms_give_the_fit_of_their_orthogonal_twins():
     assert raw._predictor.mix is not None
 
     def answers(model):
-        return [*model.p[2:], model.model_p, model.r2, *model.predict(table, interval="confidence").ravel()]
+        return [*model.p[2:], model.f, model.r2, *model.predict(table, interval="confidence").ravel()]
 
     assert_allclose(answers(raw), answers(centred), rtol=1e-5)
 

@@ -88,7 +88,9 @@ def _with_joint_tests(model: Model, solution: MixedSolution, vcov: Matrix, degre
     slopes = np.flatnonzero(~solution.is_separated & (solution.basis.coordinates > 0))
     in_basis = Estimates([], solution.coefficients, vcov)
     (overall,) = in_basis.joint_tests({"all": slopes.tolist()}).values()
-    overall = with_df(overall, np.eye(len(vcov))[slopes])
+    overall = with_df(
+        overall, np.eye(len(vcov))[slopes] / in_basis.se[slopes, None]
+    )  # So that no units matter.
     f = overall.statistic if model._family.is_least_squares else math.nan
     return replace(model, tests=tests, f=f, model_p=overall.p)
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from covary._numeric.arrays import Vector
 from covary._numeric.memory import check_fits
-from covary.regression.mixed.newton import NewtonStep, newton_step
+from covary.regression.mixed.newton import SUFFICIENT_FALL, NewtonStep, newton_step
 from covary.regression.mixed.quadrature import ConditionalModel, Quadrature
 from covary.regression.mixed.refusals import not_converged, unbounded_sd
 
-_NODES = (7, 15, 31, 63, 127)
+_NODES = (7, 15, 31, 63, 127, 255, 511)
 """Each rule is tried in turn, until a finer one no longer moves the estimates."""
 _CONVERGED = 1e-8
 _UNMOVED = 1e-5
-_ALL_BUT_UNMOVED = 1e-2
+_SHORT = 1e-2
 """These are Newton's decrements, so their roots are distances in standard errors."""
 _MOST_STEPS = 50
 _MOST_HALVINGS = 8
@@ -22,6 +22,8 @@ _LONGEST_STEP = 2.0
 _ROUNDING = 1e-12
 _NODES_FOR_AN_SD = 4
 """A rule with fewer for each unit of the sd would lead the search astray."""
+_LARGE_SD = 8
+_LARGEST_SD = 25
 _LEAST_STARTING_SD = 0.01
 _COPIES_OF_SCORES = 4
 
@@ -37,13 +39,9 @@ def maximise_marginal(start: ConditionalModel, step_scale: Vector) -> Quadrature
         fit = _search(fit, step_scale)
         if is_finer and is_convex and decrement < _UNMOVED and not _is_too_coarse(fit):
             return fit
-
-    if _is_too_coarse(fit):
-        raise unbounded_sd()
-    _, decrement, is_convex = _step_from(fit)
-    if not (is_convex and decrement < _UNMOVED):
-        raise not_converged()
-    return fit
+        if abs(fit.model.sd) > _LARGEST_SD:
+            break
+    raise unbounded_sd() if abs(fit.model.sd) > _LARGE_SD else not_converged()
 
 
 def _first_fit(start: ConditionalModel) -> Quadrature:
@@ -86,12 +84,16 @@ def _step_from(fit: Quadrature) -> NewtonStep:
 
 
 def _line_search(fit: Quadrature, step: Vector, decrement: float) -> Quadrature | None:
-    # A short step is trusted, since the rule's own error may be more than it gains.
-    allowed_rise = _ALL_BUT_UNMOVED * (decrement < _ALL_BUT_UNMOVED) + _ROUNDING * fit.deviance
-    for halvings in range(_MOST_HALVINGS):
-        trial = _moved(fit, fit.model.parameters + step / 2**halvings)
-        if trial is not None and trial.deviance <= fit.deviance + allowed_rise:
+    highest = fit.deviance + _ROUNDING * abs(fit.deviance)
+    if decrement < _SHORT:  # The rule's own error may be more than such a step gains.
+        highest += _SHORT
+    gradient = -2 * fit.derivatives.scores.sum(axis=0)
+
+    for _ in range(_MOST_HALVINGS):
+        trial = _moved(fit, fit.model.parameters + step)
+        if trial is not None and trial.deviance <= highest + SUFFICIENT_FALL * gradient @ step:
             return trial
+        step = step / 2
     return None
 
 

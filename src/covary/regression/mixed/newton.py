@@ -6,6 +6,9 @@ import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
 
+SUFFICIENT_FALL = 0.1
+"""The share of the fall that its slope promises which a step must give (Armijo). A deviance is even in an sd,
+so a step that need only not rise can swing from one sign to the other for ever."""
 _FLAT = 1e-10
 """On a Hessian with a unit diagonal, a curvature below this is none."""
 _CONCAVE = -1e-6

@@ -19,10 +19,11 @@ from covary._engine.source import S, Source
 from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
+from covary.regression.families.links import EXP_LIMIT
 from covary.regression.families.records import RowFit
 from covary.regression.mixed.design import MixedDesign
 from covary.regression.mixed.sums import SumsByGroup
-from covary.regression.mixed.tilts import Tilt, growth_of
+from covary.regression.mixed.tilts import Tilt
 
 _MOST_HERMITE_NODES = 15
 _WIDEST_T = 7.4
@@ -120,6 +121,11 @@ class Quadrature:
         """How far u is from its mode."""
         return np.outer(_rule(self.n_nodes)[0], self.modes.shrunken_sd)
 
+    @property
+    def _shifts(self) -> Matrix:
+        """How far b is."""
+        return np.minimum(self.model.sd * self._offsets, EXP_LIMIT)
+
     @cached_property
     def _nodes(self) -> Matrix:
         """The values of u."""
@@ -129,8 +135,8 @@ class Quadrature:
     def _posterior(self) -> _Posterior:
         design = self.model.design
         tilt = self.model.tilt
-        shifts = self.model.sd * self._offsets
-        growth = growth_of(shifts)
+        shifts = self._shifts
+        growth = np.expm1(shifts)
 
         def summarise(rows: DesignRows, fit: RowFit) -> SummaryTuple:
             groups = design.group_codes(rows)
@@ -174,7 +180,7 @@ class Quadrature:
         tilt = self.model.tilt
         nodes = self._nodes
         probabilities = self._posterior.probabilities
-        growth = growth_of(self.model.sd * self._offsets)
+        growth = np.expm1(self._shifts)
 
         def summarise(rows: DesignRows, fit: RowFit) -> SummaryTuple:
             groups = design.group_codes(rows)

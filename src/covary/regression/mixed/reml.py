@@ -7,7 +7,7 @@ import numpy as np
 
 from covary._numeric.arrays import Array, Matrix, Vector
 from covary.regression.mixed.gls import Gls
-from covary.regression.mixed.newton import error_directions, newton_step
+from covary.regression.mixed.newton import SUFFICIENT_FALL, error_directions, newton_step
 from covary.regression.mixed.products import GroupProducts
 from covary.regression.mixed.refusals import not_converged
 
@@ -53,7 +53,7 @@ def minimise(fit: Gls) -> Gls:
     for _ in range(_MOST_STEPS):
         chart = _chart(fit)
         step, decrement, is_convex = newton_step(chart.gradient, chart.hessian)
-        better = _line_search(fit, chart.factor, np.tensordot(step, chart.factor_changes, 1))
+        better = _line_search(fit, chart, step)
         if better is None:
             break
 
@@ -110,14 +110,15 @@ def _chart(fit: Gls) -> _Chart:
     return _Chart(factor, factor_changes, changes, gradient, fit.hessian(changes) + bending)
 
 
-def _line_search(fit: Gls, factor: Matrix, step: Matrix) -> Gls | None:
+def _line_search(fit: Gls, chart: _Chart, step: Vector) -> Gls | None:
     products = fit.products
-    longest = _MOST_GROWTH * (np.linalg.norm(factor) + np.sqrt(products.n / products.weights.sum()))
+    longest = _MOST_GROWTH * (np.linalg.norm(chart.factor) + np.sqrt(products.n / products.weights.sum()))
     step = step * (longest / max(np.linalg.norm(step), longest))
-    for halvings in range(_MOST_HALVINGS):
-        trial = fit.at(factor + step / 2**halvings)
-        if _is_as_good(trial, fit):
+    for _ in range(_MOST_HALVINGS):
+        trial = fit.at(chart.factor + np.tensordot(step, chart.factor_changes, 1))
+        if _is_as_good(trial, fit, margin=SUFFICIENT_FALL * float(chart.gradient @ step)):
             return trial
+        step /= 2
     return None
 
 
@@ -133,5 +134,5 @@ def _without_needless_axes(fit: Gls) -> Gls:
     return simplest
 
 
-def _is_as_good(fit: Gls, other: Gls) -> bool:
-    return fit.deviance <= other.deviance + _SAME_DEVIANCE + _ROUNDING * abs(other.deviance)
+def _is_as_good(fit: Gls, other: Gls, margin: float = 0.0) -> bool:
+    return fit.deviance <= other.deviance + margin + _SAME_DEVIANCE + _ROUNDING * abs(other.deviance)

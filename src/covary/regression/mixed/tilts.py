@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Array, Vector
-from covary.regression.families.links import EXP_LIMIT, Link, Log, Logit
+from covary.regression.families.links import Link, Log, Logit
 
-_HIGHEST_PROBABILITY = 1 - 1e-15
+_PROBABILITIES = (1e-15, 1 - 1e-15)
+"""Beyond these, a row's chance of its other outcome has rounded to 0."""
 _WIDEST_POINT = 8.0
 _POINT_SPACING = 0.7
 """In sds, and in log odds. The trapezoid rule then has about ten digits, however large the sd."""
@@ -49,10 +50,10 @@ class Tilt(ABC):
 
 class BernoulliTilt(Tilt):
     def cumulant_change(self, mean: Array, growth: Array) -> Array:
-        return np.log1p(np.minimum(mean, _HIGHEST_PROBABILITY) * growth)
+        return np.log1p(mean.clip(*_PROBABILITIES) * growth)
 
     def moments(self, mean: Array, growth: Array) -> tuple[Array, Array]:
-        mean = np.minimum(mean, _HIGHEST_PROBABILITY)
+        mean = mean.clip(*_PROBABILITIES)
         complement = (1 - mean) / (1 + mean * growth)
         change = mean * growth * complement
         return change, (mean + change) * complement
@@ -94,7 +95,3 @@ class PoissonTilt(Tilt):
 
 TILTS: dict[type[Link], Tilt] = {Logit: BernoulliTilt(), Log: PoissonTilt()}
 """By canonical link."""
-
-
-def growth_of(shifts: Array) -> Array:
-    return np.expm1(np.minimum(shifts, EXP_LIMIT))
