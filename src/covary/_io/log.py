@@ -15,11 +15,14 @@ from covary.messages import Call, Cell, Message, Option, concatenated
 
 MOST_LINES = 1000
 """How many line numbers are kept for one value or one reason. Counts are always exact."""
+EMPTY = "empty"
+"""The reason for leaving out a blank line."""
 _MOST_SENTENCES = 8
 _MOST_LINES_NAMED = 4
 _MOST_VALUES_NAMED = 4
 _LINE_EXCERPT_LENGTH = 60
 _CELL_EXCERPT_LENGTH = 30
+_BOUND_SIGNS = ("<", ">", "≤", "≥")
 
 
 @dataclass(frozen=True)
@@ -223,6 +226,16 @@ def _lost_words_note(column: str, words: Sequence[MissingCells]) -> Message:
             code="words_read_as_missing",
             values=values,
             count=len(words) - _MOST_VALUES_NAMED,
+        )
+    if any(word.value.startswith(_BOUND_SIGNS) for word in words):
+        return Message(
+            "Column {column!r} has missing values in place of {values}. A bound, such as a limit of "
+            "detection, is not a number, and leaving it out biases the column's statistics. "
+            "Replace the bounds with numbers, or keep the column as text with {remedy}.",
+            code="bounds_read_as_missing",
+            column=column,
+            values=values,
+            remedy=Option("text", column),
         )
     return Message(
         "Column {column!r} has missing values in place of {values}. "

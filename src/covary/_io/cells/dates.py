@@ -23,7 +23,7 @@ _DAY_FORMATS = (
     *(f"%1{mark}%2{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")),
     *(f"%d{mark}%b{mark}{year}" for mark in (" ", "-", "/", "") for year in ("%Y", "%y")),
     *("%d. %b %Y", "%d %b, %Y", "%b %d, %Y", "%b %d %Y", "%b-%d-%Y", "%A, %b %d, %Y", "%A, %d %b %Y"),
-    *("%Y-%m", "%b %Y", "%b-%Y"),
+    *("%Y-%m", "%b %Y", "%b-%Y", "%b-%y"),
 )
 _CLOCK = re.compile(
     r"(?P<day>.*?)(?P<join>^|T|,? |:)(?:[01]?[0-9]|2[0-3]):[0-5][0-9]"
@@ -38,8 +38,9 @@ _LENGTHS = range(4, 60)
 
 WORD_ENDINGS = re.compile(
     rf"(?i)\b({_MONTH})(?:(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b\.?|\.)|([0-9])(?:st|nd|rd|th)\b"
+    r"|^[*†]+ ?| ?(?:[*†]+|[(\[][0-9a-z]{1,2}[)\]])$"
 )
-"""Dropped before parsing: the rest of a month's name, and the ending of 1st. The groups are what stays."""
+"""Dropped before parsing: the rest of a month's name, the ending of 1st, a footnote's mark. Groups stay."""
 LAST_MONTH = 12
 _LAST_DAY = 31
 

@@ -12,7 +12,7 @@ UNITS = (
 )
 ONE_LETTER_UNITS = "[gmLhs]"
 """These count only after a space, as '5m' may be a code."""
-FOOTNOTE_SIGNS = "[*†]{1,3}"
+FOOTNOTE_SIGNS = "[*†#]{1,3}"
 FOOTNOTE_LETTERS = "[bcdepru]{1,2}"
 """Statistical offices' flags, such as p for provisional. They too count only after a space."""
 INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))

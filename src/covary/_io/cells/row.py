@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from covary._io.cells.numbers import UNITS
 
@@ -36,6 +37,10 @@ class Row:
     def label(self) -> str:
         """The first cell that is not blank."""
         return self.cell(self.filled[0])
+
+    def adjoins(self, below: Self) -> bool:
+        """Whether the other row is on the next line, and has as many cells."""
+        return self.line + 1 == below.line and len(self.cells) == len(below.cells)
 
     def is_blank(self) -> bool:
         return not "".join(self.cells).strip()

@@ -8,13 +8,15 @@ import polars as pl
 
 from covary._data.table_types import PolarsTable
 from covary._io.byte_source import ByteSource
+from covary._io.cells.classify import cell_type
 from covary._io.cells.row import Row
 from covary._io.formats.encoding import as_text
 from covary._io.formats.parsing import ParsedText, parse_directly, parse_mended
-from covary._io.layout.aligned import AlignedSplitter, join_prose
+from covary._io.layout.aligned import AlignedSplitter, arrange_top
+from covary._io.layout.footer import LAST_ROWS
 from covary._io.layout.head import take_head
 from covary._io.layout.header import Header, find_header
-from covary._io.layout.separator import find_separator
+from covary._io.layout.separator import QUOTED, find_separator
 from covary._io.layout.splitting import Splitter, bounded_lines
 from covary._io.limits import check_memory
 from covary._io.log import ReadLog
@@ -32,6 +34,8 @@ _CELL_TEXT = r'[^",;|\t\r\n]'
 _BACKSLASH_ESCAPE = re.compile(rf'\\"{_CELL_TEXT}')
 # Polars would misread old Mac line ends, and a quote within a cell or after a space.
 _OLD_MAC_LINE_END = re.compile(r"\r(?!\n)")
+_QUOTED_NA = re.compile(rb'"NA"')  # Polars does not tell it from a bare one.
+_BARE_NA = re.compile(rb"NA(?<![^\s,;|]NA)(?![^\s,;|])")
 _STRAY_QUOTE = re.compile(rf'"(?<={_CELL_TEXT}"){_CELL_TEXT}')
 
 
@@ -46,13 +50,18 @@ def read_delimited(source: ByteSource, options: ReadOptions, log: ReadLog) -> tu
 
     with as_text(source) as text:
         head = take_head(splitter.rows(bounded_lines(text)), options)
-    if splitter.separator == SPACES and not options.header:
-        head = join_prose(head)
+    if isinstance(splitter, AlignedSplitter) and not options.header:
+        head = arrange_top(head, splitter.lines)
     header = find_header(head, options, log)
     if options.last_line is None:
         _warn_if_truncated(source, splitter, header, log)
 
+    last_rows = (Row(0, splitter.split(line)) for line in source.last_lines(LAST_ROWS))
+    header = replace(header, short_rows=list(filter(header.shape.is_short, last_rows)))
+
     raw, decimal = _parse_body(source, start, splitter, header, options)
+    if splitter.separator == SPACES:
+        header = replace(header, names=[*header.names, ""])  # For any remarks.
     return build_table(raw, header, options, replace(log, decimal=decimal))
 
 
@@ -83,24 +92,36 @@ def _parse_body(
         return ParsedText(RawTable(pl.DataFrame(schema=text_schema(len(header.names)))))
 
     separator = splitter.separator
+    opening_quote = re.compile(rb'"(?<![^\s%s]")' % re.escape(separator).encode())
     has_stray_quotes = bool(_STRAY_QUOTE.search(start))
-    ends_early = header.next_table_line or options.last_line
+    has_bare_na = _quotes_all_text(start, separator) and _holds(source, _BARE_NA)
+    text_columns = [index for index in range(len(header.names)) if index not in header.shape.value_types]
+    bare_na = text_columns if has_bare_na else []
     needs_mending = (
         separator == SPACES
-        or ends_early
+        or options.last_line
         or _OLD_MAC_LINE_END.search(start)
-        or (has_stray_quotes and (splitter.has_backslash_escapes or _has_quoted_cell(source, separator)))
+        or (has_stray_quotes and (splitter.has_backslash_escapes or _holds(source, opening_quote)))
+        or (bare_na and _holds(source, _QUOTED_NA))
     )
     if not needs_mending:
         quote = None if has_stray_quotes else '"'
-        if parsed := parse_directly(source, separator, header, options, quote=quote):
+        if parsed := parse_directly(source, separator, header, options, quote=quote, bare_na=bare_na):
             return parsed
-    return ParsedText(parse_mended(source, splitter, header, options))
+    return ParsedText(parse_mended(source, splitter, header, options, bare_na=bare_na))
 
 
-def _has_quoted_cell(source: ByteSource, separator: str) -> bool:
-    opening_quote = re.compile(rb'"(?<![^\s%s]")' % re.escape(separator).encode())
-    return any(map(opening_quote.search, source.whole_line_chunks()))
+def _quotes_all_text(start: str, separator: str) -> bool:
+    """Whether the file quotes its names and all its text, as R does, so that a bare NA is no text."""
+    if not start.startswith('"'):
+        return False
+    lines = QUOTED.sub("", start).splitlines()
+    cells = {cell.strip() for line in lines for cell in line.split(separator)} - {"TRUE", "FALSE"}
+    return all(cell_type(cell) != "word" for cell in cells)
+
+
+def _holds(source: ByteSource, pattern: re.Pattern[bytes]) -> bool:
+    return any(map(pattern.search, source.whole_line_chunks()))
 
 
 def _warn_if_truncated(source: ByteSource, splitter: Splitter, header: Header, log: ReadLog) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from covary._io.byte_source import ByteSource
+from covary._io.cells.classify import cell_type
 from covary._io.cells.row import Row
 from covary._io.formats.encoding import as_text, check_utf8
 from covary._io.formats.numeric_columns import numeric_guesses
@@ -18,6 +19,9 @@ from covary._io.options import SPACES, ReadOptions
 from covary._io.values.raw_table import LINE, RawTable, column_key, text_schema
 from covary.errors import CovaryError
 
+BARE_NA = "NA"
+"""A missing value, where it stands without quotes in a file that quotes all its text, as R does."""
+
 
 class ParsedText(NamedTuple):
     raw: RawTable
@@ -26,9 +30,15 @@ class ParsedText(NamedTuple):
 
 
 def parse_directly(
-    source: ByteSource, separator: str, header: Header, options: ReadOptions, *, quote: str | None
+    source: ByteSource,
+    separator: str,
+    header: Header,
+    options: ReadOptions,
+    *,
+    quote: str | None,
+    bare_na: list[int],
 ) -> ParsedText | None:
-    """Parse the file as it stands. None if it needs mending."""
+    """Parse the file as it stands. None if it needs mending. NA is missing in the columns `bare_na`."""
     first_row = header.first_rows[0]
     width = max(len(header.names), len(first_row.cells))
     texts = {column_key(index): pl.String for index in range(width)}
@@ -41,6 +51,7 @@ def parse_directly(
                 quote_char=quote,
                 skip_lines=first_row.line - 1,
                 schema={**texts, **dtypes},
+                null_values={column_key(index): BARE_NA for index in bare_na} or None,
                 decimal_comma=decimal == ",",
                 glob=False,
             )
@@ -102,16 +113,17 @@ def _count_surprises(raw: RawTable, *, line_breaks: bool, points: bool) -> Count
 
 def _check_cell_lengths(raw: RawTable) -> None:
     too_long = raw.where(pl.any_horizontal(False, pl.col(pl.String).str.len_chars() > LONGEST_CELL))
-    lines = too_long.frame.lazy().select(LINE).collect(engine="streaming")[LINE]
+    lines = too_long.lines()
     if len(lines):
         raise cell_too_long(lines[0])
 
 
-def parse_mended(source: ByteSource, splitter: Splitter, header: Header, options: ReadOptions) -> RawTable:
-    """Write the rows again as regular CSV, each with its line, and one more column for any surplus cells."""
+def parse_mended(
+    source: ByteSource, splitter: Splitter, header: Header, options: ReadOptions, *, bare_na: list[int]
+) -> RawTable:
+    """Write the rows again as regular CSV, each with its line, a column for remarks and one for surplus."""
     width = len(header.names)
     first_line = header.first_rows[0].line
-    last_line = header.next_table_line - 1 if header.next_table_line else options.last_line
     splits_on_words = splitter.separator == SPACES and not splitter.cuts_by_position
 
     copy = source.empty_copy()
@@ -119,26 +131,43 @@ def parse_mended(source: ByteSource, splitter: Splitter, header: Header, options
         for line, record in splitter.records(bounded_lines(text)):
             if line < first_line:
                 continue
-            if last_line and line > last_line:
+            if options.last_line and line > options.last_line:
                 break
 
             cells = splitter.split(record)
-            if len(cells) == width:
-                cells.append("")
-            elif len(cells) > width:
-                cells[width:] = [" ".join(cells[width:])]
-            else:
-                if splits_on_words:
-                    _check_short_row(Row(line, cells), header)
-                cells += [""] * (width + 1 - len(cells))
+            if bare_na and BARE_NA in record:
+                _blank_bare_na(cells, splitter.split(record.replace(f'"{BARE_NA}"', '"quoted"')), bare_na)
+            if splits_on_words and len(cells) < width and line < (header.next_table_line or math.inf):
+                _check_short_row(Row(line, cells), header)
+            if len(cells) > width:
+                cells[width:] = _last_two_cells(Row(line, cells), splitter, header)
+            cells += [""] * (width + 2 - len(cells))
 
             if '"' in record:
                 cells = [cell.replace('"', '""') for cell in cells]
             quoted = '","'.join(cells)
             copy.file.write(f'{line},"{quoted}"\n'.encode())
 
-    scan = pl.scan_csv(copy.for_polars(), has_header=False, schema=text_schema(width + 1), null_values="")
+    scan = pl.scan_csv(copy.for_polars(), has_header=False, schema=text_schema(width + 2), null_values="")
     return _as_raw_table(scan, source)
+
+
+def _blank_bare_na(cells: list[str], unquoted: list[str], columns: list[int]) -> None:
+    for index in columns:
+        if unquoted[index : index + 1] == [BARE_NA]:
+            cells[index] = ""
+
+
+def _last_two_cells(row: Row, splitter: Splitter, header: Header) -> list[str]:
+    """The cells beyond the names, as a remark or else as surplus.
+
+    Between spaces, words that follow a whole row of values are a remark on it, such as 'Provisional'.
+    """
+    width = len(header.names)
+    rest = " ".join(row.cells[width:])
+    follows_values = width - 1 in header.shape.value_types and not header.shape.words(row)
+    is_remark = splitter.separator == SPACES and follows_values and cell_type(row.cell(width)) == "word"
+    return [rest, ""] if is_remark else ["", rest]
 
 
 def _check_short_row(row: Row, header: Header) -> None:

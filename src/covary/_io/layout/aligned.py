@@ -12,6 +12,7 @@ from covary._io.layout.splitting import Splitter
 from covary._io.options import SPACES
 
 GUTTER = re.compile(r"\S[ \t]{2,}\S")
+_PHRASE = re.compile(r"\S+(?: \S+)*")
 QUOTED_CELL = "q"
 """What stands for each quoted cell in the lines that are judged."""
 
@@ -69,8 +70,11 @@ def _has_spaced_value(line: str) -> bool:
     return " " in line and (count_values(line) > 0 or QUOTED_CELL in line.split())
 
 
-def join_prose(head: list[Row]) -> list[Row]:
-    """Make one cell of each sentence above the table, whose words would pass for names."""
+def arrange_top(head: list[Row], lines: Sequence[str]) -> list[Row]:
+    """Set the names above the data over their columns, and make one cell of each sentence above those.
+
+    `lines` are the file's first lines.
+    """
     value_counts = [count_values(" ".join(row.cells)) for row in head]
     widths = Counter(len(row.cells) for row in itertools.compress(head, value_counts))
     if not widths:
@@ -81,26 +85,52 @@ def join_prose(head: list[Row]) -> list[Row]:
     usual_count = sorted(itertools.compress(value_counts, has_width))[row_count // 2]
     is_data = [fits and count > usual_count / 2 for fits, count in zip(has_width, value_counts, strict=True)]
 
-    top = _header_start(head, is_data, width)
+    data_start = next((index for index in range(len(head)) if all(is_data[index : index + _DATA_RUN])), 0)
+    line_of = dict(enumerate(lines, 1))
+    spans = _filled_spans([line_of.get(row.line, "") for row in itertools.compress(head, is_data)])
+
+    top = data_start
+    names: list[Row] = []
+    for index in reversed(range(max(data_start - _MOST_HEADER_ROWS, 0), data_start)):
+        row = head[index]
+        name_count = sum(cell != "#" for cell in row.cells)
+        placed = _placed(row.line, line_of.get(row.line, ""), spans) if len(spans) == width else None
+        if placed and top == index + 1 and (name_count != width or row.is_comment()):
+            names = _stacked(placed, names)
+            top = index
+        elif all(map(is_decoration, names)) and name_count in (width, width - (top == data_start)):
+            names = [*head[index:top], *names]
+            top = index
+            if not is_decoration(row) and not is_data[index]:
+                break
+
     above = [
         row if is_data[index] else Row(row.line, [" ".join(row.cells)])
         for index, row in enumerate(head[:top])
     ]
-    return [*above, *head[top:]]
+    return [*above, *names, *head[data_start:]]
 
 
-def _header_start(head: list[Row], is_data: list[bool], width: int) -> int:
-    """The index of the names above the first run of data, or else of that run."""
-    data_start = next((index for index in range(len(head)) if all(is_data[index : index + _DATA_RUN])), 0)
-    top = data_start
-    for index in reversed(range(max(data_start - _MOST_HEADER_ROWS, 0), data_start)):
-        name_count = sum(cell != "#" for cell in head[index].cells)
-        lacks_row_name = name_count == width - 1 and top == data_start
-        if name_count == width or lacks_row_name:
-            top = index
-            if not is_decoration(head[index]) and not is_data[index]:
-                break
-    return top
+def _placed(number: int, line: str, spans: Sequence[tuple[int, int]]) -> Row | None:
+    """The line's phrases, each in the column nearest below it. None unless they name most columns singly."""
+    cells = [""] * len(spans)
+    for phrase in _PHRASE.finditer(re.sub("^#", " ", line)):
+        gaps = [max(start - phrase.end(), phrase.start() - stop) for start, stop in spans]
+        index = gaps.index(min(gaps))
+        if cells[index] or sum(gap < 0 for gap in gaps) > 1:
+            return None
+        cells[index] = phrase[0]
+    row = Row(number, cells)
+    return row if len(row.filled) > max(len(spans) / 2, 1) else None
+
+
+def _stacked(upper: Row, lower_rows: list[Row]) -> list[Row]:
+    """The header with one more row on top. Names that wrap over two lines are joined."""
+    if not lower_rows or is_decoration(lower_rows[0]):
+        return [upper, *lower_rows]
+    lower, *rest = lower_rows
+    names = [f"{upper.cell(index)} {lower.cell(index)}".strip() for index in range(len(upper.cells))]
+    return [Row(lower.line, names), *rest]
 
 
 class AlignedSplitter(Splitter):
@@ -109,7 +139,8 @@ class AlignedSplitter(Splitter):
     def __init__(self, start: str) -> None:
         """`start` is the file's first lines."""
         super().__init__(SPACES)
-        lines = [line.expandtabs() for line in start.splitlines() if GUTTER.search(line) and line[0] != "#"]
+        self.lines = [line.expandtabs() for line in re.split(r"\r\n?|\n", start)]
+        lines = [line for line in _below_prose(self.lines) if GUTTER.search(line) and line[0] != "#"]
         is_uneven = len({len(Splitter.split(self, line)) for line in lines}) > 1
         self._starts = _column_starts(lines) if is_uneven and '"' not in start else []
         self.cuts_by_position = len(self._starts) > 1
@@ -118,20 +149,32 @@ class AlignedSplitter(Splitter):
         line = record.expandtabs().rstrip()
         if not self.cuts_by_position or self._would_cut_word(line):
             return super().split(record)
-        return [line[start:stop].strip() for start, stop in itertools.pairwise([*self._starts, len(line)])]
+        cells = [line[start:stop].strip() for start, stop in itertools.pairwise(self._starts)]
+        return cells + (_PHRASE.findall(line, self._starts[-1]) or [""])
 
     def _would_cut_word(self, line: str) -> bool:
         return any(line[start - 1 : start].strip() for start in self._starts[1:])
 
 
-def _column_starts(lines: Sequence[str]) -> list[int]:
-    """The offset of each column, which begins after an offset that is blank in every line."""
+def _below_prose(lines: list[str]) -> list[str]:
+    """The lines from the first unbroken run with gutters, which a stray double space in a title is not."""
+    filled = [line for line in lines if line.strip()]
+    has_gutter = [bool(GUTTER.search(line)) for line in filled]
+    starts = (index for index in range(len(filled)) if all(has_gutter[index : index + _DATA_RUN]))
+    return filled[next(starts, 0) :]
+
+
+def _filled_spans(lines: Sequence[str]) -> list[tuple[int, int]]:
+    """The runs of offsets that are not blank in every line."""
     characters_by_offset = itertools.zip_longest(*lines, fillvalue=" ")
     overlay = "".join(" " if set(characters) == {" "} else "x" for characters in characters_by_offset)
-    spans = [run.span() for run in re.finditer("x+", overlay)]
+    return [run.span() for run in re.finditer("x+", overlay)]
 
+
+def _column_starts(lines: Sequence[str]) -> list[int]:
+    """The offset of each column."""
     starts = [0]
-    for (_, previous_stop), (start, stop) in itertools.pairwise(spans):
+    for (_, previous_stop), (start, stop) in itertools.pairwise(_filled_spans(lines)):
         # A single space may only part the words of a cell, as it does where no name stands above.
         has_name_and_value = lines[0][start:stop].strip() and count_values(lines[-1][start:stop])
         if start - previous_stop > 1 or has_name_and_value:

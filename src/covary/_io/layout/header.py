@@ -1,13 +1,13 @@
 """Find the column names and the first row of data among a file's first rows."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from covary._io.cells.row import Row
 from covary._io.layout.header_rows import header_rows, is_decoration, starts_with_names
 from covary._io.layout.names import main_names_row, written_names
 from covary._io.layout.shape import Shape
-from covary._io.layout.tables import choose_table
+from covary._io.layout.tables import Block, dominant_table, split_tables
 from covary._io.layout.titles import count_titles
 from covary._io.limits import check_columns
 from covary._io.log import ReadLog
@@ -27,8 +27,18 @@ class Header:
     first_rows: list[Row]
     """The rows of the file's head that are below the header."""
     shape: Shape
+    top_rows: list[Row] = field(default_factory=list)
+    """The titles, and the rows of the header."""
     next_table_line: int | None = None
-    has_comments: bool = False
+    other_data_rows: int = 0
+    """How many the other tables have within the head."""
+    head_end: int = 0
+    """The head's last line."""
+    short_rows: list[Row] = field(default_factory=list)
+    """Those of the file's last lines that have too few cells, which parsing hides by padding them."""
+
+    def has_comments(self) -> bool:
+        return any(row.is_comment() and row is not self.row for row in self.top_rows[:1])
 
 
 def find_header(head: list[Row], options: ReadOptions, log: ReadLog) -> Header:
@@ -36,14 +46,19 @@ def find_header(head: list[Row], options: ReadOptions, log: ReadLog) -> Header:
     if options.last_line is not None:
         head = [row for row in head if row.line <= options.last_line]
     filled_rows = _filled_rows(head, options.header_line)
-    table, next_table_line = choose_table(filled_rows, head, options.header_line)
+    tables = _find_tables(filled_rows, head, options)
+    chosen = tables[0] if options.header_line else dominant_table(tables)
+    table = chosen.rows
+    later_starts = (other.rows[0].line for other in tables if other.rows[0].line > table[0].line)
+    next_table_line = min(later_starts, default=None)
     shape = Shape.of(table)
 
     if not options.header_line:
         table = table[count_titles(table, shape) :]
     titles = [row for row in filled_rows if row.line < table[0].line]
-    could_be_data = not options.header_line and any(map(shape.has_numbers, titles))
-    log.leave_out(titles, "above the table", could_be_data=could_be_data)
+    doubtful = [] if options.header_line else list(filter(shape.has_numbers, titles))
+    log.leave_out([row for row in titles if row not in doubtful], "above the table", could_be_data=False)
+    log.leave_out(doubtful, "above the table", could_be_data=True)
 
     block = _choose_header_rows(table, shape, options, log)
     first_line = block[-1].line + 1 if block else table[0].line
@@ -64,9 +79,20 @@ def find_header(head: list[Row], options: ReadOptions, log: ReadLog) -> Header:
         names=names,
         first_rows=first_rows,
         shape=shape,
+        top_rows=[*titles, *block],
         next_table_line=next_table_line,
-        has_comments=bool(titles) and titles[0].is_comment(),
+        other_data_rows=sum(other.data_rows for other in tables if other is not chosen),
+        head_end=head[-1].line,
     )
+
+
+def _find_tables(filled_rows: list[Row], head: list[Row], options: ReadOptions) -> list[Block]:
+    """The tables from any given header on. Between a given header and last line, there is only one."""
+    rows = [row for row in filled_rows if row.line >= (options.header_line or 0)]
+    blank_lines = {row.line for row in head if row.is_blank()}
+    if not blank_lines or (options.header_line and options.last_line):
+        return [Block(rows)]
+    return split_tables(rows, blank_lines, Shape.of(rows))
 
 
 def _filled_rows(head: list[Row], header_line: int | None) -> list[Row]:

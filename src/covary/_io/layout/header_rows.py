@@ -9,7 +9,6 @@ from covary._io.cells.row import UNIT_LABEL, Row
 from covary._io.layout.shape import SAMPLE_ROWS, Shape
 
 _MOST_HEADER_ROWS = 12
-_FEWEST_DETAILS = 3
 _FEWEST_DISTINCT_NAMES = 3
 """A row with this many different words among values continues the header, whatever is above it."""
 
@@ -39,64 +38,87 @@ def starts_with_names(rows: list[Row], shape: Shape) -> bool:
 
 def header_rows(rows: list[Row], shape: Shape) -> list[Row]:
     """The first row, and the rows of units, further names or details right below it."""
-    first = rows[0]
-    below = list(itertools.takewhile(lambda row: not shape.has_values(row), rows[1:_MOST_HEADER_ROWS]))
-    if _are_details(below, rows[1 + len(below) :], shape):
-        return [first, *below]
-    further = itertools.takewhile(lambda row: row.is_rule() or _continues_header(row, first, shape), below)
-    return [first, *further]
+    count = 1
+    while count < min(len(rows), _MOST_HEADER_ROWS):
+        if not _continues_header(rows[count], rows[:count], rows[count + 1 :], shape):
+            break
+        count += 1
+    return rows[:count]
 
 
-def _are_details(rows: list[Row], data: list[Row], shape: Shape) -> bool:
-    """Labelled facts about a series, such as its source and its unit, above rows that start with a period."""
-    if not data or not _starts_with_digit(data[0]) or any(map(_starts_with_digit, rows)):
-        return False
-    facts = {word for row in rows for word in shape.words(row) if word != row.cell(0)}
-    return min(len(rows), len(facts)) >= _FEWEST_DETAILS
+def _continues_header(row: Row, header: list[Row], below: list[Row], shape: Shape) -> bool:
+    """A row with values is data, unless they are years under groups. Words among values may be names."""
+    if row.is_rule():
+        return True
+    groups = {header[0].cell(index) for index in shape.used_columns}
+    splits_groups = len(set(row.texts())) > len(groups)
+    if shape.has_values(row):
+        has_groups = len(header) == 1 and len(groups) < shape.width
+        return has_groups and _are_years_again(row, shape) and _numbers_are_names(row, below, shape)
+    if shape.has_foreign_key(row) and not shape.has_labels(row) and shape.width > 1:
+        return True
 
-
-def _starts_with_digit(row: Row) -> bool:
-    return row.cell(0)[:1].isdigit()
-
-
-def _continues_header(row: Row, first: Row, shape: Shape) -> bool:
     words = shape.words(row)
-    if not words or shape.words_recur(row):
+    if not words:
+        return _names_labels(row, header, below, shape)
+    if shape.words_recur(row):
         return False
-    if any(map(UNIT_LABEL.fullmatch, words)):
+    is_unlabelled = not shape.key(row) and not shape.has_labels(row)
+    if is_unlabelled or any(map(UNIT_LABEL.fullmatch, words)) or _has_layers(header):
         return True
+    is_telling = splits_groups or len(set(words)) >= _FEWEST_DISTINCT_NAMES
+    return is_telling and len(words) > len(shape.value_types) / 2
 
-    label_columns = [index for index in shape.used_columns if index not in shape.value_types]
-    has_no_label = all(cell_type(row.cell(index)) in ("blank", "marker") for index in label_columns)
-    leaves_labels_blank = has_no_label and bool(label_columns)
-    if leaves_labels_blank and not row.cell(shape.used_columns[0]):
-        return True
-    has_word_above_dates = shape.value_types.get(0) == "date" and row.cell(0) in words
-    if has_word_above_dates and has_no_label and shape.width > 1:
-        return True
-    if len(words) <= len(shape.value_types) / 2:
+
+def _are_years_again(row: Row, shape: Shape) -> bool:
+    """Whether the row's values are a few years, repeated for each group."""
+    values = shape.values(row)
+    return 1 < len(set(values)) < len(values) and all(len(value) == len("2024") for value in values)
+
+
+def _has_layers(header: list[Row]) -> bool:
+    return not all(map(is_decoration, header[1:]))
+
+
+def _names_labels(row: Row, header: list[Row], below: list[Row], shape: Shape) -> bool:
+    """Whether a row that has text only where the data has text is names all the same.
+
+    It must lack what every row of data has: the first cell, or else all the others.
+    """
+    if not shape.value_types or not below:
         return False
+    names_a_blank = any(not any(above.cell(index) for above in header) for index in row.filled)
+    if not shape.key(row):
+        has_keys = all(map(shape.key, filter(shape.has_values, below)))
+        return has_keys and (names_a_blank or _is_no_level(row, below))
 
-    group_count = max(len(set(first.texts())), 1)
-    if label_columns and not first.cell(0):
-        group_count += 1
-    splits_groups = len(set(row.texts())) > group_count
-    return (
-        splits_groups or (leaves_labels_blank and len(words) > 1) or len(set(words)) >= _FEWEST_DISTINCT_NAMES
+    is_cross_table = header[0].line > 1 and shape.has_values(header[0])
+    is_only_bare_row = len(row.filled) == 1 and not any(
+        len(above.filled) == 1 and shape.has_values(later) for above, later in itertools.pairwise(below)
     )
+    return is_only_bare_row and (is_cross_table or (names_a_blank and _has_layers(header)))
+
+
+def _is_no_level(row: Row, below: list[Row]) -> bool:
+    """Whether most of the row's cells stand in columns of a few levels, and are none of them."""
+    strangers = 0
+    for index in row.filled:
+        cells = [later.cell(index) for later in below]
+        strangers += row.cell(index) not in cells and len(set(cells)) <= len(cells) / 2
+    return strangers > max(len(row.filled) / 2, 1)
 
 
 def _numbers_are_names(row: Row, below: Sequence[Row], shape: Shape) -> bool:
     """Whether the row's numbers name the columns: years, or steps such as 0, 1, 2."""
     indices = [index for index in row.filled if shape.is_numeric(index)]
     labels = _numbers(row, indices)
-    if not labels or len(labels) < len(indices):
+    if not labels or not below or len(labels) < len(indices):
         return False
 
     cells = [row.cell(index) for index in indices]
     data = [number for later in below[:SAMPLE_ROWS] for number in _numbers(later, indices)]
     if all(len(cell) == len("2024") for cell in cells) and all(label in _YEARS for label in labels):
-        return _years_are_names(labels, data)
+        return _years_are_names(list(dict.fromkeys(labels)), data)
 
     steps = _steps(labels)
     if len(steps) != 1 or min(steps) <= 0 or not all(map(str.isdigit, cells)):

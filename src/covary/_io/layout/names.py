@@ -27,14 +27,20 @@ def written_names(
     main_row = main_names_row(header_rows)
     other_rows = [row for row in header_rows if row is not main_row and not row.is_rule()]
     width = max(len(row.cells) for row in header_rows)
-    names = [_first_name([main_row, *other_rows], index) for index in range(width)]
-
     group_rows = [row for row in [*titles[-1:], *other_rows] if len(row.filled) > 1 or not row.cell(0)]
+    upper_rows = [row for row in group_rows if _is_upper_row(row, header_rows[0])]
+    names = [_first_name([main_row, *other_rows, *upper_rows], index) for index in range(width)]
+
     if group_rows:
         names = _with_groups(names, group_rows[-1])
     if titles and titles[-1].is_comment() and names[0] != "#":
         names[0] = names[0].removeprefix("#").strip()
     return _matched_to_width(names, [row for row in first_rows if not row.is_blank()], log)
+
+
+def _is_upper_row(title: Row, names: Row) -> bool:
+    """Whether a sparse row right above the names is laid out as they are, and so may hold some of them."""
+    return title.adjoins(names) and not title.is_comment() and not title.label().endswith(":")
 
 
 def _first_name(rows: Sequence[Row], index: int) -> str:

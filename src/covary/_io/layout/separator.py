@@ -11,7 +11,7 @@ from covary.messages import Option
 
 _CANDIDATES = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
-_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
+QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
 _LEAST_LINE_SHARE = 1 / 3
 """Of all the lines, the share that must hold a separator."""
 _LEAST_RUN_SHARE = 0.7
@@ -39,7 +39,7 @@ def find_separator(start: str) -> str:
 
 def _telling_lines(start: str) -> list[str]:
     """The lines that are neither blank nor comments, with the text of quoted cells masked."""
-    masked = _QUOTED.sub(QUOTED_CELL, start.replace("\0", ""))
+    masked = QUOTED.sub(QUOTED_CELL, start.replace("\0", ""))
     lines = [line for line in re.split("[\r\n]+", masked) if line.strip()]
     return [line for line in lines if not line.startswith("#")] or lines
 

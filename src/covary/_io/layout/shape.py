@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from covary._io.cells.row import Row
 SAMPLE_ROWS = 40
 _RECURRENCE_ROWS = 200
 _FULL_ROW_PERCENTILE = 90
+_LEAST_NUMBERED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,13 @@ class Shape:
     """The indices of the columns that hold anything."""
     value_types: dict[int, ValueType]
     """By index, the columns that hold values."""
+    cell_count: int = 0
+    """How many cells a usual row has, blank or not."""
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> Shape:
         """`rows` are not blank, and may include titles and footnotes."""
-        below_comments = list(itertools.dropwhile(lambda row: row.cell(0).startswith("# "), rows)) or rows
+        below_comments = list(itertools.dropwhile(lambda row: row.cell(0)[:2] in ("#", "# "), rows)) or rows
         sample = below_comments[:: max(1, len(below_comments) // SAMPLE_ROWS)]
         widths = sorted(len(row.filled) for row in sample)
         full_width = widths[len(widths) * _FULL_ROW_PERCENTILE // 100]
@@ -39,9 +43,9 @@ class Shape:
         below_names = wide_rows[1:] or wide_rows
         columns = list(itertools.zip_longest(*(row.cells for row in below_names), fillvalue=""))
         types = {index: _value_type(columns[index]) for index in used_columns if index < len(columns)}
-        return cls(
-            rows, used_columns, {index: value_type for index, value_type in types.items() if value_type}
-        )
+        value_types = {index: value_type for index, value_type in types.items() if value_type}
+        cell_count = Counter(len(row.cells) for row in below_names).most_common(1)[0][0]
+        return cls(rows, used_columns, value_types, cell_count)
 
     @property
     def width(self) -> int:
@@ -74,6 +78,45 @@ class Shape:
 
     def is_wide(self, row: Row) -> bool:
         return len(row.filled) > self.width / 2
+
+    def is_short(self, row: Row) -> bool:
+        return len(row.cells) < self.cell_count
+
+    def count_faults(self, row: Row) -> int:
+        """In how many ways the row breaks the table's types and shape."""
+        surplus = sum(index >= self.cell_count for index in row.filled)
+        return len(self.words(row)) + surplus + self.is_short(row)
+
+    def fits(self, row: Row) -> bool:
+        """Whether the row shows the table's shape and types. A lone label shows neither."""
+        is_lone_label = self.width > 1 and len(row.filled) == 1 and not self.has_values(row)
+        return not is_lone_label and not self.count_faults(row)
+
+    def holds_data(self, row: Row) -> bool:
+        """Whether the row's values outweigh its faults. The first cell may only number a footnote."""
+        cells = ["", *row.cells[1:]] if self.width > 1 else row.cells
+        return len(self.values(Row(row.line, cells))) > self.count_faults(row)
+
+    def key(self, row: Row) -> str:
+        """The row's cell in the table's first column."""
+        return row.cell(self.used_columns[0])
+
+    def has_foreign_key(self, row: Row) -> bool:
+        """Whether the row starts with a word, and the data with numbers, dates or periods like 2024 Q1."""
+        key = self.key(row)
+        return cell_type(key) == "word" and not key[0].isdigit() and self._has_numbered_keys
+
+    @functools.cached_property
+    def _has_numbered_keys(self) -> bool:
+        if self.used_columns[0] in self.value_types:
+            return True
+        keys = [self.key(row) for row in self.rows[:_RECURRENCE_ROWS] if self.holds_data(row)]
+        return sum(key[:1].isdigit() for key in keys) > _LEAST_NUMBERED_SHARE * sum(map(bool, keys))
+
+    def has_labels(self, row: Row) -> bool:
+        """Whether the row fills any column of text but the first."""
+        columns = (index for index in self.used_columns[1:] if index not in self.value_types)
+        return any(cell_type(row.cell(index)) not in ("blank", "marker") for index in columns)
 
     def is_names(self, row: Row) -> bool:
         """Whether the row could only be a header."""

@@ -1,73 +1,82 @@
-"""Choose among the tables of one file. A blank line and new names start another."""
+"""Tell the tables of one file apart. After a blank line, new names or a new title start another."""
 
-import itertools
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 from covary._io.cells.row import Row
 from covary._io.layout.shape import Shape
-from covary.errors import CovaryError
-from covary.messages import Option
 
-_DOMINANCE = 5
+DOMINANCE = 5
 """A table is read unasked only if it has this many times the rows of all the others."""
-_ROWS_TO_FIRST_VALUE = 3
-"""Names start a table only if a value follows within this many rows."""
+LABEL_AND_VALUE = 2
+"""The most cells in a line such as 'Exported, 2024-01-31'."""
 
 
 @dataclass
-class _Candidate:
+class Block:
+    """One table's rows, from its names to the next table's. The first also has the file's titles."""
+
     rows: list[Row] = field(default_factory=list)
     data_rows: int = 0
 
 
-def choose_table(
-    filled_rows: list[Row], head: list[Row], header_line: int | None
-) -> tuple[list[Row], int | None]:
-    """The rows of the table to read, and the line on which another starts below it, if one does."""
-    rows = [row for row in filled_rows if row.line >= (header_line or 0)]
-    lines_after_blank = {row.line for above, row in itertools.pairwise(head) if above.is_blank()}
-    if not lines_after_blank:
-        return rows, None
+def split_tables(rows: Iterable[Row], blank_lines: Container[int], shape: Shape) -> list[Block]:
+    """The tables among rows that are not blank. Names start one only if data follows them."""
+    tables = [Block()]
+    headings: set[tuple[str, ...]] = set()
+    between: list[Row] = []
+    for row in rows:
+        table = tables[-1]
+        is_data = shape.has_values(row) and shape.is_wide(row) and tuple(row.texts()) not in headings
+        if not is_data or (not table.data_rows and _is_fact(row, between, shape)):
+            between.append(row)
+            continue
 
-    tables = _split_tables(rows, lines_after_blank)
-    chosen = 0 if header_line else _dominant_index(tables)
-    if chosen == len(tables) - 1:
-        return tables[chosen].rows, None
-    return tables[chosen].rows, tables[chosen + 1].rows[0].line
-
-
-def _split_tables(rows: list[Row], lines_after_blank: set[int]) -> list[_Candidate]:
-    shape = Shape.of(rows)
-    tables = [_Candidate()]
-    names = None
-    for index, row in enumerate(rows):
-        # One title may stand between the blank line and the names.
-        is_set_apart = any(near.line in lines_after_blank for near in rows[max(index - 1, 0) : index + 1])
-        has_data = tables[-1].data_rows > 0
-        if (is_set_apart or not has_data) and shape.is_names(row) and row.texts() != names:
-            next_rows = rows[index + 1 : index + 1 + _ROWS_TO_FIRST_VALUE]
-            if has_data and any(map(shape.has_values, next_rows)):
-                tables.append(_Candidate())
-            if not tables[-1].data_rows:
-                names = row.texts()
-
-        tables[-1].rows.append(row)
-        # Above any names, two cells may be a label and its value.
-        if shape.is_wide(row) and (names or len(row.filled) > 2) and shape.has_values(row):
-            tables[-1].data_rows += 1
+        start = _new_names(between, blank_lines, headings, shape) if table.data_rows else None
+        if start is not None or not table.data_rows:
+            headings = {tuple(heading.texts()) for heading in between or [row]}
+        if start is not None:
+            table.rows += between[:start]
+            between = between[start:]
+            tables.append(Block())
+        tables[-1].rows += [*between, row]
+        tables[-1].data_rows += 1
+        between = []
+    tables[-1].rows += between
     return tables
 
 
-def _dominant_index(tables: list[_Candidate]) -> int:
-    sizes = [table.data_rows for table in tables]
-    largest = max(sizes)
-    if largest < _DOMINANCE * (sum(sizes) - largest):
-        second_start = tables[1].rows[0].line
-        raise CovaryError(
-            "A second table starts on line {line}. Choose one, with {first} or {second}.",
-            code="several_tables",
-            line=second_start,
-            first=Option("last_line", tables[0].rows[-1].line),
-            second=Option("header", second_start),
-        )
-    return sizes.index(largest)
+def _is_fact(row: Row, above: list[Row], shape: Shape) -> bool:
+    """Whether the row is a label and its value, above any names."""
+    fills_table = len(row.filled) == shape.width and shape.fits(row)
+    return len(row.filled) <= LABEL_AND_VALUE and not fills_table and not any(map(shape.is_names, above))
+
+
+def _new_names(
+    rows: list[Row], blank_lines: Container[int], headings: Container[tuple[str, ...]], shape: Shape
+) -> int | None:
+    """The index of another table's names, among the rows between two rows of data.
+
+    `headings` are the titles and the header so far. With nothing but those again, the table goes on.
+    """
+    is_apart = False
+    has_new_title = False
+    for index, row in enumerate(rows):
+        is_apart = is_apart or row.line - 1 in blank_lines
+        is_repeat = tuple(row.texts()) in headings
+        if not is_apart or row.is_comment():
+            continue
+        if len(row.filled) == 1 or not shape.is_wide(row):
+            has_new_title = has_new_title or not is_repeat
+            continue
+        has_names = is_repeat or (shape.words(row) and not shape.words_recur(row))
+        if (has_new_title and has_names) or (shape.is_names(row) and not is_repeat):
+            return index
+    return None
+
+
+def dominant_table(tables: list[Block]) -> Block:
+    """The one that dwarfs all the others, or else the first."""
+    total = sum(table.data_rows for table in tables)
+    dominant = (table for table in tables if table.data_rows >= DOMINANCE * (total - table.data_rows))
+    return next(dominant, tables[0])

@@ -6,12 +6,11 @@ import re
 from covary._io.cells.row import Row
 from covary._io.layout.header_rows import starts_with_names
 from covary._io.layout.shape import Shape
+from covary._io.layout.tables import LABEL_AND_VALUE
 
 _DIRECTIVE = re.compile(r"sep=.?$|```", re.IGNORECASE)
 """Excel's declaration of the separator, or Markdown's code fence."""
 _LOOKAHEAD_ROWS = 11
-_LABEL_AND_VALUE = 2
-"""The most cells in a line such as 'Exported, 2024-01-31'."""
 
 
 def count_titles(rows: list[Row], shape: Shape) -> int:
@@ -21,15 +20,11 @@ def count_titles(rows: list[Row], shape: Shape) -> int:
         return top
 
     # Sparse rows, or a header with blanks, may stand right above the first full row.
-    while top and _adjoins(rows[top - 1], rows[top]):
+    while top and rows[top - 1].adjoins(rows[top]):
         top -= 1
         if not shape.has_values(rows[top]) and (shape.words(rows[top]) or 0 not in shape.value_types):
             break
     return top
-
-
-def _adjoins(above: Row, row: Row) -> bool:
-    return len(above.cells) == len(row.cells) and above.line + 1 == row.line
 
 
 def _is_title(rows: list[Row], index: int, shape: Shape) -> bool:
@@ -45,7 +40,7 @@ def _is_title(rows: list[Row], index: int, shape: Shape) -> bool:
     if not shape.is_wide(row):
         names_all_but_first = row.filled == shape.used_columns[1:]
         return not (names_all_but_first and (shape.words(row) or not shape.value_types))
-    return len(row.filled) <= _LABEL_AND_VALUE and _is_label_and_value(row, below, shape)
+    return len(row.filled) <= LABEL_AND_VALUE and _is_label_and_value(row, below, shape)
 
 
 def _is_commented_header(row: Row, next_row: Row, shape: Shape) -> bool:
@@ -53,14 +48,13 @@ def _is_commented_header(row: Row, next_row: Row, shape: Shape) -> bool:
     name_count = len(row.filled)
     if row.cell(0) == "#":
         name_count -= 1
-    fits = name_count in (shape.width, shape.width - 1)
-    return fits and not next_row.is_comment() and not shape.is_names(next_row)
+    return name_count == shape.width and not next_row.is_comment() and not shape.is_names(next_row)
 
 
 def _is_label_and_value(row: Row, below: list[Row], shape: Shape) -> bool:
     """Such a row is known by the names that follow, which are fuller or come after a blank line."""
     for above, later in itertools.pairwise([row, *below]):
-        is_fuller = len(later.filled) > _LABEL_AND_VALUE
+        is_fuller = len(later.filled) > LABEL_AND_VALUE
         if shape.value_types:
             may_be_names = bool(shape.words(later)) and not shape.has_values(later)
         else:

@@ -15,12 +15,13 @@ _TOTAL_WORDS = (
     "(grand |overall |sub-?)?(totals?|sum|summe|(ins)?gesamt(summe|ergebnis)?|totaa?le?|totalt|summa|suma|"
     "razem|итого|всего|合计|合計|总计)"
 )
-_TOTAL = re.compile(rf"{_TOTAL_WORDS}( \(.*\)| général| general)?:?", re.IGNORECASE)
+_TOTAL = re.compile(rf"(.* )?{_TOTAL_WORDS}( \(.*\)| général| general)?:?", re.IGNORECASE)
 _AVERAGE = re.compile("(average|mean):?", re.IGNORECASE)
-_LIKE_TOTAL = re.compile(rf"{_TOTAL_WORDS}\b.*|.* {_TOTAL_WORDS}|all|{_AVERAGE.pattern}", re.IGNORECASE)
+_LIKE_TOTAL = re.compile(rf"{_TOTAL_WORDS}\b.*|{_TOTAL.pattern}|all|{_AVERAGE.pattern}", re.IGNORECASE)
 _LABEL_COLUMNS = 3
 """A subtotal's label is looked for in this many columns."""
 _ROUNDING_TOLERANCE = 0.002
+_FLOAT_NOISE = 1e-9
 # With fewer rows than these, a match may be chance.
 _FEWEST_SUMMED = 2
 _FEWEST_SUMMED_WITHOUT_LABEL = 3
@@ -29,7 +30,7 @@ _FEWEST_AVERAGED = 4
 
 def may_be_total(row: Row, shape: Shape) -> bool:
     """Whether the row has numbers, under a label like a total's or under none."""
-    is_unlabelled = not row.cell(shape.used_columns[0]) and len(shape.values(row)) == len(row.filled)
+    is_unlabelled = not shape.key(row) and len(shape.values(row)) == len(row.filled)
     return shape.has_numbers(row) and (is_unlabelled or bool(_LIKE_TOTAL.fullmatch(row.label())))
 
 
@@ -45,9 +46,9 @@ def is_total(row: Row, above: Sequence[Row], shape: Shape, *, has_all_rows: bool
 
     if _TOTAL.fullmatch(label):
         is_label_among_values = row.filled[0] in shape.value_types
-        return is_label_among_values or _lacks_usual_label(row, above, shape) or any(matches)
+        return is_label_among_values or _lacks_usual_cell(row, above, shape) or any(matches)
 
-    others_are_labelled = all(other.cell(shape.used_columns[0]) for other in above)
+    others_are_labelled = all(map(shape.key, above))
     if len(above) < _FEWEST_SUMMED_WITHOUT_LABEL or not others_are_labelled:
         return False
     return all(matches) and (has_all_rows or not parse_number(label))
@@ -102,9 +103,9 @@ def _label_recurs(row: Row, above: Sequence[Row]) -> bool:
     return any(other.cell(index) == row.cell(index) for other in above)
 
 
-def _lacks_usual_label(row: Row, above: Sequence[Row], shape: Shape) -> bool:
-    """Whether the row is blank in a column, other than of numbers, that every row above fills."""
-    blanks = [index for index in shape.used_columns if not shape.is_numeric(index) and not row.cell(index)]
+def _lacks_usual_cell(row: Row, above: Sequence[Row], shape: Shape) -> bool:
+    """Whether the row is blank in a column that every row above fills."""
+    blanks = [index for index in shape.used_columns if not row.cell(index)]
     return any(all(other.cell(index) for other in above) for index in blanks)
 
 
@@ -115,12 +116,12 @@ def _is_column_total(row: Row, index: int, others: Sequence[Row], *, has_all_row
     decimal = vote_on_decimal(numbers) or "."
     *values, claimed = (number.value(decimal) for number in numbers)
     total = sum(values)
-    if sum(map(bool, values)) < _FEWEST_SUMMED or not total:
+    if sum(map(bool, values)) < _FEWEST_SUMMED:
         return False
 
     if _AVERAGE.fullmatch(row.label()):
         mean = total / len(values)
         return len(values) >= _FEWEST_AVERAGED and math.isclose(claimed, mean, rel_tol=_ROUNDING_TOLERANCE)
     if has_all_rows:
-        return math.isclose(claimed, total, rel_tol=_ROUNDING_TOLERANCE)
+        return math.isclose(claimed, total, rel_tol=_ROUNDING_TOLERANCE, abs_tol=_FLOAT_NOISE)
     return min(values) >= 0 and claimed >= total

@@ -12,7 +12,7 @@ import polars as pl
 
 from covary._io.cells.dates import WORD_ENDINGS, detect_date_format
 from covary._io.values.numbers import ARE_CODES
-from covary.messages import Message, Option
+from covary.messages import Cell, Message, Option
 
 TimeType: TypeAlias = Literal["time of day", "local", "instant"]
 """No two of these can share a column. An instant has a zone."""
@@ -22,6 +22,7 @@ TWO_DIGIT_YEARS = range(1950, 2050)
 # These parse faster than they are looked up among the cells already seen.
 _QUICK_FORMAT = re.compile(r"%Y-%m-%d(?!.*(%#z|%\.f)).*")
 _TWO_DIGIT_FIELDS = re.compile("[0-9]{2}-[0-9]{2}-[0-3][0-9](?![0-9])")
+_MONTH_AND_NUMBER = re.compile("[A-Za-z]+-[0-9]{2}")
 _FEWEST_DAYS_AS_EVIDENCE = 5
 
 
@@ -29,6 +30,10 @@ def why_not_dates(cells: Collection[str], day_first: bool | None) -> Message | N
     """Why these cells, though each reads as a date, must stay text."""
     if all(map(_is_season, cells)):
         return ARE_CODES
+    if all(map(_MONTH_AND_NUMBER.fullmatch, cells)) and _may_be_days(cells):
+        return ARE_CODES
+    if day_first is None and (mixed := _mixed_day_orders(cells)):
+        return mixed
     if day_first is None and _year_may_come_first(cells):
         return Message(
             "the year of its dates may come first; set {remedy} if it comes last",
@@ -36,6 +41,28 @@ def why_not_dates(cells: Collection[str], day_first: bool | None) -> Message | N
             remedy=Option("day_first"),
         )
     return None
+
+
+def _mixed_day_orders(cells: Collection[str]) -> Message | None:
+    """With both orders in one column, nothing shows which of them a date such as 03/04 has."""
+    examples = {spelling.day_first: cell for cell in cells if (spelling := detect_date_format(cell))}
+    if True not in examples or False not in examples:
+        return None
+    return Message(
+        "its dates put the day first in {day_first} and the month first in {month_first}; "
+        "correct them, or set {remedy} to read one order and lose the other",
+        code="mixed_day_orders",
+        day_first=Cell(examples[True]),
+        month_first=Cell(examples[False]),
+        remedy=Option("day_first"),
+    )
+
+
+def _may_be_days(cells: Collection[str]) -> bool:
+    """Whether the numbers of cells such as Mar-02 could be days, and vary as much as the months do."""
+    months = {cell[:3].lower() for cell in cells}
+    numbers = {cell[-2:] for cell in cells}
+    return all("01" <= number <= "31" for number in numbers) and len(numbers) >= len(months)
 
 
 def _is_season(cell: str) -> bool:

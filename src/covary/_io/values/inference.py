@@ -1,4 +1,4 @@
-"""Infer one column's type: guess from the first rows, then revise for every cell that the guess misses."""
+"""Infer one column's type: guess from its census, then revise for every cell that the guess misses."""
 
 import re
 from collections import Counter
@@ -13,15 +13,14 @@ from covary._io.cells.dates import DateFormat, detect_date_format, vote_on_day_f
 from covary._io.cells.numbers import WrittenNumber, parse_number, vote_on_decimal
 from covary._io.log import cell_excerpt
 from covary._io.values.booleans import BooleanParser
+from covary._io.values.census import Census
 from covary._io.values.dates import DateParser, why_not_dates
-from covary._io.values.levels import MOST_LEVELS, TextParser, find_merges
+from covary._io.values.levels import TextParser, find_merges
 from covary._io.values.numbers import NumberParser, why_not_numbers
 from covary.messages import Message
 
 MOST_MISFITS = 1000
 """More distinct words than this are never 'a few'."""
-_MOST_COUNTED_SPELLINGS = 2 * MOST_LEVELS
-"""If a column's first rows alone have more, its levels are not counted."""
 
 # Words among values are read as missing up to the first share, or below the second if of few spellings.
 _WORD_SHARE = 0.1
@@ -58,14 +57,14 @@ class Tally:
 
     parsed_count: int = 0
     misfits: Counter[str] = field(default_factory=Counter)
-    """The cells that the parser could not read. With no parser, that is all of them."""
+    """The cells that the parser could not read."""
     misfit_lines: dict[str, list[int]] = field(default_factory=dict)
     overflowed: bool = False
     """Whether there were too many distinct misfits to count."""
-    least_cell: str = "~"
-    """The first cell in sorted order, where there was no parser."""
     days: set[date] = field(default_factory=set)
     """The distinct dates, read day first, where the order is undecided."""
+    last_year: int = 0
+    """The latest year, where years have two digits."""
     values: pl.Series | None = None
     """The parsed column, where the whole table is in memory."""
 
@@ -76,13 +75,14 @@ class ColumnInference:
 
     key: str
     name: str
+    census: Census
     evidence: Counter[str]
-    """The first rows' cells, and the misfits of each pass."""
+    """The commonest cells of the census, and the misfits of each pass."""
     decimal: str | None
     day_first: bool | None
 
     value_type: ValueType | None = field(init=False)
-    parser: Parser | None = field(init=False, default=None)
+    parser: Parser = field(init=False, default=TextParser())
     is_settled: bool = field(init=False, default=False)
     tally: Tally = field(init=False, default_factory=Tally)
     why_text: Message | None = field(init=False, default=None)
@@ -90,6 +90,11 @@ class ColumnInference:
 
     def __post_init__(self) -> None:
         self.value_type = _majority_type(self.evidence)
+        if not self.value_type and not self.census.is_complete:
+            # One common word that happens to be in the sample must not outvote it.
+            self.value_type = _majority_type(Counter(self.evidence.keys()))
+        if self.census.is_complete and _are_all_missing(self.census.counts):
+            self.value_type = "number"
         self.propose()
 
     def numbers(self) -> list[WrittenNumber]:
@@ -98,31 +103,27 @@ class ColumnInference:
     def date_formats(self) -> list[DateFormat]:
         return list(filter(None, (detect_date_format(cell.strip()) for cell in self.evidence)))
 
-    def new_tally(self) -> Tally:
-        return Tally(overflowed=self.parser is None and len(self.evidence) > _MOST_COUNTED_SPELLINGS)
-
     def propose(self) -> None:
         """Take the parser that the evidence calls for. If it is a new one, it needs a pass."""
-        parser = None
+        parser: Parser | None = None
         if self.value_type and not self.why_text:
             parser = self._propose_numbers() if self.value_type == "number" else self._propose_dates()
-        if self.why_text:
-            parser = None
-            self.value_type = None
-        self.is_settled = parser is not None and parser == self.parser
-        self.parser = parser
+        elif self.census.is_complete:
+            parser = BooleanParser.infer(self.census.counts)
+
+        if parser is None or self.why_text:
+            self._settle_as_text()
+        else:
+            self.is_settled = parser == self.parser
+            self.parser = parser
 
     def revise(self, tally: Tally) -> None:
         """Learn from a pass over every row."""
         self.tally = tally
-        if self.parser is None:
-            self._revise_words()
-            return
-
         self.is_settled = (
             isinstance(self.parser, BooleanParser) or tally.misfits.keys() <= self.evidence.keys()
         )
-        self.evidence |= tally.misfits
+        self.evidence.update(dict.fromkeys(sorted(tally.misfits.keys() - self.evidence.keys()), 1))
         if not self.is_settled:
             self.propose()
         if self.is_settled:
@@ -150,39 +151,20 @@ class ColumnInference:
         by_month = DateParser.infer(self.evidence, day_first=False)
         return by_day if by_day == by_month else UndecidedParser(by_day, by_month)
 
-    def _revise_words(self) -> None:
-        """With every cell counted, the column may prove to hold values or Booleans after all."""
-        counts = self.tally.misfits
-        value_type = None if self.why_text else _majority_type(counts)
-        if value_type:
-            self._restart_as(value_type)
-        elif self.tally.overflowed:
-            self._settle_as_text()
-        elif booleans := BooleanParser.infer(counts):
-            self.parser = booleans
-        elif _are_all_missing(counts) and not self.why_text:
-            self._restart_as("number")
-        else:
-            self._settle_as_text()
-
-    def _restart_as(self, value_type: ValueType) -> None:
-        self.value_type = value_type
-        self.evidence = Counter(self.tally.misfits)
-        self.propose()
-
     def _settle_as_text(self) -> None:
         """Leave in `evidence` the count of each level, if they were few enough to count."""
-        counts = self.evidence if self.tally.overflowed else self.tally.misfits
+        counts = self.census.counts
         trim = sum(count for cell, count in counts.items() if cell != cell.strip(" ")) > counts.total() / 2
         self.evidence = Counter()
-        if not self.tally.overflowed:
+        if self.census.is_complete:
             for cell, count in counts.items():
                 self.evidence[cell.strip() if trim else cell] += count
 
         merges = tuple(sorted(find_merges(self.evidence).items()))
         # Blanks and apostrophes sort before letters and digits, so the least cell shows if there are any.
-        is_plain = self.tally.least_cell >= "(" and not trim
+        is_plain = self.census.least_cell >= "(" and not trim
         self.parser = TextParser(merges, trim=trim, is_plain=is_plain)
+        self.value_type = None
         self.is_settled = True
         self.tally = Tally()
 
@@ -225,10 +207,11 @@ class ColumnInference:
 
     def _has_scale_point(self, words: Counter[str]) -> bool:
         """Whether a word is as common as '3+' among 0, 1 and 2, and so is a point of a short scale."""
-        points = len(self.evidence) - len(self.tally.misfits)
+        points = len(self.census.counts) - len(self.tally.misfits)
         cells_per_point = self.tally.parsed_count / max(points, 1)
         fewest_cells = max(_FEWEST_CELLS_OF_POINT, _LEAST_SHARE_OF_POINT * cells_per_point)
-        return points <= _MOST_SCALE_POINTS and max(words.values()) >= fewest_cells
+        is_short = self.census.is_complete and points <= _MOST_SCALE_POINTS
+        return is_short and max(words.values()) >= fewest_cells
 
 
 def _majority_type(counts: Counter[str]) -> ValueType | None:

@@ -55,6 +55,11 @@ def why_not_numbers(numbers: list[WrittenNumber]) -> Message | None:
     units = sorted({symbol.rstrip("s") for symbol in symbols if not _FOOTNOTE.fullmatch(symbol)} - {""})
     if len(units) > 1:
         return Message("it mixes {units}", code="mixed_units", units=" and ".join(units[:_MOST_UNITS_NAMED]))
+    if units == ["%"] and any(not number.symbol and number.value(".") for number in numbers):
+        return Message(
+            "it mixes percentages and plain numbers, which may be shares or percentages too",
+            code="mixed_units",
+        )
     return None
 
 
@@ -89,6 +94,8 @@ class NumberParser:
     has_full_width: bool
     has_leading_zeros: bool
     has_dash_for_zero: bool
+    needs_unit: bool
+    """Whether a bare number other than zero may be on another scale, and so must show as a misfit."""
     symbols: frozenset[str]
     affixes: frozenset[_Affixes]
 
@@ -99,10 +106,12 @@ class NumberParser:
         numeric_cells = list(itertools.compress(cells, parsed))
         numbers = [number for number in parsed if number and decimal in number.decimal_marks]
         # A unit on a few cells says that they differ from the rest.
-        if not all(number.symbol for number in numbers):
+        has_bare_numbers = any(not number.symbol and number.value(decimal) for number in numbers)
+        if has_bare_numbers:
             numbers = [number for number in numbers if not (number.symbol and _UNIT.fullmatch(number.symbol))]
 
         has_infinity = any(cell.strip().lower() in INFINITIES for cell in cells)
+        symbols = frozenset(number.symbol for number in numbers) - {""}
         marks = set(thousands_marks(decimal))
         affixes = {(number.prefix, number.suffix, number.negative) for number in numbers} - _AFFIXES_THAT_CAST
         return cls(
@@ -115,7 +124,8 @@ class NumberParser:
             ),
             has_leading_zeros=any(number.has_leading_zero() for number in numbers),
             has_dash_for_zero=any(number.digits == "-" for number in numbers),
-            symbols=frozenset(number.symbol for number in numbers) - {""},
+            needs_unit=any(symbol == "%" or _UNIT.fullmatch(symbol) for symbol in symbols),
+            symbols=symbols,
             affixes=frozenset(map(_Affixes._make, affixes)),
         )
 
@@ -128,7 +138,8 @@ class NumberParser:
         if not self.affixes:
             return self._parse_digits(cells)
         affixed = [self._parse_affixed(cells, affixes) for affixes in sorted(self.affixes)]
-        return pl.coalesce(*affixed, self._parse_digits(cells))
+        bare = self._parse_digits(cells)
+        return pl.coalesce(*affixed, pl.when(bare == 0).then(bare) if self.needs_unit else bare)
 
     def _parse_affixed(self, cells: pl.Expr, affixes: _Affixes) -> pl.Expr:
         matches = cells.str.starts_with(affixes.prefix) & cells.str.ends_with(affixes.suffix)

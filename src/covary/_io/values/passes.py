@@ -21,47 +21,21 @@ def settle_types(columns: Sequence[ColumnInference], raw: RawTable) -> None:
 
 
 def _tally_columns(columns: Sequence[ColumnInference], raw: RawTable) -> dict[str, Tally]:
-    tallies = {column.key: column.new_tally() for column in columns}
-    parsing = [
-        column.parser.parse(pl.col(column.key)).alias(column.key) for column in columns if column.parser
-    ]
+    tallies = {column.key: Tally() for column in columns}
+    parsing = [column.parser.parse(pl.col(column.key)).alias(column.key) for column in columns]
     for batch in raw.batches(list(tallies)):
         parsed = batch.select(parsing)
         for column in columns:
             tally = tallies[column.key]
-            if column.parser is None:
-                _count_levels(tally, batch[column.key])
-                continue
-
             values = parsed[column.key]
             _count_misfits(tally, lines=batch[LINE], cells=batch[column.key], values=values)
             if isinstance(column.parser, UndecidedParser) and isinstance(column.parser.default, DateParser):
                 tally.days.update(values.dt.date().drop_nulls().unique())
+            if isinstance(column.parser, DateParser) and column.parser.has_two_digit_years:
+                tally.last_year = max([tally.last_year, *values.dt.year().drop_nulls().unique()])
             if raw.in_memory:
                 tally.values = values
     return tallies
-
-
-def _count_levels(tally: Tally, cells: pl.Series) -> None:
-    if not tally.overflowed:
-        counts = _value_counts(cells)
-        cells = counts[cells.name]
-        # One level past the limit shows an overflow, and one more row may count the nulls.
-        if len(counts) > MOST_MISFITS + 2:
-            counts = counts.bottom_k(MOST_MISFITS + 2, by=cells.name)
-        levels = sorted((cell, count) for cell, count in counts.rows() if cell is not None)
-        tally.misfits.update(dict(levels[: MOST_MISFITS + 1]))
-        tally.overflowed = len(tally.misfits) > MOST_MISFITS
-
-    least_cell = cells.min()
-    if least_cell is not None:
-        tally.least_cell = min(tally.least_cell, str(least_cell))
-
-
-def _value_counts(cells: pl.Series) -> pl.DataFrame:
-    if len(cells) > _MANY_ROWS:  # A query uses every core, but is slow to start.
-        return cells.to_frame().lazy().group_by(cells.name).len().collect(engine="streaming")
-    return cells.value_counts()
 
 
 def _count_misfits(tally: Tally, *, lines: pl.Series, cells: pl.Series, values: pl.Series) -> None:

@@ -59,6 +59,10 @@ class RawTable:
     def where(self, condition: pl.Expr) -> RawTable:
         return RawTable(self.frame.filter(condition))
 
+    def lines(self) -> pl.Series:
+        """The line of every row. A stream is read through for them."""
+        return self.frame.lazy().select(LINE).collect(engine="streaming")[LINE]
+
     def before(self, line: int) -> RawTable:
         if isinstance(self.frame, pl.DataFrame):  # A slice copies nothing.
             return RawTable(self.frame.head(int((self.frame[LINE] < line).sum())))

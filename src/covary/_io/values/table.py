@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from covary._io.layout.header import Header
 from covary._io.layout.names import unique_names
 from covary._io.log import MergedLevel, MissingCells, ReadLog, cell_excerpt
 from covary._io.options import ReadOptions
+from covary._io.values.census import Census, take_census
 from covary._io.values.conventions import settle_day_first, settle_decimal
 from covary._io.values.dates import TWO_DIGIT_YEARS, DateParser
 from covary._io.values.inference import ColumnInference
@@ -26,14 +28,15 @@ from covary._io.values.trimming import trim
 from covary.errors import CovaryError
 from covary.messages import Message, Option
 
-# The first guess at each column's type is made from a sample of this size.
-_FEWEST_SAMPLE_ROWS = 10
-_MOST_SAMPLE_ROWS = 200
-_MOST_SAMPLE_CELLS = 20_000
+# The first guess at each column's type is made from its commonest cells. A wide table can afford fewer.
+_FEWEST_CELLS_OF_COLUMN = 10
+_MOST_CELLS_OF_TABLE = 20_000
 
-_DATE_IN_NAME = re.compile(r"(\b|_)date(\b|_)", re.IGNORECASE)
+_DATE_IN_NAME = re.compile(r"(?i:(?<![a-z])(dates?|dob|datum|fecha)(?![a-z]))|[a-z]Date|^[Dd]ate[A-Z]")
 _SERIAL_DATE = re.compile(r"[2-5][0-9]{4}([.,][0-9]+)?")
 """A spreadsheet's count of days, for a date from 1954 to 2064."""
+_CLASHES = ("mixed_units", "mixed_day_orders")
+"""The reasons to stay text that are faults of the file, and so raise a warning."""
 
 
 def build_table(
@@ -48,11 +51,10 @@ def build_table(
         return raw.frame, log
     raw = RawTable(mask_texts(raw.frame, options.missing_spellings()))
 
-    columns = [
-        _start_inference(key, name, header, options, log)
-        for key, name in names.items()
-        if raw.schema[key] == pl.String and not options.keeps_text(name)
+    keys = [
+        key for key, name in names.items() if raw.schema[key] == pl.String and not options.keeps_text(name)
     ]
+    columns = [_start_inference(key, census, options, log) for key, census in take_census(raw, keys).items()]
     settle_types(columns, raw)
     decimal = settle_decimal(columns, log)
     day_first = settle_day_first(columns)
@@ -125,20 +127,9 @@ def _first_filled_cells(raw: RawTable, keys: Sequence[str]) -> dict[str, tuple[i
     return first_cells
 
 
-def _sample_cells(header: Header, key: str) -> Counter[str]:
-    """The first cells of a column, as they were written."""
-    index = int(key)
-    length = max(_FEWEST_SAMPLE_ROWS, min(_MOST_SAMPLE_ROWS, _MOST_SAMPLE_CELLS // len(header.names)))
-    rows = header.first_rows[:length]
-    return Counter(row.cells[index] for row in rows if index < len(row.cells) and row.cells[index])
-
-
-def _start_inference(
-    key: str, name: str, header: Header, options: ReadOptions, log: ReadLog
-) -> ColumnInference:
-    spellings = options.missing_spellings()
-    sample = _sample_cells(header, key)
-    evidence = Counter({cell: count for cell, count in sample.items() if cell.strip() not in spellings})
+def _start_inference(key: str, census: Census, options: ReadOptions, log: ReadLog) -> ColumnInference:
+    size = max(_FEWEST_CELLS_OF_COLUMN, _MOST_CELLS_OF_TABLE // len(log.names))
+    evidence = Counter(dict(census.counts.most_common(size)))
 
     decimal = options.decimal
     if log.format != "text":
@@ -147,7 +138,12 @@ def _start_inference(
         if "." in characters and "," not in characters:
             decimal = "."
     return ColumnInference(
-        key=key, name=name, evidence=evidence, decimal=decimal, day_first=options.day_first
+        key=key,
+        name=log.names[key],
+        census=census,
+        evidence=evidence,
+        decimal=decimal,
+        day_first=options.day_first,
     )
 
 
@@ -185,7 +181,8 @@ def _log_column(column: ColumnInference, log: ReadLog) -> None:
             log.merges.append(MergedLevel(column.name, spelling, level, count=column.evidence[spelling]))
 
     if column.why_text and column.why_text is not ARE_CODES:
-        log.remarks.append(
+        notes = log.warnings if column.why_text.code in _CLASHES else log.remarks
+        notes.append(
             Message(
                 "Column {column!r} is text: {reason}.",
                 code="kept_as_text",
@@ -194,15 +191,28 @@ def _log_column(column: ColumnInference, log: ReadLog) -> None:
             )
         )
     if isinstance(column.parser, DateParser) and column.parser.has_two_digit_years:
-        log.remarks.append(
-            Message(
-                "In {column!r}, two-digit years are read as {first} to {last}.",
-                code="two_digit_years",
-                column=column.name,
-                first=TWO_DIGIT_YEARS[0],
-                last=TWO_DIGIT_YEARS[-1],
-            )
+        _log_century(column, log)
+
+
+def _log_century(column: ColumnInference, log: ReadLog) -> None:
+    note = Message(
+        "In {column!r}, two-digit years are read as {first} to {last}.",
+        code="two_digit_years",
+        column=column.name,
+        first=TWO_DIGIT_YEARS[0],
+        last=TWO_DIGIT_YEARS[-1],
+    )
+    if column.tally.last_year <= date.today().year:
+        log.remarks.append(note)
+        return
+    log.warnings.append(
+        Message(
+            "{note} That puts some in the future. If they are in the past, as births are, "
+            "save the file with four-digit years.",
+            code="two_digit_years",
+            note=note,
         )
+    )
 
 
 def _log_symbols(columns: Sequence[ColumnInference], log: ReadLog) -> None:
@@ -225,11 +235,13 @@ def _log_serial_dates(names: dict[str, str], header: Header, log: ReadLog) -> No
     for key, name in names.items():
         if not _DATE_IN_NAME.search(name):
             continue
-        cells = _sample_cells(header, key)
+        cells = [row.cell(int(key)) for row in header.first_rows]
+        cells = [cell for cell in cells if cell and not is_missing_marker(cell)]
         if cells and all(map(_SERIAL_DATE.fullmatch, cells)):
-            log.remarks.append(
+            log.warnings.append(
                 Message(
-                    "Column {column!r} is read as numbers. They may be a spreadsheet's dates.",
+                    "Column {column!r} is read as numbers, but looks like dates that a spreadsheet wrote as "
+                    "counts of days. Format it as dates there, and save the file again.",
                     code="serial_dates",
                     column=name,
                 )

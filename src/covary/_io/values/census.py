@@ -1,0 +1,64 @@
+"""Count each column's distinct cells, or a sample of them that no order of the rows can change."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from covary._io.values.raw_table import RawTable
+
+_MOST_CELLS = 250
+_PILOT_ROWS = 20_000
+_MANY_ROWS = 100_000
+
+
+class Census(NamedTuple):
+    """A column's distinct cells of least hash (a bottom-k sample), in sorted order, with exact counts."""
+
+    counts: Counter[str]
+    least_cell: str
+    """The first of all its cells in sorted order."""
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.counts) < _MOST_CELLS
+
+
+def take_census(raw: RawTable, keys: Sequence[str]) -> dict[str, Census]:
+    """By key, the census of each of these columns of text, in one pass."""
+    censuses = {key: Census(Counter(), least_cell="~") for key in keys}
+    for batch in raw.batches(keys) if keys else []:
+        for key, earlier in censuses.items():
+            counts, least_cell = _census_of(batch[key].drop_nulls())
+            counts.update(earlier.counts)
+            cells = _least_hashed(pl.Series(list(counts))) if len(counts) > _MOST_CELLS else counts
+            kept = Counter({cell: counts[cell] for cell in sorted(cells)})
+            censuses[key] = Census(kept, min(least_cell, earlier.least_cell))
+    return censuses
+
+
+def _census_of(cells: pl.Series) -> Census:
+    candidates = cells
+    if len(cells) > _PILOT_ROWS:
+        # The first rows bound the hashes that matter, so that a column of a million spellings is not counted.
+        pilot = _least_hashed(cells.head(_PILOT_ROWS).unique())
+        if len(pilot) == _MOST_CELLS:
+            candidates = cells.filter(cells.hash() <= pilot.hash().max())
+
+    counts = _value_counts(candidates)
+    levels = counts[cells.name]
+    least_cell = (levels if candidates is cells else cells).min()
+    if len(counts) > _MOST_CELLS:
+        counts = counts.filter(levels.is_in(_least_hashed(levels).implode()))
+    return Census(Counter(dict(counts.iter_rows())), "~" if least_cell is None else str(least_cell))
+
+
+def _least_hashed(cells: pl.Series) -> pl.Series:
+    return cells.bottom_k_by(cells.hash(), _MOST_CELLS)
+
+
+def _value_counts(cells: pl.Series) -> pl.DataFrame:
+    if len(cells) > _MANY_ROWS:  # A query uses every core, but is slow to start.
+        return cells.to_frame().lazy().group_by(cells.name).len().collect(engine="streaming")
+    return cells.value_counts()
