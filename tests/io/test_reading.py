@@ -12,9 +12,10 @@ MESSY = "Survey\n\nsite;depth\nNorth;1,5\nnorth;n/a\nNorth;2,5\nSouth;3\nSouth;d
 
 
 @pytest.mark.filterwarnings("ignore::covary.CovaryWarning")
-def test_real_files_match_their_truth():
-    for name, truth in json.loads(reference.path("files/truth.json").read_text(encoding="utf-8")).items():
-        table = cv.read(reference.path(f"files/{name}"))
+@pytest.mark.parametrize("folder", ["files", "exports"])
+def test_real_files_match_their_truth(folder):
+    for name, truth in json.loads(reference.path(f"{folder}/truth.json").read_text(encoding="utf-8")).items():
+        table = cv.read(reference.path(f"{folder}/{name}"))
         columns = {**table.to_dict(), **{f"#{index}": column for index, column in enumerate(table)}}
         assert table.height == truth["rows"], name
         for column, expected in truth["numeric"].items():

@@ -2,8 +2,11 @@ import math
 from datetime import UTC, date, datetime, time
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from covary import CovaryError
+from covary._io.read import read_table
 
 
 @pytest.fixture
@@ -212,3 +215,88 @@ def test_each_merge_of_levels_is_listed(column):
 def test_more_spellings_of_missing_apply_to_every_column(read):
     table, _ = read("a,b,c\n-999,unknown,1.5\n2,x,-999.0\n", missing=[-999, "unknown"])
     assert table == {"a": [None, 2], "b": [None, "x"], "c": [1.5, None]}
+
+
+SPELLINGS = {
+    "whole": str,
+    "real": lambda n: f"{n}.5",
+    "comma": lambda n: f"{n},25",
+    "thousands": lambda n: f"1,{n % 1000:03}",
+    "padded": lambda n: f"0{n}",
+    "percent": lambda n: f"{n}%",
+    "unit": lambda n: f"{n} kg",
+    "day first": lambda n: f"{n % 28 + 1}/{n % 12 + 1}/{1900 + n}",
+    "month first": lambda n: f"{n % 12 + 1}/{n % 28 + 1}/{1900 + n}",
+    "time": lambda n: f"{n % 24}:{n % 60:02}",
+    "word": lambda n: f"word {n}",
+    "level": lambda n: ["North", "north", " South"][n % 3],
+    "answer": lambda n: ["yes", "no"][n % 2],
+    "scale": lambda n: ["0", "1", "2", "3+"][n % 4],
+    "marker": lambda n: ["NA", "", "?"][n % 3],
+}
+RUNS = st.tuples(st.sampled_from(list(SPELLINGS)), st.sampled_from([1, 20, 250, 3000]))
+
+
+@settings(max_examples=60)
+@given(st.lists(RUNS, min_size=2, max_size=3), st.randoms(use_true_random=True))
+def test_the_same_rows_in_any_order_give_the_same_table(saved, runs, random):
+    cells = [SPELLINGS[spelling](n) for spelling, count in runs for n in range(count)]
+    rows = [f'r{index}\t{index}.5\t"{cell}"\n' for index, cell in enumerate(cells)]
+
+    def outcome(lines):
+        try:
+            table, _ = read_table(saved("label\torder\tx\n" + "".join(lines)))
+        except CovaryError as error:
+            return error.code
+        return table.schema, table.sort("order").rows()
+
+    assert outcome(rows) == outcome(reversed(rows)) == outcome(random.sample(rows, len(rows)))
+
+
+@pytest.mark.parametrize("marked", ["Mar-2019 (1)", "Mar-2019*", "* Mar-2019", "Mar-2019 [p]"])
+def test_a_footnote_mark_does_not_hide_a_date(column, marked):
+    assert column(["Jan-2019", "Feb-2019", marked])[0] == [date(2019, month, 1) for month in (1, 2, 3)]
+
+
+def test_a_month_and_what_may_be_its_day_stay_text(column):
+    cells = ["Mar-01", "Mar-02", "Apr-03"]
+    assert column(cells)[0] == cells
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+@pytest.mark.parametrize("other", ["FR", "NA"])
+def test_a_bare_na_among_quoted_text_is_missing(read, separator, other):
+    text = f'"code","x"\n"DE",1.5\nNA,NA\n"{other}",2.5\n'.replace(",", separator)
+    assert read(text)[0] == {"code": ["DE", None, other], "x": [1.5, None, 2.5]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["0.25", "25%", "0.5"], "mixes percentages and plain numbers"),
+        ([*(f"{n / 100}%" for n in range(3000)), "0.25"], "mixes percentages and plain numbers"),
+        (["25/03/2024", "03/04/2024", "03/26/2024"], "day first in '25/03/2024' and the month first in"),
+    ],
+)
+def test_a_column_that_contradicts_itself_is_text_with_a_warning(column, cells, cause):
+    parsed, log = column(cells)
+    assert parsed == cells
+    assert cause in log.losses()[0]
+
+
+def test_a_bare_zero_is_on_every_scale(column):
+    assert column(["12%", "0", "7%"])[0] == column(["12 kg", "0", "7 kg"])[0] == [12, 0, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "cause"),
+    [
+        ("lead", [*(f"{n}.5" for n in range(94)), *["<0.5"] * 6], "limit of detection"),
+        ("born", ["25/03/49", "14/07/61"], "in the future"),
+        ("referral_date", ["45292", "NA", "45300"], "counts of days"),
+        ("ReferralDate", ["45292", "45300"], "counts of days"),
+    ],
+)
+def test_a_value_that_may_be_misread_gets_a_warning_with_the_cause(read, name, cells, cause):
+    _, log = read(f"label,{name}\n" + "".join(f"r{row},{cell}\n" for row, cell in enumerate(cells)))
+    assert cause in log.losses()[0]

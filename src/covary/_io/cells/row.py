@@ -9,7 +9,7 @@ from typing import Self
 from covary._io.cells.numbers import UNITS
 
 UNIT_LABEL = re.compile(
-    rf"(in )?[(\[].*[)\]]|(in )?(%|[$€£]|USD|EUR|GBP|{UNITS}|[gmsh]|units?|percent|count)|.*=100"
+    rf"(in )?[(\[].*[)\]]|(in )?(%|[$€£]|USD|EUR|GBP|{UNITS}|deg ?[CF]|[gmsh]|units?|percent|count)|.*=100"
 )
 _RULE = re.compile(r"[-=_+:| ]*[-=_]{3}[-=_+:| ]*")
 

@@ -14,6 +14,7 @@ from covary._io.formats.grid import read_grid
 from covary._io.formats.plain_sheet import load_plain
 from covary._io.formats.sheet_cells import as_durations, load_cells
 from covary._io.formats.xlsx import check_extent
+from covary._io.layout.head import head_length
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
 from covary._io.values.raw_table import column_key
@@ -26,6 +27,8 @@ _COVER_SHARE = 0.1
 """A sheet below this share of the largest one's size is a cover page."""
 _LONE_LINE_EXTENT = 0.1
 """What a single row or column counts for in a sheet's size, so that such sheets can still be compared."""
+_VALUE = r"^-?[0-9][-0-9.,: ]*$"
+_LEAST_VALUE_SHARE = 2 / 3
 
 
 def read_workbook(source: ByteSource, options: ReadOptions, log: ReadLog) -> tuple[PolarsTable, ReadLog]:
@@ -78,7 +81,7 @@ def _find_sheet(book: fastexcel.ExcelReader, sheet: str | int | None) -> str:
 
 
 def _default_sheet(book: fastexcel.ExcelReader, log: ReadLog) -> str:
-    """The first visible sheet that is more than a cover page."""
+    """The first visible sheet that is more than a cover page. One with values comes before lists of words."""
     if len(book.sheet_names) == 1:
         return book.sheet_names[0]
     sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
@@ -88,7 +91,8 @@ def _default_sheet(book: fastexcel.ExcelReader, log: ReadLog) -> str:
         return sheets[0].name
 
     least_size = _COVER_SHARE * max(sizes.values())
-    chosen = next(name for name, size in sizes.items() if size >= least_size)
+    large = [sheet for sheet in visible if sheet.height and sizes[sheet.name] >= least_size]
+    chosen = next(filter(_has_values, large), large[0]).name
     if len(sizes) > 1:
         log.warnings.append(
             Message(
@@ -100,6 +104,14 @@ def _default_sheet(book: fastexcel.ExcelReader, log: ReadLog) -> str:
             )
         )
     return chosen
+
+
+def _has_values(sheet: fastexcel.ExcelSheet) -> bool:
+    """Whether any column is mostly numbers or dates, and has as many as a table's column would."""
+    cells = pl.all()
+    values = cells.str.contains(_VALUE).sum()
+    is_of_values = (values >= _LEAST_VALUE_SHARE * cells.count()) & (values >= _COVER_SHARE * cells.len())
+    return any(sheet.to_polars().head(head_length(sheet.width)).select(is_of_values).row(0))
 
 
 def _sheet_size(sheet: fastexcel.ExcelSheet) -> float:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from covary._io.cells.classify import cell_type
+from covary._io.cells.classify import cell_type, is_missing_marker
 from covary._io.cells.row import Row
 from covary._io.layout.header_rows import is_decoration
 from covary._io.layout.splitting import Splitter
@@ -83,7 +83,10 @@ def arrange_top(head: list[Row], lines: Sequence[str]) -> list[Row]:
 
     has_width = [len(row.cells) == width for row in head]
     usual_count = sorted(itertools.compress(value_counts, has_width))[row_count // 2]
-    is_data = [fits and count > usual_count / 2 for fits, count in zip(has_width, value_counts, strict=True)]
+    is_data = [
+        fits and count + sum(map(is_missing_marker, row.cells)) > usual_count / 2
+        for row, fits, count in zip(head, has_width, value_counts, strict=True)
+    ]
 
     data_start = next((index for index in range(len(head)) if all(is_data[index : index + _DATA_RUN])), 0)
     line_of = dict(enumerate(lines, 1))
@@ -94,15 +97,19 @@ def arrange_top(head: list[Row], lines: Sequence[str]) -> list[Row]:
     for index in reversed(range(max(data_start - _MOST_HEADER_ROWS, 0), data_start)):
         row = head[index]
         name_count = sum(cell != "#" for cell in row.cells)
+        lacks_row_name = name_count == width - 1 and not names
         placed = _placed(row.line, line_of.get(row.line, ""), spans) if len(spans) == width else None
         if placed and top == index + 1 and (name_count != width or row.is_comment()):
+            row = placed
             names = _stacked(placed, names)
-            top = index
-        elif all(map(is_decoration, names)) and name_count in (width, width - (top == data_start)):
+        elif (name_count == width or lacks_row_name) and not (names and row.is_comment()):
             names = [*head[index:top], *names]
-            top = index
-            if not is_decoration(row) and not is_data[index]:
-                break
+        else:
+            continue
+        top = index
+        is_whole = len(row.filled) >= width - 1 and not is_decoration(row) and not is_data[index]
+        if is_whole and row is not placed:
+            break
 
     above = [
         row if is_data[index] else Row(row.line, [" ".join(row.cells)])

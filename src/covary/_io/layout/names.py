@@ -17,7 +17,13 @@ _GUARDED_FORMULA = re.compile(f"^'({FORMULA})")
 def main_names_row(header_rows: Sequence[Row]) -> Row:
     """The row that tells most columns apart: not the groups above it, nor the units below."""
     lower = [row for row in header_rows[1:] if not is_decoration(row) and ":" not in row.cell(0)]
-    return max([header_rows[0], *lower], key=lambda row: len(set(row.texts())))
+    return max([header_rows[0], *lower], key=_count_names)
+
+
+def _count_names(row: Row) -> int:
+    """The distinct names. Years that come again under each group count each time."""
+    names = row.texts()
+    return len(names) if all(map(str.isdigit, names)) else len(set(names))
 
 
 def written_names(
