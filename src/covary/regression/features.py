@@ -1,7 +1,8 @@
 """Which columns a model uses when it is not told, and how each column enters it."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,9 @@ COSTLY = Message(
 )
 _ROWS_PER_LEVEL = {5: 2, 20: 10, 1000: 100, 5000: math.inf}
 """A category with more levels than the key needs this many rows for each."""
+MOST_LISTED_LEVELS = 500
+"""A category with more is absorbed, where the model can do that."""
+_ROWS_PER_ABSORBED_LEVEL = 10
 _COUNTING = "Counting missing values"
 
 
@@ -38,10 +42,14 @@ def default_features(source: Source, target: str, *, besides: Iterable[str | Non
     return without_costly(source, target_column, choice, n_missing, rows)
 
 
-def usable_features(source: Source, besides: Iterable[str | None], target: Column | None = None) -> Choice:
+def usable_features(
+    source: Source, besides: Iterable[str | None], target: Column | None = None, *, can_absorb: bool = False
+) -> Choice:
     """All but identifiers, constants, free text and categories of many thin levels."""
     choice = choose(source, constants=False, besides=besides, target=target, least=0, roughly=True)
-    thin = [column.name for column in choice.columns if column.levels and _is_thin(source, column)]
+    thin = [
+        column.name for column in choice.columns if column.levels and _is_thin(source, column, can_absorb)
+    ]
     return choice.without(thin, THIN) if thin else choice
 
 
@@ -78,8 +86,21 @@ def as_features(
     return features
 
 
-def _is_thin(source: Source, column: Column) -> bool:
+def large_categories(features: Sequence[Feature], listed: Collection[str]) -> list[Category]:
+    """Those to absorb: not the `listed`, nor any that keeps its missing values or is in an interaction."""
+    uses = Counter(column.name for feature in features for column in feature.columns)
+    return [
+        feature
+        for feature in features
+        if isinstance(feature, Category) and len(feature.levels) > MOST_LISTED_LEVELS
+        if not (feature.name in listed or feature.keeps_missing or uses[feature.name] > 1)
+    ]
+
+
+def _is_thin(source: Source, column: Column, can_absorb: bool) -> bool:
     n_levels = len(column.levels)
+    if can_absorb and n_levels > MOST_LISTED_LEVELS:
+        return source.rows < _ROWS_PER_ABSORBED_LEVEL * n_levels
     return any(n_levels > most and source.rows < each * n_levels for most, each in _ROWS_PER_LEVEL.items())
 
 

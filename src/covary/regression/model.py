@@ -253,6 +253,18 @@ class Model(ModelResults):
 
         return self._answer(slopes_question(self._state_for_margins()))
 
+    def absorbed_effects(self, column: Hashable | None = None) -> Frame:
+        """A table of an absorbed column's levels: the rows of each, and its effect against the mean row's.
+
+        Args:
+            column: one of `absorbed`, if not the first.
+        """
+        raise CovaryError(
+            "The model has no absorbed column. Name one in {option}.",
+            code="option_required",
+            option=Option("absorb", of="regress"),
+        )
+
     def diagnostics(self) -> Frame:
         """A table of each complete row's fitted value, residual, leverage and Cook's distance."""
         from covary.regression.inference.diagnostics import diagnose_all

@@ -76,6 +76,7 @@ def regress(
             clusters, the errors are the jackknife's, with adjusted degrees of freedom.
         strata: a survey's strata. Clusters are numbered within them.
         absorb: columns whose levels are held fixed without being listed, such as a panel's units and years.
+            A category of over 500 levels is absorbed too, unless it has a `reference` or this is [].
         random: a column of groups, each with an intercept of its own from a normal distribution.
         random_slopes: the features whose slopes also vary over those groups.
         weights: a column of weights.
@@ -123,6 +124,7 @@ def regress(
         clusters=role_names(source, "cluster", cluster),
         strata=role_name(source, "strata", strata),
         absorb=role_names(source, "absorb", absorb),
+        may_absorb=absorb is None or bool(role_names(source, "absorb", absorb)),
         random=role_name(source, "random", random),
         random_slopes=role_names(source, "random_slopes", random_slopes),
         trials=role_name(source, "trials", trials),

@@ -22,6 +22,8 @@ class Roles:
     clusters: tuple[str, ...] = ()
     strata: str | None = None
     absorb: tuple[str, ...] = ()
+    may_absorb: bool = True
+    """Whether a category of many levels is absorbed unasked."""
     random: str | None = None
     random_slopes: tuple[str, ...] = ()
     trials: str | None = None

@@ -41,6 +41,12 @@ class Specification:
     """The features whose missing values get a level or a flag, whatever is done about the others'."""
     notes: tuple[Message, ...] = ()
     """On what was decided for the user."""
+    absorbed_by_default: tuple[str, ...] = ()
+    """Those of `roles.absorb` that were features, until their levels proved too many to list."""
+
+    @property
+    def absorbs_large_categories(self) -> bool:
+        return self.roles.may_absorb and self.family.takes_absorb and self.estimator in ("glm", "absorbed")
 
     @property
     def se_kind(self) -> str:

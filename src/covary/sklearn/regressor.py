@@ -87,7 +87,7 @@ class Regression(RegressorMixin, Estimator):
             options["weights"] = names["sample_weight"]
             options["weight_kind"] = _weight_kind(sample_weight)
 
-        model = regress(source, names["y"], **options)
+        model = regress(source, names["y"], absorb=[], **options)  # `coef_` lists every level.
         if model.classes is not None:
             raise CovaryError(
                 "A regressor predicts one number for each row, and the {family} family gives a probability "

@@ -17,6 +17,7 @@ from covary._numeric.sorting import tally
 
 LEVELS_A_RUN = 1 << 12
 _DENSE_SPAN = 1 << 16  # Integers in a range this narrow are encoded by subtraction, without a sort.
+_SPAN_A_ROW = 2  # So are those of a long column, in a range that grows with it.
 _STORAGE_OF_DTYPE: dict[str, Storage] = {
     "f": "float",
     "m": "float",
@@ -272,7 +273,7 @@ def _encode_present(values: Array) -> Encoding:
         return used_labels(values.view(np.uint8), [False, True])
     if values.dtype.kind in "iu" and len(values):
         low, high = int(values.min()), int(values.max())
-        if high - low < _DENSE_SPAN and high < 2**63:
+        if high - low < max(_DENSE_SPAN, _SPAN_A_ROW * len(values)) and high < 2**63:
             offsets = np.subtract(values, low, dtype=np.int64, casting="unsafe")
             return used_labels(offsets, range(low, high + 1))
 

@@ -74,8 +74,12 @@ def unpenalised_model(
     notes += error_cautions(model, variance)
     notes += stats.family.cautions(goodness, specification.se_kind)
     if math.isnan(model.aic):
-        notes.append(stats.family.no_aic_note() if has_likelihood(problem) else NO_LIKELIHOOD)
+        notes.append(no_aic_note(problem))
     return model
+
+
+def no_aic_note(problem: Problem) -> Message:
+    return problem.stats.family.no_aic_note() if has_likelihood(problem) else NO_LIKELIHOOD
 
 
 def with_errors(model: Model, estimates: Estimates, variance: SamplingVariance, units: Vector) -> Model:

@@ -36,7 +36,7 @@ def model_working(model: ModelResults, state: FitState) -> Working:
     elif family.estimates_dispersion and not model.penalty:
         pearson = f"{figure(state.solution.pearson)} ÷ {figure(model.df_residual)}"
         steps.append(f"dispersion = Pearson's χ² ÷ (n − terms) = {pearson} = {figure(model.dispersion)}")
-    return Working([*steps, _interpretation(model)])
+    return Working([*steps, interpretation(model)])
 
 
 def pooling_working(model: ModelResults, first: Working) -> Working:
@@ -111,7 +111,7 @@ def _sums_of_squares(model: ModelResults) -> list[Block]:
     return steps
 
 
-def _interpretation(model: ModelResults) -> str:
+def interpretation(model: ModelResults) -> str:
     """Of the term with the largest standardised coefficient."""
     share = percent(max(model.r2, 0)).text
     fit = f"The model accounts for {share} of the variation in these {counted(model.n, 'row')}."

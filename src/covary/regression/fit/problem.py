@@ -11,7 +11,7 @@ from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
 from covary.messages import Message, Option, concatenated
-from covary.regression.features import as_features, usable_features
+from covary.regression.features import as_features, large_categories, usable_features
 from covary.regression.fit.first_pass import SufficientStats, check_size, first_pass, refine_origins
 from covary.regression.fit.missing_values import MOSTLY_MISSING, settle_missing_values
 from covary.regression.fit.refitting import check_same_columns, check_same_levels
@@ -122,7 +122,10 @@ class _TermChooser:
         return settled
 
     def _usable(self) -> Choice:
-        return usable_features(self.source, [*names_of(self.roles.columns), *self.specification.exclude])
+        specification = self.specification
+        besides = [*names_of(self.roles.columns), *specification.exclude]
+        can_absorb = specification.absorbs_large_categories and specification.options.missing != "indicator"
+        return usable_features(self.source, besides, can_absorb=can_absorb)
 
     def _check_not_empty(self, choice: Choice) -> None:
         if choice.columns:
@@ -157,7 +160,13 @@ class _TermChooser:
                 columns=unused,
                 features=Option("features", bare=True),
             )
-        return self._first_pass(design)
+        if not self.specification.absorbs_large_categories:
+            return self._first_pass(design)
+
+        large = large_categories(features, [*self.specification.reference, *self.specification.roles.absorb])
+        roles = replace(self.roles, absorbed=(*self.roles.absorbed, *(each.column for each in large)))
+        design = Design([feature for feature in features if feature not in large])
+        return replace(self, roles=roles)._first_pass(design)
 
     def _first_pass(self, design: Design) -> SufficientStats:
         specification = self.specification
@@ -170,6 +179,7 @@ class _TermChooser:
             and specification.se_kind == "classical"
             and not specification.log_target
             and specification.estimator in ("glm", "mixed")
+            and not self.roles.absorbed
         )
         stats = first_pass(
             self.source, design, self.roles, with_gram=with_gram, cache_rows=not has_few_passes
@@ -188,14 +198,22 @@ class _TermChooser:
     ) -> Problem:
         stats = refine_origins(stats)
         options = self.specification.options
+        absorbed = tuple(names_of(stats.roles.absorbed))
         terms = lay_out_terms(
             stats.design,
             stats.level_sizes,
-            intercept=options.intercept and may_have_intercept,
+            intercept=bool(absorbed) or (options.intercept and may_have_intercept),
             chosen_reference=self.specification.reference,
             keeps_every_level=options.penalty is not None,
         )
-        return Problem(replace(self.specification, terms=terms, skipped=skipped), terms, stats)
+        specification = replace(
+            self.specification,
+            roles=replace(self.specification.roles, absorb=absorbed),
+            terms=terms,
+            skipped=skipped,
+            absorbed_by_default=absorbed[len(self.roles.absorbed) :],
+        )
+        return Problem(specification, terms, stats)
 
 
 def _reasons(skipped: dict[str, str]) -> str:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Vector
 from covary.regression.fit.basis import CoefficientBasis
 
@@ -21,3 +24,7 @@ class Solution:
     @property
     def dispersion(self) -> float:
         return self.basis.reader.roles.glm.dispersion(self.pearson, self.df_residual)
+
+    def prediction_factors(self, rows: DesignRows) -> Vector:
+        """The variance of each row's linear predictor at a dispersion of 1, or NaN if that is not known."""
+        return np.full(rows.count, np.nan)

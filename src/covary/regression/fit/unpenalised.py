@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Mask, Matrix, Vector
 from covary.errors import CovaryError
 from covary.regression.fit.basis import choose_basis
@@ -37,6 +38,9 @@ class UnpenalisedSolution(Solution):
     """The inverse of the information, at a dispersion of 1."""
     is_separated: Mask
     separation_causes: tuple[str, ...] = ()
+
+    def prediction_factors(self, rows: DesignRows) -> Vector:
+        return rows.quadratic_form(self.basis.embed(self.bread))
 
     @property
     def term_values(self) -> Vector:

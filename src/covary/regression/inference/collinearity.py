@@ -25,7 +25,11 @@ def vif_and_condition(
     products = stats.products.take(coordinates, axis=0).take(coordinates, axis=1)
     scatter = products - np.outer(sums, sums / stats.weight)
     overlap = Collinearity.of(scatter, inverse, stats.centred_squares[coordinates])
+    return vif_by_feature(terms, kept, overlap), overlap.condition_number()
 
+
+def vif_by_feature(terms: Terms, kept: Mask, overlap: Collinearity) -> dict[str, float]:
+    """From the overlap of the `kept` terms. A feature that has lost its one term has an infinite VIF."""
     kept_before = [0, *np.cumsum(kept).tolist()]
     term_vif = overlap.vif.tolist()
     vif = {}
@@ -35,7 +39,7 @@ def vif_and_condition(
             vif[name] = overlap.generalised_vif(slice(start, stop))
         elif span:
             vif[name] = term_vif[start] if stop > start else math.inf
-    return vif, overlap.condition_number()
+    return vif
 
 
 def _centred_inverse(stats: SufficientStats, terms: Terms, solved: LeastSquares) -> tuple[Mask, Matrix]:

@@ -10,7 +10,6 @@ from covary._engine.batching import batch_rows
 from covary._engine.opening import need_memory
 from covary._numeric.arrays import Integers, Vector
 from covary.regression.fit.state import FitState
-from covary.regression.fit.unpenalised import UnpenalisedSolution
 from covary.regression.inference.equations import LEAST_RESIDUAL_SHARE, precision_weights
 
 
@@ -50,10 +49,8 @@ def diagnose(state: FitState, batch: Batch) -> Diagnostics:
     fit = family.evaluate(rows.target, linear)
     precision = precision_weights(rows, state.stats.roles.weights.are_counts)
 
-    if isinstance(solution, UnpenalisedSolution):
-        leverage = precision * fit.weight * rows.quadratic_form(basis.embed(solution.bread))
-    else:
-        leverage = np.full(rows.count, np.nan)
+    leverage = precision * fit.weight * solution.prediction_factors(rows)
+    n_parameters = state.stats.n - solution.df_residual
     residual_share = np.nan_to_num(1 - leverage, nan=1.0)
     has_variance = (residual_share > LEAST_RESIDUAL_SHARE) & (dispersion > 0)
     residual_share = np.where(has_variance, residual_share, np.nan)
@@ -67,5 +64,5 @@ def diagnose(state: FitState, batch: Batch) -> Diagnostics:
         residual=fit.residual * unit,
         standardized=np.sign(fit.residual) * np.sqrt(deviance / (dispersion * residual_share)),
         leverage=leverage,
-        cook=pearson * leverage / (dispersion * len(basis.coordinates) * residual_share**2),
+        cook=pearson * leverage / (dispersion * n_parameters * residual_share**2),
     )

@@ -62,7 +62,7 @@ def _summarise(
     """For each scenario: the predictor's sums, the sum of the design's rows, and the total weight."""
     design = predictor.design
     offset = predictor.offset(batch, refuse_unseen=False)
-    row_weights = _row_weights(reader, batch, offset)
+    row_weights = averaging_weights(reader, batch, offset)
 
     sums = []
     row_sums = np.zeros((len(scenarios), design.size))
@@ -85,7 +85,7 @@ def _summarise(
     return SummaryTuple((Total(np.array(sums)), Total(row_sums), Total(totals)))
 
 
-def _row_weights(reader: DesignReader, batch: Batch, offset: Vector | None) -> Vector:
+def averaging_weights(reader: DesignReader, batch: Batch, offset: Vector | None) -> Vector:
     """0 for a row that the fit left out. A precision says nothing of how common a row is, and is unused."""
     rows, _, is_used = reader.read(batch)
     sizes = rows.weights if reader.roles.weights.kind.describes_population else rows.trials

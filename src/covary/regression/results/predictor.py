@@ -28,7 +28,7 @@ from covary.regression.families.links import Link, Log
 from covary.regression.variance import SamplingVariance
 
 _OUTPUT_NAMES = ("prediction", "prediction_low", "prediction_high")
-_UNSEEN_REMEDY = Message(
+UNSEEN_REMEDY = Message(
     "Recode it, fit again on rows that have it, or pass {remedy} to predict nothing for such rows.",
     code="unseen_level",
     remedy=Option("unseen", "missing"),
@@ -144,13 +144,18 @@ class Predictor:
 
     def weighted_sums(self, rows: DesignRows, weights: Vector) -> Matrix:
         """Classes × (1 + parameters): the weighted sum of the rows' predictions, and then its gradient."""
+        means, derivatives = self.means_and_derivatives(rows)
+        gradient = rows.weighted_sum(weights * derivatives, self.design.size)
+        return np.append(weights @ means, gradient[self.coordinates])[None]
+
+    def means_and_derivatives(self, rows: DesignRows) -> tuple[Vector, Vector]:
+        """Each row's prediction less the `baseline`, and its derivative in the linear predictor."""
         linear = rows.linear_predictor(self._all_coefficients)
         if self.smearing is None:
             mean = self.family.link.mean(linear * self.unit[-1])
         else:
             mean = self.smearing * np.exp((linear + self.origin[-1]) * self.unit[-1])
-        gradient = rows.weighted_sum(weights * self.mean_link.slope(mean) * self.unit[-1], self.design.size)
-        return np.append(weights @ mean, gradient[self.coordinates])[None]
+        return mean, self.mean_link.slope(mean) * self.unit[-1]
 
     def delta_method(self, values: Vector, gradients: Matrix, variance: SamplingVariance) -> Estimates:
         """Averages as estimates, from their gradients as `weighted_sums` gives them."""
@@ -216,14 +221,12 @@ class Predictor:
         if has_missing and refuse_unseen:
             for column in self.design.columns:
                 if column.labelled:
-                    refuse_unseen_levels(
-                        batch, column, batch.codes(column) == UNSEEN, "model", _UNSEEN_REMEDY
-                    )
+                    refuse_unseen_levels(batch, column, batch.codes(column) == UNSEEN, "model", UNSEEN_REMEDY)
 
         for category, is_absent in zip(self.design.categories, self.is_absent[rows.codes], strict=True):
             if refuse_unseen:
                 refuse_unseen_levels(
-                    batch, category.column, is_absent & ~unpredictable, "model", _UNSEEN_REMEDY
+                    batch, category.column, is_absent & ~unpredictable, "model", UNSEEN_REMEDY
                 )
             unpredictable |= is_absent
         return unpredictable
