@@ -28,6 +28,9 @@ from covary.regression.variance import SamplingVariance
 
 L = TypeVar("L", bound=ClassLikelihood)
 
+_COSTLY_OPERATIONS = 5e7
+_COSTLY_TOLERANCE = 1e-5
+"""Where a pass is costly. The last step is taken, so the estimates have ten digits, and their errors five."""
 _MATRICES_HELD = 12
 """How many parameters × parameters matrices a fit holds at its peak."""
 
@@ -98,7 +101,7 @@ def fit_classes(
         fallback=null,
         fallback_deviance=likelihood.null_deviance,
         noise=ROUNDING * likelihood.null_deviance,
-        tolerance=TOLERANCE,
+        tolerance=TOLERANCE if stats.n_used * len(null) ** 2 < _COSTLY_OPERATIONS else _COSTLY_TOLERANCE,
     )
 
     # HC3 inflates a row's whole score by one leverage, which is then the mean over the equations.

@@ -86,7 +86,10 @@ def indicators(rows: DesignRows, n_classes: int) -> Mask:
 
 def gram_tables(design: Design, rows: DesignRows, weightings: Iterable[Vector]) -> Total:
     """The table of a `Gram` for each weighting of the rows."""
-    grams = (Gram.of(rows.values, rows.codes, design.n_levels, weights) for weights in weightings)
+    grams = (
+        Gram.of(rows.values, rows.codes, design.n_levels, weights, with_target=False)
+        for weights in weightings
+    )
     return Total(np.array([gram.table for gram in grams]))
 
 

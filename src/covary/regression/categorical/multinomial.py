@@ -95,7 +95,8 @@ class MultinomialLikelihood(ClassLikelihood):
 
         linear = (class_means - mean) @ inverse_products[1:, 1:]
         explained = linear @ (class_means - mean).T * weights
-        slopes = weights.sum() * np.linalg.solve(np.eye(len(weights)) - MOST_EXPLAINED * explained, linear)
+        explained *= MOST_EXPLAINED / max(np.linalg.eigvals(explained).real.max(), MOST_EXPLAINED)
+        slopes = weights.sum() * np.linalg.solve(np.eye(len(weights)) - explained, linear)
         intercepts = np.log(weights) - np.vecdot(slopes, class_means + mean) / 2
         return self._against_reference(np.column_stack([intercepts, slopes]))
 

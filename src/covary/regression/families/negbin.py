@@ -42,18 +42,18 @@ class NegativeBinomial(Poisson):
 
     def unit_deviance(self, target: Vector, mean: Array) -> Array:
         """As two logs of ratios, neither of which grows with the count or with theta."""
-        theta = self.theta
-        if math.isinf(theta):
+        if math.isinf(self.theta):
             return super().unit_deviance(target, mean)
+        return 2 * (self.count_term(target, mean) - self.theta * self.log_shifted(target, mean))
 
-        residual = target - mean
-        count = np.maximum(target, 1)  # The first log is multiplied by 0 for a count of 0.
-        smaller = np.minimum(count * (mean + theta), mean * (target + theta))
-        return 2 * (target * log_ratio(theta * residual, smaller) - theta * self.log_shifted(target, mean))
+    def count_term(self, target: Vector, mean: Array) -> Array:
+        """y log(y (μ + θ) ÷ (μ (y + θ))), which is 0 for a count of 0."""
+        smaller = np.minimum(np.maximum(target, 1) * (mean + self.theta), mean * (target + self.theta))
+        return target * _log_ratio(self.theta * (target - mean), smaller)
 
     def log_shifted(self, target: Vector, mean: Array) -> Array:
         """log((y + θ) ÷ (μ + θ))."""
-        return log_ratio(target - mean, np.minimum(target, mean) + self.theta)
+        return _log_ratio(target - mean, np.minimum(target, mean) + self.theta)
 
     def evaluate(self, target: Vector, linear: Array) -> RowFit:
         mean = bounded_mean(linear)
@@ -98,6 +98,6 @@ def bounded_mean(linear: Array) -> Array:
     return np.exp(linear.clip(-EXP_LIMIT, EXP_LIMIT))
 
 
-def log_ratio(difference: Array, smaller: Array) -> Array:
+def _log_ratio(difference: Array, smaller: Array) -> Array:
     """log(a ÷ b) from a − b and the smaller of the two, with all its digits however near or far they are."""
     return np.copysign(np.log1p(np.abs(difference) / smaller), difference)

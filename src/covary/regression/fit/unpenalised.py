@@ -25,6 +25,7 @@ from covary.regression.terms import Terms
 _FEW_TERMS = 200
 """Up to this many, aliased terms are cheap to find, and so do not count against the rows."""
 _TIGHT_TOLERANCE = 1e-13
+_ROUGH_TOLERANCE = 1e-3
 _DECIDED = 20.0
 """Where a level with one outcome starts, to spare the steps of one that would take it there."""
 
@@ -55,9 +56,9 @@ class UnpenalisedSolution(Solution):
 
 
 def fit_unpenalised(
-    stats: SufficientStats, terms: Terms, *, may_saturate: bool = False
+    stats: SufficientStats, terms: Terms, *, may_saturate: bool = False, is_start: bool = False
 ) -> UnpenalisedSolution:
-    """`may_saturate` allows as many terms as rows."""
+    """`may_saturate` allows as many terms as rows. A fit that only `is_start` for another is left rough."""
     if len(terms.names) > _FEW_TERMS:
         check_rows(stats, len(terms.names), may_saturate=may_saturate)
     solved = solve_least_squares(stats, terms)
@@ -65,7 +66,7 @@ def fit_unpenalised(
 
     if not stats.family.is_least_squares:
         tolerance = _TIGHT_TOLERANCE if is_pass_cheap(stats, terms) else TOLERANCE
-        return _maximum_likelihood(stats, solved, tolerance)
+        return _maximum_likelihood(stats, solved, _ROUGH_TOLERANCE if is_start else tolerance)
 
     basis, coefficients, inverse = choose_basis(solved)
     return UnpenalisedSolution(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from covary.regression.families.base import Family
 from covary.regression.families.negbin import NegativeBinomial
 from covary.regression.families.poisson import Poisson
 from covary.regression.fit.first_pass import SufficientStats
-from covary.regression.fit.likelihood import TOLERANCE, GlmLikelihood, deviance_noise, fit_null
+from covary.regression.fit.likelihood import GlmLikelihood, deviance_noise, fit_null
 from covary.regression.fit.problem import Problem
 from covary.regression.fit.reading import DesignReader
 from covary.regression.fit.search import find_maximum, inverse_among
@@ -22,6 +23,9 @@ from covary.regression.model import Model
 from covary.regression.negbin import schema
 from covary.regression.negbin.likelihood import NegbinLikelihood
 from covary.regression.results.numbers import Section
+
+_TOLERANCE = 1e-7
+"""The last step is taken, and the errors come from a pass after it."""
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -59,16 +63,18 @@ def restore(model: Model, content: object) -> Model:
 
 
 def _maximum_likelihood(problem: Problem) -> _Fit:
-    poisson = fit_unpenalised(_with_family(problem.stats, Poisson()), problem.terms)
+    fit_poisson = partial(fit_unpenalised, _with_family(problem.stats, Poisson()), problem.terms)
+    poisson = fit_poisson(is_start=True)
     likelihood = NegbinLikelihood(problem.stats, poisson.basis)
     theta = likelihood.starting_theta(poisson.coefficients)
     if math.isinf(theta):
+        poisson = fit_poisson()
         return _Fit(theta, poisson, poisson.deviance)
 
     start = np.append(poisson.coefficients, math.log(theta))
     noise = deviance_noise(_with_family(problem.stats, NegativeBinomial(theta)), problem.stats.weight)
     maximum = find_maximum(
-        likelihood, start, fallback=start, fallback_deviance=math.inf, noise=noise, tolerance=TOLERANCE
+        likelihood, start, fallback=start, fallback_deviance=math.inf, noise=noise, tolerance=_TOLERANCE
     )
 
     family = NegativeBinomial(math.exp(maximum.coefficients[-1]))

@@ -97,9 +97,10 @@ def _newton_sums(
         rows.values, rows.codes, design.n_levels, rows.weighted(curvature), rows.weighted(theta * relative)
     )
 
+    log_shifted = family.log_shifted(count, mean)
     by_row = (
-        family.unit_deviance(count, mean) / -2,
-        family.log_shifted(count, mean) - relative,
+        theta * log_shifted - family.count_term(count, mean),
+        log_shifted - relative,
         relative * relative / (count + theta),
     )
     totals = np.array([rows.weighted(values).sum() for values in by_row])
