@@ -31,6 +31,8 @@ class Gram:
         sizes: Sequence[int],
         weights: Vector | None = None,
         response: Vector | None = None,
+        *,
+        with_target: bool = True,
     ) -> Gram:
         """The Gram matrix of one batch.
 
@@ -40,6 +42,7 @@ class Gram:
             sizes: each category's number of levels.
             weights: a weight for each row.
             response: stands in for the target, and is already weighted, as IRLS's working response is.
+            with_target: False spares the target's products, whose row must then not be read.
         """
         table = _empty_table(len(values), sizes)
         target = len(values)
@@ -48,7 +51,9 @@ class Gram:
         numeric = table[: target + 1, : target + 1]
         numeric[0, 0] = row_weights.sum()
         numeric[1:, 0] = np.dot(values, row_weights)
-        numeric[1:, 1:] = weighted_products(values, weights)
+        n_multiplied = target if with_target and response is None else target - 1
+        multiplied = slice(1, 1 + n_multiplied)
+        numeric[multiplied, multiplied] = weighted_products(values[:n_multiplied], weights)
         if response is not None:
             unweighted = np.divide(response, row_weights, out=0 * row_weights, where=row_weights > 0)
             numeric[target, 0] = response.sum()

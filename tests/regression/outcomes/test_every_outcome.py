@@ -121,7 +121,7 @@ def test_a_model_without_features_fits_the_target_alone(family):
 @each_family
 def test_rows_with_missing_values_are_left_out_and_not_predicted(family):
     holes = TABLE.assign(age=TABLE.age.where(TABLE.team > 3), site=TABLE.site.where(TABLE.team < 38))
-    model = fit(family, holes)
+    model = fit(family, holes, missing="complete")
     assert_same_fit(model, fit(family, holes.dropna()))
     predicted = model.predict(holes, interval="confidence")
     assert np.isnan(predicted).all(axis=1).tolist() == holes.isna().any(axis=1).tolist()
@@ -140,6 +140,25 @@ def test_a_saved_model_prints_and_predicts_the_same(family, options, tmp_path):
 
     copy = pickle.loads(pickle.dumps(model))
     assert refit(copy._specification, open_source(TABLE)).to_dict() == model.to_dict()
+
+
+@each_family
+def test_imputed_fits_are_pooled(family, tmp_path):
+    holes = TABLE.assign(age=TABLE.age.where(TABLE.team > 11))
+    model = fit(family, holes, missing="impute", imputations=5)
+    whole = fit(family)
+    assert model.n == len(TABLE)
+    assert (np.abs(model.estimate - whole.estimate) < 2 * model.se).all()
+    assert_allclose(model.means("site").se, whole.means("site").se, rtol=0.3)
+    if family == "ordinal":
+        assert (model.threshold_se > np.mean([one.threshold_se for one in model._members], axis=0)).all()
+
+    model.save(tmp_path / "model.json")
+    loaded = cv.Model.load(tmp_path / "model.json")
+    predicted, low, high = np.split(loaded.predict(TABLE, interval="confidence"), 3, axis=1)
+    assert_allclose(predicted.squeeze(), model.predict(TABLE))
+    assert ((low < predicted) & (predicted < high)).all()
+    assert str(loaded) == str(model)
 
 
 @each_family
@@ -197,7 +216,7 @@ def test_a_penalty_is_refused_or_fitted(family):
         assert_allclose(nearly_free.predict(TABLE), fit(family).predict(TABLE), rtol=1e-5)
     else:
         with pytest.raises(cv.CovaryError, match=f"penalty does not apply to the {family} family"):
-            fit(family, penalty="ridge")
+            cv.regress(TABLE, **OUTCOMES[family] | {"family": family}, penalty="ridge")
 
 
 @each_family

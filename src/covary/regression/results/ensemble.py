@@ -10,7 +10,7 @@ import numpy as np
 
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
-from covary._numeric.arrays import Matrix
+from covary._numeric.arrays import Array, Matrix
 from covary._numeric.inference import critical_value
 from covary.regression.results.numbers import ModelResults
 from covary.regression.results.predictor import PredictOptions
@@ -24,12 +24,19 @@ _AVERAGED = (
 
 
 def with_mean_figures(model: M, members: Sequence[ModelResults]) -> M:
-    """The model with the members' mean of each figure that has no error of its own."""
+    """The model with the members' mean of each figure that is no term. Thresholds' errors are pooled."""
+
+    def each(name: str) -> Array:
+        return np.array([getattr(member, name) for member in members])
+
     means: dict[str, Any] = {}
     for name in _AVERAGED:
         if getattr(model, name) is not None:
-            mean = np.mean([getattr(member, name) for member in members], axis=0)
+            mean = each(name).mean(axis=0)
             means[name] = mean if mean.ndim else float(mean)
+    if model.threshold_se is not None:
+        between = (1 + 1 / len(members)) * np.var(each("thresholds"), axis=0, ddof=1)
+        means["threshold_se"] = np.sqrt(np.square(each("threshold_se")).mean(axis=0) + between)
     group_sd = {name: fmean(member.group_sd[name] for member in members) for name in model.group_sd}
     return replace(model, group_sd=group_sd, **means)
 
@@ -47,9 +54,12 @@ def _fill(members: Sequence[Transformation], options: PredictOptions, batch: Bat
     if not options.interval:
         return
 
+    # The predictions, the low ends and the high ends each have a row for every class.
+    each = each.reshape(len(members), 3, len(out) // 3, batch.rows)
+    centre, low, high = np.split(out, 3)
     between = (1 + 1 / len(members)) * each[:, 0].var(axis=0, ddof=1)
     within = ((each[:, 1:] - each[:, :1]) ** 2).mean(axis=0)
     below, above = np.sqrt(within + critical_value(options.confidence) ** 2 * between)
     # No wider than the widest member, which keeps a probability's ends within 0 and 1.
-    out[1] = np.maximum(out[0] - below, each[:, 1].min(axis=0))
-    out[2] = np.minimum(out[0] + above, each[:, 2].max(axis=0))
+    low[:] = np.maximum(centre - below, each[:, 1].min(axis=0))
+    high[:] = np.minimum(centre + above, each[:, 2].max(axis=0))
