@@ -31,8 +31,6 @@ class Gram:
         sizes: Sequence[int],
         weights: Vector | None = None,
         response: Vector | None = None,
-        *,
-        with_target: bool = True,
     ) -> Gram:
         """The Gram matrix of one batch.
 
@@ -42,7 +40,6 @@ class Gram:
             sizes: each category's number of levels.
             weights: a weight for each row.
             response: stands in for the target, and is already weighted, as IRLS's working response is.
-            with_target: False spares the target's products, whose row must then not be read.
         """
         table = _empty_table(len(values), sizes)
         target = len(values)
@@ -51,7 +48,7 @@ class Gram:
         numeric = table[: target + 1, : target + 1]
         numeric[0, 0] = row_weights.sum()
         numeric[1:, 0] = np.dot(values, row_weights)
-        n_multiplied = target if with_target and response is None else target - 1
+        n_multiplied = target if response is None else target - 1
         multiplied = slice(1, 1 + n_multiplied)
         numeric[multiplied, multiplied] = weighted_products(values[:n_multiplied], weights)
         if response is not None:
@@ -70,6 +67,25 @@ class Gram:
                 table=table,
             )
         return cls(table)
+
+    @classmethod
+    def several(cls, values: Matrix, codes: Integers, sizes: Sequence[int], weightings: Matrix) -> list[Gram]:
+        """One for each row of `weightings`, without the target, whose coordinate must not be read."""
+        features = values[:-1]
+        numeric = slice(1, len(values))
+        sums = np.dot(weightings, features.T)
+        totals = weightings.sum(axis=1)
+
+        grams = []
+        for weights, feature_sums, total in zip(weightings, sums, totals, strict=True):
+            table = _empty_table(len(values), sizes)
+            table[0, 0] = total
+            table[numeric, 0] = feature_sums
+            table[numeric, numeric] = weighted_products(features, weights)
+            if len(codes):
+                _add_levels(values, read_only(weights), weights, codes, np.empty(len(values) + 1), table)
+            grams.append(cls(table))
+        return grams
 
     def merge(self, other: Gram) -> Gram:
         return Gram(self.table + other.table)

@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from covary._encode.design.matrix import Design
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Mask, Matrix, Vector
+from covary._numeric.threads import spans
 from covary._summaries.gram import Gram
 from covary._summaries.summary import Total
 from covary.regression.categorical.logits import Logits, classes_of, coordinate_sums
@@ -19,6 +21,9 @@ from covary.regression.fit.separation import Ranges
 
 MOST_EXPLAINED = 0.9
 """A start assumes no more than this share of variance, since near separation it would be thrown far out."""
+_PAIRS_AT_ONCE = 16
+
+Pairs: TypeAlias = list[tuple[int, int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +89,15 @@ def indicators(rows: DesignRows, n_classes: int) -> Mask:
     return np.arange(n_classes)[:, None] == classes_of(rows)
 
 
-def gram_tables(design: Design, rows: DesignRows, weightings: Iterable[Vector]) -> Total:
-    """The table of a `Gram` for each weighting of the rows."""
-    grams = (
-        Gram.of(rows.values, rows.codes, design.n_levels, weights, with_target=False)
-        for weights in weightings
-    )
-    return Total(np.array([gram.table for gram in grams]))
+def pair_tables(design: Design, rows: DesignRows, first: Matrix, second: Matrix, pairs: Pairs) -> Total:
+    """For each pair (a, b), the table of a `Gram` that weights the rows by first[a] · second[b]."""
+    tables = []
+    for start, stop in spans(len(pairs), _PAIRS_AT_ONCE):
+        weightings = np.empty((stop - start, rows.count))
+        for (a, b), weights in zip(pairs[start:stop], weightings, strict=True):
+            np.multiply(first[a], second[b], out=weights)
+        tables += [gram.table for gram in Gram.several(rows.values, rows.codes, design.n_levels, weightings)]
+    return Total(np.array(tables))
 
 
 def gram_matrices(tables: Total, basis: CoefficientBasis) -> Iterable[Matrix]:

@@ -18,9 +18,10 @@ from covary._summaries.summary import SummaryTuple, Total
 from covary.regression.categorical.likelihood import (
     MOST_EXPLAINED,
     ClassLikelihood,
+    Pairs,
     gram_matrices,
-    gram_tables,
     indicators,
+    pair_tables,
 )
 from covary.regression.categorical.logits import BaselineLogits, class_residuals
 from covary.regression.families.links import EXP_LIMIT
@@ -57,11 +58,10 @@ class MultinomialLikelihood(ClassLikelihood):
         n_classes = len(self.class_sums)
 
         def summarise(rows: DesignRows) -> Total:
-            in_doubt = doubts(rows)
-            is_own = indicators(rows, n_classes)
-            pairs = combinations(range(n_classes), 2)
-            flags = (in_doubt[a] & in_doubt[b] & (is_own[a] | is_own[b]) for a, b in pairs)
-            return gram_tables(design, rows, (is_rival.astype(float) for is_rival in flags))
+            is_own = indicators(rows, n_classes).astype(float)
+            in_doubt = doubts(rows).astype(float)
+            first_is_own = pair_tables(design, rows, is_own, in_doubt, _pairs(n_classes))
+            return first_is_own.merge(pair_tables(design, rows, in_doubt, is_own, _pairs(n_classes)))
 
         return self._from_pairs(self.basis.fold(self.stats.source, summarise, "Checking for separation"))
 
@@ -70,7 +70,7 @@ class MultinomialLikelihood(ClassLikelihood):
         n_terms = len(self.basis.coordinates)
         blocks = np.zeros((n_classes, n_terms, n_classes, n_terms))
         matrices = gram_matrices(pairs, self.basis)
-        for (a, b), matrix in zip(combinations(range(n_classes), 2), matrices, strict=True):
+        for (a, b), matrix in zip(_pairs(n_classes), matrices, strict=True):
             blocks[a, :, a] += matrix
             blocks[b, :, b] += matrix
             blocks[a, :, b] = blocks[b, :, a] = -matrix
@@ -111,6 +111,10 @@ class MultinomialLikelihood(ClassLikelihood):
         return np.any([by_class.are_apart(is_chosen) for is_chosen in each_class], axis=0)
 
 
+def _pairs(n_classes: int) -> Pairs:
+    return list(combinations(range(n_classes), 2))
+
+
 def _newton_sums(
     design: Design, logits: BaselineLogits, parameters: Vector, rows: DesignRows
 ) -> SummaryTuple:
@@ -123,10 +127,8 @@ def _newton_sums(
 
     deviance = 2 * rows.weighted(np.log(total) - (relative * is_own).sum(axis=0)).sum()
     residuals = rows.weighted(class_residuals(probabilities, is_own)[logits.others])
-    pairs = (rows.weighted(first * second) for first, second in combinations(probabilities, 2))
-    return SummaryTuple(
-        (Total(deviance), Total(logits.total_gradient(rows, residuals)), gram_tables(design, rows, pairs))
-    )
+    tables = pair_tables(design, rows, rows.weighted(probabilities), probabilities, _pairs(logits.n_classes))
+    return SummaryTuple((Total(deviance), Total(logits.total_gradient(rows, residuals)), tables))
 
 
 def _classes_in_doubt(logits: BaselineLogits, parameters: Vector, certainty: float, rows: DesignRows) -> Mask:

@@ -16,7 +16,7 @@ from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._summaries.summary import SummaryTuple, Total
 from covary.messages import Cell, Message, Option
-from covary.regression.categorical.likelihood import gram_matrices, gram_tables
+from covary.regression.categorical.likelihood import gram_matrices, pair_tables
 from covary.regression.categorical.logits import BaselineLogits, Logits, classes_of, expit
 from covary.regression.categorical.ordinal import OrdinalLikelihood
 from covary.regression.categorical.scores import as_parameter_rows, estimating_equations
@@ -156,11 +156,9 @@ def _fit_each_cut(
 
     def summarise(rows: DesignRows) -> SummaryTuple:
         linear = rows.combine(scores.coefficients)
-        above = expit(linear)
-        below = expit(-linear)
-        covariances = (rows.weighted(below[lower] * above[upper]) for lower, upper in pairs)
+        covariances = pair_tables(design, rows, rows.weighted(expit(-linear)), expit(linear), pairs)
         gradient = logits.total_gradient(rows, rows.weighted(scores.residuals(rows)))
-        return SummaryTuple((Total(gradient), gram_tables(design, rows, covariances)))
+        return SummaryTuple((Total(gradient), covariances))
 
     gradient, tables = basis.fold(stats.source, summarise, "Checking proportional odds").parts
     blocks = np.zeros((len(cuts), n_terms, len(cuts), n_terms))
