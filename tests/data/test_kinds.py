@@ -119,3 +119,47 @@ def test_a_rough_kind_does_not_reach_a_later_profile(tmp_path):
     table = cv.scan(tmp_path / "t.parquet")
     cv.correlate(table)
     assert cv.profile(table).kinds == {"age": "discrete", "size": "continuous"}
+
+
+SPREAD = np.random.default_rng(1).choice(10**6, 300, replace=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("wavelength", np.arange(400, 701)),
+        ("v", np.arange(400, 701)),
+        ("lines_of_code", SPREAD),
+        ("phone_minutes", SPREAD),
+        ("key_presses", SPREAD),
+        ("total_no_of_orders", SPREAD),
+    ],
+)
+def test_a_word_in_a_name_does_not_make_a_key(name, values):
+    assert kind(values, name) == "continuous"
+
+
+@pytest.mark.parametrize("shape", [lambda x: x, lambda x: (x - 0.5) ** 2 * 4, lambda x: x > 0.5])
+def test_a_name_never_outweighs_a_link_with_the_target(shape):
+    random = np.random.default_rng(2)
+    y = shape(SPREAD / 1e6 + random.normal(0, 0.1, 300))
+    table = pl.DataFrame({"code": SPREAD, "user_id": random.permutation(SPREAD), "y": y})
+    skipped = {"user_id": "an identifier"}
+    for data in (table, table.lazy()):
+        assert cv.regress(data, "y").skipped == skipped
+        assert cv.rank(data, "y").skipped == skipped
+        assert cv.associate(data, against="y").skipped == skipped
+    assert "code" in cv.analyze(table, "y").model.terms
+
+
+def test_a_row_number_is_no_feature_in_a_table_sorted_by_its_target():
+    table = {"id": np.arange(300), "x": RNG.normal(size=300), "y": np.sort(RNG.normal(size=300))}
+    assert cv.regress(table, "y").skipped == {"id": "an identifier"}
+
+
+def test_codes_are_found_whatever_small_words_their_name_has():
+    random = np.random.default_rng(3)
+    cause = random.integers(0, 9, N)
+    age = np.array([40, 75, 30, 80, 55, 20, 70, 35, 65])[cause] + random.normal(0, 5, N)
+    findings = cv.analyze({"cause_of_death": 100 + 7 * cause, "age": age}, "age").findings
+    assert ["cause_of_death"] in [finding.columns for finding in findings if finding.kind == "coded"]

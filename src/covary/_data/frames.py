@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.pandas_metadata import saved_index
+from covary._data.pandas_metadata import saved_frame
 from covary._data.stores.base import Store, StoreMaker
 from covary._data.stores.objects import array_store, object_store
 from covary._data.stores.pandas import column_arrays, pandas_store, shares_edits
@@ -113,13 +113,13 @@ def _polars_table(frame: Any) -> Table:
 
 
 def _arrow_table(table: Any) -> Table:
-    index = saved_index((table.schema.metadata or {}).get(b"pandas"))
-    if unnamed := [name for name in table.column_names if name in index.unnamed]:
-        table = table.drop_columns(unnamed)
+    saved = saved_frame((table.schema.metadata or {}).get(b"pandas"))
+    if row_labels := [name for name in table.column_names if name in saved.row_labels]:
+        table = table.drop_columns(row_labels)
 
     makers = [partial(column_store, array) for array in table.columns]
     result = Table(_by_name(table.column_names, makers), table.num_rows, "pyarrow", table)
-    result.index_names = [name for name in result.names if name in index.named]
+    result.kinds = saved.kinds
     return result
 
 

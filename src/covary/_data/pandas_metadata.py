@@ -2,24 +2,31 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
-class SavedIndex(NamedTuple):
-    """The columns that hold the frame's index."""
+class SavedFrame(NamedTuple):
+    row_labels: list[str]
+    """The columns of an index without a name, which the user never saw as columns."""
+    kinds: dict[str, str]
+    """Of a named index, and of the Categoricals that Polars would take for numbers."""
 
-    unnamed: list[str]
-    """Row labels that the user never saw as a column."""
-    named: list[str]
 
+def saved_frame(metadata: str | bytes | None, number_columns: Collection[str] = ()) -> SavedFrame:
+    """From the schema's entry 'pandas'. An index that is a plain range has no column."""
+    try:
+        entry = json.loads(metadata or "{}")
+        index = [name for name in entry.get("index_columns", []) if isinstance(name, str)]
+        kinds = {
+            column["field_name"]: "ordinal" if column["metadata"]["ordered"] else "nominal"
+            for column in entry.get("columns", [])
+            if column["pandas_type"] == "categorical" and column["field_name"] in number_columns
+        }
+    except (ValueError, LookupError, TypeError, AttributeError):  # Another writer's, and only ever a hint.
+        return SavedFrame([], {})
 
-def saved_index(metadata: str | bytes | None) -> SavedIndex:
-    """From the schema's entry 'pandas'. A plain range is described there, and has no column."""
-    entries = json.loads(metadata or "{}").get("index_columns", [])
-    names = [entry for entry in entries if isinstance(entry, str)]
-    return SavedIndex(
-        unnamed=[name for name in names if _UNNAMED_INDEX.fullmatch(name)],
-        named=[name for name in names if not _UNNAMED_INDEX.fullmatch(name)],
-    )
+    row_labels = list(filter(_UNNAMED_INDEX.fullmatch, index))
+    return SavedFrame(row_labels, kinds | {name: "identifier" for name in index if name not in row_labels})

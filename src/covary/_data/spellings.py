@@ -89,5 +89,5 @@ class Respellings:
 
 
 def _words_of(label: object) -> str:
-    text = unicodedata.normalize("NFC", str(label)).strip()
+    text = unicodedata.normalize("NFKC", str(label)).strip()
     return text.lower() if _CASELESS_WORD.fullmatch(text) else text

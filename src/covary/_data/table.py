@@ -25,8 +25,8 @@ class Table:
         self.library = library
         """pandas, polars, pyarrow, numpy or dict."""
         self.is_subset = native is None
-        self.index_names: list[str] = []
-        """The columns that were a pandas frame's index, and so name the rows."""
+        self.kinds: dict[str, str] = {}
+        """Those that the table's metadata gives."""
         self._native = native
         self._makers = makers
         self._stores: dict[str, Store] = {}

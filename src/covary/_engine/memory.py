@@ -38,7 +38,7 @@ class MemorySource(Source):
         self._caches_all = False
         self._distributions: dict[str | Column, Distribution] = {}
         super().__init__(table.names, table.library, kinds)
-        self.set_aside(table.index_names)
+        self.adopt_saved_kinds(table.kinds)
 
     @property
     def rows(self) -> int:

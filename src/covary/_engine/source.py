@@ -157,11 +157,6 @@ class Source:
         """The same rows with more kinds declared."""
         return self._with_catalog(self._catalog.with_declared(self._checked_kinds(kinds)))
 
-    def set_aside(self, index_names: Iterable[str]) -> None:
-        """Take the columns of a saved index for identifiers, unless their kinds are declared."""
-        for name in index_names:
-            self.declared.setdefault(name, "identifier")
-
     def with_positive(self, positive: Level | Mapping[Any, Level], default: str | None = None) -> Self:
         """Apply `positive=`: a dict from column to level, or one level of the `default` column."""
         if positive is None:
@@ -179,12 +174,13 @@ class Source:
         return self._with_catalog(self._catalog.with_known(columns))
 
     def adopt_codebook(self, codebook: Codebook) -> None:
-        """Take a file's labels, and its kinds for the columns of text that the user has given none."""
         self.labels = codebook.labels
-        texts = [name for name in codebook.kinds if name in self._name_set and self.storage(name) == "text"]
-        if texts:
-            kinds = {name: codebook.kinds[name] for name in texts}
-            self._catalog = self._catalog.with_declared(kinds | self.declared)
+        self.adopt_saved_kinds(codebook.kinds)
+
+    def adopt_saved_kinds(self, kinds: Mapping[str, str]) -> None:
+        """Take the kinds that were saved with the table, for the columns that the user has given none."""
+        if present := {name: kind for name, kind in kinds.items() if name in self._name_set}:
+            self._catalog = self._catalog.with_declared(present | self.declared)
 
     def adopt_kinds(self, parent: Source) -> None:
         """Make a subset of rows keep the kinds and levels that are known for the whole table."""

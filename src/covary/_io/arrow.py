@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import importlib.util
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol
 
 import polars as pl
 
+from covary._data.arrow_types import as_series, nearest_type
 from covary._data.table_types import PolarsTable
 from covary._io.spilling import gathered
 from covary.errors import CovaryError, cause_of
 
 if TYPE_CHECKING:
     import pyarrow
-
-MOST_DECIMAL_DIGITS = 38
-ODD_OFFSET = r"[+-][0-9]{2}:(?!00)[0-9]{2}"
-"""A zone such as +05:30. Polars knows only those of whole hours."""
 
 
 class ArrowStream(Protocol):
@@ -72,7 +68,7 @@ def needs_conversion(arrow_type: pyarrow.DataType) -> bool:
     """Whether Polars cannot be trusted to read this type from a file. It fails on pandas' missing codes."""
     from pyarrow import types
 
-    return types.is_dictionary(arrow_type) or _nearest_type(arrow_type) != arrow_type
+    return types.is_dictionary(arrow_type) or nearest_type(arrow_type) != arrow_type
 
 
 class CategoryOrders:
@@ -109,38 +105,4 @@ def _check_unique(names: list[str]) -> None:
 
 def _as_frame(batch: pyarrow.RecordBatch) -> pl.DataFrame:
     columns = zip(batch.schema.names, batch.columns, strict=True)
-    return pl.DataFrame([_as_series(array).alias(name) for name, array in columns])
-
-
-def _as_series(array: pyarrow.Array) -> pl.Series:
-    from pyarrow import compute, types
-
-    if types.is_run_end_encoded(array.type):
-        return _as_series(compute.run_end_decode(array))
-    if types.is_interval(array.type):
-        return _as_durations(array)
-    return pl.Series(array.cast(_nearest_type(array.type)))
-
-
-def _nearest_type(arrow_type: pyarrow.DataType) -> pyarrow.DataType:
-    """The type that holds the same values in Polars. A decimal of too many digits becomes a float."""
-    import pyarrow
-
-    if pyarrow.types.is_timestamp(arrow_type) and re.fullmatch(ODD_OFFSET, arrow_type.tz or ""):
-        return pyarrow.timestamp(arrow_type.unit, "UTC")
-    if not pyarrow.types.is_decimal(arrow_type):
-        return arrow_type
-    if arrow_type.precision > MOST_DECIMAL_DIGITS:
-        return pyarrow.float64()
-    return pyarrow.decimal128(arrow_type.precision, arrow_type.scale)
-
-
-def _as_durations(intervals: pyarrow.Array) -> pl.Series:
-    """A month counts as 30 days, as it does when databases compare intervals."""
-    from datetime import timedelta
-
-    durations = [
-        span and timedelta(days=30 * span.months + span.days, microseconds=span.nanoseconds // 1000)
-        for span in intervals.to_pylist()
-    ]
-    return pl.Series(durations, dtype=pl.Duration("us"))
+    return pl.DataFrame([as_series(array).alias(name) for name, array in columns])

@@ -1,4 +1,4 @@
-"""What an SPSS, Stata or SAS file says of its columns, and a Polars frame has no place for."""
+"""What a file from SPSS, Stata, SAS or pandas says of its columns, and a Polars frame has no place for."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Codebook:
     labels: dict[str, str] = field(default_factory=dict)
     """The variable labels."""
     kinds: dict[str, str] = field(default_factory=dict)
-    """The kinds of the categories whose codes give no order, which as Enums would count as ordinal."""
+    """The kinds that their types would not give, such as of Enums whose codes are in no order."""
 
     def attach(self, frame: object) -> None:
         """The frame keeps it, but a frame that is made from that one does not."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
+from covary._data.kinds.rules import overflows
 from covary._data.table import Batch
 from covary._engine.source import Source
 from covary._engine.weights import Weights
@@ -81,12 +82,12 @@ def batch_products(
 
 def check_squares(squares: Array, columns: Columns) -> None:
     """Refuse sums of squares that overflowed. `squares` has a row, or a value, for each column."""
-    is_finite = np.isfinite(squares)
-    if not is_finite.all():
-        overflows = ~is_finite.reshape(len(columns), -1).all(axis=1)
+    is_too_large = overflows(squares)
+    if is_too_large.any():
+        by_column = is_too_large.reshape(len(columns), -1).any(axis=1)
         raise CovaryError(
             "The values of {columns:listed} span too many orders of magnitude to square. "
             "Replace the huge values, which may stand for missing values.",
             code="overflow",
-            columns=list(compress(names_of(columns), np.ravel(overflows))),
+            columns=list(compress(names_of(columns), np.ravel(by_column))),
         )

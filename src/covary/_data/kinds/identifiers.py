@@ -23,6 +23,7 @@ _KEY_NOUNS = frozenset({"key", "code", "ref", "serial", "phone"})
 """These name a key only as the head of a name: 'area_code' is one, and 'lines_of_code' is not."""
 _LABEL_NOUNS = frozenset({"zip", "zipcode", "postcode", "fips", "type", "category"})
 _NUMBERING_WORDS = frozenset({"no", "nr", "num", "number"})
+_PLURAL = re.compile(".+[^isu]s")
 _PREPOSITIONS = frozenset({"of", "per", "in", "on", "by", "to", "for", "at", "with"})
 _MEASURE_WORDS = frozenset(
     {"x", "y", "z", "t", "time", "timestamp", "ts", "epoch", "date", "year", "month", "week", "day", "hour"}
@@ -31,6 +32,7 @@ _MEASURE_WORDS = frozenset(
     | {"weight", "height", "length", "distance", "depth", "dose", "score", "rank", "temperature", "balance"}
     | {"quantity", "volume", "cent", "usd", "eur", "gbp", "gdp", "view"}
     | {"temp", "speed", "pop", "pressure", "mass", "width", "wage", "rent", "spend", "mile", "km", "kg", "cm"}
+    | {"wavelength", "frequency", "nm", "hz"}
 )
 _INDEX_NAMES = (("index",), ("index", "level"))  # The second is how pandas names an index that it saves.
 
@@ -57,10 +59,12 @@ def _noun_phrase(name: str) -> tuple[str, ...]:
 
 
 def is_named_as_measure(name: str) -> bool:
+    """By a word such as 'price', or as a count or a rate: 'lines_of_code', 'num_rooms', 'calls_per_day'."""
     words = _words(name)
     phrase = _noun_phrase(name)
     stems = {*phrase, *(word.removesuffix("s") for word in phrase)}
-    is_count = len(words) > 1 and words[0] in _NUMBERING_WORDS
+    has_plural_head = len(phrase) < len(words) and bool(_PLURAL.fullmatch(phrase[-1]))
+    is_count = has_plural_head or "per" in words or (len(words) > 1 and words[0] in _NUMBERING_WORDS)
     return not _is_named_as_key(name) and (is_count or not _MEASURE_WORDS.isdisjoint(stems))
 
 
@@ -106,10 +110,15 @@ def is_numeric_identifier(name: str, facts: NumberFacts) -> bool:
 def _identifies(name: str, facts: NumberFacts, distinct: float) -> bool:
     if facts.present < FEWEST_ROWS or distinct < UNIQUE_SHARE * facts.present:
         return False
-    return _is_named_as_key(name) or _words(name) in _INDEX_NAMES or values_identify(facts, distinct)
+    return _is_named_as_key(name) or _words(name) in _INDEX_NAMES or _values_identify(facts, distinct)
 
 
-def values_identify(facts: NumberFacts, distinct: float) -> bool:
+def is_by_name_alone(facts: NumberFacts) -> bool:
+    """Of an identifier: whether its values could as well be a measurement's."""
+    return not (_values_identify(facts, facts.distinct) or _comes_in_runs(facts.values))
+
+
+def _values_identify(facts: NumberFacts, distinct: float) -> bool:
     """Whether whole numbers that are nearly all distinct show themselves to be a numbering or a code."""
     values = facts.values
     are_years = values[0] >= _FIRST_YEAR and values[-1] <= _LAST_YEAR
@@ -140,14 +149,19 @@ def _is_coded(values: Vector) -> bool:
     if low < _LEAST_CODE or high >= 10 * low or _are_unix_times(low, high):
         return False
 
-    tenth = len(values) // 10
-    steps = np.diff(values[tenth : len(values) - tenth])
-    if np.median(steps) < steps.mean() / _TIGHT_RUN:
+    if _comes_in_runs(values):
         return True
 
     interquartile = values[3 * len(values) // 4] - values[len(values) // 4]
     is_uniform = 0.4 < interquartile / (high - low) < 0.6
     return bool(low >= _LEAST_RANDOM_CODE and high - low > low and is_uniform)
+
+
+def _comes_in_runs(values: Vector) -> bool:
+    """As where a pupil's number is the school's followed by a count."""
+    tenth = len(values) // 10
+    steps = np.diff(values[tenth : len(values) - tenth])
+    return bool(np.median(steps) < steps.mean() / _TIGHT_RUN)
 
 
 def _are_unix_times(low: float, high: float) -> bool:

@@ -79,7 +79,7 @@ def number_column(
         if verdict := rule(column, facts, declared):
             kind = verdict
             levels = _levels_of(column.storage, facts) if rule is _constant_or_binary else ()
-            by_name = rule is numeric_identifier and not identifiers.values_identify(facts, facts.distinct)
+            by_name = rule is numeric_identifier and identifiers.is_by_name_alone(facts)
             break
     return Column(column.name, kind, column.storage, levels, unit=unit_for(bounds.magnitude), by_name=by_name)
 

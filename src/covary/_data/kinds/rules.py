@@ -12,12 +12,14 @@ from covary._data.column import Column, Kind, Level, Storage
 from covary._data.kinds import identifiers
 from covary._data.kinds.declared import Declared
 from covary._data.kinds.facts import LabelFacts
-from covary.errors import CovaryError, suggestion
+from covary._numeric.arrays import Array, Mask
+from covary.errors import CovaryError, distrusts_first_rows, suggestion
 from covary.messages import Cell, Option
 
 POSITIVE_WORDS = frozenset({"1", "true", "yes"})
 
 _DIGITS = re.compile("-?[0-9]{1,40}")
+_MOST_UNCHECKED_SQUARES = 1e120
 _FEWEST_WORDS = 4
 _FEWEST_WORDS_IN_SHORT_TABLE = 8
 
@@ -33,6 +35,12 @@ def unit_for(magnitude: float) -> float:
 def is_ordinary(magnitude: float) -> bool:
     """Whether values of this size need no unit."""
     return 1e-30 < magnitude < 1e30
+
+
+def overflows(squares: Array) -> Mask:
+    """Which sums of squares are too large. If units came from the first rows, fourth powers must fit too."""
+    limit = math.inf if distrusts_first_rows.get() else _MOST_UNCHECKED_SQUARES
+    return ~(np.abs(squares) < limit)
 
 
 def label_column(

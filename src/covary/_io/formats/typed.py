@@ -2,13 +2,17 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from covary._data.arrow_types import MOST_DECIMAL_DIGITS, ODD_OFFSET
+from covary._data.pandas_metadata import saved_frame
 from covary._data.table_types import PolarsTable
 from covary._io import arrow
 from covary._io.byte_source import ByteSource, refusing_damage
+from covary._io.codebook import Codebook
 from covary._io.formats.parquet_bytes import check_page_lengths, stored_arrow_schema
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
@@ -30,7 +34,32 @@ def read_typed(source: ByteSource, options: ReadOptions) -> tuple[PolarsTable, R
         if isinstance(table, pl.LazyFrame) and source.in_memory:
             table = table.collect()
         _warn_of_lost_orders(table, source, log)
+        table, log = _as_in_pandas(table, source, log)
         return apply_options(_trim_names(table), options), log
+
+
+def _as_in_pandas(table: PolarsTable, source: ByteSource, log: ReadLog) -> tuple[PolarsTable, ReadLog]:
+    """If pandas saved the table, its index is no feature, and its Categoricals of numbers are categories."""
+    schema = table.collect_schema()
+    numbers = {name for name, dtype in schema.items() if dtype.is_numeric()}
+    saved = saved_frame(_pandas_metadata(source), numbers)
+    if row_labels := [name for name in saved.row_labels if name in schema]:
+        table = table.drop(row_labels)
+        log.remarks.append(
+            Message("Left out {columns:listed}: pandas' row labels.", code="saved_index", columns=row_labels)
+        )
+    return table, replace(log, codebook=Codebook(kinds=saved.kinds))
+
+
+def _pandas_metadata(source: ByteSource) -> str | bytes | None:
+    if source.format == "Parquet":
+        return pl.read_parquet_metadata(source.for_polars()).get("pandas")
+    if not arrow.has_pyarrow():
+        return None
+    from pyarrow import ipc
+
+    reader = ipc.open_stream if source.format == "Arrow stream" else ipc.open_file
+    return (reader(source.rewound()).schema.metadata or {}).get(b"pandas")
 
 
 def _most_bytes(source: ByteSource) -> float:
@@ -77,13 +106,13 @@ def _validated(batch: "pyarrow.RecordBatch") -> "pyarrow.RecordBatch":
 def _load_parquet(source: ByteSource) -> PolarsTable:
     """Polars reads it, unless it holds a type that only PyArrow knows."""
     check_page_lengths(source)
-    if re.search(arrow.ODD_OFFSET.encode(), stored_arrow_schema(source)):
+    if re.search(ODD_OFFSET.encode(), stored_arrow_schema(source)):
         return _convert_parquet(source)
 
     table = _scan_parquet(source)
     schema = table.collect_schema()
     digits = [dtype.precision for dtype in schema.dtypes() if isinstance(dtype, pl.Decimal)]
-    if max(digits, default=0) > arrow.MOST_DECIMAL_DIGITS:
+    if max(digits, default=0) > MOST_DECIMAL_DIGITS:
         return _convert_parquet(source)
 
     if overflowed := _overflowed_times(table, schema):
@@ -120,7 +149,7 @@ def _convert_parquet(source: ByteSource) -> PolarsTable:
             "It holds a time zone such as +05:30 or a decimal of over {digits} digits, "
             "which only PyArrow can read. Install PyArrow.",
             code="needs_pyarrow",
-            digits=arrow.MOST_DECIMAL_DIGITS,
+            digits=MOST_DECIMAL_DIGITS,
         )
     from pyarrow import parquet
 

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from covary._data.kinds.rules import overflows
 from covary._data.table import Batch
 from covary._encode.design.matrix import Design
 from covary._encode.design.rows import DesignRows
@@ -193,7 +194,7 @@ def _check_can_fit(stats: SufficientStats) -> None:
             read=stats.n_read,
             remedy=remedy,
         )
-    if not np.isfinite(stats.squares).all():
+    if overflows(stats.squares).any():
         raise CovaryError(
             "The values span too many powers of ten to be squared. Remove the extreme ones, or take logs.",
             code="overflow",

@@ -125,7 +125,7 @@ class _TermChooser:
         specification = self.specification
         besides = [*names_of(self.roles.columns), *specification.exclude]
         can_absorb = specification.absorbs_large_categories and specification.options.missing != "indicator"
-        return usable_features(self.source, besides, can_absorb=can_absorb)
+        return usable_features(self.source, besides, self.roles.target, can_absorb=can_absorb)
 
     def _check_not_empty(self, choice: Choice) -> None:
         if choice.columns:
