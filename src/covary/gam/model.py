@@ -11,7 +11,8 @@ from covary._data.table_types import AnyTable
 from covary._display.blocks import Block
 from covary._display.result import Spec, Working
 from covary._engine.memory import MemorySource
-from covary._engine.opening import Data, open_source
+from covary._engine.new_data import open_new
+from covary._engine.opening import Data
 from covary._engine.source import Source
 from covary._engine.transforming import computed
 from covary._numeric.arrays import Array
@@ -91,7 +92,7 @@ class Additive(AdditiveResults):
         return load(path, Additive)
 
     def _open(self, data: Data) -> Source:
-        return self._predictor.aligned(open_source(data), self.target)
+        return self._predictor.aligned(open_new(data, self._predictor.columns), self.target)
 
     def _blocks(self) -> Sequence[Block]:
         from covary.gam.display.summary import additive_blocks

@@ -79,7 +79,9 @@ def specify(
     column = _target_column(source, target, family)
     has_classes = family == "logistic" or (family == "auto" and column.kind in ("binary", "nominal"))
     roles = [target, cluster, weighting.name]
-    choice = choose(source, named, exclude=excluded, constants=False, besides=roles, roughly=True)
+    choice = choose(
+        source, named, exclude=excluded, constants=False, besides=roles, target=column, roughly=True
+    )
     _check_width(choice)
 
     groups = _groups(source, cluster, time)
