@@ -1,0 +1,1 @@
+"""Times that may not have ended: life tables, Kaplan-Meier curves and the log-rank test."""

@@ -1,0 +1,57 @@
+"""From just inside the optimum to a vertex: a plane that passes through as many rows as it has terms."""
+
+import numpy as np
+
+from covary._numeric.arrays import Vector
+from covary._numeric.linalg.cholesky import DEPENDENCE_TOLERANCE, PivotedCholesky
+from covary.regression.quantile.program import Program, solved
+
+_STILL = 1e-9
+"""A row or a loss that moves by under this share of the greatest movement stays where it is."""
+
+
+def nearest_vertex(program: Program, coefficients: Vector, tolerance: float) -> tuple[Vector, bool]:
+    """The vertex, and whether other planes have the same loss. A row within `tolerance` is on a plane.
+
+    The rows on the plane may leave it free to turn. It then turns, without raising the loss, until it meets
+    one more row for each freedom. Where either way would do it sinks, so that of the two middle values of an
+    even count the median is the lower.
+    """
+    vertex, cholesky = _through_near_rows(program, coefficients, tolerance)
+    freedoms = cholesky.residuals[~cholesky.independent]
+    residuals = program.target - program.fitted(vertex)
+    has_rivals = False
+
+    while len(freedoms):
+        direction = freedoms[0]
+        rises = program.fitted(direction)
+        gain = (program.weights * (program.quantile - (residuals < 0))) @ rises
+        is_flat = abs(gain) <= _STILL * (program.weights @ np.abs(rises))
+        has_rivals |= bool(is_flat)
+        sign = np.copysign(1, -(program.weights @ rises) if is_flat else gain)
+
+        moves = np.abs(rises) > _STILL * np.abs(rises).max()
+        blocking = np.flatnonzero(moves & ((sign * rises * residuals > 0) | (np.abs(residuals) <= tolerance)))
+        if not len(blocking):
+            break
+        distances = residuals[blocking] / rises[blocking]
+        nearest = np.abs(distances).argmin()
+        vertex = vertex + distances[nearest] * direction
+        residuals -= distances[nearest] * rises
+
+        terms = program.terms_of(int(blocking[nearest]))
+        freedoms = freedoms[1:] - np.outer(freedoms[1:] @ terms / (direction @ terms), direction)
+
+    if not cholesky.independent.all():
+        vertex, _ = _through_near_rows(program, vertex, tolerance)
+    return vertex, has_rivals
+
+
+def _through_near_rows(
+    program: Program, coefficients: Vector, tolerance: float
+) -> tuple[Vector, PivotedCholesky]:
+    """The plane moved onto the rows that are all but on it, and the factor of their cross-products."""
+    residuals = program.target - program.fitted(coefficients)
+    is_near = np.abs(residuals) <= tolerance
+    cholesky = program.factor(is_near.astype(float), DEPENDENCE_TOLERANCE)
+    return coefficients + solved(cholesky, program.transposed(residuals * is_near)), cholesky
