@@ -44,6 +44,10 @@ from covary.gam.additive import additive as additive
 from covary.gam.model import Additive as Additive
 from covary.gam.results.curves import Curve as Curve
 from covary.gam.results.curves import Interaction as Interaction
+from covary.lifetimes.curve import CurveEstimate as CurveEstimate
+from covary.lifetimes.curve import SurvivalCurve as SurvivalCurve
+from covary.lifetimes.result import Survival as Survival
+from covary.lifetimes.survival import survival as survival
 from covary.metrics.held_out import HeldOut as HeldOut
 from covary.metrics.result import Scores as Scores
 from covary.metrics.scoring import score as score
@@ -63,6 +67,7 @@ from covary.recipes.preparation import prepare as prepare
 from covary.recipes.recipe import Recipe as Recipe
 from covary.recipes.steps import Bins as Bins
 from covary.recipes.steps import Step as Step
+from covary.regression.cox.model import CoxModel as CoxModel
 from covary.regression.estimates import Estimate as Estimate
 from covary.regression.estimates import JointTest as JointTest
 from covary.regression.margins.result import Margins as Margins

@@ -273,11 +273,11 @@ class Model(ModelResults):
 
     def explain(self) -> Working:
         """The working of the fit, with the numbers that it used."""
-        from covary.regression.display.working import model_working, pooling_working
+        from covary.regression.display.working import pooling_working
 
         if self._refits is not None:
             return pooling_working(self, next(iter(self._refits())).explain())
-        return model_working(self, self._state_for("working"))
+        return self._working()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as versioned JSON. The file holds none of the table's rows."""
@@ -344,6 +344,11 @@ class Model(ModelResults):
                 purpose=purpose,
             )
         return self._fit_state
+
+    def _working(self) -> Working:
+        from covary.regression.display.working import model_working
+
+        return model_working(self, self._state_for("working"))
 
     def _blocks(self) -> Sequence[Block]:
         from covary.regression.display.tables import model_blocks

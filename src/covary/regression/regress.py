@@ -198,7 +198,7 @@ def fit(specification: Specification, source: Source) -> Model:
         if isinstance(problem, Specification):
             return fit(problem, source)
         model: Model = estimator_named(problem.specification.estimator).fit(problem)
-        if model._predictor.smearing is not None:
+        if model._predictor.smearing is not None and specification.family.predicts_mean:
             model = with_true_means(model, source, fit)
 
     problem.stats.reader.clear_cache()  # The model keeps the reader.

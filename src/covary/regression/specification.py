@@ -7,6 +7,7 @@ from covary._data.column import Column, Level
 from covary._engine.choosing import Names, checked_names, choose, role_name
 from covary._engine.source import Source
 from covary.errors import CovaryError, check_choice
+from covary.lifetimes.columns import event_column
 from covary.messages import Call, Message, Option
 from covary.regression.families.base import Family
 from covary.regression.families.registry import FAMILIES, choose_family
@@ -34,6 +35,8 @@ class Specification:
     reference: Mapping[str, Level] = field(default_factory=dict)
     """The reference levels that the user chose."""
     roles: Roles = field(default_factory=Roles)
+    event: Column | None = None
+    """The column of `roles.event`, which reads as 1 where the time ended."""
     terms: Terms | None = None
     skipped: Mapping[str, str] = field(default_factory=dict)
     """The columns that were passed over when the terms were chosen, and why."""
@@ -92,7 +95,9 @@ def specify(
         used = {*(source.names if named is None else named), target_name}.difference(excluded)
         source.describe([name for name in source.names if name in used], roughly=True)
 
-    (column,) = choose(source.with_positive(positive, target_name), target_name, roughly=True).columns
+    if roles.event is None:  # Otherwise `positive` is the event's.
+        source = source.with_positive(positive, target_name)
+    (column,) = choose(source, target_name, roughly=True).columns
     if column.kind == "constant":
         raise constant_target(target_name, "" if column.levels else " (it has no values)")
     restricted = {
@@ -120,6 +125,7 @@ def specify(
         exclude=tuple(excluded),
         reference=_checked_reference(source, reference),
         roles=roles,
+        event=None if roles.event is None else event_column(source, roles.event, positive),
     )
 
 

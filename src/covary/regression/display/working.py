@@ -112,19 +112,26 @@ def _sums_of_squares(model: ModelResults) -> list[Block]:
 
 
 def interpretation(model: ModelResults) -> str:
-    """Of the term with the largest standardised coefficient."""
     share = percent(max(model.r2, 0)).text
     fit = f"The model accounts for {share} of the variation in these {counted(model.n, 'row')}."
+    reading = reading_of_largest_term(model)
+    if not reading:
+        return fit
+    return " ".join([*reading, fit, "That is an association, and shows no cause."])
+
+
+def reading_of_largest_term(model: ModelResults) -> list[str]:
+    """Sentences on the term with the largest standardised coefficient, if there is one."""
     sizes = np.nan_to_num(np.abs(model.standardized))
     if not sizes.any():
-        return fit
+        return []
 
     row = model[model.terms[int(sizes.argmax())]]
     effect = f"one more unit of {row.term} goes with {_change(model, row)}{_p_in_brackets(row.p)}"
     sentences = [f"How to read it: with the other terms held fixed, {effect}."]
     if model.penalty:
         sentences.append("The penalty has pulled the slopes toward 0.")
-    return " ".join([*sentences, fit, "That is an association, and shows no cause."])
+    return sentences
 
 
 def _change(model: ModelResults, row: Term) -> str:

@@ -32,6 +32,8 @@ class Family:
     """The package that fits it, as in `estimators.py`."""
     is_least_squares: ClassVar[bool] = False
     """Whether the deviance is Σ(y − η)². Cross-products then give the fit, and y may be rescaled."""
+    predicts_mean: ClassVar[bool] = True
+    """If so, the predictions of a logged target need correcting."""
     predicts_class: ClassVar[bool] = False
     """Whether the mean is the probability of the target's positive level."""
     boundaries: ClassVar[tuple[int, ...]] = ()

@@ -10,11 +10,13 @@ from covary.messages import Message, Option, concatenated
 from covary.regression.families.base import Family
 from covary.regression.families.binomial import Binomial
 from covary.regression.families.classes import Multinomial, Ordinal
+from covary.regression.families.cox import Cox
 from covary.regression.families.glm import Glm
 from covary.regression.families.linear import Linear
 from covary.regression.families.logistic import Logistic
 from covary.regression.families.negbin import NegativeBinomial
 from covary.regression.families.poisson import Poisson
+from covary.regression.families.quantile import Quantile
 
 FAMILIES: dict[str, Family] = {}
 
@@ -74,6 +76,8 @@ register(NegativeBinomial())
 register(Binomial())
 register(Ordinal())
 register(Multinomial())
+register(Quantile())
+register(Cox())
 
 
 def choose_family(name: str, target: Column, keywords: Collection[str]) -> Family:

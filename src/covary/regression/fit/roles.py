@@ -75,7 +75,7 @@ def find_role_columns(specification: Specification, source: Source) -> RoleColum
         absorbed=tuple(groups[name] for name in roles.absorb),
         random=None if roles.random is None else groups[roles.random],
         trials=_number_column(source, roles.trials, "trials"),
-        event=None if roles.event is None else source.named(roles.event),
+        event=specification.event,
     )
 
 

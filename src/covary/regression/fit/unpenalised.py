@@ -59,11 +59,7 @@ def fit_unpenalised(
     stats: SufficientStats, terms: Terms, *, may_saturate: bool = False, is_start: bool = False
 ) -> UnpenalisedSolution:
     """`may_saturate` allows as many terms as rows. A fit that only `is_start` for another is left rough."""
-    if len(terms.names) > _FEW_TERMS:
-        check_rows(stats, len(terms.names), may_saturate=may_saturate)
-    solved = solve_least_squares(stats, terms)
-    check_rows(stats, int(solved.estimable.sum()), may_saturate=may_saturate)
-
+    solved = checked_least_squares(stats, terms, may_saturate=may_saturate)
     if not stats.family.is_least_squares:
         tolerance = _TIGHT_TOLERANCE if is_pass_cheap(stats, terms) else TOLERANCE
         return _maximum_likelihood(stats, solved, _ROUGH_TOLERANCE if is_start else tolerance)
@@ -80,6 +76,17 @@ def fit_unpenalised(
         bread=inverse,
         is_separated=np.zeros(len(coefficients), bool),
     )
+
+
+def checked_least_squares(
+    stats: SufficientStats, terms: Terms, *, may_saturate: bool = False
+) -> LeastSquares:
+    """It finds the aliased terms, and refuses too few rows for the rest."""
+    if len(terms.names) > _FEW_TERMS:
+        check_rows(stats, len(terms.names), may_saturate=may_saturate)
+    solved = solve_least_squares(stats, terms)
+    check_rows(stats, int(solved.estimable.sum()), may_saturate=may_saturate)
+    return solved
 
 
 def check_rows(stats: SufficientStats, n_terms: int, *, may_saturate: bool = False) -> None:
