@@ -67,6 +67,13 @@ def test_each_files_own_decimal_mark_is_kept(tmp_path):
     assert cv.scan(tmp_path).frame.collect()["x"].to_list() == [0.5, 1.25, 0.75, 2.5]
 
 
+def test_files_with_opposite_date_orders_never_have_days_and_months_swapped(tmp_path):
+    (tmp_path / "a.csv").write_text("day,x\n" + "".join(f"{day}/01/2024,1\n" for day in range(1, 29)) * 9)
+    (tmp_path / "b.csv").write_text("day,x\n" + "".join(f"02/{day}/2024,2\n" for day in range(1, 20)))
+    with pytest.warns(cv.CovaryWarning, match="day_first"):
+        assert cv.scan(tmp_path).frame.collect_schema()["day"] == pl.String
+
+
 def test_ordered_levels_keep_their_order_across_files(tmp_path):
     for index, levels in enumerate([["M", "L"], ["S", "M"]]):
         pl.DataFrame({"size": pl.Series(levels, dtype=pl.Enum(levels))}).write_parquet(

@@ -48,7 +48,7 @@ def read_workbook(source: ByteSource, options: ReadOptions, log: ReadLog) -> tup
             sheet = _find_sheet(book, options.sheet)
         log = replace(log, sheet=sheet)
 
-        needs_text = options.header or options.last_line or options.text is not None or options.untyped
+        needs_text = options.header or options.last_line or options.needs_cells or options.untyped
         plain = load_plain(book, sheet, archive) if archive and not needs_text else None
         if plain is not None:
             return read_grid(plain, options, log, first_row=plain.columns)

@@ -117,6 +117,10 @@ def _load_parquet(source: ByteSource) -> PolarsTable:
 
     if overflowed := _overflowed_times(table, schema):
         table = _scan_parquet(source, {**schema, **overflowed})
+        try:
+            table.head(1).collect()
+        except pl.exceptions.SchemaError:  # Polars 1 has no choice of unit.
+            return _convert_parquet(source)
     if pl.Categorical in schema.dtypes() and arrow.has_pyarrow():
         return _category_orders(source).restore(table)
     return table
@@ -146,7 +150,7 @@ def _overflowed_times(table: pl.LazyFrame, schema: pl.Schema) -> dict[str, pl.Da
 def _convert_parquet(source: ByteSource) -> PolarsTable:
     if not arrow.has_pyarrow():
         raise CovaryError(
-            "It holds a time zone such as +05:30 or a decimal of over {digits} digits, "
+            "It holds a time zone such as +05:30, a time after 2262 or a decimal of over {digits} digits, "
             "which only PyArrow can read. Install PyArrow.",
             code="needs_pyarrow",
             digits=MOST_DECIMAL_DIGITS,
