@@ -142,7 +142,7 @@ def test_a_thousand_levels_on_a_million_rows_need_no_dummies():
     table = pd.DataFrame({"x": x, "level": pd.Categorical.from_codes(codes, [*map(str, range(1000))])})
     table["y"] = 2 * x + codes / 100 + rng.normal(size=len(x))
     tracemalloc.start()
-    model = cv.regress(table, "y", se="hc1")
+    model = cv.regress(table, "y", se="hc1", absorb=[])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     within = table[["x", "y"]] - table.groupby(codes)[["x", "y"]].transform("mean")
@@ -222,7 +222,7 @@ def test_a_feature_that_is_constant_on_the_complete_rows_is_aliased():
         (TABLE, {"features": [], "intercept": False}, "no terms"),
         (
             {"linear": np.arange(20_000.0), "id": [*map(str, range(20_000))]},
-            {"features": "id"},
+            {"features": "id", "absorb": []},
             "limit is 10,000",
         ),
     ],

@@ -87,13 +87,13 @@ def as_features(
 
 
 def large_categories(features: Sequence[Feature], listed: Collection[str]) -> list[Category]:
-    """Those to absorb: not the `listed`, nor any that keeps its missing values or is in an interaction."""
+    """Those to absorb: not the `listed`, nor any that is in an interaction."""
     uses = Counter(column.name for feature in features for column in feature.columns)
     return [
         feature
         for feature in features
         if isinstance(feature, Category) and len(feature.levels) > MOST_LISTED_LEVELS
-        if not (feature.name in listed or feature.keeps_missing or uses[feature.name] > 1)
+        if not (feature.name in listed or uses[feature.name] > 1)
     ]
 
 

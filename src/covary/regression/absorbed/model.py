@@ -62,6 +62,8 @@ class AbsorbedModel(Model):
         )
 
     def explain(self) -> Working:
+        if self._refits is not None:
+            return super().explain()
         return display.working(self, self._solution("working").fit, self._predictor.effects)
 
     def _absorbed_column(self, name: Hashable) -> Column | None:

@@ -20,6 +20,7 @@ from covary.regression.absorbed.levels.leverage import LevelVariance
 from covary.regression.absorbed.levels.sums import subtract_effects
 from covary.regression.absorbed.solution import Effects
 from covary.regression.estimates import PointwiseEstimates
+from covary.regression.fit.roles import group_codes
 from covary.regression.results.predictor import UNSEEN_REMEDY, PredictOptions, Predictor
 from covary.regression.variance import quadratic_forms
 
@@ -49,7 +50,7 @@ class AbsorbedPredictor(Predictor):
 
     def codes(self, batch: Batch) -> tuple[Integers, Mask]:
         """Each row's levels, and whether it has them all. If not, a first level stands in."""
-        by_column = np.array([batch.codes(column) for column in self.effects.levels.columns])
+        by_column = np.array([group_codes(batch, column) for column in self.effects.levels.columns])
         return self.effects.levels.stacked(list(np.maximum(by_column, 0))), by_column.min(axis=0) >= 0
 
     def offset(self, batch: Batch, refuse_unseen: bool) -> Vector:

@@ -124,7 +124,7 @@ class _TermChooser:
     def _usable(self) -> Choice:
         specification = self.specification
         besides = [*names_of(self.roles.columns), *specification.exclude]
-        can_absorb = specification.absorbs_large_categories and specification.options.missing != "indicator"
+        can_absorb = specification.absorbs_large_categories
         return usable_features(self.source, besides, self.roles.target, can_absorb=can_absorb)
 
     def _check_not_empty(self, choice: Choice) -> None:
@@ -164,9 +164,8 @@ class _TermChooser:
             return self._first_pass(design)
 
         large = large_categories(features, [*self.specification.reference, *self.specification.roles.absorb])
-        roles = replace(self.roles, absorbed=(*self.roles.absorbed, *(each.column for each in large)))
         design = Design([feature for feature in features if feature not in large])
-        return replace(self, roles=roles)._first_pass(design)
+        return replace(self, roles=self.roles.absorbing(large))._first_pass(design)
 
     def _first_pass(self, design: Design) -> SufficientStats:
         specification = self.specification

@@ -20,7 +20,7 @@ from covary._engine.source import S, Source
 from covary._numeric.arrays import Mask, Matrix, Vector
 from covary.errors import CovaryError
 from covary.messages import Option
-from covary.regression.fit.roles import RoleColumns
+from covary.regression.fit.roles import RoleColumns, group_codes
 from covary.regression.fit.trials import as_shares
 
 _MOST_CACHED_CELLS = 1 << 24
@@ -147,7 +147,7 @@ class DesignReader:
 
         if len(roles.columns) == 1:
             return rows
-        role_codes = {column.name: batch.codes(column) for column in roles.grouping}
+        role_codes = {column.name: group_codes(batch, column) for column in roles.grouping}
         rows = replace(
             rows,
             weights=roles.weights.read_checked(batch),

@@ -1,14 +1,23 @@
 """A specification's target, weights, groups and other roles, as the columns of one table."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from covary._data.column import Column
+import numpy as np
+
+from covary._data.column import MISSING, Column, names_of
+from covary._data.table import Batch
+from covary._encode.design.features import MISSING_LEVEL, Category
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weight_column
+from covary._numeric.arrays import Integers
 from covary.errors import CovaryError
 from covary.regression.families.base import Family
 from covary.regression.families.glm import Glm
+from covary.regression.features import as_features
 from covary.regression.specification import Specification
 
 
@@ -39,6 +48,17 @@ class RoleColumns:
         """The first."""
         return self.clusters[0] if self.clusters else None
 
+    def absorbing(self, categories: Iterable[Category]) -> RoleColumns:
+        """With these absorbed too. Missing values are a level if they are kept, and name no cluster."""
+        designed = names_of([*self.clusters, *filter(None, [self.strata])])
+        columns = [
+            replace(each.column, levels=each.levels)
+            if each.keeps_missing and each.name not in designed
+            else each.column
+            for each in categories
+        ]
+        return replace(self, absorbed=(*self.absorbed, *columns))
+
     @cached_property
     def grouping(self) -> tuple[Column, ...]:
         """Those that are read as codes. Each is here once, however many roles it has."""
@@ -64,7 +84,9 @@ def find_role_columns(specification: Specification, source: Source) -> RoleColum
     """Groups are found afresh, since other rows may come in other groups."""
     roles = specification.roles
     groups = {name: source.category(name) for name in roles.grouping}
-    return RoleColumns(
+    flagged = roles.absorb if specification.options.missing == "indicator" else specification.flagged
+    absorbed = as_features(source, [groups[name] for name in roles.absorb], roles.absorb, flagged=flagged)
+    columns = RoleColumns(
         target=specification.target,
         family=specification.family,
         log_target=specification.log_target,
@@ -72,11 +94,19 @@ def find_role_columns(specification: Specification, source: Source) -> RoleColum
         exposure=_number_column(source, roles.exposure, "exposure"),
         clusters=tuple(groups[name] for name in roles.clusters),
         strata=None if roles.strata is None else groups[roles.strata],
-        absorbed=tuple(groups[name] for name in roles.absorb),
         random=None if roles.random is None else groups[roles.random],
         trials=_number_column(source, roles.trials, "trials"),
         event=specification.event,
     )
+    return columns.absorbing(each for each in absorbed if isinstance(each, Category))
+
+
+def group_codes(batch: Batch, column: Column) -> Integers:
+    """As `Batch.codes`, but a missing value has the last level if the column has one for it."""
+    codes = batch.codes(column)
+    if column.levels[-1:] != (MISSING_LEVEL,):
+        return codes
+    return np.where(codes == MISSING, np.int32(len(column.levels) - 1), codes)
 
 
 def _number_column(source: Source, name: str | None, role: str) -> Column | None:
