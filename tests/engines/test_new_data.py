@@ -96,3 +96,12 @@ def test_a_files_yes_and_no_keep_their_words(tmp_path):
     assert cv.score("smoker", "guess", data=tmp_path / "t.csv", task="classes").accuracy == 0.8
     flipped = cv.correlate(tmp_path / "t.csv", positive={"smoker": False})
     assert flipped["smoker", "y"].r < 0
+
+
+def test_words_do_not_outvote_learnt_numbers_and_an_unused_column_stops_nothing(tmp_path):
+    model = cv.regress({"v": [1.0, 1, 2, 2], "y": [0.0, 2, 10, 12]}, "y")
+    (tmp_path / "new.csv").write_text("v,day\n2,01/02/2020\nunknown,01/03/2020\nrefused,01/03/2020\n")
+    with pytest.warns(cv.CovaryWarning, match="unknown"):
+        table = model.augment(tmp_path / "new.csv")
+    assert table["prediction"].to_list() == [pytest.approx(11), None, None]
+    assert table["day"][0] == "01/02/2020"

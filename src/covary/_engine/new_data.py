@@ -1,15 +1,15 @@
 """Open new rows for a model or a transform, with each column typed as it was when that was fitted.
 
-`open_new` keeps a file's reader from guessing the type of a learnt column of text. Every other difference,
-in a file or a frame, is met where values are read: by `Column.indices_of` and `Store.numbers`.
+`open_new` tells a file's reader the types that were learnt, so that it does not guess. Every other
+difference is met where values are read: by `Column.indices_of` and `Store.numbers`.
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from covary._data.column import MISSING, Column, Columns
+from covary._data.column import MISSING, Column, Columns, Storage
 from covary._data.kinds.facts import spellings_in
 from covary._data.spellings import Spelling
 from covary._data.table import Batch, Table
@@ -17,6 +17,7 @@ from covary._data.written import is_twin
 from covary._engine.memory import MemorySource
 from covary._engine.opening import Data, open_files, open_source
 from covary._engine.source import Source
+from covary._io.byte_source import STANDARD_INPUT
 from covary._numeric.arrays import Mask
 from covary.errors import CovaryError, warn
 from covary.messages import Cell
@@ -35,8 +36,8 @@ _CONTENTS = {
 class UnreadFile:
     """A command's file, which must wait for `open_new` because a pipe can be read only once."""
 
-    read: Callable[[Sequence[str]], Source]
-    """Given the columns to keep as text."""
+    read: Callable[[Mapping[str, Storage]], Source]
+    """Given `ReadOptions.learnt`."""
 
 
 def open_new(data: Data, learnt: Iterable[Column] = ()) -> Source:
@@ -44,19 +45,25 @@ def open_new(data: Data, learnt: Iterable[Column] = ()) -> Source:
 
     A few rows may all look like numbers, Booleans or missing values, in a column that was learnt as text.
     """
-    texts = [column.name for column in learnt if column.storage == "text"]
+    storages = {column.name: column.storage for column in learnt}
     if isinstance(data, UnreadFile):
-        return data.read(texts)
+        return data.read(storages)
     if isinstance(data, str | os.PathLike):
         from covary._io.options import ReadOptions
 
-        return open_files(data, ReadOptions(learnt_text=texts), report=warn)
+        return open_files(data, ReadOptions(learnt=storages), report=warn)
 
     source = open_source(data)
-    if source.origin is None or all(source.storage(name) == "text" for name in texts if name in source.names):
+    if source.origin is None or not any(_was_misjudged(source, *pair) for pair in storages.items()):
         return source
     path, options = source.origin
-    return open_files(path, replace(options, learnt_text=texts), stream=not source.in_memory)
+    if path == STANDARD_INPUT:
+        return source
+    return open_files(path, replace(options, learnt=storages), stream=not source.in_memory, report=warn)
+
+
+def _was_misjudged(source: Source, name: str, learnt: Storage) -> bool:
+    return name in source.names and (source.storage(name) == "text") != (learnt == "text")
 
 
 def with_fitted_layout(source: Source, names: Sequence[str], target: str | None = None) -> Source:

@@ -1,9 +1,10 @@
 """The options that override what the reader would decide."""
 
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from covary._data.column import Storage
 from covary.errors import CovaryError, check_choice, check_whole, unknown_column
 from covary.messages import Option
 
@@ -42,8 +43,8 @@ class ReadOptions:
     text: str | Sequence[str] | None = None
     untyped: bool | None = None
     """Stop at the rows of the raw table, so that those of several files can be typed together."""
-    learnt_text: Sequence[str] | None = None
-    """Columns that a model learnt as text. Unlike `text`, they may be absent, or in a typed format."""
+    learnt: Mapping[str, Storage] | None = None
+    """For a model's new rows: how each column that it uses was held when it was fitted."""
     keeps_written: bool | None = None
     """Give each column of a format without types its twin, as `_data/written.py` describes."""
 
@@ -90,14 +91,19 @@ class ReadOptions:
     def text_columns(self) -> list[str]:
         return _as_texts("text", self.text)
 
+    def learnt_storage(self, name: str) -> Storage | None:
+        return (self.learnt or {}).get(name)
+
     def keeps_text(self, name: str) -> bool:
-        return name in self.text_columns() or name in (self.learnt_text or ())
+        return name in self.text_columns() or self.learnt_storage(name) == "text"
 
     @property
     def needs_cells(self) -> bool:
         """Whether some cells are wanted as text, so that no column may be parsed as it is split."""
         return (
-            self.missing is not None or self.text is not None or bool(self.learnt_text or self.keeps_written)
+            self.missing is not None
+            or self.text is not None
+            or bool(self.keeps_written or "text" in (self.learnt or {}).values())
         )
 
     def check_text_columns(self, names: Collection[str]) -> None:

@@ -88,7 +88,7 @@ class InputFile(SavedFile):
         from covary._engine.new_data import UnreadFile
 
         options = replace(self.read_options(), keeps_written=True)
-        return UnreadFile(lambda texts: self._read(replace(options, learnt_text=texts)))
+        return UnreadFile(lambda learnt: self._read(replace(options, learnt=learnt)))
 
     def rewritten_to(self, output: str | None) -> "InputFile":
         """For a command that fits to the `source` and, given an output, transforms the `new_rows`."""

@@ -160,7 +160,7 @@ class _Scorer:
 
     def _numbers(self, name: str) -> Column:
         """The column as the numbers that it holds, even if they are declared to be labels."""
-        if self.source.storage(name) == "text":
+        if self.source.named(name).storage == "text":
             raise CovaryError(
                 "Column {column!r} holds text, and this needs numbers. Convert it, or use {remedy}.",
                 code="not_numeric",

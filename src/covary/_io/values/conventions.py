@@ -39,11 +39,11 @@ def settle_decimal(columns: Sequence[ColumnInference], log: ReadLog) -> str | No
 
     for column in numeric:
         if isinstance(column.parser, UndecidedParser):
-            if len(proven) == 1:
-                (column.decimal,) = proven
-            else:
-                column.decimal = _customary_decimal(column, log, is_contested=is_contested)
-            column.propose()
+            with column.deciding():
+                if len(proven) == 1:
+                    (column.decimal,) = proven
+                else:
+                    column.decimal = _customary_decimal(column, log, is_contested=is_contested)
             marks[column.key] = column.decimal
 
     used = {*marks.values(), log.decimal}
@@ -87,14 +87,14 @@ def settle_day_first(columns: Sequence[ColumnInference]) -> bool | None:
     """Give each undecided column an order of day and month. Return the first order that any column needs."""
     dated = [column for column in columns if _needs_day_order(column)]
     orders = {column.key: _proven_day_first(column) for column in dated}
-    proven = set(orders.values()) - {None}
+    proven = {order for order in orders.values() if order is not None}
 
     for column in dated:
         if isinstance(column.parser, UndecidedParser):
-            if orders[column.key] is None:
-                orders[column.key] = next(iter(proven)) if len(proven) == 1 else _customary_day_first(column)
-            column.day_first = orders[column.key]
-            column.propose()
+            with column.deciding():
+                if orders[column.key] is None:
+                    orders[column.key] = min(proven) if len(proven) == 1 else _customary_day_first(column)
+                column.day_first = orders[column.key]
     return next(iter(orders.values()), None)
 
 

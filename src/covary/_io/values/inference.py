@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from typing import TypeAlias
@@ -17,6 +19,7 @@ from covary._io.values.census import Census
 from covary._io.values.dates import DateParser, why_not_dates
 from covary._io.values.levels import TextParser, find_merges
 from covary._io.values.numbers import NumberParser, why_not_numbers
+from covary.errors import CovaryError
 from covary.messages import Message
 
 MOST_MISFITS = 1000
@@ -80,6 +83,10 @@ class ColumnInference:
     """The commonest cells of the census, and the misfits of each pass."""
     decimal: str | None
     day_first: bool | None
+    was_numbers: bool = False
+    """A model learnt it as numbers, so that words do not outvote those of a few new rows."""
+    is_unused: bool = False
+    """A model has no use for it, so that it must not stop the reading."""
 
     value_type: ValueType | None = field(init=False)
     parser: Parser = field(init=False, default=TextParser())
@@ -94,6 +101,8 @@ class ColumnInference:
             # One common word that happens to be in the sample must not outvote it.
             self.value_type = _majority_type(Counter(self.evidence.keys()))
         if self.census.is_complete and _are_all_missing(self.census.counts):
+            self.value_type = "number"
+        if self.was_numbers and self.numbers():
             self.value_type = "number"
         self.propose()
 
@@ -128,6 +137,17 @@ class ColumnInference:
             self.propose()
         if self.is_settled:
             self._check_words()
+
+    @contextmanager
+    def deciding(self) -> Iterator[None]:
+        """For a block that picks a convention, or refuses to. An unused column is then left as text."""
+        try:
+            yield
+        except CovaryError:
+            if not self.is_unused:
+                raise
+            self.why_text = Message("its values can be read in two ways", code="ambiguous_values")
+        self.propose()
 
     def _propose_numbers(self) -> Parser:
         numbers = self.numbers()
@@ -171,7 +191,7 @@ class ColumnInference:
     def _check_words(self) -> None:
         """Go back to text unless the words among the values are few, and are slips rather than levels."""
         words = Counter({cell: count for cell, count in self.tally.misfits.items() if _is_word(cell.strip())})
-        if not words or (not self.tally.overflowed and self._are_slips(words)):
+        if not words or (not self.tally.overflowed and (self.was_numbers or self._are_slips(words))):
             return
         lines = self.tally.misfit_lines
         first_word = min(words, key=lambda word: lines[word][0])

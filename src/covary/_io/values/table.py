@@ -144,6 +144,8 @@ def _start_inference(key: str, census: Census, options: ReadOptions, log: ReadLo
         evidence=evidence,
         decimal=decimal,
         day_first=options.day_first,
+        was_numbers=options.learnt_storage(log.names[key]) in ("float", "integer"),
+        is_unused=options.learnt is not None and log.names[key] not in options.learnt,
     )
 
 
