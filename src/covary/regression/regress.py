@@ -69,9 +69,9 @@ def regress(
         reference: from a category to the level that the others are compared with; else the most frequent.
             A multinomial target has one too.
         intercept: whether to fit one.
-        se: "classical", "hc1" or "hc3". The default is classical, but HC3 with trials, and HC1 for counts and
-            for weights that are not counts or precisions. With clusters, "hc1" is the plain formula and "hc3"
-            the jackknife.
+        se: "classical", "hc1" or "hc3". The default is classical, but HC1 for Poisson, HC3 for negbin and
+            trials, and HC1 for weights that are not counts or precisions. With clusters, "hc1" is the plain
+            formula and "hc3" the jackknife.
         cluster: one or two columns that group rows whose errors may be related. With few or unequal
             clusters, the errors are the jackknife's, with adjusted degrees of freedom.
         strata: a survey's strata. Clusters are numbered within them.

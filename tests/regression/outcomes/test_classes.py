@@ -145,6 +145,7 @@ def test_a_level_that_lacks_a_class_costs_only_that_term():
     with pytest.warns(cv.CovaryWarning, match="'site=west' predicts 'mode'"):
         model = fit("multinomial", table)
     assert model.separated == ["car: site=west"]
+    assert "No row has this class at this level: 'car: site=west'." in model.notes
     assert model.predict(table.assign(site="west"))[:, MODES.index("car")].max() < 1e-6
 
     is_known = np.isfinite(model.estimate)

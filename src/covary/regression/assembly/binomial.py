@@ -1,8 +1,5 @@
 """A model of successes out of trials. Its robust errors take each row for a cluster of trials."""
 
-import math
-from dataclasses import replace
-
 from covary.regression.assembly.unpenalised import goodness_of_fit, unpenalised_model
 from covary.regression.fit.problem import Problem
 from covary.regression.fit.unpenalised import fit_unpenalised
@@ -18,8 +15,5 @@ def fit(problem: Problem) -> Model:
     may_saturate = se_kind in ("classical", "hc3") and not stats.roles.clusters
     solution = fit_unpenalised(stats, terms, may_saturate=may_saturate)
 
-    equations = glm_equations(stats, solution)
-    if se_kind != "classical":
-        equations = replace(equations, df_tests=solution.df_residual or math.inf)
-    variance = sampling_variance(equations, se_kind)
+    variance = sampling_variance(glm_equations(stats, solution).with_robust_t(se_kind), se_kind)
     return unpenalised_model(problem, solution, variance, goodness_of_fit(problem, solution))

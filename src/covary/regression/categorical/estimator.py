@@ -1,6 +1,7 @@
 """Fit an ordinal or a multinomial model, and gather its numbers and notes."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
@@ -9,7 +10,7 @@ import numpy as np
 from covary._numeric.arrays import Integers, Matrix
 from covary._numeric.inference import chi2_p
 from covary.errors import CovaryError, warn
-from covary.messages import Option
+from covary.messages import Cell, Message, Option
 from covary.regression.assembly.cautions import error_cautions, estimate_cautions, separation_caution
 from covary.regression.assembly.common import plain_model, standardize, term_units
 from covary.regression.assembly.unpenalised import NO_LIKELIHOOD, has_likelihood, with_errors
@@ -105,7 +106,24 @@ def _fit_multinomial(problem: Problem) -> Model:
         specification=replace(specification, reference={**specification.reference, **reference})
     )
     owners = np.arange(len(terms.names)).repeat(n_logits)
-    return _class_model(problem, fitted, by_class, estimates, owners)._as(MultinomialModel)
+    model = _class_model(problem, fitted, by_class, estimates, owners)
+    return model._as(MultinomialModel, notes=[*model.notes, *_empty_cell_notes(fitted.maximum.likelihood)])
+
+
+def _empty_cell_notes(likelihood: MultinomialLikelihood) -> Iterator[Message]:
+    """The commonest cause of separation among many classes."""
+    stats = likelihood.stats
+    is_empty = (likelihood.class_sums == 0) & (stats.level_counts > 0)
+    cells = [
+        f"{stats.roles.target.levels[row]}: {stats.design.names[column]}"
+        for row, column in np.argwhere(is_empty)
+    ]
+    if cells:
+        yield Message(
+            "No row has this class at this level: {cells:listed 6}.",
+            code="empty_cells",
+            cells=[Cell(cell) for cell in cells],
+        )
 
 
 def _select(estimates: Estimates, indices: Integers) -> Estimates:

@@ -32,6 +32,7 @@ class NegativeBinomial(Poisson):
         ),
     )
     estimator = "negbin"
+    default_se = "hc3"  # With skewed counts, HC1 is too small below a few hundred rows.
     is_canonical = False
     takes_penalty = False
     takes_absorb = False

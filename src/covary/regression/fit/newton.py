@@ -9,7 +9,8 @@ import numpy as np
 from covary._numeric.arrays import Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary.errors import CovaryError
-from covary.messages import Option
+from covary.messages import Message, Option
+from covary.regression.families.registry import FAMILIES
 
 MOST_PASSES = 200
 _NO_INFORMATION = 1e-13
@@ -122,10 +123,15 @@ def maximise(
 
 
 def not_converged(name: str) -> CovaryError:
+    remedy = ""
+    if name in FAMILIES and FAMILIES[name].takes_penalty:
+        remedy = Message(
+            ", or use {ridge} with a larger alpha", code="penalty", ridge=Option("penalty", "ridge")
+        )
     return CovaryError(
         "The {family} fit did not converge, so it has no estimates. Look for extreme values and for "
-        "terms that nearly determine the target, or use {remedy} with a larger alpha.",
+        "terms that nearly determine the target{remedy}.",
         code="not_converged",
         family=name,
-        remedy=Option("penalty", "ridge"),
+        remedy=remedy,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -63,6 +63,12 @@ class EstimatingEquations:
 
     def summarise(self, summarise: Callable[[DesignRows], S], label: str) -> S:
         return self.fold(summarise, label)
+
+    def with_robust_t(self, se_kind: str) -> EstimatingEquations:
+        """With t tests if the errors are robust, and so estimated from the residuals."""
+        if se_kind == "classical" or not self.df_residual:
+            return self
+        return replace(self, df_tests=self.df_residual)
 
     def sandwich(self, meat: Matrix) -> Matrix:
         product = self.bread @ meat @ self.bread

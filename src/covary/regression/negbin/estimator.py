@@ -23,6 +23,7 @@ from covary.regression.model import Model
 from covary.regression.negbin import schema
 from covary.regression.negbin.likelihood import NegbinLikelihood
 from covary.regression.results.numbers import Section
+from covary.regression.variance import SamplingVariance
 
 _TOLERANCE = 1e-7
 """The last step is taken, and the errors come from a pass after it."""
@@ -52,7 +53,7 @@ def fit(problem: Problem) -> Model:
     # The family's likelihood is Poisson's at this deviance, and does not count theta.
     goodness = goodness_of_fit(problem, solution)
     goodness = replace(goodness, aic=goodness.aic + found.loss - solution.deviance + 2)
-    variance = sampling_variance(glm_equations(stats, solution), problem.specification.se_kind)
+    variance = _variance(problem, found)
     return unpenalised_model(problem, solution, variance, goodness)._as(NegbinModel, theta=found.theta)
 
 
@@ -60,6 +61,15 @@ def restore(model: Model, content: object) -> Model:
     theta = decode(schema.Shape, content).theta
     predictor = replace(model._predictor, family=NegativeBinomial(theta))
     return model._as(NegbinModel, theta=theta, _predictor=predictor)
+
+
+def _variance(problem: Problem, found: _Fit) -> SamplingVariance:
+    """Without overdispersion it is Poisson's in every way. Otherwise robust errors have t tests."""
+    specification = problem.specification
+    equations = glm_equations(problem.stats, found.solution)
+    if math.isinf(found.theta):
+        return sampling_variance(equations, specification.options.se or Poisson.default_se)
+    return sampling_variance(equations.with_robust_t(specification.se_kind), specification.se_kind)
 
 
 def _maximum_likelihood(problem: Problem) -> _Fit:
