@@ -5,7 +5,6 @@ from dataclasses import replace
 import polars as pl
 
 from covary._data.table_types import PolarsTable
-from covary._io.layout.head import head_length
 from covary._io.layout.header import Header
 from covary._io.layout.shape import Shape
 from covary._io.limits import check_columns
@@ -15,7 +14,8 @@ from covary._io.values.raw_table import LINE, RawTable, as_row, column_key
 from covary._io.values.table import build_table
 
 _PAST_ANY_LINE = 2**32 - 2
-_MOST_HEAD_ROWS = 200
+_HEAD_ROWS = 30
+"""No layout is sought among them, so a few are enough."""
 
 
 def read_named(
@@ -29,8 +29,7 @@ def read_named(
     kept = [column_key(index) for index, name in enumerate(names) if options.keeps_text(name)]
     cells = cells.cast(dict.fromkeys(kept, pl.String)) if kept else cells
 
-    length = min(head_length(len(names)), _MOST_HEAD_ROWS)
-    head = list(map(as_row, cells.head(length).lazy().collect().rows()))
+    head = list(map(as_row, cells.head(_HEAD_ROWS).lazy().collect().rows()))
     header = Header(row=None, names=names, first_rows=head, shape=Shape(head, [], {}))
     # With a last line, no row is taken for a total or a footnote.
     options = replace(options, last_line=options.last_line or _PAST_ANY_LINE)
