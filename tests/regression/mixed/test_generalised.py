@@ -150,3 +150,23 @@ def test_with_few_groups_the_default_errors_allow_for_a_low_sd():
     assert model["treated"].se / plain["treated"].se == pytest.approx(np.sqrt(10 / 8), rel=0.01)
     assert model.term_df[2] == pytest.approx(8, rel=0.02)
     assert "few_groups" not in codes(fit("logistic", grouped_table(n_groups=60)))
+
+
+@pytest.mark.parametrize("by", [["group", "treated", "site"], ["group", "treated"]])
+def test_successes_out_of_trials_are_their_rows_one_by_one(by):
+    counts = TABLE.group_by(by).agg(pl.col("logistic").sum(), n=pl.len())
+    model = cv.regress(counts, "logistic", by[1:], random="group", trials="n", se="classical")
+    by_row = fit("logistic", features=by[1:], se="classical")
+    for figure in ("estimate", "se", "term_df", "icc", "r2", "group_p"):
+        assert_allclose(getattr(model, figure), getattr(by_row, figure), rtol=1e-4, err_msg=figure)
+    assert_allclose(model.group_effects.ci_high, by_row.group_effects.ci_high, rtol=1e-4)
+
+    robust = cv.regress(counts, "logistic", by[1:], random="group", trials="n")
+    assert_allclose(robust.se, fit("logistic", features=by[1:], se="hc3").se, rtol=1e-4)
+
+
+def test_one_count_for_each_group_is_enough():
+    totals = TABLE.group_by("group", "treated").agg(pl.col("poisson", "years").sum())
+    model = fit("poisson", totals, ["treated"], se="classical")
+    by_row = fit("poisson", features=["treated"], se="classical")
+    assert_allclose([*parameters_of(model), *model.se], [*parameters_of(by_row), *by_row.se], rtol=1e-4)

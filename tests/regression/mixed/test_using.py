@@ -97,6 +97,21 @@ def test_a_file_does_not_hold_the_features_of_a_small_group(tmp_path):
     assert_array_equal(has_links, model.group_effects.n >= 5)
 
 
+def test_imputations_are_pooled_for_the_groups_too(tmp_path):
+    table = TABLE.with_columns(x=pl.when(pl.col("count") > 1).then("x"))
+    model = fit(table, missing="impute", imputations=4)
+    each = [member.group_effects for member in model._members]
+    estimates = np.array([effects.estimate for effects in each])
+    variances = np.mean([effects.se**2 for effects in each], axis=0) + 1.25 * estimates.var(axis=0, ddof=1)
+
+    model.save(tmp_path / "model.json")
+    for pooled in (model, cv.Model.load(tmp_path / "model.json")):
+        effects = pooled.group_effects
+        assert_allclose([effects.estimate, effects.se**2], [estimates.mean(axis=0), variances])
+        assert repr(pooled) == repr(model)
+    assert model.contrasts("treated")[1].se == pytest.approx(model["treated"].se)
+
+
 def test_group_effects_are_looked_up_by_level():
     model = fit(random_slopes=["x"])
     effects = model.group_effects
@@ -121,11 +136,12 @@ def test_the_commands_fit_save_and_predict(tmp_path, capsys):
     data, saved, out = (str(tmp_path / name) for name in ("rows.csv", "model.json", "out.parquet"))
     TABLE.write_csv(data)
     fitting = ["-t", "linear", "-f", ",".join(FEATURES), "--random", "group", "--random-slopes", "x"]
-    for arguments in (["regress", data, *fitting, "--save", saved], ["predict", saved, data, "-o", out]):
+    fitting += ["--group-effects", "--save", saved]
+    for arguments in (["regress", data, *fitting], ["predict", saved, data, "-o", out]):
         with pytest.raises(SystemExit) as ended:
             main(arguments)
         assert ended.value.code == 0
-    assert "12 groups of group" in capsys.readouterr().out
+    assert "Slopes of x by group" in capsys.readouterr().out
     assert_allclose(pl.read_parquet(out)["prediction"], fit(random_slopes=["x"]).predict(TABLE))
 
 

@@ -37,6 +37,8 @@ class MixedDesign:
     effect_terms: Integers
     """The index of the term that each slope varies."""
     group: Column
+    n: float
+    """The rows, or their total weight if weights are counts."""
 
     @property
     def n_groups(self) -> int:
@@ -83,10 +85,10 @@ class MixedDesign:
         return rows.role_codes[self.group.name]
 
     def counts(self, rows: DesignRows) -> Vector:
-        """How many rows each counts as."""
+        """How many observations each row stands for: its count, times any trials."""
         if rows.weights is not None and self.basis.reader.roles.weights.are_counts:
             return rows.weights
-        return np.ones(rows.count)
+        return np.ones(rows.count) if rows.trials is None else rows.trials
 
     def fold(self, source: Source, summarise: Callable[[DesignRows], S], label: str, width: int = 0) -> S:
         """Over the plain rows. A `width` of numbers that are made for each row shortens the batches."""
@@ -124,6 +126,7 @@ def mixed_design(problem: Problem, plain: UnpenalisedSolution) -> MixedDesign:
         random=random,
         effect_terms=effect_terms,
         group=stats.roles.random,
+        n=stats.n,
     )
 
 

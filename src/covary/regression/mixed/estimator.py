@@ -44,7 +44,8 @@ def fit(problem: Problem) -> Model:
     variance = model_variance(fitted, degrees) if is_classical else clustered_variance(problem, fitted)
     if is_classical and specification.options.se is None and not stats.family.is_least_squares:
         variance = allowing_for_few_groups(variance, fitted)
-    overdispersion = 1.0 if is_classical or stats.family.predicts_class else max(fitted.overdispersion, 1.0)
+    is_overdispersed = fitted.overdispersion > 1 and not (is_classical or stats.family.predicts_class)
+    overdispersion = fitted.overdispersion if is_overdispersed else 1.0
     effects = shrunken_effects(fitted, None if plain.is_separated.any() else variance.vcov, overdispersion)
 
     solution = MixedSolution.of(fitted, plain, effects)

@@ -107,7 +107,7 @@ def check_groups(problem: Problem, design: MixedDesign, products: GroupProducts)
     for name in problem.specification.roles.random_slopes:
         if not varies[np.isin(design.effect_terms, problem.terms.spans[name])].all():
             raise refusals.constant_slope(name, group)
-    if products.within_df <= 0:
+    if not _shows_rows_variance(design, products):
         raise refusals.too_few_repeats(group, products.n_effects)
 
     no_effects = Gls(products, np.zeros((products.n_effects,) * 2))
@@ -115,3 +115,11 @@ def check_groups(problem: Problem, design: MixedDesign, products: GroupProducts)
     left = information - no_effects.z_z_explained.sum(axis=-1)
     if (left.diagonal() <= _ALL_EXPLAINED * information.diagonal()).any():
         raise refusals.groups_are_fitted(group)
+
+
+def _shows_rows_variance(design: MixedDesign, products: GroupProducts) -> bool:
+    """A count's own variance is known, so one for each group will do. One yes or no will not."""
+    family = design.family
+    if family.estimates_dispersion:
+        return products.within_df > 0
+    return 1 not in family.boundaries or products.sizes.max() > 1

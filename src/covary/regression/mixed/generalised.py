@@ -1,5 +1,6 @@
 """Fit a logistic or Poisson model with a random intercept, by maximum likelihood."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -120,6 +121,6 @@ def _working_rows(design: MixedDesign, coefficients: Vector, effects: Vector) ->
 
 
 def _overdispersion(products: GroupProducts) -> float:
-    """Pearson's χ² within the groups, over its degrees of freedom."""
-    n_slopes = products.within_fit.independent[:-1].sum()
-    return float(products.within_rss / max(products.within_df - n_slopes, 1))
+    """Pearson's χ² within the groups, over its degrees of freedom. NaN without any."""
+    df = products.within_df - products.within_fit.independent[:-1].sum()
+    return float(products.within_rss / df) if df > 0 else math.nan

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,10 @@ from covary.regression.model import Model
 from covary.regression.results.group_effects import GroupEffects
 from covary.regression.results.numbers import Section
 from covary.regression.saving.predictor import column_from_schema, column_to_schema
+
+if TYPE_CHECKING:
+    from covary.regression.margins.averaging import Averages
+    from covary.regression.margins.scenarios import Scenario
 
 _NO_INTERVALS = Message(
     "Every effect is 0 and has no interval, since the groups' sd is estimated as 0.", code="no_group_variance"
@@ -44,6 +48,13 @@ class MixedModel(Model):
         from covary.regression.mixed.working import mixed_working
 
         return mixed_working(self, self._state_for("working"))
+
+    def _average(self, scenarios: Sequence[Scenario]) -> Averages:
+        from covary.regression.margins.averaging import average
+
+        if self._refits is not None:
+            return super()._average(scenarios)
+        return average(self._state_for_margins(), self._predictor.population, scenarios)
 
     def _blocks(self) -> Sequence[Block]:
         return display.mixed_blocks(self)

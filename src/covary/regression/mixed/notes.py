@@ -38,7 +38,7 @@ def mixed_notes(problem: Problem, solution: MixedSolution, overdispersion: float
         )
     if fit.rank and overdispersion > _OVERDISPERSED:
         yield Message(
-            "Within a group, the counts vary {factor} times as much as the model assumes. The errors and the "
+            "Within a group, the rows vary {factor} times as much as the model assumes. The errors and the "
             "groups' intervals allow for that, but the groups' sd and the ICC are too large.",
             code="overdispersed",
             factor=number(overdispersion, 2),

@@ -33,7 +33,8 @@ class MixedPredictor(Predictor):
         return cls(**_shared_fields(fixed), effects=effects, sd_error=sd_error)
 
     @property
-    def for_means(self) -> Predictor:
+    def population(self) -> Predictor:
+        """The one that `.means`, `.contrasts` and `.slopes` average."""
         return _PopulationPredictor(**_shared_fields(replace(self, mix=None)), conditional=self)
 
     @cached_property

@@ -46,7 +46,9 @@ class GroupProducts:
     has_rows: Mask
     """By code: whether a group is held."""
     sizes: Vector
-    """How many rows each counts as."""
+    """Each group's observations."""
+    n: float
+    """The design's."""
 
     @property
     def n_effects(self) -> int:
@@ -55,10 +57,6 @@ class GroupProducts:
     @property
     def n_groups(self) -> int:
         return len(self.sizes)
-
-    @cached_property
-    def n(self) -> float:
-        return float(self.sizes.sum())
 
     @property
     def weights(self) -> Vector:
@@ -184,6 +182,7 @@ def read_products(source: Source, design: MixedDesign, start: Vector, working: W
         start=start,
         has_rows=has_rows,
         sizes=sizes[has_rows],
+        n=design.n,
     )
 
 

@@ -63,7 +63,7 @@ class MixedSolution(UnpenalisedSolution):
         )
 
     def _marginal_r2(self, problem: Problem) -> float:
-        """Nakagawa and Schielzeth's (2013), with the divisors that make it least squares' at an sd of 0."""
+        """Nakagawa and Schielzeth's (2013), with the divisors that keep least squares' at an sd of 0."""
         stats = problem.stats
         if self.is_separated.any():
             return math.nan
@@ -74,5 +74,7 @@ class MixedSolution(UnpenalisedSolution):
             slopes = slopes[1:]
 
         explained = slopes @ products @ slopes / stats.weight
-        unexplained = (self.fit.group_variance + self.fit.row_variance) * self.df_residual / stats.n
+        unexplained = self.fit.group_variance + self.fit.row_variance
+        if stats.family.is_least_squares:
+            unexplained *= self.df_residual / stats.n
         return float(explained / (explained + unexplained))

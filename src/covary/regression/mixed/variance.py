@@ -97,7 +97,7 @@ def clustered_variance(problem: Problem, fit: MixedFit) -> SamplingVariance:
         stats = replace(
             stats, reader=replace(stats.reader, roles=replace(stats.roles, clusters=(design.group,)))
         )
-        se_kind = "hc3" if se_kind == "hc3" else "cluster"
+        se_kind = "hc3" if problem.specification.options.se == "hc3" else "cluster"
 
     gls = fit.gls
     whitening = WithinGroups.of(design, gls.products, gls.products.between - gls.whitened)

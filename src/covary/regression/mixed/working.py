@@ -93,7 +93,7 @@ def _shrinkage(model: ModelResults, fit: MixedFit, unit: float) -> list[Block]:
     return [
         "A group's own estimate is the mean of what the features leave in its rows. Its effect keeps the "
         "share sd² ÷ (sd² + se²) of that. From the group that says least to the one that says most:",
-        Grid([effects.column, "rows", "own estimate", "se", "share kept", "effect"], rows, DIGITS),
+        Grid([effects.column, "n", "own estimate", "se", "share kept", "effect"], rows, DIGITS),
     ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -38,7 +38,7 @@ class GroupEffects(Result):
         term: "intercept", or the term whose slope varies.
         sd: its sd over the groups.
         groups: the levels. Arrays are in their order.
-        n: each group's rows.
+        n: each group's rows, or its trials.
         estimate: the effects, on the scale of the model's coefficients.
         se: the sd of their errors. NaN if `sd` is 0.
         ci_low: the low ends of their intervals.
@@ -163,7 +163,7 @@ class GroupEffects(Result):
         level = f"{100 * self.confidence:g}%"
         header = [
             self.column,
-            "rows",
+            "n",
             self.scale if self.is_ratio else "effect",
             f"{level} low",
             f"{level} high",
@@ -182,3 +182,18 @@ class GroupEffects(Result):
 
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
         return {"groups": lambda: league_table(self._title, self._league)}
+
+
+def pooled_effects(members: Sequence[GroupEffects]) -> GroupEffects:
+    """Over imputations, by Rubin's rules. A fit whose sd is 0 adds no variance of its own."""
+    estimates = np.array([member.estimate for member in members])
+    within = np.mean([np.nan_to_num(member.se) ** 2 for member in members], axis=0)
+    between = (1 + 1 / len(members)) * estimates.var(axis=0, ddof=1)
+    widest = max(members, key=lambda member: member.sd)
+    return replace(
+        widest,
+        sd=float(np.mean([member.sd for member in members])),
+        estimate=estimates.mean(axis=0),
+        se=np.sqrt(within + between) if widest.sd else widest.se,
+        slopes={term: pooled_effects([member.slopes[term] for member in members]) for term in widest.slopes},
+    )
