@@ -82,7 +82,6 @@ def _with_groups(without_groups: MixedFit, optimum: Quadrature) -> MixedFit:
     working_rows = _working_rows(design, coefficients, optimum.modes.effects)
     products = read_products(model.source, design, coefficients, working_rows)
     gls = Gls(products, np.array([[abs(model.sd)]]))
-    unit_change = np.ones((1, 1, 1))
     sd_information = information[-1]
     gain = without_groups.deviance - optimum.deviance
     return replace(
@@ -92,7 +91,7 @@ def _with_groups(without_groups: MixedFit, optimum: Quadrature) -> MixedFit:
         effects=optimum.modes.effects[None, products.has_rows],
         gls=gls,
         working_rows=working_rows,
-        covariance_errors=unit_change * np.sqrt(2 / gls.expected_hessian(unit_change)),
+        covariance_errors=np.full((1, 1, 1), np.sqrt(2 / gls.variance_information)),
         deviance=optimum.deviance,
         likelihood_gain=gain,
         test_statistic=gain,

@@ -165,6 +165,11 @@ class Gls:
         vcov_changes = self.vcov_changes(changes).reshape(len(changes), -1)
         return self._traces(changes, self.z_z - 2 * self.z_z_explained) + vcov_changes @ vcov_changes.T
 
+    @property
+    def variance_information(self) -> float:
+        """That for a lone random intercept's variance."""
+        return self.expected_hessian(np.ones((1, 1, 1))).item()
+
     def hessian(self, changes: Array) -> Matrix:
         in_coefficients = self.coefficient_changes(changes)
         in_log_rss = self.log_rss_changes(changes)

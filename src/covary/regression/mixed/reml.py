@@ -16,6 +16,7 @@ _MOST_HALVINGS = 40
 _MOST_GROWTH = 3
 """A step is at most this many times the sds so far and the rows' own, which keeps it out of rounding."""
 _EM_STEPS = 2
+_FAR_START = 20
 _NO_SLOPE = 1e-9
 """As Newton's decrement."""
 _SAME_DEVIANCE = 1e-8
@@ -85,7 +86,9 @@ def _starts(no_effects: Gls) -> Iterator[Gls]:
     if products.n_groups <= _FEW_GROUPS:
         yield no_effects
         if products.n_effects > 1:
+            # Other peaks lie where one effect does all the work, or where the effects are very large.
             yield from (large.at(large.factor * axis) for axis in identity)
+            yield large.at(large.factor * _FAR_START)
 
 
 def _em_step(fit: Gls) -> Gls:

@@ -55,10 +55,14 @@ def allowing_for_few_groups(variance: SamplingVariance, fit: MixedFit) -> Sampli
     Where that matters, the errors are those after one scoring step toward the REML estimate.
     """
     gls = fit.gls
-    if not fit.rank or gls.z_z_explained.sum() < _MUCH_SPENT * gls.z_z.sum():
+    spent = gls.z_z_explained.sum()
+    # On the boundary, the likelihood's own slope pulls the other way.
+    score = spent if fit.rank else spent + (gls.z_residual**2).sum() - gls.z_z.sum()
+    if spent < _MUCH_SPENT * gls.z_z.sum() or score <= 0:
         return variance
-    rise = gls.z_z_explained.sum() / gls.expected_hessian(np.ones((1, 1, 1)))
-    restricted = gls.at(np.sqrt(gls.factor**2 + rise))
+
+    restricted = gls.at(np.sqrt(gls.factor**2 + score / gls.variance_information))
+    errors = np.full((1, 1, 1), np.sqrt(2 / restricted.variance_information))
     note = Message(
         "With {count} groups, maximum likelihood puts their sd too low. The errors allow for that; "
         "{option} gives the plain ones.",
@@ -67,7 +71,10 @@ def allowing_for_few_groups(variance: SamplingVariance, fit: MixedFit) -> Sampli
         option=Option("se", "classical"),
     )
     return replace(
-        variance, vcov=variance.vcov + fit.design.padded(restricted.bread - gls.bread, 0, 1), notes=[note]
+        variance,
+        vcov=variance.vcov + fit.design.padded(restricted.bread - gls.bread, 0, 1),
+        df_of=satterthwaite(replace(fit, gls=restricted, covariance_errors=errors)).df,
+        notes=[note],
     )
 
 
