@@ -78,6 +78,9 @@ def regress(
         str | None, Option(metavar="COL", help="Show each level's adjusted difference from the reference.")
     ] = None,
     slopes: Annotated[bool, Option("--slopes", help="Show each number's average slope.")] = False,
+    group_effects: Annotated[
+        bool, Option("--group-effects", help="Show the shrunken effect of each group of --random.")
+    ] = False,
     model_path: Annotated[
         str | None, Option("--save", metavar="MODEL", help="Save the model as JSON, for covary predict.")
     ] = None,
@@ -85,8 +88,10 @@ def regress(
 ) -> None:
     """Fit a model of a number, a count or a class."""
     check_destinations(inputs=[file.path], tables=[out.output], documents=[model_path])
-    if sum([means is not None, contrasts is not None, slopes]) > 1:
-        raise CovaryError("Give one of --means, --contrasts and --slopes.", code="conflicting_options")
+    if sum([means is not None, contrasts is not None, slopes, group_effects]) > 1:
+        raise CovaryError(
+            "Give one of --means, --contrasts, --slopes and --group-effects.", code="conflicting_options"
+        )
     model = covary.regress(
         file.source,
         target,
@@ -122,13 +127,19 @@ def regress(
     if model_path is not None:
         save(model, model_path)
 
-    result: covary.Model | covary.Margins = model
+    result: covary.Model | covary.Margins | covary.GroupEffects = model
     if means is not None:
         result = model.means(means)
     elif contrasts is not None:
         result = model.contrasts(contrasts)
     elif slopes:
         result = model.slopes()
+    elif group_effects:
+        if model.group_effects is None:
+            raise CovaryError(
+                "--group-effects needs groups. Name them in --random.", code="option_needs_another"
+            )
+        result = model.group_effects
     out.show(result, result.explain() if explain else None)
 
 

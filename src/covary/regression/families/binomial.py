@@ -43,6 +43,7 @@ class Binomial(Glm):
     is_canonical = True
     boundaries = (0, 1)
     takes_trials = True
+    takes_random = True
     default_se = "hc3"  # One row's trials are seldom independent, and rows are often few and unequal.
 
     def variance(self, mean: Array) -> Array:

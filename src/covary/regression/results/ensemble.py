@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from covary._data.table import Batch
 from covary._data.transformation import Transformation
 from covary._numeric.arrays import Array, Matrix
 from covary._numeric.inference import critical_value
+from covary.regression.results.group_effects import pooled_effects
 from covary.regression.results.numbers import ModelResults
 from covary.regression.results.predictor import PredictOptions
 
@@ -19,7 +20,7 @@ M = TypeVar("M", bound=ModelResults)
 
 _AVERAGED = (
     *("r2", "adj_r2", "within_r2", "deviance", "null_deviance", "sigma", "dispersion"),
-    *("standardized", "icc", "theta", "concordance", "thresholds"),
+    *("standardized", "icc", "group_correlation", "theta", "concordance", "thresholds"),
 )
 
 
@@ -38,6 +39,9 @@ def with_mean_figures(model: M, members: Sequence[ModelResults]) -> M:
         between = (1 + 1 / len(members)) * np.var(each("thresholds"), axis=0, ddof=1)
         means["threshold_se"] = np.sqrt(np.square(each("threshold_se")).mean(axis=0) + between)
     group_sd = {name: fmean(member.group_sd[name] for member in members) for name in model.group_sd}
+    if effects := [member.group_effects for member in members if member.group_effects]:
+        means["group_effects"] = pooled_effects(effects)
+        means["group_p"] = median(member.group_p for member in members)
     return replace(model, group_sd=group_sd, **means)
 
 
