@@ -2,8 +2,10 @@
 
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import covary as cv
@@ -131,3 +133,18 @@ def test_separate_executors_and_spark_connect_give_the_same_answers(kind):
     command = [sys.executable, "-m", "tests.engines.smoke", kind]
     done = subprocess.run(command, cwd=reference.PROJECT, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr[-3000:]
+
+
+def test_awkward_columns_are_typed_as_in_memory(spark):
+    times = pd.date_range("2020-01-01", periods=60, tz="UTC")
+    table = pd.DataFrame({"at": times, "site": ["a", " ", "b"] * 20, "dose": ["1.5", "?", "4", "9"] * 15})
+    table["key"] = [Decimal(2**60 + row % 5) for row in range(60)]
+    frame = spark.createDataFrame(table, "at timestamp, site string, dose string, key decimal(38, 0)")
+
+    there = cv.profile(frame, kinds={"key": "nominal"})
+    assert (there["site"].n, there["dose"].n, there["key"].distinct) == (40, 45, 5)
+    assert there.kinds == cv.profile(table, kinds={"key": "nominal"}).kinds
+
+    recipe = cv.normalize(frame, "zscore", columns="at", recipe=True)
+    restored = recipe.invert(recipe.apply(frame))
+    assert (restored.dtypes, restored.first()["at"]) == (frame.dtypes, frame.first()["at"])
