@@ -136,7 +136,8 @@ def test_rank_workings_show_ranks_and_pairs():
     assert "τ = −64 ÷ √(66 × 66)" in str(cv.correlate(STEPS, method="kendall").explain())
 
 
-def test_a_working_is_never_made_from_changed_data():
+def test_a_working_is_never_made_from_changed_data(monkeypatch):
+    monkeypatch.setattr("covary._data.frames._MOST_COPIED_CELLS", 0)  # As for a table too large to copy.
     table = long_table(50, missing_share=0)
     result = cv.correlate(table, method="spearman")
     table[:, 0] *= -1

@@ -12,9 +12,12 @@ MISSING_MARKER = re.compile(
     r"#[\w/]+[!?]|#?n[./]? ?[ad]\.?|#nv|[-+]?nan|nat|<na>|\(na\)|\\n|null|\(null\)|none|missing",
     re.IGNORECASE,
 )
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
+"""Most numbers, which can be passed over in bulk."""
 _WHOLE_NUMBER = re.compile(r"[-+]?[0-9]{1,40}")
-_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+FLOAT_DIGITS = 15
+_CODE = re.compile(f"0[0-9]+|[0-9]{{{FLOAT_DIGITS + 1},}}")
 _ANSWERS = {"yes": 1, "true": 1, "no": 0, "false": 0}
 _CASELESS_WORD = re.compile(r"\D*[^\W\d_]{3}\D*|no", re.IGNORECASE)
 """In a shorter one, or beside a digit, case can be the whole difference: 'Aa', 'mM', 'ab12'."""

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple, TypeAlias
+from itertools import filterfalse, islice
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from covary._data.column import EXACT_INTEGERS, MISSING, Level, Storage
-from covary._data.spellings import Spelling, number_of, spelling_of
-from covary._numeric.arrays import Array, Integers, Mask, Vector
+from covary._data.spellings import PLAIN_NUMBER, Spelling, number_of, spelling_of
+from covary._data.stores.encoding import Encoding, encode_present, used_labels, without_blanks
+from covary._numeric.arrays import Array, Integers, Vector
 from covary._numeric.once import once
-from covary._numeric.sorting import tally
 
 LEVELS_A_RUN = 1 << 12
-_DENSE_SPAN = 1 << 16  # Integers in a range this narrow are encoded by subtraction, without a sort.
-_SPAN_A_ROW = 2  # So are those of a long column, in a range that grows with it.
 _STORAGE_OF_DTYPE: dict[str, Storage] = {
     "f": "float",
     "m": "float",
@@ -26,15 +24,6 @@ _STORAGE_OF_DTYPE: dict[str, Storage] = {
     "b": "boolean",
     "M": "datetime",
 }
-
-
-class Encoding(NamedTuple):
-    """A dictionary encoding."""
-
-    codes: Integers
-    """Each row's index among the levels, or MISSING."""
-    levels: list[Level]
-    """The distinct values, in any order."""
 
 
 class Store:
@@ -66,12 +55,19 @@ class Store:
     @once
     def spelling(self) -> Spelling:
         """All that the labels spell. It stops at the first word, which rules out numbers."""
-        found = Spelling.NOTHING
-        for spelling in map(spelling_of, self.levels()):
+        has_plain_numbers, others = self._beside_plain_numbers()
+        found = Spelling.NUMBER if has_plain_numbers else Spelling.NOTHING
+        for spelling in map(spelling_of, others):
             if spelling is Spelling.WORD:
                 return spelling
             found |= spelling
         return found
+
+    def _beside_plain_numbers(self) -> tuple[bool, list[str]]:
+        """Whether any label is plainly a number, and the others, which need a closer look."""
+        levels = self.levels()
+        others = list(filterfalse(PLAIN_NUMBER.fullmatch, map(str, levels)))
+        return len(others) < len(levels), others
 
     def take(self, rows: Integers | slice) -> Store:
         raise NotImplementedError
@@ -144,10 +140,11 @@ class ArrayStore(Store):
         values = self.numbers(0, len(self)) if self.storage == "float" else self.values
         missing = np.isnan(values) if values.dtype.kind in "fM" else self.missing
         if missing is None or not missing.any():
-            return _encode_present(values)
-        codes = np.full(len(values), MISSING, dtype=np.int32)
-        codes[~missing], levels = _encode_present(values[~missing])
-        return Encoding(codes, levels)
+            codes, levels = encode_present(values)
+        else:
+            codes = np.full(len(values), MISSING, dtype=np.int32)
+            codes[~missing], levels = encode_present(values[~missing])
+        return Encoding(codes, list(map(whole_if_possible, levels)) if self.storage == "float" else levels)
 
 
 class ConvertedStore(Store):
@@ -236,24 +233,6 @@ def take_from(make_store: StoreMaker, rows: Integers | slice) -> Store:
     return make_store().take(rows)
 
 
-def used_labels(codes: Integers, levels: Sequence[Level]) -> Encoding:
-    """The same labels without the levels that no row has."""
-    is_used = np.zeros(len(levels) + 1, dtype=bool)  # MISSING indexes the spare last entry.
-    is_used[codes] = True
-    return _only_levels(codes, levels, is_used[:-1])
-
-
-def without_blanks(labels: Encoding) -> Encoding:
-    """Text that is empty or only spaces is missing, as it is in a file."""
-    is_filled = [not isinstance(level, str) or bool(level.strip()) for level in labels.levels]
-    return labels if all(is_filled) else _only_levels(*labels, np.array(is_filled))
-
-
-def _only_levels(codes: Integers, levels: Sequence[Level], is_kept: Mask) -> Encoding:
-    recoding = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, MISSING), MISSING).astype(np.int32)
-    return Encoding(recoding[codes], [levels[index] for index in np.flatnonzero(is_kept).tolist()])
-
-
 def joined_in_runs(levels: Iterable[Level]) -> Iterator[str]:
     """The levels as text, a run of them at a time with spaces between."""
     texts = map(str, levels)
@@ -266,24 +245,3 @@ def whole_if_possible(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer() and abs(value) < EXACT_INTEGERS:
         return int(value)
     return value
-
-
-def _encode_present(values: Array) -> Encoding:
-    if values.dtype.kind == "b":
-        return used_labels(values.view(np.uint8), [False, True])
-    if values.dtype.kind in "iu" and len(values):
-        low, high = int(values.min()), int(values.max())
-        if high - low < max(_DENSE_SPAN, _SPAN_A_ROW * len(values)) and high < 2**63:
-            offsets = np.subtract(values, low, dtype=np.int64, casting="unsafe")
-            return used_labels(offsets, range(low, high + 1))
-
-    codes = np.empty(len(values), np.int32)
-    tallied = tally(values, codes) if values.dtype.kind == "f" else None
-    if tallied:
-        distinct = tallied[0]
-    else:
-        distinct, codes[:] = np.unique(values, return_inverse=True)
-
-    if values.dtype.kind == "M":
-        distinct = distinct.astype("datetime64[us]")
-    return Encoding(codes, [whole_if_possible(value) for value in distinct.tolist()])

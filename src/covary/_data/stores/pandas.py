@@ -8,13 +8,12 @@ import numpy as np
 from covary._data.column import Storage
 from covary._data.stores.base import (
     ArrayStore,
-    Encoding,
     LabelStore,
     Store,
     UnsupportedStore,
     category_store,
-    without_blanks,
 )
+from covary._data.stores.encoding import Encoding, without_blanks
 from covary._data.stores.objects import array_store, decoded_store, zone_name
 from covary._numeric.arrays import Integers
 

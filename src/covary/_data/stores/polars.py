@@ -10,16 +10,15 @@ import numpy as np
 import polars as pl
 
 from covary._data.column import MISSING, Level, Storage
+from covary._data.spellings import FLOAT_DIGITS
 from covary._data.stores.base import (
     LEVELS_A_RUN,
     ArrayStore,
-    Encoding,
     LabelStore,
     Store,
     UnsupportedStore,
-    used_labels,
-    without_blanks,
 )
+from covary._data.stores.encoding import Encoding, used_labels, without_blanks
 from covary._data.stores.objects import object_store
 from covary._numeric.arrays import Integers, Vector
 from covary._numeric.forks import check_polars_usable
@@ -150,6 +149,14 @@ class PolarsText(_SeriesStore):
     def _tally(self) -> _Tally:
         present = self.series.drop_nulls() if self.series.null_count() else self.series
         return _Tally(*without_blank_labels(present.value_counts()).get_columns())
+
+    def _beside_plain_numbers(self) -> tuple[bool, list[str]]:
+        texts = self.series.cast(pl.String)
+        has_leading_zero = texts.str.starts_with("0") & ~texts.str.starts_with("0.")
+        may_be_code = has_leading_zero | (texts.str.len_bytes() > FLOAT_DIGITS)
+        is_plain = texts.cast(pl.Float64, strict=False).is_finite().fill_null(False) & ~may_be_code
+        others = texts.filter(~is_plain).drop_nulls().unique()
+        return is_plain.any(), list(filter(str.strip, others.to_list()))
 
     def count_labels(self) -> tuple[int, int]:
         return int(self._tally.counts.sum()), len(self._tally.levels)
