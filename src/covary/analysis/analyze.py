@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import scipy.linalg  # noqa: F401  # Its BLAS must be loaded before `serial_blas` looks for those to hold.
 
-from covary._data.column import Column, names_of
 from covary._data.kinds.declared import Kinds
 from covary._display.result import least_exact
-from covary._engine.choosing import UNSUPPORTED, Names, checked_names, choose
-from covary._engine.memory import MemorySource
+from covary._engine.choosing import Names, checked_names, role_name, role_names
 from covary._engine.opening import Data, open_source
-from covary._engine.source import Source
-from covary._engine.weights import Weights
 from covary._numeric.blas import serial_blas
+from covary.analysis.building import build_study
 from covary.analysis.detector import Stage
 from covary.analysis.effects import driver_effects
 from covary.analysis.finding import Flag, flagged_columns
@@ -25,15 +21,10 @@ from covary.analysis.model.adjusted_effects import with_adjustment
 from covary.analysis.model.fit import fit_target
 from covary.analysis.result import Analysis
 from covary.analysis.search import Search
+from covary.analysis.structure.stated import Stated
 from covary.analysis.study import Study
-from covary.association.strength.associate import associations_of
-from covary.association.strength.result import Associations
-from covary.describe.profile_result import Profile
-from covary.describe.profiles import profile_of
 from covary.errors import CovaryError, public
 from covary.messages import Option, counted
-from covary.selection.ranking import target_named
-from covary.selection.ranking_result import Ranking
 
 
 @public
@@ -41,15 +32,35 @@ def analyze(
     data: Data,
     target: str | None = None,
     *,
+    focus: Names | None = None,
+    keep: Names | None = None,
+    cluster: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    weights: str | None = None,
+    weight_kind: str | None = None,
+    exposure: str | None = None,
+    family: str = "auto",
     exclude: Names | None = None,
     kinds: Kinds | None = None,
     positive: Any = None,
 ) -> Analysis:
     """Find what relates to what, what goes with a target, and what would mislead.
 
+    It first works out what kind of table this is, and says each decision with the keyword that overrides it.
+
     Args:
         data: the table.
         target: the column to explain: a number, or two or more classes. Without one there is no model.
+        focus: columns that you ask about. They are never left out, and are always reported.
+        keep: columns to use as ordinary features: not leaks, and not groups, time, weights or an exposure.
+        cluster: a column that groups rows which are alike, such as a school or a panel's unit.
+        time: a column that puts the rows in order of time.
+        event: the target is a follow-up time, and this column says whether it ended.
+        weights: a column of weights.
+        weight_kind: "frequency" (a row counts that many times), "precision" or "sampling".
+        exposure: the target is a count, and this column is the time or size over which it arose.
+        family: the model's family, as in `regress`. "auto" takes the one that suits the target.
         exclude: columns to leave out of everything.
         kinds: kinds that override the inferred ones.
         positive: the level of a two-valued target that counts as 1.
@@ -65,14 +76,19 @@ def analyze(
         ['driver', 'nonlinear']
     """
     source = open_source(data, kinds)
-    excluded = checked_names(source, exclude)
-    if target is not None and source.name(target) in excluded:
-        raise CovaryError(
-            "The target {column!r} is also excluded. Take it out of {option}.",
-            code="two_roles",
-            column=target,
-            option=Option("exclude", bare=True),
-        )
+    stated = Stated(
+        target=role_name(source, "target", target),
+        exclude=tuple(checked_names(source, exclude)),
+        focus=role_names(source, "focus", focus),
+        keep=role_names(source, "keep", keep),
+        cluster=role_name(source, "cluster", cluster),
+        time=role_name(source, "time", time),
+        event=role_name(source, "event", event),
+        weights=role_name(source, "weights", weights),
+        weight_kind=weight_kind,
+        exposure=role_name(source, "exposure", exposure),
+        family=family,
+    )
     if positive is not None and target is None and not isinstance(positive, Mapping):
         raise CovaryError(
             "{option} names a level of the target. Give a target too.",
@@ -81,11 +97,11 @@ def analyze(
         )
 
     with serial_blas():
-        study = _build_study(source, target, excluded, positive)
-        return _analyze_study(study, excluded)
+        study = build_study(source, stated, positive)
+        return _analyze_study(study, stated.exclude)
 
 
-def _analyze_study(study: Study, excluded: list[str]) -> Analysis:
+def _analyze_study(study: Study, excluded: Sequence[str]) -> Analysis:
     search = Search(study)
     effects = driver_effects(study)
     search.run(Stage.BEFORE_MODEL, effects)
@@ -113,71 +129,6 @@ def _analyze_study(study: Study, excluded: list[str]) -> Analysis:
         notes=fit.notes,
         exactness=least_exact([study.profile.exactness, study.associations.exactness]),
         _library=study.source.library,
-    )
-
-
-def _build_study(source: Source, target_name: str | None, excluded: list[str], positive: Any) -> Study:
-    names = [name for name in source.names if name not in excluded]
-    if not names:
-        raise CovaryError("Every column is excluded. Keep at least one.", code="no_usable_columns")
-
-    source.anticipate(names)
-    if isinstance(source, MemorySource):
-        source = source.sharing()
-    source.describe(names)
-    source = source.with_positive(positive, target_name)
-
-    target = None if target_name is None else target_named(source, target_name)
-    described = {column.name: column for column in source.describe(names)}
-    if target:
-        described[target.name] = target  # Naming a column as the target can change its kind.
-
-    choice = choose(source, besides=[*excluded, target.name if target else None], target=target, least=0)
-    described |= {column.name: column for column in choice.columns}
-    skipped = choice.skipped
-    paired = [column for column in described.values() if column is target or column.name not in skipped]
-    if not paired:
-        raise CovaryError(
-            "Every column is an identifier, free text or nested. Set their kinds with {option}.",
-            code="no_usable_columns",
-            option=Option("kinds"),
-        )
-
-    profile = _profile(source, described)
-    associations = associations_of(source, paired, None, skipped)
-    return Study(
-        source=source,
-        described=described,
-        target=target,
-        profile=profile,
-        associations=associations,
-        drivers=_rank_drivers(associations, target) if target else None,
-        distributions=dict(zip(names_of(paired), source.distributions(paired), strict=True)),
-    )
-
-
-def _profile(source: Source, described: Mapping[str, Column]) -> Profile:
-    unsupported = {name: UNSUPPORTED for name, column in described.items() if column.storage == "unsupported"}
-    columns = [column for name, column in described.items() if name not in unsupported]
-    return profile_of(source, columns, Weights(), unsupported)
-
-
-def _rank_drivers(associations: Associations, target: Column) -> Ranking:
-    """The target's row of the associations, as `rank` would give it."""
-    names = associations.columns
-    row = names.index(target.name)
-    constants = {name: "constant" for name, kind in associations.kinds.items() if kind == "constant"}
-    others = np.flatnonzero([name != target.name and name not in constants for name in names])
-    return Ranking._sorted(
-        target.name,
-        "strength",
-        names=[names[index] for index in others],
-        scores=associations.matrix[row, others],
-        p=associations.p[row, others],
-        n=associations.n[row, others],
-        skipped=associations.skipped | constants,
-        exactness=associations.exactness,
-        _library=associations._library,
     )
 
 

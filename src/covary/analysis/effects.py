@@ -18,7 +18,7 @@ from covary._summaries.group_sums import GroupSums
 from covary._summaries.summary import SummaryTuple
 from covary.analysis.pictures import MOST_BARS
 from covary.analysis.study import Study
-from covary.analysis.thresholds import BINS, STUDY
+from covary.analysis.thresholds.study import BINS, STUDY
 from covary.analysis.wording import short_labels, value_text
 from covary.report.picture import Picture
 

@@ -12,7 +12,7 @@ from covary.analysis.effects import Effect
 from covary.analysis.finding import Finding
 from covary.analysis.model.fit import ModelFit
 from covary.analysis.study import Study
-from covary.analysis.thresholds import REPEAT_DISCOUNT
+from covary.analysis.thresholds.study import REPEAT_DISCOUNT
 
 
 class Search:

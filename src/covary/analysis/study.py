@@ -16,7 +16,9 @@ from covary._engine.memory import MemorySource, sample_of
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._summaries.distribution import Distribution
-from covary.analysis.thresholds import ALPHA, BINS, STUDY
+from covary.analysis.structure.dependence import intraclass_correlation, size_met_by_a_row
+from covary.analysis.structure.record import Structure
+from covary.analysis.thresholds.study import ALPHA, BINS, STUDY
 from covary.association.strength.result import Associations
 from covary.describe.profile_result import Profile
 from covary.selection.ranking_result import Ranking
@@ -27,6 +29,8 @@ class Study:
     """A table with its profile, the association of every pair of columns, and a sample of its rows."""
 
     source: Source
+    """The rows as `structure` says to read them."""
+    structure: Structure
     described: dict[str, Column]
     """Every column under study, with identifiers and constants."""
     target: Column | None
@@ -52,7 +56,9 @@ class Study:
 
     @cached_property
     def features(self) -> list[Column]:
-        return [column for column in self.columns if column is not self.target]
+        """Those that may explain the target: not the groups, the weights, the event or the exposure."""
+        others = [column for column in self.columns if column is not self.target]
+        return [column for column in others if column.name not in self.structure.not_features]
 
     @cached_property
     def quantities(self) -> list[Column]:
@@ -104,6 +110,28 @@ class Study:
     def block(self, columns: Iterable[Column]) -> Matrix:
         """The same for several, as columns × rows."""
         return np.array([self.numbers(column) for column in columns]).reshape(-1, self.sample.rows)
+
+    @cached_property
+    def group_codes(self) -> Integers | None:
+        """Each sampled row's group, negative where it has none. None if the rows are not in groups."""
+        groups = self.structure.groups
+        return self.sample.whole().codes(self.source.category(groups.name)) if groups else None
+
+    @cached_property
+    def time_order(self) -> Integers | None:
+        """The sampled rows' indices from the earliest to the latest. None if the table has no time."""
+        time = self.structure.time
+        return np.argsort(self.numbers(self.source.named(time.name)), kind="stable") if time else None
+
+    def design_effect(self, x: Column, y: Column) -> float:
+        """How many times the groups inflate the variance of the link between two columns (Moulton)."""
+        groups = self.structure.groups
+        if groups is None or self.group_codes is None:
+            return 1.0
+        size = size_met_by_a_row(self.distribution(self.described[groups.name]).counts)
+        of_x = intraclass_correlation(self.group_codes, self.numbers(x))
+        of_y = intraclass_correlation(self.group_codes, self.numbers(y))
+        return 1 + (size - 1) * of_x * of_y
 
     # One column.
 

@@ -17,7 +17,7 @@ from covary.analysis.finding import Finding, Flag
 from covary.analysis.pictures import histogram
 from covary.analysis.searches.turning_points import turning_points
 from covary.analysis.study import Study
-from covary.analysis.thresholds import CODED
+from covary.analysis.thresholds.structure import CODED
 from covary.analysis.wording import ALL_DIGITS, value_text
 from covary.messages import Message, Option
 from covary.report.picture import Picture

@@ -7,7 +7,7 @@ from covary._display.blocks import number
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Flag
 from covary.analysis.searches.equations import find_equations
-from covary.analysis.thresholds import COMPOSITION
+from covary.analysis.thresholds.table import COMPOSITION
 from covary.analysis.wording import joined
 
 

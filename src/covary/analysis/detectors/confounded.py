@@ -6,7 +6,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import WARNING, Finding, Flag
 from covary.analysis.searches.third_column.search import find_changed_links
 from covary.analysis.searches.third_column.wording import by_third_column, third_column_finding
-from covary.analysis.thresholds import CONFOUNDED
+from covary.analysis.thresholds.target import CONFOUNDED
 
 
 def find_confounded(context: Context) -> Iterator[Finding]:

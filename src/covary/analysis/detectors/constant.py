@@ -7,7 +7,8 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Tag
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import CONSTANT, FEWEST_QUOTED
+from covary.analysis.thresholds.study import FEWEST_QUOTED
+from covary.analysis.thresholds.table import CONSTANT
 from covary.analysis.wording import agreeing, joined
 
 _LONGEST_QUOTED = 40

@@ -8,7 +8,8 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.effects import Effect, Outcome
 from covary.analysis.finding import INSIGHT, Finding, Flag
 from covary.analysis.study import Study
-from covary.analysis.thresholds import DRIVER, FEWEST_QUOTED
+from covary.analysis.thresholds.study import FEWEST_QUOTED
+from covary.analysis.thresholds.target import DRIVER
 
 
 def find_drivers(context: Context) -> Iterator[Finding]:

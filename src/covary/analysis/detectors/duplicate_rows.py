@@ -15,7 +15,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Tag
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import DUPLICATE_ROWS
+from covary.analysis.thresholds.table import DUPLICATE_ROWS
 from covary.messages import counted
 
 

@@ -7,7 +7,7 @@ from covary._display.blocks import percent
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Tag
 from covary.analysis.pictures import share_bars
-from covary.analysis.thresholds import IDENTIFIER
+from covary.analysis.thresholds.table import IDENTIFIER
 from covary.analysis.wording import agreeing, joined
 from covary.messages import Message, Option
 

@@ -6,7 +6,7 @@ from covary._data.column import names_of
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Flag
 from covary.analysis.searches.equations import find_equations
-from covary.analysis.thresholds import IDENTITY
+from covary.analysis.thresholds.table import IDENTITY
 
 
 def find_identities(context: Context) -> Iterator[Finding]:

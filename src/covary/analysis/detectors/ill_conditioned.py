@@ -13,7 +13,7 @@ from covary.analysis.finding import Finding, Flag
 from covary.analysis.pictures import value_bars
 from covary.analysis.searches.equations import find_equations, numeric_tiers
 from covary.analysis.study import Study
-from covary.analysis.thresholds import ILL_CONDITIONED
+from covary.analysis.thresholds.table import ILL_CONDITIONED
 from covary.analysis.wording import joined
 from covary.messages import Message, Option
 from covary.multivariate.collinearity import VarianceDecomposition

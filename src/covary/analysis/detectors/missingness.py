@@ -9,7 +9,7 @@ from covary.analysis.finding import WARNING, Finding
 from covary.analysis.pictures import share_bars
 from covary.analysis.searches.missing_patterns import MissingPattern, find_missing_patterns
 from covary.analysis.study import Study
-from covary.analysis.thresholds import MISSINGNESS
+from covary.analysis.thresholds.table import MISSINGNESS
 from covary.analysis.wording import agreeing, joined
 from covary.messages import Message, Option
 

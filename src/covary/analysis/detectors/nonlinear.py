@@ -15,7 +15,7 @@ from covary.analysis.effects import Effect, effects_on
 from covary.analysis.finding import INSIGHT, Finding, Flag
 from covary.analysis.searches.turning_points import turning_points
 from covary.analysis.study import Study
-from covary.analysis.thresholds import NONLINEAR
+from covary.analysis.thresholds.target import NONLINEAR
 from covary.analysis.wording import signed
 
 

@@ -16,7 +16,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import WARNING, Finding, Flag
 from covary.analysis.pictures import histogram, value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import OUTLIERS
+from covary.analysis.thresholds.target import OUTLIERS
 from covary.analysis.wording import joined, signed, value_text
 from covary.messages import Call, Message, counted
 

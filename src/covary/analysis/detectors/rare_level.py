@@ -9,7 +9,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import RARE_LEVEL
+from covary.analysis.thresholds.table import RARE_LEVEL
 from covary.analysis.wording import joined
 from covary.messages import counted
 

@@ -10,7 +10,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Flag
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import REDUNDANT
+from covary.analysis.thresholds.table import REDUNDANT
 from covary.analysis.wording import agreeing, joined
 
 

@@ -13,7 +13,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import WARNING, Finding
 from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import ROW_LOSS
+from covary.analysis.thresholds.table import ROW_LOSS
 from covary.analysis.wording import agreeing, joined
 from covary.messages import Message, Option
 

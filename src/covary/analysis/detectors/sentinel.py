@@ -16,7 +16,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import WARNING, Finding, Flag
 from covary.analysis.pictures import histogram
 from covary.analysis.study import Study
-from covary.analysis.thresholds import SENTINEL
+from covary.analysis.thresholds.structure import SENTINEL
 from covary.analysis.wording import joined
 from covary.messages import Message, Option, counted
 

@@ -15,7 +15,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Flag
 from covary.analysis.pictures import histogram
 from covary.analysis.study import Study
-from covary.analysis.thresholds import SKEWED
+from covary.analysis.thresholds.target import SKEWED
 from covary.analysis.wording import agreeing, decimals, joined
 from covary.messages import Call, Message, Option
 

@@ -19,7 +19,7 @@ from covary._engine.source import Source
 from covary.analysis.finding import Finding, Flag, flagged_columns
 from covary.analysis.model.held_out import score_held_out
 from covary.analysis.study import Study
-from covary.analysis.thresholds import BINS, MODEL
+from covary.analysis.thresholds.study import BINS, MODEL
 from covary.errors import CovaryError, CovaryWarning
 from covary.messages import Message, counted
 from covary.metrics.held_out import HeldOut
@@ -65,11 +65,13 @@ def fit_target(study: Study, findings: Sequence[Finding]) -> ModelFit:
 def _ruled_out(study: Study, target: Column, findings: Sequence[Finding]) -> dict[str, str]:
     """The columns that the model may not use, each with the reason."""
     reasons = {name: "excluded" for name in study.source.names if name not in study.described}
-    reasons |= dict.fromkeys(sorted(flagged_columns(findings, Flag.LEAK)), "a possible leak")
+    reasons |= study.structure.not_features
+    leaks = flagged_columns(findings, Flag.LEAK) - study.structure.protected
+    reasons |= dict.fromkeys(sorted(leaks), "a possible leak")
     for finding in findings:
         # A dependency is already broken if one of its members is not a feature.
         if {target.name, *reasons}.isdisjoint(finding.columns):
-            determined = sorted(flagged_columns([finding], Flag.DETERMINED))
+            determined = sorted(flagged_columns([finding], Flag.DETERMINED) - study.structure.protected)
             reasons |= dict.fromkeys(determined, "determined by other columns")
     return reasons
 

@@ -11,7 +11,7 @@ from covary._data.column import Column
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
-from covary.analysis.thresholds import MODEL
+from covary.analysis.thresholds.study import MODEL
 from covary.metrics.held_out import HeldOut
 from covary.regression.model import Model
 

@@ -15,7 +15,7 @@ from covary._numeric.arrays import Vector
 from covary.analysis.effects import Effect, Outcome
 from covary.analysis.model.adjusted_effects import has_signed_link
 from covary.analysis.study import Study
-from covary.analysis.thresholds import BINS
+from covary.analysis.thresholds.study import BINS
 from covary.analysis.wording import value_text
 from covary.messages import counted
 from covary.report.plots import Mark, Plot, Scale, number_tick, share_text, share_tick

@@ -16,7 +16,7 @@ from covary._summaries.cross_product import CrossProduct
 from covary.analysis.detector import Context
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import EQUATIONS
+from covary.analysis.thresholds.table import EQUATIONS
 from covary.multivariate.collinearity import linear_combination, near_dependencies
 from covary.report.picture import Picture
 

@@ -15,7 +15,9 @@ from covary._summaries.group_sums import GroupSums
 from covary.analysis.detector import Context
 from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import ALPHA, LEAK_BY_MISSING_VALUES, MISSING_PATTERNS
+from covary.analysis.thresholds.study import ALPHA
+from covary.analysis.thresholds.table import MISSING_PATTERNS
+from covary.analysis.thresholds.target import LEAK_BY_MISSING_VALUES
 from covary.analysis.wording import joined, short_labels
 from covary.report.picture import Picture
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from covary._numeric.arrays import Vector
-from covary.analysis.thresholds import TURNS
+from covary.analysis.thresholds.study import TURNS
 
 _RISING = 1
 _FALLING = -1

@@ -10,7 +10,7 @@ from covary.analysis.effects import Effect
 from covary.analysis.finding import Finding
 from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import LEAK_BY_FIT
+from covary.analysis.thresholds.target import LEAK_BY_FIT
 from covary.analysis.wording import agreeing, joined
 
 _MOST_BARS = 5

@@ -7,7 +7,8 @@ from covary.analysis.detector import Context
 from covary.analysis.detectors.leak.common import leak_detector, leak_finding
 from covary.analysis.finding import Finding
 from covary.analysis.searches.missing_patterns import find_missing_patterns
-from covary.analysis.thresholds import LEAK_BY_MISSING_VALUES, MISSINGNESS
+from covary.analysis.thresholds.table import MISSINGNESS
+from covary.analysis.thresholds.target import LEAK_BY_MISSING_VALUES
 
 
 def find_leaks_by_missing_values(context: Context) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from covary.analysis.detectors.leak.common import leak_detector, leak_finding
 from covary.analysis.finding import Finding
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds import LEAK_BY_PRODUCT
+from covary.analysis.thresholds.target import LEAK_BY_PRODUCT
 from covary.analysis.wording import joined
 
 

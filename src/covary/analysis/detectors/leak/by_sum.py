@@ -6,7 +6,7 @@ from covary.analysis.detector import Context
 from covary.analysis.detectors.leak.common import leak_detector, leak_finding
 from covary.analysis.finding import Finding
 from covary.analysis.searches.equations import find_equations
-from covary.analysis.thresholds import LEAK_BY_SUM
+from covary.analysis.thresholds.target import LEAK_BY_SUM
 from covary.analysis.wording import joined
 
 

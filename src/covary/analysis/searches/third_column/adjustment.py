@@ -16,7 +16,7 @@ from covary._summaries.level_effects import LevelEffects
 from covary._summaries.level_sums import LevelSums
 from covary.analysis.searches.third_column.link_terms import Link, Terms, column_terms, fit_controls
 from covary.analysis.study import Study
-from covary.analysis.thresholds import CONFOUNDED, REVERSAL, THIRD_COLUMN
+from covary.analysis.thresholds.target import CONFOUNDED, REVERSAL, THIRD_COLUMN
 
 _KNOTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
 """The percentiles at which a linear spline in the third column bends."""

@@ -11,7 +11,7 @@ from covary._data.column import Column
 from covary.analysis.searches.third_column.adjustment import attenuation
 from covary.analysis.searches.third_column.link_terms import Link
 from covary.analysis.study import Study
-from covary.analysis.thresholds import THIRD_COLUMN
+from covary.analysis.thresholds.target import THIRD_COLUMN
 
 
 def links_to_try(study: Study, leaks: Collection[str]) -> list[Link]:

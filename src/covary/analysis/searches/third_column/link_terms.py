@@ -15,7 +15,7 @@ from covary._engine.memory import MemorySource
 from covary._numeric.arrays import Matrix
 from covary._numeric.linalg.partialling import ControlFit, residual_correlation
 from covary.analysis.study import Study
-from covary.analysis.thresholds import THIRD_COLUMN
+from covary.analysis.thresholds.target import THIRD_COLUMN
 
 Link: TypeAlias = tuple[Column, Column]
 

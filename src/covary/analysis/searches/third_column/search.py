@@ -25,7 +25,8 @@ from covary.analysis.searches.third_column.candidates import (
 )
 from covary.analysis.searches.third_column.link_terms import Link
 from covary.analysis.study import Study
-from covary.analysis.thresholds import ALPHA, REVERSAL, THIRD_COLUMN
+from covary.analysis.thresholds.study import ALPHA
+from covary.analysis.thresholds.target import REVERSAL, THIRD_COLUMN
 
 
 class ChangedLinks(NamedTuple):

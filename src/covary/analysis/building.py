@@ -1,0 +1,95 @@
+"""Decide what kind of table it is, then profile it and measure every pair of its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from covary._data.column import Column, names_of
+from covary._engine.choosing import UNSUPPORTED, choose
+from covary._engine.memory import MemorySource
+from covary._engine.source import Source
+from covary._engine.weights import Weights
+from covary.analysis.structure.deciding import decide
+from covary.analysis.structure.stated import Stated
+from covary.analysis.study import Study
+from covary.association.strength.associate import associations_of
+from covary.association.strength.result import Associations
+from covary.describe.profile_result import Profile
+from covary.describe.profiles import profile_of
+from covary.errors import CovaryError
+from covary.messages import Option
+from covary.selection.ranking import target_named
+from covary.selection.ranking_result import Ranking
+
+
+def build_study(source: Source, stated: Stated, positive: Any) -> Study:
+    target_name = stated.target
+    excluded = stated.exclude
+    names = [name for name in source.names if name not in excluded]
+    if not names:
+        raise CovaryError("Every column is excluded. Keep at least one.", code="no_usable_columns")
+
+    source.anticipate(names)
+    if isinstance(source, MemorySource):
+        source = source.sharing()
+    source.describe(names)
+    source = source.with_positive(positive, target_name)
+    source, structure = decide(source, stated)
+
+    target = None if target_name is None else target_named(source, target_name)
+    described = {column.name: column for column in source.describe(names)}
+    if target:
+        described[target.name] = target  # Naming a column as the target can change its kind.
+
+    choice = choose(source, besides=[*excluded, target.name if target else None], target=target, least=0)
+    described |= {column.name: column for column in choice.columns}
+    skipped = choice.skipped
+    paired = [column for column in described.values() if column is target or column.name not in skipped]
+    if not paired:
+        raise CovaryError(
+            "Every column is an identifier, free text or nested. Set their kinds with {option}.",
+            code="no_usable_columns",
+            option=Option("kinds"),
+        )
+
+    profile = _profile(source, described)
+    associations = associations_of(source, paired, None, skipped)
+    return Study(
+        source=source,
+        structure=structure,
+        described=described,
+        target=target,
+        profile=profile,
+        associations=associations,
+        drivers=_rank_drivers(associations, target, structure.not_features) if target else None,
+        distributions=dict(zip(names_of(paired), source.distributions(paired), strict=True)),
+    )
+
+
+def _profile(source: Source, described: Mapping[str, Column]) -> Profile:
+    unsupported = {name: UNSUPPORTED for name, column in described.items() if column.storage == "unsupported"}
+    columns = [column for name, column in described.items() if name not in unsupported]
+    return profile_of(source, columns, Weights(), unsupported)
+
+
+def _rank_drivers(associations: Associations, target: Column, not_features: Mapping[str, str]) -> Ranking:
+    """The target's row of the associations, as `rank` would give it."""
+    names = associations.columns
+    row = names.index(target.name)
+    constants = {name: "constant" for name, kind in associations.kinds.items() if kind == "constant"}
+    unranked = constants | dict(not_features)
+    others = np.flatnonzero([name != target.name and name not in unranked for name in names])
+    return Ranking._sorted(
+        target.name,
+        "strength",
+        names=[names[index] for index in others],
+        scores=associations.matrix[row, others],
+        p=associations.p[row, others],
+        n=associations.n[row, others],
+        skipped=associations.skipped | unranked,
+        exactness=associations.exactness,
+        _library=associations._library,
+    )
