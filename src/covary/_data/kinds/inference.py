@@ -83,9 +83,12 @@ def _may_be_marked_numbers(head: Batch, name: str) -> bool:
 
 
 def head_proves_unordered(source: FactSource, name: str) -> bool:
-    """Whether the first rows show that a text column of no declared kind cannot count as numbers."""
+    """Whether the first rows show that a text column of no declared kind cannot count as numbers.
+
+    Only if they all spell numbers are the other rows searched, for a marker of a missing value.
+    """
     head = source.head()
-    if head.table.store(name).order or _may_be_marked_numbers(head, name):
+    if head.table.store(name).order or _numbers_held_as_text(source, {name: None}):
         return False
     return rules.kind_by_count(len(first_labels(head, name).levels()), is_ordered=False) is None
 

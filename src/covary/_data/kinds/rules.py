@@ -143,7 +143,7 @@ def in_order(labels: Iterable[Any], order: tuple[Level, ...] = ()) -> tuple[Leve
     except TypeError:
         levels = sorted(labels, key=str)
 
-    if not order and all(isinstance(level, str) and _DIGITS.fullmatch(level) for level in levels):
+    if not order and set(map(type, levels)) == {str} and all(map(_DIGITS.fullmatch, levels)):
         levels.sort(key=int)
     if len(levels) == 2:
         levels.sort(key=lambda level: str(level).casefold() in POSITIVE_WORDS)
