@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._summaries.level_totals import LevelTotals
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -69,6 +70,34 @@ class ClusterSums:
             return len(clusters), (sums.T @ sums).toarray()
         dense = sums.toarray()
         return len(clusters), dense.T @ dense
+
+
+@dataclass(frozen=True, eq=False)
+class DenseClusterSums:
+    """The same for a design without dummies, whose clusters are numbered from 0. It needs no sorting."""
+
+    totals: LevelTotals
+    """Of the rows, and then of the coordinates."""
+
+    @classmethod
+    def of(cls, clusters: Integers, n_clusters: int, weights: Vector, values: Matrix) -> DenseClusterSums:
+        addends = np.empty((len(values) + 2, len(weights)))
+        addends[0] = 1
+        addends[1] = weights
+        np.multiply(values, weights, out=addends[2:])
+        return cls(LevelTotals.of(n_clusters, clusters[None], addends))
+
+    def merge(self, other: DenseClusterSums) -> DenseClusterSums:
+        return DenseClusterSums(self.totals.merge(other.totals))
+
+    def dense(self) -> tuple[Integers, Matrix]:
+        sums = self.totals.sums()
+        clusters = np.flatnonzero(sums[0])
+        return clusters, sums[1:, clusters].T
+
+    def products(self) -> tuple[int, Matrix]:
+        sums = self.totals.sums()
+        return int(np.count_nonzero(sums[0])), sums[1:] @ sums[1:].T
 
 
 def _membership(clusters: Integers, weights: Vector) -> tuple[Integers, csr_array]:

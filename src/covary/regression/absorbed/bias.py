@@ -14,11 +14,11 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Matrix, Vector
+from covary._summaries.level_totals import LevelTotals
 from covary.regression.absorbed.conditional import fit_conditionally
 from covary.regression.absorbed.errors import dispersion_of, estimating_equations
 from covary.regression.absorbed.irls import maximise
 from covary.regression.absorbed.layout import Levels
-from covary.regression.absorbed.levels.sums import LevelTotals
 from covary.regression.absorbed.solution import WithinFit
 from covary.regression.inference.equations import RowScores, precision_weights
 from covary.regression.variance import SamplingVariance

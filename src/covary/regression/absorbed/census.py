@@ -12,7 +12,7 @@ from covary._numeric.arrays import Integers, Mask, Vector
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.regression.absorbed.layout import Levels, fold_of
-from covary.regression.absorbed.levels.cells import Cells, CellTable
+from covary.regression.absorbed.levels.cells import Cells, CellTable, Sorting
 from covary.regression.absorbed.levels.peeling import Fate, Peeling, peel, tallies
 from covary.regression.absorbed.levels.rank import Rank, rank_of
 from covary.regression.fit.first_pass import SufficientStats
@@ -27,6 +27,8 @@ class Census:
     levels: Levels
     crossed: Cells
     """By the absorbed columns, and then by any other cluster column."""
+    sorting: Sorting | None
+    """For a fit that will weight the cells anew."""
     row_counts: Vector
     """Of each cell."""
     cluster_indices: list[int]
@@ -54,7 +56,7 @@ class Census:
 
     @cached_property
     def n_kept_rows(self) -> int:
-        return int(self.row_counts.sum(where=self.is_kept))
+        return int(self.row_counts.sum() - self.row_counts[~self.is_kept].sum())
 
     @cached_property
     def n(self) -> float:
@@ -101,7 +103,10 @@ class Census:
         return self.df_used - rank_of(self.cells.select(nested).where(self.is_kept).grouped()).value + 1
 
     def n_kept_levels(self, column: int) -> int:
-        return int(np.count_nonzero(np.bincount(self.cells.codes[column], self.is_kept)))
+        removed = self.cells.where(~self.is_kept)
+        kept_rows = self.level_rows - removed.level_sums(self.row_counts[~self.is_kept])
+        span = self.levels.spans[column]
+        return int(np.count_nonzero(kept_rows[span.start : span.stop]))
 
 
 def take_census(stats: SufficientStats) -> Census:
@@ -113,11 +118,13 @@ def take_census(stats: SufficientStats) -> Census:
     are_counts = roles.weights.are_counts
 
     summarise = partial(_count_cells, crossed, boundaries, are_counts)
-    cells = fold_of(stats, 0)(summarise, "Counting levels").grouped()
+    sorting = fold_of(stats, 0)(summarise, "Counting levels").sorting()
+    cells = sorting.cells
     counts = cells.totals[-1 - len(boundaries) :]
     census = Census(
         levels=levels,
         crossed=replace(cells, totals=cells.totals[:1]),
+        sorting=None if stats.family.is_least_squares else sorting,
         row_counts=cells.totals[1] if are_counts else counts[0],
         cluster_indices=[crossed.names.index(way.name) for way in roles.clusters],
         peeling=peel(cells.select(range(len(levels.columns))), counts, boundaries),
@@ -140,8 +147,8 @@ def _count_cells(
 
 
 def _check(census: Census, stats: SufficientStats) -> None:
-    for name, codes in zip(census.levels.names, census.cells.codes, strict=True):
-        if codes.min() == codes.max():
+    for name, span in zip(census.levels.names, census.levels.spans, strict=True):
+        if np.count_nonzero(census.level_rows[span.start : span.stop]) == 1:
             raise CovaryError(
                 "Column {column!r} has one level on the complete rows, so there is nothing to absorb. "
                 "Take it out of {option}.",

@@ -11,13 +11,13 @@ import numpy as np
 from covary._encode.design.rows import DesignRows
 from covary._engine.source import S
 from covary._numeric.arrays import Array, Mask, Matrix, Vector
+from covary._summaries.level_totals import subtract_effects
 from covary.errors import CovaryError
 from covary.messages import Message, Option
 from covary.regression.absorbed.irls import demeaned_rows
 from covary.regression.absorbed.layout import fold_of
 from covary.regression.absorbed.levels.leverage import LevelVariance
 from covary.regression.absorbed.levels.peeling import Fate
-from covary.regression.absorbed.levels.sums import subtract_effects
 from covary.regression.absorbed.solution import WithinFit
 from covary.regression.absorbed.spanning import directions_beyond
 from covary.regression.absorbed.within import Projection

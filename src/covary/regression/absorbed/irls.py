@@ -17,21 +17,22 @@ from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._numeric.linalg.products import weighted_products
+from covary._summaries.level_totals import LevelTotals, subtract_effects
 from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.regression.absorbed.layout import fold_of
 from covary.regression.absorbed.levels.cells import CellTable
 from covary.regression.absorbed.levels.peeling import Fate, Peeling
-from covary.regression.absorbed.levels.sums import LevelTotals, subtract_effects
 from covary.regression.absorbed.solution import WithinFit
 from covary.regression.absorbed.within import Projection, symmetric
 from covary.regression.families.glm import Glm
 
 MOST_PASSES = 200
-_TOLERANCE = 1e-11
+_TOLERANCE = 1e-7
 _TIGHT_TOLERANCE = 1e-18
-"""The search ends when a step would lower the deviance by less than this share of its scale."""
+"""The search ends when a step would lower the deviance by less than this share of its scale. That step is
+still taken, which about squares the share."""
 _FEW_ROWS = 50_000
 _ROUNDING = 1e-11
 _BACKTRACK = 3
@@ -102,8 +103,11 @@ def maximise(start: WithinFit, *, moves_slopes: bool = True) -> WithinFit:
             continue
 
         is_running = np.abs(step.slopes) > _RUNNING * starting_se
-        has_stalled = last is not None and _STALLED * last.gain < step.gain < _TOLERANCE * scale
-        if step.gain < _LEAST_GAIN * row_scale if is_running.any() else step.gain < tolerance or has_stalled:
+        has_stalled = last is not None and _STALLED * last.gain < step.gain < _ROUNDING * scale
+        has_ended = step.gain < tolerance or has_stalled
+        if is_running.any():
+            has_ended = step.gain < _LEAST_GAIN * row_scale
+        if has_ended:
             return _finished(step, start, is_running)
         last = step
         length = 1.0

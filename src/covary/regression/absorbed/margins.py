@@ -15,12 +15,12 @@ import numpy as np
 from covary._data.column import Column, Level
 from covary._data.table import Batch
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
+from covary._summaries.level_totals import LevelTotals
 from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError
 from covary.messages import Call, Option
 from covary.regression.absorbed.errors import JointVariance, dispersion_of, joint_variance
 from covary.regression.absorbed.levels.peeling import Fate
-from covary.regression.absorbed.levels.sums import LevelTotals
 from covary.regression.absorbed.predictor import AbsorbedPredictor
 from covary.regression.absorbed.solution import AbsorbedSolution, WithinFit
 from covary.regression.absorbed.spanning import orthonormal, values_on

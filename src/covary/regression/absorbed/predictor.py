@@ -13,11 +13,11 @@ from covary._data.table import Batch
 from covary._encode.design.rows import DesignRows
 from covary._engine.new_data import refuse_unseen_levels
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
+from covary._summaries.level_totals import subtract_effects
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.regression.absorbed.layout import Layout
 from covary.regression.absorbed.levels.leverage import LevelVariance
-from covary.regression.absorbed.levels.sums import subtract_effects
 from covary.regression.absorbed.solution import Effects
 from covary.regression.estimates import PointwiseEstimates
 from covary.regression.fit.roles import group_codes

@@ -34,7 +34,7 @@ def from_schema(plain: Predictor, saved: schema.Absorbed) -> AbsorbedPredictor:
         levels=levels,
         values=saved.effects,
         row_counts=saved.rows,
-        verdicts=None if saved.verdicts is None else np.array(saved.verdicts, np.int64),
+        verdicts=None if saved.verdicts is None else np.array(saved.verdicts, np.int32),
         null_effects=saved.null_effects,
     )
     if saved.intervals is None:

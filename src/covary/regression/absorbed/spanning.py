@@ -10,10 +10,10 @@ import numpy as np
 
 from covary._numeric.arrays import Mask, Matrix
 from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._summaries.level_totals import subtract_effects
 from covary.regression.absorbed.levels.cells import Cells
 from covary.regression.absorbed.levels.peeling import Fate
 from covary.regression.absorbed.levels.solver import LevelSolver
-from covary.regression.absorbed.levels.sums import subtract_effects
 from covary.regression.absorbed.solution import WithinFit
 
 _MOST_FREE_LEVELS = 400

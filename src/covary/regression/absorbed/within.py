@@ -13,12 +13,12 @@ from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.linalg.products import weighted_products
 from covary._numeric.memory import check_fits
+from covary._summaries.level_totals import LevelTotals, subtract_effects
 from covary._summaries.summary import SummaryTuple, Total
 from covary.regression.absorbed.census import Census
 from covary.regression.absorbed.layout import Layout, fold_of
 from covary.regression.absorbed.levels.cells import CellTable
 from covary.regression.absorbed.levels.solver import LevelSolver
-from covary.regression.absorbed.levels.sums import LevelTotals, subtract_effects
 from covary.regression.fit.first_pass import SufficientStats
 
 _TOLERANCE = 1e-15
@@ -85,7 +85,8 @@ def demean(
         summarise = partial(_summarise, layout, effects, reweighting, solver is None)
         gram, totals, *cells = fold(summarise, "Absorbing").parts
         if solver is None:
-            solver = LevelSolver(cells[0].grouped())
+            sorting = cells[0].sorting(census.sorting)
+            solver = LevelSolver(sorting.cells, sorting)
             rounding *= solver.cells.weights.sum() / stats.weight
             rounding[-1] = 0
 

@@ -12,8 +12,9 @@ from covary._data.column import Column
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._summaries.cluster_grams import ClusterGrams
-from covary._summaries.cluster_sums import ClusterSums
-from covary._summaries.summary import SummaryTuple, Total
+from covary._summaries.cluster_sums import ClusterSums, DenseClusterSums
+from covary._summaries.level_totals import LevelTotals
+from covary._summaries.summary import SummaryTuple
 from covary.regression.inference.equations import EstimatingEquations, n_coordinates
 
 
@@ -21,7 +22,7 @@ from covary.regression.inference.equations import EstimatingEquations, n_coordin
 class ClusterScores:
     """Of the clusters that have rows, in the order of their keys."""
 
-    sums: ClusterSums
+    sums: ClusterSums | DenseClusterSums
     coordinates: Integers
 
     @cached_property
@@ -64,19 +65,23 @@ def sum_scores(
         score = rows.weighted(score)
         size = n_coordinates(scored, n_levels)
 
-        sums = []
+        sums: list[ClusterSums | DenseClusterSums] = []
         for columns in groupings:
             keys = crossed_keys([rows.role_codes[column.name] for column in columns], columns)
-            sums.append(ClusterSums.of(keys, score, scored.values, scored.codes, size))
+            if n_levels or len(columns) > 1:
+                sums.append(ClusterSums.of(keys, score, scored.values, scored.codes, size))
+            else:
+                sums.append(DenseClusterSums.of(keys, len(columns[0].levels), score, scored.values))
+
+        weights = rows.weighted(np.ones((1, rows.count)))
         sizes = [
-            Total(np.bincount(rows.role_codes[column.name], rows.weights, len(column.levels)))
-            for column in clusters
+            LevelTotals.of(len(each.levels), rows.role_codes[each.name][None], weights) for each in clusters
         ]
         return SummaryTuple((*sums, *sizes))
 
     parts = equations.summarise(summarise, "Summing clusters").parts
     scores = [ClusterScores(sums, equations.coordinates) for sums in parts[: len(groupings)]]
-    return scores, [total.value for total in parts[len(groupings) :]]
+    return scores, [totals.sums()[0] for totals in parts[len(groupings) :]]
 
 
 def sum_information(equations: EstimatingEquations, column: Column, clusters: Integers) -> Array:

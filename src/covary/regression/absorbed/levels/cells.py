@@ -6,12 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.jit import kernel
-from covary.regression.absorbed.levels.sums import LevelTotals
+from covary._summaries.level_totals import LevelTotals
 
 _ROWS_A_DENSE_CELL = 4
 """With this many rows for each possible cell, a batch is counted in a dense table."""
@@ -29,6 +30,7 @@ class Cells:
     """Columns × cells."""
     totals: Matrix
     """Quantities × cells. The first is the weight."""
+    known_starts: Integers | None = None
 
     @property
     def count(self) -> int:
@@ -45,7 +47,7 @@ class Cells:
     @cached_property
     def starts(self) -> Integers:
         """Where each level of the first column begins, and the last ends, once the cells are `grouped`."""
-        return _starts(self.codes[0], self.spans[0])
+        return _starts(self.codes[0], self.spans[0]) if self.known_starts is None else self.known_starts
 
     def level_sums(self, values: Vector) -> Vector:
         """Each level's total of a value that each cell has."""
@@ -54,18 +56,23 @@ class Cells:
     def select(self, columns: Sequence[int]) -> Cells:
         """The same cells, told apart by these columns alone. Levels keep their numbers."""
         if list(columns) == list(range(len(columns))):
-            return Cells(self.spans[: len(columns)], self.codes[: len(columns)], self.totals)
+            return replace(self, spans=self.spans[: len(columns)], codes=self.codes[: len(columns)])
         return Cells(tuple(self.spans[column] for column in columns), self.codes[list(columns)], self.totals)
 
     def where(self, is_wanted: Mask) -> Cells:
         return self if is_wanted.all() else self._take(np.flatnonzero(is_wanted))
 
     def grouped(self, column: int = 0) -> Cells:
-        """In the order of one column's levels, by a stable counting sort."""
+        """In the order of one column's levels."""
+        return self.sorting(column).cells
+
+    def sorting(self, column: int = 0) -> Sorting:
+        """By a stable counting sort."""
         order = np.empty(self.count, np.intp)
         span = self.spans[column]
-        _place_in_order(self.codes[column], span.start, _starts(self.codes[column], span), order)
-        return self._take(order)
+        starts = _starts(self.codes[column], span)
+        _place_in_order(self.codes[column], span.start, starts.copy(), order)
+        return Sorting(self.codes, order, self._take(order, starts if column == 0 else None))
 
     def distinct(self) -> Cells:
         """Each combination once, grouped by the first column."""
@@ -89,8 +96,14 @@ class Cells:
             return None
         return parents[self.spans[fine].start : self.spans[fine].stop]
 
-    def _take(self, indices: Integers) -> Cells:
-        return replace(self, codes=self.codes.take(indices, axis=1), totals=self.totals.take(indices, axis=1))
+    def _take(self, indices: Integers, starts: Integers | None = None) -> Cells:
+        return Cells(self.spans, self.codes.take(indices, axis=1), self.totals.take(indices, axis=1), starts)
+
+
+class Sorting(NamedTuple):
+    unsorted_codes: Integers
+    order: Integers
+    cells: Cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +132,16 @@ class CellTable:
             return CellTable((merged._joined().distinct(),))
         return merged
 
-    def grouped(self) -> Cells:
-        """All the cells, in the order of the first column's levels."""
-        return self._joined().grouped()
+    def sorting(self, earlier: Sorting | None = None) -> Sorting:
+        """All the cells, grouped. A pass over the same rows mostly finds them as the `earlier` one did."""
+        if earlier is None or not self._has_codes(earlier.unsorted_codes):
+            return self._joined().sorting()
+        totals = np.concatenate([part.totals for part in self.parts], axis=1).take(earlier.order, axis=1)
+        return earlier._replace(cells=replace(earlier.cells, totals=totals))
+
+    def _has_codes(self, codes: Integers) -> bool:
+        pieces = np.split(codes, np.cumsum([part.count for part in self.parts[:-1]], dtype=int), axis=1)
+        return all(np.array_equal(part.codes, piece) for part, piece in zip(self.parts, pieces, strict=True))
 
     def _joined(self) -> Cells:
         codes = np.concatenate([part.codes for part in self.parts], axis=1)

@@ -50,7 +50,9 @@ class Peeling:
 
 
 def fates_of(verdicts: Integers, codes: Integers) -> Integers:
-    return verdicts.take(codes).max(axis=0) & (_N_FATES - 1)
+    fates = np.zeros(codes.shape[1], np.int32)
+    _find_fates(verdicts, codes.astype(np.int32, order="C", copy=False), fates)
+    return fates
 
 
 def tallies(target: Vector, repeats: Vector | None, boundaries: tuple[int, ...]) -> Matrix:
@@ -62,7 +64,7 @@ def tallies(target: Vector, repeats: Vector | None, boundaries: tuple[int, ...])
 def peel(cells: Cells, counts: Matrix, boundaries: tuple[int, ...]) -> Peeling:
     """`counts` holds each cell's sum of `tallies`. The time is linear, however long the chains are."""
     n_levels = cells.n_levels
-    verdicts = np.zeros(n_levels, np.int64)
+    verdicts = np.zeros(n_levels, np.int32)
     n_singletons = _peel(
         codes=cells.codes,
         counts=np.ascontiguousarray(counts),
@@ -77,6 +79,15 @@ def peel(cells: Cells, counts: Matrix, boundaries: tuple[int, ...]) -> Peeling:
         verdicts=verdicts,
     )
     return Peeling(verdicts, n_singletons, int(np.count_nonzero(verdicts)) - n_singletons)
+
+
+@kernel
+def _find_fates(verdicts: Integers, codes: Integers, fates: Integers) -> None:
+    for column in range(len(codes)):
+        for row in range(len(fates)):
+            fates[row] = max(fates[row], verdicts[np.uint32(codes[column, row])])
+    for row in range(len(fates)):
+        fates[row] &= _N_FATES - 1
 
 
 @inlined

@@ -35,10 +35,8 @@ class Rank:
 
 
 def rank_of(cells: Cells) -> Rank:
-    """The cells must be grouped by their first column, which is best the largest."""
-    is_present = np.zeros(cells.n_levels, bool)
-    is_present[cells.codes] = True
-    n_present = int(np.count_nonzero(is_present))
+    """The cells must have weight, and be grouped by their first column, which is best the largest."""
+    n_present = int(np.count_nonzero(cells.level_sums(cells.weights)))
     n_first = int(np.count_nonzero(np.diff(cells.starts)))
 
     others = cells.codes[1:]

@@ -18,15 +18,16 @@ from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.jit import inlined, summing_kernel
 from covary.errors import CovaryError
 from covary.messages import Option
-from covary.regression.absorbed.levels.cells import Cells, CellTable
+from covary.regression.absorbed.levels.cells import Cells, CellTable, Sorting
 from covary.regression.absorbed.levels.laplacian import LaplacianFactor
 
 MOST_STEPS = 5000
 _LANES = 3
 """The columns that share one reading of the cells."""
-_PLAIN_STEPS = (12, 300)
+_PLAIN_STEPS = (25, 300)
 _PLAIN_WORK = 3e6
-"""Scaling alone is tried for about this many cells × steps, within that range of steps."""
+"""Scaling alone may take about this many cells × steps, within that range of steps."""
+_STEPS_TO_JUDGE = 3
 _FEW_LEVELS = 32
 """A column of so few levels can cost the search only as many steps, so it needs no factor."""
 
@@ -44,21 +45,23 @@ class LevelFit(NamedTuple):
 class LevelSolver:
     """For cells that are grouped by their first column."""
 
-    def __init__(self, cells: Cells, *, is_poorly_connected: bool = False) -> None:
+    def __init__(
+        self, cells: Cells, sorting: Sorting | None = None, *, is_poorly_connected: bool = False
+    ) -> None:
         self.cells = cells
+        self.sorting = sorting
+        """How the cells were grouped, which spares doing it again under other weights."""
         self.is_poorly_connected = is_poorly_connected
         """Whether scaling alone has proved too slow."""
         self.n_first = cells.spans[0].stop
         self.level_weights = cells.level_sums(cells.weights)
         self.inverse_weights = 1 / np.where(self.level_weights > 0, self.level_weights, np.inf)
-
-        self._starts = cells.starts
-        self._other_codes = cells.codes[1:] - np.int32(self.n_first)
         self._factors: list[LaplacianFactor] | None = None
 
     def reweighted(self, table: CellTable) -> LevelSolver:
         """For the same rows under other weights."""
-        return LevelSolver(table.grouped(), is_poorly_connected=self.is_poorly_connected)
+        sorting = table.sorting(self.sorting)
+        return LevelSolver(sorting.cells, sorting, is_poorly_connected=self.is_poorly_connected)
 
     def fit(self, sums: Matrix, tolerances: Vector) -> LevelFit:
         """`sums` is columns × levels. Each tolerance is the sum of squares that may be left unexplained."""
@@ -69,7 +72,8 @@ class LevelSolver:
         def start(span: tuple[int, int]) -> _Search:
             search = _Search(self, sums[slice(*span)], tolerances[slice(*span)])
             if not self.is_poorly_connected:
-                search.run(self._scaled, int(np.clip(_PLAIN_WORK / self.cells.count, *_PLAIN_STEPS)))
+                most_steps = int(np.clip(_PLAIN_WORK / self.cells.count, *_PLAIN_STEPS))
+                search.run(self._scaled, most_steps, may_give_up=most_steps < _PLAIN_STEPS[1])
             return search
 
         work = self.cells.count * len(sums)
@@ -91,10 +95,9 @@ class LevelSolver:
 
         `effects` is levels × lanes. It comes with sums in the first column's rows, and leaves with effects.
         """
-        first = effects[: self.n_first]
-        others = effects[self.n_first :]
-        sums = np.zeros_like(others)
-        _sweep(self._starts, self._other_codes, self.cells.weights, self.inverse_weights, first, others, sums)
+        cells = self.cells
+        sums = np.zeros((cells.n_levels - self.n_first, _LANES))
+        _sweep(cells.starts, cells.codes[1:], cells.weights, self.inverse_weights, effects, sums)
         return sums
 
     def _scaled(self, residual: Matrix) -> Matrix:
@@ -135,12 +138,15 @@ class _Search:
         self.effects[solver.n_first :] = 0
         self.residual -= solver.sweep(self.effects)
 
-    def run(self, precondition: Callable[[Matrix], Matrix], most_steps: int) -> None:
+    def run(
+        self, precondition: Callable[[Matrix], Matrix], most_steps: int, may_give_up: bool = False
+    ) -> None:
+        """With `may_give_up`, it stops once the last step's rate would not finish in time."""
         direction = np.zeros_like(self.residual)
         last_energy = np.ones(_LANES)
         is_active = np.ones(_LANES, bool)
 
-        for _ in range(most_steps):
+        for n_taken in range(most_steps):
             preconditioned = precondition(self.residual)
             energy = np.einsum("ij,ij->j", self.residual, preconditioned)
             is_active &= energy > self.tolerances
@@ -148,7 +154,13 @@ class _Search:
                 self.is_done = True
                 return
 
-            direction = preconditioned + direction * _ratio(energy, last_energy, is_active)
+            rate = _ratio(energy, last_energy, is_active)
+            if may_give_up and n_taken >= _STEPS_TO_JUDGE:
+                forecast = energy * np.minimum(rate, 1) ** (most_steps - n_taken)
+                if (forecast > self.tolerances).any():
+                    return
+
+            direction = preconditioned + direction * rate
             last_energy = energy
             step = np.zeros_like(self.effects)
             step[self.solver.n_first :] = direction
@@ -190,31 +202,35 @@ def _plus(total: _Lanes, factor: float, lanes: _Lanes) -> _Lanes:
     return total[0] + factor * lanes[0], total[1] + factor * lanes[1], total[2] + factor * lanes[2]
 
 
+@inlined
+def _add(table: Matrix, level: np.uint32, factor: float, lanes: _Lanes) -> None:
+    _store(table, level, _plus(_load(table, level), factor, lanes))
+
+
 @summing_kernel
 def _sweep(
-    starts: Integers,
-    codes: Integers,
-    weights: Vector,
-    inverse_weights: Vector,
-    first: Matrix,
-    others: Matrix,
-    sums: Matrix,
+    starts: Integers, codes: Integers, weights: Vector, inverse_weights: Vector, effects: Matrix, sums: Matrix
 ) -> None:
     """Lanes are tuples so that they stay in registers, which is twice as fast as a loop over them."""
-    for level in range(len(first)):
-        start = np.uint64(starts[level])
-        stop = np.uint64(starts[level + 1])
-        total = _load(first, level)
+    n_first = len(starts) - 1
+    for group in range(n_first):
+        start = np.uint64(starts[group])
+        stop = np.uint64(starts[group + 1])
+        total = _load(effects, group)
         for column in range(len(codes)):
             for cell in range(start, stop):
-                total = _plus(total, -weights[cell], _load(others, np.uint32(codes[column, cell])))
-        effect = _plus(_ZEROS, inverse_weights[level], total)
-        _store(first, level, effect)
+                total = _plus(total, -weights[cell], _load(effects, np.uint32(codes[column, cell])))
+        effect = _plus(_ZEROS, inverse_weights[group], total)
+        _store(effects, group, effect)
 
+        if len(codes) == 1:  # The commonest case, at half the cost.
+            for cell in range(start, stop):
+                fitted = _plus(effect, 1.0, _load(effects, np.uint32(codes[0, cell])))
+                _add(sums, np.uint32(codes[0, cell] - n_first), weights[cell], fitted)
+            continue
         for cell in range(start, stop):
             fitted = effect
             for column in range(len(codes)):
-                fitted = _plus(fitted, 1.0, _load(others, np.uint32(codes[column, cell])))
+                fitted = _plus(fitted, 1.0, _load(effects, np.uint32(codes[column, cell])))
             for column in range(len(codes)):
-                other = np.uint32(codes[column, cell])
-                _store(sums, other, _plus(_load(sums, other), weights[cell], fitted))
+                _add(sums, np.uint32(codes[column, cell] - n_first), weights[cell], fitted)
