@@ -161,6 +161,16 @@ class ChunkedSource(Source):
         count_distinct = partial(self._count_distinct, column.name)
         return replace(facts, distinct_error=DISTINCT_ERROR, count_distinct=count_distinct)
 
+    def category(self, name: object) -> Column:
+        """One with more levels than the first look keeps takes a pass of its own."""
+        try:
+            return super().category(name)
+        except CovaryError as error:
+            if error.code != "too_many_levels":
+                raise
+        self._gather(Request([], [self.name(name)], are_groups=True))
+        return super().category(name)
+
     def label_facts(self, names: Sequence[str]) -> list[LabelFacts]:
         self.prefetch([], names)
         return [self._summaries.label_facts(name) for name in names]

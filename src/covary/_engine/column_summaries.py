@@ -16,7 +16,7 @@ from covary._data.stores.base import joined_in_runs
 from covary._data.table import Batch
 from covary._numeric import threads
 from covary._summaries.distribution import Distribution
-from covary._summaries.labels import MOST_LEVELS, LabelCounts
+from covary._summaries.labels import LabelCounts
 from covary._summaries.sketch import MOST_EXACT, Sketch
 from covary._summaries.summary import SummaryTuple
 from covary.errors import CovaryError
@@ -32,6 +32,8 @@ class Request:
 
     numbers: Columns
     labels: Sequence[str]
+    are_groups: bool = False
+    """Whether the labels name groups of rows, and so may be far more."""
 
     @property
     def names(self) -> list[str]:
@@ -41,7 +43,7 @@ class Request:
         """A sketch for each of `numbers`, and then a summary for each of `labels`."""
         chunk = chunk.rechunk()
         sketches = sketches_of(Batch(as_table(chunk), 0, len(chunk), first_row), self.numbers)
-        labels = [_LabelSummary.of(chunk.get_column(name)) for name in self.labels]
+        labels = [_LabelSummary.of(chunk.get_column(name), self.are_groups) for name in self.labels]
         return SummaryTuple((*sketches.parts, *labels))
 
 
@@ -105,7 +107,7 @@ class ColumnSummaries:
                 code="too_many_levels",
                 column=name,
                 distinct=labels.distinct,
-                limit=MOST_LEVELS,
+                limit=labels.limit,
             )
         return labels.counts
 
@@ -127,8 +129,8 @@ class _LabelSummary:
     """The labels of least hash (a bottom-k sample, the same in any order), for when they are too many."""
 
     @classmethod
-    def of(cls, series: pl.Series) -> _LabelSummary:
-        counts = LabelCounts.of(series)
+    def of(cls, series: pl.Series, are_groups: bool = False) -> _LabelSummary:
+        counts = LabelCounts.of(series, are_groups=are_groups)
         labels = counts.tallies[0].to_series()
         if labels.dtype != pl.String:
             return cls(counts, {})

@@ -14,6 +14,8 @@ from covary._summaries.distinct import DistinctCounter
 
 MOST_LEVELS = 250_000
 """Past this many, a streamed column's labels are only counted."""
+MOST_GROUPS = 20_000_000
+"""The same for a column that is named as groups of rows, such as clusters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +23,17 @@ class LabelCounts:
     present: int
     missing: int
     tallies: tuple[pl.DataFrame, ...]
-    """Tables of label and count that add up to the column's. There are none past MOST_LEVELS."""
+    """Tables of label and count that add up to the column's. There are none past the limit."""
     counter: DistinctCounter
     """Has recorded every label that is in no tally."""
+    are_groups: bool
+
+    @property
+    def limit(self) -> int:
+        return MOST_GROUPS if self.are_groups else MOST_LEVELS
 
     @classmethod
-    def of(cls, series: pl.Series) -> LabelCounts:
+    def of(cls, series: pl.Series, *, are_groups: bool = False) -> LabelCounts:
         present = series.alias("label")
         if present.dtype.is_float():
             present = present.drop_nans()
@@ -40,7 +47,7 @@ class LabelCounts:
         if labels.dtype == pl.String:
             tally = without_blank_labels(tally)
         n_present = int(tally["count"].sum())
-        return cls(n_present, len(series) - n_present, (tally,), DistinctCounter())
+        return cls(n_present, len(series) - n_present, (tally,), DistinctCounter(), are_groups)
 
     def merge(self, other: LabelCounts) -> LabelCounts:
         tallies = (*self.tallies, *other.tallies)
@@ -50,15 +57,17 @@ class LabelCounts:
             tallies = (pl.concat(tallies).group_by("label").agg(pl.col("count").sum()),)
 
         counter = self.counter.merge(other.counter)
-        if not are_exact or len(tallies[0]) > MOST_LEVELS:
+        if not are_exact or len(tallies[0]) > self.limit:
             for tally in tallies:
                 counter = counter.with_keys(tally["label"].hash(seed=0).to_numpy())
             tallies = ()
-        return LabelCounts(self.present + other.present, self.missing + other.missing, tallies, counter)
+        return LabelCounts(
+            self.present + other.present, self.missing + other.missing, tallies, counter, self.are_groups
+        )
 
     @cached_property
     def counts(self) -> dict[Level, float] | None:
-        """The rows of each label, or None past MOST_LEVELS."""
+        """The rows of each label, or None past the limit."""
         if not self.tallies:
             return None
         tally = pl.concat(self.tallies)
@@ -68,8 +77,8 @@ class LabelCounts:
 
     @property
     def distinct(self) -> int:
-        """Exact up to MOST_LEVELS, and then HyperLogLog's estimate, kept within what is possible."""
+        """Exact up to the limit, and then HyperLogLog's estimate, kept within what is possible."""
         if self.counts is not None:
             return len(self.counts)
         estimate = round(self.counter.estimate())
-        return min(max(estimate, MOST_LEVELS + 1), self.present)
+        return min(max(estimate, self.limit + 1), self.present)

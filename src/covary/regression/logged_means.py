@@ -18,6 +18,7 @@ from covary._summaries.summary import Total
 from covary.errors import CovaryError
 from covary.messages import Message
 from covary.regression.families.log_mean import LOG_MEAN
+from covary.regression.families.registry import FAMILIES
 from covary.regression.fit.state import FitState
 from covary.regression.fit.unpenalised import UnpenalisedSolution
 from covary.regression.model import Model
@@ -40,18 +41,24 @@ def with_true_means(model: Model, source: Source, fit: Callable[[Specification, 
     specification = model._specification
     assert specification is not None
     model = replace(model, notes=[*model.notes, _GEOMETRIC])
-    if (
-        specification.estimator != "glm"
-        or model._fit_state is None
-        or _even_spread_p(model._fit_state) >= _UNEVEN
-    ):
+    if specification.estimator == "absorbed":
+        from covary.regression.absorbed.spread import even_spread_p
+
+        # With many levels its fit is the surer, and it gives back each level's mean.
+        family = FAMILIES["poisson"]
+    elif specification.estimator == "glm":
+        even_spread_p = _even_spread_p
+        family = LOG_MEAN
+    else:
+        return model
+    if model._fit_state is None or even_spread_p(model._fit_state) >= _UNEVEN:
         return model
 
     options = replace(
         specification.options, se=None if specification.se_kind == "classical" else specification.se_kind
     )
     try:
-        means = fit(replace(specification, family=LOG_MEAN, log_target=False, options=options), source)
+        means = fit(replace(specification, family=family, log_target=False, options=options), source)
     except CovaryError:  # Targets too far apart for their ratios to be held. One factor is all that is left.
         return model
     predictor = replace(model._predictor, means=means._predictor)

@@ -95,6 +95,34 @@ def test_the_working_and_the_plots_show_the_fit():
         assert json.dumps(model.plot(kind).to_dict())
 
 
+def test_a_logged_target_of_uneven_spread_is_predicted_by_its_means(tmp_path):
+    rng = np.random.default_rng(0)
+    group = np.arange(4000) % 4
+    table = pl.DataFrame(
+        {"y": rng.lognormal(0, 0.3 * (1 + group)), "x": rng.normal(size=4000), "group": group}
+    )
+    model = cv.regress(table, "y", ["x"], absorb="group", log_target=True)
+    model.save(tmp_path / "model.json")
+    predicted = cv.Model.load(tmp_path / "model.json").predict(table, interval="prediction")
+    assert_allclose(np.bincount(group, predicted[:, 0]), np.bincount(group, table["y"]))
+    assert_allclose(model.means("group").estimate, np.bincount(group, table["y"]) / 1000, rtol=0.01)
+
+    even = table.with_columns(y=rng.lognormal(group))
+    absorbed, dummies = both(even.with_columns(pl.col("group").cast(str)), ["x"], ["group"], log_target=True)
+    assert_allclose(absorbed.means("x").se, dummies.means("x").se)
+
+
+def test_a_stream_may_have_more_groups_than_a_category_has_levels(monkeypatch):
+    monkeypatch.setattr("covary._summaries.labels.MOST_LEVELS", 100)
+    monkeypatch.setattr("covary._engine.stream.source.chunk_rows", lambda columns: 500)
+    table = panel(rows=3000, units=700)
+    agree_with_memory(table, table.lazy(), cluster="unit")
+
+    monkeypatch.setattr("covary._summaries.labels.MOST_GROUPS", 200)
+    with pytest.raises(cv.CovaryError, match="may have 200"):
+        cv.regress(table.lazy(), "y", **OPTIONS)
+
+
 def agree_with_memory(table, elsewhere, **options):
     expected = cv.regress(table, "y", **OPTIONS, **options)
     model = cv.regress(elsewhere, "y", **OPTIONS, **options)

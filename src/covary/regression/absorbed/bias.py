@@ -25,6 +25,8 @@ from covary.regression.variance import SamplingVariance
 
 HARMLESS = 0.4
 """In standard errors. With this much bias, a 95% interval still covers 93% of the time."""
+_NEGLIGIBLE = 0.15
+"""The same for what the other columns leave in a conditional fit."""
 
 
 class Correction(NamedTuple):
@@ -54,7 +56,7 @@ def correct_bias(fit: WithinFit, se_kind: str) -> Correction | None:
     conditional = fit_conditionally(fit, se_kind)
     if conditional:
         bias = by_column[1:].sum(axis=0)
-        if (np.abs(bias) <= HARMLESS * se).all():
+        if (np.abs(bias) <= _NEGLIGIBLE * se).all():
             bias = np.zeros_like(bias)
     slopes = fit.slopes.copy()
     slopes[fit.is_estimable] += conditional.change - bias if conditional else -bias

@@ -14,7 +14,6 @@ from covary._numeric.arrays import Array, Mask, Matrix, Vector
 from covary._summaries.level_totals import subtract_effects
 from covary.errors import CovaryError
 from covary.messages import Message, Option
-from covary.regression.absorbed.irls import demeaned_rows
 from covary.regression.absorbed.layout import fold_of
 from covary.regression.absorbed.levels.leverage import LevelVariance
 from covary.regression.absorbed.levels.peeling import Fate
@@ -64,7 +63,7 @@ class _WithinScores:
 
     def _demeaned(self, rows: DesignRows) -> tuple[DesignRows, Vector]:
         codes = self.projection.layout.levels.codes(rows)
-        values = demeaned_rows(self.projection, self.slopes, rows, codes)
+        values = self.projection.with_predictor(self.slopes, rows, codes)
         linear = values[-1].copy()
         values[-1] = rows.target
 

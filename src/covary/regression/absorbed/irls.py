@@ -17,7 +17,7 @@ from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._numeric.linalg.products import weighted_products
-from covary._summaries.level_totals import LevelTotals, subtract_effects
+from covary._summaries.level_totals import LevelTotals
 from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError
 from covary.messages import Option
@@ -186,22 +186,13 @@ class _Stepper:
         return slopes, cholesky.independent
 
 
-def demeaned_rows(projection: Projection, slopes: Vector, rows: DesignRows, codes: Integers) -> Matrix:
-    """The demeaned terms, and then the linear predictor, × rows."""
-    values = projection.layout.values(rows)
-    values[-1] = 0 if rows.offset is None else rows.offset
-    subtract_effects(codes, projection.effects, values)
-    values[-1] += np.dot(slopes, values[:-1])
-    return values
-
-
 def _summarise(
     family: Glm, peeling: Peeling, projection: Projection, slopes: Vector, rows: DesignRows
 ) -> SummaryTuple:
     """The deviance; the information, with the gradient in the last row; the same by level; and the cells."""
     levels = projection.layout.levels
     codes = levels.codes(rows)
-    values = demeaned_rows(projection, slopes, rows, codes)
+    values = projection.with_predictor(slopes, rows, codes)
     row_weights = rows.weighted(_is_fitted(peeling, codes))
 
     with np.errstate(over="ignore", invalid="ignore"):  # A step that goes too far is refused by its deviance.

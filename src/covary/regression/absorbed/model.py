@@ -75,7 +75,7 @@ class AbsorbedModel(Model):
         return solution
 
     def _average(self, scenarios: Sequence[Scenario]) -> Averages:
-        if self._refits is not None:
+        if self._refits is not None or self._means is not None:
             return super()._average(scenarios)
         variance = self._state_for_margins().variance
         assert variance is not None

@@ -83,21 +83,25 @@ class AbsorbedPredictor(Predictor):
         return added
 
     def _fill(self, options: PredictOptions, batch: Batch, out: Matrix) -> None:
-        super()._fill(options._replace(interval=None), batch, out[:1])
-        if not options.interval:
+        if self.means is not None and options.interval != "prediction":
+            self.means._fill(options, batch, out)
             return
+        if options.interval:
+            self._fill_interval(options, batch, out)
+        super()._fill(options._replace(interval=None), batch, out[:1])
+        out[1:, np.isnan(out[0])] = np.nan
 
-        is_unpredictable = np.isnan(out[0])
+    def _fill_interval(self, options: PredictOptions, batch: Batch, out: Matrix) -> None:
         rows = self.design.encode(batch)
         rows.shift(self.unit, self.origin)
-        linear = rows.combine(self._all_coefficients) + self.offset(batch, refuse_unseen=False)
-        variance = self._variance(rows, self.codes(batch)[0]) + self._added_variance(options.interval)
-        out[0] = linear
-        out[1:] = PointwiseEstimates(linear, np.sqrt(variance), self.df).interval(options.confidence)
+        codes, _ = self.codes(batch)
+        variance = self._variance(rows, codes) + self._added_variance(options.interval)
+        has_no_error = np.isnan(self.effects.values.take(codes)).any(axis=0)  # As with an infinite effect.
+        variance[has_no_error] = np.nan
+
+        out[0] = rows.combine(self._all_coefficients) + self.offset(batch, refuse_unseen=False)
+        out[1:] = PointwiseEstimates(out[0], np.sqrt(variance), self.df).interval(options.confidence)
         self._to_target_scale(out, options.interval)
-        out[:, is_unpredictable] = np.nan
-        if self.effects.verdicts is not None:  # An infinite effect has no error.
-            out[1:, ~np.isfinite(self.effects.values.take(self.codes(batch)[0])).all(axis=0)] = np.nan
 
     def _variance(self, rows: DesignRows, codes: Integers) -> Vector:
         """The slopes have the model's kind of errors. The effects have classical ones."""

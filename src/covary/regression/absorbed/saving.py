@@ -1,5 +1,7 @@
 """Convert a model's absorbed effects to their section of its file, and back."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from covary._io.typed_json import require
@@ -24,11 +26,17 @@ def to_schema(model: ModelResults, predictor: AbsorbedPredictor) -> schema.Absor
         null_effects=effects.null_effects,
         intervals=None if predictor.uncertainty is None else _intervals_to_schema(predictor.uncertainty),
         within_r2=model.within_r2,
+        means=to_schema(model, predictor.means) if isinstance(predictor.means, AbsorbedPredictor) else None,
     )
 
 
 def from_schema(plain: Predictor, saved: schema.Absorbed) -> AbsorbedPredictor:
     require(plain.coordinates.all(), "it has both an intercept and absorbed columns")
+    if plain.means is not None:
+        require(saved.means is not None, "its second fit has no effects")
+        assert saved.means is not None
+        plain = replace(plain, means=from_schema(plain.means, saved.means))
+
     levels = Levels(tuple(column_from_schema(column) for column in saved.columns))
     effects = Effects(
         levels=levels,

@@ -31,6 +31,8 @@ class Absorbed(Record):
     null_effects: FiniteFloats | None
     intervals: Intervals | None
     within_r2: float
+    means: Absorbed | None
+    """Of the second fit, if a logged target's means have one."""
 
     def validate(self) -> None:
         are_labelled = all(column.labelled and column.levels for column in self.columns)

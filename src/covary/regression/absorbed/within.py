@@ -51,6 +51,14 @@ class Projection:
         subtract_effects(self.layout.levels.codes(rows) if codes is None else codes, self.effects, values)
         return values
 
+    def with_predictor(self, slopes: Vector, rows: DesignRows, codes: Integers) -> Matrix:
+        """The demeaned terms, and then the linear predictor. For a fit's projection, as in `WithinFit`."""
+        values = self.layout.values(rows)
+        values[-1] = 0 if rows.offset is None else rows.offset
+        subtract_effects(codes, self.effects, values)
+        values[-1] += np.dot(slopes, values[:-1])
+        return values
+
 
 class Within(NamedTuple):
     """Everything is in the reader's units, and the target comes last."""

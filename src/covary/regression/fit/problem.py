@@ -178,8 +178,9 @@ class _TermChooser:
             and specification.se_kind == "classical"
             and not specification.log_target
             and specification.estimator in ("glm", "mixed")
-            and not self.roles.absorbed
         )
+        if self.roles.absorbed:
+            has_few_passes = specification.family.is_least_squares
         stats = first_pass(
             self.source, design, self.roles, with_gram=with_gram, cache_rows=not has_few_passes
         )
