@@ -15,11 +15,11 @@ from covary._io.log import ReadLog
 from covary.errors import CovaryError
 from covary.messages import Message, Option
 
-# chardet's models are of prose. In a table of numbers, those for Central Europe, Cyrillic, Greek, Big5 and
-# Shift JIS outscore a true cp1252, which is by far the commonest, so they are left to the option.
+# chardet's models are of prose. In a table of numbers, those for DOS, Central Europe, Cyrillic, Greek, Big5
+# and Shift JIS outscore a true cp1252, which is by far the commonest, so they are left to the option.
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1252", "mac-roman", "cp850", "cp1254", "cp1256", "gb18030", "cp949", "euc-jp", "iso2022-jp"),
+    *("cp1252", "mac-roman", "cp1254", "cp1256", "gb18030", "cp949", "euc-jp", "iso2022-jp"),
 )
 _READ_AS_UTF8 = ("ascii", "utf-8", "utf-8-sig")
 _LEAST_CONFIDENCE = 0.5
@@ -55,9 +55,9 @@ def _guess_encoding(source: ByteSource, warnings: list[Message]) -> str:
     if chunk and guess["confidence"] < _LEAST_CONFIDENCE:
         warnings.append(
             Message(
-                "The file is not UTF-8, and {encoding} is a weak guess at its encoding. If letters look "
-                "wrong, set {remedy}, such as cp1250 or iso8859-2 (Central Europe), cp1251 (Cyrillic) or "
-                "cp932 (Japanese).",
+                "The file is not UTF-8, and {encoding} is a weak guess at its encoding. Check its letters, "
+                "and set {remedy}. Common ones are cp1252 (Western), cp1250 and iso8859-2 (Central Europe), "
+                "cp1251 (Cyrillic), cp932 (Japanese), cp850 (DOS) and mac-roman.",
                 code="weak_encoding",
                 encoding=guess["encoding"],
                 remedy=Option("encoding"),

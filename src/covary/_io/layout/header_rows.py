@@ -141,7 +141,8 @@ def _years_are_names(years: list[float], data: list[float]) -> bool:
         return True
     if sum(_YEARS.start <= number < _YEARS.stop for number in data) > len(data) / 2:
         return False
-    return steps in ({1}, {-1}) or _has_fractions(data) or max(data, default=0) < _SMALLEST_YEAR_LIKE
+    is_series = steps in ({1}, {-1}) or len(years) >= _FEWEST_EVEN_YEARS
+    return is_series or _has_fractions(data) or max(data, default=0) < _SMALLEST_YEAR_LIKE
 
 
 def _numbers(row: Row, indices: Sequence[int]) -> list[float]:

@@ -27,8 +27,9 @@ class Shape:
     """The indices of the columns that hold anything."""
     value_types: dict[int, ValueType]
     """By index, the columns that hold values."""
-    cell_count: int = 0
-    """How many cells a usual row has, blank or not."""
+    fewest_cells: int = 0
+    """How many cells the table's rows have, blank or not. Some writers leave off those at the end."""
+    most_cells: int = 0
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> Shape:
@@ -44,8 +45,8 @@ class Shape:
         columns = list(itertools.zip_longest(*(row.cells for row in below_names), fillvalue=""))
         types = {index: _value_type(columns[index]) for index in used_columns if index < len(columns)}
         value_types = {index: value_type for index, value_type in types.items() if value_type}
-        cell_count = Counter(len(row.cells) for row in below_names).most_common(1)[0][0]
-        return cls(rows, used_columns, value_types, cell_count)
+        cell_counts = [len(row.cells) for row in wide_rows[: len(wide_rows) // 2 + 1]]  # Above any notes.
+        return cls(rows, used_columns, value_types, min(cell_counts[1:] or cell_counts), max(cell_counts))
 
     @property
     def width(self) -> int:
@@ -80,11 +81,11 @@ class Shape:
         return len(row.filled) > self.width / 2
 
     def is_short(self, row: Row) -> bool:
-        return len(row.cells) < self.cell_count
+        return len(row.cells) < self.fewest_cells
 
     def count_faults(self, row: Row) -> int:
         """In how many ways the row breaks the table's types and shape."""
-        surplus = sum(index >= self.cell_count for index in row.filled)
+        surplus = sum(index >= self.most_cells for index in row.filled)
         return len(self.words(row)) + surplus + self.is_short(row)
 
     def fits(self, row: Row) -> bool:
