@@ -258,3 +258,9 @@ def test_an_order_that_cannot_be_read_without_pyarrow_is_warned_of(tmp_path, mon
 def test_what_is_no_path_is_refused(call):
     with pytest.raises(CovaryError, match="named by its path"):
         call(None)
+
+
+def test_a_sheet_of_values_comes_before_a_list_of_words(read):
+    words = [["Dimension", "Label"], *[["Country", f"Land {n}"] for n in range(30)]]
+    data = [["Country", "GDP"], *[[f"Land {n}", n + 0.5] for n in range(30)]]
+    assert read(workbook(structure=words, data=data))[1].sheet == "data"

@@ -80,6 +80,11 @@ def test_a_title_with_a_colon_ends_no_table(read, genre):
     assert log.losses() == []
 
 
+@pytest.mark.parametrize("heading", ["Notes:,,\n", "\nUnrated,,\n"])
+def test_a_heading_over_rows_that_fit_ends_no_table(read, heading):
+    assert read(f"title,genre,rating\n{films(9)}{heading}Alien,g1,\n")[0]["title"][-1] == "Alien"
+
+
 def test_a_month_with_a_footnote_is_a_row_and_a_date(read):
     names = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
     months = [f"{name}-{year:02}" for year in range(3) for name in names]
@@ -156,6 +161,23 @@ def test_another_table_is_found_however_far_down_it_starts(read, first, opening)
     fields = caught.value.fields
     assert read(text(4 * first), last_line=fields["first"].value)[0] == table
     assert [*map(len, read(text(4 * first), header=fields["second"].value)[0].values())] == [4 * first] * 3
+
+
+def test_sentences_with_commas_above_a_narrow_table_are_titles(read):
+    prose = "It holds one factor, made of six\n\nIt is monthly, in percent\n\n"
+    table, _ = read(prose + ",Mom\n" + "".join(f"{n},0.5\n" for n in range(30)))
+    assert table == {"column_1": list(range(30)), "Mom": [0.5] * 30}
+
+
+def test_facts_above_a_header_of_dates_are_titles(read):
+    top = "gender,Total\nage,All\n\nArea,January 2020,February 2020\n"
+    table, _ = read(top + "".join(f"area {n},{n},7\n" for n in range(20)))
+    assert list(table) == ["Area", "January 2020", "February 2020"]
+
+
+def test_a_short_table_over_long_notes_keeps_its_separator(read):
+    notes = "".join(f"Caveat {n}: it is long\n" for n in range(30))
+    assert len(read(f"title,genre,rating\n{films(5)}{notes}")[0]["rating"]) == 5
 
 
 def test_a_header_again_after_a_blank_line_continues_the_table(read):

@@ -34,7 +34,7 @@ _CELL_TEXT = r'[^",;|\t\r\n]'
 _BACKSLASH_ESCAPE = re.compile(rf'\\"{_CELL_TEXT}')
 # Polars would misread old Mac line ends, and a quote within a cell or after a space.
 _OLD_MAC_LINE_END = re.compile(r"\r(?!\n)")
-_QUOTED_NA = re.compile(rb'"NA"')  # Polars does not tell it from a bare one.
+_QUOTED_NA = b'"NA"'  # Polars does not tell it from a bare one.
 _BARE_NA = re.compile(rb"NA(?<![^\s,;|]NA)(?![^\s,;|])")
 _STRAY_QUOTE = re.compile(rf'"(?<={_CELL_TEXT}"){_CELL_TEXT}')
 
@@ -60,8 +60,6 @@ def read_delimited(source: ByteSource, options: ReadOptions, log: ReadLog) -> tu
     header = replace(header, short_rows=list(filter(header.shape.is_short, last_rows)))
 
     raw, decimal = _parse_body(source, start, splitter, header, options)
-    if splitter.separator == SPACES:
-        header = replace(header, names=[*header.names, ""])  # For any remarks.
     return build_table(raw, header, options, replace(log, decimal=decimal))
 
 
@@ -94,15 +92,15 @@ def _parse_body(
     separator = splitter.separator
     opening_quote = re.compile(rb'"(?<![^\s%s]")' % re.escape(separator).encode())
     has_stray_quotes = bool(_STRAY_QUOTE.search(start))
-    has_bare_na = _quotes_all_text(start, separator) and _holds(source, _BARE_NA)
     text_columns = [index for index in range(len(header.names)) if index not in header.shape.value_types]
+    has_bare_na = text_columns and _quotes_all_text(start, separator) and _holds(source, _BARE_NA)
     bare_na = text_columns if has_bare_na else []
     needs_mending = (
         separator == SPACES
         or options.last_line
         or _OLD_MAC_LINE_END.search(start)
         or (has_stray_quotes and (splitter.has_backslash_escapes or _holds(source, opening_quote)))
-        or (bare_na and _holds(source, _QUOTED_NA))
+        or (bare_na and any(_QUOTED_NA in chunk for chunk in source.whole_line_chunks()))
     )
     if not needs_mending:
         quote = None if has_stray_quotes else '"'

@@ -165,7 +165,7 @@ def _last_two_cells(row: Row, splitter: Splitter, header: Header) -> list[str]:
     """
     width = len(header.names)
     rest = " ".join(row.cells[width:])
-    follows_values = width - 1 in header.shape.value_types and not header.shape.words(row)
+    follows_values = cell_type(row.cell(width - 1)) != "word" and not header.shape.words(row)
     is_remark = splitter.separator == SPACES and follows_values and cell_type(row.cell(width)) == "word"
     return [rest, ""] if is_remark else ["", rest]
 

@@ -24,7 +24,7 @@ _NOTE = re.compile(
     r"|(\S+ ){4}.*\.$",  # A sentence.
     re.IGNORECASE | re.DOTALL,
 )
-_PROSE = re.compile(rf"{_NOTE.pattern}|.*: |(\S+ ){{5}}", _NOTE.flags)
+_PROSE = re.compile(rf"{_NOTE.pattern}|.*: |(\S+ ){{3}}", _NOTE.flags)
 """What most notes look like, but so may the title of a film."""
 
 
@@ -43,7 +43,7 @@ def find_footer(last_rows: Iterable[Row], first_rows: list[Row], shape: Shape, l
             continue
 
         footer = tail[index:]
-        if sum(_suits_footer(below, shape, is_apart=is_apart) for below in footer) > len(footer) / 2:
+        if _is_mostly_notes(footer, shape, is_apart=is_apart):
             _leave_out(footer, shape, log, is_apart=is_apart)
             return row.line
 
@@ -92,6 +92,12 @@ def _is_note(row: Row, shape: Shape) -> bool:
     )
 
 
+def _is_mostly_notes(rows: list[Row], shape: Shape, *, is_apart: bool) -> bool:
+    """A row that fits the table counts double against, so that a heading over data is no footer."""
+    others = [row for row in rows if not _suits_footer(row, shape, is_apart=is_apart)]
+    return len(rows) - len(others) >= len(others) + sum(map(shape.fits, others))
+
+
 def _suits_footer(row: Row, shape: Shape, *, is_apart: bool) -> bool:
     if may_be_total(row, shape):
         return True
@@ -101,15 +107,18 @@ def _suits_footer(row: Row, shape: Shape, *, is_apart: bool) -> bool:
 
 
 def _leave_out(footer: list[Row], shape: Shape, log: ReadLog, *, is_apart: bool) -> None:
-    """Only prose that is set apart, or that breaks the table's shape or types, is surely not data."""
     totals = [row for row in footer if may_be_total(row, shape)]
     others = [row for row in footer if row not in totals]
-    notes = [
-        row for row in others if any(map(_PROSE.match, row.texts())) and (is_apart or shape.count_faults(row))
-    ]
+    notes = [row for row in others if _is_surely_note(row, shape, is_apart=is_apart)]
     log.leave_out(totals, "a total", could_be_data=True)
     log.leave_out(notes, "below the table", could_be_data=False)
     log.leave_out([row for row in others if row not in notes], "below the table", could_be_data=True)
+
+
+def _is_surely_note(row: Row, shape: Shape, *, is_apart: bool) -> bool:
+    if shape.count_faults(row):
+        return any(map(_PROSE.match, row.texts()))
+    return is_apart and any(map(_NOTE.match, row.texts()))
 
 
 def _warn_of_kept_note(row: Row, first_rows: Sequence[Row], log: ReadLog) -> None:

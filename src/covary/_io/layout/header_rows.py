@@ -9,7 +9,7 @@ from covary._io.cells.row import UNIT_LABEL, Row
 from covary._io.layout.shape import SAMPLE_ROWS, Shape
 
 _MOST_HEADER_ROWS = 12
-_FEWEST_DISTINCT_NAMES = 3
+_FEWEST_DISTINCT_NAMES = 2
 """A row with this many different words among values continues the header, whatever is above it."""
 
 _YEARS = range(1700, 2201)
@@ -33,7 +33,7 @@ def starts_with_names(rows: list[Row], shape: Shape) -> bool:
         return bool(shape.value_types) or not shape.words_recur(first)
     if shape.words(first) and not shape.words_recur(first):
         return True
-    return _numbers_are_names(first, rows[1:], shape)
+    return numbers_are_names(first, rows[1:], shape)
 
 
 def header_rows(rows: list[Row], shape: Shape) -> list[Row]:
@@ -54,14 +54,15 @@ def _continues_header(row: Row, header: list[Row], below: list[Row], shape: Shap
     splits_groups = len(set(row.texts())) > len(groups)
     if shape.has_values(row):
         has_groups = len(header) == 1 and len(groups) < shape.width
-        return has_groups and _are_years_again(row, shape) and _numbers_are_names(row, below, shape)
+        return has_groups and _are_years_again(row, shape) and numbers_are_names(row, below, shape)
     if shape.has_foreign_key(row) and not shape.has_labels(row) and shape.width > 1:
         return True
 
+    if _names_labels(row, header, below, shape):
+        return True
+
     words = shape.words(row)
-    if not words:
-        return _names_labels(row, header, below, shape)
-    if shape.words_recur(row):
+    if not words or shape.words_recur(row):
         return False
     is_unlabelled = not shape.key(row) and not shape.has_labels(row)
     if is_unlabelled or any(map(UNIT_LABEL.fullmatch, words)) or _has_layers(header):
@@ -81,7 +82,7 @@ def _has_layers(header: list[Row]) -> bool:
 
 
 def _names_labels(row: Row, header: list[Row], below: list[Row], shape: Shape) -> bool:
-    """Whether a row that has text only where the data has text is names all the same.
+    """Whether a row without values is names, though its text may stand where the data has text.
 
     It must lack what every row of data has: the first cell, or else all the others.
     """
@@ -108,7 +109,7 @@ def _is_no_level(row: Row, below: list[Row]) -> bool:
     return strangers > max(len(row.filled) / 2, 1)
 
 
-def _numbers_are_names(row: Row, below: Sequence[Row], shape: Shape) -> bool:
+def numbers_are_names(row: Row, below: Sequence[Row], shape: Shape) -> bool:
     """Whether the row's numbers name the columns: years, or steps such as 0, 1, 2."""
     indices = [index for index in row.filled if shape.is_numeric(index)]
     labels = _numbers(row, indices)

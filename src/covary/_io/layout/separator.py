@@ -29,7 +29,7 @@ def find_separator(start: str) -> str:
         return NO_SEPARATOR
 
     candidates = [mark for mark in _CANDIDATES if _parts_many_lines(lines, mark)]
-    candidates = candidates or [mark for mark in _CANDIDATES if _parts_last_lines(lines, mark)]
+    candidates = candidates or [mark for mark in _CANDIDATES if _parts_either_end(lines, mark)]
     if is_aligned(lines, candidates):
         return SPACES
     if len(candidates) > 1:
@@ -72,10 +72,11 @@ def _parts_many_lines(lines: Sequence[str], mark: str) -> bool:
     return indices[0] == 0 or len(indices) >= max(2, _LEAST_RUN_SHARE * run_length)
 
 
-def _parts_last_lines(lines: Sequence[str], mark: str) -> bool:
-    """Whether the mark parts a short table under a long preamble."""
-    counts = {line.count(mark) for line in lines[-_SHORT_TABLE_LINES:]}
-    return len(lines) > _SHORT_TABLE_LINES and len(counts) == 1 and mark in lines[-1]
+def _parts_either_end(lines: Sequence[str], mark: str) -> bool:
+    """Whether the mark parts a short table, under a long preamble or over long notes."""
+    ends = (lines[:_SHORT_TABLE_LINES], lines[-_SHORT_TABLE_LINES:])
+    is_parted = any(len({line.count(mark) for line in end}) == 1 and mark in end[0] for end in ends)
+    return is_parted and len(lines) > _SHORT_TABLE_LINES
 
 
 def _is_column_of_values(lines: Sequence[str]) -> bool:

@@ -78,7 +78,8 @@ class Shape:
         return any(parse_number(row.cell(index)) for index in self.value_types if self.is_numeric(index))
 
     def is_wide(self, row: Row) -> bool:
-        return len(row.filled) > self.width / 2
+        """Whether the row fills most columns, or all but the first."""
+        return len(row.filled) > self.width / 2 or row.filled == self.used_columns[1:]
 
     def is_short(self, row: Row) -> bool:
         return len(row.cells) < self.fewest_cells

@@ -66,7 +66,7 @@ def _new_names(
         is_repeat = tuple(row.texts()) in headings
         if not is_apart or row.is_comment():
             continue
-        if len(row.filled) == 1 or not shape.is_wide(row):
+        if shape.width == 1 or not shape.is_wide(row):
             has_new_title = has_new_title or not is_repeat
             continue
         has_names = is_repeat or (shape.words(row) and not shape.words_recur(row))

@@ -1,10 +1,9 @@
 """Tell the titles, comments and details above a table from its first row."""
 
-import itertools
 import re
 
 from covary._io.cells.row import Row
-from covary._io.layout.header_rows import starts_with_names
+from covary._io.layout.header_rows import numbers_are_names, starts_with_names
 from covary._io.layout.shape import Shape
 from covary._io.layout.tables import LABEL_AND_VALUE
 
@@ -38,9 +37,9 @@ def _is_title(rows: list[Row], index: int, shape: Shape) -> bool:
     if row.is_comment() and below and not rows[-1].is_comment():
         return not _is_commented_header(row, below[0], shape)
     if not shape.is_wide(row):
-        names_all_but_first = row.filled == shape.used_columns[1:]
-        return not (names_all_but_first and (shape.words(row) or not shape.value_types))
-    return len(row.filled) <= LABEL_AND_VALUE and _is_label_and_value(row, below, shape)
+        return True
+    is_surely_data = len(row.filled) > LABEL_AND_VALUE and shape.has_values(row)
+    return not is_surely_data and _has_names_below(rows, index, shape)
 
 
 def _is_commented_header(row: Row, next_row: Row, shape: Shape) -> bool:
@@ -51,17 +50,28 @@ def _is_commented_header(row: Row, next_row: Row, shape: Shape) -> bool:
     return name_count == shape.width and not next_row.is_comment() and not shape.is_names(next_row)
 
 
-def _is_label_and_value(row: Row, below: list[Row], shape: Shape) -> bool:
-    """Such a row is known by the names that follow, which are fuller or come after a blank line."""
-    for above, later in itertools.pairwise([row, *below]):
-        is_fuller = len(later.filled) > LABEL_AND_VALUE
-        if shape.value_types:
-            may_be_names = bool(shape.words(later)) and not shape.has_values(later)
-        else:
-            may_be_names = len(later.cells) > len(row.cells)
-
-        if may_be_names and not later.is_units() and not shape.words_recur(later):
-            return (is_fuller or later.line > above.line + 1) and shape.is_wide(later)
-        if is_fuller:
+def _has_names_below(rows: list[Row], index: int, shape: Shape) -> bool:
+    """Whether better names follow before any data: after a blank line, or fuller than a label and value."""
+    row = rows[index]
+    for later_index in range(index + 1, min(index + 1 + _LOOKAHEAD_ROWS, len(rows))):
+        later = rows[later_index]
+        is_fuller = len(row.filled) <= LABEL_AND_VALUE < len(later.filled)
+        is_apart = later.line > rows[later_index - 1].line + 1 and len(later.filled) + 1 >= len(row.filled)
+        if (is_fuller or is_apart) and _may_be_names(rows[later_index:], row, shape):
+            return True
+        if is_fuller or (len(later.filled) > LABEL_AND_VALUE and shape.has_values(later)):
             break
     return False
+
+
+def _may_be_names(rows: list[Row], above: Row, shape: Shape) -> bool:
+    """Whether the first of the rows could be the header, in place of the row above."""
+    row = rows[0]
+    if not shape.is_wide(row) or row.is_units() or shape.words_recur(row):
+        return False
+    if not shape.value_types:
+        return len(row.cells) > len(above.cells)
+    if shape.has_values(row):
+        return len(rows) > 1 and numbers_are_names(row, rows[1:], shape)
+    named_columns = [index for index in shape.value_types if index >= row.filled[0]]
+    return len(set(shape.words(row))) > len(named_columns) / 2

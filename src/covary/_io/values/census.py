@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from covary._io.values.raw_table import RawTable
 
 _MOST_CELLS = 250
-_PILOT_ROWS = 20_000
+_PILOT_ROWS = 4_000
 _MANY_ROWS = 100_000
 
 
@@ -32,30 +33,30 @@ def take_census(raw: RawTable, keys: Sequence[str]) -> dict[str, Census]:
         for key, earlier in censuses.items():
             counts, least_cell = _census_of(batch[key].drop_nulls())
             counts.update(earlier.counts)
-            cells = _least_hashed(pl.Series(list(counts))) if len(counts) > _MOST_CELLS else counts
-            kept = Counter({cell: counts[cell] for cell in sorted(cells)})
-            censuses[key] = Census(kept, min(least_cell, earlier.least_cell))
+            if len(counts) > _MOST_CELLS:
+                cells = pl.Series(list(counts))
+                counts = Counter({cell: counts[cell] for cell in cells.filter(_is_sampled(cells, cells))})
+            censuses[key] = Census(Counter(dict(sorted(counts.items()))), min(least_cell, earlier.least_cell))
     return censuses
 
 
 def _census_of(cells: pl.Series) -> Census:
-    candidates = cells
-    if len(cells) > _PILOT_ROWS:
-        # The first rows bound the hashes that matter, so that a column of a million spellings is not counted.
-        pilot = _least_hashed(cells.head(_PILOT_ROWS).unique())
-        if len(pilot) == _MOST_CELLS:
-            candidates = cells.filter(cells.hash() <= pilot.hash().max())
+    # The first rows bound the hashes that matter, so that a column of a million spellings is not counted.
+    pilot = cells.head(_PILOT_ROWS)
+    is_varied = len(cells) > _PILOT_ROWS and pilot.n_unique() >= _MOST_CELLS
+    counts = _value_counts(cells.filter(_is_sampled(cells, pilot)) if is_varied else cells)
 
-    counts = _value_counts(candidates)
     levels = counts[cells.name]
-    least_cell = (levels if candidates is cells else cells).min()
+    least_cell = (cells if is_varied else levels).min()
     if len(counts) > _MOST_CELLS:
-        counts = counts.filter(levels.is_in(_least_hashed(levels).implode()))
+        counts = counts.filter(_is_sampled(levels, levels))
     return Census(Counter(dict(counts.iter_rows())), "~" if least_cell is None else str(least_cell))
 
 
-def _least_hashed(cells: pl.Series) -> pl.Series:
-    return cells.bottom_k_by(cells.hash(), _MOST_CELLS)
+def _is_sampled(cells: pl.Series, among: pl.Series) -> pl.Series:
+    """Whether each cell's hash is as small as those of the sample that `among` would give."""
+    bound = np.unique(among.hash().to_numpy())[:_MOST_CELLS][-1]
+    return cells.hash() <= pl.Series([bound])
 
 
 def _value_counts(cells: pl.Series) -> pl.DataFrame:

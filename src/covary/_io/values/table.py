@@ -14,7 +14,7 @@ from covary._io.cells.classify import is_missing_marker
 from covary._io.layout.header import Header
 from covary._io.layout.names import unique_names
 from covary._io.log import MergedLevel, MissingCells, ReadLog, cell_excerpt
-from covary._io.options import ReadOptions
+from covary._io.options import SPACES, ReadOptions
 from covary._io.values.census import Census, take_census
 from covary._io.values.conventions import settle_day_first, settle_decimal
 from covary._io.values.dates import TWO_DIGIT_YEARS, DateParser
@@ -30,6 +30,7 @@ from covary.messages import Message, Option
 
 # The first guess at each column's type is made from its commonest cells. A wide table can afford fewer.
 _FEWEST_CELLS_OF_COLUMN = 10
+_MOST_CELLS_OF_COLUMN = 100
 _MOST_CELLS_OF_TABLE = 20_000
 
 _DATE_IN_NAME = re.compile(r"(?i:(?<![a-z])(dates?|dob|datum|fecha)(?![a-z]))|[a-z]Date|^[Dd]ate[A-Z]")
@@ -80,6 +81,8 @@ def _with_twins(raw: RawTable, names: dict[str, str]) -> tuple[RawTable, dict[st
 def _column_names(raw: RawTable, header: Header, log: ReadLog) -> dict[str, str]:
     """A unique name for each column's key. Columns with neither a name nor a value are dropped."""
     written = {column_key(index): name for index, name in enumerate(header.names)}
+    if log.separator == SPACES:
+        written[column_key(len(written))] = ""  # Remarks may follow the last value.
     first_cells = _first_filled_cells(raw, [key for key in raw.schema if not written.get(key)])
     for key, (line, cell) in first_cells.items():
         if key not in written:
@@ -88,7 +91,7 @@ def _column_names(raw: RawTable, header: Header, log: ReadLog) -> dict[str, str]
                 "Quote any value that holds the separator, or set {separator} or {header}.",
                 code="too_many_cells",
                 line=line,
-                width=len(written),
+                width=len(header.names),
                 value=cell_excerpt(cell),
                 separator=Option("separator"),
                 header=Option("header"),
@@ -129,7 +132,7 @@ def _first_filled_cells(raw: RawTable, keys: Sequence[str]) -> dict[str, tuple[i
 
 def _start_inference(key: str, census: Census, options: ReadOptions, log: ReadLog) -> ColumnInference:
     size = max(_FEWEST_CELLS_OF_COLUMN, _MOST_CELLS_OF_TABLE // len(log.names))
-    evidence = Counter(dict(census.counts.most_common(size)))
+    evidence = Counter(dict(census.counts.most_common(min(size, _MOST_CELLS_OF_COLUMN))))
 
     decimal = options.decimal
     if log.format != "text":
