@@ -85,6 +85,18 @@ def test_poisson_counts_always_converge_to_at_least_poissons_likelihood():
     assert 0 < np.isinf(thetas).sum() < len(thetas)
 
 
+@pytest.mark.filterwarnings("ignore:Separation")
+def test_a_few_sparse_counts_converge():
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        table = {"x": rng.normal(size=40), "z": rng.integers(3, size=40)}
+        table["y"] = rng.poisson(0.2 * rng.gamma(2, 1, 40))
+        model = negbin(table, ["x", "z"], se="classical")
+        fitted = model.predict(table)
+        best = log_likelihood(table["y"], fitted, min(model.theta, 1e6))
+        assert all(log_likelihood(table["y"], fitted, theta) <= best + 1e-4 for theta in (0.3, 3, 30))
+
+
 def test_a_huge_count_that_is_fitted_exactly_does_not_hide_overdispersion():
     y = np.random.default_rng(0).negative_binomial(1, 0.3, 100)
     model = negbin({"x": np.arange(101) == 100, "y": np.append(y, 100_000)})

@@ -25,8 +25,8 @@ from covary.regression.negbin.likelihood import NegbinLikelihood
 from covary.regression.results.numbers import Section
 from covary.regression.variance import SamplingVariance
 
-_TOLERANCE = 1e-7
-"""The last step is taken, and the errors come from a pass after it."""
+_TOLERANCE = 1e-5
+"""The last step is taken, which leaves ten digits, and the errors come from a pass after it."""
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

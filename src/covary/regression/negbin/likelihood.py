@@ -14,6 +14,7 @@ import numpy as np
 from covary._encode.design.matrix import Design
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Mask, Matrix, Vector
+from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._summaries.distribution import Distribution
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
@@ -32,14 +33,10 @@ _STIRLING = {1: 1 / 12, 3: -1 / 360, 5: 1 / 1260, 7: -1 / 1680, 9: 1 / 1188}
 
 @dataclass(frozen=True, eq=False)
 class NegbinLikelihood(DesignLikelihood):
-    """The last coefficient is log θ. It is orthogonal to the others, so their cross terms are left out.
+    """The last coefficient is log θ.
 
     Its deviance is minus twice the log-likelihood, measured from that of the saturated Poisson model.
     """
-
-    @property
-    def has_exact_hessian(self) -> bool:
-        return False
 
     @property
     def n_others(self) -> int:
@@ -51,15 +48,16 @@ class NegbinLikelihood(DesignLikelihood):
         summarise = partial(
             _newton_sums, design, NegativeBinomial(theta), self.basis.embed(coefficients[:-1])
         )
-        gram, totals = self.basis.fold(self.stats.source, summarise, "Fitting").parts
+        gram, by_term, totals = self.basis.fold(self.stats.source, summarise, "Fitting").parts
         log_likelihood, slope, curvature = totals.value
 
         # The target's row and column hold the gradient, and then give way to log θ's.
         information = gram.matrix(np.append(self.basis.coordinates, design.target))
         gradient = np.append(information[-1, :-1], theta * slope)
-        information[-1] = information[:, -1] = 0
-        # Far from the maximum the likelihood is not concave in log θ. This limits its step to 1.
-        information[-1, -1] = max(-theta * (theta * curvature + slope), abs(gradient[-1]))
+        information[-1, :-1] = information[:-1, -1] = by_term.value[self.basis.coordinates]
+        information[-1, -1] = -theta * (theta * curvature + slope)
+        if np.isfinite(information).all():
+            information[-1, -1] = max(information[-1, -1], _least_information(information, gradient))
         return Evaluation(-2 * log_likelihood, gradient, information)
 
     def doubts(self, coefficients: Vector) -> Callable[[DesignRows], Mask]:
@@ -84,10 +82,19 @@ class NegbinLikelihood(DesignLikelihood):
         return _TRIAL_THETAS[gains.argmax()] if gains.max() > 0 else math.inf
 
 
+def _least_information(information: Matrix, gradient: Vector) -> float:
+    """What limits the step in log θ to 1. Far from the maximum, the likelihood is not concave in it."""
+    cholesky = pivoted_cholesky(information[:-1, :-1])
+    root = cholesky.inverse_root()
+    across = root @ information[-1, :-1][cholesky.independent]
+    profile_gradient = gradient[-1] - across @ (root @ gradient[:-1][cholesky.independent])
+    return float(across @ across + abs(profile_gradient))
+
+
 def _newton_sums(
     design: Design, family: NegativeBinomial, coefficients: Vector, rows: DesignRows
 ) -> SummaryTuple:
-    """The observed information with the gradient, and the log-likelihood with its two derivatives in θ."""
+    """The terms' information and gradient; theirs with log θ; the log-likelihood and its derivatives in θ."""
     theta = family.theta
     count = rows.target
     mean = bounded_mean(rows.linear_predictor(coefficients))
@@ -97,6 +104,8 @@ def _newton_sums(
         rows.values, rows.codes, design.n_levels, rows.weighted(curvature), rows.weighted(theta * relative)
     )
 
+    across = rows.weighted_sum(rows.weighted(-theta * relative * mean / (mean + theta)), design.size)
+
     log_shifted = family.log_shifted(count, mean)
     by_row = (
         theta * log_shifted - family.count_term(count, mean),
@@ -104,7 +113,8 @@ def _newton_sums(
         relative * relative / (count + theta),
     )
     totals = np.array([rows.weighted(values).sum() for values in by_row])
-    return SummaryTuple((gram, Total(totals + _count_part(Distribution.of(count, rows.weights), theta))))
+    totals += _count_part(Distribution.of(count, rows.weights), theta)
+    return SummaryTuple((gram, Total(across), Total(totals)))
 
 
 def _moment_sums(coefficients: Vector, rows: DesignRows) -> Total:
