@@ -200,10 +200,10 @@ def graded(rows, departure, seed=0):
     z = rng.normal(size=rows)
     latent = 0.5 * x + 0.5 * z + rng.logistic(size=rows)
     y = (latent > -0.5).astype(int) + (latent + departure * x > 1)
-    return pd.DataFrame({"x": x, "z": z, "y": y, "team": np.arange(rows) % 100})
+    return pd.DataFrame({"x": x, "z": z, "y": y, "team": np.arange(rows) % 100, "ward": np.arange(rows) % 8})
 
 
-@pytest.mark.parametrize("options", [{}, {"se": "hc1"}, {"cluster": "team"}])
+@pytest.mark.parametrize("options", [{}, {"se": "hc1"}, {"cluster": "team"}, {"cluster": "ward"}])
 def test_odds_that_are_plainly_not_proportional_are_told(options):
     model = cv.regress(graded(2000, -1), "y", ["x", "z"], family="ordinal", **options)
     (note,) = [note for note in model.notes if note.code == "odds_not_proportional"]
@@ -216,6 +216,12 @@ def test_a_slight_departure_in_many_rows_is_tested_but_not_called_a_failure():
     model = cv.regress(graded(60_000, 0.15), "y", ["x", "z"], family="ordinal")
     assert model.proportional_odds["x"].p < 1e-4
     assert "odds_not_proportional" not in note_codes(model)
+
+
+def test_too_few_rows_to_check_are_said():
+    model = cv.regress(graded(35, 0), "y", ["x", "z"], family="ordinal")
+    assert not model.proportional_odds
+    assert "odds_not_checked" in note_codes(model)
 
 
 def test_the_check_is_near_brants_test_on_separate_logistic_fits():
