@@ -11,13 +11,7 @@ TABLE = grouped_table(n_groups=800, size=2)
 """It has more groups than a chunk has rows."""
 
 
-@pytest.mark.parametrize(
-    "options",
-    [{"target": "linear", "random_slopes": ["x"], "cluster": "region"}, {"target": "logistic"}],
-    ids=["linear", "logistic"],
-)
-def test_a_mixed_model_is_the_same_at_scale(at_scale, options):
-    large = at_scale(TABLE)
+def assert_same_model(large, **options):
     model = cv.regress(large, features=FEATURES, random="group", **options)
     held = cv.regress(TABLE, features=FEATURES, random="group", **options)
 
@@ -25,3 +19,13 @@ def test_a_mixed_model_is_the_same_at_scale(at_scale, options):
     assert_allclose(model.group_effects.ci_low, held.group_effects.ci_low, atol=1e-7)
     predicted = collected(model.predict(large)).sort("x")["prediction"]
     assert_allclose(predicted, held.predict(TABLE.sort("x")), atol=1e-7)
+
+
+def test_a_linear_mixed_model_is_the_same_at_scale(at_scale):
+    assert_same_model(at_scale(TABLE), target="linear", random_slopes=["x"])
+
+
+@pytest.mark.parametrize("at_scale", ["stream"], indirect=True)
+@pytest.mark.parametrize("target", ["linear", "logistic"])
+def test_fits_of_many_passes_are_the_same_on_a_stream(at_scale, target):
+    assert_same_model(at_scale(TABLE), target=target, cluster="region")

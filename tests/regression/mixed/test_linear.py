@@ -195,6 +195,12 @@ def test_a_formula_aliasing_and_no_intercept_are_the_same_model():
         assert other["x"].p == pytest.approx(model["x"].p, rel=1e-5)
 
 
+def test_a_formulas_expression_can_have_a_random_slope():
+    model = cv.regress(TABLE, formula="linear ~ I(x/2) + (I(x/2) | group)")
+    plain = fit(features=["x"], random_slopes=["x"])
+    assert model.group_sd["I(x / 2)"] == pytest.approx(2 * plain.group_sd["x"])
+
+
 def test_a_category_has_a_random_slope_for_each_term():
     table = grouped_table(size=30)
     model = fit(table, random_slopes=["site"])
@@ -266,6 +272,7 @@ def test_intervals_cover_with_ten_groups():
         effects = rng.normal(size=10)
         y = effects[group] + rng.normal(size=len(group))
         model = fit({"linear": y, "treated": group < 5, "group": group}, ["treated"])
+        effects -= effects.mean()
         is_covered = (model.group_effects.ci_low < effects) & (effects < model.group_effects.ci_high)
         hits.append([model["treated"].p > 0.05, is_covered.mean()])
     assert_allclose(np.mean(hits, axis=0), 0.95, atol=0.02)

@@ -53,7 +53,14 @@ def test_a_known_groups_errors_are_hendersons():
     prediction, _, high = model.predict(table, interval="confidence").T
     se = (high - prediction) / stats.t.ppf(0.975, model.df_residual)
     assert_allclose(se, np.sqrt(np.vecdot(both @ errors, both)), rtol=0.02)
-    assert_allclose(model.group_effects.se, np.sqrt(errors.diagonal()[5:]), rtol=0.02)
+    centring = np.eye(80) - 1 / 80
+    assert_allclose(model.group_effects.se, np.sqrt(np.diag(centring @ errors[5:, 5:] @ centring)), rtol=0.02)
+
+
+def test_a_few_large_groups_are_told_apart_as_their_means_are():
+    y = np.random.default_rng(0).normal([[-1], [0], [1]], 1, (3, 2000))
+    effects = cv.regress({"y": y.ravel(), "g": np.repeat([0, 1, 2], 2000)}, "y", [], random="g").group_effects
+    assert_allclose(effects.ci_high - effects.estimate, 1.96 * np.sqrt(2 / 3 / 2000), rtol=0.02)
 
 
 def test_a_logged_targets_means_come_back_for_known_and_new_groups():

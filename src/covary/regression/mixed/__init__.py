@@ -1,9 +1,10 @@
 """Mixed models on one grouping column. Each module imports only from those below it.
 
 estimator                 `fit` and `restore`
-model, display, working   the Model's subclass, what it prints, and `.explain()`
+model, working, display   the Model's subclass, `.explain()`, and what it prints
 notes, contextual         what a reader must know, such as slopes that differ within and between groups
-saving, schema            its section of the model file
+schema                    its section of the model file
+solution                  a fit, in the form that every model is assembled from
 predictor, effects        predictions, and the groups' shrunken effects
 variance, satterthwaite   the coefficients' errors, and their degrees of freedom
 linear, generalised       the two ways to fit, which both give a `fit.MixedFit`
@@ -11,5 +12,5 @@ reml, gls                 the search, and the likelihood that it searches, for a
 marginal, quadrature      the same for logistic and Poisson models, with `tilts`
 products, sums            each group's cross-products, and the summary that gathers them
 design, refusals          X and Z; what cannot be fitted
-newton, stacked           linear algebra
+newton, stacked           a safe Newton step; linear algebra on each group's tiny matrices
 """

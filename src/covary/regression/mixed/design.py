@@ -105,7 +105,11 @@ def mixed_design(problem: Problem, plain: UnpenalisedSolution) -> MixedDesign:
     """`plain` is the fit without groups, which has found the aliased and the separated terms."""
     stats = problem.stats
     assert stats.roles.random is not None
-    slopes = _slope_terms(problem)
+    spans = slope_spans(problem)
+    slopes = np.array([index for span in spans.values() for index in span], np.intp)
+    if len(slopes) > MOST_SLOPES:
+        raise refusals.too_many_slopes(len(slopes), MOST_SLOPES)
+
     coordinates = np.append(0, problem.terms.coordinates[slopes])
     cholesky = pivoted_cholesky(stats.products[np.ix_(coordinates, coordinates)])
 
@@ -114,8 +118,8 @@ def mixed_design(problem: Problem, plain: UnpenalisedSolution) -> MixedDesign:
     random[:, 0] += random @ (plain.basis.reader.coordinate_origins - stats.reader.coordinate_origins)
 
     effect_terms = slopes[cholesky.independent[1:]]
-    for name in problem.specification.roles.random_slopes:
-        if not np.isin(problem.terms.spans[name], effect_terms).any():
+    for name, span in spans.items():
+        if not np.isin(span, effect_terms).any():
             raise refusals.constant_slope(name, stats.roles.random.name)
 
     is_free = plain.bread.diagonal() > 0
@@ -130,13 +134,14 @@ def mixed_design(problem: Problem, plain: UnpenalisedSolution) -> MixedDesign:
     )
 
 
-def _slope_terms(problem: Problem) -> Integers:
+def slope_spans(problem: Problem) -> dict[str, range]:
+    """The terms of each feature whose slope varies. A formula may space its expressions in any way."""
     spans = problem.terms.spans
-    indices: list[int] = []
-    for name in dict.fromkeys(problem.specification.roles.random_slopes):
-        if name not in spans:
+    by_spelling = {name.replace(" ", ""): span for name, span in spans.items()} | spans
+    found = {}
+    for name in problem.specification.roles.random_slopes:
+        span = by_spelling.get(name, by_spelling.get(name.replace(" ", "")))
+        if span is None:
             raise refusals.slope_is_no_feature(name)
-        indices += spans[name]
-    if len(indices) > MOST_SLOPES:
-        raise refusals.too_many_slopes(len(indices), MOST_SLOPES)
-    return np.array(indices, np.intp)
+        found[name] = span
+    return found

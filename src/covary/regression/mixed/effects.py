@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ _FEW_ROWS = 5
 """A smaller group's `links` would all but repeat its rows, which a model's file must not hold."""
 
 
+class LeagueErrors(NamedTuple):
+    """Of each group's effects less the mean of these groups'. How far that mean is off changes no rank."""
+
+    variances: Array
+    df: Vector
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ShrunkenEffects:
     """Arrays hold the groups on their last axis, and are in the bases and units of the fit."""
@@ -28,7 +36,7 @@ class ShrunkenEffects:
     """With the levels that had rows."""
     sizes: Vector
     df: float
-    """Of the intervals."""
+    """Of a new group's intervals."""
     random: Matrix
     """Effects × coordinates, as in `MixedDesign`."""
     values: Matrix
@@ -36,6 +44,8 @@ class ShrunkenEffects:
     """Effects × effects: the covariance of their errors, if the coefficients were known."""
     links: Array
     """Effects × coefficients: how far an effect falls as a coefficient rises."""
+    league: LeagueErrors
+    """It has no new group."""
 
     @property
     def covariance(self) -> Matrix:
@@ -46,12 +56,6 @@ class ShrunkenEffects:
     def sd(self) -> float:
         """Of the first effect."""
         return float(np.sqrt(self.covariance[0, 0]))
-
-    def error_variances(self, vcov: Matrix | None) -> Array:
-        """`variances`, with what the coefficients' own errors add."""
-        if vcov is None:
-            return self.variances
-        return self.variances + stacked.product(vcov @ self.links, stacked.transposed(self.links))
 
     def indices(self, batch: Batch) -> Integers:
         return np.maximum(batch.codes(self.group), NEW_GROUP)
@@ -64,18 +68,18 @@ class ShrunkenEffects:
         return (z * stacked.times(self.variances.take(indices, axis=-1), z)).sum(axis=0)
 
 
-def shrunken_effects(fit: MixedFit, vcov: Matrix | None, overdispersion: float) -> ShrunkenEffects:
-    """`vcov` is the coefficients' covariance, or None if the model gives no intervals for predictions."""
+def shrunken_effects(fit: MixedFit, vcov: Matrix, overdispersion: float) -> ShrunkenEffects:
+    """`vcov` is the coefficients' covariance."""
     design = fit.design
     gls = fit.gls
     products = gls.products
     variances = _conditional_variances(fit, overdispersion) + _estimation_variances(fit)
     links = design.padded(np.tensordot(gls.factor @ gls.factor.T, gls.z_columns[:, :-1], 1), 1)
+    league = _league_errors(fit, variances, _through_links(links - links.mean(axis=-1, keepdims=True), vcov))
 
-    is_linked = (products.sizes >= _FEW_ROWS) & (vcov is not None)
+    is_linked = products.sizes >= _FEW_ROWS
     if not is_linked.all():
-        known = design.padded(fit.dispersion * fit.bread, 0, 1) if vcov is None else vcov
-        variances += stacked.product(known @ links, stacked.transposed(links)) * ~is_linked
+        variances += _through_links(links, vcov) * ~is_linked
 
     levels = design.group.levels
     if not products.has_rows.all():
@@ -88,7 +92,28 @@ def shrunken_effects(fit: MixedFit, vcov: Matrix | None, overdispersion: float) 
         values=np.column_stack([fit.effects, np.zeros(len(fit.effects))]),
         variances=np.dstack([variances, fit.covariance]),
         links=np.dstack([links * is_linked, np.zeros(links.shape[:2])]),
+        league=league,
     )
+
+
+def _through_links(links: Array, vcov: Matrix) -> Array:
+    """What the coefficients' errors add to the covariance of each group's."""
+    return stacked.product(vcov @ links, stacked.transposed(links))
+
+
+def _league_errors(fit: MixedFit, variances: Array, from_coefficients: Array) -> LeagueErrors:
+    """An interval has few df only as far as it rests on the groups' spread, and not on the group's own rows."""
+    products = fit.gls.products
+    count = products.n_groups
+    own = variances * (1 - 2 / count) + variances.mean(axis=-1, keepdims=True) / count
+    total = own + from_coefficients
+    if not fit.rank:
+        return LeagueErrors(total, np.full(count, float(products.between_df)))
+
+    unknown_share = np.minimum(variances.trace() / fit.group_variance, 1)
+    on_spread = (unknown_share * own.trace() + from_coefficients.trace()) / total.trace()
+    row_df = fit.design.family.df_tests(fit.gls.df)
+    return LeagueErrors(total, 1 / (on_spread**2 / products.between_df + (1 - on_spread) ** 2 / row_df))
 
 
 def _conditional_variances(fit: MixedFit, overdispersion: float) -> Array:

@@ -46,7 +46,7 @@ def fit(problem: Problem) -> Model:
         variance = allowing_for_few_groups(variance, fitted)
     is_overdispersed = fitted.overdispersion > 1 and not (is_classical or stats.family.predicts_class)
     overdispersion = fitted.overdispersion if is_overdispersed else 1.0
-    effects = shrunken_effects(fitted, None if plain.is_separated.any() else variance.vcov, overdispersion)
+    effects = shrunken_effects(fitted, variance.vcov, overdispersion)
 
     solution = MixedSolution.of(fitted, plain, effects)
     model = unpenalised_model(problem, solution, variance, solution.goodness(problem))

@@ -10,7 +10,7 @@ from covary._numeric.arrays import Array, Matrix, Vector
 from covary._numeric.inference import chi2_p
 from covary.regression.fit.problem import Problem
 from covary.regression.mixed import refusals
-from covary.regression.mixed.design import MixedDesign
+from covary.regression.mixed.design import MixedDesign, slope_spans
 from covary.regression.mixed.gls import Gls
 from covary.regression.mixed.products import GroupProducts, WorkingRows
 
@@ -104,8 +104,8 @@ def check_groups(problem: Problem, design: MixedDesign, products: GroupProducts)
         raise refusals.too_few_groups(group, products.n_groups, products.n_effects)
 
     varies = products.root.diagonal().max(axis=0)[1:] > 0
-    for name in problem.specification.roles.random_slopes:
-        if not varies[np.isin(design.effect_terms, problem.terms.spans[name])].all():
+    for name, span in slope_spans(problem).items():
+        if not varies[np.isin(design.effect_terms, span)].all():
             raise refusals.constant_slope(name, group)
     if not _shows_rows_variance(design, products):
         raise refusals.too_few_repeats(group, products.n_effects)

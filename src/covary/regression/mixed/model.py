@@ -13,7 +13,7 @@ from covary._display.result import Spec, Working
 from covary._numeric.arrays import Matrix, Vector
 from covary.messages import Message
 from covary.regression.mixed import display, schema
-from covary.regression.mixed.effects import NEW_GROUP, ShrunkenEffects
+from covary.regression.mixed.effects import NEW_GROUP, LeagueErrors, ShrunkenEffects
 from covary.regression.mixed.fit import SdError
 from covary.regression.mixed.predictor import MixedPredictor
 from covary.regression.model import Model
@@ -75,6 +75,8 @@ class MixedModel(Model):
             values=effects.values,
             variances=effects.variances,
             links=effects.links,
+            league_variances=effects.league.variances,
+            league_df=effects.league.df,
             terms=self._effect_terms.names,
             combinations=self._effect_terms.combinations,
             units=self._effect_terms.units,
@@ -94,6 +96,7 @@ def with_saved_groups(model: Model, saved: schema.Groups) -> MixedModel:
         values=saved.values,
         variances=saved.variances,
         links=saved.links,
+        league=LeagueErrors(saved.league_variances, saved.league_df),
     )
     terms = EffectTerms(saved.terms, saved.combinations, saved.units)
     return with_groups(replace(model, icc=saved.icc, group_p=saved.p), effects, terms)
@@ -122,7 +125,8 @@ def with_groups(
 def _league_tables(
     model: Model, effects: ShrunkenEffects, terms: EffectTerms, sds: Vector
 ) -> list[GroupEffects]:
-    variances = effects.error_variances(model._predictor.vcov)[:, :, :NEW_GROUP]
+    variances = effects.league.variances
+    is_whole = (effects.sizes % 1 == 0).all()
     ratio_of = model._family.ratio_of
     scale = f"factor on {model.target}" if model.log_target else model.target
     if ratio_of:
@@ -136,11 +140,11 @@ def _league_tables(
             term=name,
             sd=float(sd * unit),
             groups=list(effects.group.levels),
-            n=effects.sizes,
+            n=effects.sizes.astype(np.int64) if is_whole else effects.sizes,
             estimate=combination @ effects.values[:, :NEW_GROUP] * unit + 0.0,
             se=se * unit,
             confidence=model.confidence,
-            df=effects.df,
+            df=effects.league.df,
             scale=f"{scale} for one unit of {name}" if tables else scale,
             is_ratio=model._has_ratios,
             notes=[] if sd else [_NO_INTERVALS],

@@ -1,5 +1,6 @@
 """Find the covariance of the group effects that minimises the REML or ML deviance, boundaries included."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ _MOST_HALVINGS = 40
 _MOST_GROWTH = 3
 """A step is at most this many times the sds so far and the rows' own, which keeps it out of rounding."""
 _EM_STEPS = 2
-_FAR_START = 20
+_FAR_START = 10
 _NO_SLOPE = 1e-9
 """As Newton's decrement."""
 _SAME_DEVIANCE = 1e-8
@@ -83,12 +84,15 @@ def _starts(no_effects: Gls) -> Iterator[Gls]:
         start = _em_step(start)
     yield start
 
-    if products.n_groups <= _FEW_GROUPS:
-        yield no_effects
-        if products.n_effects > 1:
-            # Other peaks lie where one effect does all the work, or where the effects are very large.
-            yield from (large.at(large.factor * axis) for axis in identity)
-            yield large.at(large.factor * _FAR_START)
+    if products.n_groups > _FEW_GROUPS:
+        return
+    yield no_effects
+    if products.n_effects > 1:
+        # Other peaks lie where one effect does all the work, or where the correlations are ±1.
+        yield from (large.at(large.factor * axis) for axis in identity)
+        for scale, sign in itertools.product((1, _FAR_START), (1, -1)):
+            signs = np.where(identity[0], 1, sign)
+            yield large.at(scale * large.factor @ np.outer(signs, identity[0]))
 
 
 def _em_step(fit: Gls) -> Gls:

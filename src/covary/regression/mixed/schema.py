@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from covary._io.typed_json import Finite, FiniteFloats, Record, require
+from covary._io.typed_json import Finite, FiniteFloats, Floats, Record, require
 from covary.regression.schema import Column
 
 
@@ -18,6 +18,8 @@ class Groups(Record):
     values: FiniteFloats
     variances: FiniteFloats
     links: FiniteFloats
+    league_variances: FiniteFloats
+    league_df: Floats
     terms: list[str]
     combinations: FiniteFloats
     """Terms × effects."""
@@ -34,6 +36,8 @@ class Groups(Record):
             (self.values, (n_effects, n_groups + 1)),
             (self.variances, (n_effects, n_effects, n_groups + 1)),
             (self.links, (n_effects, n_coefficients, n_groups + 1)),
+            (self.league_variances, (n_effects, n_effects, n_groups)),
+            (self.league_df, (n_groups,)),
             (self.combinations, (n_effects, n_effects)),
             (self.units, (n_effects,)),
         ]

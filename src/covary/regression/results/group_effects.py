@@ -28,7 +28,7 @@ _SHRINKAGE = Formula(
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class GroupEffects(Result):
-    """How far each group lies from the average group, with the features held fixed.
+    """How far each group lies from the average of the groups, with the features held fixed.
 
     The less a group's rows say, the more its effect is shrunk toward 0, so that a small group does not top
     the table by chance. `effects[level]` gives one group's, and iterating gives the levels.
@@ -45,7 +45,7 @@ class GroupEffects(Result):
         ci_high: the high ends.
         p: two-sided p-values against the average group, each for one group alone.
         confidence: the level of the intervals.
-        df: their degrees of freedom.
+        df: each one's degrees of freedom.
         scale: what the effects are measured in: the target, or a ratio such as "odds ratio".
         is_ratio: whether `estimate` is the log of that.
         slopes: the same table for each term whose slope varies.
@@ -55,11 +55,11 @@ class GroupEffects(Result):
     term: str
     sd: float
     groups: list[Level]
-    n: Vector
+    n: Array
     estimate: Vector
     se: Vector
     confidence: float
-    df: float
+    df: Vector
     scale: str
     is_ratio: bool
     slopes: dict[str, GroupEffects] = field(default_factory=dict)
@@ -107,7 +107,7 @@ class GroupEffects(Result):
                 "error than that is mostly chance. With random intercepts alone,",
                 _SHRINKAGE,
                 "An interval allows for the group's own rows, and for the errors of the coefficients and of "
-                f"the sd. It uses t on {number(self.df)} degrees of freedom.",
+                "the sd. It is for the distance from the average of these groups, which is all that a rank needs.",
                 *self._blocks()[1:],
             ]
         )
@@ -193,6 +193,7 @@ def pooled_effects(members: Sequence[GroupEffects]) -> GroupEffects:
     return replace(
         widest,
         sd=float(np.mean([member.sd for member in members])),
+        df=np.min([member.df for member in members], axis=0),
         estimate=estimates.mean(axis=0),
         se=np.sqrt(within + between) if widest.sd else widest.se,
         slopes={term: pooled_effects([member.slopes[term] for member in members]) for term in widest.slopes},
