@@ -91,8 +91,14 @@ def _with_random(source: Source, roles: Roles, term: str) -> Roles:
     group = _column(source, groups[0])
     if roles.random not in (None, group):
         raise _unsupported(term, "Random effects have one grouping column")
-    names = tuple(_column(source, text) for text in slopes)
+    names = tuple(_slope(source, text) for text in slopes)
     return replace(roles, random=group, random_slopes=_agreed("random_slopes", roles.random_slopes, names))
+
+
+def _slope(source: Source, text: str) -> str:
+    """A column, or an expression such as log(days), which must then be a term too."""
+    is_expression = text.endswith(")") and not _CATEGORY.fullmatch(text)
+    return text if is_expression else _column(source, text)
 
 
 def _agreed(keyword: str, given: T, written: T) -> T:
