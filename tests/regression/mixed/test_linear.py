@@ -274,5 +274,6 @@ def test_intervals_cover_with_ten_groups():
         model = fit({"linear": y, "treated": group < 5, "group": group}, ["treated"])
         effects -= effects.mean()
         is_covered = (model.group_effects.ci_low < effects) & (effects < model.group_effects.ci_high)
-        hits.append([model["treated"].p > 0.05, is_covered.mean()])
-    assert_allclose(np.mean(hits, axis=0), 0.95, atol=0.02)
+        hits.append([model["treated"].p > 0.05, is_covered.mean() if model.icc else np.nan])
+    assert np.isnan(hits).sum() < 15  # A variance of 0 gives the effects no intervals.
+    assert_allclose(np.nanmean(hits, axis=0), 0.95, atol=0.02)

@@ -102,7 +102,7 @@ def _through_links(links: Array, vcov: Matrix) -> Array:
 
 
 def _league_errors(fit: MixedFit, variances: Array, from_coefficients: Array) -> LeagueErrors:
-    """An interval has few df only as far as it rests on the groups' spread, and not on the group's own rows."""
+    """An interval has few df only as far as it rests on the groups' spread, and not on its own rows."""
     products = fit.gls.products
     count = products.n_groups
     own = variances * (1 - 2 / count) + variances.mean(axis=-1, keepdims=True) / count

@@ -107,7 +107,7 @@ class GroupEffects(Result):
                 "error than that is mostly chance. With random intercepts alone,",
                 _SHRINKAGE,
                 "An interval allows for the group's own rows, and for the errors of the coefficients and of "
-                "the sd. It is for the distance from the average of these groups, which is all that a rank needs.",
+                "the sd. It is for the distance from the average of these groups.",
                 *self._blocks()[1:],
             ]
         )
