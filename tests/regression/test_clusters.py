@@ -38,14 +38,22 @@ def test_a_logistic_jackknife_is_near_the_refits():
     assert_allclose(model.se, np.sqrt((moves**2).sum(axis=0)), rtol=0.03)
 
 
-def test_the_degrees_of_freedom_are_satterthwaites():
-    model = cv.regress(TABLE, "linear", FEATURES, cluster="unit")
+@pytest.mark.parametrize("cluster", ["unit", "team"])
+def test_the_degrees_of_freedom_are_satterthwaites(cluster):
+    table = TABLE.assign(linear=TABLE.linear + TABLE[cluster] % 3)
+    model = cv.regress(table, "linear", FEATURES, cluster=cluster)
     x = dummies(TABLE, model.terms)
     residual_maker = np.eye(len(x)) - x @ np.linalg.pinv(x)
-    members = [(TABLE.unit == unit).to_numpy() for unit in range(12)]
+    members = np.array([TABLE[cluster] == level for level in set(TABLE[cluster])])
+    sizes = members.sum(axis=1)
+    sums = members @ residual_maker @ table.linear.to_numpy()
+    shared = (sums**2 / sizes / model.sigma**2 - 1).sum() / sizes.sum()
+    errors = np.eye(len(x)) + shared * members.T @ members
+    assert shared > 0
+
     moves = np.array([np.linalg.solve(x[~m].T @ x[~m], x[m].T) @ residual_maker[m] for m in members])
     for term, df in enumerate(model.term_df):
-        values = np.linalg.eigvalsh(moves[:, term] @ moves[:, term].T)
+        values = np.linalg.eigvalsh(moves[:, term] @ errors @ moves[:, term].T)
         assert df == pytest.approx(values.sum() ** 2 / (values**2).sum())
 
 
@@ -74,9 +82,10 @@ def test_the_default_follows_how_many_clusters_count(sizes, n_treated, se_kind):
 
 
 @pytest.mark.simulation
-def test_three_treated_of_twenty_keep_the_size_of_the_test():
+@pytest.mark.parametrize(("sizes", "n_treated"), [([20] * 20, 3), ([200] * 3 + [10] * 57, 30)])
+def test_few_or_unequal_clusters_keep_the_size_of_the_test(sizes, n_treated):
     rng = np.random.default_rng(1)
-    tables = (treated_clusters(rng, [20] * 20, n_treated=3) for _ in range(400))
+    tables = (treated_clusters(rng, sizes, n_treated) for _ in range(400))
     p = np.array([cv.regress(table, "y", ["treated", "x"], cluster="g")["treated"].p for table in tables])
     assert 0.005 < np.mean(p < 0.05) <= 0.07
 

@@ -118,10 +118,14 @@ class Chain:
         ends = np.arange(n_bands + 1) * len(fitted) // n_bands
         order = np.argsort(fitted)
 
+        sizes = np.diff(ends)
+        residuals = (self._matrix[column.observed, column.span.start] - fitted).take(order)
+        # A band's mean residual is chance, which every imputation would share and none would show.
+        band_means = np.add.reduceat(residuals, ends[:-1]) / sizes
+
         bands = fitted[order[ends[1:-1]]].searchsorted(drawn)
-        donors = order[ends[bands] + (self._rng.random(len(drawn)) * np.diff(ends)[bands]).astype(np.intp)]
-        residuals = self._matrix[column.observed[donors], column.span.start] - fitted[donors]
-        return drawn + regression.residual_scale[0] * residuals
+        donors = ends[bands] + (self._rng.random(len(drawn)) * sizes[bands]).astype(np.intp)
+        return drawn + regression.residual_scale[0] * (residuals[donors] - band_means[bands])
 
     def _choose_donors(self, column: Incomplete, regression: _Regression) -> Integers:
         """Indices among the observed rows. A category is matched level by level, against those left."""

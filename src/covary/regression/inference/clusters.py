@@ -69,11 +69,14 @@ def _one_way(
         return plain
     clusters, dense_scores = scores.dense()
     is_identified = equations.bread.diagonal() > 0
-    jackknife = Jackknife.of(sum_information(equations, column, clusters), is_identified)
+    information = sum_information(equations, column, clusters)
+    jackknife = Jackknife.of(information, is_identified)
     each_parameter = np.eye(len(is_identified))[is_identified]
     if not is_wanted and (jackknife.effective_clusters(each_parameter) >= _FEW_FOR_A_TERM).all():
         return plain
 
+    if equations.coordinates[0] == 0:
+        jackknife = jackknife.with_shared_effects(information, dense_scores, equations.dispersion)
     vcov = jackknife.vcov(dense_scores, equations.dispersion)
     return replace(plain, kind="jackknife", vcov=vcov, df_of=jackknife.df, is_unknown=jackknife.is_unknown)
 

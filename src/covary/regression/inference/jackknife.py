@@ -1,12 +1,13 @@
-"""The cluster jackknife, with the degrees of freedom of Hansen (2025). Nothing is refitted.
+"""The cluster jackknife, with Satterthwaite's degrees of freedom. Nothing is refitted.
 
 Leaving a cluster out moves the coefficients by (H − H_g)⁻¹ s_g, where H is the information, and H_g and s_g
 are the cluster's information and score. That is exact for least squares, and one Newton step otherwise.
+The degrees of freedom are Hansen's, but allow for a shared effect in each cluster, as Imbens and Kolesár do.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +28,8 @@ class Jackknife:
     """Parameters × directions. Its product with its transpose is the inverse of the information."""
     information: Array
     """Clusters × directions × directions."""
+    shared: Matrix
+    """Clusters × directions: how each one's shared effect moves its score, in sds of a row's own error."""
 
     @classmethod
     def of(cls, information: Array, is_identified: Mask) -> Jackknife:
@@ -38,7 +41,15 @@ class Jackknife:
 
         root = np.zeros((len(is_identified), has_information.sum()))
         root[is_identified] = vectors[:, has_information] / np.sqrt(values[has_information]) / scale[:, None]
-        return cls(root, root.T @ information @ root)
+        return cls(root, root.T @ information @ root, shared=np.zeros((len(information), root.shape[1])))
+
+    def with_shared_effects(self, information: Array, scores: Matrix, dispersion: float) -> Jackknife:
+        """Their variance is estimated from the clusters' summed residuals. The intercept must be first."""
+        sizes = information[:, 0, 0]
+        has_size = sizes > 0
+        excess = scores[has_size, 0] ** 2 / sizes[has_size] / dispersion - 1
+        relative_variance = max(excess.sum() / sizes.sum(), 0.0)
+        return replace(self, shared=np.sqrt(relative_variance) * information[:, 0] @ self.root)
 
     def effective_clusters(self, gradients: Matrix) -> Vector:
         """For each combination, how many equal clusters would spread its leverage as widely (Kish)."""
@@ -62,21 +73,30 @@ class Jackknife:
         return shares.max(axis=0) > _MOST_UNCHECKED_SHARE * np.vecdot(directions, directions)
 
     def df(self, gradients: Matrix) -> Vector:
-        """Satterthwaite's, for independent errors of equal variance. It is from 1 to the clusters less 1."""
+        """Of each row's combination. It is from 1 to the number of clusters less 1."""
         df = np.array([self._df_along(direction) for direction in gradients @ self.root])
         return np.clip(df, 1, max(len(self.information) - 1, 1))
 
     def _df_along(self, direction: Vector) -> float:
-        """The variance estimate is a quadratic form in normal errors, with the matrix diag(own) − VVᵀ."""
+        """The variance estimate is a quadratic form in normal errors, with the matrix diag(own) + LRᵀ."""
         inflated = self._inflation @ direction
-        shared = (self.information @ inflated[:, :, None])[:, :, 0]
-        own = np.vecdot(inflated, shared)
-        lengths = np.vecdot(shared, shared)
+        overlap = (self.information @ inflated[:, :, None])[:, :, 0]
+        effects = np.vecdot(inflated, self.shared)
+        own = np.vecdot(inflated, overlap) + effects**2
 
-        products = shared.T @ shared if len(shared) > len(direction) else shared @ shared.T
-        trace = own.sum() - lengths.sum()
-        trace_of_square = own @ own - 2 * own @ lengths + (products**2).sum()
+        spread = effects[:, None] * self.shared
+        left = np.hstack([overlap, spread])
+        right = np.hstack([overlap @ self._shared_products - overlap - spread, -overlap])
+        diagonal = np.vecdot(left, right)
+        products = right.T @ left if len(left) > left.shape[1] else left @ right.T
+
+        trace = own.sum() + diagonal.sum()
+        trace_of_square = own @ own + 2 * own @ diagonal + (products * products.T).sum()
         return trace**2 / trace_of_square if trace_of_square > 0 else len(own) - 1.0
+
+    @cached_property
+    def _shared_products(self) -> Matrix:
+        return self.shared.T @ self.shared
 
     @cached_property
     def _spectra(self) -> tuple[Matrix, Array]:
