@@ -96,12 +96,12 @@ class CumulativeLogits(Logits):
 
     def log_slopes(self, logits: Matrix, classes: Integers | int) -> Matrix:
         cuts = np.arange(len(logits))[:, None]
-        # Rounding can close the gaps of a row far out, where the inner classes have no probability.
-        by_gap = 1 / np.expm1(np.clip(-np.diff(logits, axis=0), np.finfo(float).eps, EXP_LIMIT))
+        # Rounding can merge the cuts of a row far out, where the inner classes have no probability.
+        by_width = 1 / np.expm1(np.clip(-np.diff(logits, axis=0), np.finfo(float).eps, EXP_LIMIT))
         as_lower_cut = expit(-logits)
-        as_lower_cut[:-1] += by_gap
+        as_lower_cut[:-1] += by_width
         as_upper_cut = expit(logits)
-        as_upper_cut[1:] += by_gap
+        as_upper_cut[1:] += by_width
         return (cuts == classes - 1) * as_lower_cut - (cuts == classes) * as_upper_cut
 
 

@@ -51,22 +51,22 @@ class OrdinalLikelihood(ClassLikelihood):
 
     def evaluate(self, coefficients: Vector) -> Evaluation:
         n_terms = len(self.basis.coordinates)
-        gaps = -np.diff(coefficients[n_terms:], prepend=0)
-        if (gaps <= 0).any():  # The step is refused without a pass.
+        widths = -np.diff(coefficients[n_terms:], prepend=0)
+        if (widths <= 0).any():  # The step is refused without a pass.
             return Evaluation(math.inf, np.zeros(0), np.zeros((0, 0)))
 
         summarise = partial(_newton_sums, self.stats.design, self._cuts(coefficients))
         deviance, shift_gradient, *products = self.basis.fold(self.stats.source, summarise, "Fitting").parts
         gradient, information = self._gather(*products)
 
-        # The inner classes' own terms. Each gap is this combination of the shifts.
-        to_gaps = np.eye(len(gaps), k=-1) - np.eye(len(gaps))
+        # The inner classes' own terms. Each one's width is this combination of the shifts.
+        to_widths = np.eye(len(widths), k=-1) - np.eye(len(widths))
         inner = self.class_weights[1:-1]
-        slopes = 1 / np.expm1(np.minimum(gaps, EXP_LIMIT))
-        information[n_terms:, n_terms:] += to_gaps.T * (inner * slopes * (1 + slopes)) @ to_gaps
+        slopes = 1 / np.expm1(np.minimum(widths, EXP_LIMIT))
+        information[n_terms:, n_terms:] += to_widths.T * (inner * slopes * (1 + slopes)) @ to_widths
         return Evaluation(
             deviance=deviance.value + 2 * inner @ np.log1p(slopes),
-            gradient=np.append(gradient, shift_gradient.value + (inner * slopes) @ to_gaps),
+            gradient=np.append(gradient, shift_gradient.value + (inner * slopes) @ to_widths),
             information=information,
         )
 
