@@ -78,7 +78,7 @@ def _time_sums(event_weights: Sequence[Vector], sets: RiskSets) -> _TimeSums:
     mean_products = []
     for all_weights in event_weights:
         weights = all_weights[sets.span]
-        among_ties = weighted_products(sets.pulls, weights[sets.is_tied] * sets.pull_variance)
+        among_ties = weighted_products(sets.pulls, weights[sets.ties] * sets.pull_variance)
         mean_products.append(weighted_products(sets.means, weights) + among_ties)
     return _TimeSums(sets.hazard, sets.relief, sets.log_risk, mean_products)
 

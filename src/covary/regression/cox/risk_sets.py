@@ -14,7 +14,7 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary._numeric.jit import inlined, kernel
+from covary._numeric.jit import kernel
 
 LINEAR_LIMIT = 300.0
 """Linear predictors are clipped to this, so that risks and their ratios stay finite."""
@@ -47,15 +47,16 @@ class RiskSets:
     """The log of the total risk, averaged over Efron's steps."""
     means: Matrix
     """Coordinates × times: the risk-weighted mean, averaged over the steps."""
-    is_tied: Mask
+    ties: Integers
+    """The indices of the times that have several events."""
     pulls: Matrix
     """Coordinates × tied times."""
     pull_variance: Vector
     """At the tied times, the variance of c."""
     tied_share: Vector
     """At the tied times, s."""
-    rate: Vector
-    """The events over the total risk, which is Breslow's step in the hazard."""
+    tied_rate: Vector
+    """At the tied times, the events over the total risk, which is Breslow's step in the hazard."""
 
     @classmethod
     def of(cls, rows: Subjects, risk: Vector, *, later: Vector, events: Vector, steps: Integers) -> RiskSets:
@@ -68,27 +69,46 @@ class RiskSets:
             steps: how many are tied there.
         """
         span = slice(int(rows.slots[0]), int(rows.slots[-1]) + 1)
-        steps = steps[span]
-        is_tied = steps > 1
-        moments = np.zeros((5, len(steps)))
-        means = np.empty((len(later), len(steps)))
-        pulls = np.empty((len(later), np.count_nonzero(is_tied)))
-        sums = np.array([later, np.zeros_like(later)])
-        _sweep(rows.values, rows.codes, rows.slots, rows.ended, risk, steps, sums, moments, means, pulls)
+        times = (rows.slots - span.start).astype(np.uint32)
+        is_tied = steps[span] > 1
+        ties = np.flatnonzero(is_tied)
 
-        total, share, mean_move, move_variance, mean_log_left = moments
+        sums = np.empty((len(later), len(is_tied)))
+        _sum_from_each_time(rows.values, rows.codes, times, risk, later, sums)
+        total = sums[0].copy()
+        means = np.multiply(sums, 1 / total, out=sums)
+
+        tied_rows = np.flatnonzero(rows.ended & is_tied[times])
+        tied_sums = np.zeros((len(later), len(ties)))
+        _sum_ties(
+            rows.values, rows.codes, tied_rows, np.cumsum(is_tied)[times[tied_rows]] - 1, risk, tied_sums
+        )
+        share = tied_sums[0] / total[ties]
+        pulls = share * means.take(ties, axis=1) - tied_sums / total[ties]
+
+        moments = np.zeros((3, len(ties)))
+        _efron_moments(share, steps[span][ties], moments)
+        mean_move, move_variance, mean_log_left = moments
+        means[:, ties] += mean_move * pulls
+
         rate = events[span] / total
+        relief = np.zeros(len(rate))
+        relief[ties] = rate[ties] * mean_move
+        hazard = rate.copy()
+        hazard[ties] += share * relief[ties]
+        log_risk = np.log(total)
+        log_risk[ties] += mean_log_left
         return cls(
             span=span,
-            hazard=rate * (1 + share * mean_move),
-            relief=rate * mean_move,
-            log_risk=np.log(total) + mean_log_left,
+            hazard=hazard,
+            relief=relief,
+            log_risk=log_risk,
             means=means,
-            is_tied=is_tied,
+            ties=ties,
             pulls=pulls,
-            pull_variance=move_variance[is_tied],
-            tied_share=share[is_tied],
-            rate=rate,
+            pull_variance=move_variance,
+            tied_share=share,
+            tied_rate=rate[ties],
         )
 
     def hazard_moments(self) -> Matrix:
@@ -101,69 +121,61 @@ class RiskSets:
 
     def _moments(self, total: Vector, share: Vector | float) -> Matrix:
         moments = self.means * total
-        moments[:, self.is_tied] += self.pulls * (self.rate[self.is_tied] * share * self.pull_variance)
+        moments[:, self.ties] += self.pulls * (self.tied_rate * share * self.pull_variance)
         return moments
 
 
-@inlined
-def _add_row(values: Matrix, codes: Integers, row: int, risk: float, sums: Vector) -> None:
-    sums[0] += risk
-    for term in range(len(values)):
-        sums[term + 1] += risk * values[term, row]
+@kernel
+def _sum_from_each_time(
+    values: Matrix, codes: Integers, times: Integers, risk: Vector, later: Vector, sums: Matrix
+) -> None:
+    """Coordinates × times: the risk-weighted sums of the rows that leave then or after, added to `later`."""
+    backward = range(len(risk) - 1, -1, -1)
+    n_numeric = len(values) + 1
+    for term in range(n_numeric):
+        total = later[term]
+        for index in backward:
+            row = np.uint32(index)
+            total += risk[row] * values[np.uint32(term - 1), row] if term else risk[row]
+            sums[term, times[row]] = total  # A time's first row writes last.
+
+    sums[n_numeric:] = 0
     for category in range(len(codes)):
-        sums[codes[category, row]] += risk
-
-
-@inlined
-def _efron_moments(share: float, steps: int, moments: Matrix, time: int) -> None:
-    """Store s, the mean and the variance of c, and the mean of log(1 − f s)."""
-    total = squares = logs = 0.0
-    for step in range(1, steps):
-        gone = step / steps
-        move = gone / (1 - gone * share)
-        total += move
-        squares += move * move
-        logs += math.log1p(-gone * share)
-    moments[1, time] = share
-    moments[2, time] = total / steps
-    moments[3, time] = squares / steps - (total / steps) ** 2
-    moments[4, time] = logs / steps
+        for index in backward:
+            sums[codes[category, index], times[index]] += risk[index]
+    for level in range(n_numeric, len(later)):
+        total = later[level]
+        for time in range(sums.shape[1] - 1, -1, -1):
+            total += sums[level, time]
+            sums[level, time] = total
 
 
 @kernel
-def _sweep(
-    values: Matrix,
-    codes: Integers,
-    slots: Integers,
-    ended: Mask,
-    risk: Vector,
-    steps: Integers,
-    sums: Matrix,
-    moments: Matrix,
-    means: Matrix,
-    pulls: Matrix,
+def _sum_ties(
+    values: Matrix, codes: Integers, rows: Integers, ties: Integers, risk: Vector, sums: Matrix
 ) -> None:
-    """Add rows to the risk set from the last back. `sums` holds its sum, and that of the tied events."""
-    at_risk = sums[0]
-    tied = sums[1]
-    tie = pulls.shape[1]
-    for row in range(len(slots) - 1, -1, -1):
-        time = slots[row] - slots[0]
-        _add_row(values, codes, row, risk[row], at_risk)
-        if steps[time] > 1 and ended[row]:
-            _add_row(values, codes, row, risk[row], tied)
-        if row and slots[row - 1] == slots[row]:
-            continue
+    """Coordinates × ties: the risk-weighted sums of these rows, each in its tie."""
+    for index in range(len(rows)):
+        row = np.uint32(rows[index])
+        tie = np.uint32(ties[index])
+        sums[0, tie] += risk[row]
+        for term in range(len(values)):
+            sums[term + 1, tie] += risk[row] * values[term, row]
+        for category in range(len(codes)):
+            sums[codes[category, row], tie] += risk[row]
 
-        moments[0, time] = at_risk[0]
-        scale = 1 / at_risk[0]
-        for term in range(len(at_risk)):
-            means[term, time] = at_risk[term] * scale
-        if steps[time] > 1:
-            tie -= 1
-            share = tied[0] * scale
-            _efron_moments(share, steps[time], moments, time)
-            for term in range(len(at_risk)):
-                pulls[term, tie] = (share * at_risk[term] - tied[term]) * scale
-                means[term, time] += moments[2, time] * pulls[term, tie]
-                tied[term] = 0
+
+@kernel
+def _efron_moments(shares: Vector, steps: Integers, moments: Matrix) -> None:
+    """For each tie: the mean and the variance of c, and the mean of log(1 − f s)."""
+    for tie in range(len(steps)):
+        total = squares = logs = 0.0
+        for step in range(1, steps[tie]):
+            gone = step / steps[tie]
+            left = 1 - gone * shares[tie]
+            total += gone / left
+            squares += (gone / left) ** 2
+            logs += math.log(left)
+        moments[0, tie] = total / steps[tie]
+        moments[1, tie] = squares / steps[tie] - moments[0, tie] ** 2
+        moments[2, tie] = logs / steps[tie]
