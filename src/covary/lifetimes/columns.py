@@ -6,7 +6,7 @@ from covary._data.table import Batch
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
-from covary.messages import Cell, Message, Option
+from covary.messages import Cell, Message, Option, concatenated
 
 _ENDED = frozenset({"1", "1.0", "true", "yes", "y"})
 _NOT_ENDED = frozenset({"0", "0.0", "false", "no", "n"})
@@ -67,16 +67,20 @@ def event_column(source: Source, name: str, positive: Level | None) -> Column:
     if len(ended) > 1 or not all(str(level).casefold() in _NOT_ENDED for level in others):
         raise CovaryError(
             "The event {column!r} holds {levels:listed}, so which means that the time ended is not known. "
-            "Say which, as in {remedy}.",
+            "Say which, with {remedies}.",
             code="unknown_event",
             column=name,
-            levels=[Cell(level) for level in levels],
-            remedy=Option("positive", levels[-1]),
+            levels=[Cell(level) for level in sorted(levels, key=str)],
+            remedies=concatenated(map(_positive_option, sorted(levels, key=str)), " or "),
         )
     if not ended:
         raise no_events(name)
     censored = others[0] if others else ""
     return Column(name, "binary", column.storage, (censored, ended[0]), labelled=True)
+
+
+def _positive_option(level: Level) -> Message:
+    return Message("{option}", code="unknown_event", option=Option("positive", level))
 
 
 def no_events(name: str) -> CovaryError:

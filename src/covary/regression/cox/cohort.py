@@ -114,6 +114,7 @@ class _SortedCohort(Cohort):
 
     @classmethod
     def of(cls, source: MemorySource, basis: CoefficientBasis) -> _SortedCohort:
+        basis.reader.clear_cache()  # The sorted rows take its place.
         reader = replace(basis.reader, cache=None)
         encode_labels(source.table, reader.columns)
         indices = _rows_by_time(source.whole().numbers(reader.roles.target), batch_rows(reader.design.size))

@@ -53,6 +53,6 @@ def _risk_sets(state: FitState) -> list[Block]:
     log_risk = cohort.sweep(solution.basis.embed(solution.coefficients), lambda sets: sets.log_risk)
     table = np.column_stack([times.times, times.events, np.concatenate(log_risk)])[times.events > 0]
     return [
-        "At the fitted b, with numbers measured from near their means:",
+        "At the fitted b, with risks measured against a typical row:",
         Grid(["t", "events", "log R(t)"], shortened(table.tolist(), _MOST_TIMES), DIGITS),
     ]

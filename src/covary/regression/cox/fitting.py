@@ -1,14 +1,16 @@
 """Maximise the partial likelihood, and find the terms along which it rises without end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from covary._numeric.arrays import Mask, Matrix, Vector
+from covary._summaries.summary import Total
 from covary.errors import CovaryError
 from covary.regression.cox.cohort import Cohort
 from covary.regression.cox.likelihood import PartialLikelihood
+from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.least_squares import LeastSquares
 from covary.regression.fit.newton import Evaluation, maximise
@@ -24,7 +26,7 @@ _NEGLIGIBLE_PART = 0.01
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CoxSolution(UnpenalisedSolution):
-    """Its first coefficient is an intercept that stays at 0, as the baseline hazard stands for one."""
+    """Its first coefficient is an intercept that is not estimated, but only says whose risk is 1."""
 
     information: Matrix
     """Of the slopes."""
@@ -43,9 +45,8 @@ def fit_cox(stats: SufficientStats, cohort: Cohort, solved: LeastSquares, invers
     basis = cohort.basis
     events = cohort.times.events.sum()
     squares = stats.centred_squares[basis.coordinates] if basis.mix is None else 1.0
-    likelihood = PartialLikelihood(
-        cohort, np.where(basis.is_numeric, np.sqrt(squares / stats.weight), 1.0)[1:]
-    )
+    sds = np.where(basis.is_numeric, np.sqrt(squares / stats.weight), 1.0)
+    likelihood = PartialLikelihood(cohort, step_scale=sds[1:], typical_row=_median_row(stats, basis)[1:])
     # In these coordinates the information would be about the identity, if no term mattered.
     root = np.linalg.cholesky(inverse[1:, 1:] * (stats.weight / events))
 
@@ -70,7 +71,7 @@ def fit_cox(stats: SufficientStats, cohort: Cohort, solved: LeastSquares, invers
         bread, is_separated = _without_flat_directions(stats, cohort, evaluation, root)
     return CoxSolution(
         basis=basis,
-        coefficients=np.append(0, coefficients),
+        coefficients=likelihood.with_intercept(coefficients),
         deviance=evaluation.deviance,
         null_deviance=null.deviance,
         df_residual=stats.n - len(root),
@@ -79,7 +80,29 @@ def fit_cox(stats: SufficientStats, cohort: Cohort, solved: LeastSquares, invers
         least_squares=solved,
         bread=np.pad(bread, (1, 0)),
         is_separated=np.append(False, is_separated),
+        separation_causes=_causes(stats, cohort, is_separated) if is_separated.any() else (),
     )
+
+
+def _median_row(stats: SufficientStats, basis: CoefficientBasis) -> Vector:
+    """Of the numeric terms in the first rows."""
+    rows = replace(basis.reader, cache=None).rows(stats.source.head()).mixed(basis.mix)
+    medians = np.zeros(stats.design.size)
+    if rows.count:
+        medians[1 : 1 + len(rows.values)] = np.median(rows.values, axis=1)
+    return medians[basis.coordinates]
+
+
+def _causes(stats: SufficientStats, cohort: Cohort, is_separated: Mask) -> tuple[str, ...]:
+    """The levels in which no time ended, or else the term if it is the only one."""
+    size = stats.design.size
+    events = cohort.fold(
+        lambda rows: Total(rows.weighted_sum(1.0 * rows.ended, size)), "Counting events"
+    ).value
+    causes = np.flatnonzero((stats.level_counts > 0) & (events == 0))
+    if not len(causes) and is_separated.sum() == 1:
+        causes = cohort.basis.coordinates[1:][is_separated]
+    return tuple(stats.design.names[coordinate] for coordinate in causes)
 
 
 def _has_flat_direction(evaluation: Evaluation, root: Matrix) -> bool:

@@ -102,21 +102,26 @@ def _row_sums(
 
 @dataclass(eq=False)
 class PartialLikelihood:
-    """A `newton.Likelihood` over the slopes. The basis has an intercept, which stays at 0."""
+    """A `newton.Likelihood` over the slopes. An intercept cancels from it."""
 
     cohort: Cohort
     step_scale: Vector
+    typical_row: Vector
+    """Its risk is held at 1, so that an outlier, which drags the mean along, takes no other row out of range."""
     best: tuple[Vector, Evaluation] | None = None
     """The coefficients with the least deviance so far, and their evaluation."""
 
     name = "Cox"
     has_exact_hessian = True
 
+    def with_intercept(self, slopes: Vector) -> Vector:
+        return np.append(-self.typical_row @ slopes, slopes)
+
     def evaluate(self, coefficients: Vector) -> Evaluation:
         if self.best is not None and np.array_equal(coefficients, self.best[0]):
             return self.best[1]
 
-        embedded = self.cohort.basis.embed(np.append(0, coefficients))
+        embedded = self.cohort.basis.embed(self.with_intercept(coefficients))
         (evaluation,) = derivatives(self.cohort, embedded, [np.ones(len(self.cohort.times.times))])
         if self.best is None or evaluation.deviance < self.best[1].deviance:
             self.best = (coefficients, evaluation)

@@ -23,6 +23,8 @@ from covary.regression.quantile.fitting import Plane
 from covary.regression.quantile.program import Program, solved
 from covary.regression.variance import SamplingVariance
 
+_FEWEST_BEYOND = 2
+_NONE_BEYOND = "hardly a row lies beyond this quantile, so the rows cannot show how far off it is"
 _DRAWS = 200
 _LIKELY = 0.95
 _MOST_ROUNDED_ROWS = 5000
@@ -50,6 +52,10 @@ class _QuantileScores:
 def quantile_variance(
     stats: SufficientStats, basis: CoefficientBasis, plane: Plane, *, quantile: float, se_kind: str
 ) -> SamplingVariance:
+    if stats.n * min(quantile, 1 - quantile) < _FEWEST_BEYOND:
+        unknown = np.full((len(plane.coefficients),) * 2, np.nan)
+        return SamplingVariance(kind="hc1", vcov=unknown, df=stats.n - len(unknown), failure=_NONE_BEYOND)
+
     design = stats.design
     density = Density.of(stats, basis, plane, quantile)
     gram = basis.fold(

@@ -119,8 +119,8 @@ def _cautions(stats: SufficientStats, plane: Plane, quantile: float) -> Iterator
     thin = thin[thin > stats.design.target]
     if stats.n * tail < _FEW_BEYOND * n_terms:
         yield Message(
-            "Only about {rows:counted row} lie beyond this quantile, for {terms:counted term}, so the "
-            "intervals are rough. Name fewer features, or a quantile nearer to the median.",
+            "With about {rows:counted row} beyond this quantile for {terms:counted term}, the fit is rough. "
+            "Name fewer features, or a quantile nearer to the median.",
             code="few_beyond",
             rows=stats.n * tail,
             terms=n_terms,
