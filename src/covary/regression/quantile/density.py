@@ -22,6 +22,8 @@ from covary.regression.quantile.program import Program, solved
 
 _LEAST_SPREAD = 0.1
 """Residuals are padded by this share of their median size, so that those near 0 have no vast logarithm."""
+_NEAREST = 0.1
+"""The share of the rows that shows the target's step near the plane."""
 _PRIOR_ROWS = 6.0
 """The fitted spread is worth this many rows in the window, for each term."""
 _NARROWING = 0.7
@@ -43,7 +45,7 @@ class Spread:
     def of(cls, program: Program, residuals: Vector, weights: Vector) -> Spread:
         """By least squares on the log sizes, with the slopes shrunk as James and Stein's are."""
         sizes = np.abs(residuals)
-        logs = np.log(sizes + _LEAST_SPREAD * np.median(sizes[sizes >= sizes.mean() * _LEAST_SPREAD**6]))
+        logs = np.log(sizes + _LEAST_SPREAD * np.median(sizes[weights > 0]))
         logs -= np.average(logs, weights=weights)
         cholesky = program.factor(weights)
         coefficients = solved(cholesky, program.transposed(weights * logs))
@@ -147,6 +149,6 @@ def _step(target: Vector, residuals: Vector) -> float:
     if len(values) == 1:
         return 0.0
     sizes = np.abs(residuals)
-    near = values.searchsorted(target[sizes <= np.quantile(sizes, _LEAST_SPREAD)])
+    near = values.searchsorted(target[sizes <= np.quantile(sizes, _NEAREST)])
     gaps = np.diff(values, prepend=-np.inf, append=np.inf)
     return float(np.median(np.minimum(gaps[near], gaps[near + 1])))
