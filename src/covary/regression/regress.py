@@ -96,7 +96,7 @@ def regress(
         l1_ratio: the lasso's share of an elastic net.
         standardize: whether the penalty applies to columns scaled by their sd.
         resamples: refit a lasso or elastic net this many times, to see how often it keeps each term.
-        positive: the class whose probability is modelled.
+        positive: the class whose probability is modelled, or the value of `event` that means ended.
         confidence: the level of the intervals.
         exclude: columns to leave out of the default features.
         kinds: overrides of the columns' kinds.

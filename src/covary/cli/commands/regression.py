@@ -157,10 +157,20 @@ def predict(
     unseen: Annotated[
         str, Option(metavar="HOW", help="For a level new to the model: raise or missing.")
     ] = "raise",
+    at: Annotated[
+        float | None,
+        Option(metavar="TIME", help="For a Cox model: predict the share that lasts beyond this."),
+    ] = None,
 ) -> None:
     """Add a saved model's predictions to a table."""
     check_destinations(inputs=[model, file.path], tables=[output])
     fitted = covary.Model.load(model)
+    if at is not None:
+        if not isinstance(fitted, covary.CoxModel):
+            raise CovaryError(
+                "--at needs a model that was fitted with --event.", code="option_does_not_apply"
+            )
+        fitted = fitted.at(at)
     write(fitted.augment(file.new_rows, interval=interval, confidence=confidence, unseen=unseen), output)
 
 
