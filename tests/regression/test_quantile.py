@@ -158,5 +158,5 @@ def test_it_is_saved_plotted_and_explained(tmp_path):
     assert "90% should lie below" in model.plot("residuals").to_dict()["title"]["text"]
     assert f"{model.deviance:.7g}" in str(model.explain())
     assert model.diagnostics()["loss"].sum() == pytest.approx(model.deviance)
-    with pytest.raises(cv.CovaryError, match="quantile=0.05"):
+    with pytest.raises(cv.CovaryError, match="fit two more"):
         model.predict(table, interval="prediction")

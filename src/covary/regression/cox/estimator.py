@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
+from covary._display.blocks import p_value
 from covary._io.typed_json import decode, require
 from covary._numeric.arrays import Integers
 from covary._numeric.inference import adjusted, chi2_p
@@ -186,11 +187,11 @@ def _cautions(cohort: Cohort, tests: dict[str, JointTest]) -> Iterator[Message]:
     changing = [names[index] for index in np.argsort(p) if p[index] < _ALPHA]
     if changing:
         yield Message(
-            "The hazards are not proportional: the ratio for {columns:listed} changes with time (p {p:.2g}, "
+            "The hazards are not proportional: the ratio for {columns:listed} changes with time (p {p}, "
             "allowing for the number of columns). Read it as an average over time, and see {remedy}.",
             code="not_proportional",
             columns=changing,
-            p=np.nanmin(p),
+            p=p_value(np.nanmin(p)).text,
             remedy=Call(".plot('hazards')", "the curves of covary survival --by"),
         )
 

@@ -107,7 +107,7 @@ class PartialLikelihood:
     cohort: Cohort
     step_scale: Vector
     typical_row: Vector
-    """Its risk is held at 1, so that an outlier, which drags the mean along, takes no other row out of range."""
+    """Its risk is held at 1, and not the mean row's, which one outlier can drag out of range."""
     best: tuple[Vector, Evaluation] | None = None
     """The coefficients with the least deviance so far, and their evaluation."""
 
