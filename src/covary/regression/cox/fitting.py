@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from covary._numeric.arrays import Mask, Matrix, Vector
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._summaries.summary import Total
 from covary.errors import CovaryError
 from covary.regression.cox.cohort import Cohort
@@ -97,9 +97,9 @@ def _causes(stats: SufficientStats, cohort: Cohort, is_separated: Mask) -> tuple
     """The levels in which no time ended, or else the term if it is the only one."""
     size = stats.design.size
     events = cohort.fold(
-        lambda rows: Total(rows.weighted_sum(1.0 * rows.ended, size)), "Counting events"
+        lambda rows: Total(rows.weighted_sum(rows.ended.astype(float), size)), "Counting events"
     ).value
-    causes = np.flatnonzero((stats.level_counts > 0) & (events == 0))
+    causes: Integers = np.flatnonzero((stats.level_counts > 0) & (events == 0))
     if not len(causes) and is_separated.sum() == 1:
         causes = cohort.basis.coordinates[1:][is_separated]
     return tuple(stats.design.names[coordinate] for coordinate in causes)
