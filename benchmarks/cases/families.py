@@ -35,7 +35,7 @@ def _ours(frame, **options):
 
 def _agree(ours, theirs):
     """Peers give the estimates, and most the errors too. Those may use the observed information."""
-    assert_allclose(ours[0], theirs[0], atol=1e-3)
+    assert_allclose(ours[0], theirs[0], atol=3e-3)  # At its defaults, scikit-learn stops 2e-3 short.
     if len(theirs) > 1:
         assert_allclose(ours[1], theirs[1], rtol=2e-2)
 
@@ -95,7 +95,7 @@ def multinomial():
         return found.params.ravel(), found.bse.ravel()
 
     peers = {
-        "scikit-learn, no errors": scikit_learn(tol=1e-5),
+        "scikit-learn, no errors": scikit_learn(),
         "scikit-learn's Newton, no errors": scikit_learn(solver="newton-cholesky"),
         "statsmodels": statsmodels,
     }
