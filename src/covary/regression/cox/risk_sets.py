@@ -14,7 +14,7 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary._numeric.jit import kernel
+from covary._numeric.jit import kernel, summing_kernel
 
 LINEAR_LIMIT = 300.0
 """Linear predictors are clipped to this, so that risks and their ratios stay finite."""
@@ -69,20 +69,16 @@ class RiskSets:
             steps: how many are tied there.
         """
         span = slice(int(rows.slots[0]), int(rows.slots[-1]) + 1)
-        times = (rows.slots - span.start).astype(np.uint32)
-        is_tied = steps[span] > 1
-        ties = np.flatnonzero(is_tied)
+        edges = np.flatnonzero(np.diff(rows.slots, prepend=-1, append=-1))
+        ties = np.flatnonzero(steps[span] > 1)
 
-        sums = np.empty((len(later), len(is_tied)))
-        _sum_from_each_time(rows.values, rows.codes, times, risk, later, sums)
-        total = sums[0].copy()
-        means = np.multiply(sums, 1 / total, out=sums)
+        means = np.empty((len(later), len(edges) - 1))
+        _sum_spans(rows.values, rows.codes, risk, edges[:-1], edges[1:], means)
+        total = later[0] + np.cumsum(means[0, ::-1])[::-1]
+        _to_means_onward(means, later, 1 / total)
 
-        tied_rows = np.flatnonzero(rows.ended & is_tied[times])
-        tied_sums = np.zeros((len(later), len(ties)))
-        _sum_ties(
-            rows.values, rows.codes, tied_rows, np.cumsum(is_tied)[times[tied_rows]] - 1, risk, tied_sums
-        )
+        tied_sums = np.empty((len(later), len(ties)))
+        _sum_spans(rows.values, rows.codes, risk * rows.ended, edges[ties], edges[ties + 1], tied_sums)
         share = tied_sums[0] / total[ties]
         pulls = share * means.take(ties, axis=1) - tied_sums / total[ties]
 
@@ -125,44 +121,38 @@ class RiskSets:
         return moments
 
 
-@kernel
-def _sum_from_each_time(
-    values: Matrix, codes: Integers, times: Integers, risk: Vector, later: Vector, sums: Matrix
+@summing_kernel
+def _sum_spans(
+    values: Matrix, codes: Integers, risk: Vector, starts: Integers, stops: Integers, sums: Matrix
 ) -> None:
-    """Coordinates × times: the risk-weighted sums of the rows that leave then or after, added to `later`."""
-    backward = range(len(risk) - 1, -1, -1)
-    n_numeric = len(values) + 1
-    for term in range(n_numeric):
-        total = later[term]
-        for index in backward:
-            row = np.uint32(index)
-            total += risk[row] * values[np.uint32(term - 1), row] if term else risk[row]
-            sums[term, times[row]] = total  # A time's first row writes last.
+    """Coordinates × spans: the risk-weighted sums of the rows in each span."""
+    sums[len(values) + 1 :] = 0
+    for span in range(len(starts)):
+        rows = range(np.uint64(starts[span]), np.uint64(stops[span]))
+        total = 0.0
+        for row in rows:
+            total += risk[row]
+        sums[0, span] = total
 
-    sums[n_numeric:] = 0
-    for category in range(len(codes)):
-        for index in backward:
-            sums[codes[category, index], times[index]] += risk[index]
-    for level in range(n_numeric, len(later)):
-        total = later[level]
-        for time in range(sums.shape[1] - 1, -1, -1):
-            total += sums[level, time]
-            sums[level, time] = total
-
-
-@kernel
-def _sum_ties(
-    values: Matrix, codes: Integers, rows: Integers, ties: Integers, risk: Vector, sums: Matrix
-) -> None:
-    """Coordinates × ties: the risk-weighted sums of these rows, each in its tie."""
-    for index in range(len(rows)):
-        row = np.uint32(rows[index])
-        tie = np.uint32(ties[index])
-        sums[0, tie] += risk[row]
         for term in range(len(values)):
-            sums[term + 1, tie] += risk[row] * values[term, row]
+            total = 0.0
+            for row in rows:
+                total += risk[row] * values[term, row]
+            sums[term + 1, span] = total
         for category in range(len(codes)):
-            sums[codes[category, row], tie] += risk[row]
+            for row in rows:
+                sums[codes[category, row], span] += risk[row]
+
+
+@kernel
+def _to_means_onward(sums: Matrix, later: Vector, scales: Vector) -> None:
+    """In place: each time's sum, with all those after it and `later`, times its scale."""
+    for coordinate in range(len(later)):
+        total = later[coordinate]
+        for index in range(len(scales) - 1, -1, -1):
+            time = np.uint64(index)
+            total += sums[coordinate, time]
+            sums[coordinate, time] = total * scales[time]
 
 
 @kernel
