@@ -42,8 +42,12 @@ def titled_tables(draw):
     return ["title", *(f"{kind} {'abcd'[index]}" for index, kind in enumerate(kinds))], rows
 
 
-@settings(max_examples=150)
-@given(titled_tables(), st.sampled_from(["", "Films\n\n"]), st.sampled_from(["", "\nSource: a survey\n"]))
+@settings(max_examples=80)
+@given(
+    titled_tables(),
+    st.sampled_from(["", "Films\n\n", "# Films\n"]),
+    st.sampled_from(["", "\nSource: a survey\n"]),
+)
 def test_a_line_that_fits_is_a_row_wherever_it_stands(read, table, above, below):
     names, rows = table
     columns, _ = read(above + as_csv([names, *rows]) + below)

@@ -34,7 +34,7 @@ _CELL_TEXT = r'[^",;|\t\r\n]'
 _BACKSLASH_ESCAPE = re.compile(rf'\\"{_CELL_TEXT}')
 # Polars would misread old Mac line ends, and a quote within a cell or after a space.
 _OLD_MAC_LINE_END = re.compile(r"\r(?!\n)")
-_QUOTED_NA = b'"NA"'  # Polars does not tell it from a bare one.
+_QUOTED_NA = re.compile(rb'NA"(?<="NA")')  # Polars does not tell it from a bare one.
 _BARE_NA = re.compile(rb"NA(?<![^\s,;|]NA)(?![^\s,;|])")
 _STRAY_QUOTE = re.compile(rf'"(?<={_CELL_TEXT}"){_CELL_TEXT}')
 
@@ -100,7 +100,7 @@ def _parse_body(
         or options.last_line
         or _OLD_MAC_LINE_END.search(start)
         or (has_stray_quotes and (splitter.has_backslash_escapes or _holds(source, opening_quote)))
-        or (bare_na and any(_QUOTED_NA in chunk for chunk in source.whole_line_chunks()))
+        or (bare_na and _holds(source, _QUOTED_NA))
     )
     if not needs_mending:
         quote = None if has_stray_quotes else '"'

@@ -109,16 +109,19 @@ def _suits_footer(row: Row, shape: Shape, *, is_apart: bool) -> bool:
 def _leave_out(footer: list[Row], shape: Shape, log: ReadLog, *, is_apart: bool) -> None:
     totals = [row for row in footer if may_be_total(row, shape)]
     others = [row for row in footer if row not in totals]
-    notes = [row for row in others if _is_surely_note(row, shape, is_apart=is_apart)]
+    notes = [
+        row for row in others if _is_surely_note(row, shape, is_apart=is_apart, is_alone=len(footer) == 1)
+    ]
     log.leave_out(totals, "a total", could_be_data=True)
     log.leave_out(notes, "below the table", could_be_data=False)
     log.leave_out([row for row in others if row not in notes], "below the table", could_be_data=True)
 
 
-def _is_surely_note(row: Row, shape: Shape, *, is_apart: bool) -> bool:
-    if shape.count_faults(row):
-        return any(map(_PROSE.match, row.texts()))
-    return is_apart and any(map(_NOTE.match, row.texts()))
+def _is_surely_note(row: Row, shape: Shape, *, is_apart: bool, is_alone: bool) -> bool:
+    """Loose prose is enough for a row that breaks the table's shape or types, unless it is the only one."""
+    is_faulty = shape.count_faults(row) > 0
+    wording = _PROSE if is_faulty and (is_apart or not is_alone) else _NOTE
+    return (is_apart or is_faulty) and any(map(wording.match, row.texts()))
 
 
 def _warn_of_kept_note(row: Row, first_rows: Sequence[Row], log: ReadLog) -> None:

@@ -110,7 +110,8 @@ def _filler_patterns(schema: dict[str, pl.DataType], header: Header) -> dict[str
     first_key = column_key(0)
     last_key = column_key(len(schema) - 1)
     if header.has_comments() and schema[first_key] == pl.String:
-        patterns["comments"] = {last_key: empty[last_key], first_key: partial(_is_comment, first_key)}
+        is_comment = partial(_is_comment, first_key, is_alone=empty.get(column_key(1), empty[first_key]))
+        patterns["comments"] = {last_key: empty[last_key], first_key: is_comment}
     return patterns
 
 
@@ -118,8 +119,10 @@ def _is_name(key: str, name: str) -> pl.Expr:
     return pl.col(key).str.strip_chars("\ufeff ").eq_missing(name)
 
 
-def _is_comment(key: str) -> pl.Expr:
-    return pl.col(key).str.starts_with("#").fill_null(False)
+def _is_comment(key: str, *, is_alone: Callable[[], pl.Expr]) -> pl.Expr:
+    """With more cells beside it, a label such as #1 starts a row."""
+    cells = pl.col(key)
+    return (cells.str.starts_with("# ") | (cells.str.starts_with("#") & is_alone())).fill_null(False)
 
 
 def _is_blank(key: str, dtype: pl.DataType) -> pl.Expr:
