@@ -160,7 +160,7 @@ def _assembled(
         importance=_importance(subsets, whole_fit),
         held_out=held_out,
         skipped=specification.skipped,
-        notes=cautions.notes(reader, predictor, held_out, dropped),
+        notes=[*cautions.notes(reader, predictor, held_out, dropped), *cautions.winsorising_notes(reader, trained[0].fit.response)],
         exactness=cautions.exactness(reader, sample, trained[0].searched.rows),
         _library=source.library,
         _pair_importance=_pair_importance(predictor, subsets, whole_fit),

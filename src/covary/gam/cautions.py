@@ -11,10 +11,10 @@ from covary.errors import CovaryError
 from covary.gam.data.reader import Reader
 from covary.gam.data.rows import Rows
 from covary.gam.data.sampling import Sample
-from covary.gam.fit.response import POISSON
+from covary.gam.fit.response import POISSON, Response
 from covary.gam.results.predictor import Predictor
 from covary.gam.specification import Specification, constant_target
-from covary.messages import Message, Option
+from covary.messages import Cell, Message, Option
 from covary.metrics.held_out import HeldOut
 
 FEWEST_ROWS = 10
@@ -97,6 +97,21 @@ def _group_notes(reader: Reader) -> list[str]:
         caution=" With so few, the score and the bands are rough." if len(groups.folds) < _FEW_GROUPS else "",
     )
     return [note]
+
+
+def winsorising_notes(reader: Reader, response: Response) -> list[str]:
+    return [
+        Message(
+            "A few values of {column!r} lie far {side} the rest, and no feature accounts for them. They were "
+            "fitted as {limit}, and scored as they are. Check that they are real.",
+            code="winsorised",
+            column=reader.target.name,
+            side=side,
+            limit=Cell(limit * reader.target.unit),
+        )
+        for side, limit in zip(("below", "above"), response.limits, strict=True)
+        if math.isfinite(limit)
+    ]
 
 
 def _level_notes(predictor: Predictor) -> list[str]:

@@ -26,10 +26,14 @@ _ROUNDS = 3
 _TRIED_A_ROUND = 6
 _SCREEN_SLACK = 0.5  # The screen is the less powerful test, so it asks for this share of the evidence.
 _SHARE_OF_BEST = 0.02
-_CELLS = (36, 600)
-_EVIDENCE_A_CELL = 4.0
+_BASE_CELLS = (49, 144)
+_CELLS_A_ROOT_ROW = 2.5
+_MOST_CELLS = 600
+_ALL_CELLS = 1000
+"""Once the pairs have this many cells, later ones get only the base number."""
+_DETAIL_A_CELL = 1.0
 _FEWEST_KNOTS = 3
-_STEPS = 6
+_STEPS = 5
 
 
 def with_chosen_pairs(state: RowFit, axes: Sequence[Axis], *, most: int, is_grouped: bool) -> RowFit:
@@ -61,10 +65,8 @@ def with_chosen_pairs(state: RowFit, axes: Sequence[Axis], *, most: int, is_grou
 
 def with_given_pairs(state: RowFit, pairs: Sequence[tuple[Axis, Axis]]) -> RowFit:
     """The fit with these pairs, whatever the evidence."""
-    terms = []
-    for axes in pairs:
-        found = PairScreen.of(axes, state.rows).candidates(state, least=-1)
-        terms += _terms_for(found, state.rows)
+    found = [each for axes in pairs for each in PairScreen.of(axes, state.rows).candidates(state, least=-1)]
+    terms = _terms_for(found, state)
     return state.refitted([*state.fit.terms, *terms], steps=_STEPS) if terms else state
 
 
@@ -72,14 +74,20 @@ def _names(axes: Sequence[Axis]) -> frozenset[str]:
     return frozenset(axis.feature.name for axis in axes)
 
 
-def _terms_for(candidates: Sequence[Candidate], rows: Rows) -> list[Term]:
-    terms = (pair_term(*_grid_for(candidate, rows), rows) for candidate in candidates)
+def _terms_for(candidates: Sequence[Candidate], state: RowFit) -> list[Term]:
+    room = _ALL_CELLS - sum(len(term.shapes) for term in state.fit.terms if len(term.grid) == 2)
+    terms = []
+    for candidate in candidates:
+        terms.append(pair_term(*_grid_for(candidate, state.rows, room), state.rows))
+        room -= len(terms[-1].shapes)
     return [term for term in terms if term.spectra.size]
 
 
-def _grid_for(candidate: Candidate, rows: Rows) -> tuple[Axis, Axis]:
+def _grid_for(candidate: Candidate, rows: Rows, room: int) -> tuple[Axis, Axis]:
     """The stronger the pair, the finer its grid. Levels and codes that matter are kept apart."""
-    cells = float(np.clip(candidate.evidence / _EVIDENCE_A_CELL, *_CELLS))
+    base = float(np.clip(_CELLS_A_ROOT_ROW * math.sqrt(rows.count.sum()), *_BASE_CELLS))
+    most = max(min(room, _MOST_CELLS), base)
+    cells = min(base + candidate.detail / _DETAIL_A_CELL, most)
 
     def is_kept_whole(side: int) -> bool:
         axis = candidate.axes[side]
@@ -90,13 +98,13 @@ def _grid_for(candidate: Candidate, rows: Rows) -> tuple[Axis, Axis]:
     first, second = (candidate.axes[side] for side in sides)
     first = first.thinned(MOST_PAIRED_LEVELS if is_kept_whole(sides[0]) else round(math.sqrt(cells)), rows)
     if is_kept_whole(sides[1]):
-        cells = _CELLS[1]
+        cells = most
     return first, second.thinned(max(int(cells / first.size), _FEWEST_KNOTS), rows)
 
 
 def _with_survivors(state: RowFit, tried: Sequence[Candidate], critical: float, is_grouped: bool) -> RowFit:
     """Backward elimination among the new pairs. It gives `state` itself if none is left."""
-    added = _terms_for(tried, state.rows)
+    added = _terms_for(tried, state)
     n_old = len(state.fit.terms)
     design = state.design.extended([term.grid for term in added], state.rows.values)
     trial = state.refitted([*state.fit.terms, *added], steps=_STEPS, design=design)

@@ -31,7 +31,9 @@ _MOST_PASSES = 8
 _STEPS = 3
 _TOLERANCE = 0.3
 """After a step of this root mean square, the one in the last pass leaves an error far below the noise."""
-_SETTLED_CELL = 1.5
+_FAR = 1.5
+"""A cell that clearly moves this far, such as a level too rare for the sample, needs another step."""
+_CLEAR_Z = 3.0
 _GRIDS_A_WIDTH = 4  # Long batches outweigh the merging of their cross-products.
 
 
@@ -99,7 +101,9 @@ def _has_settled(iterate: _Iterate, fit: Fit, equations: Equations) -> bool:
         return True
     step = fit.effects - iterate.effects
     mean_square = step @ equations.gram @ step / equations.gram[0, 0]
-    return bool(mean_square < _TOLERANCE**2 and np.abs(step).max() < _SETTLED_CELL)
+    z_squared = step**2 * equations.gram.diagonal() / fit.posterior.dispersion
+    is_far = (np.abs(step) > _FAR) & (z_squared > _CLEAR_Z**2)
+    return bool(mean_square < _TOLERANCE**2 and not is_far.any())
 
 
 def _stepped(iterate: _Iterate, fit: Fit) -> _Iterate:

@@ -52,6 +52,8 @@ class Response:
     unit: float = 1.0
     offset: float = 0.0
     """The linear predictor without any term."""
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    """A target beyond these is fitted as the nearer one."""
     ceiling: float = np.inf
     """The most that is predicted. Effects that multiply could otherwise run far past anything seen."""
     positive: int | None = None
@@ -74,7 +76,7 @@ class Response:
     def observed(self, rows: Rows) -> Vector:
         if self.positive is not None:
             return (rows.target == self.positive).astype(np.float64)
-        return (rows.target - self.origin) / self.unit
+        return (np.clip(rows.target, *self.limits) - self.origin) / self.unit
 
     def scale(self, target_unit: float) -> float:
         """What turns a standardised effect into one that the user reads."""

@@ -33,11 +33,11 @@ class Scorer:
         """The count of rows, and then the sums of squares or each class's two sketches."""
         parts: list[Total | Sketch] = [Total(rows.count.sum())]
         for response, values in zip(self.responses, predicted, strict=True):
-            actual = response.observed(rows)
             if response.family.has_classes:
-                sides = (actual == 1, actual == 0)
+                sides = (rows.target == response.positive, rows.target != response.positive)
                 parts += [Sketch.of(Distribution.of(values[side], rows.mass[side])) for side in sides]
             else:
+                actual = (rows.target - response.origin) / response.unit
                 errors = (rows.target - values) / response.unit
                 parts.append(Total(np.array([np.ones(len(rows)), actual, actual**2, errors**2]) @ rows.mass))
         return SummaryTuple(tuple(parts))

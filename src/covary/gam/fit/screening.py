@@ -20,6 +20,7 @@ _KNOTS = 10
 _ORDERS = (1, 3, np.inf)
 """A pair is tested on this many shapes of each number: as a line, as a gentle curve, and in full."""
 _FEWEST_ROWS_A_VALUE = 2.5
+_LEAST_LEFT = 0.15
 _NEGLIGIBLE = 1e-8
 
 
@@ -33,6 +34,8 @@ def evidence(chi2: Array, df: Array) -> Array:
 class Candidate:
     axes: tuple[Axis, Axis]
     evidence: float
+    detail: float
+    """The evidence that is left beyond gentle curves."""
     in_full: tuple[bool, bool]
     """Whether the evidence lies in each axis's fine detail."""
 
@@ -66,13 +69,17 @@ class PairScreen:
         squares, is_tested = self._squared_scores(state)
         orders = list(product(range(len(_ORDERS)), repeat=2))
         sides = [(self.members[first], self.members[second].T) for first, second in orders]
-        by_order = np.array([evidence(a @ squares @ b, a @ is_tested @ b) for a, b in sides])
+        chi2 = np.array([a @ squares @ b for a, b in sides])
+        df = np.array([a @ is_tested @ b for a, b in sides])
+        by_order = evidence(chi2, df)
+        gentle = orders.index((1, 1))
+        detail = evidence(chi2[-1] - chi2[gentle], df[-1] - df[gentle])
 
         found = []
         for i, j in np.argwhere(np.triu(by_order.max(axis=0), 1) > least):
             first, second = orders[by_order[:, i, j].argmax()]
             in_full = (_ORDERS[first] == np.inf, _ORDERS[second] == np.inf)
-            found.append(Candidate((self.axes[i], self.axes[j]), by_order[:, i, j].max(), in_full))
+            found.append(Candidate((self.axes[i], self.axes[j]), by_order[:, i, j].max(), detail[i, j], in_full))
         return sorted(found, key=lambda candidate: -candidate.evidence)
 
     def _squared_scores(self, state: RowFit) -> tuple[Matrix, Matrix]:
@@ -83,7 +90,14 @@ class PairScreen:
         score = state.working.score
         variance = (state.fit.posterior.dispersion * state.working.weight + score**2 / state.rows.count) / 2
         scores = self.probes.T @ self.design.gram(score) @ self.probes
-        variances = (self.probes**2).T @ self.design.gram(variance) @ self.probes**2
+        gram = self.design.gram(variance)
+        variances = (self.probes**2).T @ gram @ self.probes**2
+
+        # Of the product of two correlated lines, their own curves have already taken this much, if normal.
+        lines = np.flatnonzero(self.members[0][self.members[0].sum(axis=1) == 1].any(axis=0))
+        r_squared = np.minimum((self.probes[:, lines].T @ gram @ self.probes[:, lines] / variance.sum()) ** 2, 1)
+        variances[np.ix_(lines, lines)] *= np.maximum(((1 - r_squared) / (1 + r_squared)) ** 2, _LEAST_LEFT)
+
         is_tested = variances > _NEGLIGIBLE * variance.sum()
         return scores**2 / np.where(is_tested, variances, np.inf), is_tested.astype(np.float64)
 
@@ -104,12 +118,12 @@ def _probes(axis: Axis, rows: Rows) -> Matrix:
     return orthonormal[:, is_independent] / np.where(root > 0, root, np.inf)
 
 
-def with_every_value(axis: Axis, state: RowFit, *, most: int) -> tuple[Axis, float]:
+def with_every_value(axis: Axis, state: RowFit) -> tuple[Axis, float]:
     """The axis with a knot at each value, and the evidence that residuals differ by value, as a code's do."""
     values = axis.feature.of(state.rows.values)
     is_present = ~np.isnan(values)
     distinct = np.unique(values[is_present])
-    if not 0 < len(distinct) <= min(most, state.rows.count.sum() / _FEWEST_ROWS_A_VALUE):
+    if not 0 < len(distinct) <= state.rows.count.sum() / _FEWEST_ROWS_A_VALUE:
         return axis, 0.0
 
     cells = distinct.searchsorted(values[is_present])

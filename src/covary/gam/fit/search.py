@@ -8,26 +8,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covary._data.column import Column
-from covary.gam.basis.axes import Axis, axis_of
+from covary.gam.basis.axes import MOST_VALUES, Axis, axis_of
 from covary.gam.basis.design import Design
 from covary.gam.basis.terms import INTERCEPT, Term, curve_term
 from covary.gam.data.features import Feature
 from covary.gam.data.rows import Rows
+from covary.gam.fit.first_fit import fit_number
 from covary.gam.fit.irls import RowFit, Start, fit_rows
 from covary.gam.fit.pairs import with_chosen_pairs, with_given_pairs
-from covary.gam.fit.response import LINEAR, POISSON, Family, Response
+from covary.gam.fit.response import LINEAR, Family, Response
 from covary.gam.fit.screening import is_discrete, with_every_value
 
-MOST_LEVELS = 500
+MOST_LEVELS = 600
 _KNOTS = (4, 32)
 _KNOTS_A_CUBE_ROOT = 2.0
 _ALL_KNOTS = 1200
 _ALL_LEVELS = 1500
-_STEPS = 10
-_SKEWED_COUNT = 0.5
-_SKEWED_AMOUNT = 2.0
+_STEPS = 8
 _CODE_EVIDENCE = 12.0
-_CODE_GAIN = 0.002
+_CODE_GAIN = 0.005
+"""Effects by value must account for this share of the target's variation."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,9 +48,7 @@ class Search:
         if self.is_grouped:
             rows, terms = _with_group_effects(rows, terms)
 
-        design = Design.of([term.grid for term in terms], rows.values)
-        responses = [Response.of(family, rows, positive) for family in self._families(rows)]
-        state = min((_first_fit(response, terms, rows, design) for response in responses), key=_gcv)
+        state = self._first_fit(terms, rows, positive)
         state = _with_codes(state, len(axes))
 
         axes = [term.grid[0] for term in state.fit.terms[1 : len(axes) + 1] if term.spectra.size]
@@ -62,16 +60,6 @@ class Search:
             state = with_given_pairs(state, given)
         return self._without_group_effects(state)
 
-    def _families(self, rows: Rows) -> list[Family]:
-        """Effects that multiply are tried for skewed counts, and for amounts that are very skewed."""
-        if self.family is not None:
-            return [self.family]
-        if rows.target.min() < 0:
-            return [LINEAR]
-        skewness = np.average(Response.of(LINEAR, rows).observed(rows) ** 3, weights=rows.mass)
-        is_count = np.array_equal(rows.target, rows.target.round())
-        return [LINEAR, POISSON] if skewness > (_SKEWED_COUNT if is_count else _SKEWED_AMOUNT) else [LINEAR]
-
     def _axes(self, rows: Rows) -> list[Axis]:
         """Knots grow with the cube root of the rows, within a budget that keeps the equations small."""
         wanted = min(_KNOTS_A_CUBE_ROOT * np.cbrt(rows.count.sum()), _ALL_KNOTS / len(self.features))
@@ -82,6 +70,16 @@ class Search:
         fitting = caps[np.minimum.outer(caps, sizes).sum(axis=1) <= _ALL_LEVELS]
         levels = int(fitting.max(initial=caps[0]))
         return [axis_of(feature, rows, knots=knots, levels=levels) for feature in self.features]
+
+    def _first_fit(self, terms: Sequence[Term], rows: Rows, positive: int | None) -> RowFit:
+        design = Design.of([term.grid for term in terms], rows.values)
+
+        def fit_curves(response: Response) -> RowFit:
+            return fit_rows(response, terms, rows, design, Start(np.zeros(len(rows)), 1.0), steps=_STEPS)
+
+        if self.family is None or self.family is LINEAR:
+            return fit_number(fit_curves, rows, may_multiply=self.family is None)
+        return fit_curves(Response.of(self.family, rows, positive))
 
     def _without_group_effects(self, state: RowFit) -> RowFit:
         """They were there only so that the groups' own differences would not pass for curves and pairs."""
@@ -100,29 +98,21 @@ def _with_group_effects(rows: Rows, terms: list[Term]) -> tuple[Rows, list[Term]
     return rows, [*terms, curve_term(axis, rows, 1.0)]
 
 
-def _first_fit(response: Response, terms: Sequence[Term], rows: Rows, design: Design) -> RowFit:
-    return fit_rows(response, terms, rows, design, Start(np.zeros(len(rows)), 1.0), steps=_STEPS)
-
-
-def _gcv(state: RowFit) -> float:
-    """Generalised cross-validation of the squared error, on the target's own scale."""
-    errors = state.rows.target - state.fit.response.predicted(state.linear)
-    return float(state.rows.mass @ errors**2) / state.fit.posterior.df_residual**2
-
-
 def _with_codes(state: RowFit, n_features: int) -> RowFit:
     """Give each value its own effect, in the numbers whose curves leave such differences behind."""
     terms = list(state.fit.terms)
-    least = max(_CODE_EVIDENCE, _CODE_GAIN * state.rows.count.sum())
+    posterior = state.fit.posterior
+    least = max(_CODE_EVIDENCE, _CODE_GAIN * posterior.equations.variation / posterior.dispersion)
     found = {
-        index: with_every_value(term.grid[0], state, most=MOST_LEVELS)
+        index: with_every_value(term.grid[0], state)
         for index, term in enumerate(terms[1 : n_features + 1], 1)
         if not is_discrete(term.grid[0])
     }
 
     room = MOST_LEVELS
     for index, (axis, evidence) in sorted(found.items(), key=lambda item: -item[1][1]):
-        if evidence > least and len(axis.knots) <= room:
+        if evidence > least and room > MOST_VALUES:
+            axis = replace(axis.thinned(room, state.rows), has_every_value=True)
             terms[index] = curve_term(axis, state.rows, max(terms[index].variances.sum(), 1 / n_features))
             room -= len(axis.knots)
     return state if room == MOST_LEVELS else state.refitted(terms, steps=_STEPS)

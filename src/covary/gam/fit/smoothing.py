@@ -59,10 +59,18 @@ class Posterior:
         return max(self.residual_squares / self.df_residual, _LEAST_DISPERSION)
 
 
-def solve(equations: Equations, prior: Vector, dispersion: float) -> Posterior:
-    """Ridge regression, by a Cholesky factor in units of the prior sd, where no eigenvalue is below 1."""
+def inverse_root(precision: Matrix) -> Matrix | None:
+    """The inverse of the lower Cholesky factor, in the matrix's own memory, or None if there is none."""
     from scipy.linalg import lapack
 
+    if not precision.size:
+        return precision
+    factor, failure = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
+    return None if failure else lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+def solve(equations: Equations, prior: Vector, dispersion: float) -> Posterior:
+    """Ridge regression, by a Cholesky factor in units of the prior sd, where no eigenvalue is below 1."""
     signal = prior * equations.gram.diagonal() / dispersion
     is_active = signal > _LEAST_SIGNAL
     is_active[0] = True
@@ -73,10 +81,9 @@ def solve(equations: Equations, prior: Vector, dispersion: float) -> Posterior:
     precision *= scale
     precision *= scale[:, None]
     precision.flat[:: len(active) + 1] += 1
-    factor, failure = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
-    if failure:  # A fit so exact that rounding outweighs the prior.
+    root = inverse_root(precision)
+    if root is None:  # A fit so exact that rounding outweighs the prior.
         return solve(equations, prior, _LARGEST_FALL * dispersion)
-    root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
 
     coefficients = np.zeros(len(prior))
     coefficients[active] = scale * (root.T @ (root @ (scale * equations.moment[active])))

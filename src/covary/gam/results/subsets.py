@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary.gam.basis.terms import Term, coefficient_spans
 from covary.gam.fit.equations import Equations
 from covary.gam.fit.response import WorkingValues
-from covary.gam.fit.smoothing import Posterior, smooth, solve
+from covary.gam.fit.smoothing import Posterior, inverse_root, smooth, solve
 from covary.gam.fit.training import Trained
 
 NEAR_COPIES = 0.9
@@ -44,8 +44,8 @@ class _Ridge:
     variation: float
 
     @cached_property
-    def covariance(self) -> Array:
-        return np.linalg.inv(self.precision)
+    def covariance(self) -> Matrix:
+        return _inverse(self.precision)
 
     def of_terms(self, is_chosen: Sequence[bool]) -> Mask:
         return np.isin(self.owner, np.flatnonzero(is_chosen))
@@ -63,7 +63,7 @@ class _Ridge:
 
     def gain(self, added: Mask) -> float:
         """The same for these coefficients alone, by the score statistic."""
-        covariance = np.linalg.inv(self.precision[added][:, added])
+        covariance = self.covariance if added.all() else _inverse(self.precision[added][:, added])
         score = self.moment[added] @ covariance @ self.moment[added]
         return float(self.noise * (score - len(covariance) + covariance.trace()))
 
@@ -145,6 +145,11 @@ class Subsets:
 
     def _share(self, squares: Sequence[float]) -> float:
         return max(sum(squares), 0.0) / (sum(ridge.variation for ridge in self._ridges) or 1.0)
+
+
+def _inverse(precision: Matrix) -> Matrix:
+    root = inverse_root(precision.copy())
+    return np.linalg.pinv(precision, hermitian=True) if root is None else root.T @ root
 
 
 def _least_squares(trained: Trained) -> tuple[Equations, Vector, float]:
