@@ -44,10 +44,11 @@ class Axis:
     def size(self) -> int:
         return len(self.knots) + self.has_missing
 
-    def locate(self, values: Matrix) -> Strip:
+    def locate(self, values: Matrix, out: Strip | None = None) -> Strip:
         """The hat basis. A value beyond the knots counts as the nearest; one that has no cell is all 0."""
         column = read_only(self.feature.of(values))
-        strip = Strip(np.zeros(len(column), np.uint32), *np.empty((2, len(column))))
+        strip = out or Strip(np.empty(len(column), np.uint32), *np.empty((2, len(column))))
+        strip.cell.fill(0)
         _locate(column, read_only(self.knots), self.has_missing, self.feature.is_nominal, *strip)
         return strip
 

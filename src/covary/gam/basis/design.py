@@ -5,16 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 
+from covary._numeric import threads
 from covary._numeric.arrays import Integers, Matrix, Vector, read_only
 from covary._numeric.jit import kernel
 from covary.gam.basis.axes import Axis, Strip
 
 Grid: TypeAlias = tuple[Axis, ...]
 """No axis for the intercept, one for a curve and two for a pair. The last axis's cells are neighbours."""
+
+_STRIPS_A_BAND = 4
+_PRODUCTS_A_STEP = 10  # So that threads are woken only for a millisecond of work or more.
 
 
 def cells_in(grid: Grid) -> int:
@@ -29,36 +34,36 @@ def spans_of(sizes: Sequence[int]) -> list[slice]:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Each product is taken with one spare cell, for the 0 that the last cell's strip puts beyond it."""
+    """Strips × rows. The cells are numbered through all the grids.
 
-    strips: list[Strip]
-    """Their cells are numbered through all the grids."""
+    Each product is taken with one spare cell, for the 0 that the last cell's strip puts beyond it.
+    """
+
+    cell: Integers
+    lower: Matrix
+    upper: Matrix
     size: int
 
     @classmethod
     def of(cls, grids: Sequence[Grid], values: Matrix) -> Design:
-        return cls([], 0).extended(grids, values)
-
-    def extended(self, grids: Sequence[Grid], values: Matrix) -> Design:
-        strips = list(self.strips)
-        size = self.size
-        for grid in grids:
-            for strip in _strips_of(grid, values):
-                np.add(strip.cell, np.uint32(size), out=strip.cell)
-                strips.append(strip)
-            size += cells_in(grid)
-        return Design(strips, size)
+        shape = (sum(map(_count_strips, grids)), values.shape[1])
+        design = cls(np.empty(shape, np.uint32), np.empty(shape), np.empty(shape), sum(map(cells_in, grids)))
+        strips = map(Strip, design.cell, design.lower, design.upper)
+        for grid, cells in zip(grids, spans_of(list(map(cells_in, grids))), strict=True):
+            own = list(islice(strips, _count_strips(grid)))
+            _fill_strips(grid, values, own)
+            for strip in own:
+                np.add(strip.cell, np.uint32(cells.start), out=strip.cell)
+        return design
 
     def take(self, rows: Integers) -> Design:
-        strips = [Strip(cell[rows], lower[rows], upper[rows]) for cell, lower, upper in self.strips]
-        return Design(strips, self.size)
+        cell, lower, upper = (array.take(rows, axis=1) for array in (self.cell, self.lower, self.upper))
+        return Design(cell, lower, upper, self.size)
 
     def times(self, effects: Vector) -> Vector:
         """Xβ."""
-        padded = np.append(effects, 0.0)
-        result = np.zeros(len(self.strips[0].cell))
-        for strip in self.strips:
-            _gather(*strip, padded, result)
+        result = np.zeros(self.cell.shape[1])
+        _gather(self.cell, self.lower, self.upper, np.append(effects, 0.0), result)
         return result
 
     def sums(self, values: Vector) -> Vector:
@@ -67,74 +72,96 @@ class Design:
 
     def sums_by(self, buckets: Integers, count: int, values: Vector) -> Matrix:
         """Xᵀv within each of `count` buckets of rows."""
-        sums = np.zeros((self.size + 1, count))
-        for strip in self.strips:
-            _scatter(*strip, read_only(values), read_only(buckets), sums)
-        return sums[:-1].T
+        sums = np.zeros((count, self.size + 1))
+        _scatter(self.cell, self.lower, self.upper, read_only(values), read_only(buckets), sums)
+        return sums[:, :-1]
 
     def gram(self, weights: Vector) -> Matrix:
-        """XᵀWX."""
-        half = np.zeros((self.size + 1, self.size + 1))
-        for index, (cell, lower, upper) in enumerate(self.strips):
-            weighted = Strip(cell, lower * weights, upper * weights)
-            for other in self.strips[:index]:
-                _add_products(*weighted, *other, 1.0, half)
-            _add_products(*weighted, cell, lower, upper, 0.5, half)
-        return half[:-1, :-1] + half[:-1, :-1].T
+        """XᵀWX. Threads fill the lower triangle in bands, each of which has its own rows of the result."""
+        triangle = np.zeros((self.size + 1, self.size + 1))
+        count, rows = self.cell.shape
+
+        def fill_band(strips: tuple[int, int]) -> tuple[int, Matrix]:
+            first = int(self.cell[slice(*strips)].min(initial=self.size))
+            band = np.zeros((int(self.cell[slice(*strips)].max(initial=first)) + 2 - first, self.size + 1))
+            _add_products(self.cell, self.lower, self.upper, read_only(weights), *strips, first, band)
+            return first, band
+
+        bands = threads.spans(count, _STRIPS_A_BAND)[::-1]
+        for first, band in threads.in_threads(fill_band, bands, work=rows * count**2 / _PRODUCTS_A_STEP):
+            triangle[first : first + len(band)] += band[: self.size + 1 - first]
+        return triangle[:-1, :-1] + triangle[:-1, :-1].T
 
 
-def _strips_of(grid: Grid, values: Matrix) -> list[Strip]:
+def _count_strips(grid: Grid) -> int:
+    """A row of a pair lies between two of the first axis's knots, or at one of its levels."""
+    return 2 if len(grid) == 2 and not grid[0].feature.is_nominal else 1
+
+
+def _fill_strips(grid: Grid, values: Matrix, strips: list[Strip]) -> None:
     if not grid:
-        rows = values.shape[1]
-        return [Strip(np.zeros(rows, np.uint32), np.ones(rows), np.zeros(rows))]
-    inner = grid[-1].locate(values)
-    if len(grid) == 1:
-        return [inner]
+        for array, constant in zip(strips[0], (0, 1, 0), strict=True):
+            array.fill(constant)
+    elif len(grid) == 1:
+        grid[0].locate(values, out=strips[0])
+    else:
+        outer, inner = (axis.locate(values) for axis in grid)
+        next_cell = np.minimum(outer.cell + np.uint32(1), np.uint32(grid[0].size - 1))
+        for strip, cell, side in zip(strips, (outer.cell, next_cell), outer[1:], strict=False):
+            np.add(cell * np.uint32(grid[1].size), inner.cell, out=strip.cell)
+            np.multiply(side, inner.lower, out=strip.lower)
+            np.multiply(side, inner.upper, out=strip.upper)
 
-    outer = grid[0].locate(values)
-    sides = [(outer.cell, outer.lower)]
-    if not grid[0].feature.is_nominal:
-        sides.append((np.minimum(outer.cell + np.uint32(1), np.uint32(grid[0].size - 1)), outer.upper))
-    stride = np.uint32(grid[1].size)
-    return [Strip(cell * stride + inner.cell, side * inner.lower, side * inner.upper) for cell, side in sides]
+
+# Unsigned indices spare the check for negative ones.
 
 
 @kernel
-def _gather(cell: Integers, lower: Vector, upper: Vector, effects: Vector, result: Vector) -> None:
-    for row in range(len(result)):
-        result[row] += lower[row] * effects[cell[row]] + upper[row] * effects[cell[row] + np.uint32(1)]
+def _gather(cell: Integers, lower: Matrix, upper: Matrix, effects: Vector, result: Vector) -> None:
+    for strip in range(len(cell)):
+        for row in range(len(result)):
+            i = cell[strip, row]
+            result[row] += lower[strip, row] * effects[i] + upper[strip, row] * effects[i + np.uint32(1)]
 
 
 @kernel
 def _scatter(
-    cell: Integers, lower: Vector, upper: Vector, values: Vector, buckets: Integers, sums: Matrix
+    cell: Integers, lower: Matrix, upper: Matrix, values: Vector, buckets: Integers, sums: Matrix
 ) -> None:
-    for row in range(len(values)):
-        bucket = np.uint64(buckets[row])
-        sums[cell[row], bucket] += lower[row] * values[row]
-        sums[cell[row] + np.uint32(1), bucket] += upper[row] * values[row]
+    for strip in range(len(cell)):
+        for row in range(len(values)):
+            bucket = np.uint64(buckets[row])
+            i = cell[strip, row]
+            sums[bucket, i] += lower[strip, row] * values[row]
+            sums[bucket, i + np.uint32(1)] += upper[strip, row] * values[row]
 
 
 @kernel
 def _add_products(
     cell: Integers,
-    lower: Vector,
-    upper: Vector,
-    other_cell: Integers,
-    other_lower: Vector,
-    other_upper: Vector,
-    factor: float,
-    gram: Matrix,
+    lower: Matrix,
+    upper: Matrix,
+    weights: Vector,
+    start: int,
+    stop: int,
+    first_cell: int,
+    band: Matrix,
 ) -> None:
-    one = np.uint32(1)  # Unsigned indices spare the check for negative ones.
-    for row in range(len(cell)):
-        i = cell[row]
-        j = other_cell[row]
-        top = lower[row] * factor
-        bottom = upper[row] * factor
-        left = other_lower[row]
-        right = other_upper[row]
-        gram[i, j] += top * left
-        gram[i, j + one] += top * right
-        gram[i + one, j] += bottom * left
-        gram[i + one, j + one] += bottom * right
+    """Each of these strips times those before it, and half of itself."""
+    one = np.uint32(1)
+    offset = np.uint32(first_cell)
+    for strip in range(start, stop):
+        for other in range(strip + 1):
+            factor = 0.5 if other == strip else 1.0
+            for row in range(len(weights)):
+                i = cell[strip, row] - offset
+                j = cell[other, row]
+                weight = weights[row] * factor
+                top = lower[strip, row] * weight
+                bottom = upper[strip, row] * weight
+                left = lower[other, row]
+                right = upper[other, row]
+                band[i, j] += top * left
+                band[i, j + one] += top * right
+                band[i + one, j] += bottom * left
+                band[i + one, j + one] += bottom * right

@@ -58,9 +58,9 @@ class RowFit:
     def working(self) -> WorkingValues:
         return self.fit.response.working(self.rows, self.linear)
 
-    def refitted(self, terms: Sequence[Term], *, steps: int, design: Design | None = None) -> RowFit:
+    def refitted(self, terms: Sequence[Term], *, steps: int) -> RowFit:
         """With other terms, starting from here."""
-        design = design or Design.of([term.grid for term in terms], self.rows.values)
+        design = Design.of([term.grid for term in terms], self.rows.values)
         start = Start(self.linear, self.fit.posterior.dispersion)
         return fit_rows(self.fit.response, terms, self.rows, design, start, steps=steps)
 

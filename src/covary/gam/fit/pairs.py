@@ -42,24 +42,19 @@ def with_chosen_pairs(state: RowFit, axes: Sequence[Axis], *, most: int, is_grou
         return state
     screen = PairScreen.of(axes, state.rows)
     critical = float(normal_quantile(FALSE_ALARM / math.comb(len(axes), 2))) ** 2
-    settled: set[frozenset[str]] = set()
 
     for _ in range(_ROUNDS):
         posterior = state.fit.posterior
         least_gain = LEAST_GAIN * posterior.equations.variation / posterior.dispersion
-        found = screen.candidates(state, _SCREEN_SLACK * max(critical, least_gain))
-        found = [candidate for candidate in found if _names(candidate.axes) not in settled]
+        found = _without_fitted(screen.candidates(state, _SCREEN_SLACK * least_gain), state)
         room = most - sum(len(term.grid) == 2 for term in state.fit.terms)
-        tried = found[: min(_TRIED_A_ROUND, room)]
-        tried = [candidate for candidate in tried if candidate.evidence > _SHARE_OF_BEST * tried[0].evidence]
-        if not tried:
-            break
+        least = max([_SCREEN_SLACK * critical, *(_SHARE_OF_BEST * best.evidence for best in found[:1])])
+        tried = [candidate for candidate in found[: min(_TRIED_A_ROUND, room)] if candidate.evidence > least]
 
         before = state
-        state = _with_survivors(state, tried, critical, is_grouped)
-        if state is before:
+        state = _with_survivors(state, tried, critical, is_grouped) if tried else state
+        if state is before or not _without_fitted(found, state):
             break
-        settled = {_names(term.grid) for term in state.fit.terms}
     return state
 
 
@@ -70,8 +65,9 @@ def with_given_pairs(state: RowFit, pairs: Sequence[tuple[Axis, Axis]]) -> RowFi
     return state.refitted([*state.fit.terms, *terms], steps=_STEPS) if terms else state
 
 
-def _names(axes: Sequence[Axis]) -> frozenset[str]:
-    return frozenset(axis.feature.name for axis in axes)
+def _without_fitted(candidates: Sequence[Candidate], state: RowFit) -> list[Candidate]:
+    fitted = [set(term.names) for term in state.fit.terms]
+    return [each for each in candidates if {axis.feature.name for axis in each.axes} not in fitted]
 
 
 def _terms_for(candidates: Sequence[Candidate], state: RowFit) -> list[Term]:
@@ -106,9 +102,8 @@ def _with_survivors(state: RowFit, tried: Sequence[Candidate], critical: float, 
     """Backward elimination among the new pairs. It gives `state` itself if none is left."""
     added = _terms_for(tried, state)
     n_old = len(state.fit.terms)
-    design = state.design.extended([term.grid for term in added], state.rows.values)
-    trial = state.refitted([*state.fit.terms, *added], steps=_STEPS, design=design)
-    null_scores = bucket_scores(design, state.rows, state.working.score, is_grouped=is_grouped)
+    trial = state.refitted([*state.fit.terms, *added], steps=_STEPS)
+    null_scores = bucket_scores(trial.design, state.rows, state.working.score, is_grouped=is_grouped)
 
     fit = trial.fit
     scores = projected(fit.terms, null_scores.T)

@@ -28,13 +28,13 @@ from covary.gam.fit.training import Trained
 from covary.metrics.held_out import HeldOut
 
 _MOST_PASSES = 8
-_STEPS = 3
+_STEPS = 2
 _TOLERANCE = 0.3
 """After a step of this root mean square, the one in the last pass leaves an error far below the noise."""
 _FAR = 1.5
 """A cell that clearly moves this far, such as a level too rare for the sample, needs another step."""
 _CLEAR_Z = 3.0
-_GRIDS_A_WIDTH = 4  # Long batches outweigh the merging of their cross-products.
+_GRIDS_A_WIDTH = 3  # Long batches outweigh the merging of their cross-products.
 
 
 class _Iterate(NamedTuple):

@@ -17,7 +17,7 @@ from covary.gam.basis.design import spans_of
 from covary.gam.basis.terms import Term
 from covary.gam.fit.equations import Equations
 
-_LEAST_SIGNAL = 0.02
+_LEAST_SIGNAL = 0.1
 """A coefficient whose prior variance is under this share of its sampling variance is solved on its own."""
 _LEAST_DISPERSION = 1e-8  # Of a target of variance 1. It keeps an exact fit's equations solvable.
 _VARIANCE_RANGE = (1e-14, 100.0)
