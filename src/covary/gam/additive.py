@@ -122,7 +122,7 @@ def _train(specification: Specification, source: Source, sample: Sample) -> tupl
     if not sample.is_whole:
         pilot = rows.take(np.flatnonzero(~in_first_fold(rows, reader.groups)))
         searched = [search.run(pilot, positive) for positive in specification.positives]
-        return train_in_passes(source, reader, searched, n=sample.n)
+        return train_in_passes(source, reader, searched, sample)
 
     if not is_grouped:  # By hash, two of a few heavy rows could share a bucket.
         rows = replace(rows, group=np.arange(len(rows)))
@@ -160,7 +160,10 @@ def _assembled(
         importance=_importance(subsets, whole_fit),
         held_out=held_out,
         skipped=specification.skipped,
-        notes=[*cautions.notes(reader, predictor, held_out, dropped), *cautions.winsorising_notes(reader, trained[0].fit.response)],
+        notes=[
+            *cautions.notes(reader, predictor, held_out, dropped),
+            *cautions.winsorising_notes(reader, trained[0].fit.response),
+        ],
         exactness=cautions.exactness(reader, sample, trained[0].searched.rows),
         _library=source.library,
         _pair_importance=_pair_importance(predictor, subsets, whole_fit),

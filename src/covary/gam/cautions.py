@@ -125,5 +125,5 @@ def _level_notes(predictor: Predictor) -> list[str]:
             column=axis.feature.name,
         )
         for axis in axes
-        if axis.feature.is_nominal and len(axis.knots) < len(axis.feature.column.levels)
+        if axis.leaves_out_levels
     ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from covary._data.column import Column
+from covary._data.kinds.identifiers import UNIQUE_SHARE
 from covary._engine.choosing import Choice, Names, checked_names, choose, number_named, role_name
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weight_column, weight_kind_named
@@ -82,6 +83,8 @@ def specify(
     choice = choose(
         source, named, exclude=excluded, constants=False, besides=roles, target=column, roughly=True
     )
+    if named is None:
+        choice = _without_row_names(source, choice)
     _check_width(choice)
 
     groups = _groups(source, cluster, time)
@@ -146,7 +149,24 @@ def _target_column(source: Source, name: str, family: str) -> Column:
     return column
 
 
+def _without_row_names(source: Source, choice: Choice) -> Choice:
+    """In a table too short to prove an identifier, a level for each row still cannot be told from noise."""
+    names = [
+        column.name
+        for column in choice.columns
+        if column.kind == "nominal" and len(column.levels) >= UNIQUE_SHARE * source.rows
+    ]
+    return choice.without(names, "a different value in nearly every row")
+
+
 def _check_width(choice: Choice) -> None:
+    if not choice.columns:
+        raise CovaryError(
+            "No column is left to explain the target by: {columns:listed} cannot be used. Name some in {option}.",
+            code="too_few_columns",
+            columns=list(choice.skipped),
+            option=Option("features"),
+        )
     if len(choice.columns) > MOST_FEATURES:
         raise CovaryError(
             "An additive model takes at most {most} features, and there are {count:,}. "

@@ -44,6 +44,10 @@ class Axis:
     def size(self) -> int:
         return len(self.knots) + self.has_missing
 
+    @property
+    def leaves_out_levels(self) -> bool:
+        return self.feature.is_nominal and len(self.knots) < len(self.feature.column.levels)
+
     def locate(self, values: Matrix, out: Strip | None = None) -> Strip:
         """The hat basis. A value beyond the knots counts as the nearest; one that has no cell is all 0."""
         column = read_only(self.feature.of(values))

@@ -38,6 +38,8 @@ class Term:
     """Components × coefficients. Each component gives the term a variance of 1 over the rows."""
     variances: Vector
     """Of the components."""
+    kinds: tuple[str, ...] = ()
+    """What each of a curve's components is, such as "line". Those of a kind learn from each other."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -62,7 +64,7 @@ def curve_term(axis: Axis, rows: Rows, variance: float) -> Term:
     shapes = shapes_of(axis, axis.masses(rows))
     spectra = np.reshape(list(shapes.spectra.values()), (len(shapes.spectra), shapes.values.shape[1]))
     starts = np.array([_START[name] for name in shapes.spectra])
-    return Term((axis,), shapes.values, spectra, variance * starts)
+    return Term((axis,), shapes.values, spectra, variance * starts, tuple(shapes.spectra))
 
 
 def pair_term(first: Axis, second: Axis, rows: Rows) -> Term:

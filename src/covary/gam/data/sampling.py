@@ -21,12 +21,13 @@ class Sample:
     """How many of the table's rows can be fitted."""
     n: float
     """How many observations those stand for."""
+    greatest_target: float
     limit: int = _NO_LIMIT
     """No row with a greater key is wanted."""
 
     @classmethod
     def of(cls, rows: Rows) -> Sample:
-        return cls((rows,), len(rows), float(rows.count.sum()))
+        return cls((rows,), len(rows), float(rows.count.sum()), float(rows.target.max(initial=-np.inf)))
 
     @property
     def is_whole(self) -> bool:
@@ -37,7 +38,13 @@ class Sample:
         added = other.parts
         if limit < other.limit:
             added = tuple(part.take(np.flatnonzero(part.key <= np.uint64(limit))) for part in added)
-        merged = Sample((*self.parts, *added), self.usable + other.usable, self.n + other.n, limit)
+        merged = Sample(
+            parts=(*self.parts, *added),
+            usable=self.usable + other.usable,
+            n=self.n + other.n,
+            greatest_target=max(self.greatest_target, other.greatest_target),
+            limit=limit,
+        )
         return merged.compacted() if sum(map(len, merged.parts)) > 3 * MOST_ROWS else merged
 
     def compacted(self) -> Sample:

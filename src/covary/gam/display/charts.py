@@ -82,7 +82,11 @@ def _effect_title(model: AdditiveResults) -> str:
 def _position(axis: Axis) -> Spec:
     if axis.feature.column.storage == "datetime" and not axis.feature.cycle:
         return {"type": "temporal"}
-    return {"type": "quantitative", "scale": {"zero": False, "nice": False}, "axis": {"format": "~g"}}
+    return {
+        "type": "quantitative",
+        "scale": {"zero": False, "nice": False},
+        "axis": {"format": "~r", "tickCount": 5},
+    }
 
 
 def _label(value: object) -> str:

@@ -27,7 +27,8 @@ def fit_number(fit_curves: Callable[[Response], RowFit], rows: Rows, *, may_mult
 
     is_count = np.array_equal(rows.target, rows.target.round())
     is_skewed = _skewness(rows) > (_SKEWED_COUNT if is_count else _SKEWED_AMOUNT)
-    if not (may_multiply and is_skewed and rows.target.min() >= 0):
+    is_flag = len(np.unique(rows.target)) <= 2
+    if not (may_multiply and is_skewed and rows.target.min() >= 0) or is_flag:
         return state
     multiplied = fit_curves(replace(Response.of(POISSON, rows), limits=state.fit.response.limits))
     return min(state, multiplied, key=_gcv)
@@ -48,7 +49,9 @@ def _winsorising_limits(state: RowFit) -> tuple[float, float] | None:
     ordinary = rows.take(np.flatnonzero(~is_wild))
     predicted = state.fit.response.predicted(state.linear)
     shares_explained = (predicted[is_wild] - middle) / (rows.target[is_wild] - middle)
-    is_explained = rows.count[is_wild] @ (shares_explained > 0.5) > 1  # A curve can bend to reach any one row.
+    is_explained = (
+        rows.count[is_wild] @ (shares_explained > 0.5) > 1
+    )  # A curve can bend to reach any one row.
     if is_explained or abs(_skewness(ordinary)) > _SKEWED_AMOUNT:
         return None
 

@@ -16,8 +16,7 @@ from covary.gam.fit.equations import Equations
 from covary.gam.fit.response import Response, WorkingValues
 from covary.gam.fit.smoothing import Posterior, smooth
 
-LONGEST_STEP = 3.0
-"""On a log or logit scale, Newton's steps overshoot if they are much longer."""
+_LONGEST_STEP = 3.0
 _TOLERANCE = 0.05
 _MOST_ITERATIONS = 12
 _STEPS_AN_ITERATION = 2
@@ -58,6 +57,15 @@ class RowFit:
     def working(self) -> WorkingValues:
         return self.fit.response.working(self.rows, self.linear)
 
+    def moved_to(self, fit: Fit) -> RowFit:
+        """Carry on to convergence from a fit that is one step on from this one."""
+        design = fit.design(self.rows)
+        fitted = design.times(fit.effects)
+        if fit.response.family.is_linear:
+            return RowFit(fit, self.rows, design, fitted)
+        start = Start(toward(self.linear, fitted), fit.posterior.dispersion)
+        return fit_rows(fit.response, fit.terms, self.rows, design, start, steps=_STEPS_AN_ITERATION)
+
     def refitted(self, terms: Sequence[Term], *, steps: int) -> RowFit:
         """With other terms, starting from here."""
         design = Design.of([term.grid for term in terms], self.rows.values)
@@ -69,6 +77,11 @@ class RowFit:
 class Start:
     linear: Vector
     dispersion: float
+
+
+def toward(start: Vector, end: Vector) -> Vector:
+    """Newton's step, cut short where it is so long on a log or logit scale that it would overshoot."""
+    return start + np.clip(end - start, -_LONGEST_STEP, _LONGEST_STEP)
 
 
 def fit_rows(
@@ -91,5 +104,5 @@ def fit_rows(
         change = np.sqrt(np.average((fitted - linear) ** 2, weights=working.weight))
         if family.is_linear or (change < _TOLERANCE and iteration * steps_each >= steps):
             break
-        linear = linear + np.clip(fitted - linear, -LONGEST_STEP, LONGEST_STEP)
+        linear = toward(linear, fitted)
     return RowFit(fit, rows, design, fitted)

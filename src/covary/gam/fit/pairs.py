@@ -11,13 +11,14 @@ import numpy as np
 from covary._numeric.arrays import Matrix, Vector
 from covary._numeric.inference import normal_quantile
 from covary.gam.basis.axes import Axis
+from covary.gam.basis.design import Design
 from covary.gam.basis.terms import Term, coefficient_spans, pair_term, projected
 from covary.gam.data.rows import Rows
-from covary.gam.fit.equations import bucket_scores
+from covary.gam.fit.equations import Equations, bucket_scores
 from covary.gam.fit.irls import Fit, RowFit
-from covary.gam.fit.screening import MOST_PAIRED_LEVELS, Candidate, PairScreen, is_discrete
+from covary.gam.fit.screening import MOST_PAIRED_LEVELS, Candidate, PairScreen, evidence, is_discrete
 
-FALSE_ALARM = 0.03
+FALSE_ALARM = 0.025
 """The chance, shared among all pairs, of keeping one where there is none."""
 LEAST_GAIN = 0.001
 """A pair must account for this share of the target's variation, however sure it is."""
@@ -99,21 +100,24 @@ def _grid_for(candidate: Candidate, rows: Rows, room: int) -> tuple[Axis, Axis]:
 
 
 def _with_survivors(state: RowFit, tried: Sequence[Candidate], critical: float, is_grouped: bool) -> RowFit:
-    """Backward elimination among the new pairs. It gives `state` itself if none is left."""
-    added = _terms_for(tried, state)
-    n_old = len(state.fit.terms)
-    trial = state.refitted([*state.fit.terms, *added], steps=_STEPS)
-    null_scores = bucket_scores(trial.design, state.rows, state.working.score, is_grouped=is_grouped)
+    """Backward elimination among the new pairs. It gives `state` itself if none is left.
 
-    fit = trial.fit
-    scores = projected(fit.terms, null_scores.T)
+    The tests are of one step from `state`. At convergence, a pair that separates two classes would look weak.
+    """
+    n_old = len(state.fit.terms)
+    terms = [*state.fit.terms, *_terms_for(tried, state)]
+    design = Design.of([term.grid for term in terms], state.rows.values)
+    equations = Equations.of(design, state.rows, state.working, state.linear).in_shapes(terms)
+    fit = state.fit.smoothed(equations, _STEPS, terms)
+    scores = projected(terms, bucket_scores(design, state.rows, state.working.score, is_grouped=is_grouped).T)
+
     least_gain = LEAST_GAIN * fit.posterior.equations.variation
     while len(fit.terms) > n_old:
         tests = [_test(fit, span, scores) for span in coefficient_spans(fit.terms)[n_old:]]
         margins = np.array([min(test.evidence / critical, test.gain / least_gain) for test in tests])
         n_failed = np.count_nonzero(margins < 1)
         if not n_failed:
-            return trial if fit is trial.fit else trial.refitted(fit.terms, steps=1)
+            return state.moved_to(fit)
 
         # Pairs that stand in for each other all look weak, so only the weaker half of them goes at once.
         dropped = n_old + np.argsort(margins)[: (n_failed + 1) // 2]
@@ -133,10 +137,10 @@ class _Test:
 
 
 def _test(fit: Fit, span: slice, scores: Matrix) -> _Test:
-    """A term's marginal likelihood ratio, over its design effect (Rao and Scott's first-order correction).
+    """A term's marginal likelihood ratio, or its robust evidence if that is less.
 
-    The design effect compares the spread of the buckets' scores with what the model expects of it. It allows
-    for uneven noise, for outliers and for clusters.
+    Uneven noise, outliers and clusters spread the buckets' scores more than the model expects. The Wald
+    statistic is then matched to a χ² by that spread's first two moments (Rao and Scott's correction).
     """
     posterior = fit.posterior
     is_inside = (posterior.active >= span.start) & (posterior.active < span.stop)
@@ -151,7 +155,11 @@ def _test(fit: Fit, span: slice, scores: Matrix) -> _Test:
     log_ratio = wald + 2 * np.log(factor.diagonal()).sum()
 
     sensitivity = whitening @ covariance
-    expected = len(factor) - np.sum(sensitivity**2)
-    observed = np.sum((sensitivity @ (sd[:, None] * scores[posterior.active] / posterior.dispersion)) ** 2)
-    design_effect = max(observed / max(expected, np.finfo(float).eps), 1.0)
-    return _Test(log_ratio / design_effect, (wald - expected) * posterior.dispersion)
+    df = len(factor) - np.sum(sensitivity**2)
+    spread = sensitivity @ (sd[:, None] * scores[posterior.active] / posterior.dispersion)
+    mean = np.sum(spread**2)
+    robust = np.inf
+    if mean > df:
+        effective_df = mean**2 / np.sum((spread.T @ spread) ** 2)
+        robust = float(evidence(wald / mean * effective_df, effective_df))
+    return _Test(min(log_ratio, robust), (wald - df) * posterior.dispersion)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
@@ -19,16 +19,18 @@ from covary._summaries.summary import SummaryTuple
 from covary.gam.basis.design import Design, Grid
 from covary.gam.data.folds import in_first_fold
 from covary.gam.data.reader import Reader
+from covary.gam.data.sampling import Sample
 from covary.gam.fit.equations import Equations, bucket_scores
 from covary.gam.fit.fitted import as_predictions
-from covary.gam.fit.irls import LONGEST_STEP, Fit, RowFit
+from covary.gam.fit.irls import Fit, RowFit, toward
+from covary.gam.fit.rare_levels import RareLevels
 from covary.gam.fit.response import Response
 from covary.gam.fit.scoring import Scorer
 from covary.gam.fit.training import Trained
 from covary.metrics.held_out import HeldOut
 
 _MOST_PASSES = 8
-_STEPS = 2
+_STEPS = 3
 _TOLERANCE = 0.3
 """After a step of this root mean square, the one in the last pass leaves an error far below the noise."""
 _FAR = 1.5
@@ -37,62 +39,90 @@ _CLEAR_Z = 3.0
 _GRIDS_A_WIDTH = 3  # Long batches outweigh the merging of their cross-products.
 
 
-class _Iterate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Iterate:
     """All that a pass needs of a fit."""
 
     response: Response
     grids: list[Grid]
     effects: Vector
+    rare: RareLevels | None
 
     @classmethod
-    def of(cls, fit: Fit) -> _Iterate:
-        return cls(fit.response, [term.grid for term in fit.terms], fit.effects)
+    def of(cls, fit: Fit, rare: RareLevels | None) -> _Iterate:
+        return cls(fit.response, [term.grid for term in fit.terms], fit.effects, rare)
+
+
+class _Sums:
+    """A dataclass whose fields add up or merge."""
+
+    def merge(self, other: Self) -> Self:
+        merged = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Equations | RareLevels):
+                merged[name] = value.merge(vars(other)[name])
+            else:
+                merged[name] = None if value is None else value + vars(other)[name]
+        return type(self)(**merged)
+
+
+@dataclass(frozen=True, eq=False)
+class _TrainingSums(_Sums):
+    equations: Equations
+    rare: RareLevels | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _LastSums:
+class _LastSums(_Sums):
     held_out_gram: Matrix
     gradient: Vector
     pearson: float
     masses: Vector
     scores: Matrix
-
-    def merge(self, other: _LastSums) -> _LastSums:
-        return _LastSums(**{name: value + vars(other)[name] for name, value in vars(self).items()})
+    rare: RareLevels | None
 
 
 def train_in_passes(
-    source: Source, reader: Reader, searched: Sequence[RowFit], *, n: float
+    source: Source, reader: Reader, searched: Sequence[RowFit], sample: Sample
 ) -> tuple[list[Trained], HeldOut]:
-    """Each class's fit, or the one fit of a number, to all `n` observations, and their held-out score."""
+    """Each class's fit, or the one fit of a number, to every row, and their held-out score."""
     fits = [state.fit for state in searched]
     width = max(len(fit.terms) for fit in fits) // _GRIDS_A_WIDTH + 1
     fold = partial(source.fold, columns=reader.columns, label="Fitting", width=width)
 
-    iterates = [_Iterate.of(fit) for fit in fits]
+    iterates = [_Iterate.of(fit, RareLevels.of(fit)) for fit in fits]
     for _ in range(_MOST_PASSES):
-        training: Sequence[Equations] = fold(partial(_training_equations, reader, iterates)).parts
+        training: Sequence[_TrainingSums] = fold(partial(_training_sums, reader, iterates)).parts
+        equations = [sums.equations for sums in training]
         fits = [
-            fit.smoothed(sums.in_shapes(fit.terms), _STEPS) for fit, sums in zip(fits, training, strict=True)
+            fit.smoothed(each.in_shapes(fit.terms), _STEPS) for fit, each in zip(fits, equations, strict=True)
         ]
-        if all(map(_has_settled, iterates, fits, training)):
+        if all(map(_has_settled, iterates, fits, equations)):
             break
-        iterates = list(map(_stepped, iterates, fits))
+        iterates = [
+            replace(old, effects=toward(old.effects, fit.effects))
+            for old, fit in zip(iterates, fits, strict=True)
+        ]
 
     scorer = Scorer(tuple(fit.response for fit in fits))
-    tally, *last = fold(partial(_last_sums, reader, [_Iterate.of(fit) for fit in fits], scorer)).parts
-    held_out = scorer.held_out(tally, fitted_on=n - tally.parts[0].value, folds=1)
-    return list(map(_finished, fits, training, last, searched)), held_out
+    iterates = [_Iterate.of(fit, sums.rare) for fit, sums in zip(fits, training, strict=True)]
+    tally, *last = fold(partial(_last_sums, reader, iterates, scorer)).parts
+    held_out = scorer.held_out(tally, fitted_on=sample.n - tally.parts[0].value, folds=1)
+
+    fits = [replace(fit, response=fit.response.reaching(sample.greatest_target)) for fit in fits]
+    return list(map(_finished, fits, equations, last, searched)), held_out
 
 
-def _training_equations(reader: Reader, iterates: Sequence[_Iterate], batch: Batch) -> SummaryTuple:
+def _training_sums(reader: Reader, iterates: Sequence[_Iterate], batch: Batch) -> SummaryTuple:
     rows = reader.read(batch)
     rows = rows.take(np.flatnonzero(~in_first_fold(rows, reader.groups)))
     parts = []
-    for response, grids, effects in iterates:
-        design = Design.of(grids, rows.values)
-        linear = design.times(effects)
-        parts.append(Equations.of(design, rows, response.working(rows, linear), linear))
+    for iterate in iterates:
+        design = Design.of(iterate.grids, rows.values)
+        linear = design.times(iterate.effects)
+        working = iterate.response.working(rows, linear)
+        rare = iterate.rare and iterate.rare.in_rows(rows, working)
+        parts.append(_TrainingSums(Equations.of(design, rows, working, linear), rare))
     return SummaryTuple(tuple(parts))
 
 
@@ -106,29 +136,27 @@ def _has_settled(iterate: _Iterate, fit: Fit, equations: Equations) -> bool:
     return bool(mean_square < _TOLERANCE**2 and not is_far.any())
 
 
-def _stepped(iterate: _Iterate, fit: Fit) -> _Iterate:
-    step = np.clip(fit.effects - iterate.effects, -LONGEST_STEP, LONGEST_STEP)
-    return iterate._replace(effects=iterate.effects + step)
-
-
 def _last_sums(reader: Reader, iterates: Sequence[_Iterate], scorer: Scorer, batch: Batch) -> SummaryTuple:
     rows = reader.read(batch)
     held_out = np.flatnonzero(in_first_fold(rows, reader.groups))
     parts = []
     predicted = []
-    for response, grids, effects in iterates:
-        design = Design.of(grids, rows.values)
-        linear = design.times(effects)
-        working = response.working(rows, linear)
+    for iterate in iterates:
+        design = Design.of(iterate.grids, rows.values)
+        linear = design.times(iterate.effects)
+        working = iterate.response.working(rows, linear)
         sums = _LastSums(
             held_out_gram=design.take(held_out).gram(working.weight[held_out]),
             gradient=design.sums(working.score),
             pearson=float(working.score @ working.residual),
             masses=design.sums(rows.mass),
             scores=bucket_scores(design, rows, working.score, is_grouped=reader.groups is not None),
+            rare=iterate.rare and iterate.rare.in_rows(rows, working),
         )
         parts.append(sums)
-        predicted.append(response.predicted(linear[held_out]))
+        if iterate.rare:
+            linear = linear + iterate.rare.at(rows.values)
+        predicted.append(iterate.response.predicted(linear[held_out]))
     return SummaryTuple((scorer.tally(rows.take(held_out), as_predictions(predicted)), *parts))
 
 
@@ -138,4 +166,6 @@ def _finished(fit: Fit, training: Equations, last: _LastSums, searched: RowFit) 
     moment = gram @ fit.effects + last.gradient
     squares = last.pearson + float(fit.effects @ (moment + last.gradient))
     equations = replace(training, gram=gram, moment=moment, squares=squares, n=float(last.masses[0]))
-    return Trained(fit.smoothed(equations.in_shapes(fit.terms), steps=0), last.masses, last.scores, searched)
+    return Trained(
+        fit.smoothed(equations.in_shapes(fit.terms), steps=0), last.masses, last.scores, searched, last.rare
+    )

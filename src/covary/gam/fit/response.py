@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -70,8 +70,11 @@ class Response:
         total = rows.mass.sum()
         start = ((mean - origin) / unit * total + 0.5) / (total + 1)
         offset = 0.0 if family.is_linear else float(family.link.linear(np.array(start)))
-        ceiling = float(target.max()) if family is POISSON else np.inf
-        return cls(family=family, origin=origin, unit=unit, offset=offset, ceiling=ceiling, positive=positive)
+        response = cls(family=family, origin=origin, unit=unit, offset=offset, positive=positive)
+        return response.reaching(float(target.max()))
+
+    def reaching(self, greatest_target: float) -> Response:
+        return replace(self, ceiling=greatest_target) if self.family.name == "poisson" else self
 
     def observed(self, rows: Rows) -> Vector:
         if self.positive is not None:

@@ -79,7 +79,9 @@ class PairScreen:
         for i, j in np.argwhere(np.triu(by_order.max(axis=0), 1) > least):
             first, second = orders[by_order[:, i, j].argmax()]
             in_full = (_ORDERS[first] == np.inf, _ORDERS[second] == np.inf)
-            found.append(Candidate((self.axes[i], self.axes[j]), by_order[:, i, j].max(), detail[i, j], in_full))
+            found.append(
+                Candidate((self.axes[i], self.axes[j]), by_order[:, i, j].max(), detail[i, j], in_full)
+            )
         return sorted(found, key=lambda candidate: -candidate.evidence)
 
     def _squared_scores(self, state: RowFit) -> tuple[Matrix, Matrix]:
@@ -95,7 +97,9 @@ class PairScreen:
 
         # Of the product of two correlated lines, their own curves have already taken this much, if normal.
         lines = np.flatnonzero(self.members[0][self.members[0].sum(axis=1) == 1].any(axis=0))
-        r_squared = np.minimum((self.probes[:, lines].T @ gram @ self.probes[:, lines] / variance.sum()) ** 2, 1)
+        r_squared = np.minimum(
+            (self.probes[:, lines].T @ gram @ self.probes[:, lines] / variance.sum()) ** 2, 1
+        )
         variances[np.ix_(lines, lines)] *= np.maximum(((1 - r_squared) / (1 + r_squared)) ** 2, _LEAST_LEFT)
 
         is_tested = variances > _NEGLIGIBLE * variance.sum()

@@ -24,7 +24,7 @@ _KNOTS = (4, 32)
 _KNOTS_A_CUBE_ROOT = 2.0
 _ALL_KNOTS = 1200
 _ALL_LEVELS = 1500
-_STEPS = 8
+_STEPS = (3, 7)
 _CODE_EVIDENCE = 12.0
 _CODE_GAIN = 0.005
 """Effects by value must account for this share of the target's variation."""
@@ -75,7 +75,9 @@ class Search:
         design = Design.of([term.grid for term in terms], rows.values)
 
         def fit_curves(response: Response) -> RowFit:
-            return fit_rows(response, terms, rows, design, Start(np.zeros(len(rows)), 1.0), steps=_STEPS)
+            return fit_rows(
+                response, terms, rows, design, Start(np.zeros(len(rows)), 1.0), steps=_steps(rows)
+            )
 
         if self.family is None or self.family is LINEAR:
             return fit_number(fit_curves, rows, may_multiply=self.family is None)
@@ -85,6 +87,11 @@ class Search:
         """They were there only so that the groups' own differences would not pass for curves and pairs."""
         terms = [term for term in state.fit.terms if not term.grid or term.grid[0].feature in self.features]
         return state if len(terms) == len(state.fit.terms) else state.refitted(terms, steps=0)
+
+
+def _steps(rows: Rows) -> int:
+    """Small tables stop early, nearer to the ridge regression on lines that the smoothing starts from."""
+    return int(np.clip(np.log2(rows.count.sum() / 3), *_STEPS))
 
 
 def _with_group_effects(rows: Rows, terms: list[Term]) -> tuple[Rows, list[Term]]:
@@ -115,4 +122,4 @@ def _with_codes(state: RowFit, n_features: int) -> RowFit:
             axis = replace(axis.thinned(room, state.rows), has_every_value=True)
             terms[index] = curve_term(axis, state.rows, max(terms[index].variances.sum(), 1 / n_features))
             room -= len(axis.knots)
-    return state if room == MOST_LEVELS else state.refitted(terms, steps=_STEPS)
+    return state if room == MOST_LEVELS else state.refitted(terms, steps=_steps(state.rows))

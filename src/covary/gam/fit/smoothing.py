@@ -20,7 +20,12 @@ from covary.gam.fit.equations import Equations
 _LEAST_SIGNAL = 0.1
 """A coefficient whose prior variance is under this share of its sampling variance is solved on its own."""
 _LEAST_DISPERSION = 1e-8  # Of a target of variance 1. It keeps an exact fit's equations solvable.
-_VARIANCE_RANGE = (1e-14, 100.0)
+_LEAST_VARIANCE = 0.005
+"""As a share of its sampling variance. A component that fell further could not grow back in a few steps."""
+_GREATEST_VARIANCE = 100.0
+_POOLING = 1.5
+_CLEAR = 12.0
+"""A variance of this many times its sampling variance is half as much pooled."""
 _LARGEST_FALL = 30.0
 
 
@@ -36,10 +41,14 @@ class Posterior:
     root: Matrix
     """Its cross-product is their covariance, in units of their prior sd."""
 
+    @property
+    def information(self) -> Vector:
+        return self.equations.gram.diagonal() / self.dispersion
+
     @cached_property
     def influence(self) -> Vector:
         """Each coefficient's effective degrees of freedom."""
-        signal = self.prior * self.equations.gram.diagonal() / self.dispersion
+        signal = self.prior * self.information
         influence = signal / (1 + signal)
         influence[self.active] = 1 - np.einsum("ij,ij->j", self.root, self.root)
         return np.maximum(influence, 0)
@@ -109,9 +118,11 @@ def smooth(
 
     spectra = block_diag(*(term.spectra for term in terms))
     variances = np.concatenate([term.variances for term in terms])
+    labels = np.array([kind for term in terms for kind in term.kinds or [""] * len(term.variances)])
+    kinds = [np.flatnonzero(labels == label) for label in np.unique(labels) if label]
     posterior = solve(equations, variances @ spectra, dispersion)
     for _ in range(steps):
-        variances[1:] = _updated(variances, spectra, posterior)[1:]
+        variances[1:] = _updated(variances, spectra, posterior, kinds)[1:]
         if not is_known:
             dispersion = posterior.estimated_dispersion()
         posterior = solve(equations, variances @ spectra, dispersion)
@@ -121,10 +132,36 @@ def smooth(
     return Smoothed(tuple(updated), posterior)
 
 
-def _updated(variances: Vector, spectra: Matrix, posterior: Posterior) -> Vector:
+def _updated(variances: Vector, spectra: Matrix, posterior: Posterior, kinds: Sequence[Integers]) -> Vector:
     """Each variance times the ratio of its squared coefficients to what that variance leads one to expect."""
     prior = np.where(posterior.prior > 0, posterior.prior, np.inf)
     observed = spectra @ (posterior.coefficients / prior) ** 2
     expected = spectra @ (posterior.influence / prior)
     ratio = np.divide(observed, expected, out=np.ones(len(variances)), where=expected > 0)
-    return np.clip(variances * np.maximum(ratio, 1 / _LARGEST_FALL), *_VARIANCE_RANGE)
+
+    noise = sampling_variances(spectra, posterior.information)
+    updated = np.maximum(variances * np.maximum(ratio, 1 / _LARGEST_FALL), _LEAST_VARIANCE * noise)
+    for kind in kinds:
+        members = kind[noise[kind] > 0]
+        df = variances[members] * expected[members]
+        updated[members] = _pooled(updated[members], df, noise[members], posterior.equations.n)
+    return np.minimum(updated, _GREATEST_VARIANCE)
+
+
+def _pooled(variances: Vector, df: Vector, noise: Vector, n: float) -> Vector:
+    """Variances of one kind, drawn toward their geometric mean unless they stand clear of their noise.
+
+    With many features for the rows, some would otherwise be kept for what they fit by chance.
+    """
+    if len(variances) < 2:
+        return variances
+    clearness = np.minimum(variances / noise / _CLEAR, _CLEAR)
+    prior_df = _POOLING * len(variances) / n / (1 + clearness**4)
+    logs = np.log(variances)
+    return np.exp((df * logs + prior_df * logs.mean()) / (df + prior_df))
+
+
+def sampling_variances(spectra: Matrix, information: Vector) -> Vector:
+    """About the least variance of each component that the rows could tell from 0."""
+    precisions = np.linalg.norm(spectra * information, axis=1)
+    return 1 / np.where(precisions > 0, precisions, np.inf)

@@ -14,6 +14,7 @@ from covary.gam.data.rows import Rows
 from covary.gam.fit.equations import bucket_scores
 from covary.gam.fit.fitted import Fitted, as_predictions
 from covary.gam.fit.irls import Fit, RowFit
+from covary.gam.fit.rare_levels import RareLevels
 from covary.gam.fit.scoring import Scorer
 from covary.gam.fit.search import Search
 from covary.metrics.held_out import HeldOut
@@ -33,11 +34,22 @@ class Trained:
     """From `bucket_scores`."""
     searched: RowFit
     """The fit that chose its terms."""
+    rare: RareLevels | None
 
 
 def train_in_memory(state: RowFit, *, is_grouped: bool) -> Trained:
     scores = bucket_scores(state.design, state.rows, state.working.score, is_grouped=is_grouped)
-    return Trained(state.fit, state.design.sums(state.rows.mass), scores, state)
+    rare = RareLevels.of(state.fit)
+    rare = rare and rare.in_rows(state.rows, state.working)
+    return Trained(state.fit, state.design.sums(state.rows.mass), scores, state, rare)
+
+
+def _predicted(state: RowFit, rows: Rows) -> Vector:
+    trained = train_in_memory(state, is_grouped=False)
+    fitted = Fitted.of(state.fit, trained.masses)
+    if trained.rare:
+        fitted = trained.rare.added_to(fitted, state.fit.response.scale(1.0))
+    return fitted.mean(rows.values)
 
 
 def cross_validate(search: Search, rows: Rows, groups: Groups | None, fits: Sequence[Fit]) -> HeldOut:
@@ -50,8 +62,7 @@ def cross_validate(search: Search, rows: Rows, groups: Groups | None, fits: Sequ
         training, testing = split(rows, groups, fold)
         if len(training) and len(testing):
             states = (search.run(training, fit.response.positive) for fit in fits)
-            fitted = (Fitted.of(state.fit, state.design.sums(training.mass)) for state in states)
-            predicted.append(as_predictions([each.mean(testing.values) for each in fitted]))
+            predicted.append(as_predictions([_predicted(state, testing) for state in states]))
             held_out.append(testing)
             fitted_on.append(training.count.sum())
 

@@ -10,11 +10,11 @@ from covary._numeric.arrays import Vector
 from covary._numeric.inference import critical_value
 from covary.gam.basis.terms import cell_spans, coefficient_spans, projected
 from covary.gam.fit.fitted import Fitted, shares_of
-from covary.gam.fit.smoothing import Posterior, solve
+from covary.gam.fit.smoothing import Posterior, sampling_variances, solve
 from covary.gam.fit.training import Trained
 
 CONFIDENCE = 0.95
-_OVERLOOKED = 3.0
+_OVERLOOKED = 2.5
 """A variance component this many times its sampling variance could still have been estimated as 0."""
 
 
@@ -25,7 +25,8 @@ def with_bands(trained: Trained, target_unit: float, *, is_grouped: bool) -> Fit
     curves = [
         replace(term, half_widths=scale * width) for term, width in zip(fitted.terms, widths, strict=False)
     ]
-    return replace(fitted, terms=(*curves, *fitted.terms[len(curves) :]))
+    fitted = replace(fitted, terms=(*curves, *fitted.terms[len(curves) :]))
+    return trained.rare.added_to(fitted, scale, critical_value(CONFIDENCE)) if trained.rare else fitted
 
 
 def _half_widths(trained: Trained, is_grouped: bool) -> list[Vector]:
@@ -66,10 +67,9 @@ def _widened(trained: Trained) -> Posterior:
     """With room for effects too slight to detect, or a curve that shrank to nothing would have no band."""
     terms = trained.fit.terms
     posterior = trained.fit.posterior
-    information = posterior.equations.gram.diagonal() / posterior.dispersion
     prior = posterior.prior.copy()
     for term, span in zip(terms, coefficient_spans(terms), strict=True):
         if len(term.grid) == 1:
-            sampling_variances = 1 / np.linalg.norm(term.spectra * information[span], axis=1)
-            prior[span] = np.maximum(prior[span], _OVERLOOKED * sampling_variances @ term.spectra)
+            overlooked = _OVERLOOKED * sampling_variances(term.spectra, posterior.information[span])
+            prior[span] = np.maximum(prior[span], overlooked @ term.spectra)
     return solve(posterior.equations, prior, posterior.dispersion)
