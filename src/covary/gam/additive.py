@@ -182,9 +182,6 @@ def _importance(subsets: Subsets, whole_fit: float) -> dict[str | tuple[str, ...
 
 
 def _pair_importance(predictor: Predictor, subsets: Subsets, whole_fit: float) -> dict[Pair, float]:
-    """Strongest first, and each with its names in the table's order."""
-    terms = [term for fit in predictor.fits for term in fit.terms]
-    order = [term.names[0] for term in terms if len(term.grid) == 1]
-    pairs = (sorted(term.names, key=order.index) for term in terms if len(term.grid) == 2)
+    pairs = (term.names for fit in predictor.fits for term in fit.terms if len(term.grid) == 2)
     shares = {(a, b): min(subsets.lost_without_pair((a, b)) / whole_fit, 1.0) for a, b in pairs}
     return dict(sorted(shares.items(), key=lambda item: -item[1]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -64,13 +64,9 @@ def specify(
     time = role_name(source, "time", time)
 
     named = None if features is None else checked_names(source, features)
-    if target in (named or ()):
-        raise CovaryError(
-            "The target {column!r} is also a feature. Take it out of {option}.",
-            code="target_is_feature",
-            column=target,
-            option=Option("features", bare=True),
-        )
+    _check_roles(
+        target, {"features": named or [], "cluster": [cluster], "time": [time], "weights": [weighting.name]}
+    )
     excluded = checked_names(source, exclude)
     if not source.in_memory:  # One pass then finds every kind.
         source.describe(
@@ -100,13 +96,13 @@ def specify(
 
 
 def check_pairs_named(pairs: Sequence[tuple[str, str]], features: Sequence[str]) -> None:
-    for name in (name for pair in pairs for name in pair if name not in features):
+    if unknown := [name for pair in pairs for name in pair if name not in features]:
         raise CovaryError(
             "{option} names {column!r}, which is not a feature of the model. {suggestion}",
             code="unknown_column",
             option=Option("pairs", bare=True),
-            column=name,
-            suggestion=suggestion(name, features),
+            column=unknown[0],
+            suggestion=suggestion(unknown[0], features),
         )
 
 
@@ -117,6 +113,17 @@ def constant_target(name: str) -> CovaryError:
         code="constant_target",
         column=name,
     )
+
+
+def _check_roles(target: str, roles: Mapping[str, Sequence[str | None]]) -> None:
+    for keyword, names in roles.items():
+        if target in names:
+            raise CovaryError(
+                "The target {column!r} cannot also be in {option}. Take it out of there.",
+                code="repeated_role",
+                column=target,
+                option=Option(keyword, bare=True),
+            )
 
 
 def _target_column(source: Source, name: str, family: str) -> Column:
@@ -162,7 +169,8 @@ def _without_row_names(source: Source, choice: Choice) -> Choice:
 def _check_width(choice: Choice) -> None:
     if not choice.columns:
         raise CovaryError(
-            "No column is left to explain the target by: {columns:listed} cannot be used. Name some in {option}.",
+            "No column is left to explain the target by: {columns:listed} cannot be used. "
+            "Name some in {option}.",
             code="too_few_columns",
             columns=list(choice.skipped),
             option=Option("features"),

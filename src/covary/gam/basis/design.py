@@ -57,8 +57,7 @@ class Design:
         return design
 
     def take(self, rows: Integers) -> Design:
-        cell, lower, upper = (array.take(rows, axis=1) for array in (self.cell, self.lower, self.upper))
-        return Design(cell, lower, upper, self.size)
+        return Design(self.cell.take(rows, 1), self.lower.take(rows, 1), self.upper.take(rows, 1), self.size)
 
     def times(self, effects: Vector) -> Vector:
         """Xβ."""

@@ -59,6 +59,10 @@ class Feature:
         return f"{self.column.name} ({self.cycle})" if self.cycle else self.column.name
 
     @property
+    def position(self) -> tuple[int, float]:
+        return self.index, CYCLES[self.cycle].days if self.cycle else 0
+
+    @property
     def is_nominal(self) -> bool:
         return self.column.labelled and self.column.kind != "ordinal"
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from covary._display.blocks import Block, Grid, Heading, cell_text, clipped, percent, shortened
@@ -17,6 +19,7 @@ _TAIL = 0.02
 """A curve is described without this share of the rows at each end."""
 _TURN = 0.2
 """A curve turns if it goes back by this share of its range."""
+_MOST_COLUMNS = 30
 _MOST_PAIRS_TOLD = 3
 _TURNS = {(1,): "rises", (-1,): "falls", (1, -1): "rises, then falls", (-1, 1): "falls, then rises"}
 
@@ -45,7 +48,12 @@ def scale_sentence(model: AdditiveResults) -> Message:
     if model.classes:
         return Message("Effects add to the log odds of each class against the rest.", code="scale")
     if model.positive is not None:
-        return Message("Effects add to the log odds of {level}.", code="scale", level=Cell(model.positive))
+        return Message(
+            "Effects add to the log odds of {target} = {level}.",
+            code="scale",
+            target=model.target,
+            level=Cell(model.positive),
+        )
     if model.family == "poisson":
         return Message(
             "Effects add to the log of the mean of {target}, so they multiply it.",
@@ -64,16 +72,24 @@ def curves_by_importance(model: AdditiveResults) -> list[list[FittedTerm]]:
 
 
 def _columns_table(model: AdditiveResults) -> Grid:
+    features = curves_by_importance(model)
+    greatest = max(_range_of(term) for terms in features for term in terms)
+    decimals = _DIGITS - 1 - math.floor(math.log10(greatest)) if 0 < greatest < math.inf else 0
+    paired = {name for pair in model.pairs for name in pair}
+
     rows = []
-    for terms in curves_by_importance(model):
-        widest = max(range(len(terms)), key=lambda index: _range_of(terms[index]))
+    for terms in features:
+        widest = int(np.argmax(list(map(_range_of, terms))))
         term = terms[widest]
         feature = term.grid[0].feature
         share = None if feature.cycle else percent(model.importance[feature.column.name])
         of_class = [clipped(str(level), _LONGEST_LEVEL) for level in model.classes[widest : widest + 1]]
-        rows.append([feature.name, share, *of_class, _range_of(term), _shape_of(term)])
-    header = ["column", "importance", *["most on"] * bool(model.classes), "range of effect", "shape"]
-    return Grid(header, shortened(rows, most=30), _DIGITS)
+        shape = _shape_of(term) or ("only in a pair" if feature.name in paired else "no clear effect")
+        rows.append([feature.name, share, *of_class, round(_range_of(term), decimals), shape])
+
+    class_header = ["most on"] if model.classes else []
+    header = ["column", "importance", *class_header, "range of effect", "shape"]
+    return Grid(header, shortened(rows, _MOST_COLUMNS), _DIGITS)
 
 
 def _pair_blocks(model: AdditiveResults) -> list[Block]:
@@ -99,15 +115,11 @@ def _typical_cells(term: FittedTerm) -> Vector:
 
 def _range_of(term: FittedTerm) -> float:
     effects = _typical_cells(term)
-    if np.isnan(effects).all():
-        return 0.0
-    size = float(np.nanmax(effects) - np.nanmin(effects))
-    assert term.half_widths is not None
-    # A curve that has shrunk to nothing has only rounding left.
-    return size if size > term.half_widths.min() * 10.0**-_DIGITS else 0.0
+    return 0.0 if np.isnan(effects).all() else float(np.nanmax(effects) - np.nanmin(effects))
 
 
 def _shape_of(term: FittedTerm) -> str:
+    """In a few words, or none if the band holds 0 throughout."""
     axis = term.grid[0]
     assert term.half_widths is not None
     is_clear = np.abs(term.effects) > term.half_widths
@@ -118,7 +130,7 @@ def _shape_of(term: FittedTerm) -> str:
         parts.append(_present_shape(term, effects))
     if axis.has_missing and is_clear[-1]:
         parts.append("higher if missing" if term.effects[-1] > 0 else "lower if missing")
-    return "; ".join(parts) or "no clear effect"
+    return "; ".join(parts)
 
 
 def _present_shape(term: FittedTerm, effects: Vector) -> str:

@@ -19,7 +19,7 @@ _FENCE = 3.0  # In widths of the range between the tails: over 11 sd from the me
 
 
 def fit_number(fit_curves: Callable[[Response], RowFit], rows: Rows, *, may_multiply: bool) -> RowFit:
-    """Effects that multiply are tried for skewed counts and very skewed amounts, and kept if they fit better."""
+    """The log link is tried for skewed counts and very skewed amounts, and kept if it fits better."""
     state = fit_curves(Response.of(LINEAR, rows))
     if limits := _winsorising_limits(state):
         rows = replace(rows, target=np.clip(rows.target, *limits))

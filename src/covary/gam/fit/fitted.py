@@ -28,6 +28,14 @@ class FittedTerm:
     def names(self) -> tuple[str, ...]:
         return tuple(axis.feature.name for axis in self.grid)
 
+    @property
+    def is_in_order(self) -> bool:
+        """Whether its features are in the table's order, and a date's cycles in the order of their length."""
+        return self.grid[0].feature.position <= self.grid[-1].feature.position
+
+    def transposed(self) -> FittedTerm:
+        return FittedTerm(self.grid[::-1], self.effects.T, self.masses.T)
+
     def at(self, values: Matrix) -> Vector:
         return Design.of([self.grid], values).times(self.effects.ravel())
 
@@ -53,7 +61,8 @@ class Fitted:
             shape = [axis.size for axis in term.grid]
             mean = scale * float(shares_of(masses[cells]) @ fit.effects[cells])
             centred = (scale * fit.effects[cells] - mean).reshape(shape)
-            terms.append(_with_absent_levels_at_zero(term.grid, centred, masses[cells].reshape(shape)))
+            fitted = _with_absent_levels_at_zero(term.grid, centred, masses[cells].reshape(shape))
+            terms.append(fitted if fitted.is_in_order else fitted.transposed())
             intercept += mean
         ceiling = response.ceiling * target_unit
         return cls(family=response.family, intercept=intercept, terms=tuple(terms), ceiling=ceiling)

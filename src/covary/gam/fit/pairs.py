@@ -160,6 +160,6 @@ def _test(fit: Fit, span: slice, scores: Matrix) -> _Test:
     mean = np.sum(spread**2)
     robust = np.inf
     if mean > df:
-        effective_df = mean**2 / np.sum((spread.T @ spread) ** 2)
+        effective_df = np.asarray(mean**2 / np.sum((spread.T @ spread) ** 2))
         robust = float(evidence(wald / mean * effective_df, effective_df))
     return _Test(min(log_ratio, robust), (wald - df) * posterior.dispersion)

@@ -57,7 +57,7 @@ class _Sums:
     """A dataclass whose fields add up or merge."""
 
     def merge(self, other: Self) -> Self:
-        merged = {}
+        merged: dict[str, object] = {}
         for name, value in vars(self).items():
             if isinstance(value, Equations | RareLevels):
                 merged[name] = value.merge(vars(other)[name])

@@ -32,7 +32,7 @@ class RareLevels:
 
     @classmethod
     def of(cls, fit: Fit) -> RareLevels | None:
-        """With no rows yet. Only one category is taken, as two that are nested would count an effect twice."""
+        """With no rows yet. Only one category is taken, as two nested ones would count an effect twice."""
         wide = [term for term in fit.terms if len(term.grid) == 1 and term.grid[0].leaves_out_levels]
         if not wide:
             return None

@@ -76,7 +76,7 @@ class PairScreen:
         detail = evidence(chi2[-1] - chi2[gentle], df[-1] - df[gentle])
 
         found = []
-        for i, j in np.argwhere(np.triu(by_order.max(axis=0), 1) > least):
+        for i, j in np.argwhere(np.triu(by_order.max(axis=0) > least, 1)):
             first, second = orders[by_order[:, i, j].argmax()]
             in_full = (_ORDERS[first] == np.inf, _ORDERS[second] == np.inf)
             found.append(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -29,20 +28,14 @@ class _Corners(NamedTuple):
 
 
 def interaction_of(
-    predictor: Predictor, pair: Collection[str], target: str, importance: float
+    predictor: Predictor, pair: tuple[str, str], target: str, importance: float
 ) -> Interaction:
     """From the fit in which the pair is strongest."""
     holders = [
-        (index, term)
-        for index, fit in enumerate(predictor.fits)
-        for term in fit.terms
-        if set(term.names) == set(pair)
+        (index, term) for index, fit in enumerate(predictor.fits) for term in fit.terms if term.names == pair
     ]
     index, term = max(holders, key=lambda holder: float(np.abs(holder[1].effects * holder[1].masses).sum()))
     of_class = predictor.classes[index] if predictor.classes else None
-    if term.names != tuple(pair):
-        term = FittedTerm(term.grid[::-1], term.effects.T, term.masses.T)
-
     return Interaction(
         first=values_of(term.grid[0]),
         second=values_of(term.grid[1]),
@@ -57,7 +50,7 @@ def interaction_of(
 def _sentence(fit: Fitted, term: FittedTerm, target: str, of_class: Level) -> Message:
     """The whole effect of a move in the finer axis, its own curve included, at two values of the other."""
     if _coarseness(term.grid[0]) < _coarseness(term.grid[1]):
-        term = FittedTerm(term.grid[::-1], term.effects.T, term.masses.T)
+        term = term.transposed()
     held, moved = term.grid
     corners = _sharpest_contrast(term.effects, term.masses)
     totals = (term.effects + _own_curve(fit, moved))[np.ix_(corners.rows, corners.columns)]

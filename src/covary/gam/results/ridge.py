@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Integers, Mask, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
 from covary.gam.basis.terms import Term
 from covary.gam.fit.rare_levels import RareLevels
 from covary.gam.fit.smoothing import Posterior, inverse_root
@@ -123,6 +123,6 @@ class Ridge:
         return sum(gain for column, gain in self.rare_gains.items() if column in columns)
 
 
-def _inverse(precision: Matrix) -> Matrix:
+def _inverse(precision: Matrix) -> Array:
     root = inverse_root(precision.copy())
     return np.linalg.pinv(precision, hermitian=True) if root is None else root.T @ root
