@@ -16,7 +16,7 @@ from covary.gam.basis.terms import Term, coefficient_spans, pair_term, projected
 from covary.gam.data.rows import Rows
 from covary.gam.fit.equations import Equations, bucket_scores
 from covary.gam.fit.irls import Fit, RowFit
-from covary.gam.fit.screening import MOST_PAIRED_LEVELS, Candidate, PairScreen, evidence, is_discrete
+from covary.gam.fit.screening import Candidate, PairScreen, evidence, is_discrete
 
 FALSE_ALARM = 0.025
 """The chance, shared among all pairs, of keeping one where there is none."""
@@ -43,14 +43,18 @@ def with_chosen_pairs(state: RowFit, axes: Sequence[Axis], *, most: int, is_grou
         return state
     screen = PairScreen.of(axes, state.rows)
     critical = float(normal_quantile(FALSE_ALARM / math.comb(len(axes), 2))) ** 2
+    evidence_when_tried: dict[tuple[Axis, Axis], float] = {}
 
     for _ in range(_ROUNDS):
         posterior = state.fit.posterior
         least_gain = LEAST_GAIN * posterior.equations.variation / posterior.dispersion
         found = _without_fitted(screen.candidates(state, _SCREEN_SLACK * least_gain), state)
+        # A pair that failed is worth another try only if other pairs have since cleared the noise from it.
+        found = [each for each in found if each.evidence > evidence_when_tried.get(each.axes, 0)]
         room = most - sum(len(term.grid) == 2 for term in state.fit.terms)
         least = max([_SCREEN_SLACK * critical, *(_SHARE_OF_BEST * best.evidence for best in found[:1])])
         tried = [candidate for candidate in found[: min(_TRIED_A_ROUND, room)] if candidate.evidence > least]
+        evidence_when_tried |= {candidate.axes: candidate.evidence for candidate in tried}
 
         before = state
         state = _with_survivors(state, tried, critical, is_grouped) if tried else state
@@ -93,7 +97,9 @@ def _grid_for(candidate: Candidate, rows: Rows, room: int) -> tuple[Axis, Axis]:
     # Whichever cannot be thinned, or else the shorter, is sized first, and the other has what is left.
     sides = sorted(range(2), key=lambda side: (not is_kept_whole(side), candidate.axes[side].size))
     first, second = (candidate.axes[side] for side in sides)
-    first = first.thinned(MOST_PAIRED_LEVELS if is_kept_whole(sides[0]) else round(math.sqrt(cells)), rows)
+    first = first.thinned(
+        int(most / _FEWEST_KNOTS) if is_kept_whole(sides[0]) else round(math.sqrt(cells)), rows
+    )
     if is_kept_whole(sides[1]):
         cells = most
     return first, second.thinned(max(int(cells / first.size), _FEWEST_KNOTS), rows)
@@ -148,7 +154,8 @@ def _test(fit: Fit, span: slice, scores: Matrix) -> _Test:
         return _Test(0.0, 0.0)
 
     sd: Vector = np.sqrt(posterior.prior[posterior.active])
-    covariance = posterior.root[:, is_inside].T @ posterior.root
+    lower_rows = posterior.root[is_inside.argmax() :]  # Those above are 0 in the term's columns.
+    covariance = lower_rows[:, is_inside].T @ lower_rows
     factor = np.linalg.cholesky(covariance[:, is_inside])
     whitening = np.linalg.inv(factor)
     wald = np.sum((whitening @ (posterior.coefficients[posterior.active] / sd)[is_inside]) ** 2)

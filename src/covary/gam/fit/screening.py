@@ -15,7 +15,7 @@ from covary.gam.basis.terms import shapes_of
 from covary.gam.data.rows import Rows
 from covary.gam.fit.irls import RowFit
 
-MOST_PAIRED_LEVELS = 200
+_LEVELS = 150
 _KNOTS = 10
 _ORDERS = (1, 3, np.inf)
 """A pair is tested on this many shapes of each number: as a line, as a gentle curve, and in full."""
@@ -55,7 +55,7 @@ class PairScreen:
     def of(cls, axes: Sequence[Axis], rows: Rows) -> PairScreen:
         from scipy.linalg import block_diag
 
-        coarse = [axis.thinned(MOST_PAIRED_LEVELS if is_discrete(axis) else _KNOTS, rows) for axis in axes]
+        coarse = [axis.thinned(_LEVELS if is_discrete(axis) else _KNOTS, rows) for axis in axes]
         probes = [_probes(axis, rows) for axis in coarse]
         spans = spans_of([block.shape[1] for block in probes])
         members = [np.zeros((len(axes), spans[-1].stop)) for _ in _ORDERS]
@@ -127,7 +127,8 @@ def with_every_value(axis: Axis, state: RowFit) -> tuple[Axis, float]:
     values = axis.feature.of(state.rows.values)
     is_present = ~np.isnan(values)
     distinct = np.unique(values[is_present])
-    if not 0 < len(distinct) <= state.rows.count.sum() / _FEWEST_ROWS_A_VALUE:
+    repeats = axis.feature.is_nominal or len(distinct) <= state.rows.count.sum() / _FEWEST_ROWS_A_VALUE
+    if not (repeats and len(distinct)):
         return axis, 0.0
 
     cells = distinct.searchsorted(values[is_present])
@@ -139,4 +140,5 @@ def with_every_value(axis: Axis, state: RowFit) -> tuple[Axis, float]:
     modelled = state.fit.posterior.dispersion * by_value(state.working.weight)
     variances = (modelled + by_value(score**2 / state.rows.count)) / 2
     chi2 = (by_value(score) ** 2 / variances).sum()
-    return replace(axis, knots=distinct, has_every_value=True), float(evidence(chi2, np.array(len(distinct))))
+    knots = np.arange(float(len(axis.feature.column.levels))) if axis.feature.is_nominal else distinct
+    return replace(axis, knots=knots, has_every_value=True), float(evidence(chi2, np.array(len(distinct))))

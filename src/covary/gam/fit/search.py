@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covary._data.column import Column
-from covary.gam.basis.axes import MOST_VALUES, Axis, axis_of
+from covary.gam.basis.axes import Axis, axis_of
 from covary.gam.basis.design import Design
 from covary.gam.basis.terms import INTERCEPT, Term, curve_term
 from covary.gam.data.features import Feature
@@ -19,14 +19,16 @@ from covary.gam.fit.pairs import with_chosen_pairs, with_given_pairs
 from covary.gam.fit.response import LINEAR, Family, Response
 from covary.gam.fit.screening import is_discrete, with_every_value
 
-MOST_LEVELS = 600
+MOST_CELLS = 600
+"""For all the features that turn out to need many."""
+_LEVELS = (32, 150)
 _KNOTS = (4, 32)
 _KNOTS_A_CUBE_ROOT = 2.0
 _ALL_KNOTS = 1200
-_ALL_LEVELS = 1500
+_ALL_LEVELS = 1000
 _STEPS = (3, 7)
-_CODE_EVIDENCE = 12.0
-_CODE_GAIN = 0.005
+_VALUES_EVIDENCE = 12.0
+_VALUES_GAIN = 0.005
 """Effects by value must account for this share of the target's variation."""
 
 
@@ -49,7 +51,7 @@ class Search:
             rows, terms = _with_group_effects(rows, terms)
 
         state = self._first_fit(terms, rows, positive)
-        state = _with_codes(state, len(axes))
+        state = _with_values_apart(state, len(axes))
 
         axes = [term.grid[0] for term in state.fit.terms[1 : len(axes) + 1] if term.spectra.size]
         if isinstance(self.pairs, int):
@@ -66,7 +68,7 @@ class Search:
         knots = int(np.clip(wanted, *_KNOTS))
 
         sizes = np.array([len(feature.column.levels) for feature in self.features])
-        caps = np.arange(_KNOTS[1], MOST_LEVELS + 1)
+        caps = np.arange(_LEVELS[0], _LEVELS[1] + 1)
         fitting = caps[np.minimum.outer(caps, sizes).sum(axis=1) <= _ALL_LEVELS]
         levels = int(fitting.max(initial=caps[0]))
         return [axis_of(feature, rows, knots=knots, levels=levels) for feature in self.features]
@@ -97,7 +99,7 @@ def _steps(rows: Rows) -> int:
 def _with_group_effects(rows: Rows, terms: list[Term]) -> tuple[Rows, list[Term]]:
     """Add a random intercept for each group, if they are few enough for it to matter."""
     groups = np.unique(rows.group)
-    if not 1 < len(groups) <= min(MOST_LEVELS, rows.count.sum() / 2):
+    if not 1 < len(groups) <= min(MOST_CELLS, rows.count.sum() / 2):
         return rows, terms
     feature = Feature(Column("", "nominal", "integer", labelled=True), len(rows.values))
     rows = replace(rows, values=np.vstack([rows.values, rows.group]))
@@ -105,21 +107,22 @@ def _with_group_effects(rows: Rows, terms: list[Term]) -> tuple[Rows, list[Term]
     return rows, [*terms, curve_term(axis, rows, 1.0)]
 
 
-def _with_codes(state: RowFit, n_features: int) -> RowFit:
-    """Give each value its own effect, in the numbers whose curves leave such differences behind."""
+def _with_values_apart(state: RowFit, n_features: int) -> RowFit:
+    """Give many more knots or levels to the features whose residuals differ by value, as a code's do."""
     terms = list(state.fit.terms)
     posterior = state.fit.posterior
-    least = max(_CODE_EVIDENCE, _CODE_GAIN * posterior.equations.variation / posterior.dispersion)
+    least = max(_VALUES_EVIDENCE, _VALUES_GAIN * posterior.equations.variation / posterior.dispersion)
     found = {
         index: with_every_value(term.grid[0], state)
         for index, term in enumerate(terms[1 : n_features + 1], 1)
-        if not is_discrete(term.grid[0])
+        if term.grid[0].leaves_out_levels or not is_discrete(term.grid[0])
     }
 
-    room = MOST_LEVELS
+    room = MOST_CELLS
     for index, (axis, evidence) in sorted(found.items(), key=lambda item: -item[1][1]):
-        if evidence > least and room > MOST_VALUES:
+        share_kept = min(room / len(axis.knots), 1)
+        if evidence * share_kept > least and room > terms[index].grid[0].size:
             axis = replace(axis.thinned(room, state.rows), has_every_value=True)
             terms[index] = curve_term(axis, state.rows, max(terms[index].variances.sum(), 1 / n_features))
             room -= len(axis.knots)
-    return state if room == MOST_LEVELS else state.refitted(terms, steps=_steps(state.rows))
+    return state if room == MOST_CELLS else state.refitted(terms, steps=_steps(state.rows))
