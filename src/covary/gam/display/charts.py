@@ -17,6 +17,7 @@ _MOST_PAIRS = 6
 _MOST_LEVELS = 24
 _MOST_LINES = 7
 _ACROSS = 3
+_MARGIN = 1.2
 _GREY = "#9aa3ad"
 _MISSING = "(missing)"
 
@@ -36,8 +37,7 @@ def curves(model: AdditiveResults) -> Spec:
     names = [terms[0].names[0] for terms in curves_by_importance(model)]
     shown = names[:_MOST_CURVES]
     effects = np.concatenate([model.curves[name].effect for name in shown])
-    margin = np.ptp(effects) / 10
-    scale = {"domain": [effects.min() - margin, effects.max() + margin]}
+    scale = {"domain": [_MARGIN * float(effects.min()), _MARGIN * float(effects.max())]}
     return {
         "title": f"The first {len(shown)} of {len(names):,} curves" if len(shown) < len(names) else "",
         "columns": _ACROSS,

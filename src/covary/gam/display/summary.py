@@ -115,7 +115,7 @@ def _typical_cells(term: FittedTerm) -> Vector:
 
 def _range_of(term: FittedTerm) -> float:
     effects = _typical_cells(term)
-    return 0.0 if np.isnan(effects).all() else float(np.nanmax(effects) - np.nanmin(effects))
+    return 0.0 if np.isnan(effects).all() else float(np.nanmax(effects)) - float(np.nanmin(effects))
 
 
 def _shape_of(term: FittedTerm) -> str:
@@ -147,6 +147,7 @@ def _present_shape(term: FittedTerm, effects: Vector) -> str:
 
 def _directions(effects: Vector) -> tuple[int, ...]:
     """The curve's runs up (1) and down (−1), passing over small reversals."""
+    effects = effects / (np.abs(effects).max() or 1)
     least = _TURN * np.ptp(effects)
     directions: list[int] = []
     low = high = effects[0]
