@@ -100,6 +100,7 @@ CALLS = {
     "select": lambda t, y, rest: cv.select(t, target=y, max_vif=5),
     "regress": lambda t, y, rest: cv.regress(t, y),
     "lasso": lambda t, y, rest: cv.regress(t, y, penalty="lasso"),
+    "additive": lambda t, y, rest: cv.additive(t, y),
     "conditioning": lambda t, y, rest: cv.conditioning(t, gram=True),
     "score": lambda t, y, rest: cv.score(y, rest[0], data=t),
     "distances": lambda t, y, rest: cv.distances(t),
@@ -109,7 +110,7 @@ CALLS = {
 
 
 MODELS = ["regress", "lasso"]
-TARGETED = ["analyze a target", "rank", "select"]
+TARGETED = ["additive", "analyze a target", "rank", "select"]
 RESCALERS = ["normalize", "normalize rows", "discretize"]
 OUTLIERS = ["outliers", "outliers by mad"]
 ON_NUMBERS = [*OUTLIERS, "pearson", "spearman", "partial", "covariance", "pca", "conditioning"]
@@ -130,12 +131,12 @@ REFUSALS = {
         "at least 3 complete rows": ["canonical"],
         "fewer bins": ["discretize"],
         "more complete rows than columns": ["select", "mahalanobis"],
-        "Too few rows": MODELS,
+        "Too few rows": [*MODELS, "additive"],
     },
-    "three rows": {"'g' is a category with no order": ["canonical"], "Too few rows": MODELS},
+    "three rows": {"'g' is a category with no order": ["canonical"], "Too few rows": [*MODELS, "additive"]},
     "one column": {
         "no column": ["profile by"],
-        "at least 1 usable": ["kendall", "partial", "rank", "select"],
+        "at least 1 usable": ["additive", "kendall", "partial", "rank", "select"],
         "in both sets": ["canonical"],
         "No column is left": MODELS,
     },
@@ -152,7 +153,7 @@ REFUSALS = {
         "nothing to explain": [*TARGETED, *MODELS],
         "varies": ["canonical", "pca", "mahalanobis"],
     },
-    "constant features": {"Nothing varies": ["canonical"], "constant": ["rank", *MODELS]},
+    "constant features": {"Nothing varies": ["canonical"], "constant": ["additive", "rank", *MODELS]},
     "huge": {"variance is too large": ["normalize rows"]},
     "near the largest float": {"too large": ["normalize rows", "conditioning"]},
     "one huge value": {"too large": ["normalize rows", "conditioning"]},
@@ -170,7 +171,7 @@ REFUSALS = {
         "'id' is an identifier": ["rank", "select"],
         "'y' is text with no order": [*ON_NUMBERS, *RESCALERS],
         "'y' is a category with no order": ON_NAMED_NUMBERS,
-        "60 classes": ["lasso", "score"],
+        "60 classes": ["additive", "lasso", "score"],
         "No column is left": ["regress"],
     },
     "only flags": {"no column of numbers": OUTLIERS, "'y' is a flag": RESCALERS},

@@ -69,6 +69,14 @@ class DocumentFormat(Generic[R]):
                 cause=f"it lacks {error}" if isinstance(error, KeyError) else str(error),
             ) from None
 
+    def is_of_this_kind(self, path: str) -> bool:
+        """Whether a file says that it is, for a command that takes more than one kind."""
+        try:
+            document = self._read_json(path)
+        except CovaryError:
+            return False
+        return isinstance(document, dict) and document.get("format") == f"covary.{self.kind}"
+
     def _read_json(self, path: str) -> Any:
         try:
             return json.loads(Path(path).expanduser().read_bytes())

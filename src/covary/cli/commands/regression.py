@@ -145,7 +145,7 @@ def regress(
 
 @command
 def predict(
-    model: Annotated[str, Argument(metavar="MODEL", help="A file that covary regress --save wrote.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A file that regress or additive saved.")],
     file: InputFile,
     output: shared.NewTable,
     interval: Annotated[
@@ -163,7 +163,19 @@ def predict(
     ] = None,
 ) -> None:
     """Add a saved model's predictions to a table."""
+    from covary.gam.schema import FORMAT as ADDITIVE_FORMAT
+
     check_destinations(inputs=[model, file.path], tables=[output])
+    if ADDITIVE_FORMAT.is_of_this_kind(model):
+        if (interval, confidence, unseen) != (None, None, "raise"):
+            raise covary.CovaryError(
+                "An additive model has no intervals for its predictions, and takes any level. "
+                "Leave out --interval, --confidence and --unseen.",
+                code="option_does_not_apply",
+            )
+        write(covary.Additive.load(model).augment(file.new_rows), output)
+        return
+
     fitted = covary.Model.load(model)
     if at is not None:
         if not isinstance(fitted, covary.CoxModel):

@@ -69,11 +69,14 @@ def curve_of(terms: Sequence[FittedTerm], classes: Sequence[Level]) -> Curve:
 
     effect = np.concatenate([term.effects for term in terms])[kept]
     half_width = np.concatenate([term.half_widths for term in terms if term.half_widths is not None])[kept]
+    with np.errstate(over="ignore"):
+        low = effect - half_width
+        high = effect + half_width
     return Curve(
         values=[values[index] for index in kept],
         effect=effect,
-        ci_low=effect - half_width,
-        ci_high=effect + half_width,
+        ci_low=low,
+        ci_high=high,
         rows=masses[kept],
         classes=[of_class[index] for index in kept] if classes else [],
     )
