@@ -199,6 +199,17 @@ def test_a_separating_term_has_no_estimate(family):
     assert_allclose([model["x"].estimate, model["x"].se], [rest.estimate[0], rest.se[0]], rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_heavy_tailed_feature_is_not_taken_for_separation(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.pareto(0.5, 2000) if seed % 2 else rng.lognormal(0, 6, 2000)
+    table = {"y": x / 2 - 1 + rng.logistic(size=2000) > 0, "x": x, "unit": rng.choice(list("abcd"), 2000)}
+    absorbed, dummies = both(table, ["x"], ["unit"])
+    assert_allclose(
+        [absorbed.estimate[0], absorbed.se[0]], [dummies["x"].estimate, dummies["x"].se], rtol=1e-6
+    )
+
+
 def chain_of_firms(family, n_firms=400):
     """Each firm shares one worker with the next."""
     rng = np.random.default_rng(1)

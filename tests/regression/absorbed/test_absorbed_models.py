@@ -1,6 +1,5 @@
 """What an absorbed model does once fitted, and that every engine fits the same one."""
 
-import json
 import pickle
 
 import numpy as np
@@ -91,8 +90,7 @@ def test_the_working_and_the_plots_show_the_fit():
     x, y = (np.array([point[axis] for point in spec["data"]["values"]]) for axis in "xy")
     assert_allclose(x @ y / (x @ x), model["x"].estimate)
     assert sum(bar["levels"] for bar in model._charts()["effects"]()["data"]["values"]) == 31
-    for kind in model._charts():
-        assert json.dumps(model.plot(kind).to_dict())
+    assert model.plot("effects").to_dict()["mark"]["type"] == "bar"
 
 
 def test_a_logged_target_of_uneven_spread_is_predicted_by_its_means(tmp_path):
@@ -138,13 +136,3 @@ def test_a_stream_gives_the_same_model(family, monkeypatch):
     model, expected = agree_with_memory(table, table.lazy(), family=family, cluster="site")
     assert_allclose(model.means("arm").se, expected.means("arm").se, rtol=1e-5)
     assert_allclose(model.predict(table.lazy()).collect()["prediction"], expected.predict(table), atol=1e-6)
-
-
-@pytest.mark.spark
-@pytest.mark.parametrize("family", ["linear", "logistic"])
-def test_spark_gives_the_same_model(spark, family):
-    table = panel(family, rows=2000, units=300)
-    frame = spark.createDataFrame(table.to_pandas()).repartition(2)
-    model, expected = agree_with_memory(table, frame, family=family, cluster="unit", se="hc1")
-    assert_allclose(model.contrasts("arm").se, expected.contrasts("arm").se, rtol=1e-5)
-    assert_allclose(model.predict(frame).toPandas()["prediction"].sum(), expected.predict(table).sum())

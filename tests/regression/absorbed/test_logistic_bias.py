@@ -65,3 +65,13 @@ def test_a_weighted_fit_is_corrected_analytically():
 def test_a_bias_that_cannot_be_removed_is_told():
     with pytest.warns(cv.CovaryWarning, match="may still be off"):
         cv.regress(short_panel(2000, 2), "y", ["x"], absorb="unit", weights="w")
+
+
+def test_averages_come_from_the_plain_fit():
+    table = short_panel(120, 5).with_columns(pl.col("unit").cast(str))
+    varying = table.filter(pl.col("y").n_unique().over("unit") == 2)
+    model = cv.regress(varying, "y", ["x"], absorb="unit")
+    dummies = cv.regress(varying, "y", ["x", "unit"])
+    assert model["x"].estimate < 0.85 * dummies["x"].estimate
+    assert_allclose(model.slopes().estimate, dummies.slopes().estimate, rtol=1e-6)
+    assert_allclose(model.slopes().se, dummies.slopes().se, rtol=1e-6)

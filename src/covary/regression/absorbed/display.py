@@ -132,12 +132,13 @@ def working(model: ModelResults, fit: WithinFit, effects: Effects) -> Working:
             "of it, and repeats weighted least squares. The deviance falls from "
             f"{figure(model.null_deviance)} without features or levels to {figure(model.deviance)}."
         )
+    steps += [note for note in model.notes if getattr(note, "code", "") == "incidental_parameters"]
     steps += _degrees_of_freedom(model, fit)
     if model.terms:
         steps += ["The result:", coefficient_grid(model, as_ratios=False)]
     if family.is_least_squares:
         steps += _sums_of_squares(model, fit)
-    return Working([*steps, interpretation(model)])
+    return Working([*steps, interpretation(replace(model, n=fit.stats.n))])
 
 
 def _units(fit: WithinFit) -> Vector:
@@ -167,7 +168,7 @@ def _first_rows(model: ModelResults, fit: WithinFit) -> Iterator[Block]:
     names = [*model.terms, "log y" if model.log_target else "y"]
     shown = [*range(min(len(model.terms), _MOST_TERMS_BY_ROW)), -1]
     columns: dict[str, list[object]] = {
-        column.name: [column.levels[code] for code in rows.role_codes[column.name]]
+        column.name: [str(column.levels[code]) for code in rows.role_codes[column.name]]
         for column in fit.stats.roles.absorbed
     }
     header = [*columns, *(label for index in shown for label in (names[index], f"{names[index]}, within"))]

@@ -127,6 +127,16 @@ def estimating_equations(
     )
 
 
+def classical_variance(fit: WithinFit) -> SamplingVariance:
+    df = fit.stats.glm.df_tests(fit.df_residual)
+    return SamplingVariance(kind="classical", vcov=dispersion_of(fit) * fit.bread, df=df)
+
+
+def slope_variance(fit: WithinFit, se_kind: str) -> SamplingVariance:
+    """Of the estimable terms."""
+    return leading(joint_variance(fit, se_kind).variance, len(fit.bread))
+
+
 def joint_variance(fit: WithinFit, se_kind: str, directions: Matrix | None = None) -> JointVariance:
     """The jackknife sets the `directions` aside for its own: those of the levels that span clusters."""
     roles = fit.stats.roles
@@ -134,8 +144,7 @@ def joint_variance(fit: WithinFit, se_kind: str, directions: Matrix | None = Non
     directions = none if directions is None else directions
     n_wanted = len(fit.bread) + len(directions)
     if not n_wanted:
-        df = fit.stats.glm.df_tests(fit.df_residual)
-        return JointVariance(SamplingVariance(kind="classical", vcov=fit.bread, df=df), none)
+        return JointVariance(classical_variance(fit), none)
 
     with_leverage = se_kind == "hc3" and not roles.clusters
     variance = sampling_variance(estimating_equations(fit, directions, with_leverage), se_kind)

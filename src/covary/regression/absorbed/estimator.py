@@ -15,7 +15,7 @@ from covary.messages import Option
 from covary.multivariate.collinearity import Collinearity
 from covary.regression.absorbed import notes, saving, schema
 from covary.regression.absorbed.bias import correct_bias
-from covary.regression.absorbed.errors import dispersion_of, joint_variance, leading
+from covary.regression.absorbed.errors import classical_variance, dispersion_of, slope_variance
 from covary.regression.absorbed.fitting import fit_within
 from covary.regression.absorbed.levels.leverage import LevelVariance
 from covary.regression.absorbed.model import AbsorbedModel
@@ -42,20 +42,21 @@ def fit(problem: Problem) -> Model:
     terms = _without_intercept(with_intercept)
     within = fit_within(stats, terms.coordinates)
 
+    problem = Problem(specification, terms, stats)
     correction = correct_bias(within, specification.se_kind)
-    if correction:
-        within = correction.fit
-    conditional = correction.variance if correction else None
-    variance = conditional or leading(
-        joint_variance(within, specification.se_kind).variance, len(within.bread)
-    )
+    if correction is None:
+        return _assemble(problem, within, slope_variance(within, specification.se_kind))
 
-    model = _assemble(Problem(specification, terms, stats), within, variance)
-    if correction:
-        model.notes.append(notes.correction_note(correction, terms.names))
-        if not correction.is_sufficient:
-            warn(model.notes[-1])
-    return replace(model, _is_conditional=conditional is not None)
+    variance = correction.variance or slope_variance(correction.fit, specification.se_kind)
+    model = _assemble(problem, correction.fit, variance)
+    model.notes.append(notes.correction_note(correction, terms.names))
+    if not correction.is_sufficient:
+        warn(model.notes[-1])
+    if correction.method == "none":
+        return model
+
+    # In an average of probabilities, the biases of the plain fit's slopes and effects nearly cancel.
+    return replace(model, _means=_assemble(problem, within, classical_variance(within)))
 
 
 def restore(model: Model, section: Mapping[str, object]) -> Model:
@@ -115,7 +116,7 @@ def _assemble(problem: Problem, within: WithinFit, variance: SamplingVariance) -
     absorbed = model._as(
         AbsorbedModel,
         absorbed=list(specification.roles.absorb),
-        within_r2=1 - within.deviance / within.within_deviance if within.within_deviance else math.nan,
+        within_r2=within.r2,
         n=within.census.n,
         dropped=stats.n_read - within.census.n_kept_rows,
         model_p=goodness.model_p if is_linear and variance.kind == "classical" else overall.p,
@@ -140,7 +141,7 @@ def _add_notes(
         warn(model.notes[-1])
     model.notes.extend(estimate_cautions(model, is_exact=dispersion_of(within) == 0))
     model.notes.extend(error_cautions(model, variance))
-    model.notes.extend(problem.stats.family.cautions(goodness, problem.specification.se_kind))
+    model.notes.extend(notes.error_notes(within, variance.kind, goodness))
     if math.isnan(model.aic):
         model.notes.append(no_aic_note(problem))
 

@@ -36,7 +36,9 @@ def least_squares(stats: SufficientStats, census: Census, within: Within) -> Wit
     _check_rows(census, int(aliasing.independent.sum()))
 
     squares = within.products[-1, -1]
-    rss = cholesky.unexplained[-1] if cholesky.unexplained[-1] > _EXACT * squares else 0.0
+    rss = cholesky.unexplained[-1] if aliasing.independent.any() else squares
+    if rss <= _EXACT * squares:
+        rss = 0.0
     effects = within.projection.effects.copy()
     effects[-1] *= -1
     return WithinFit(

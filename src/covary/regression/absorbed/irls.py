@@ -39,9 +39,13 @@ _BACKTRACK = 3
 _STALLED = 0.1
 """Where estimates run on to infinity, each step gains about 1 ÷ e of the last. Otherwise far less."""
 _RUNNING = 1e-2
-"""A slope is running on if its step is over this share of its standard error at the start."""
+_GROWING = 1e-3
+"""A slope is running on if its step is over these shares of its first standard error, and of itself."""
 _LEAST_GAIN = 1e-12
-"""As a share of one row's deviance. A slope that is still running when steps gain less is separated."""
+_REVIVED = 1e-6
+_PATIENCE = 15
+"""In shares of one row's deviance: a slope that runs on when steps gain less than the first is separated,
+unless so many more steps bring the gain back to the second, as they do once a far outlier is fitted."""
 _NO_INFORMATION = 1e-13
 _LOST_INFORMATION = 1e-8
 _LOOSEST_SOLVE = 1e-3
@@ -90,6 +94,8 @@ def maximise(start: WithinFit, *, moves_slopes: bool = True) -> WithinFit:
     starting_se[start.is_estimable] = np.sqrt(start.bread.diagonal() * row_scale)
 
     last: _Step | None = None
+    separated: WithinFit | None = None
+    patience = _PATIENCE
     trial = start
     length = 1.0
     for _ in range(MOST_PASSES):
@@ -102,16 +108,26 @@ def maximise(start: WithinFit, *, moves_slopes: bool = True) -> WithinFit:
             trial = last.taken(length)
             continue
 
-        is_running = np.abs(step.slopes) > _RUNNING * starting_se
+        is_running = np.abs(step.slopes) > np.maximum(_RUNNING * starting_se, _GROWING * np.abs(trial.slopes))
         has_stalled = last is not None and _STALLED * last.gain < step.gain < _ROUNDING * scale
-        has_ended = step.gain < tolerance or has_stalled
-        if is_running.any():
-            has_ended = step.gain < _LEAST_GAIN * row_scale
-        if has_ended:
+        if step.gain > _REVIVED * row_scale:
+            separated = None
+        if separated is not None:
+            patience -= 1
+            if not patience:
+                return separated
+        elif is_running.any():
+            if step.gain < _LEAST_GAIN * row_scale:
+                separated = _finished(step, start, is_running)
+                patience = _PATIENCE
+        elif step.gain < tolerance or has_stalled:
             return _finished(step, start, is_running)
+
         last = step
         length = 1.0
         trial = step.taken(length)
+    if separated is not None:
+        return separated
     raise _not_converged(stats.family.name)
 
 
@@ -123,9 +139,8 @@ def _finished(step: _Step, start: WithinFit, is_running: Mask) -> WithinFit:
 
     # Of the separated terms, those that the uncertain rows still tell apart keep a parameter.
     information = fit.information.copy()
-    is_lost = ~start.is_estimable | (
-        information.diagonal() < _LOST_INFORMATION * start.information.diagonal()
-    )
+    has_faded = information.diagonal() < _LOST_INFORMATION * start.information.diagonal()
+    is_lost = ~start.is_estimable | (is_separated & has_faded)
     information[is_lost, is_lost] = 0
     cholesky = pivoted_cholesky(information, _LOST_INFORMATION)
     for dependency in pivoted_cholesky(information, _NO_INFORMATION).dependencies():

@@ -29,7 +29,6 @@ from covary.regression.margins.averaging import Averages, averaging_weights
 from covary.regression.margins.questions import Question
 from covary.regression.margins.scenarios import AtValue, Change, Scenario
 from covary.regression.terms import reference_index
-from covary.regression.variance import SamplingVariance
 
 MOST_LEVELS = 200
 _TOLERANCE = 1e-16
@@ -66,12 +65,9 @@ def level_question(
 
 
 def average(
-    fit: WithinFit,
-    predictor: AbsorbedPredictor,
-    scenarios: Sequence[Scenario],
-    errors: str | SamplingVariance,
+    fit: WithinFit, predictor: AbsorbedPredictor, scenarios: Sequence[Scenario], se_kind: str
 ) -> Averages:
-    """`errors` is their kind, or the slopes' covariance if that does not come from the demeaned rows."""
+    """One pass for the averages and their gradients, and one more for robust errors."""
     reader = replace(fit.stats.reader, cache=None)
     summarise = partial(_summarise, reader, predictor, scenarios)
     parts = [part.parts for part in reader.fold_batches(fit.stats.source, summarise, "Averaging").parts]
@@ -87,10 +83,7 @@ def average(
     is_known &= _keeps_identities(fit, of_terms, of_demeaned, sizes / weights)
 
     directions = fit.solver.fit(of_levels, _TOLERANCE * (of_levels**2 @ fit.solver.inverse_weights)).effects
-    if isinstance(errors, str):
-        joint = joint_variance(fit, errors, orthonormal(directions, of_levels))
-    else:
-        joint = JointVariance(errors, directions[:0])
+    joint = joint_variance(fit, se_kind, orthonormal(directions, of_levels))
 
     along = of_levels @ joint.directions.T
     gradients = np.hstack([of_demeaned[:, fit.is_estimable], along])

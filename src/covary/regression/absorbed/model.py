@@ -24,7 +24,6 @@ from covary.regression.results.records import Term
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class AbsorbedModel(Model):
     _predictor: AbsorbedPredictor
-    _is_conditional: bool = False
 
     def __getitem__(self, term: str) -> Term:
         is_absorbed = term == "intercept" or any(str(term).startswith(f"{name}=") for name in self.absorbed)
@@ -77,11 +76,9 @@ class AbsorbedModel(Model):
     def _average(self, scenarios: Sequence[Scenario]) -> Averages:
         if self._refits is not None or self._means is not None:
             return super()._average(scenarios)
-        variance = self._state_for_margins().variance
-        assert variance is not None
+        fit = self._solution("averages").fit
         assert self._specification is not None
-        errors = variance if self._is_conditional else self._specification.se_kind
-        return margins.average(self._solution("averages").fit, self._predictor, scenarios, errors)
+        return margins.average(fit, self._predictor, scenarios, self._specification.se_kind)
 
     def _blocks(self) -> Sequence[Block]:
         heading, summary, *tables = super()._blocks()

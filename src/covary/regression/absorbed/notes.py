@@ -10,14 +10,19 @@ from covary.multivariate.collinearity import equation_of
 from covary.regression.absorbed.bias import Correction
 from covary.regression.absorbed.census import Census
 from covary.regression.absorbed.solution import WithinFit
+from covary.regression.families.records import GoodnessOfFit
 from covary.regression.features import MOST_LISTED_LEVELS
+
+_THIN = 10
+_TOO_THIN_TO_AVERAGE = 3.5
+"""Both are rows in a level."""
 
 
 def identities(fit: WithinFit, names: Sequence[str]) -> dict[str, str]:
     """For each aliased term, what determines it."""
     columns = listed(fit.census.levels.names)
     units = fit.stats.reader.coordinate_units[fit.layout.coordinates]
-    where = " among the rows that count" if fit.census.peeling.removes_rows else ""
+    where = " (in the rows that are kept)" if fit.census.peeling.removes_rows else ""
 
     equations = {}
     for dependency in fit.aliasing.dependencies():
@@ -72,6 +77,31 @@ def level_notes(fit: WithinFit, by_default: Sequence[str]) -> Iterator[Message]:
         )
 
 
+def error_notes(fit: WithinFit, se_kind: str, goodness: GoodnessOfFit) -> Iterator[Message]:
+    census = fit.census
+    if se_kind == "hc1" and fit.is_estimable.any() and _rows_a_level(census) < _THIN:
+        # Stock and Watson (2008): demeaning spreads each row's variance over its level.
+        yield Message(
+            "With about {size} rows in a level, HC1 errors can be too small. {remedy} mends that.",
+            code="thin_levels",
+            size=number(_rows_a_level(census), 2),
+            remedy=Option("cluster", census.levels.names[0], of="regress"),
+        )
+    if se_kind == "classical" and fit.stats.family.default_se != "classical" and goodness.is_overdispersed:
+        yield Message(
+            "Overdispersed: the counts vary {factor} times as much as Poisson assumes, so these errors are "
+            "too small. Leave {option} out for robust ones.",
+            code="overdispersed",
+            factor=number(goodness.dispersion, 2),
+            option=Option("se", bare=True),
+        )
+
+
+def _rows_a_level(census: Census) -> float:
+    """In the largest column."""
+    return census.n / census.n_kept_levels(0)
+
+
 def correction_note(correction: Correction, names: Sequence[str]) -> Message:
     fit = correction.fit
     census = fit.census
@@ -79,7 +109,7 @@ def correction_note(correction: Correction, names: Sequence[str]) -> Message:
     cause = Message(
         "With about {size} rows in a level of {column!r}, maximum likelihood overstates logistic slopes.",
         code="incidental_parameters",
-        size=number(census.n / census.n_kept_levels(0), 2),
+        size=number(_rows_a_level(census), 2),
         column=column,
     )
     remedy = Message(
@@ -89,7 +119,12 @@ def correction_note(correction: Correction, names: Sequence[str]) -> Message:
         linear=Option("family", "linear", of="regress"),
         poisson=Option("family", "poisson", of="regress"),
     )
-    return concatenated([cause, _action(correction, names), "" if correction.is_sufficient else remedy])
+    parts = [cause, _action(correction, names)]
+    if not correction.is_sufficient:
+        parts.append(remedy)
+    if _rows_a_level(census) < _TOO_THIN_TO_AVERAGE:
+        parts.append("With so few rows, average changes in probability are too small: read the odds ratios.")
+    return concatenated(parts)
 
 
 def _action(correction: Correction, names: Sequence[str]) -> str:

@@ -103,6 +103,11 @@ class WithinFit:
     def df_residual(self) -> float:
         return self.census.n - self.census.df_used - int(self.aliasing.independent.sum())
 
+    @property
+    def r2(self) -> float:
+        """The share of `within_deviance` that the terms explain."""
+        return max(1 - self.deviance / self.within_deviance, 0.0) if self.within_deviance > 0 else np.nan
+
     @cached_property
     def bread(self) -> Matrix:
         """The inverse of the estimable terms' information."""

@@ -109,17 +109,17 @@ class LevelSolver:
         large = [column for column, span in enumerate(cells.spans) if len(span) > _FEW_LEVELS]
         if self._factors is None:
             pairs = [cells.select(pair) for pair in combinations(large, 2)]
-            self._factors = threads.in_threads(lambda pair: LaplacianFactor.of(pair, cells.n_levels), pairs)
+            self._factors = threads.in_threads(lambda pair: LaplacianFactor.of(pair, self.n_first), pairs)
         factors = self._factors
-        is_unfactored = sum((np.abs(factor.signs) for factor in factors), np.zeros(cells.n_levels)) == 0
+        is_scaled = np.ones((cells.n_levels, 1), bool)
+        for column in large if factors else []:
+            is_scaled[cells.spans[column].start : cells.spans[column].stop] = False
 
         def precondition(residual: Matrix) -> Matrix:
-            sums = np.zeros((cells.n_levels, _LANES))
-            sums[self.n_first :] = residual
-            total = self._scaled(residual) * is_unfactored[self.n_first :, None]
+            effects = self._scaled(residual) * is_scaled[self.n_first :]
             for factor in factors:
-                total += factor.solve(sums)[self.n_first :]
-            return total
+                factor.add_solution(residual, effects)
+            return effects
 
         return precondition
 
