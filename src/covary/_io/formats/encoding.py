@@ -35,9 +35,11 @@ _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 
 def as_utf8(source: ByteSource, encoding: str | None) -> tuple[ByteSource, ReadLog]:
     """The source itself if it is UTF-8, or else a converted copy, with a log that names the encoding."""
-    _check_not_zeroed(source)
+    chunk = next(itertools.filterfalse(_is_plain_ascii, source.whole_line_chunks()), b"")
+    if chunk:
+        _check_not_zeroed(source)
     warnings: list[Message] = []
-    encoding = (encoding or _guess_encoding(source, warnings)).lower()
+    encoding = (encoding or _guess_encoding(chunk, warnings)).lower()
     if encoding in _READ_AS_UTF8:
         return source, ReadLog(encoding="utf-8", sheet=source.member, warnings=warnings)
 
@@ -46,9 +48,8 @@ def as_utf8(source: ByteSource, encoding: str | None) -> tuple[ByteSource, ReadL
     return copy, ReadLog(encoding=encoding, sheet=source.member, warnings=warnings)
 
 
-def _guess_encoding(source: ByteSource, warnings: list[Message]) -> str:
-    """chardet's guess, from the first chunk that is more than plain ASCII."""
-    chunk = next(itertools.filterfalse(_is_plain_ascii, source.whole_line_chunks()), b"")
+def _guess_encoding(chunk: bytes, warnings: list[Message]) -> str:
+    """chardet's guess from the first chunk that is more than plain ASCII. With none, that is UTF-8."""
     guess = chardet.detect(chunk, include_encodings=_CANDIDATES, compat_names=False)
     if guess["encoding"] is None:
         raise _binary_file()
