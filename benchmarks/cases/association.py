@@ -112,7 +112,11 @@ def weighted_correlation():
         scatter = np.cov(frame.iloc[:, :-1], rowvar=False, fweights=frame["count"])
         return scatter / np.sqrt(np.outer(scatter.diagonal(), scatter.diagonal()))
 
-    return Race(lambda: cv.correlate(frame, weights="count").matrix, {"NumPy": by_numpy}, same)
+    return Race(
+        lambda: cv.correlate(frame, weights="count", weight_kind="frequency").matrix,
+        {"NumPy": by_numpy},
+        same,
+    )
 
 
 def streamed_correlation():

@@ -88,18 +88,20 @@ def test_complete_rows_only(method, against):
 def test_counts_as_weights_repeat_rows(method):
     table = pl.DataFrame(long_table(200)[:, :4])
     counts = np.random.default_rng(1).integers(0, 4, 200)
-    weighted = cv.correlate(table.with_columns(count=counts), method=method, weights="count")
+    weighted = cv.correlate(
+        table.with_columns(count=counts), method=method, weights="count", weight_kind="frequency"
+    )
     repeated = cv.correlate(table[np.repeat(np.arange(200), counts)], method=method)
     for name in ("matrix", "n", "p", "ci_low"):
         assert_allclose(getattr(weighted, name), getattr(repeated, name), rtol=1e-8)
 
 
 @every_method
-def test_probabilities_give_the_populations_value_and_no_test(method):
+def test_probabilities_give_the_populations_value_and_no_evidence(method):
     joint = {"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "p": [0.4, 0.1, 0.1, 0.4]}
     pair = cv.correlate(joint, weights="p", method=method)["x", "y"]
     assert pair.r == pytest.approx(0.6)
-    assert np.isnan(pair.p)
+    assert (pair.n, pair.p > 0.3) == (4, True)
 
 
 def test_groups_are_adjusted_over_all_their_tests():

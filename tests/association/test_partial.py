@@ -120,9 +120,8 @@ def test_a_category_of_very_many_levels_needs_no_dummies():
 @pytest.mark.parametrize("method", ["pearson", "spearman"])
 def test_counts_repeat_rows(method):
     table = example(80).assign(w=np.arange(80) % 4)
-    pair = cv.correlate(table, columns=["a", "b"], given=["z", "g", "h"], weights="w", method=method)[
-        "a", "b"
-    ]
+    options = {"given": ["z", "g", "h"], "weights": "w", "weight_kind": "frequency"}
+    pair = cv.correlate(table, columns=["a", "b"], method=method, **options)["a", "b"]
     repeated = table.loc[table.index.repeat(table.w)].reset_index()
     assert_allclose([pair.r, pair.n, pair.p], naive(repeated, "a", "b", ["z", "g", "h"], method))
 

@@ -41,7 +41,11 @@ def test_a_stream_ranks_each_pair_on_its_own_rows(monkeypatch, decimals, weighte
     table = example(3000, decimals)
     counts = np.arange(3000) % 3 if weighted else np.ones(3000, int)
     stream = pl.DataFrame(table).with_columns(w=counts).lazy()
-    options = {"weights": "w"} if weighted else {"columns": stream.collect_schema().names()[:3]}
+    options = (
+        {"weights": "w", "weight_kind": "frequency"}
+        if weighted
+        else {"columns": stream.collect_schema().names()[:3]}
+    )
     result = cv.correlate(stream, method="spearman", **options)
 
     repeated = table.repeat(counts, axis=0)

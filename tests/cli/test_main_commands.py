@@ -138,7 +138,7 @@ def test_a_refusal_speaks_of_options_and_not_of_keywords(run, tmp_path, line, me
 def test_advice_for_another_command_names_that_command(run):
     printed = " ".join(run("analyze", EXAMPLE, "-t", "wait_weeks")[1].split())
     assert "covary regress --log-target" in printed
-    assert "covary regress --missing indicator" in printed
+    assert "covary regress --missing impute" in printed
 
 
 def test_a_level_is_not_taken_for_an_option(run, tmp_path):

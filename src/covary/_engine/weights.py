@@ -26,7 +26,7 @@ class WeightKind:
 
 WEIGHT_KINDS = {
     "precision": WeightKind(
-        "The weight {column!r} is each row's precision: the larger it is, the less the row's target varies.",
+        "The weight {column!r} is each row's precision: the larger it is, the less that row's values stray.",
         describes_population=False,
     ),
     "frequency": WeightKind("The weight {column!r} says how many times each row counts.", repeats_rows=True),
@@ -61,19 +61,14 @@ def weight_kind_named(name: str | None, has_weights: bool) -> WeightKind:
     return WEIGHT_KINDS["precision"]
 
 
-# Where no kind is named, whole numbers are counts, and any others are probabilities.
-_COUNTS = WeightKind("Each row counts as many times as {column!r} says.", repeats_rows=True)
-_PROBABILITIES = WeightKind(
-    "{column!r} is read as probabilities, so these are a population's values, with no tests."
-)
-
-
 @dataclass(frozen=True)
 class Weights:
     """A column of weights and their kind. Without a column, each row counts once."""
 
     column: Column | None = None
-    kind: WeightKind = _COUNTS
+    kind: WeightKind = WEIGHT_KINDS["frequency"]
+    are_whole: bool = False
+    """Known only once `infer_weights` has read them."""
 
     @property
     def name(self) -> str | None:
@@ -86,6 +81,14 @@ class Weights:
     @property
     def are_counts(self) -> bool:
         return self.kind.repeats_rows
+
+    @property
+    def describe_a_sample(self) -> bool:
+        """Whether a variance or a quantile is that of repeated rows, and not of a population.
+
+        Whole numbers of no stated kind are read so, but only `are_counts` lets them add to the evidence.
+        """
+        return self.are_counts or (self.kind == UNSTATED and self.are_whole)
 
     def of(self, batch: Batch) -> Vector | None:
         """A fresh copy of a batch's weights, which `infer_weights` has checked."""
@@ -128,9 +131,10 @@ def weight_column(source: Source, name: object) -> Column | None:
     return Column(column_name, "continuous", storage)
 
 
-def infer_weights(source: Source, name: str | None) -> Weights:
-    """Weights whose kind is not stated. All are read first, to check them and to infer it."""
+def infer_weights(source: Source, name: str | None, kind: str | None = None) -> Weights:
+    """What `weights=` and `weight_kind=` say. All the weights are read first, to check them."""
     column = weight_column(source, name)
+    weight_kind = weight_kind_named(kind, has_weights=column is not None)
     if column is None:
         return Weights()
     number_named(source, column.name)  # Refuses numbers that are declared to be a category with no order.
@@ -151,7 +155,7 @@ def infer_weights(source: Source, name: str | None) -> Weights:
             code="zero_weights",
             column=column.name,
         )
-    return Weights(column, _COUNTS if distribution.whole else _PROBABILITIES)
+    return Weights(column, weight_kind, are_whole=distribution.whole)
 
 
 def _negative_weight(column: Column, row_hint: str = "") -> CovaryError:

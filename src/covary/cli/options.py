@@ -14,7 +14,10 @@ RequiredTarget = Annotated[str, _TARGET]
 AgainstOption = Annotated[str | None, Option(metavar="COL", help="Pair each column with this one only.")]
 MissingOption = Annotated[str, Option(metavar="HOW", help="For missing values: pairwise, complete or raise.")]
 ByOption = Annotated[str | None, Option(metavar="COL", help="Give a result for each level of this column.")]
-WeightsOption = Annotated[str | None, Option(metavar="COL", help="A column of counts or probabilities.")]
+WeightsOption = Annotated[str | None, Option(metavar="COL", help="A column of weights.")]
+WeightKindOption = Annotated[
+    str | None, Option(metavar="NAME", help="What the weights are: frequency, precision or sampling.")
+]
 PositiveOption = Annotated[
     str | None, Option(metavar="LEVEL", help="Of a column's two levels, the one that counts as 1.")
 ]

@@ -41,7 +41,7 @@ class ColumnProfile(Result):
         missing: how many are missing, or their total weight.
         distinct: how many distinct values it has.
         mean: the arithmetic mean.
-        sd: the standard deviation: a sample's, unless the weights are probabilities.
+        sd: the standard deviation: a sample's, unless the weights are not counts.
         variance: the square of `sd`.
         min: the least value.
         q1: the first quartile.
@@ -51,7 +51,7 @@ class ColumnProfile(Result):
         range: `max` less `min`.
         iqr: `q3` less `q1`.
         mode: the commonest level or value. For a continuous column or a date, the peak of its density.
-        skewness: G1, or a population's own if the weights are probabilities.
+        skewness: G1, or a population's own if the weights are not counts.
         kurtosis: the excess over a normal's: G2, or a population's own.
         within: the shares of values within 1, 2 and 3 sd of the mean.
         whiskers: the furthest values within 1.5 IQR of the quartiles. Dates are in days since 1970.

@@ -29,6 +29,7 @@ def profile(
     kinds: Kinds | None = None,
     by: None = None,
     weights: str | None = None,
+    weight_kind: str | None = None,
 ) -> Profile: ...
 
 
@@ -41,6 +42,7 @@ def profile(
     kinds: Kinds | None = None,
     by: str,
     weights: str | None = None,
+    weight_kind: str | None = None,
 ) -> GroupedProfile: ...
 
 
@@ -53,6 +55,7 @@ def profile(
     kinds: Kinds | None = None,
     by: str | None = None,
     weights: str | None = None,
+    weight_kind: str | None = None,
 ) -> Profile | GroupedProfile:
     """Describe each column: its kind, missing values, centre, spread, shape and commonest values.
 
@@ -62,7 +65,8 @@ def profile(
         exclude: columns to leave out.
         kinds: kinds that override the inferred ones.
         by: give a profile for each level of this column, in `.groups`.
-        weights: a column of counts or probabilities.
+        weights: a column of weights.
+        weight_kind: "frequency" (a row counts that many times), "precision" or "sampling".
 
     Returns:
         A Profile, which holds a ColumnProfile for each column. With `by`, a GroupedProfile.
@@ -74,7 +78,7 @@ def profile(
         (4, 1, 4.0)
     """
     source = open_source(data, kinds)
-    row_weights = infer_weights(source, weights)
+    row_weights = infer_weights(source, weights, weight_kind)
     groups = None if by is None else source.category(by)
     choice = _choose_columns(source, columns, exclude, besides=[row_weights.name, groups and groups.name])
 
@@ -121,7 +125,7 @@ def profile_of(source: Source, columns: Columns, weights: Weights, skipped: dict
     texts = [column for column in columns if _is_only_counted(column)]
     others = [column for column in columns if not _is_only_counted(column)]
 
-    describe = partial(profile_distribution, are_counts=weights.are_counts, library=source.library)
+    describe = partial(profile_distribution, are_counts=weights.describe_a_sample, library=source.library)
     profiles = source.each_distribution(others, describe, weights=weights.column)
     if texts:
         for column, facts in zip(texts, source.label_facts(names_of(texts)), strict=True):

@@ -23,6 +23,7 @@ from covary.association.correlation.rank_table import RankTable, complete_rows
 from covary.association.correlation.result import Correlations, adjust_together
 from covary.association.correlation.spearman import spearman
 from covary.association.correlation.spearman_sketch import sketched_spearman
+from covary.association.effective_rows import RowCounts, count_rows
 from covary.association.evidence import PairEvidence
 from covary.association.pair_values import PairValues, with_against
 from covary.association.pairwise import (
@@ -36,6 +37,7 @@ from covary.association.products import UNWEIGHTED, pearson
 from covary.errors import check_between, check_choice, public
 from covary.messages import Message, Option
 
+_FEWEST_ROWS = 2
 METHODS = ("pearson", "spearman", "kendall")
 _INSTEAD_OF_KENDALL = Message(
     "Use {remedy}, or correlate a sample.",
@@ -68,6 +70,7 @@ def correlate(
     adjust: str | None = ...,
     confidence: float = ...,
     weights: str | None = ...,
+    weight_kind: str | None = ...,
     kinds: Kinds | None = ...,
     positive: Mapping[str, Level] | Level = ...,
 ) -> Correlations: ...
@@ -85,6 +88,7 @@ def correlate(
     adjust: str | None = ...,
     confidence: float = ...,
     weights: str | None = ...,
+    weight_kind: str | None = ...,
     kinds: Kinds | None = ...,
     positive: Mapping[str, Level] | Level = ...,
 ) -> Grouped[Correlations]: ...
@@ -102,6 +106,7 @@ def correlate(
     adjust: str | None = ...,
     confidence: float = ...,
     weights: str | None = ...,
+    weight_kind: str | None = ...,
     kinds: Kinds | None = ...,
     positive: Mapping[str, Level] | Level = ...,
 ) -> Correlations | Grouped[Correlations]: ...
@@ -119,6 +124,7 @@ def correlate(
     adjust: str | None = "holm",
     confidence: float = 0.95,
     weights: str | None = None,
+    weight_kind: str | None = None,
     kinds: Kinds | None = None,
     positive: Mapping[str, Level] | Level = None,
 ) -> Correlations | Grouped[Correlations]:
@@ -134,7 +140,8 @@ def correlate(
         missing: "pairwise", "complete" or "raise".
         adjust: how `.p_adjusted` allows for all the tests: "holm", "fdr", "bonferroni" or "none".
         confidence: the coverage of the intervals.
-        weights: a column of counts or probabilities.
+        weights: a column of weights.
+        weight_kind: "frequency" (a row counts that many times), "precision" or "sampling".
         kinds: kinds that override the inferred ones.
         positive: from a two-valued column to the level that counts as 1, or that level of `against`.
 
@@ -154,7 +161,7 @@ def correlate(
     check_between("confidence", confidence, 0, 1, ends=False)
 
     source = open_source(data, kinds).with_positive(positive, against)
-    row_weights = infer_weights(source, weights)
+    row_weights = infer_weights(source, weights, weight_kind)
     target = None if against is None else number_named(source, against)
     controls = [source.named(name) for name in checked_names(source, given)]
     grouping = None if by is None else source.category(by)
@@ -194,15 +201,16 @@ def correlations_of(
     used = with_against(columns, against)
     pairs = correlation_values(source, columns, against, options)
 
+    counts = _row_counts(source, columns, against, options, pairs)
     notes = list(pairs.notes)
     if not options.given:  # A partial correlation gives its own reasons.
-        fewest_rows = 2 if weights.are_counts else 0
-        notes += undefined_notes(columns, against, pairs.values, pairs.n, fewest_rows)
+        notes += undefined_notes(columns, against, pairs.values, counts.rows, _FEWEST_ROWS)
+
     return Correlations(
         columns=names_of(columns),
         against=against.name if against else None,
         matrix=pairs.values,
-        n=as_counts(pairs.n) if weights.are_counts else pairs.n,
+        n=counts.rows,
         method=options.method,
         given=names_of(options.given),
         adjust=options.adjust,
@@ -212,7 +220,26 @@ def correlations_of(
         exactness=pairs.exactness,
         _library=source.library,
         _evidence=PairEvidence(source, used, options.missing, weights, pairs),
+        _effective_rows=counts.effective,
     )
+
+
+def _row_counts(
+    source: Source, columns: Columns, against: Column | None, options: CorrelationOptions, pairs: PairValues
+) -> RowCounts:
+    weights = options.weights
+    if weights.are_counts:
+        return RowCounts(as_counts(pairs.n), effective=pairs.n)
+
+    required = [*options.given, *(with_against(columns, against) if options.missing == "complete" else ())]
+    is_pearson = options.method == "pearson"
+    is_robust = is_pearson and weights.kind.needs_robust_errors and not options.given
+    counts = count_rows(
+        source, columns, against, weights, required=required, pearson=pairs.values if is_robust else None
+    )
+    if is_pearson and not weights.kind.needs_robust_errors:
+        return counts._replace(effective=counts.rows)  # The test of weighted least squares.
+    return counts
 
 
 def correlation_values(

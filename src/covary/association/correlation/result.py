@@ -15,6 +15,7 @@ from covary._display.blocks import Block, Figure, Grid, Heading, fixed, p_value
 from covary._display.result import Result, Spec, Working
 from covary._numeric import inference
 from covary._numeric.arrays import Array, Vector
+from covary.association.correlation.exact_tests import with_exact_p
 from covary.association.correlation.working import WorkedCorrelation, correlation_working
 from covary.association.evidence import PairEvidence
 from covary.association.pairwise import MOST_PRINTED_PAIRS, PairKey, PairResult
@@ -34,8 +35,9 @@ class Correlations(PairResult):
         columns: the names, in the order of the arrays.
         against: the one column that all were paired with, or None. With it the arrays are vectors.
         matrix: the correlations.
-        n: the rows that each pair shares.
-        p: two-sided p-values, by the t test, or for Kendall's tau by the normal approximation.
+        n: the rows that each pair shares, or their total weight if weights are frequencies.
+        p: two-sided p-values, by the t test, or for Kendall's tau by the normal approximation. Those of
+            ranks are exact on up to 8 rows.
         p_adjusted: the same, allowing for all the tests.
         ci_low, ci_high: the ends of each interval, by Fisher's z.
         method: "pearson", "spearman" or "kendall".
@@ -49,6 +51,7 @@ class Correlations(PairResult):
     adjust: str
     confidence: float
     _evidence: PairEvidence
+    _effective_rows: Array
     _jointly_adjusted: Vector | None = None
     """Each pair's p-value, if it was adjusted together with other groups'."""
 
@@ -56,10 +59,10 @@ class Correlations(PairResult):
 
     @cached_property
     def p(self) -> Array:
-        concordance = self._evidence.pairs.concordance
-        if concordance is not None and self._evidence.weights.are_counts:
-            return self._map_pairs(inference.normal_p, concordance.z)
-        return self._map_pairs(inference.correlation_p, self.matrix, self._effective_n - 2)
+        if self.method == "pearson" or self.given or self._evidence.weights.column:
+            return self._approximate_p()
+        exact = partial(with_exact_p, self._evidence, self.method, self.against is not None)
+        return self._map_pairs(exact, self._approximate_p(), self.matrix, self.n)
 
     @cached_property
     def p_adjusted(self) -> Array:
@@ -101,10 +104,19 @@ class Correlations(PairResult):
 
     @cached_property
     def _effective_n(self) -> Array:
-        """The rows behind each test, less those that the controls use. Probabilities give none."""
-        if not self._evidence.weights.are_counts:
-            return np.zeros(1)
-        return self.n - self._evidence.pairs.df_used
+        """The rows behind each test, less those that the controls use."""
+        return self._effective_rows - self._evidence.pairs.df_used
+
+    def _approximate_p(self) -> Array:
+        pairs = self._evidence.pairs
+        if pairs.concordance is None:
+            return self._map_pairs(inference.correlation_p, self.matrix, self._effective_n - 2)
+        if self._evidence.weights.are_counts:
+            return self._map_pairs(inference.normal_p, pairs.concordance.z)
+
+        # The null variance of tau, at the rows that the weights are worth.
+        n = np.where(self._effective_n > 2, self._effective_n, np.nan)
+        return self._map_pairs(inference.normal_p, self.matrix / np.sqrt((4 * n + 10) / (9 * n * (n - 1))))
 
     def _interval_end(self, sign: int, r: Vector, n: Vector) -> Vector:
         factor, offset = _Z_VARIANCE[self.method]
@@ -122,10 +134,7 @@ class Correlations(PairResult):
         return Grid(header, [pair._row() for pair in pairs])
 
     def _blocks(self) -> Sequence[Block]:
-        title = self._title()
-        if self._evidence.weights.are_counts:
-            title += f", on {self._rows_text()}"
-        blocks: list[Block] = [Heading(title)]
+        blocks: list[Block] = [Heading(f"{self._title()}, on {self._rows_text()}")]
         if self._square_fits_page() and len(self.columns) != 2:
             blocks.append(self._square_grid(lambda r: fixed(r, 3)))
         if strongest := self._strongest_pairs(MOST_PRINTED_PAIRS):

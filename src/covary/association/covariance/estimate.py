@@ -52,6 +52,7 @@ def covariance(
     against: str | None = ...,
     by: None = ...,
     weights: str | None = ...,
+    weight_kind: str | None = ...,
     kinds: Kinds | None = ...,
     positive: Mapping[str, Level] | Level = ...,
 ) -> Covariances: ...
@@ -67,6 +68,7 @@ def covariance(
     against: str | None = ...,
     by: str,
     weights: str | None = ...,
+    weight_kind: str | None = ...,
     kinds: Kinds | None = ...,
     positive: Mapping[str, Level] | Level = ...,
 ) -> Grouped[Covariances]: ...
@@ -82,6 +84,7 @@ def covariance(
     against: str | None = None,
     by: str | None = None,
     weights: str | None = None,
+    weight_kind: str | None = None,
     kinds: Kinds | None = None,
     positive: Mapping[str, Level] | Level = None,
 ) -> Covariances | Grouped[Covariances]:
@@ -91,13 +94,14 @@ def covariance(
         columns: the columns to use. By default, all that count as numbers.
         exclude: columns to leave out.
         missing: "pairwise", "complete" or "raise".
-        ddof: the sums of products are divided by n − ddof. Probabilities as weights ignore it.
+        ddof: the sums of products are divided by n − ddof. Weights that are not counts ignore it.
         shrink: True or "ledoit-wolf" pulls the matrix toward a multiple of the identity, as far as Ledoit
             and Wolf's rule says; a number from 0 to 1 sets how far. "diagonal" keeps the variances and
             shrinks the correlations, which suits unlike units. Shrinking uses complete rows.
         against: the covariance of each column with this one only. The arrays are then vectors.
         by: give a result for each level of this column, in `.groups`.
-        weights: a column of counts or probabilities.
+        weights: a column of weights.
+        weight_kind: "frequency" (a row counts that many times), "precision" or "sampling".
         kinds: kinds that override the inferred ones.
         positive: from a two-valued column to the level that counts as 1, or that level of `against`.
 
@@ -114,7 +118,7 @@ def covariance(
     shrinkage = parse_shrink(shrink)
 
     source = open_source(data, kinds).with_positive(positive, against)
-    row_weights = infer_weights(source, weights)
+    row_weights = infer_weights(source, weights, weight_kind)
     target = None if against is None else number_named(source, against)
     if shrinkage and target:
         raise CovaryError(
@@ -136,7 +140,7 @@ def covariance(
 
     if shrinkage and missing == "pairwise":
         missing = "complete"
-    ddof = int(ddof) if row_weights.are_counts else 0
+    ddof = int(ddof) if row_weights.describe_a_sample else 0
     result_for = partial(
         _covariances, choice, target, _CovarianceOptions(missing, ddof, row_weights, shrinkage)
     )
@@ -176,7 +180,7 @@ def _covariances(
         columns=names_of(columns),
         against=target.name if target else None,
         matrix=matrix,
-        n=as_counts(n) if weights.are_counts else n,
+        n=as_counts(n) if weights.describe_a_sample else n,
         ddof=ddof,
         shrinkage=intensity,
         skipped=choice.skipped,

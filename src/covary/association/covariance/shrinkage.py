@@ -84,7 +84,7 @@ class Shrinkage:
 
         Each column is first multiplied by its factor.
         """
-        if not weights.are_counts:
+        if not weights.describe_a_sample:
             raise CovaryError(
                 "Ledoit and Wolf's rule needs a sample, not probabilities. Give {option} a number.",
                 code="needs_sample",

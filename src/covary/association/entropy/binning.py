@@ -40,7 +40,7 @@ def code_columns(
     weights: Weights = UNWEIGHTED,
 ) -> list[CodedColumn]:
     """Each category's levels, and each number's bins."""
-    code = partial(_code_column, _requested_bins(source, bins, columns), strategy, weights.are_counts)
+    code = partial(_code_column, _requested_bins(source, bins, columns), strategy, weights.describe_a_sample)
     return source.each_distribution(columns, code, weights=weights.column)
 
 

@@ -17,6 +17,7 @@ from covary._engine.weights import Weights, infer_weights
 from covary._numeric.arrays import Array, Matrix, Vector
 from covary._numeric.inference import chi2_p
 from covary.association.contingency import table_statistics
+from covary.association.effective_rows import RowCounts, count_rows
 from covary.association.entropy.binning import STRATEGIES, Bins, code_columns
 from covary.association.entropy.result import Information
 from covary.association.pair_values import arrange_pairs, pair_indices, with_against
@@ -41,6 +42,7 @@ def information(
     base: float = 2,
     against: str | None = None,
     weights: str | None = None,
+    weight_kind: str | None = None,
     kinds: Kinds | None = None,
 ) -> Information:
     """Measure each column's entropy, and the information that each pair shares.
@@ -53,7 +55,8 @@ def information(
         strategy: "frequency" for bins of equal counts, or "width".
         base: the base of the logarithm: 2 for bits, math.e for nats.
         against: pair each column with this one only. The arrays are then vectors.
-        weights: a column of counts or probabilities.
+        weights: a column of weights.
+        weight_kind: "frequency" (a row counts that many times), "precision" or "sampling".
         kinds: kinds that override the inferred ones.
 
     Returns:
@@ -66,7 +69,7 @@ def information(
         (1.0, 0.0)
     """
     source = open_source(data, kinds)
-    row_weights = infer_weights(source, weights)
+    row_weights = infer_weights(source, weights, weight_kind)
     target = None if against is None else source.named(against)
     with_roles = [row_weights.name, target.name if target else None]
     choice = choose(source, columns, exclude=exclude, besides=with_roles, target=target, sorts=True)
@@ -118,14 +121,16 @@ def information_of(
         entropy_a[first, second] = entropy[0]
         entropy_b = entropy_a.T
 
-    g_statistic = 2 * tables.n * tables.information
-    df = np.where(weights.are_counts & (first != second), tables.df, 0)
-    n = arrange(tables.n)
+    df = np.where(first != second, tables.df, 0)
+    counts = RowCounts(as_counts(arrange(tables.n)), effective=arrange(tables.n))
+    if not weights.are_counts:
+        counts = count_rows(source, columns, against, weights)
+    g_statistic = 2 * counts.effective * arrange(tables.information)  # Rao and Scott's, if rows are weighted.
     return Information(
         columns=names_of(columns),
         against=against.name if against else None,
         matrix=arrange(mutual),
-        n=as_counts(n) if weights.are_counts else n,
+        n=counts.rows,
         entropy=entropy[0, n_pairs : n_pairs + count],
         base=base,
         bins={coding.column.name: coding.size for coding in codings if coding.is_binned},
@@ -135,7 +140,7 @@ def information_of(
         _library=source.library,
         _entropy_a=entropy_a,
         _entropy_b=entropy_b,
-        _g_test=partial(chi2_p, arrange(g_statistic), arrange(df)),
+        _g_test=partial(chi2_p, g_statistic, arrange(df)),
         _source=source,
         _codings={coding.column.name: coding for coding in codings},
         _weights=weights,

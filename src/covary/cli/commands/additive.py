@@ -33,9 +33,7 @@ def additive(
         str | None, Option(metavar="COL", help="Hold out whole stretches of this column.")
     ] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="A column of weights.")] = None,
-    weight_kind: Annotated[
-        str | None, Option(metavar="NAME", help="precision, frequency or sampling.")
-    ] = None,
+    weight_kind: shared.WeightKindOption = None,
     model_path: Annotated[
         str | None, Option("--save", metavar="MODEL", help="Save the model as JSON, for covary predict.")
     ] = None,

@@ -50,6 +50,7 @@ def correlate(
     ] = "holm",
     confidence: shared.ConfidenceOption = 0.95,
     weights: shared.WeightsOption = None,
+    weight_kind: shared.WeightKindOption = None,
     positive: shared.PositiveOption = None,
     explain: shared.ExplainOption = False,
 ) -> None:
@@ -66,6 +67,7 @@ def correlate(
         adjust=adjust,
         confidence=confidence,
         weights=weights,
+        weight_kind=weight_kind,
         positive=positive,
     )
     out.show(result, result.explain() if explain else None)
@@ -82,6 +84,7 @@ def information(
     base: Annotated[float, Option(metavar="X", help="The base of the logarithm.")] = 2,
     against: shared.AgainstOption = None,
     weights: shared.WeightsOption = None,
+    weight_kind: shared.WeightKindOption = None,
     explain: shared.ExplainOption = False,
 ) -> None:
     """Measure entropy and mutual information."""
@@ -94,6 +97,7 @@ def information(
         base=base,
         against=against,
         weights=weights,
+        weight_kind=weight_kind,
     )
     out.show(result, result.explain() if explain else None)
 

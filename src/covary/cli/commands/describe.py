@@ -26,11 +26,17 @@ def profile(
     exclude: shared.ExcludeOption = None,
     by: shared.ByOption = None,
     weights: shared.WeightsOption = None,
+    weight_kind: shared.WeightKindOption = None,
 ) -> None:
     """Give each column's kind, missing values, centre, spread and shape."""
     out.show(
         covary.profile(
-            file.source, columns=file.columns(columns), exclude=file.columns(exclude), by=by, weights=weights
+            file.source,
+            columns=file.columns(columns),
+            exclude=file.columns(exclude),
+            by=by,
+            weights=weights,
+            weight_kind=weight_kind,
         )
     )
 

@@ -29,6 +29,7 @@ def covariance(
     against: shared.AgainstOption = None,
     by: shared.ByOption = None,
     weights: shared.WeightsOption = None,
+    weight_kind: shared.WeightKindOption = None,
     positive: shared.PositiveOption = None,
     explain: shared.ExplainOption = False,
 ) -> None:
@@ -43,6 +44,7 @@ def covariance(
         against=against,
         by=by,
         weights=weights,
+        weight_kind=weight_kind,
         positive=positive,
     )
     if repair:

@@ -47,9 +47,7 @@ def regress(
         list[str] | None, Option(metavar="COL,...", help="The features whose slopes vary over the groups.")
     ] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="A column of weights.")] = None,
-    weight_kind: Annotated[
-        str | None, Option(metavar="NAME", help="frequency, precision or sampling.")
-    ] = None,
+    weight_kind: shared.WeightKindOption = None,
     trials: Annotated[str | None, Option(metavar="COL", help="The target counts successes of these.")] = None,
     event: Annotated[
         str | None, Option(metavar="COL", help="The target is a time, and this says whether it ended.")
