@@ -83,10 +83,11 @@ def test_digits_do_not_drown_the_accents(read, encoding, towns, numbers, rows_be
     ("encoding", "names"),
     [
         ("mac-roman", "Genève Montréal Besançon Orléans München Köln Düsseldorf"),
+        ("cp850", "Genève Montréal Besançon Orléans München Köln Düsseldorf"),
         ("gb18030", "北京市 上海市 广州市 深圳市 重庆市"),
     ],
 )
-def test_mac_and_chinese_encodings_are_found(read, encoding, names):
+def test_mac_dos_and_chinese_encodings_are_found(read, encoding, names):
     towns = names.split() * 5
     content = "town,n\r" + "".join(f"{town},{n}\r" for n, town in enumerate(towns))
     assert read(content.encode(encoding))[0]["town"] == towns
@@ -96,7 +97,6 @@ def test_mac_and_chinese_encodings_are_found(read, encoding, names):
     ("encoding", "town"),
     [
         ("iso8859-2", "Łódź"),
-        ("cp850", "Genève"),
         ("cp1250", "Plzeň"),
         ("cp1251", "Москва"),
         ("cp932", "東京都"),

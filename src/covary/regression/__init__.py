@@ -2,7 +2,8 @@
 
 regress           keywords to a Specification, and `fit`, from a Specification to a Model
 imputation/       multiple imputation around any fit; `logged_means` is likewise a second fit
-estimators        the ways of fitting, by name. Each that is no plain GLM has a package here
+estimators        the ways of fitting, by name. Each that is no plain GLM has a package:
+                  absorbed/ mixed/ categorical/ quantile/ cox/
 assembly/         a fit's numbers and notes, gathered into a Model
 model             the Model's methods
 margins/          adjusted means, contrasts and average slopes

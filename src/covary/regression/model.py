@@ -315,12 +315,17 @@ class Model(ModelResults):
         return margins_of(self, self._state_for_margins(), question, averages)
 
     def _average(self, scenarios: Sequence[Scenario]) -> Averages:
-        from covary.regression.margins.averaging import average, pooled_averages
+        from covary.regression.margins.averaging import pooled_averages
 
         if self._refits is not None:
             return pooled_averages([model._average(scenarios) for model in self._refits()])
         if self._means is not None:
             return self._means._average(scenarios)
+        return self._average_one_fit(scenarios)
+
+    def _average_one_fit(self, scenarios: Sequence[Scenario]) -> Averages:
+        from covary.regression.margins.averaging import average
+
         return average(self._state_for_margins(), self._predictor, scenarios)
 
     def _open(self, data: Data) -> Source:

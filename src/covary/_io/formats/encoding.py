@@ -15,11 +15,11 @@ from covary._io.log import ReadLog
 from covary.errors import CovaryError
 from covary.messages import Message, Option
 
-# chardet's models are of prose. In a table of numbers, those for DOS, Central Europe, Cyrillic, Greek, Big5
+# chardet's models are of prose. In a table of numbers, those for Central Europe, Cyrillic, Greek, Big5
 # and Shift JIS outscore a true cp1252, which is by far the commonest, so they are left to the option.
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1252", "mac-roman", "cp1254", "cp1256", "gb18030", "cp949", "euc-jp", "iso2022-jp"),
+    *("cp1252", "mac-roman", "cp850", "cp1254", "cp1256", "gb18030", "cp949", "euc-jp", "iso2022-jp"),
 )
 _READ_AS_UTF8 = ("ascii", "utf-8", "utf-8-sig")
 _LEAST_CONFIDENCE = 0.5

@@ -38,8 +38,7 @@ class _ClassModel(Model):
         rows = diagnostics.diagnose_all(self._state_for("diagnostics"), self._predictor)
         return tidy_frame(rows._asdict(), self._library)
 
-    def explain(self) -> Working:
-        """The working of the fit, with the numbers that it used."""
+    def _working(self) -> Working:
         heading, _, _, *tables = self._blocks()
         search = (
             "No formula gives b. Newton's method makes the deviance least, which is the sum of "

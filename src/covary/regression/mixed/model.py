@@ -44,16 +44,14 @@ class MixedModel(Model):
     _predictor: MixedPredictor
     _effect_terms: EffectTerms
 
-    def explain(self) -> Working:
+    def _working(self) -> Working:
         from covary.regression.mixed.working import mixed_working
 
         return mixed_working(self, self._state_for("working"))
 
-    def _average(self, scenarios: Sequence[Scenario]) -> Averages:
+    def _average_one_fit(self, scenarios: Sequence[Scenario]) -> Averages:
         from covary.regression.margins.averaging import average
 
-        if self._refits is not None:
-            return super()._average(scenarios)
         return average(self._state_for_margins(), self._predictor.population, scenarios)
 
     def _blocks(self) -> Sequence[Block]:
