@@ -62,6 +62,7 @@ class _WithinScores:
         return [ScaledRows(demeaned, self.family.evaluate(rows.target, linear).weight)]
 
     def _demeaned(self, rows: DesignRows) -> tuple[DesignRows, Vector]:
+        """The parameters' rows, and the linear predictor, which is also their offset."""
         codes = self.projection.layout.levels.codes(rows)
         values = self.projection.with_predictor(self.slopes, rows, codes)
         linear = values[-1].copy()

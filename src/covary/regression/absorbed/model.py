@@ -13,6 +13,7 @@ from covary.errors import CovaryError, public, unknown_column
 from covary.regression.absorbed import display, margins, saving
 from covary.regression.absorbed.predictor import AbsorbedPredictor
 from covary.regression.absorbed.solution import AbsorbedSolution
+from covary.regression.absorbed.working import working
 from covary.regression.margins.averaging import Averages
 from covary.regression.margins.result import Margins
 from covary.regression.margins.scenarios import Scenario
@@ -63,7 +64,7 @@ class AbsorbedModel(Model):
     def explain(self) -> Working:
         if self._refits is not None:
             return super().explain()
-        return display.working(self, self._solution("working").fit, self._predictor.effects)
+        return working(self, self._solution("working").fit, self._predictor.effects)
 
     def _absorbed_column(self, name: Hashable) -> Column | None:
         return next((each for each in self._predictor.effects.levels.columns if each.name == str(name)), None)

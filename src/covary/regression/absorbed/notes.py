@@ -21,13 +21,12 @@ _TOO_THIN_TO_AVERAGE = 3.5
 def identities(fit: WithinFit, names: Sequence[str]) -> dict[str, str]:
     """For each aliased term, what determines it."""
     columns = listed(fit.census.levels.names)
-    units = fit.stats.reader.coordinate_units[fit.layout.coordinates]
     where = " (in the rows that are kept)" if fit.census.peeling.removes_rows else ""
 
     equations = {}
     for dependency in fit.aliasing.dependencies():
         if len(dependency.others):
-            equation = f"{equation_of(dependency, names, units, None)} + the effects of {columns}"
+            equation = f"{equation_of(dependency, names, fit.units, None)} + the effects of {columns}"
         else:
             equation = f"it does not vary once {columns} {_is_or_are(fit.census)} held fixed{where}"
         equations[names[dependency.dependent]] = equation
@@ -133,7 +132,7 @@ def _action(correction: Correction, names: Sequence[str]) -> str:
         return "That cannot be corrected while a term is separated."
 
     index = int(np.argmax(np.abs(fit.slopes - correction.plain_slopes) * np.sqrt(fit.information.diagonal())))
-    unit = fit.stats.reader.coordinate_units[fit.layout.coordinates[index]]
+    unit = fit.units[index]
     how = "corrected for that bias"
     if correction.method == "conditional":
         how = "fitted given each level's count of events (conditional logistic regression)"

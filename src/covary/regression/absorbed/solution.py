@@ -104,6 +104,18 @@ class WithinFit:
         return self.census.n - self.census.df_used - int(self.aliasing.independent.sum())
 
     @property
+    def units(self) -> Vector:
+        """The reader's, of each term and then of the target."""
+        reader = self.stats.reader
+        return np.append(reader.coordinate_units[self.layout.coordinates], reader.target_unit)
+
+    def demeaned(self, rows: DesignRows) -> Matrix:
+        """The terms and then the target, less what the levels explain. For a linear fit."""
+        values = self.projection.residuals(rows)
+        values[-1] = 2 * rows.target - values[-1]  # The projection has the target's effects negated.
+        return values
+
+    @property
     def r2(self) -> float:
         """The share of `within_deviance` that the terms explain."""
         return max(1 - self.deviance / self.within_deviance, 0.0) if self.within_deviance > 0 else np.nan

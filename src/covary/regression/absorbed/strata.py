@@ -101,7 +101,7 @@ class ConditionalLikelihood:
             logs=np.empty(n_states),
             means=np.empty((n_states, width)),
             covariances=np.empty((n_states, width, width)),
-            gap=np.empty(width),
+            shift=np.empty(width),
             shares=np.empty((strata.sizes[levels] * (strata.rarer[levels] + 1)).max()),
             chances=chances,
             information=information,
@@ -118,13 +118,13 @@ def _recur(
     logs: Vector,
     means: Matrix,
     covariances: Matrix,
-    gap: Vector,
+    shift: Vector,
     shares: Vector,
     chances: Vector,
     information: Matrix,
 ) -> float:
     """State j is "j of the rows so far are chosen". `shares` has the chance that the last one is."""
-    width = len(gap)
+    width = len(shift)
     log_total = 0.0
     for level in range(len(events)):
         first = starts[level]
@@ -150,12 +150,12 @@ def _recur(
                 shares[row * (chosen + 1) + state] = share
 
                 for i in range(width):
-                    gap[i] = means[state - 1, i] + design[first + row, i] - means[state, i]
-                    means[state, i] += share * gap[i]
+                    shift[i] = means[state - 1, i] + design[first + row, i] - means[state, i]
+                    means[state, i] += share * shift[i]
                 for i in range(width):
                     for j in range(width):
                         change = covariances[state - 1, i, j] - covariances[state, i, j]
-                        covariances[state, i, j] += share * (change + (1 - share) * gap[i] * gap[j])
+                        covariances[state, i, j] += share * (change + (1 - share) * shift[i] * shift[j])
 
         log_total += logs[chosen]
         for i in range(width):
