@@ -29,7 +29,7 @@ from covary.regression.absorbed.within import Projection, symmetric
 from covary.regression.families.glm import Glm
 
 MOST_PASSES = 200
-_TOLERANCE = 1e-7
+_TOLERANCE = 1e-9
 _TIGHT_TOLERANCE = 1e-18
 """The search ends when a step would lower the deviance by less than this share of its scale. That step is
 still taken, which about squares the share."""
