@@ -154,26 +154,45 @@ def joint_variance(fit: WithinFit, se_kind: str, directions: Matrix | None = Non
 
     # Leaving a cluster out changes the effects of the levels that it shares with others.
     n_clusters = max(len(column.levels) for column in roles.clusters)
-    crossing = directions_beyond(fit, np.asarray(fit.census.nesting.all(axis=1)), n_clusters)
+    is_nested = np.asarray(fit.census.nesting.all(axis=1))
+    crossing = directions_beyond(fit, is_nested, n_clusters)
     if crossing is None:
         return JointVariance(replace(variance, notes=[*variance.notes, _ROUGH_JACKKNIFE]), directions)
+    if not is_nested.any():
+        return JointVariance(_jackknife_with_intercept(fit, crossing), crossing)
     if len(fit.bread) + len(crossing) and len(crossing) + len(directions):
         return JointVariance(sampling_variance(estimating_equations(fit, crossing), "hc3"), crossing)
     return JointVariance(leading(variance, len(fit.bread)), none)
 
 
+def _jackknife_with_intercept(fit: WithinFit, directions: Matrix) -> SamplingVariance:
+    """The first direction, the constant, goes in as an intercept, which shows clusters' shared effects."""
+    constant = directions[0].max()
+    equations = estimating_equations(fit, directions[1:])
+    bread = np.pad(equations.bread, (1, 0))
+    bread[0, 0] = constant**2
+    variance = sampling_variance(replace(equations, coordinates=np.arange(len(bread)), bread=bread), "hc3")
+
+    identity = np.eye(len(bread))
+    return _combined(variance, np.insert(identity[1:], len(fit.bread), identity[0] / constant, axis=0))
+
+
 def leading(variance: SamplingVariance, count: int) -> SamplingVariance:
     """Of the first parameters alone."""
-    n_dropped = len(variance.vcov) - count
+    return _combined(variance, np.eye(count, len(variance.vcov)))
 
-    def padded(function: Callable[[Matrix], T]) -> Callable[[Array], T]:
-        return lambda gradients: function(np.pad(gradients, ((0, 0), (0, n_dropped))))
+
+def _combined(variance: SamplingVariance, combinations: Matrix) -> SamplingVariance:
+    """Of new parameters, each of which is a row's combination of the old."""
+
+    def composed(function: Callable[[Matrix], T]) -> Callable[[Array], T]:
+        return lambda gradients: function(gradients @ combinations)
 
     return replace(
         variance,
-        vcov=variance.vcov[:count, :count],
-        df_of=None if variance.df_of is None else padded(variance.df_of),
-        is_unknown=None if variance.is_unknown is None else padded(variance.is_unknown),
+        vcov=combinations @ variance.vcov @ combinations.T,
+        df_of=None if variance.df_of is None else composed(variance.df_of),
+        is_unknown=None if variance.is_unknown is None else composed(variance.is_unknown),
     )
 
 

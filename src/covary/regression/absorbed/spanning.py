@@ -34,7 +34,7 @@ def orthonormal(directions: Matrix, sums: Matrix) -> Matrix:
 def directions_beyond(fit: WithinFit, is_held: Mask, n_matrices: int = 1) -> Matrix | None:
     """The levels of the other columns, less what the held columns' levels explain of them on the kept rows.
 
-    None if they are too many to be parameters, in this many matrices.
+    If none is held, the first is the constant. None if they are too many to be parameters in `n_matrices`.
     """
     census = fit.census
     spans = census.levels.spans
@@ -56,6 +56,8 @@ def directions_beyond(fit: WithinFit, is_held: Mask, n_matrices: int = 1) -> Mat
     cells = cells.where(census.peeling.fates(cells.codes) == Fate.KEPT)
     directions = np.zeros((n_free, census.levels.count))
     directions[np.arange(n_free), np.flatnonzero(~in_held)] = 1
+    if not is_held.any():
+        directions[0, spans[0].start : spans[0].stop] = 1
     sums = _level_sums(cells, directions)
     squares = np.vecdot(directions, sums)
 
