@@ -118,10 +118,10 @@ def maximise(start: WithinFit, *, moves_slopes: bool = True) -> WithinFit:
                 return separated
         elif is_running.any():
             if step.gain < _LEAST_GAIN * row_scale:
-                separated = _finished(step, start, is_running)
+                separated = _finished(step, start, is_running, row_scale)
                 patience = _PATIENCE
         elif step.gain < tolerance or has_stalled:
-            return _finished(step, start, is_running)
+            return _finished(step, start, is_running, row_scale)
 
         last = step
         length = 1.0
@@ -131,15 +131,17 @@ def maximise(start: WithinFit, *, moves_slopes: bool = True) -> WithinFit:
     raise _not_converged(stats.family.name)
 
 
-def _finished(step: _Step, start: WithinFit, is_running: Mask) -> WithinFit:
+def _finished(step: _Step, start: WithinFit, is_running: Mask, row_scale: float) -> WithinFit:
     fit = replace(step.taken(1.0), deviance=max(step.fit.deviance - step.gain, 0.0))
-    is_separated = is_running | (start.is_estimable & ~step.is_informed)
+    # A term may also stand still, where the rows that it varies in have all become certain.
+    has_faded = fit.information.diagonal() < _LOST_INFORMATION * start.information.diagonal()
+    is_adrift = has_faded & (fit.slopes**2 * fit.information.diagonal() < _LOST_INFORMATION * row_scale)
+    is_separated = is_running | (start.is_estimable & (is_adrift | ~step.is_informed))
     if not is_separated.any():
         return fit
 
     # Of the separated terms, those that the uncertain rows still tell apart keep a parameter.
     information = fit.information.copy()
-    has_faded = information.diagonal() < _LOST_INFORMATION * start.information.diagonal()
     is_lost = ~start.is_estimable | (is_separated & has_faded)
     information[is_lost, is_lost] = 0
     cholesky = pivoted_cholesky(information, _LOST_INFORMATION)
