@@ -126,7 +126,7 @@ class Model(ModelResults):
     """With its terms, so that `fit` can refit it on other rows. A file does not hold it."""
     _fit_state: FitState | None = None
     _means: Model | None = None
-    """For a logged target of uneven spread: the fit that gives its means."""
+    """Another fit that gives the means, for a logged target of uneven spread or corrected logistic slopes."""
     _refits: Callable[[], Iterable[Model]] | None = None
     """Fits each imputed table again, which spares holding them all."""
 

@@ -56,10 +56,18 @@ def test_frequency_weights_count_as_copies():
 
 
 def test_a_weighted_fit_is_corrected_analytically():
-    model = cv.regress(short_panel(400, 12), "y", ["x"], absorb=["unit", "wave"], weights="w")
-    exact = cv.regress(short_panel(400, 12), "y", ["x"], absorb=["unit", "wave"])
+    model = cv.regress(short_panel(500, 9), "y", ["x"], absorb=["unit", "wave"], weights="w")
+    exact = cv.regress(short_panel(500, 9), "y", ["x"], absorb=["unit", "wave"])
     assert "corrected for that bias" in correction_of(model)
     assert abs(model.estimate[0] - exact.estimate[0]) < exact.se[0]
+
+
+def test_a_slight_bias_is_told_and_left():
+    table = short_panel(150, 30)
+    model = cv.regress(table, "y", ["x"], absorb="unit")
+    dummies = cv.regress(table, "y", ["x", "unit"], kinds={"unit": "nominal"})
+    assert model["x"].estimate == pytest.approx(dummies["x"].estimate)
+    assert "under a tenth" in correction_of(model)
 
 
 def test_a_bias_that_cannot_be_removed_is_told():

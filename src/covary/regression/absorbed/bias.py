@@ -1,7 +1,7 @@
 """The incidental-parameter bias of a logistic fit: with T rows a level, slopes are about 1 ÷ T too large.
 
 Linear and Poisson fits have none. It is estimated as by Fernández-Val and Weidner (2016), and is left alone
-while it is too small to spoil an interval.
+while it is too small to spoil an interval or to change what a slope says.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ from covary.regression.variance import SamplingVariance
 
 HARMLESS = 0.4
 """In standard errors. With this much bias, a 95% interval still covers 93% of the time."""
+SLIGHT = 0.1
+"""As a share of the slopes. Below it they are left as every other package gives them, with a note."""
 _NEGLIGIBLE = 0.15
 """The same for what the other columns leave in a conditional fit."""
 
@@ -32,13 +34,17 @@ _NEGLIGIBLE = 0.15
 class Correction(NamedTuple):
     fit: WithinFit
     method: str
-    """"conditional", "analytic", or "none" if a separated fit had to be left as it was."""
+    """conditional or analytic; or "slight" or "separated" for why the fit was left as it was."""
     plain_slopes: Vector
     """Of maximum likelihood."""
     is_sufficient: bool
     """Whether the bias that is left should be harmless."""
     variance: SamplingVariance | None = None
     """The conditional fit's own."""
+
+    @property
+    def is_applied(self) -> bool:
+        return self.method in ("conditional", "analytic")
 
 
 def correct_bias(fit: WithinFit, se_kind: str) -> Correction | None:
@@ -51,7 +57,10 @@ def correct_bias(fit: WithinFit, se_kind: str) -> Correction | None:
     if (np.abs(bias) <= HARMLESS * se).all():
         return None
     if fit.is_separated.any():
-        return Correction(fit, "none", fit.slopes, is_sufficient=False)
+        return Correction(fit, "separated", fit.slopes, is_sufficient=False)
+    plain = fit.slopes[fit.is_estimable]
+    if np.linalg.norm(bias / se) < SLIGHT * np.linalg.norm(plain / se):
+        return Correction(fit, "slight", fit.slopes, is_sufficient=True)
 
     conditional = fit_conditionally(fit, se_kind)
     if conditional:
@@ -62,7 +71,6 @@ def correct_bias(fit: WithinFit, se_kind: str) -> Correction | None:
     slopes[fit.is_estimable] += conditional.change - bias if conditional else -bias
 
     # The correction is right to the first order, so what it leaves is about its own share of it.
-    plain = fit.slopes[fit.is_estimable]
     share = np.linalg.norm(bias / se) / np.linalg.norm(plain / se)
     return Correction(
         fit=maximise(replace(fit, slopes=slopes), moves_slopes=False),

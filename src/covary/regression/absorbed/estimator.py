@@ -52,7 +52,7 @@ def fit(problem: Problem) -> Model:
     model.notes.append(notes.correction_note(correction, terms.names))
     if not correction.is_sufficient:
         warn(model.notes[-1])
-    if correction.method == "none":
+    if not correction.is_applied:
         return model
 
     # In an average of probabilities, the biases of the plain fit's slopes and effects nearly cancel.

@@ -61,9 +61,7 @@ class AbsorbedModel(Model):
             margins.level_question(self._solution("averages"), absorbed, "contrasts", reference)
         )
 
-    def explain(self) -> Working:
-        if self._refits is not None:
-            return super().explain()
+    def _working(self) -> Working:
         return working(self, self._solution("working").fit, self._predictor.effects)
 
     def _absorbed_column(self, name: Hashable) -> Column | None:
@@ -74,9 +72,7 @@ class AbsorbedModel(Model):
         assert isinstance(solution, AbsorbedSolution)
         return solution
 
-    def _average(self, scenarios: Sequence[Scenario]) -> Averages:
-        if self._refits is not None or self._means is not None:
-            return super()._average(scenarios)
+    def _average_one_fit(self, scenarios: Sequence[Scenario]) -> Averages:
         fit = self._solution("averages").fit
         assert self._specification is not None
         return margins.average(fit, self._predictor, scenarios, self._specification.se_kind)

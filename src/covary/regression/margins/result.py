@@ -131,7 +131,9 @@ class Margins(Result):
         }
         if self.kind != "means":  # Whether a mean is 0 is seldom the question.
             columns["p"] = [p_value(p) for p in self.p]
-        rows = list(zip(self.labels, *columns.values(), strict=True))
+        # A whole number that is a level, such as a year, takes no comma.
+        labels = [str(label) if isinstance(label, int) else label for label in self.labels]
+        rows = list(zip(labels, *columns.values(), strict=True))
         return Grid([self.column or "column", *columns], shortened(rows, _MOST_ROWS))
 
     def _tidy(self) -> Mapping[str, Any]:
