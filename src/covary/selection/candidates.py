@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +28,8 @@ class Candidates:
     source: Source
     closeness: Closeness
     relevance: Relevance
+    preference: Mapping[int, int] | None = None
+    """Each column's turn in forward selection, which outranks its merits alone."""
 
     def columns_at(self, indices: Iterable[int]) -> list[Column]:
         return [self.closeness.columns[index] for index in indices]
@@ -39,6 +41,8 @@ class Candidates:
 
     def best_first(self, indices: Iterable[int]) -> list[int]:
         """Order columns by what they hold, never by where they stand. Names part what nothing else can."""
+        if self.preference is not None:
+            return sorted(indices, key=self.preference.__getitem__)
         keys = self._merit_keys(list(indices))
 
         # A shape costs a sort, so it is found only where the merits tie.

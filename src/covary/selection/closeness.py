@@ -75,6 +75,12 @@ class Closeness:
     def n_present(self) -> Vector:
         return self.n_shared.diagonal()
 
+    def are_copies(self) -> Mask:
+        """Pairs of which each tells all that the other does. A city's country is no copy of the city."""
+        n_levels = np.array([len(column.levels) for column in self.columns])
+        are_alike = np.outer(self.is_numeric, self.is_numeric) | np.equal.outer(n_levels, n_levels)
+        return are_alike & (self.absolute >= PERFECT)
+
 
 class _PairMatrices(NamedTuple):
     signed: Matrix

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import math
+from typing import Literal, TypeAlias
 
 from covary._data.column import names_of
 from covary._data.kinds.declared import Kinds
 from covary._display.result import least_exact
 from covary._engine.choosing import Names, checked_names, choose
 from covary._engine.opening import Data, open_source
-from covary.errors import CovaryError, check_between, check_whole, public
+from covary.errors import CovaryError, check_between, check_choice, check_whole, public
 from covary.messages import Message, Option
 from covary.selection.candidates import Candidates
 from covary.selection.closeness import Closeness
+from covary.selection.overlap import AUTO_CORRELATION, Pruning
 from covary.selection.pruning_result import Selection
 from covary.selection.ranking import target_named
 from covary.selection.relevance import Relevance
-from covary.selection.rules.dependencies import drop_identities, drop_inflated
 from covary.selection.rules.low_variance import drop_low_variance
-from covary.selection.rules.redundancy import drop_outside_best, drop_redundant
+
+MaxCorrelation: TypeAlias = float | Literal["auto"] | None
 
 _MOST_SCALED_VARIANCE = 0.25
 """That of a column with half its rows at each end of its range."""
@@ -29,7 +31,7 @@ def select(
     data: Data,
     *,
     target: str | None = None,
-    max_correlation: float | None = 0.9,
+    max_correlation: MaxCorrelation = "auto",
     min_variance: float | None = None,
     max_vif: float | None = None,
     k: int | None = None,
@@ -37,17 +39,18 @@ def select(
     exclude: Names | None = None,
     kinds: Kinds | None = None,
 ) -> Selection:
-    """Drop constants, copies, identities and all but one of each highly correlated group.
+    """Drop constants, copies, codes, identities, and close columns that add nothing to one another.
 
     Args:
         data: the table.
         target: of columns that are alike, keep the one that tells most about this.
         max_correlation: the most that two kept columns may share: |Pearson| for two numeric columns, and
-            otherwise the strength of `associate`. None drops only exact copies.
+            otherwise the strength of `associate`. None drops only exact copies. "auto" is 0.9, but keeps a
+            column whose loss would cost 1% of the fit to the target; with `k` it drops only copies.
         min_variance: drop columns whose variance after min-max scaling is below this. By default, drop
             those where one value has 99% of the rows, unless they tell about the target.
         max_vif: drop columns until no variance inflation factor is above this.
-        k: keep at most this many, chosen in turn by strength with the target less mean redundancy.
+        k: keep at most this many, in the order of `rank(by="added")`.
         columns: the candidates. By default, all but identifiers and free text.
         exclude: columns to leave as they are.
         kinds: kinds that override the inferred ones.
@@ -74,8 +77,9 @@ def select(
     dropped = drop_low_variance(source, features, relevance, min_variance)
     closeness = Closeness.of(source, [column for column in features if column.name not in dropped])
     candidates = Candidates(source, closeness, relevance)
-    overlapping, notes = _drop_overlapping(candidates, max_correlation=max_correlation, max_vif=max_vif, k=k)
-    dropped |= overlapping
+    pruning = _drop_overlapping(candidates, max_correlation=max_correlation, max_vif=max_vif, k=k)
+    dropped |= {closeness.columns[index].name: reason for index, reason in pruning.reasons.items()}
+    notes = pruning.notes
 
     names = names_of(features)
     kept = [name for name in names if name not in dropped]
@@ -95,7 +99,7 @@ def select(
         target=target_column.name if target_column else None,
         skipped=choice.skipped,
         notes=notes,
-        exactness=least_exact([closeness.exactness, relevance.exactness]),
+        exactness=least_exact([closeness.exactness, relevance.exactness, pruning.exactness]),
         _layout=list(source.names),
         _compared=names_of(closeness.columns),
         _closeness=closeness.absolute,
@@ -104,7 +108,9 @@ def select(
 
 
 def _check_limits(*, max_correlation: object, min_variance: object, max_vif: object) -> None:
-    if max_correlation is not None:
+    if isinstance(max_correlation, str):
+        check_choice("max_correlation", max_correlation, ("auto",))
+    elif max_correlation is not None:
         check_between("max_correlation", max_correlation, 0, 1)
     if min_variance is not None:
         check_between("min_variance", min_variance, 0, _MOST_SCALED_VARIANCE)
@@ -126,22 +132,21 @@ def _check_k(k: object, target: str | None) -> None:
 
 
 def _drop_overlapping(
-    candidates: Candidates, *, max_correlation: float | None, max_vif: float | None, k: int | None
-) -> tuple[dict[str, str], list[str]]:
-    """Run the rules that compare columns, each on what the last left. Gives the reasons, and notes."""
-    columns = candidates.closeness.columns
-    reasons = drop_redundant(candidates, max_correlation)
-
-    def remaining() -> list[int]:
-        return [index for index in range(len(columns)) if index not in reasons]
-
-    def remaining_ordered() -> list[int]:
-        return [index for index in remaining() if columns[index].has_numbers]
-
-    identities, notes = drop_identities(candidates, remaining_ordered())
-    reasons |= identities
-    if max_vif is not None:
-        reasons |= drop_inflated(candidates, remaining_ordered(), max_vif)
+    candidates: Candidates, *, max_correlation: MaxCorrelation, max_vif: float | None, k: int | None
+) -> Pruning:
+    pruning = Pruning(candidates)
+    pruning.drop_codes()
     if k is not None:
-        reasons |= drop_outside_best(candidates, remaining(), k)
-    return {columns[index].name: reason for index, reason in reasons.items()}, notes
+        # Forward selection passes over a close column that adds nothing, so it needs no limit of its own.
+        limit = None if max_correlation == "auto" else max_correlation
+        pruning.keep_best(k, max_correlation=limit, max_vif=max_vif)
+        return pruning
+
+    if max_correlation != "auto":
+        pruning.drop_close(max_correlation)
+    elif candidates.relevance.target is None:
+        pruning.drop_close(AUTO_CORRELATION)
+    else:
+        pruning.drop_close_unless_needed()
+    pruning.drop_dependent(max_vif)
+    return pruning

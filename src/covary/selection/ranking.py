@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from covary._data.column import Column, Columns, Level, names_of
 from covary._data.kinds.declared import Kinds
 from covary._display.result import Exactness
@@ -19,10 +21,15 @@ from covary.association.entropy.binning import Bins
 from covary.association.entropy.information import information_of
 from covary.association.strength.measure import FEWEST_ROWS, measure_strengths
 from covary.errors import CovaryError, check_choice, public
-from covary.messages import Cell
+from covary.messages import Cell, Message
+from covary.selection.candidates import Candidates
+from covary.selection.closeness import Closeness
+from covary.selection.gains import Gains
+from covary.selection.overlap import Pruning
 from covary.selection.ranking_result import Ranking
+from covary.selection.relevance import Relevance
 
-_MEASURES = ("strength", *METHODS, "mi", "nmi")
+_MEASURES = ("strength", "added", *METHODS, "mi", "nmi")
 
 
 @public
@@ -37,12 +44,14 @@ def rank(
     kinds: Kinds | None = None,
     positive: Level | Mapping[str, Level] | None = None,
 ) -> Ranking:
-    """Rank the columns by how strongly each one, alone, goes with a target.
+    """Rank the columns by how strongly each goes with a target, or by what each adds to those before it.
 
     Args:
         data: the table.
         target: the column to explain.
-        by: "strength" (any kinds and shapes), "pearson", "spearman", "kendall", "mi" (bits) or "nmi".
+        by: "strength" (any kinds and shapes), "pearson", "spearman", "kendall", "mi" (bits) or "nmi",
+            which judge each column alone. "added" is forward selection on an `additive` model: the score is
+            the share of the target's variance that a column explains beyond those before it.
         columns: the candidates. By default, all but identifiers, free text and constants.
         exclude: columns to leave out.
         bins: for "mi" and "nmi", as in `information`.
@@ -73,6 +82,8 @@ def rank(
     )
     features = choice.partners(target_column, "rank against", left_out)
 
+    if by == "added":
+        return _rank_by_addition(source, features, target_column, choice.skipped)
     if by == "strength":
         scored = _score_by_strength(source, features, target_column)
     elif by in METHODS:
@@ -109,6 +120,33 @@ def target_named(source: Source, name: str, *, numeric: bool = False) -> Column:
         "The target {column!r} has no values, so there is nothing to explain. Choose another.",
         code="constant_target",
         column=target.name,
+    )
+
+
+def _rank_by_addition(source: Source, columns: Columns, target: Column, skipped: dict[str, str]) -> Ranking:
+    """Codes and copies add nothing to the columns that they repeat, so they come last."""
+    candidates = Candidates(source, Closeness.of(source, columns), Relevance(source, target))
+    pruning = Pruning(candidates)
+    pruning.drop_codes()
+    pruning.drop_close(None)
+    gains = Gains.of(candidates, pruning.remaining)
+    repeats = sorted(pruning.reasons, key=lambda index: columns[index].name)
+    order = gains.in_order(set(pruning.remaining)) | dict.fromkeys(repeats, 0.0)
+
+    no_p = Message("There are no p-values: the same rows chose the order.", code="undefined")
+    return Ranking(
+        target=target.name,
+        by="added",
+        columns=names_of(candidates.columns_at(order)),
+        scores=np.array(list(order.values())),
+        p=np.full(len(order), np.nan),
+        p_adjusted=np.full(len(order), np.nan),
+        n=np.full(len(order), int(gains.n)),
+        marks={columns[index].name: reason for index, reason in pruning.reasons.items()},
+        skipped=skipped,
+        notes=[*gains.notes, no_p],
+        exactness=gains.exactness,
+        _library=source.library,
     )
 
 

@@ -27,11 +27,12 @@ class Ranking(Result):
     Attributes:
         target: the column that they were ranked against.
         by: the measure, such as "strength" or "pearson".
-        columns: their names, by falling absolute score. The arrays follow this order.
+        columns: their names, by falling absolute score, or for "added" in the order of entry. The arrays
+            follow this order.
         scores: each column's score. A correlation keeps its sign.
-        p: the p-value of each score.
+        p: the p-value of each score. It is NaN for "added".
         p_adjusted: the same after Holm's step-down adjustment for the number of columns.
-        n: the rows that each column shares with the target.
+        n: the rows that each column shares with the target, or for "added" those of the model.
         marks: from a column to a warning that is printed beside it, such as "possible leak".
     """
 
@@ -77,8 +78,18 @@ class Ranking(Result):
         ]
         return Grid(["column", self.by, "n", "p (Holm)", ""], rows)
 
+    def _additions_grid(self, most: int) -> Grid:
+        leading = zip(self.columns[:most], self.scores, self.scores.cumsum(), strict=False)
+        rows = [[name, fixed(gain, 3), fixed(total, 3), self.marks.get(name)] for name, gain, total in leading]
+        return Grid(["column", "added", "R² so far", ""], rows)
+
     def _blocks(self) -> Sequence[Block]:
-        blocks: list[Block] = [Heading(f"What goes with {self.target}"), self._grid(_MOST_ROWS)]
+        blocks: list[Block]
+        if self.by == "added":
+            title = f"What each column adds to those above it, for {self.target}"
+            blocks = [Heading(title), self._additions_grid(_MOST_ROWS)]
+        else:
+            blocks = [Heading(f"What goes with {self.target}"), self._grid(_MOST_ROWS)]
         if len(self.columns) > _MOST_ROWS:
             blocks.append(f"These are the first {_MOST_ROWS} of {len(self.columns):,}.")
         return blocks
@@ -93,5 +104,5 @@ class Ranking(Result):
         }
 
     def _charts(self) -> Mapping[str, Callable[[], Spec]]:
-        title = f"{self.by} with {self.target}"
+        title = f"added to the R² of {self.target}" if self.by == "added" else f"{self.by} with {self.target}"
         return {"bars": partial(charts.ranked_bars, self.columns, self.scores, title)}

@@ -13,7 +13,7 @@ from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names
 from covary._engine.opening import Data
 from covary._numeric.arrays import Mask
-from covary.selection.pruning import select
+from covary.selection.pruning import MaxCorrelation, select
 from covary.sklearn.base import Estimator, join_columns
 
 
@@ -33,7 +33,7 @@ class Selector(SelectorMixin, Estimator):
     def __init__(
         self,
         *,
-        max_correlation: float | None = 0.9,
+        max_correlation: MaxCorrelation = "auto",
         min_variance: float | None = None,
         max_vif: float | None = None,
         k: int | None = None,

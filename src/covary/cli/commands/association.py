@@ -108,7 +108,7 @@ def rank(
     out: OutputOptions,
     target: shared.RequiredTarget,
     by: Annotated[
-        str, Option(metavar="NAME", help="strength, pearson, spearman, kendall, mi or nmi.")
+        str, Option(metavar="NAME", help="strength, added, pearson, spearman, kendall, mi or nmi.")
     ] = "strength",
     columns: shared.ColumnsOption = None,
     exclude: shared.ExcludeOption = None,

@@ -123,15 +123,16 @@ def select(
     file: InputFile,
     target: shared.TargetOption = None,
     max_correlation: Annotated[
-        float, Option(metavar="X", help="The most that two kept columns may share.")
-    ] = 0.9,
+        float | None,
+        Option(metavar="X", help="The most that two kept columns may share. Else 0.9, unless it costs fit."),
+    ] = None,
     min_variance: Annotated[
         float | None, Option(metavar="X", help="The least variance after min-max scaling.")
     ] = None,
     max_vif: Annotated[
         float | None, Option(metavar="X", help="The highest variance inflation factor.")
     ] = None,
-    k: Annotated[int | None, Option("--k", "-k", metavar="N", help="Keep at most this many columns.")] = None,
+    k: Annotated[int | None, Option("--k", "-k", metavar="N", help="Keep this many: those that add most.")] = None,
     columns: shared.ColumnsOption = None,
     exclude: UnchangedOption = None,
     as_json: shared.JsonOption = False,
@@ -148,7 +149,7 @@ def select(
         columns=file.columns(columns),
         exclude=file.columns(exclude),
         target=target,
-        max_correlation=max_correlation,
+        max_correlation="auto" if max_correlation is None else max_correlation,
         min_variance=min_variance,
         max_vif=max_vif,
         k=k,

@@ -1,12 +1,10 @@
-"""Columns that are too like another one, and those outside the best k."""
+"""Columns that are too like another one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from covary.selection.candidates import MERIT_DECIMALS, Candidates
+from covary.selection.candidates import Candidates
 from covary.selection.closeness import PERFECT, Closeness
 
 _FEWEST_SHARED_ROWS = 3
@@ -14,14 +12,16 @@ _CLOSENESS_DECIMALS = 12
 """Closenesses that agree to this many decimals differ by rounding alone."""
 
 
-def drop_redundant(candidates: Candidates, max_correlation: float | None) -> dict[int, str]:
-    """Keep each column, best first, unless it is too close to one that is already kept."""
+def drop_redundant(
+    candidates: Candidates, indices: list[int], max_correlation: float | None
+) -> dict[int, str]:
+    """Keep each column, best first, unless it is too close to one that is already kept, or else a copy."""
     closeness = candidates.closeness
-    threshold = PERFECT
-    if max_correlation is not None:
-        threshold = min(max_correlation + 10.0**-_CLOSENESS_DECIMALS, PERFECT)
-    is_close = closeness.absolute >= threshold
-    involved = np.flatnonzero(is_close.any(axis=1)).tolist()
+    if max_correlation is None:
+        is_close = closeness.are_copies()
+    else:
+        is_close = closeness.absolute >= min(max_correlation + 10.0**-_CLOSENESS_DECIMALS, PERFECT)
+    involved = np.intersect1d(np.flatnonzero(is_close.any(axis=1)), indices).astype(int).tolist()
     if not involved:
         return {}
 
@@ -57,27 +57,3 @@ def _redundancy_reason(closeness: Closeness, index: int, substitute: int) -> str
     if abs(value) >= PERFECT:
         return f"a copy of {name!r}, up to its units (r = {value:+.0f})"
     return f"redundant with {name!r} (r = {value:+.3f})"
-
-
-def drop_outside_best(candidates: Candidates, remaining: Iterable[int], k: int) -> dict[int, str]:
-    """Minimum redundancy, maximum relevance (mRMR): choose k in turn, by relevance less mean closeness."""
-    indices = candidates.best_first(remaining)  # This order breaks ties.
-    if len(indices) <= k:
-        return {}
-
-    relevance = candidates.relevance.strengths(candidates.columns_at(indices))
-    discounted = relevance * candidates.coverage_discount(indices)
-    redundancy = np.zeros(len(indices))
-    is_unchosen = np.ones(len(indices), dtype=bool)
-    for n_chosen in range(k):
-        merit = np.where(is_unchosen, discounted - redundancy / max(n_chosen, 1), -np.inf)
-        best = int(merit.round(MERIT_DECIMALS).argmax())
-        is_unchosen[best] = False
-        redundancy += candidates.closeness.absolute[indices[best], indices]
-
-    return {
-        indices[
-            i
-        ]: f"not among the best {k:,}: relevance {relevance[i]:.2f}, redundancy {redundancy[i] / k:.2f}"
-        for i in np.flatnonzero(is_unchosen)
-    }
