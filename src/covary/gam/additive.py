@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from covary._data.column import Level, names_of
 from covary._data.kinds.declared import Kinds
+from covary._display.result import Exactness
 from covary._engine.choosing import Names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
@@ -98,16 +101,39 @@ def additive(
 
 def fit(specification: Specification, source: Source) -> Additive:
     """Fit on an open source, with the kinds that it has."""
+    specification, sample = _sampled(specification, source)
+    with serial_blas():  # Its idle threads would spin while the kernels work.
+        trained, score = _train(specification, source, sample)
+        return _assembled(specification, source, sample, trained, score())
+
+
+class FittedSubsets(NamedTuple):
+    subsets: Subsets
+    n: float
+    exactness: Exactness
+
+
+def fit_subsets(specification: Specification, source: Source) -> FittedSubsets:
+    """Only what the columns explain, which spares the cross-validation and the bands."""
+    specification, sample = _sampled(specification, source)
+    reader = specification.reader
+    with serial_blas():
+        trained, _ = _train(specification, source, sample)
+        subsets = Subsets.of(names_of(reader.features), trained)
+    return FittedSubsets(subsets, sample.n, cautions.exactness(reader, sample, trained[0].searched.rows))
+
+
+def _sampled(specification: Specification, source: Source) -> tuple[Specification, Sample]:
     reader = specification.reader
     sample = source.fold(reader.sample, reader.columns, label="Sampling rows").compacted()
     cautions.check_fittable(specification, sample)
-    specification = replace(specification, reader=reader.with_weights_scaled(sample.parts[0]))
-    with serial_blas():  # Its idle threads would spin while the kernels work.
-        trained, held_out = _train(specification, source, sample)
-        return _assembled(specification, source, sample, trained, held_out)
+    return replace(specification, reader=reader.with_weights_scaled(sample.parts[0])), sample
 
 
-def _train(specification: Specification, source: Source, sample: Sample) -> tuple[list[Trained], HeldOut]:
+def _train(
+    specification: Specification, source: Source, sample: Sample
+) -> tuple[list[Trained], Callable[[], HeldOut]]:
+    """The fits, and a function that scores them."""
     reader = specification.reader
     is_grouped = reader.groups is not None
     (rows,) = sample.parts
@@ -122,13 +148,14 @@ def _train(specification: Specification, source: Source, sample: Sample) -> tupl
     if not sample.is_whole:
         pilot = rows.take(np.flatnonzero(~in_first_fold(rows, reader.groups)))
         searched = [search.run(pilot, positive) for positive in specification.positives]
-        return train_in_passes(source, reader, searched, sample)
+        trained, held_out = train_in_passes(source, reader, searched, sample)
+        return trained, lambda: held_out
 
     if not is_grouped:  # By hash, two of a few heavy rows could share a bucket.
         rows = replace(rows, group=np.arange(len(rows)))
     states = (search.run(rows, positive) for positive in specification.positives)
     trained = [train_in_memory(state, is_grouped=is_grouped) for state in states]
-    return trained, cross_validate(search, rows, reader.groups, [each.fit for each in trained])
+    return trained, partial(cross_validate, search, rows, reader.groups, [each.fit for each in trained])
 
 
 def _assembled(

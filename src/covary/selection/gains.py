@@ -87,7 +87,7 @@ class Gains:
         return dict(gains)
 
     def needed(self, doubtful: Collection[int]) -> dict[int, float]:
-        """The columns that must stay if the other doubtful ones are to go at no real cost, with their gains."""
+        """The doubtful columns that must stay for the others to go at no real cost, with their gains."""
         subsets = self.subsets
         if subsets is None:
             return {}

@@ -80,7 +80,9 @@ class Ranking(Result):
 
     def _additions_grid(self, most: int) -> Grid:
         leading = zip(self.columns[:most], self.scores, self.scores.cumsum(), strict=False)
-        rows = [[name, fixed(gain, 3), fixed(total, 3), self.marks.get(name)] for name, gain, total in leading]
+        rows = [
+            [name, fixed(gain, 3), fixed(total, 3), self.marks.get(name)] for name, gain, total in leading
+        ]
         return Grid(["column", "added", "R² so far", ""], rows)
 
     def _blocks(self) -> Sequence[Block]:

@@ -132,7 +132,9 @@ def select(
     max_vif: Annotated[
         float | None, Option(metavar="X", help="The highest variance inflation factor.")
     ] = None,
-    k: Annotated[int | None, Option("--k", "-k", metavar="N", help="Keep this many: those that add most.")] = None,
+    k: Annotated[
+        int | None, Option("--k", "-k", metavar="N", help="Keep this many: those that add most.")
+    ] = None,
     columns: shared.ColumnsOption = None,
     exclude: UnchangedOption = None,
     as_json: shared.JsonOption = False,
