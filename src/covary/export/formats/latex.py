@@ -7,7 +7,9 @@ from covary._display.text import printable
 from covary.export.exhibit import Exhibit, Row, text_rows
 from covary.export.layout import Panel, panels
 
-_PREAMBLE = r"% Needs \usepackage{array,booktabs,longtable}. Other scripts than Latin need XeLaTeX or LuaLaTeX."
+_PREAMBLE = (
+    r"% Needs \usepackage{array,booktabs,longtable}. Other scripts than Latin need XeLaTeX or LuaLaTeX."
+)
 _ROOM = 84
 """The characters across the text of the article class, at the size of footnotes."""
 _MOST_FLOATING_LINES = 42
@@ -53,10 +55,20 @@ def _lines(panel: Panel) -> Iterator[str]:
         yield _escaped(printable(paragraph)) + "\n"
     if len(head) + len(body) <= _MOST_FLOATING_LINES:
         yield from [r"\begin{table}[htbp]", caption, r"\smallskip\footnotesize\centering"]
-        yield from [rf"\begin{{tabular}}{{{_columns(panel)}}}", *head, *body, r"\bottomrule", r"\end{tabular}"]
+        yield from [
+            rf"\begin{{tabular}}{{{_columns(panel)}}}",
+            *head,
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
         yield from [r"\par\smallskip\raggedright", *notes, r"\end{table}"]
     else:
-        yield from [r"\begingroup\footnotesize", rf"\begin{{longtable}}{{{_columns(panel)}}}", rf"{caption} \\"]
+        yield from [
+            r"\begingroup\footnotesize",
+            rf"\begin{{longtable}}{{{_columns(panel)}}}",
+            rf"{caption} \\",
+        ]
         yield from [*head, r"\endfirsthead", *head, r"\midrule", r"\endhead", *body, r"\bottomrule"]
         yield from [r"\end{longtable}", *notes, r"\par\endgroup"]
 
