@@ -11,7 +11,8 @@ from covary._display.blocks import Block, Formula, Grid, Heading, clipped
 from covary._display.encoding import encodable
 
 # Control and direction characters would let a column's name repaint the terminal.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# The last ranges are no characters at all, and XML refuses them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _NARROWEST_PAGE = 40
 _WIDEST_PAGE = 110
 _WIDEST_CELL = 90

@@ -108,9 +108,9 @@ class _Sheet:
                     column += 1
             self.row += 1
 
-        parts = [part for header in headers for part in header.parts or [None]]
-        for column, part in enumerate([None, *parts]):
-            self._write(column, part, align="right", italic=True, bottom=1)
+        parts = [part for header in headers for part in header.parts or [""]]
+        for column, part in enumerate(["", *parts]):
+            self._write(column, part or None, align="right", italic=True, bottom=1)
         self.row += 1
 
     def _add_row(self, row: Row, *, is_ruled: bool) -> None:
