@@ -72,7 +72,9 @@ class Axis:
         if self.feature.is_nominal:
             kept = np.sort(np.argsort(-self.masses(rows)[:count], kind="stable")[:most])
         else:
-            kept = np.linspace(0, count - 1, most).round().astype(np.intp)
+            masses = self.masses(rows)[:count]
+            position = unit_range(np.cumsum(masses) - masses / 2) + np.linspace(0, 1, count)
+            kept = _evenly_spread(position, most)
         return replace(self, knots=self.knots[kept], has_every_value=False)
 
 
@@ -110,9 +112,17 @@ def _spread_knots(distribution: Distribution, count: int, fences: tuple[float, f
     values = distribution.values
     tame = np.flatnonzero((values >= fences[0]) & (values <= fences[1]))
     ranks = (distribution.cumulative[:-1] + distribution.counts / 2)[tame]
-    position = unit_range(ranks) + unit_range(values[tame])
+    steps = np.diff(unit_range(values[tame]), prepend=0)
+    position = unit_range(ranks) + np.cumsum(np.minimum(steps, 1 / count))  # No knot is spent on a void.
     chosen = position.searchsorted(np.linspace(0, position[-1], count))
     return np.unique([values[0], *values[tame[chosen]], values[-1]])
+
+
+def _evenly_spread(position: Vector, count: int) -> Integers:
+    """This many different indices, with the first and last, near to equal steps in a rising position."""
+    nearest = np.interp(np.linspace(0, position[-1], count), position, np.arange(len(position))).round()
+    ranks = np.arange(count)
+    return (np.minimum(np.maximum.accumulate(nearest - ranks), len(position) - count) + ranks).astype(np.intp)
 
 
 def unit_range(rising: Vector) -> Vector:

@@ -25,6 +25,7 @@ _START = {"line": 1.0, "smooth": 0.3, "rough": 0.03, "values": 0.01, "levels": 1
 """The components' first variances, in proportion."""
 _PAIR_START = 0.02
 _INTERCEPT_VARIANCE = 100.0
+_LONGEST_LINE = 5.0  # In sd.
 _PURIFYING_RIDGE = 1e-6
 _NO_VARIANCE = 1e-12
 
@@ -70,7 +71,7 @@ def curve_term(axis: Axis, rows: Rows, variance: float) -> Term:
 def pair_term(first: Axis, second: Axis, rows: Rows) -> Term:
     """The tensor product of two axes' shapes, less what either axis can say alone of these rows."""
     grid = (first, second)
-    outer, inner = (shapes_of(axis, axis.masses(rows)) for axis in grid)
+    outer, inner = (_tamed_shapes(axis, rows) for axis in grid)
     shapes = _purified(np.kron(outer.values, inner.values), grid, rows)
 
     names = [(a, b) for a in outer.spectra for b in inner.spectra]
@@ -98,6 +99,15 @@ def shapes_of(axis: Axis, masses: Vector) -> Shapes:
     return Shapes(
         values, {name: spectra[name] / total for name, total in totals.items() if total > _NO_VARIANCE}
     )
+
+
+def _tamed_shapes(axis: Axis, rows: Rows) -> Shapes:
+    """With the line held flat far from the rows, where its product with another would be vast."""
+    shapes = shapes_of(axis, axis.masses(rows))
+    if "line" in shapes.spectra and len(axis.knots) > 2:
+        reach = _LONGEST_LINE / np.sqrt(shapes.spectra["line"][0])
+        shapes.values[:, 0] = np.clip(shapes.values[:, 0], -reach, reach)
+    return shapes
 
 
 def _level_shapes(count: int) -> Shapes:

@@ -61,7 +61,7 @@ class Fitted:
             shape = [axis.size for axis in term.grid]
             mean = scale * float(shares_of(masses[cells]) @ fit.effects[cells])
             centred = (scale * fit.effects[cells] - mean).reshape(shape)
-            fitted = _with_absent_levels_at_zero(term.grid, centred, masses[cells].reshape(shape))
+            fitted = _with_empty_cells_tamed(term.grid, centred, masses[cells].reshape(shape))
             terms.append(fitted if fitted.is_in_order else fitted.transposed())
             intercept += mean
         ceiling = response.ceiling * target_unit
@@ -84,8 +84,10 @@ def as_predictions(means: Sequence[Vector]) -> Matrix:
     return stacked / stacked.sum(axis=0) if len(stacked) > 1 else stacked
 
 
-def _with_absent_levels_at_zero(grid: Grid, effects: Array, masses: Array) -> FittedTerm:
-    """A level that no fitted row had is like one that was never seen."""
+def _with_empty_cells_tamed(grid: Grid, effects: Array, masses: Array) -> FittedTerm:
+    """A cell with no rows stays within the range of those with some, and an absent level counts as unseen."""
+    if masses.any():
+        effects = np.clip(effects, effects[masses > 0].min(), effects[masses > 0].max())
     for dimension, axis in enumerate(grid):
         if axis.feature.is_nominal:
             others = tuple(other for other in range(len(grid)) if other != dimension)
