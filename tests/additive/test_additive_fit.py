@@ -136,6 +136,21 @@ def test_the_score_is_what_new_rows_get(rng):
     assert -0.07 < np.mean(errors) < 0.02
 
 
+def test_a_record_is_not_predicted_from_its_own_copies(rng):
+    x, y = np.repeat(rng.normal(size=(2, 100)), 5, axis=1)
+    assert cv.additive({"x": x, "y": y}, "y").held_out.value < 0.05
+
+
+def test_a_pair_stays_bounded_where_no_rows_lie(rng):
+    a, noise = rng.normal(size=(2, 400))
+    b = a + rng.normal(size=400) / 3
+    table = {"a": 10 ** (8 * a), "b": 10 ** (8 * b), "y": 3 * np.abs(a - b) + noise / 4}
+    model = cv.additive(table, "y", pairs=[("a", "b")])
+    corners = model.contributions({"a": [1e30, 1e-30], "b": [1e-30, 1e30]})["a × b"]
+    assert corners.abs().max() < 2 * np.ptp(table["y"])
+    assert model.held_out.value > 0
+
+
 def test_clusters_and_times_are_held_out_whole(rng):
     unit = np.repeat(np.arange(60), 10)
     table = {

@@ -1,6 +1,7 @@
 """What the model prints, draws and saves, its command, and what it refuses."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,10 @@ def test_a_saved_model_prints_and_predicts_as_it_did(target, tmp_path):
     assert str(loaded) == str(fitted)
     assert loaded.to_dict() == fitted.to_dict()
     assert_array_equal(loaded.predict(TABLE), fitted.predict(TABLE))
+
+
+def test_a_model_can_be_pickled(model):
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(TABLE), model.predict(TABLE))
 
 
 def test_a_version_1_file_predicts_as_it_did_and_damage_is_told(tmp_path):

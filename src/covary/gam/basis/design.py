@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
@@ -76,20 +77,27 @@ class Design:
         return sums[:, :-1]
 
     def gram(self, weights: Vector) -> Matrix:
-        """XᵀWX. Threads fill the lower triangle in bands, each of which has its own rows of the result."""
-        triangle = np.zeros((self.size + 1, self.size + 1))
+        """XᵀWX. Threads fill its lower triangle in bands, one for each few strips."""
         count, rows = self.cell.shape
+        spans = threads.spans(count, _STRIPS_A_BAND)[::-1]
+        work = rows * count**2 / _PRODUCTS_A_STEP
+        gram = np.zeros((self.size, self.size))
+        for band in threads.in_threads(partial(self._band, read_only(weights)), spans, work=work):
+            first = band.shape[1] - len(band)
+            band = band[: self.size - first, : self.size]
+            stop = band.shape[1]
+            gram[first:stop, :stop] += band
+            gram[:stop, first:stop] += band.T
+        return gram
 
-        def fill_band(strips: tuple[int, int]) -> tuple[int, Matrix]:
-            first = int(self.cell[slice(*strips)].min(initial=self.size))
-            band = np.zeros((int(self.cell[slice(*strips)].max(initial=first)) + 2 - first, self.size + 1))
-            _add_products(self.cell, self.lower, self.upper, read_only(weights), *strips, first, band)
-            return first, band
-
-        bands = threads.spans(count, _STRIPS_A_BAND)[::-1]
-        for first, band in threads.in_threads(fill_band, bands, work=rows * count**2 / _PRODUCTS_A_STEP):
-            triangle[first : first + len(band)] += band[: self.size + 1 - first]
-        return triangle[:-1, :-1] + triangle[:-1, :-1].T
+    def _band(self, weights: Vector, span: tuple[int, int]) -> Matrix:
+        """The rows of these strips' cells, up to the diagonal. In a row, later strips have later cells."""
+        start, stop = span
+        last = int(self.cell[stop - 1].max(initial=0)) + 1
+        first = int(self.cell[start].min(initial=last))
+        band = np.zeros((last + 1 - first, last + 1))
+        _add_products(self.cell, self.lower, self.upper, weights, start, stop, first, band)
+        return band
 
 
 def _count_strips(grid: Grid) -> int:

@@ -60,11 +60,12 @@ class Shapes(NamedTuple):
     spectra: dict[str, Vector]
 
 
-def curve_term(axis: Axis, rows: Rows, variance: float) -> Term:
-    """One feature's term, whose components start at about this variance."""
+def curve_term(axis: Axis, rows: Rows, variance: float, *, is_code: bool = False) -> Term:
+    """One feature's term, whose components start at about this variance. A code's values start as levels."""
     shapes = shapes_of(axis, axis.masses(rows))
     spectra = np.reshape(list(shapes.spectra.values()), (len(shapes.spectra), shapes.values.shape[1]))
-    starts = np.array([_START[name] for name in shapes.spectra])
+    by_kind = _START | {"values": _START["levels"]} if is_code else _START
+    starts = np.array([by_kind[name] for name in shapes.spectra])
     return Term((axis,), shapes.values, spectra, variance * starts, tuple(shapes.spectra))
 
 

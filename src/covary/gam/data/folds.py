@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._data.column import Column
+from covary._data.kinds.identifiers import FEWEST_ROWS, UNIQUE_SHARE
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Mask, Vector
-from covary.gam.data.rows import Rows
+from covary.gam.data.rows import Rows, hash_rows
 
 FOLDS = 5
 _PERIODS = 30
@@ -54,7 +55,12 @@ class Split(NamedTuple):
 
 def split(rows: Rows, groups: Groups | None, fold: int) -> Split:
     """One fold of a table that is all at hand. Without groups it is stratified by the target."""
-    held_out = _dealt(rows, fold) if groups is None else rows.count * (groups.folds[rows.group] == fold)
+    if groups is not None:
+        held_out = rows.count * (groups.folds[rows.group] == fold)
+    elif _repeats_are_copies(rows):
+        held_out = rows.count * _dealt(replace(rows, count=np.ones(len(rows))), fold)
+    else:
+        held_out = _dealt(rows, fold)
     return Split(_with_counts(rows, rows.count - held_out), _with_counts(rows, held_out))
 
 
@@ -62,6 +68,17 @@ def in_first_fold(rows: Rows, groups: Groups | None) -> Mask:
     """The held-out rows of a table that is seen in batches, where identical rows must share a fold."""
     folds = rows.group % FOLDS if groups is None else groups.folds[rows.group]
     return folds == 0
+
+
+def _repeats_are_copies(rows: Rows) -> bool:
+    """Whether identical rows are one record entered again, which must not be predicted from itself.
+
+    Where rows agree by chance, as in a table of a few categories, many also agree in all but their target.
+    """
+    if len(rows) < FEWEST_ROWS or rows.count.max() <= 1:
+        return False
+    keys = hash_rows(list(rows.values), [str(index) for index in range(len(rows.values))])
+    return len(np.unique(keys)) >= UNIQUE_SHARE * len(rows)
 
 
 def _dealt(rows: Rows, fold: int) -> Vector:

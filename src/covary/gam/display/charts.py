@@ -16,6 +16,9 @@ _MOST_CURVES = 12
 _MOST_PAIRS = 6
 _MOST_LEVELS = 24
 _MOST_LINES = 7
+_FEWEST_ROWS = 0.5
+_COLOURED_SHARE = 0.98
+"""The colours span this share of a heat map's points, or a few with hardly a row would pale the rest."""
 _ACROSS = 3
 _MARGIN = 1.2
 _GREY = "#9aa3ad"
@@ -168,7 +171,7 @@ def _pair(model: AdditiveResults, pair: Pair, interaction: Interaction) -> Spec:
             "effect": interaction.effect[i, j],
             "rows": interaction.rows[i, j],
         }
-        for i, j in np.argwhere(interaction.rows > 0)
+        for i, j in np.argwhere(interaction.rows >= _FEWEST_ROWS)
     ]
     short, long = sorted(range(2), key=lambda side: len(sides[side]))
 
@@ -184,7 +187,13 @@ def _pair(model: AdditiveResults, pair: Pair, interaction: Interaction) -> Spec:
     else:
         mark = {"type": "rect", "tooltip": True}
         y = along(short) | {"scale": {"domain": sides[short][::-1]}, "axis": {"labelOverlap": True}}
-        encoding = {"x": x, "y": y, "color": effect | {"scale": {"scheme": "blueorange", "domainMid": 0}}}
+        limit = np.quantile([abs(cell["effect"]) for cell in cells] or [0], _COLOURED_SHARE)
+        scale = {"scheme": "blueorange", "domain": [-limit, limit], "clamp": True}
+        encoding = {
+            "x": x,
+            "y": y,
+            "color": effect | {"scale": scale, "legend": {"titleOrient": "right", "titleLimit": _WIDTH}},
+        }
 
     title = " × ".join(pair) + ("" if interaction.of_class is None else f", for {interaction.of_class}")
     size = {"width": _WIDTH + _WIDTH // 4, "height": _WIDTH}

@@ -18,7 +18,7 @@ from covary.gam.fit.equations import Equations, bucket_scores
 from covary.gam.fit.irls import Fit, RowFit
 from covary.gam.fit.screening import Candidate, PairScreen, evidence, is_discrete
 
-FALSE_ALARM = 0.025
+FALSE_ALARM = 0.02
 """The chance, shared among all pairs, of keeping one where there is none."""
 LEAST_GAIN = 0.001
 """A pair must account for this share of the target's variation, however sure it is."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -21,15 +20,21 @@ class Family:
 
     name: Literal["linear", "poisson", "logistic"]
     link: Link
-    standard: Callable[[float, float], tuple[float, float]]
-    """From the target's mean and sd to the origin and unit in which it is fitted."""
     is_linear: bool = False
     has_classes: bool = False
 
+    def standard(self, mean: float, sd: float) -> tuple[float, float]:
+        """The origin and the unit in which a target is fitted."""
+        if self.is_linear:
+            return mean, sd or 1.0
+        if self.has_classes:
+            return 0.0, 1.0
+        return 0.0, mean or 1.0
 
-LINEAR = Family("linear", Identity(), lambda mean, sd: (mean, sd or 1.0), is_linear=True)
-POISSON = Family("poisson", Log(), lambda mean, sd: (0.0, mean or 1.0))
-LOGISTIC = Family("logistic", Logit(), lambda mean, sd: (0.0, 1.0), has_classes=True)
+
+LINEAR = Family("linear", Identity(), is_linear=True)
+POISSON = Family("poisson", Log())
+LOGISTIC = Family("logistic", Logit(), has_classes=True)
 FAMILIES: dict[str, Family] = {family.name: family for family in (LINEAR, POISSON, LOGISTIC)}
 
 

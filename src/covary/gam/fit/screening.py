@@ -19,7 +19,7 @@ _LEVELS = 150
 _KNOTS = 10
 _ORDERS = (1, 3, np.inf)
 """A pair is tested on this many shapes of each number: as a line, as a gentle curve, and in full."""
-_FEWEST_ROWS_A_VALUE = 2.5
+_FEWEST_ROWS_A_VALUE = 1.75
 _LEAST_LEFT = 0.15
 _NEGLIGIBLE = 1e-8
 
@@ -138,7 +138,12 @@ def with_every_value(axis: Axis, state: RowFit) -> tuple[Axis, float]:
         return np.bincount(cells, amounts[is_present])
 
     modelled = state.fit.posterior.dispersion * by_value(state.working.weight)
-    variances = (modelled + by_value(score**2 / state.rows.count)) / 2
-    chi2 = (by_value(score) ** 2 / variances).sum()
+    own = by_value(score**2 / state.rows.count)
+    variances = (modelled + own) / 2
+
+    # Only the products of different rows' scores are evidence, and few rows for each value make few of them.
+    df = np.asarray(len(distinct))
+    chi2 = df + ((by_value(score) ** 2 - own) / variances).sum()
+    share_free = max(1 - len(distinct) / state.rows.count.sum(), _LEAST_LEFT)
     knots = np.arange(float(len(axis.feature.column.levels))) if axis.feature.is_nominal else distinct
-    return replace(axis, knots=knots, has_every_value=True), float(evidence(chi2, np.array(len(distinct))))
+    return replace(axis, knots=knots, has_every_value=True), float(evidence(chi2, df)) / share_free

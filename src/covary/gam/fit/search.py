@@ -27,7 +27,7 @@ _KNOTS_A_CUBE_ROOT = 2.0
 _ALL_KNOTS = 1200
 _ALL_LEVELS = 1000
 _STEPS = (3, 7)
-_VALUES_EVIDENCE = 12.0
+_VALUES_EVIDENCE = 7.0
 _VALUES_GAIN = 0.005
 """Effects by value must account for this share of the target's variation."""
 
@@ -123,6 +123,7 @@ def _with_values_apart(state: RowFit, n_features: int) -> RowFit:
         share_kept = min(room / len(axis.knots), 1)
         if evidence * share_kept > least and room > terms[index].grid[0].size:
             axis = replace(axis.thinned(room, state.rows), has_every_value=True)
-            terms[index] = curve_term(axis, state.rows, max(terms[index].variances.sum(), 1 / n_features))
+            variance = max(terms[index].variances.sum(), 1 / n_features)
+            terms[index] = curve_term(axis, state.rows, variance, is_code=True)
             room -= len(axis.knots)
     return state if room == MOST_CELLS else state.refitted(terms, steps=_steps(state.rows))

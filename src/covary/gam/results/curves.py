@@ -57,7 +57,8 @@ class Interaction:
 
 
 def values_of(axis: Axis) -> list[Level]:
-    return [*map(axis.feature.shown, axis.knots.tolist()), *[None] * axis.has_missing]
+    values = list(map(axis.feature.shown, axis.knots.tolist()))
+    return [*values, None] if axis.has_missing else values
 
 
 def curve_of(terms: Sequence[FittedTerm], classes: Sequence[Level]) -> Curve:

@@ -95,12 +95,12 @@ def _sharpest_contrast(effects: Matrix, masses: Matrix) -> _Corners:
     shares = shares_of(masses.ravel()).reshape(masses.shape)
     for least in (_CROWDED / max(int(np.count_nonzero(shares)), 1), np.finfo(float).tiny, 0.0):
         quotable = np.where(shares >= least, effects, np.nan)
-        gaps = quotable[:, None, :] - quotable[None, :, :]
-        sizes = np.nan_to_num(np.fmax.reduce(gaps, axis=2) - np.fmin.reduce(gaps, axis=2))
+        differences = quotable[:, None, :] - quotable[None, :, :]
+        sizes = np.nan_to_num(np.fmax.reduce(differences, axis=2) - np.fmin.reduce(differences, axis=2))
         if sizes.any():
             break
     first, second = np.unravel_index(sizes.argmax(), sizes.shape)
-    ends = [np.nanargmin(gaps[first, second]), np.nanargmax(gaps[first, second])]
+    ends = [np.nanargmin(differences[first, second]), np.nanargmax(differences[first, second])]
     return _Corners(sorted(map(int, (first, second))), sorted(map(int, ends)))
 
 
