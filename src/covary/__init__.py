@@ -39,6 +39,8 @@ _EXPORTS = {
     "distance.results.pair": ["Pair"],
     "distance.results.search": ["ClosePairs", "Neighbours"],
     "distance.two_records": ["similarity"],
+    "export.models.result": ["ModelTable"],
+    "export.models.table": ["table"],
     "gam.additive": ["additive"],
     "gam.model": ["Additive"],
     "gam.results.curves": ["Curve", "Interaction"],

@@ -40,6 +40,8 @@ from covary.distance.results.search import Neighbours as Neighbours
 from covary.distance.two_records import similarity as similarity
 from covary.errors import CovaryError as CovaryError
 from covary.errors import CovaryWarning as CovaryWarning
+from covary.export.models.result import ModelTable as ModelTable
+from covary.export.models.table import table as table
 from covary.gam.additive import additive as additive
 from covary.gam.model import Additive as Additive
 from covary.gam.results.curves import Curve as Curve

@@ -14,6 +14,7 @@ _COMMAND_MODULES = (
     "describe",
     "association",
     "regression",
+    "table",
     "survival",
     "additive",
     "recipes",

@@ -67,9 +67,9 @@ def _flatten_parameters(
     declared: Mapping[str, inspect.Parameter], fields: Mapping[str, list[inspect.Parameter]]
 ) -> list[inspect.Parameter]:
     """FILE keeps its position among the arguments, and the help ends with the options for reading it."""
-    path, *reading_options = fields["file"]
-    leading = [path if name == "file" else parameter for name, parameter in declared.items() if name != "out"]
+    file = fields.get("file", [])
+    leading = [file[0] if name == "file" else each for name, each in declared.items() if name != "out"]
     return [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for parameter in [*leading, *fields.get("out", []), *reading_options]
+        for parameter in [*leading, *fields.get("out", []), *file[1:]]
     ]

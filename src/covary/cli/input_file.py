@@ -107,13 +107,8 @@ class InputFile(SavedFile):
         return source.with_kinds({name: _parse_kind(source, name, text) for name, text in kinds.items()})
 
     def columns(self, texts: list[str] | None) -> list[str] | None:
-        """Names given one to an option, or several with commas. A name that holds a comma stays whole."""
-        if not texts:
-            return None
-        names = []
-        for text in texts:
-            names += [text] if text in self.source.names else parsing.comma_list(text)
-        return names
+        """The file is opened only if there are any."""
+        return parsing.names(texts, self.source.names) if texts else None
 
 
 class _RewrittenFile(InputFile):

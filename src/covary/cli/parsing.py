@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from collections.abc import Collection
 from typing import Any
 
 from covary.errors import CovaryError
@@ -9,6 +10,13 @@ from covary.errors import CovaryError
 
 def comma_list(text: str) -> list[str]:
     return [part.strip() for part in text.split(",")]
+
+
+def names(texts: list[str] | None, known: Collection[str]) -> list[str] | None:
+    """Names given one to an option, or several with commas. A known name that holds a comma stays whole."""
+    if not texts:
+        return None
+    return [name for text in texts for name in ([text] if text in known else comma_list(text))]
 
 
 def assignments(flag: str, texts: list[str] | None) -> dict[str, str]:

@@ -28,10 +28,10 @@ def least_widths(exhibit: Exhibit) -> list[int]:
     return _widths(exhibit, _WIDEST_LABEL, _WIDEST_TEXT)
 
 
-def panels(exhibit: Exhibit, room: int) -> Iterator[Panel]:
+def panels(exhibit: Exhibit, room: int, *, wraps: bool = True) -> Iterator[Panel]:
     """Each repeats the labels. The first has the lead, and the last has the footnotes."""
-    least = least_widths(exhibit)
     unwrapped = _widths(exhibit, room, room)
+    least = least_widths(exhibit) if wraps else unwrapped
 
     for span in _runs_that_fit(least[1:], room - least[0]):
         part = replace(

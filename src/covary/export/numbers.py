@@ -14,6 +14,7 @@ _WHOLE_FROM = 100
 """From this size, a number has decimals only if its error calls for them."""
 _ERROR_DIGITS = 2
 _SIZE_DIGITS = 3
+_MOST_SIZE_DIGITS = 7
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,23 @@ def rounded(value: float) -> Number:
 
 
 def decimals_for(size: float, error: float = math.nan) -> int:
-    """Two decimals, or more if it takes more to show two digits of the error or three of the size."""
-    wanted = [
-        digits - 1 - math.floor(math.log10(abs(value)))
-        for value, digits in [(size, _SIZE_DIGITS), (error, _ERROR_DIGITS)]
-        if 0 < abs(value) < math.inf
-    ]
+    """Two decimals, or more if it takes more to show two digits of the error or three of the size.
+
+    An error keeps one digit, unless it is so small that the size would need more than seven.
+    """
     is_large = abs(size) >= _WHOLE_FROM or error >= _WHOLE_FROM
-    return max(min(wanted, default=0), 0 if is_large else _USUAL_DECIMALS)
+    usual = 0 if is_large else _USUAL_DECIMALS
+    for_size = _decimals_showing(size, _SIZE_DIGITS)
+    if not 0 < error < math.inf:
+        return usual if math.isinf(for_size) else int(max(usual, for_size))
+
+    wanted = min(for_size, _decimals_showing(error, _ERROR_DIGITS))
+    needed = min(_decimals_showing(size, _MOST_SIZE_DIGITS), _decimals_showing(error, 1))
+    return int(max(usual, wanted, needed))
+
+
+def _decimals_showing(value: float, digits: int) -> float:
+    """Infinite for a value that has no digits to show."""
+    if not 0 < abs(value) < math.inf:
+        return math.inf
+    return digits - 1 - math.floor(math.log10(abs(value)))

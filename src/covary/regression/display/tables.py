@@ -41,7 +41,7 @@ def title(model: ModelResults) -> str:
     return f"{text}, {_PENALTIES[model.penalty]}" if model.penalty else text
 
 
-def _method(model: ModelResults) -> str:
+def inference_method(model: ModelResults) -> str:
     """The kind of errors, or the penalty's strength."""
     if not model.penalty:
         return _ERRORS[model.se_kind].format(clusters=model.clusters)
@@ -70,7 +70,7 @@ def _summary(model: ModelResults) -> str:
         "AIC": model.aic,
         "condition number": model.condition,
     }
-    parts = [counted(model.n, "row"), _method(model)]
+    parts = [counted(model.n, "row"), inference_method(model)]
     if model.imputations:
         parts[-1] += f", pooled over {model.imputations:,} imputations"
     parts += [f"{name} {number(value)}" for name, value in figures.items() if math.isfinite(value)]
