@@ -1,8 +1,11 @@
+import polars as pl
 import pytest
 
+from covary._engine.opening import open_source
 from covary.errors import CovaryError
 from covary.messages import Cell, Message, Option, concatenated
-from covary.report.privacy import redacted
+from covary.report.picture import Picture
+from covary.report.privacy import Privacy, redacted
 
 QUOTING = Message("Left out {text} of {column!r}.", code="test", text=Cell("SECRET"), column="age")
 
@@ -24,3 +27,41 @@ def test_each_cell_is_blanked_and_nothing_else(note, expected):
 @pytest.mark.parametrize("note", ["Read SECRET.", f"{QUOTING}", CovaryError("SECRET").message])
 def test_text_without_fields_is_withheld_whole(note):
     assert redacted(note) == "A note is withheld, as it may quote the table."
+
+
+def privacy_of(**columns):
+    source = open_source(pl.DataFrame(columns))
+    return Privacy.of(source, source.describe(source.names))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_key"),
+    [
+        ("who", [f"p{index}@example.org" for index in range(2)], True),
+        ("x", [f"078-05-11{index:02}" for index in range(10)], True),
+        ("x", [f"+44 20 7946 09{index:02}" for index in range(10)], True),
+        ("ssn", range(78_051_120, 78_051_130), True),
+        ("PatientID", range(1, 5), True),
+        ("claimant_id", list("abcd"), True),
+        ("customer", list("abcdefghij"), True),
+        ("last_name", ["Ito", "Roy", "Ali"], True),
+        ("store_id", range(10), False),
+        ("customer", ["new", "returning", "trade"], False),
+        ("email", ["yes", "no"], False),
+        ("phone", range(6), False),
+        ("child_no", range(1, 5), False),
+        ("paid", range(10), False),
+        ("month", [f"2024-01-{day:02}" for day in range(1, 11)], False),
+    ],
+)
+def test_a_personal_key_is_one_however_often_it_repeats(name, values, is_key):
+    assert privacy_of(**{name: list(values) * 40}).is_key(name) == is_key
+
+
+def test_a_level_of_under_five_rows_is_blanked_in_cells_plain_text_and_pictures():
+    privacy = privacy_of(cause=["flu"] * 20 + ["cold"] * 5 + ["kuru"] * 4)
+    marked = Message("{a} and {b}", code="test", a=Cell("cold"), b=Cell("kuru"))
+    assert privacy.text(marked) == "'cold' and '…'"
+    assert privacy.text("cause = kuru, not cold") == "cause = …, not cold"
+    picture = Picture("bars", "rows", ["flu", "kuru", "cause = kuru"], [20, 4, 4])
+    assert privacy.picture(picture, ["cause"]) == Picture("bars", "rows", ["flu"], [20])

@@ -10,6 +10,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from covary._data.spellings import Respellings
+from covary._display.notation import Notation
+from covary._display.times import Dates, Durations, TimesOfDay
 from covary._numeric.arrays import Integers
 from covary.messages import Cell, Message, concatenated
 
@@ -17,6 +19,7 @@ Kind: TypeAlias = Literal[
     "binary", "nominal", "ordinal", "discrete", "continuous", "datetime", "text", "identifier", "constant"
 ]
 Storage: TypeAlias = Literal["float", "integer", "boolean", "text", "datetime", "unsupported"]
+Span: TypeAlias = Literal["duration", "time of day"]
 Level: TypeAlias = Hashable
 
 EXACT_INTEGERS = 2**53
@@ -50,6 +53,8 @@ class Column:
     """A binary column whose shared absences say nothing."""
     zone: str | None = None
     """The time zone that a datetime is told in. Its numbers are in UTC all the same."""
+    span: Span | None = None
+    """What a float's numbers are, if they are days."""
     by_name: bool = False
     """An identifier on the evidence of its name alone, which a link with a target outweighs."""
 
@@ -85,6 +90,15 @@ class Column:
     def first_number(self) -> int:
         """What a labelled column's first level counts as."""
         return int(self.kind == "ordinal")
+
+    @property
+    def notation(self) -> Notation:
+        """How its numbers are written."""
+        if self.storage == "datetime":
+            return Dates(self.zone)
+        if self.span is None:
+            return Notation()
+        return Durations() if self.span == "duration" else TimesOfDay()
 
     @property
     def is_category(self) -> bool:

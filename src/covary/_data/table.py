@@ -68,7 +68,7 @@ class Table:
         if store.storage in ("text", "unsupported") or store.view() is not None:
             return store
         converted = ConvertedStore(store.storage, store.numbers(0, self.rows), partial(self.store, name))
-        converted.is_duration = store.is_duration
+        converted.span = store.span
         converted.zone = store.zone
         return converted
 

@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 
 from covary._data.column import Column
-from covary._encode.bins import frequency_cuts
 from covary._encode.codings import Coding
 from covary._engine.memory import MemorySource, sample_of
 from covary._engine.source import Source
@@ -158,11 +157,8 @@ class Study:
         return distribution.values[order].astype(np.intp) - column.first_number
 
     def binned(self, column: Column, bins: int) -> Coding:
-        """A category's levels, or bins of equal frequency."""
-        if column.labelled:
-            return Coding(column)
-        distribution = self.distribution(column)
-        return Coding.at_cuts(column, distribution, frequency_cuts(distribution, bins))
+        """A category's levels, or bins of nearly equal frequency with round cuts."""
+        return Coding.readable(column, self.distribution(column), bins)
 
     def coding(self, column: Column) -> Coding:
         """The same, with as many bins as can be read at a glance and still be well filled."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence, Sized
 
-from covary._data.column import Column, shown_value
-from covary._display.blocks import cell_text, fixed, minus
+from covary._data.column import Column
+from covary._display.blocks import fixed, minus
 from covary._encode.codings import Coding
 
 ALL_DIGITS = 15
 """Enough to show a level or a code as it was written."""
-_LABEL_DIGITS = (3, 5, 8)
 
 
 def joined(phrases: Sequence[str], most: int = 4, word: str = "and") -> str:
@@ -32,25 +31,11 @@ def signed(r: float) -> str:
 
 
 def value_text(column: Column, value: float, digits: int = 4) -> str:
-    """One of a column's numbers as the user knows it: a date for a date."""
-    shown = shown_value(column, value)
-    if column.storage == "datetime" and shown != value:
-        return f"{shown:%Y-%m-%d}"
-    return minus(cell_text(shown, digits))
+    """One of a column's numbers as the user knows it. For several, `column.notation.texts` is better."""
+    return column.notation.texts([value], digits=digits)[0]
 
 
 def short_labels(coding: Coding, codes: Iterable[int]) -> list[str]:
-    """Each code's level or value, or where its bin starts. Rounded, so only for pictures and sentences."""
-    if coding.cuts is None:
-        return [cell_text(coding.column.levels[code], ALL_DIGITS) for code in codes]
-    labels = _bin_starts(coding, [coding.low, *coding.cuts.tolist()])
+    """Each code's level or value, or where its bin starts."""
+    labels = coding.starts()
     return [labels[code] for code in codes]
-
-
-def _bin_starts(coding: Coding, starts: Sequence[float]) -> list[str]:
-    """With the fewest digits that tell them apart."""
-    for digits in _LABEL_DIGITS:
-        labels = [value_text(coding.column, start, digits) for start in starts]
-        if len(set(labels)) == len(labels):
-            return labels
-    return coding.labels()

@@ -1,41 +1,158 @@
-"""What a page holds back, so that its summaries do not add up to the table."""
+"""What a page holds back: every value of a personal key, and every level or group of a few rows."""
 
-from dataclasses import replace
+from __future__ import annotations
 
-from covary.messages import Call, Cell, Message, Option, worded
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from covary._data.column import Column, Columns, Level
+from covary._display.notation import level_text
+from covary._engine.source import Source
+from covary._summaries.distribution import Distribution
+from covary.messages import Cell, Message, Option
+from covary.report.personal_keys import is_personal_key
+from covary.report.picture import Picture
 
 FEWEST_IN_GROUP = 5
-"""The drivers, pairs and list of columns name no bin or level with fewer rows."""
+"""No level, bin or group with fewer rows is named or summarised."""
 FEWEST_FOR_QUARTILES = 10
 """The quartiles and ends of fewer values would be most of those values."""
 FEWEST_FOR_PICTURES = 30
 """With fewer rows, the pictures could be joined back into rows."""
 PRIVATE_KINDS = ("identifier", "text")
-"""No value of such a column is shown."""
 
-_BLANK = Cell("…")
+BLANK = "…"
 _WITHHELD = "A note is withheld, as it may quote the table."
+_SHORT_NUMBER = re.compile(r"-?[\d.]{0,4}")
+"""In plain text this is as likely a count as a level, so only a `Cell` can mark it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Privacy:
+    """Which of a table's values a page may show. It is decided from the columns and their counts."""
+
+    columns: Mapping[str, Column]
+    distributions: Mapping[str, Distribution]
+    """A column with none is withheld whole."""
+    _keys: dict[str, bool] = field(default_factory=dict)
+    _withheld: dict[str, frozenset[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, source: Source, columns: Columns) -> Privacy:
+        counted = {column.name: column for column in columns if column.kind not in PRIVATE_KINDS}
+        distributions = source.distributions(list(counted.values()))
+        return cls(
+            {column.name: column for column in columns}, dict(zip(counted, distributions, strict=True))
+        )
+
+    def is_key(self, name: str) -> bool:
+        """Whether no value of this column may be shown: an identifier, free text or a personal key."""
+        if name not in self._keys:
+            is_counted = name in self.distributions and self.columns[name].kind not in PRIVATE_KINDS
+            self._keys[name] = not is_counted or is_personal_key(self.columns[name], self.distributions[name])
+        return self._keys[name]
+
+    def hides(self, name: str, level: Level) -> bool:
+        """Whether this level, or its text, must not be named."""
+        return self.is_key(name) or level_text(level) in self.withheld(name)
+
+    def withheld(self, name: str) -> frozenset[str]:
+        """The text of each of a column's levels that must not be named."""
+        if name not in self._withheld:
+            self._withheld[name] = frozenset(self._find_withheld(name))
+        return self._withheld[name]
+
+    def text(self, sentence: str, names: Collection[str] | None = None) -> str:
+        """A sentence about these columns, or about any, with what must not be named blanked.
+
+        A `Cell` of text stays only if it is a level that may be named. Plain text is searched for the others.
+        """
+        about = [name for name in (self.columns if names is None else names) if name in self.columns]
+        return str(_blanked(sentence, lambda cell: self._hides_cell(cell, about), self._eraser(about)))
+
+    def picture(self, picture: Picture, names: Collection[str]) -> Picture:
+        """A picture of these columns, less the marks whose labels must not be named."""
+        withheld = frozenset().union(*(self.withheld(name) for name in names if name in self.columns))
+        kept = [
+            index
+            for index, label in enumerate(picture.labels)
+            if label in self.columns or (label not in withheld and self.text(label, names) == label)
+        ]
+        return replace(
+            picture,
+            title=self.text(picture.title, names),
+            labels=[picture.labels[index] for index in kept],
+            values=[picture.values[index] for index in kept],
+        )
+
+    def _find_withheld(self, name: str) -> Iterable[str]:
+        if name not in self.distributions:
+            return []
+        column = self.columns[name]
+        distribution = self.distributions[name]
+        if column.labelled:
+            common = distribution.values[distribution.counts >= FEWEST_IN_GROUP] - column.first_number
+            shown = set() if self.is_key(name) else set(common.astype(int).tolist())
+            return [level_text(level) for code, level in enumerate(column.levels) if code not in shown]
+        if self.is_key(name):
+            values = distribution.values.tolist()
+            return [*map(level_text, values), *map(column.notation.exact, values)]
+        if column.levels:
+            return map(level_text, distribution.values[distribution.counts < FEWEST_IN_GROUP].tolist())
+        return []
+
+    def _hides_cell(self, cell: Cell, names: list[str]) -> bool:
+        text = level_text(cell.value)
+        if any(text in self.withheld(name) for name in names):
+            return True
+        if isinstance(cell.value, str):
+            return not any(cell.value in self.columns[name].level_indices for name in names)
+        return bool(names) and all(map(self.is_key, names))
+
+    def _eraser(self, names: list[str]) -> Callable[[str], str]:
+        def erase(text: str) -> str:
+            present = {level for name in names for level in self.withheld(name) if level in text}
+            secrets = {level for level in present if not _SHORT_NUMBER.fullmatch(level)} - set(self.columns)
+            if not secrets:
+                return text
+            # Names are matched too, so that a level cannot erase part of one.
+            phrases = "|".join(map(re.escape, sorted([*secrets, *names], key=len, reverse=True)))
+            return re.sub(
+                rf"(?<!\w)(?:{phrases})(?!\w)", lambda match: BLANK if match[0] in secrets else match[0], text
+            )
+
+        return erase
 
 
 def redacted(note: str) -> str:
-    """A note with the table's values blanked. Plain text does not mark them, so it is withheld whole."""
+    """A reader's note with every cell blanked. Plain text does not mark them, so it is withheld whole."""
     if not isinstance(note, Message) or note.code == "text":
         return _WITHHELD
-    return worded(note, _spell_without_cells)
+    return str(_blanked(note, lambda _: True, str))
 
 
-def _spell_without_cells(field: Option | Call | Cell) -> str:
-    if isinstance(field, Option):
-        return str(replace(field, value=_without_cells(field.value)))
-    return str(_without_cells(field))
+def _blanked(value: Any, hides: Callable[[Cell], bool], erase: Callable[[str], str]) -> Any:
+    """A message, or one of its fields, with the hidden cells blanked and plain text put through `erase`."""
 
+    def within(part: Any) -> Any:
+        return _blanked(part, hides, erase)
 
-def _without_cells(value: object) -> object:
     match value:
         case Cell():
-            return _BLANK
-        case list() | tuple():
-            return type(value)(map(_without_cells, value))
+            return Cell(BLANK) if hides(value) else value
+        case Option():
+            return replace(value, value=within(value.value))
+        case Message():
+            fields = {name: within(part) for name, part in value.fields.items()}
+            return Message(value.template, code=value.code, **fields)
+        case str():
+            return erase(value)
+        case list():
+            return list(map(within, value))
+        case tuple():
+            return tuple(map(within, value))
         case dict():
-            return {_without_cells(key): _without_cells(item) for key, item in value.items()}
+            return {within(key): within(item) for key, item in value.items()}
     return value

@@ -51,9 +51,12 @@ def infer_kinds(source: FactSource, declared: Mapping[str, Declared | None], *, 
     if labelled:
         inference.from_all_labels(labelled)
 
-    for name in [column.name for column in numeric if column.storage == "datetime"]:
-        zone = source.head().table.store(name).zone
-        inference.result.columns[name] = replace(inference.result.columns[name], zone=zone)
+    for name in [column.name for column in numeric if column.storage in ("datetime", "float")]:
+        store = source.head().table.store(name)
+        if store.zone or store.span:
+            inference.result.columns[name] = replace(
+                inference.result.columns[name], zone=store.zone, span=store.span
+            )
     return inference.result
 
 
@@ -149,7 +152,7 @@ class _Inference:
         head = self.source.head()
 
         def describe(column: Column, facts: NumberFacts) -> Column:
-            may_identify = self.may_identify and not head.table.store(column.name).is_duration
+            may_identify = self.may_identify and head.table.store(column.name).span is None
             return numbers.number_column(column, facts, self.declared[column.name], may_identify)
 
         for column in self.source.each_number_facts(columns, describe):

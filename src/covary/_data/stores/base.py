@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from covary._data.column import EXACT_INTEGERS, MISSING, Level, Storage
+from covary._data.column import EXACT_INTEGERS, MISSING, Level, Span, Storage
 from covary._data.spellings import PLAIN_NUMBER, Spelling, number_of, spelling_of
 from covary._data.stores.encoding import Encoding, encode_present, used_labels, without_blanks
 from covary._numeric.arrays import Array, Integers, Vector
@@ -34,7 +34,7 @@ class Store:
     """The order that the library declares, as for an ordered Categorical or an Enum."""
     is_category = False
     """Whether the library declares the values to be labels, whatever they spell."""
-    is_duration = False
+    span: Span | None = None
     zone: str | None = None
 
     def __len__(self) -> int:
@@ -113,7 +113,7 @@ class ArrayStore(Store):
         self.values = values
         self.missing = missing
         self.storage = _STORAGE_OF_DTYPE[values.dtype.kind]
-        self.is_duration = values.dtype.kind == "m"
+        self.span = "duration" if values.dtype.kind == "m" else None
 
     def __len__(self) -> int:
         return len(self.values)

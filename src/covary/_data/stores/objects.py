@@ -70,6 +70,8 @@ def decoded_store(codes: Integers, distinct: list[Any]) -> Store:
         null = np.array(["nan" if typed.dtype.kind == "f" else "NaT"], typed.dtype)
         store = ArrayStore(np.append(typed, null)[codes])
         store.zone = _shared_zone(present) if store.storage == "datetime" else None
+        if present and all(isinstance(value, datetime.time) for value in present):
+            store.span = "time of day"
         return store
     missing = codes == MISSING
     return ArrayStore(typed[codes], missing if missing.any() else None)

@@ -83,7 +83,8 @@ class PolarsNumbers(_SeriesStore):
     def __init__(self, series: pl.Series, storage: Storage) -> None:
         super().__init__(series)
         self.storage = storage
-        self.is_duration = isinstance(series.dtype, pl.Duration)
+        if isinstance(series.dtype, pl.Duration | pl.Time):
+            self.span = "duration" if series.dtype == pl.Duration else "time of day"
         self.zone = getattr(series.dtype, "time_zone", None)
 
     def numbers(self, start: int, stop: int) -> Vector:
