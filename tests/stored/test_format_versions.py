@@ -27,3 +27,10 @@ def test_a_version_1_recipe_applies_as_it_did():
     prepared = cv.Recipe.load(FOLDER / "recipe-1.json").apply(NEW_ROWS)
     assert_allclose(prepared["age"], [0.125, 1.5])
     assert prepared["dose"].to_list() == [0, 2]
+
+
+def test_a_stored_encoding_applies_as_it_did():
+    # Learnt on sites a, a, b, c and ages 20, 40, 90 with one missing.
+    encoded = cv.Recipe.load(FOLDER / "recipe-1-encode.json").apply({"site": ["b", "z"], "age": [None, 7]})
+    assert encoded.columns == ["age", "site=a", "site=b", "site=c", "age=(missing)"]
+    assert_allclose(encoded, [[40, 0, 1, 0, 1], [7, 0.5, 0.25, 0.25, 0]])

@@ -29,7 +29,14 @@ OTHER_RECORDS = {
         "prior_sd sd low high",
         "estimator content",
     ],
-    "recipe": ["shift", "values counts normal", "method ddof keep_stats", "storage kind levels outline"],
+    "recipe": [
+        "shift",
+        "values counts normal",
+        "method ddof keep_stats",
+        "storage kind levels outline",
+        "value flags_missing",
+        "codes labels shares pools_rest flags_missing",
+    ],
 }
 KEYED_BY_DATA = ("skipped", "reference", "gaps", "tests", "vif", "identities", "rare_levels", "spans")
 KEYED_BY_DATA += ("facts", "inputs")

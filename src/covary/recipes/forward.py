@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import TypeAlias, TypeVar, cast
 
@@ -14,13 +15,14 @@ from covary._data.slabs import slabs_into
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
 from covary._encode.bins import bin_codes
+from covary._encode.indicators import NEW_LEVEL, Fill, OneHot
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.transforms import USE_NORMAL, Linear, Log, coefficients, rescale
 from covary._engine.new_data import refuse_unseen_levels
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Mask, Matrix, Vector
 from covary.errors import CovaryError
-from covary.messages import Cell, Message, Option
+from covary.messages import Cell, Message
 from covary.recipes.steps import Bins, Parameters, Step
 
 P = TypeVar("P", Linear, Bins)
@@ -62,17 +64,17 @@ def names_after(names: Sequence[str], steps: Sequence[Step]) -> list[str]:
     """A table's columns once the steps have added and dropped theirs."""
     check_added_names(names, steps)
     added = [name for step in steps for name in step.added]
-    dropped = {step.column for step in steps if step.method == "drop"}
+    dropped = {step.column for step in steps if step.columns[0] not in step._outputs}
     return [name for name in (*names, *added) if name not in dropped]
 
 
 def check_added_names(names: Sequence[str], steps: Sequence[Step]) -> None:
     added = [name for step in steps for name in step.added]
-    if clashes := [name for name in added if name in names or added.count(name) > 1]:
+    counts = Counter([*names, *added])
+    if clashes := [name for name in added if counts[name] > 1]:
         raise CovaryError(
-            "{option} would add {columns:listed}, which the table has. Rename its own first.",
+            "The steps would add {columns:listed}, which the table has. Rename its own first.",
             code="name_taken",
-            option=Option("keep_stats", of="normalize", bare=True),
             columns=clashes,
         )
 
@@ -133,16 +135,24 @@ def _fill_step_by_step(
     columns: Columns, steps: Sequence[Step], output_names: Sequence[str], batch: Batch, out: Matrix
 ) -> None:
     """The general case. A column that is an output is worked on in its row of `out`."""
-    values = dict(zip(names_of(columns), _read_block(columns, batch), strict=True))
+    first_steps = {name: step for step in reversed(steps) for name in step.columns}
+    encoded = {name for name, step in first_steps.items() if isinstance(step.parameters, Fill | OneHot)}
+    values = dict(zip(names_of(columns), _read_block(columns, batch, encoded), strict=True))
     outputs = dict(zip(output_names, out, strict=True))
+
+    def store(step: Step, results: Iterable[Vector]) -> None:
+        for name, result in zip(step._outputs, results, strict=True):
+            values[name] = outputs.get(name, result)
+            values[name][:] = result
+
     for step in steps:
         scale = step.parameters
         if isinstance(scale, RowScale):
             block = np.array([values[name] for name in step.columns])
             statistics = scale.apply(block, batch.row_hint)
-            for name, result in zip((*step.columns, *step.added), (*block, *statistics), strict=True):
-                values[name] = outputs.get(name, result)
-                values[name][:] = result
+            store(step, [*block, *statistics])
+        elif isinstance(scale, Fill | OneHot):
+            store(step, scale.encode(values[step.column]))
         elif scale is not None:
             (name,) = step.columns
             if isinstance(scale, Log):
@@ -193,20 +203,23 @@ def _fill_logs(columns: Columns, batch: Batch, out: Matrix) -> Mask:
     return not_finite
 
 
-def _read_block(columns: Columns, batch: Batch) -> Matrix:
-    """The batch's values, refusing any level that the recipe was not fitted on."""
-    for column in columns:
+def _read_block(columns: Columns, batch: Batch, encoded: Collection[str] = ()) -> Matrix:
+    """The batch's values. A level that the recipe was not fitted on is refused, unless it is `encoded`."""
+    block = batch.block(columns)
+    for column, values in zip(columns, block, strict=True):
         if not column.labelled:
             continue
         unseen = batch.codes(column) == UNSEEN
-        if unseen.any():
+        if column.name in encoded:
+            values[unseen] = NEW_LEVEL
+        elif unseen.any():
             remedy = Message(
                 "Replace it by one of {levels:listed}, or learn the recipe with every level.",
                 code="unseen_level",
                 levels=[Cell(level) for level in column.levels],
             )
             refuse_unseen_levels(batch, column, unseen, "recipe", remedy)
-    return batch.block(columns)
+    return block
 
 
 def check_overflow(name: str, results: Vector, batch: Batch, overflow: OverflowReport) -> None:

@@ -13,6 +13,7 @@ from covary._data.frames import column_store
 from covary._data.outputs import OutputColumn
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
+from covary._encode.indicators import Fill, OneHot
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.transforms import Linear, Log, Ranks, coefficients, inverted
 from covary._engine.new_data import check_types
@@ -23,7 +24,7 @@ from covary.messages import Message
 from covary.recipes import forward
 from covary.recipes.steps import Bins, Step
 
-_WHY_LOST = "bins, drops and most methods by row lose the values"
+_WHY_LOST = "bins, encoding, drops and most methods by row lose the values"
 _ROUNDING = 1e-13
 """The relative error that a round trip may leave in a whole number."""
 _LEAST_MAGNITUDE = 1e4
@@ -49,7 +50,7 @@ def invertible_steps(steps: Sequence[Step]) -> tuple[list[Step], list[str]]:
 def _loses_values(step: Step, lost_later: Mapping[str, None]) -> bool:
     if isinstance(step.parameters, RowScale):
         return not (step.parameters.is_invertible and lost_later.keys().isdisjoint(step.added))
-    return step.method == "drop" or isinstance(step.parameters, Bins)
+    return step.method == "drop" or isinstance(step.parameters, Bins | Fill | OneHot)
 
 
 def report_lost(columns: list[str], *, restores_others: bool) -> None:

@@ -17,6 +17,7 @@ from covary.messages import Call, Option
 from covary.recipes import automatic, forward
 from covary.recipes.automatic import Bounds
 from covary.recipes.discretization import fit_discretization
+from covary.recipes.encoding import fit_encoding
 from covary.recipes.normalization import fit_normalization
 from covary.recipes.recipe import Recipe, make_recipe
 from covary.recipes.scaling import scale_steps
@@ -42,9 +43,9 @@ def prepare(
 
     Args:
         target: the column to explain. New rows may lack it.
-        steps: what to do, in order: "normalize", one of its methods, "discretize", "select" or "log_target",
-            each alone or with its options, as in ("discretize", {"bins": 4}). Each is fitted to the last
-            one's result. By default, normalise by "auto" and log the target if it is skewed.
+        steps: what to do, in order: "normalize", one of its methods, "discretize", "encode", "select" or
+            "log_target", each alone or with its options, as in ("discretize", {"bins": 4}). Each is fitted to
+            the last one's result. By default, normalise by "auto" and log the target if it is skewed.
         exclude: columns that every step leaves as they are.
         bounds: from a column to the (low, high) that it cannot pass, for the default steps.
         kinds: kinds that override the inferred ones.
@@ -90,7 +91,7 @@ def _fit_in_turn(source: Source, target: str | None, excluded: list[str], steps:
     for fit, options in requests:
         current = _transformed_source(source, fitted)
         spared = {*excluded, *checked_names(current, options.get("exclude"))}
-        if fit is not _fit_selection and "columns" not in options:
+        if fit not in (_fit_selection, fit_encoding) and "columns" not in options:
             spared |= _labelled_columns(fitted)
         options["exclude"] = [name for name in current.names if name in spared]
         fitted = fitted.followed_by(fit(current, target, **options))
@@ -123,6 +124,7 @@ def _fit_selection(source: Source, target: str | None, **options: Any) -> Fitted
 _FITTERS: dict[str, _Fitter] = {
     "normalize": fit_normalization,
     "discretize": fit_discretization,
+    "encode": fit_encoding,
     "select": _fit_selection,
     "log_target": _fit_log_target,
 }
@@ -178,9 +180,8 @@ def _name_and_options(step: object) -> tuple[str, dict[str, Any]]:
 
 def _labelled_columns(fitted: FittedSteps) -> set[str]:
     """Columns that named bins have made categories, which later steps take only by name."""
-    return {
-        step.column for step in fitted.steps if isinstance(step.parameters, Bins) and step.parameters.labels
-    }
+    latest = {step.column: step.parameters for step in fitted.steps if step.parameters is not None}
+    return {name for name, bins in latest.items() if isinstance(bins, Bins) and bins.labels}
 
 
 def _transformed_source(source: Source, fitted: FittedSteps) -> Source:

@@ -93,7 +93,28 @@ class Bins(Record):
         require(all(0 <= count < _COUNT_LIMIT for count in self.counts), "its counts are not counts")
 
 
-Parameters: TypeAlias = Linear | Log | Ranks | RowScale | Bins | None
+@dataclass(frozen=True, kw_only=True)
+class Fill(Record):
+    value: Finite
+    flags_missing: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneHot(Record):
+    codes: FiniteFloats
+    labels: list[str]
+    shares: FiniteFloats
+    pools_rest: bool
+    flags_missing: bool
+
+    def validate(self) -> None:
+        require(_is_increasing(self.codes), "its codes do not rise")
+        require(len(self.labels) == len(self.codes) > 0, "its labels do not match its codes")
+        indicator_count = len(self.codes) + self.pools_rest + self.flags_missing
+        require(self.shares.shape == (indicator_count,), "its shares do not match its indicators")
+
+
+Parameters: TypeAlias = Linear | Log | Ranks | RowScale | Bins | Fill | OneHot | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +142,10 @@ class Step(Record):
                 return _BIN_METHODS
             case RowScale(method=method):
                 return (method,)
+            case Fill():
+                return ("fill",)
+            case OneHot():
+                return ("onehot",)
             case Log():
                 return ("log",)
             case Ranks(normal=normal):

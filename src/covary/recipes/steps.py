@@ -13,6 +13,7 @@ from covary._data.column import Column
 from covary._display.blocks import ROUND_TRIP_DIGITS, number
 from covary._display.result import EXACT, Exactness, least_exact
 from covary._encode.bins import bin_codes
+from covary._encode.indicators import Fill, OneHot
 from covary._encode.scales.by_row import STATISTICS, RowScale
 from covary._encode.scales.transforms import Scale
 from covary._numeric.arrays import Vector
@@ -71,7 +72,7 @@ def _date_text(days: float) -> str:
     return str(np.datetime_as_string(moment, "auto")).replace("T", " ")
 
 
-Parameters: TypeAlias = Scale | RowScale | Bins | None
+Parameters: TypeAlias = Scale | RowScale | Bins | Fill | OneHot | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +81,13 @@ class Step:
 
     Attributes:
         columns: the columns that it applies to. Only a step by row has more than one.
-        method: a method of `normalize`; "frequency", "width" or "cuts" for bins; or "keep" or "drop".
+        method: a method of `normalize`; "frequency", "width" or "cuts" for bins; "fill" or "onehot"; or
+            "keep" or "drop".
         reason: why this method, in words.
-        parameters: the fitted scale or bins. None for "keep" and "drop".
+        parameters: the fitted scale, bins or encoding. None for "keep" and "drop".
         facts: the statistics behind the parameters, by name.
         column: the columns as one text.
-        added: the columns of row statistics that it adds.
+        added: the columns that it adds: row statistics, or indicators.
     """
 
     columns: tuple[str, ...]
@@ -102,7 +104,16 @@ class Step:
     def added(self) -> tuple[str, ...]:
         if isinstance(self.parameters, RowScale) and self.parameters.keep_stats:
             return STATISTICS
+        if isinstance(self.parameters, Fill | OneHot):
+            return tuple(f"{self.column}={level}" for level in self.parameters.indicators)
         return ()
+
+    @property
+    def _outputs(self) -> tuple[str, ...]:
+        """What its columns become."""
+        if self.method in ("drop", "onehot"):
+            return self.added
+        return (*self.columns, *self.added)
 
     def __repr__(self) -> str:
         return f"Step({self.column!r}, {self.method!r}, {self.reason!r})"

@@ -10,6 +10,7 @@ import numpy as np
 
 from covary._data.column import Column, Level
 from covary._display.result import Exactness
+from covary._encode.indicators import Fill, OneHot
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.transforms import Linear, Log, Ranks
 from covary._io.typed_json import require
@@ -61,6 +62,16 @@ def _parameters_to_schema(parameters: Parameters) -> schema.Parameters:
                 labels=list(bins.labels),
                 counts=list(bins.counts),
             )
+        case Fill() as fill:
+            return schema.Fill(value=fill.value, flags_missing=fill.flags_missing)
+        case OneHot() as one_hot:
+            return schema.OneHot(
+                codes=one_hot.codes,
+                labels=list(one_hot.labels),
+                shares=one_hot.shares,
+                pools_rest=one_hot.pools_rest,
+                flags_missing=one_hot.flags_missing,
+            )
     assert_never(parameters)
 
 
@@ -85,6 +96,16 @@ def _parameters_from_schema(saved: schema.Parameters) -> Parameters:
                 high=math.inf if saved.high is None else saved.high,
                 labels=tuple(saved.labels),
                 counts=tuple(saved.counts),
+            )
+        case schema.Fill():
+            return Fill(value=saved.value, flags_missing=saved.flags_missing)
+        case schema.OneHot():
+            return OneHot(
+                codes=saved.codes,
+                labels=tuple(saved.labels),
+                shares=saved.shares,
+                pools_rest=saved.pools_rest,
+                flags_missing=saved.flags_missing,
             )
     assert_never(saved)
 

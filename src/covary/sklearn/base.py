@@ -20,11 +20,9 @@ _FRAME_LIBRARIES = ("pandas", "polars")
 
 
 class Estimator(BaseEstimator):
-    _allows_missing = True
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self._allows_missing
+        tags.input_tags.allow_nan = True
         return tags
 
     def _validate(self, X: Data, *, fitting: bool) -> AnyTable:
@@ -37,8 +35,7 @@ class Estimator(BaseEstimator):
             self,
             X,
             reset=fitting,
-            # Where missing values are allowed, covary's own pass over the rows refuses an infinity.
-            ensure_all_finite=not self._allows_missing,
+            ensure_all_finite=False,  # covary's own pass over the rows refuses an infinity.
             ensure_min_samples=2 if fitting else 1,
         )
 

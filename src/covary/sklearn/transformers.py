@@ -1,4 +1,4 @@
-"""`normalize` and `discretize` as transformers."""
+"""The steps of a recipe as transformers."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from covary.recipes.binning import BinsOption, LabelsOption
 from covary.recipes.discretization import discretize
 from covary.recipes.forward import names_after
 from covary.recipes.normalization import normalize
+from covary.recipes.preparation import prepare
 from covary.recipes.recipe import Recipe
 from covary.sklearn.base import Estimator
 
@@ -121,4 +122,42 @@ class Discretizer(_RecipeTransformer):
     def fit(self, X: Data, y: ArrayLike | None = None) -> Self:
         """Fit each column's bins. `y` is not used."""
         self.recipe_ = discretize(self._validate(X, fitting=True), **self.get_params(), recipe=True)
+        return self
+
+
+class Encoder(_RecipeTransformer):
+    """Make a table complete and numeric, for any estimator. It is the step "encode" of `covary.prepare`.
+
+    An unordered category becomes an indicator for each of its `max_levels` commonest levels, and a missing
+    number becomes the median, with an indicator. Identifiers and free text are dropped.
+
+    Attributes:
+        recipe_: the fitted `Recipe`, with each column's encoding.
+
+    Example:
+        >>> import polars as pl
+        >>> from covary.sklearn import Encoder
+        >>> table = pl.DataFrame({"site": ["a", "b", "c", "a"], "age": [30, None, 50, 70]})
+        >>> Encoder().fit(table).get_feature_names_out().tolist()
+        ['age', 'site=a', 'site=b', 'site=c', 'age=(missing)']
+    """
+
+    def __init__(
+        self,
+        *,
+        max_levels: int = 50,
+        columns: Names | None = None,
+        exclude: Names | None = None,
+        kinds: Kinds | None = None,
+    ) -> None:
+        self.max_levels = max_levels
+        self.columns = columns
+        self.exclude = exclude
+        self.kinds = kinds
+
+    def fit(self, X: Data, y: ArrayLike | None = None) -> Self:
+        """Learn each column's levels or median. `y` is not used."""
+        step = ("encode", {"columns": self.columns, "max_levels": self.max_levels})
+        table = self._validate(X, fitting=True)
+        self.recipe_ = prepare(table, steps=[step], exclude=self.exclude, kinds=self.kinds)
         return self

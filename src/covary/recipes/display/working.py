@@ -8,6 +8,7 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._display.blocks import Block, Formula, Grid, Heading, number, percent, shortened
+from covary._encode.indicators import Fill, OneHot
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.row_moments import RowMoments
 from covary._encode.scales.transforms import Linear, Log, Ranks
@@ -59,9 +60,11 @@ def explain_steps(
         if isinstance(step.parameters, RowScale):
             statistics = step.parameters.apply(after, lambda _: "")
             values |= zip(step.added, statistics, strict=True)
+        elif isinstance(step.parameters, Fill | OneHot):
+            after = step.parameters.encode(before[0])
         elif step.parameters is not None:
             step.parameters.apply(before[0], after[0])
-        values |= zip(step.columns, after, strict=True)
+        values |= zip(step._outputs, after, strict=False)
 
         if step in shown:
             blocks += _explain_step(step, before, after, are_dates=step.column in dates, target=target)
@@ -90,6 +93,9 @@ def _explain_step(
         )
         return blocks
 
+    if isinstance(parameters, Fill | OneHot):
+        return [Heading(f"{step.column}: encoding"), why, *_encoding_rule(step, parameters)]
+
     text = METHOD_TEXTS[step.method]
     subject = "Each row" if isinstance(parameters, RowScale) else step.column
     blocks = [Heading(f"{subject}: {text.title}"), why, text.formula]
@@ -101,6 +107,17 @@ def _explain_step(
         blocks += _fitted_statistics(step)
         blocks += _column_examples(step.method, parameters, before[0], after[0])
     return [*blocks, text.interpretation]
+
+
+def _encoding_rule(step: Step, encoding: Fill | OneHot) -> list[Block]:
+    if isinstance(encoding, Fill):
+        flag = f", and has a 1 in {step.added[0]}" if step.added else ""
+        return [*_fitted_statistics(step), f"A missing value takes that{flag}."]
+    rows = [[name, share] for name, share in zip(step.added, encoding.shares.tolist(), strict=True)]
+    return [
+        Grid(["indicator", "share of rows"], shortened(rows)),
+        "A row has 1 in the indicator of its level, and 0 in the others. One with none takes these shares.",
+    ]
 
 
 def _fitted_statistics(step: Step) -> list[Block]:
