@@ -245,3 +245,11 @@ def test_recipes_with_other_levels_differ():
 
     assert fitted(["S", "M", "L"]) == fitted(["S", "M", "L"])
     assert fitted(["S", "M", "L"]) != fitted(["S", "M", "XL"])
+
+
+@pytest.mark.parametrize("step", [("discretize", {"bins": {"site": 2}}), ("zscore", {"columns": "site"})])
+def test_a_step_passes_over_a_column_that_select_dropped(step):
+    table = {"site": [7, 7, 7, 7], "age": [5, 9, 6, 1]}
+    assert cv.prepare(table, steps=["select", step]).apply(table).to_dict(as_series=False) == {
+        "age": [5, 9, 6, 1]
+    }

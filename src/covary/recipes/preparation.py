@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from covary._data.kinds.declared import Kinds
@@ -90,12 +90,25 @@ def _fit_in_turn(source: Source, target: str | None, excluded: list[str], steps:
     fitted = FittedSteps()
     for fit, options in requests:
         current = _transformed_source(source, fitted)
+        options = _without_dropped(options, set(source.names) - set(current.names))
         spared = {*excluded, *checked_names(current, options.get("exclude"))}
         if fit not in (_fit_selection, fit_encoding) and "columns" not in options:
             spared |= _labelled_columns(fitted)
         options["exclude"] = [name for name in current.names if name in spared]
         fitted = fitted.followed_by(fit(current, target, **options))
     return fitted
+
+
+def _without_dropped(options: Mapping[str, Any], dropped: set[str]) -> dict[str, Any]:
+    """What an earlier step drops depends on the rows, so naming such a column is no mistake."""
+    pruned = dict(options)
+    for keyword, value in options.items():
+        if isinstance(value, Mapping):
+            pruned[keyword] = {name: each for name, each in value.items() if name not in dropped}
+        elif keyword in ("columns", "exclude") and isinstance(value, Iterable):
+            names = [value] if isinstance(value, str) else value
+            pruned[keyword] = [name for name in names if name not in dropped]
+    return pruned
 
 
 def _fit_log_target(source: Source, target: str | None, *, exclude: Sequence[str] = ()) -> FittedSteps:
