@@ -84,30 +84,25 @@ def test_digits_do_not_drown_the_accents(read, encoding, towns, numbers, rows_be
     [
         ("mac-roman", "Genève Montréal Besançon Orléans München Köln Düsseldorf"),
         ("cp850", "Genève Montréal Besançon Orléans München Köln Düsseldorf"),
+        ("iso8859-2", "Łódź Kraków Gdańsk Poznań Wrocław Częstochowa Elbląg"),
+        ("cp1250", "Plzeň Ostrava Ústí Žďár Třebíč Šumperk"),
+        ("cp1251", "Москва Казань Самара Новосибирск"),
+        ("cp932", "東京都 大阪府 北海道 さいたま市"),
+        ("big5", "臺北市 高雄市 臺中市 新竹縣"),
         ("gb18030", "北京市 上海市 广州市 深圳市 重庆市"),
     ],
 )
-def test_mac_dos_and_chinese_encodings_are_found(read, encoding, names):
+def test_the_encodings_of_other_systems_and_languages_are_found(read, encoding, names):
     towns = names.split() * 5
     content = "town,n\r" + "".join(f"{town},{n}\r" for n, town in enumerate(towns))
     assert read(content.encode(encoding))[0]["town"] == towns
 
 
-@pytest.mark.parametrize(
-    ("encoding", "town"),
-    [
-        ("iso8859-2", "Łódź"),
-        ("cp1250", "Plzeň"),
-        ("cp1251", "Москва"),
-        ("cp932", "東京都"),
-        ("big5", "臺北市"),
-    ],
-)
-def test_an_encoding_that_is_never_guessed_gets_a_warning_whose_option_works(read, encoding, town):
-    content = ("town,note\n" + f"{town},the customer was not at home\n" * 50).encode(encoding)
+def test_a_weak_guess_gets_a_warning_whose_option_works(read):
+    content = ("town,note\n" + "Plzeň,the customer was not at home\n" * 50).encode("cp1250")
     assert "encoding=" in read(content)[1].losses()[0]
-    table, log = read(content, encoding=encoding)
-    assert table["town"][0] == town
+    table, log = read(content, encoding="cp1250")
+    assert table["town"][0] == "Plzeň"
     assert log.losses() == []
 
 

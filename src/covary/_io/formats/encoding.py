@@ -15,12 +15,17 @@ from covary._io.log import ReadLog
 from covary.errors import CovaryError
 from covary.messages import Message, Option
 
-# chardet's models are of prose. In a table of numbers, those for Central Europe, Cyrillic, Greek, Big5
-# and Shift JIS outscore a true cp1252, which is by far the commonest, so they are left to the option.
-_CANDIDATES = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1252", "mac-roman", "cp850", "cp1254", "cp1256", "gb18030", "cp949", "euc-jp", "iso2022-jp"),
-)
+# chardet's models are of prose. In a table of numbers others outscore a true cp1252, which is by far the
+# commonest, so each encoding's score is weighted by a prior.
+_PRIORS = {
+    **dict.fromkeys(("ascii", "utf-8", "utf-8-sig", "iso2022_jp_2", "cp1252"), 1.0),
+    **dict.fromkeys(("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"), 1.0),
+    **dict.fromkeys(("mac-roman", "cp850"), 0.98),
+    "cp1254": 0.7,
+    **dict.fromkeys(("cp1250", "iso8859-2"), 0.5),  # Digits alone give these nearly twice the score.
+    **dict.fromkeys(("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874"), 0.1),
+    **dict.fromkeys(("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"), 0.07),
+}
 _READ_AS_UTF8 = ("ascii", "utf-8", "utf-8-sig")
 _LEAST_CONFIDENCE = 0.5
 
@@ -50,7 +55,8 @@ def as_utf8(source: ByteSource, encoding: str | None) -> tuple[ByteSource, ReadL
 
 def _guess_encoding(chunk: bytes, warnings: list[Message]) -> str:
     """chardet's guess from the first chunk that is more than plain ASCII. With none, that is UTF-8."""
-    guess = chardet.detect(chunk, include_encodings=_CANDIDATES, compat_names=False)
+    guesses = chardet.detect_all(chunk, ignore_threshold=True, include_encodings=_PRIORS, compat_names=False)
+    guess = max(guesses, key=lambda each: each["confidence"] * _PRIORS.get(each["encoding"] or "", 1.0))
     if guess["encoding"] is None:
         raise _binary_file()
     if chunk and guess["confidence"] < _LEAST_CONFIDENCE:
