@@ -209,4 +209,6 @@ def test_totals_that_are_kept_raise_a_warning(read):
     table, log = read("area,n\nA,10\nB,20\nNorth total,30\nC,5\nD,7\nE,9\nGrand total,51\n")
     assert table["n"] == [10, 20, 30, 5, 7, 9]
     assert "Kept line 4" in log.losses()[0]
+    levels = "health,n\npoor,1\npoor,2\npoor,2\npoor,3\n" + "average,2\n" * 9 + "good,7\n"
+    assert read(levels)[1].losses() == []
     assert "does not sum" in read(HEADER + BODY + "Total,20,1.0\n")[1].losses()[0]

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from covary._io.cells.numbers import PLAIN_NUMBER, parse_number, vote_on_decimal
@@ -20,6 +21,8 @@ _AVERAGE = re.compile("(average|mean):?", re.IGNORECASE)
 _LIKE_TOTAL = re.compile(rf"{_TOTAL_WORDS}\b.*|{_TOTAL.pattern}|all|{_AVERAGE.pattern}", re.IGNORECASE)
 _LABEL_COLUMNS = 3
 """A subtotal's label is looked for in this many columns."""
+_LEAST_SUMMING_SHARE = 0.25
+"""A label on many rows that sum nothing is a level, such as "average", and its few matches are chance."""
 _ROUNDING_TOLERANCE = 0.002
 _FLOAT_NOISE = 1e-9
 # With fewer rows than these, a match may be chance.
@@ -73,17 +76,25 @@ def warn_of_subtotals(rows: Sequence[Row], shape: Shape, log: ReadLog) -> None:
     """Name the rows within the table that sum the group above or below them."""
     cells = {cell for row in rows for cell in row.cells[:_LABEL_COLUMNS]}
     labels = set(filter(_LIKE_TOTAL.fullmatch, itertools.filterfalse(PLAIN_NUMBER.fullmatch, cells)))
-    labelled = [index for index, row in enumerate(rows) if not labels.isdisjoint(row.cells[:_LABEL_COLUMNS])]
+
+    def labels_of(row: Row) -> set[str]:
+        return labels.intersection(row.cells[:_LABEL_COLUMNS])
+
+    labelled = [index for index, row in enumerate(rows) if labels_of(row)]
     bounds = [-1, *labelled, len(rows)]
 
-    lines = []
+    sums = []
     for previous, index, following in zip(bounds, bounds[1:], bounds[2:], strict=False):
         row = rows[index]
         columns = _number_indices(row, shape)
         groups = (rows[previous + 1 : index], rows[index + 1 : following])
         if columns and any(_is_column_total(row, columns[-1], group, has_all_rows=True) for group in groups):
-            lines.append(row.line)
-    if lines:
+            sums.append(row)
+
+    n_labelled = Counter(label for index in labelled for label in labels_of(rows[index]))
+    n_sums = Counter(label for row in sums for label in labels_of(row))
+    levels = {label for label in n_sums if n_sums[label] < _LEAST_SUMMING_SHARE * n_labelled[label]}
+    if lines := [row.line for row in sums if labels_of(row) - levels]:
         log.warnings.append(
             Message(
                 "Kept {lines}, where the table sums other rows of its own. "
