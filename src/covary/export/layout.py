@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from covary.export.exhibit import Entry, Exhibit, lines_of
+from covary.export.exhibit import Entry, Exhibit, Row, lines_of
 
 INDENT = 2
 _PADDING = 2
-_WIDEST_LABEL = 30
+LONGEST_WORD = 30
+"""A longer one is broken."""
+_WIDEST_LABEL = 24
 _WIDEST_TEXT = 16
 """Longer text wraps, unless the page has room to spare. Numbers never do."""
 
@@ -22,6 +24,7 @@ class Panel(NamedTuple):
     widths: list[float]
     """The labels' comes first."""
     is_continued: bool
+    is_whole: bool
 
 
 def least_widths(exhibit: Exhibit) -> list[int]:
@@ -38,11 +41,27 @@ def panels(exhibit: Exhibit, room: int, *, wraps: bool = True) -> Iterator[Panel
             exhibit,
             lead=exhibit.lead if span.start == 0 else (),
             headers=exhibit.headers[span],
-            sections=[[replace(row, entries=row.entries[span]) for row in rows] for rows in exhibit.sections],
+            sections=list(filter(None, (_rows_within(section, span) for section in exhibit.sections))),
             footnotes=exhibit.footnotes if span.stop == len(exhibit.headers) else (),
         )
         widths = _widened([least[0], *least[1:][span]], [unwrapped[0], *unwrapped[1:][span]], room)
-        yield Panel(part, widths, is_continued=span.start > 0)
+        yield Panel(part, widths, is_continued=span.start > 0, is_whole=len(widths) == len(least))
+
+
+def _rows_within(section: Sequence[Row], span: slice) -> list[Row]:
+    """Less the rows that are blank in this panel, unless they head rows that are not."""
+    if span == slice(0, len(section[0].entries)):
+        return list(section)
+
+    kept: list[Row] = []
+    heads_rows = False
+    for row in reversed(section):
+        part = replace(row, entries=row.entries[span])
+        is_kept = any(entry is not None for entry in part.entries) or (heads_rows and not row.is_indented)
+        if is_kept:
+            kept.append(part)
+        heads_rows = row.is_indented and (is_kept or heads_rows)
+    return kept[::-1]
 
 
 def _widths(exhibit: Exhibit, widest_label: int, widest_text: int) -> list[int]:
@@ -55,7 +74,10 @@ def _widths(exhibit: Exhibit, widest_label: int, widest_text: int) -> list[int]:
 
 def _width(entry: Entry, widest_text: int) -> int:
     width = max(map(cell_len, lines_of(entry)))
-    return min(width, widest_text) if isinstance(entry, str) else width
+    if not isinstance(entry, str):
+        return width
+    longest_word = max(map(cell_len, entry.split()), default=0)
+    return min(width, max(widest_text, min(longest_word, LONGEST_WORD)))
 
 
 def _runs_that_fit(widths: Sequence[int], room: int) -> Iterator[slice]:

@@ -1,11 +1,11 @@
-"""LaTeX to `\\input` in a paper: a float, or a longtable where the rows would overrun a page."""
+"""LaTeX to `\\input` in a paper: a float, or a longtable where the table would overrun a page."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from covary._display.text import printable
 from covary.export.exhibit import Exhibit, Row, text_rows
-from covary.export.layout import Panel, panels
+from covary.export.layout import LONGEST_WORD, Panel, panels
 
 _PREAMBLE = (
     r"% Needs \usepackage{array,booktabs,longtable}. Other scripts than Latin need XeLaTeX or LuaLaTeX."
@@ -13,7 +13,6 @@ _PREAMBLE = (
 _ROOM = 84
 """The characters across the text of the article class, at the size of footnotes."""
 _MOST_FLOATING_LINES = 42
-_LONGEST_WORD = 16
 _WORD = re.compile(r"\S+")
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 _SPELLINGS = str.maketrans(
@@ -46,31 +45,28 @@ def render(exhibits: Sequence[Exhibit]) -> bytes:
 def _lines(panel: Panel) -> Iterator[str]:
     exhibit = panel.exhibit
     title = _escaped(printable(exhibit.title))
-    caption = rf"\caption{{{title}, continued}}" if panel.is_continued else rf"\caption{{{title}}}"
+    caption = rf"\caption[]{{{title}, continued}}" if panel.is_continued else rf"\caption{{{title}}}"
     head = [r"\toprule", *_rows(exhibit.header_rows)]
     body = [line for section in exhibit.sections for line in (r"\midrule", *_rows(section))]
     notes = [rf"\par\noindent {_escaped(printable(note))}" for note in exhibit.footnotes]
 
     for paragraph in exhibit.lead:
         yield _escaped(printable(paragraph)) + "\n"
-    if len(head) + len(body) <= _MOST_FLOATING_LINES:
+    # Panels that floated could come out of order.
+    if panel.is_whole and len(head) + len(body) <= _MOST_FLOATING_LINES:
         yield from [r"\begin{table}[htbp]", caption, r"\smallskip\footnotesize\centering"]
-        yield from [
-            rf"\begin{{tabular}}{{{_columns(panel)}}}",
-            *head,
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}",
-        ]
+        yield rf"\begin{{tabular}}{{{_columns(panel)}}}"
+        yield from [*head, *body, r"\bottomrule", r"\end{tabular}"]
         yield from [r"\par\smallskip\raggedright", *notes, r"\end{table}"]
-    else:
-        yield from [
-            r"\begingroup\footnotesize",
-            rf"\begin{{longtable}}{{{_columns(panel)}}}",
-            rf"{caption} \\",
-        ]
-        yield from [*head, r"\endfirsthead", *head, r"\midrule", r"\endhead", *body, r"\bottomrule"]
-        yield from [r"\end{longtable}", *notes, r"\par\endgroup"]
+        return
+
+    if panel.is_continued:
+        yield r"\addtocounter{table}{-1}"
+    yield r"\begingroup\footnotesize"
+    yield rf"\begin{{longtable}}{{{_columns(panel)}}}"
+    yield from [rf"{caption} \\", *head, r"\endfirsthead"]
+    yield from [*head, r"\midrule", r"\endhead"]
+    yield from [*body, r"\bottomrule", r"\end{longtable}", *notes, r"\par\endgroup"]
 
 
 def _columns(panel: Panel) -> str:
@@ -98,5 +94,5 @@ def _escaped(text: str) -> str:
 
 def _word(word: str) -> str:
     """TeX hyphenates no name with a digit or an underscore, so a long one is given places to break."""
-    pieces = [word[start : start + _LONGEST_WORD] for start in range(0, len(word), _LONGEST_WORD)]
+    pieces = [word[start : start + LONGEST_WORD] for start in range(0, len(word), LONGEST_WORD)]
     return r"\allowbreak{}".join(_LIGATURE.sub(r"\1{}", piece.translate(_SPELLINGS)) for piece in pieces)

@@ -18,12 +18,12 @@ from covary._display.text import printable
 from covary.export.exhibit import Exhibit, Row, lines_of
 from covary.export.layout import Panel, least_widths, panels
 
-_CHARACTER = Pt(4.9)
-"""The width of a digit in a table, and a little over."""
+_CHARACTER = Pt(4.6)
+"""The mean width of a character in a table, and a little over."""
 _MARGIN = Inches(1)
 # In characters. They suit both A4 and Letter.
-_UPRIGHT_ROOM = 92
-_SIDEWAYS_ROOM = 132
+_UPRIGHT_ROOM = 98
+_SIDEWAYS_ROOM = 140
 # In eighths of a point.
 _HEAVY_RULE = 10
 _LIGHT_RULE = 4
@@ -61,7 +61,7 @@ def _set_page(document: Document, is_sideways: bool) -> None:
 def _set_styles(document: Document) -> None:
     """Named styles let a reader restyle every table at once."""
     styles = document.styles
-    styles["Normal"].font.name = "Calibri"
+    styles["Normal"].font.name = "Times New Roman"
 
     caption = styles["Caption"]
     caption.font.size = Pt(11)

@@ -32,7 +32,7 @@ def fit_sections(models: Sequence[ModelResults], style: Style) -> list[list[Row]
 
 
 def _known(figures: _Figures) -> _Figures:
-    return {label: number for label, number in figures.items() if math.isfinite(number.value)}
+    return {label: number for label, number in figures.items() if not math.isnan(number.value)}
 
 
 def _absorbed_rows(models: Sequence[ModelResults], style: Style) -> list[Row]:

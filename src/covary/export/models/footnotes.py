@@ -83,18 +83,16 @@ def _about_inference(model: ModelResults, style: Style) -> Iterator[str]:
 
 
 def _about_comparing(models: Collection[ModelResults]) -> Iterator[str]:
-    if _varies_within_target(models, lambda model: model.n):
+    if _varies_for_a_target(models, lambda model: model.n):
         yield (
             "Models of one target rest on different numbers of rows. Their estimates may differ for that "
             "reason alone, and their figures of fit cannot be compared."
         )
-    if _varies_within_target([model for model in models if np.isfinite(model.aic)], _likelihood_scale):
+    if _varies_for_a_target([model for model in models if np.isfinite(model.aic)], _likelihood_scale):
         yield "These AICs cannot all be compared, as the models read the target in different ways."
 
 
-def _varies_within_target(
-    models: Collection[ModelResults], trait: Callable[[ModelResults], Hashable]
-) -> bool:
+def _varies_for_a_target(models: Collection[ModelResults], trait: Callable[[ModelResults], Hashable]) -> bool:
     return len({(model.target, trait(model)) for model in models}) > len({model.target for model in models})
 
 
