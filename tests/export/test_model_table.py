@@ -106,10 +106,10 @@ def test_footnotes_say_what_cannot_be_compared(waits, models):
         other = cv.regress(waits, "wait_weeks", **options)
         return " ".join(cv.table([models["Crude"], other])._exhibit.footnotes)
 
-    assert footnotes(features=["age"]) == "In parentheses are 95% confidence intervals. Classical errors."
+    assert footnotes(features=["age"]) == "Estimates come with 95% confidence intervals. Classical errors."
     assert "different numbers of rows" in footnotes(features=["bmi"], missing="complete")
     assert "AICs cannot" in footnotes(features=["age"], event="ended")
-    assert "Model 2: In parentheses are 90%" in footnotes(features=["age"], confidence=0.9)
+    assert "Model 2: Estimates come with 90%" in footnotes(features=["age"], confidence=0.9)
 
 
 def test_hidden_features_are_named_below(models):

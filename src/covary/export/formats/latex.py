@@ -73,7 +73,7 @@ def _columns(panel: Panel) -> str:
     """Paragraph columns, so that long names wrap."""
     alignments = [r"\raggedright", *[r"\centering"] * len(panel.exhibit.headers)]
     columns = [
-        rf">{{{alignment}\arraybackslash}}p{{{width / _ROOM:.3f}\linewidth}}"
+        rf">{{{alignment}\arraybackslash}}p{{{width / _ROOM:.4f}\linewidth}}"
         for alignment, width in zip(alignments, panel.widths, strict=True)
     ]
     return "@{}" + "@{}".join(columns) + "@{}"

@@ -20,10 +20,10 @@ from covary.export.layout import Panel, least_widths, panels
 
 _CHARACTER = Pt(4.6)
 """The mean width of a character in a table, and a little over."""
-_MARGIN = Inches(1)
+_MARGIN = Inches(0.8)
 # In characters. They suit both A4 and Letter.
-_UPRIGHT_ROOM = 98
-_SIDEWAYS_ROOM = 140
+_UPRIGHT_ROOM = 104
+_SIDEWAYS_ROOM = 147
 # In eighths of a point.
 _HEAVY_RULE = 10
 _LIGHT_RULE = 4

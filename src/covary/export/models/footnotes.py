@@ -76,7 +76,7 @@ def _about_inference(model: ModelResults, style: Style) -> Iterator[str]:
         "se": "standard errors",
         "p": "p-values",
     }
-    yield f"In parentheses are {contents[style.show]}."
+    yield f"Estimates come with {contents[style.show]}."
     yield f"{method[0].upper()}{method[1:]}."
     if (np.isfinite(model.estimate) & np.isnan(model.se)).any():
         yield "An estimate that stands alone has no standard error."
