@@ -242,6 +242,15 @@ def test_an_answer_can_be_shown_every_way(table, call, tmp_path):
         assert (tmp_path / "saved").stat().st_size
 
 
+@pytest.mark.parametrize(("table", "call"), [pair for pair in ANSWERED if pair[1] in MODELS])
+def test_any_model_makes_a_table_for_a_paper(table, call, tmp_path):
+    result = cv.table(run(call, table), stars=True)
+    assert "observations" in str(result)
+    for suffix in [".xlsx", ".tex"]:
+        result.save(path := tmp_path / f"table{suffix}")
+        assert path.stat().st_size
+
+
 @pytest.mark.parametrize("table", ["huge", "minute"])
 def test_extreme_units_leave_the_answers_as_they_are(table):
     usual = {"y": Y, "x": X, "z": Z}

@@ -108,6 +108,7 @@ def test_footnotes_say_what_cannot_be_compared(waits, models):
 
     assert footnotes(features=["age"]) == "Estimates come with 95% confidence intervals. Classical errors."
     assert "different numbers of rows" in footnotes(features=["bmi"], missing="complete")
+    assert "Model 2: Without an intercept" in footnotes(features=["age"], intercept=False)
     assert "AICs cannot" in footnotes(features=["age"], event="ended")
     assert "Model 2: Estimates come with 90%" in footnotes(features=["age"], confidence=0.9)
 

@@ -16,7 +16,7 @@ _TIDY_SUFFIXES = (".csv", ".parquet")
 
 @command
 def table(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="Files that regress --save wrote.")],
+    models: Annotated[list[str], Argument(metavar="MODEL", help="Files that regress --save wrote.")],
     output: Annotated[
         list[str] | None,
         Option(

@@ -37,9 +37,8 @@ def _known(figures: _Figures) -> _Figures:
 
 def _absorbed_rows(models: Sequence[ModelResults], style: Style) -> list[Row]:
     def entry(model: ModelResults, column: str) -> Entry:
-        if column in model.absorbed:
-            return "yes"
-        return "listed" if any(column == each.name for each in model._predictor.design.categories) else "no"
+        listed = [category.name for category in model._predictor.design.categories]
+        return "yes" if column in (*model.absorbed, *listed) else "no"
 
     columns = dict.fromkeys(column for model in models for column in model.absorbed)
     return [

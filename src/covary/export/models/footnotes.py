@@ -54,6 +54,9 @@ def _after_names(names: Sequence[str], sentence: str) -> Message:
 
 def _about_model(model: ModelResults, style: Style) -> Iterator[str]:
     yield from _about_inference(model, style)
+    has_baseline = model.absorbed or len(model.terms) > sum(map(len, model._spans.values()))
+    if np.isfinite(model.adj_r2) and not has_baseline:
+        yield "Without an intercept, R² is measured from 0 and not from the mean."
     if model.exposure:
         yield f"Rates are for one unit of {style.label(model.exposure)}."
     if model.thresholds is not None and model.classes:
