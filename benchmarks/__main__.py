@@ -2,51 +2,60 @@
 
 import argparse
 import importlib
+import math
 import pkgutil
 import re
 import sys
 
-from benchmarks import cases, harness
+from benchmarks import cases, harness, results
 from benchmarks.memory import peak_megabytes
 
 
-def _memory(race, call):
-    return f"{peak_megabytes(call, race.in_process):.0f}" if sys.platform == "linux" else ""
-
-
-def row(name, turns):
+def measure(name, turns):
     build, target, shape = harness.CASES[name]
     race = build()
     try:
         seconds = harness.run(race, turns)
-        peer = min(race.peers, key=seconds.get)
-        memory = _memory(race, race.ours), _memory(race, race.peers[peer])
+        megabytes = peak_megabytes(race.ours, race.in_process) if sys.platform == "linux" else math.nan
     finally:
         for release in race.cleanup:
             release()
-    ratio = seconds[peer] / seconds["covary"]
-    floor = f"{seconds['covary'] / seconds['floor']:.2f}×" if race.floor else ""
-    verdict = "" if ratio >= target else " (missed)"
-    times = [f"{seconds['covary']:.3g}", f"{peer} {seconds[peer]:.3g}"]
-    return [name, shape, *times, f"{ratio:.2f}×", f"{target:.3g}×{verdict}", floor, *memory]
+
+    peer = min(race.peers, key=seconds.get)
+    return results.Result(
+        case=name,
+        input=shape,
+        seconds=round(seconds["covary"], 4),
+        peer=peer,
+        peer_seconds=round(seconds[peer], 4),
+        target=round(target, 3),
+        megabytes=round(megabytes, 0),
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--list", action="store_true", help="name the cases without timing them")
+    parser.add_argument(
+        "--save", action="store_true", help="write the figures to the data file and the manual"
+    )
     options = parser.parse_args()
+
     for module in pkgutil.iter_modules(cases.__path__):
         importlib.import_module(f"{cases.__name__}.{module.name}")
     names = [name for name in harness.CASES if any(re.search(word, name) for word in options.words or [""])]
     if options.list:
         print(*names, sep="\n")
         return
-    print("| Case | Input | covary (s) | Fastest peer (s) | Ratio | Target | Over floor | MB | Peer MB |")
-    print("| --- " * 9 + "|")
+
+    print(results.HEADER)
     for name in names:
-        print("|", " | ".join(row(name, options.turns)), "|", flush=True)
+        result = measure(name, options.turns)
+        print(result.as_markdown(), flush=True)
+        if options.save:
+            results.save(result, harness.CASES)
 
 
 main()

@@ -25,8 +25,6 @@ class Race:
     ours: Callable
     peers: dict[str, Callable]
     agree: Callable
-    floor: Callable | None = None
-    """What the machine cannot beat: the BLAS call alone, or one copy of the data."""
     cleanup: list[Callable] = field(default_factory=list)
     in_process: bool = True
     """False if the runners do their work through `python`."""
@@ -74,14 +72,14 @@ def _timed(call, repeats=1):
 
 def run(race, turns):
     """Median seconds for each runner, by name."""
-    runners = {"covary": race.ours, **race.peers, **({"floor": race.floor} if race.floor else {})}
+    runners = {"covary": race.ours, **race.peers}
     gc.collect()
     first, ours = {}, None
     for name, call in runners.items():
         first[name], answer = _timed(call)
         if name == "covary":
             ours = answer
-        elif name != "floor":
+        else:
             race.agree(ours, answer)
     del ours, answer
     # A second call tells a slow peer from one that was only compiling.

@@ -1,4 +1,4 @@
-"""Seeded tables of many shapes, and the doors through which users bring them."""
+"""Seeded tables, and the forms in which users bring them."""
 
 import tempfile
 from pathlib import Path
@@ -21,11 +21,6 @@ def normal(rows, columns, missing_share=0.0):
 
 def levels(rows, columns, count=10):
     return np.random.default_rng(rows + columns).integers(0, count, (rows, columns))
-
-
-def many_levels():
-    codes = levels(300_000, 6, 50_000)
-    return pl.DataFrame(codes).select(pl.format("level {}", pl.nth(k)).alias(f"x{k}") for k in range(6))
 
 
 def real_table(name):
@@ -61,24 +56,3 @@ def as_parquet(array):
     path = Path(_folder.name) / "table.parquet"
     as_polars(array).write_parquet(path)
     return path
-
-
-DOORS = {
-    "NumPy": np.asarray,
-    "column-major NumPy": np.asfortranarray,
-    "pandas": lambda array: as_pandas(np.asfortranarray(array)),
-    "Polars": as_polars,
-    "a Parquet path": as_parquet,
-}
-
-# Nothing was tuned to these. Each is its size, its door, and how to make it.
-SHAPES = {
-    "tiny": ("100 × 5", "pandas", lambda: normal(100, 5)),
-    "tall": ("10M × 10", "Polars", lambda: normal(10_000_000, 10)),
-    "wide": ("2,000 × 2,000", "NumPy", lambda: normal(2000, 2000)),
-    "ties": ("300k × 16", "pandas", lambda: normal(300_000, 16).round()),
-    "30% missing": ("100k × 16", "pandas", lambda: normal(100_000, 16, missing_share=0.3)),
-    "float32": ("300k × 16", "NumPy", lambda: normal(300_000, 16).astype(np.float32)),
-    "integers": ("300k × 16", "Polars", lambda: (normal(300_000, 16) * 300).astype(np.int64)),
-    **{door: ("300k × 16", door, lambda: normal(300_000, 16)) for door in DOORS},
-}

@@ -40,7 +40,7 @@ def _agree(ours, theirs):
         assert_allclose(ours[1], theirs[1], rtol=2e-2)
 
 
-@case("regress negative binomial", 10, "200k × 20")
+@case("negative binomial", 10, "200k × 20")
 def negative_binomial():
     import statsmodels.api as sm
 
@@ -62,7 +62,7 @@ def negative_binomial():
     return Race(_ours(frame, family="negbin"), peers, _agree, cleanup=[r.close])
 
 
-@case("regress ordinal", 8, "200k × 20, 5 levels")
+@case("ordinal", 8, "200k × 20, 5 levels")
 def ordinal():
     rng, x, signal = _features(1)
     frame = _frame(x, np.digitize(signal[:, 0] + rng.logistic(size=ROWS), [-1.5, -0.5, 0.5, 1.5]))
@@ -74,7 +74,7 @@ def ordinal():
     return Race(_ours(frame, family="ordinal"), peers, _agree, cleanup=[r.close])
 
 
-@case("regress multinomial", 3, "200k × 20, 5 classes")
+@case("multinomial", 3, "200k × 20, 5 classes")
 def multinomial():
     import statsmodels.api as sm
     from sklearn.linear_model import LogisticRegression

@@ -36,7 +36,7 @@ def imputation():
     return Race(lambda: cv.regress(frame, "y", missing="impute"), {"mice": peer}, agree, cleanup=[r.close])
 
 
-@case("Contrasts of a logistic model", 200, "200k × 25")
+@case("contrasts of a logistic model", 200, "200k × 25")
 def contrasts():
     rng, columns = _correlated(200_000, 20)
     level = rng.integers(5, size=200_000)

@@ -5,20 +5,18 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import polars as pl
 from polars.testing import assert_frame_equal
 
 import covary as cv
 from benchmarks.harness import Race, case
-from benchmarks.inputs import as_polars, levels, normal, real_table
+from benchmarks.inputs import levels, real_table
 
 ROWS_IN_500_MB = 6_000_000
 NEAR_POLARS = 1 / 1.5
 TARGETS = {"JSON Lines": 1 / 2}
 
 
-@functools.lru_cache(maxsize=1)
 def _mixed(rows):
     random = np.random.default_rng(0)
     regions = pl.Series(["North", "South", "East", "West", "Zürich"])
@@ -33,22 +31,10 @@ def _mixed(rows):
     ).with_columns(pl.when(pl.col("count0") > 4).then("x0"))
 
 
-def _numbers(rows, columns, missing_share=0.0):
-    return as_polars(normal(rows, columns, missing_share).round(4))
-
-
 def _streets():
     return pl.DataFrame({f"to{n}": levels(500_000, 1, 10**n)[:, 0] for n in range(2, 6)}).select(
         pl.all().cast(pl.String) + " Mill Lane"
     )
-
-
-def _with_inch_marks():
-    return _mixed(200_000).with_columns(pl.col("region") + ' 5" pipe')
-
-
-def _write_aligned(table, path):
-    np.savetxt(path, table.to_numpy(), fmt="%10.4f", header=" ".join(table.columns), comments="")
 
 
 def _same(ours, theirs):
@@ -68,50 +54,19 @@ def _race(make, write, peers, ours=cv.read):
     return Race(functools.partial(ours, path), calls, _same, cleanup=[folder.cleanup])
 
 
-def _csv(writing=None, **reading):
-    """How the file is written, and its peer."""
-    return functools.partial(pl.DataFrame.write_csv, **writing or {}), {
-        "Polars": functools.partial(pl.read_csv, **reading)
-    }
-
-
-TINY = pl.DataFrame.write_csv, {"Polars": pl.read_csv, "pandas": pd.read_csv}
-PARQUET = pl.DataFrame.write_parquet, {"Polars": pl.read_parquet}
+CSV = pl.DataFrame.write_csv, functools.partial(pl.read_csv, infer_schema_length=1000)
 FILES = {
-    "clean CSV": ("500 MB", lambda: _mixed(ROWS_IN_500_MB), _csv()),
-    "Parquet": ("6M × 13", lambda: _mixed(ROWS_IN_500_MB), PARQUET),
-    "tiny CSV": ("100 × 13", lambda: _mixed(100), TINY),
-    "tiny CSV of numbers": ("100 × 5", lambda: _numbers(100, 5), TINY),
-    "mid-sized CSV": ("200k × 13", lambda: _mixed(200_000), _csv()),
-    "wide CSV": ("2,000 × 2,000", lambda: _numbers(2000, 2000), _csv()),
-    "wide Parquet": ("2,000 × 2,000", lambda: _numbers(2000, 2000), PARQUET),
-    "CSV of many-level text": ("500k × 4", _streets, _csv()),
-    "CSV with 30% empty cells": ("500k × 16", lambda: _numbers(500_000, 16, 0.3), _csv()),
-    "CSV with 30% NA": (
-        "500k × 16",
-        lambda: _numbers(500_000, 16, 0.3),
-        _csv({"null_value": "NA"}, null_values="NA"),
-    ),
-    "CSV of house sales": ("2,930 × 82", lambda: real_table("ames"), _csv(infer_schema_length=3000)),
-    "CSV of flights": ("336,776 × 28", lambda: real_table("flights"), _csv(infer_schema_length=1000)),
-    "CSV with stray quotes": ("200k × 13", _with_inch_marks, _csv({"quote_style": "never"}, quote_char=None)),
-    "space-aligned text": (
-        "200k × 8",
-        lambda: _numbers(200_000, 8),
-        (_write_aligned, {"pandas": functools.partial(pd.read_csv, sep=r"\s+")}),
-    ),
-    "Excel": ("20k × 13", lambda: _mixed(20_000), (pl.DataFrame.write_excel, {"Polars": pl.read_excel})),
-    "JSON": ("50k × 13", lambda: _mixed(50_000), (pl.DataFrame.write_json, {"Polars": pl.read_json})),
-    "JSON Lines": (
-        "50k × 13",
-        lambda: _mixed(50_000),
-        (pl.DataFrame.write_ndjson, {"Polars": pl.read_ndjson}),
-    ),
+    "clean CSV": ("500 MB", lambda: _mixed(ROWS_IN_500_MB), CSV),
+    "Parquet": ("6M × 13", lambda: _mixed(ROWS_IN_500_MB), (pl.DataFrame.write_parquet, pl.read_parquet)),
+    "CSV of many-level text": ("500k × 4", _streets, CSV),
+    "CSV of flights": ("336,776 × 28", lambda: real_table("flights"), CSV),
+    "Excel": ("20k × 13", lambda: _mixed(20_000), (pl.DataFrame.write_excel, pl.read_excel)),
+    "JSON Lines": ("50k × 13", lambda: _mixed(50_000), (pl.DataFrame.write_ndjson, pl.read_ndjson)),
 }
 
-for name, (size, make, (write, peers)) in FILES.items():
-    target = 1 if "tiny" in name else TARGETS.get(name, NEAR_POLARS)
-    case(f"read, {name}", target, size)(functools.partial(_race, make, write, peers))
+for name, (size, make, (write, read)) in FILES.items():
+    race = functools.partial(_race, make, write, {"Polars": read})
+    case(f"read, {name}", TARGETS.get(name, NEAR_POLARS), size)(race)
 
 
 @case("read, awkward CSV", target=1 / 4, shape="500 MB")

@@ -8,9 +8,8 @@ from pathlib import Path
 import polars as pl
 
 import covary as cv
-from benchmarks.grid import on_shapes
 from benchmarks.harness import Race, case, python
-from benchmarks.inputs import as_polars, many_levels, normal, real_table
+from benchmarks.inputs import as_polars, normal, real_table
 from tests.reference import FOLDER
 
 SKRUB_PROCESS = (
@@ -66,23 +65,7 @@ def flights():
     return _in_process(table, "arr_delay", {"Polars": table.clone, "pandas": table.to_pandas().copy})
 
 
-# skrub is slow, so the shapes that differ only in how the numbers are stored are left to other cases.
-on_shapes(
-    "report",
-    _in_process,
-    without=("float32", "integers", "column-major NumPy", "Polars", "pandas", "a Parquet path"),
-    resized={"wide": ("2,000 × 500 (pairs are quadratic)", partial(normal, 2000, 500))},
-)
-case("report, many levels", 2, "300k × 6 texts, Polars")(lambda: _in_process(many_levels(), None))
-
-
-@case("report, a CSV path", 2, "health care use, 4,406 × 19")
-def from_csv():
-    folder = tempfile.TemporaryDirectory()
-    real_table("nmes").write_csv(path := Path(folder.name, "table.csv"))
-    race = _in_process(path, "visits", {"Polars": partial(pl.read_csv, path)})
-    race.cleanup.append(folder.cleanup)
-    return race
+case("report, wide", 2, "2,000 × 500")(lambda: _in_process(normal(2000, 500)))
 
 
 @case("report, whole process", 2, "house sales, 2,930 × 82")

@@ -40,17 +40,17 @@ def _correlation_race(rows, method):
     )
 
 
-@case("spark pearson", 2, "2M × 50")
+@case("Spark, Pearson", 2, "2M × 50")
 def pearson(rows=2_000_000):
     return _correlation_race(rows, "pearson")
 
 
-@case("spark spearman", 10, "200k × 50")
+@case("Spark, Spearman", 10, "200k × 50")
 def spearman(rows=200_000):
     return _correlation_race(rows, "spearman")
 
 
-@case("spark regression", 2, "2M × 50")
+@case("Spark, regression", 2, "2M × 50")
 def regression(rows=2_000_000):
     from pyspark.ml.regression import LinearRegression
 

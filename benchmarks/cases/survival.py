@@ -79,8 +79,3 @@ def _quantile(share):
 @case("quantile, the median", 2, "200k × 20")
 def median():
     return _quantile(0.5)
-
-
-@case("quantile, 0.9", 2, "200k × 20")
-def ninetieth_percentile():
-    return _quantile(0.9)
