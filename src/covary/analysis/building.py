@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary.analysis.structure.deciding import decide
+from covary.analysis.structure.link_tests import dependent_link_tests
+from covary.analysis.structure.series import time_order
 from covary.analysis.structure.stated import Stated
 from covary.analysis.study import Study
 from covary.association.strength.associate import associations_of
@@ -20,9 +23,11 @@ from covary.association.strength.result import Associations
 from covary.describe.profile_result import Profile
 from covary.describe.profiles import profile_of
 from covary.errors import CovaryError
-from covary.messages import Option
+from covary.messages import Message, Option
 from covary.selection.ranking import target_named
 from covary.selection.ranking_result import Ranking
+
+_DEPENDENT_ROWS = Message("The p-values allow for the rows' groups or order in time.", code="dependent_rows")
 
 
 def build_study(source: Source, stated: Stated, positive: Any) -> Study:
@@ -36,8 +41,11 @@ def build_study(source: Source, stated: Stated, positive: Any) -> Study:
     if isinstance(source, MemorySource):
         source = source.sharing()
     source.describe(names)
-    source = source.with_positive(positive, target_name)
-    source, structure = decide(source, stated)
+    source = source.with_positive(positive, stated.event or target_name)
+    if target_name is not None:
+        target_named(source, target_name)
+    preview, structure = decide(source, replace(stated, positive=_with_level_named(positive, stated)))
+    source = preview.source
 
     target = None if target_name is None else target_named(source, target_name)
     described = {column.name: column for column in source.describe(names)}
@@ -45,6 +53,8 @@ def build_study(source: Source, stated: Stated, positive: Any) -> Study:
         described[target.name] = target  # Naming a column as the target can change its kind.
 
     choice = choose(source, besides=[*excluded, target.name if target else None], target=target, least=0)
+    if structure.counts:
+        choice = choice.without([structure.counts], structure.not_features[structure.counts])
     described |= {column.name: column for column in choice.columns}
     skipped = choice.skipped
     paired = [column for column in described.values() if column is target or column.name not in skipped]
@@ -57,8 +67,16 @@ def build_study(source: Source, stated: Stated, positive: Any) -> Study:
 
     profile = _profile(source, described)
     associations = associations_of(source, paired, None, skipped)
+    tests = dependent_link_tests(preview, structure, paired)
+    if tests:
+        notes = [*associations.notes, _DEPENDENT_ROWS]
+        associations = replace(associations, p=np.maximum(associations.p, tests.p), notes=notes)
     return Study(
         source=source,
+        rows=preview.rows,
+        sample=preview.sample,
+        time_order=time_order(preview, structure.time) if structure.time else None,
+        design_effects=tests.design_effects if tests else None,
         structure=structure,
         described=described,
         target=target,
@@ -67,6 +85,12 @@ def build_study(source: Source, stated: Stated, positive: Any) -> Study:
         drivers=_rank_drivers(associations, target, structure.not_features) if target else None,
         distributions=dict(zip(names_of(paired), source.distributions(paired), strict=True)),
     )
+
+
+def _with_level_named(positive: Any, stated: Stated) -> tuple[str, ...]:
+    if isinstance(positive, Mapping):
+        return tuple(map(str, positive))
+    return (stated.event,) if stated.event and positive is not None else ()
 
 
 def _profile(source: Source, described: Mapping[str, Column]) -> Profile:

@@ -11,11 +11,10 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._encode.codings import Coding
-from covary._engine.memory import MemorySource, sample_of
+from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._summaries.distribution import Distribution
-from covary.analysis.structure.dependence import intraclass_correlation, size_met_by_a_row
 from covary.analysis.structure.record import Structure
 from covary.analysis.thresholds.study import ALPHA, BINS, STUDY
 from covary.association.strength.result import Associations
@@ -29,7 +28,15 @@ class Study:
 
     source: Source
     """The rows as `structure` says to read them."""
+    rows: MemorySource
+    """All of them, or a bounded sample of a stream's."""
+    sample: MemorySource
+    """The rows on which searches pick their candidates."""
     structure: Structure
+    time_order: Integers | None
+    """The sampled rows' indices from the earliest to the latest. None if the table has no time."""
+    design_effects: Matrix | None
+    """Of each pair, in the order of the associations' arrays. None if the rows are independent."""
     described: dict[str, Column]
     """Every column under study, with identifiers and constants."""
     target: Column | None
@@ -78,20 +85,6 @@ class Study:
 
     # Rows.
 
-    @cached_property
-    def rows(self) -> MemorySource:
-        """All the rows, or a bounded sample of a stream's."""
-        if isinstance(self.source, MemorySource):
-            return self.source
-        affordable = max(STUDY.stream_cells // len(self.source.names), STUDY.fewest_sampled)
-        return sample_of(self.source, min(STUDY.stream_rows, affordable))
-
-    @cached_property
-    def sample(self) -> MemorySource:
-        """The rows on which searches pick their candidates."""
-        affordable = max(STUDY.sample_cells // len(self.described), STUDY.fewest_sampled)
-        return sample_of(self.rows, min(STUDY.sample_rows, affordable))
-
     @property
     def is_sampled(self) -> bool:
         return self.sample is not self.source
@@ -116,21 +109,9 @@ class Study:
         groups = self.structure.groups
         return self.sample.whole().codes(self.source.category(groups.name)) if groups else None
 
-    @cached_property
-    def time_order(self) -> Integers | None:
-        """The sampled rows' indices from the earliest to the latest. None if the table has no time."""
-        time = self.structure.time
-        return np.argsort(self.numbers(self.source.named(time.name)), kind="stable") if time else None
-
     def design_effect(self, x: Column, y: Column) -> float:
-        """How many times the groups inflate the variance of the link between two columns (Moulton)."""
-        groups = self.structure.groups
-        if groups is None or self.group_codes is None:
-            return 1.0
-        size = size_met_by_a_row(self.distribution(self.described[groups.name]).counts)
-        of_x = intraclass_correlation(self.group_codes, self.numbers(x))
-        of_y = intraclass_correlation(self.group_codes, self.numbers(y))
-        return 1 + (size - 1) * of_x * of_y
+        """How many times the groups or the order in time inflate the variance of a link, in the sample."""
+        return 1.0 if self.design_effects is None else self._entry(self.design_effects, x, y)
 
     # One column.
 

@@ -48,40 +48,40 @@ _TIGHT_RUN = 100  # The mean step is this many times the median.
 
 
 @lru_cache(maxsize=1)  # The rules ask about one name several times running.
-def _words(name: str) -> tuple[str, ...]:
+def words_of(name: str) -> tuple[str, ...]:
     return tuple([word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)])
 
 
-def _noun_phrase(name: str) -> tuple[str, ...]:
+def noun_phrase(name: str) -> tuple[str, ...]:
     """The words before any preposition. The last of them is the head: 'cause' in 'main_cause_of_death'."""
-    words = _words(name)
+    words = words_of(name)
     return (*words[:1], *takewhile(lambda word: word not in _PREPOSITIONS, words[1:]))
 
 
 def is_named_as_measure(name: str) -> bool:
     """By a word such as 'price', or as a count or a rate: 'lines_of_code', 'num_rooms', 'calls_per_day'."""
-    words = _words(name)
-    phrase = _noun_phrase(name)
+    words = words_of(name)
+    phrase = noun_phrase(name)
     stems = {*phrase, *(word.removesuffix("s") for word in phrase)}
     has_plural_head = len(phrase) < len(words) and bool(_PLURAL.fullmatch(phrase[-1]))
     is_count = has_plural_head or "per" in words or (len(words) > 1 and words[0] in _NUMBERING_WORDS)
-    return not _is_named_as_key(name) and (is_count or not _MEASURE_WORDS.isdisjoint(stems))
+    return not is_named_as_key(name) and (is_count or not _MEASURE_WORDS.isdisjoint(stems))
 
 
 def is_named_as_label(name: str) -> bool:
-    return not (_LABEL_NOUNS | _KEY_NOUNS | _KEY_WORDS).isdisjoint(_noun_phrase(name)[-1:])
+    return not (_LABEL_NOUNS | _KEY_NOUNS | _KEY_WORDS).isdisjoint(noun_phrase(name)[-1:])
 
 
-def _is_named_as_key(name: str) -> bool:
-    phrase = _noun_phrase(name)
+def is_named_as_key(name: str) -> bool:
+    phrase = noun_phrase(name)
     if not _KEY_WORDS.isdisjoint(phrase) or not _KEY_NOUNS.isdisjoint(phrase[-1:]):
         return True
-    is_whole_name = phrase == _words(name)  # 'order_no' is a key, and 'total_no_of_orders' is a count.
+    is_whole_name = phrase == words_of(name)  # 'order_no' is a key, and 'total_no_of_orders' is a count.
     return is_whole_name and len(phrase) > 1 and phrase[-1] in _NUMBERING_WORDS
 
 
 def may_be_long_key(name: str, bounds: Bounds) -> bool:
-    return bounds.ceiling > EXACT_INTEGERS and _is_named_as_key(name)
+    return bounds.ceiling > EXACT_INTEGERS and is_named_as_key(name)
 
 
 def is_long_key(facts: NumberFacts) -> bool:
@@ -110,7 +110,7 @@ def is_numeric_identifier(name: str, facts: NumberFacts) -> bool:
 def _identifies(name: str, facts: NumberFacts, distinct: float) -> bool:
     if facts.present < FEWEST_ROWS or distinct < UNIQUE_SHARE * facts.present:
         return False
-    return _is_named_as_key(name) or _words(name) in _INDEX_NAMES or _values_identify(facts, distinct)
+    return is_named_as_key(name) or words_of(name) in _INDEX_NAMES or _values_identify(facts, distinct)
 
 
 def is_by_name_alone(facts: NumberFacts) -> bool:

@@ -21,6 +21,8 @@ from covary.messages import counted
 
 def find_duplicate_rows(context: Context) -> Iterator[Finding]:
     study = context.study
+    if study.structure.counts:
+        return
     most_distinct = max((len(study.distribution(column).values) for column in study.columns), default=0)
     if most_distinct in (0, study.source.rows):  # Nothing to compare, or a column that tells all rows apart.
         return

@@ -1,46 +1,41 @@
-"""Decide what kind of table this is, and give back a source that reads it so."""
+"""Run the rules in turn. Each sees what the earlier ones decided, and a column gets one role at most."""
 
 from __future__ import annotations
 
-from covary._engine.memory import sample_of
 from covary._engine.source import Source
-from covary._engine.weights import infer_weights
-from covary.analysis.structure.dependence import intraclass_correlation, size_met_by_a_row
-from covary.analysis.structure.record import Groups, Structure, Timeline
+from covary.analysis.structure.codes import find_codes
+from covary.analysis.structure.counts import choose_family, find_exposure
+from covary.analysis.structure.events import find_event
+from covary.analysis.structure.groups import find_groups
+from covary.analysis.structure.mistyped import read_mistyped
+from covary.analysis.structure.piles import find_piles
+from covary.analysis.structure.preview import Preview
+from covary.analysis.structure.record import Structure
+from covary.analysis.structure.sentinels import read_sentinels
+from covary.analysis.structure.series import find_series, find_undated_series
 from covary.analysis.structure.stated import Stated
-from covary.analysis.thresholds.study import STUDY
+from covary.analysis.structure.weights import find_weights
 
-_ROLES = {"cluster": "the groups", "event": "the event", "weights": "the weights", "exposure": "the exposure"}
-
-
-def decide(source: Source, stated: Stated) -> tuple[Source, Structure]:
-    infer_weights(source, stated.weights)
-    groups = None
-    if stated.cluster:
-        source = source.with_kinds({stated.cluster: "nominal"})
-        groups = _groups(source, stated.cluster, stated.target)
-
-    return source, Structure(
-        groups=groups,
-        time=Timeline(name=stated.time, is_series=groups is None) if stated.time else None,
-        event=stated.event,
-        weights=stated.weights,
-        weight_kind=stated.weight_kind,
-        exposure=stated.exposure,
-        family=stated.family if stated.target else None,
-        not_features={name: _ROLES[keyword] for keyword, name in stated.roles.items() if keyword in _ROLES},
-        focus=stated.focus,
-        keep=stated.keep,
-    )
+_RULES = (find_event, find_series, find_groups, find_undated_series, find_exposure, choose_family, find_codes, find_piles)
 
 
-def _groups(source: Source, name: str, target: str | None) -> Groups:
-    column = source.category(name)
-    (sizes,) = source.distributions([column])
-    icc = 0.0
-    if target:
-        outcome = source.named(target)
-        rows = sample_of(source, STUDY.sample_rows).whole()
-        icc = intraclass_correlation(rows.codes(column), rows.numbers(outcome) / outcome.unit)
-    design_effect = 1 + (size_met_by_a_row(sizes.counts) - 1) * icc
-    return Groups(name=name, count=len(sizes.counts), icc=icc, effective_rows=sizes.n / design_effect)
+def decide(source: Source, stated: Stated) -> tuple[Preview, Structure]:
+    """What kind of table this is, and the table as it should then be read."""
+    preview = Preview.of(source, stated)
+    structure = Structure(focus=stated.focus, keep=stated.keep)
+    preview, structure = read_mistyped(preview, structure)
+    preview, structure = read_sentinels(preview, structure)
+    structure = find_weights(preview, structure)
+    if structure.counts:
+        preview = preview.repeated(structure.counts)
+    for rule in _RULES:
+        structure = rule(preview, structure)
+
+    labels = list(structure.codes)
+    if structure.groups and preview.source.describe([structure.groups.name])[0].kind != "nominal":
+        labels.append(structure.groups.name)
+    if labels:
+        preview = preview.with_kinds(dict.fromkeys(labels, "nominal"))
+    if structure.event and len(preview.source.named(structure.event).levels) == 2:
+        preview = preview.with_positive(structure.event, structure.event_level)
+    return preview, structure

@@ -1,29 +1,120 @@
 """How alike the rows of a group, or neighbours in time, are."""
 
+from __future__ import annotations
+
+from typing import NamedTuple
+
 import numpy as np
 
+from covary._encode.ranks import Ranked
 from covary._numeric.arrays import Integers, Vector
+from covary._numeric.inference import f_p
+
+_ROUNDING = 1e-9
 
 
-def intraclass_correlation(groups: Integers, values: Vector) -> float:
-    """The one-way analysis of variance's estimate, from 0 to 1. A negative group or a NaN is left out."""
-    is_present = (groups >= 0) & ~np.isnan(values)
-    groups = groups[is_present]
-    values = values[is_present]
-    sizes = np.bincount(groups)
-    n = len(values)
-    count = np.count_nonzero(sizes)
-    if not 1 < count < n or not np.ptp(values):
-        return 0.0
+class OneWay(NamedTuple):
+    """A one-way analysis of variance. The arrays are of the groups that have rows, in their codes' order."""
 
-    centred = values - values.mean()
-    between = float(np.sum(np.bincount(groups, centred) ** 2 / np.maximum(sizes, 1)))
-    mean_between = between / (count - 1)
-    mean_within = max(float(centred @ centred) - between, 0) / (n - count)
-    size = (n - float(sizes @ sizes) / n) / (count - 1)
-    return max((mean_between - mean_within) / (mean_between + (size - 1) * mean_within), 0.0)
+    codes: Integers
+    sizes: Vector
+    means: Vector
+    between: float
+    within: float
+    """The two sums of squares."""
+
+    @classmethod
+    def of(cls, groups: Integers, values: Vector) -> OneWay:
+        """A row whose group is negative, or whose value is NaN, is left out."""
+        is_present = (groups >= 0) & ~np.isnan(values)
+        if not is_present.all():
+            groups = groups[is_present]
+            values = values[is_present]
+        mean = values.sum() / max(len(values), 1)
+        centred = values - mean
+
+        all_sizes = np.bincount(groups)
+        codes = np.flatnonzero(all_sizes)
+        sizes = all_sizes[codes].astype(np.float64)
+        offsets = np.bincount(groups, centred)[codes] / sizes
+        between = float(sizes @ offsets**2)
+        return cls(codes, sizes, offsets + mean, between, within=max(float(centred @ centred) - between, 0))
+
+    @property
+    def df_within(self) -> float:
+        return float(self.sizes.sum()) - len(self.sizes)
+
+    @property
+    def is_defined(self) -> bool:
+        return len(self.sizes) > 1 and self.df_within > 0 and np.ptp(self.means) > 0
+
+    @property
+    def is_constant_within(self) -> bool:
+        return self.is_defined and self.within <= _ROUNDING * self.between
+
+    @property
+    def mean_between(self) -> float:
+        return self.between / (len(self.sizes) - 1)
+
+    @property
+    def mean_within(self) -> float:
+        return max(self.within, _ROUNDING * self.between) / self.df_within
+
+    @property
+    def icc(self) -> float:
+        """The intraclass correlation, from 0 to 1."""
+        if not self.is_defined:
+            return 0.0
+        size = (self.sizes.sum() - size_met_by_a_row(self.sizes)) / (len(self.sizes) - 1)
+        excess = self.mean_between - self.mean_within
+        return max(float(excess / (excess + size * self.mean_within)), 0.0)
+
+    @property
+    def p(self) -> float:
+        if not self.is_defined:
+            return 1.0
+        return float(f_p(self.mean_between / self.mean_within, len(self.sizes) - 1, self.df_within))
+
+    @property
+    def errors(self) -> Vector:
+        """The standard error of each mean."""
+        return np.sqrt(self.mean_within / self.sizes)
+
+    @property
+    def roughness(self) -> float:
+        """About 1 if the means of neighbouring codes differ as much as any two, and 0 along a curve."""
+        if not self.is_defined:
+            return 1.0
+        precisions = 1 / (1 / self.sizes[1:] + 1 / self.sizes[:-1])
+        of_neighbours = np.average(np.diff(self.means) ** 2, weights=precisions)
+        return float(of_neighbours / (2 * self.between / self.sizes.sum()))
 
 
 def size_met_by_a_row(sizes: Vector) -> float:
     """The size of the average row's group, which is what Kish's design effect needs."""
     return float(sizes @ sizes / sizes.sum())
+
+
+def mid_ranks(values: Vector) -> Vector:
+    """As shares of the rows, with NaN where missing."""
+    ranked = Ranked.of(values)
+    shares = (ranked.counts.cumsum() - ranked.counts / 2) / max(ranked.counts.sum(), 1)
+    return np.append(shares, np.nan)[ranked.codes]
+
+
+def serial_correlation(series: Vector, lag: int = 1) -> float:
+    """One less half of von Neumann's ratio. Unlike the usual estimate, it is near 1 for a short trend."""
+    series = series[~np.isnan(series)]
+    if len(series) <= lag + 1 or not np.ptp(series):
+        return 0.0
+    return float(1 - np.mean((series[lag:] - series[:-lag]) ** 2) / (2 * series.var(ddof=1)))
+
+
+def correlation(x: Vector, y: Vector) -> float:
+    """Pearson's, on the rows that have both. It is 0 where it is undefined."""
+    is_present = ~np.isnan(x + y)
+    x = x[is_present]
+    y = y[is_present]
+    if len(x) < 3 or not (np.ptp(x) and np.ptp(y)):
+        return 0.0
+    return float(np.mean((x - x.mean()) / x.std() * (y - y.mean()) / y.std()))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from covary._data.column import Level
 from covary.messages import Message
 from covary.report.picture import Picture
 
@@ -22,7 +23,8 @@ class Decision:
     value: float
     importance: float
     picture: Picture
-    is_applied: bool = True
+    left_as_is: Sequence[str] = ()
+    """The columns that still hold the doubtful values that it tells of."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +45,10 @@ class Groups:
 class Timeline:
     """The column that puts the rows in order of time."""
 
-    name: str
+    name: str | None
+    """None where only the order of the rows does."""
+    within: str | None = None
+    """A finer column that orders the rows of each of its values, such as the month of a year."""
     is_series: bool = False
     """Whether the rows are one series whose neighbours are alike. If not, it is the periods of a panel."""
     drifting: tuple[str, ...] = ()
@@ -58,10 +63,14 @@ class Structure:
     time: Timeline | None = None
     event: str | None = None
     """The flag that says whether the target, a follow-up time, ended."""
+    event_level: Level = None
+    """Its value where the time did end."""
     counts: str | None = None
     """A column of counts by which the study's rows were repeated. It needs no more weighting."""
     weights: str | None = None
     weight_kind: str | None = None
+    survey: Mapping[str, str] = field(default_factory=dict)
+    """The keywords of `regress` that name a survey's strata and sampling units."""
     exposure: str | None = None
     family: str | None = None
     """As `regress` names it. None without a target, and "auto" where `event` chooses it."""
@@ -75,12 +84,20 @@ class Structure:
     """The columns that the user asks about."""
     keep: tuple[str, ...] = ()
     """Those that the user vouches for as ordinary features."""
+    notes: tuple[Message, ...] = ()
+    """The decisions that are no finding, such as the family."""
     decisions: tuple[Decision, ...] = ()
 
     @property
     def protected(self) -> set[str]:
         """The columns that are never left out."""
         return {*self.focus, *self.keep}
+
+    def telling(self, decision: Decision) -> Structure:
+        return replace(self, decisions=(*self.decisions, decision))
+
+    def setting_aside(self, names: Iterable[str], role: str) -> Structure:
+        return replace(self, not_features={**self.not_features, **dict.fromkeys(names, role)})
 
     def dependence(self) -> dict[str, str]:
         """The keywords that make `additive` respect the groups, time and weights of the study's rows."""

@@ -26,6 +26,8 @@ class Stated:
     weight_kind: str | None = None
     exposure: str | None = None
     family: str = "auto"
+    positive: tuple[str, ...] = ()
+    """The columns whose positive level was named."""
 
     def __post_init__(self) -> None:
         check_choice("family", self.family, _FAMILIES)
@@ -43,6 +45,11 @@ class Stated:
     def spoken_for(self) -> set[str]:
         """The columns that no rule may give a role."""
         return {*self.roles.values(), *self.focus, *self.keep}
+
+    @property
+    def unfit_for_time(self) -> set[str]:
+        """Time stays a feature, so the user may well ask about it."""
+        return self.spoken_for.difference(self.focus)
 
     def _check_target_given(self) -> None:
         about_target = {

@@ -14,6 +14,8 @@ class STUDY:
     stream_rows = 200_000  # At most this many of a stream's rows are brought into memory,
     stream_cells = 8_000_000  # and this many cells.
     fewest_sampled = 2000  # Rows that a sample keeps, however wide the table.
+    most_outcomes = 5  # Without a target, the measurements that show whether rows are alike.
+    most_repeated_cells = 12_000_000  # A table of counts is studied with its rows repeated, up to this size.
 
 
 class BINS:

@@ -1,24 +1,16 @@
-"""`sentinel`: a number that stands for 'unknown'."""
+"""Which repeated values at the ends of a distribution lie apart from all the rest."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import Column
-from covary._display.blocks import minus
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
-from covary.analysis.detector import Context, Detector, Stage
-from covary.analysis.finding import WARNING, Finding, Flag
-from covary.analysis.pictures import histogram
-from covary.analysis.study import Study
 from covary.analysis.thresholds.structure import SENTINEL
-from covary.analysis.wording import joined
-from covary.messages import Message, Option, counted
 
 # Runs of nines, eights or sevens, −1, and the limits of integer types.
 _USUAL_CODES = re.compile(r"-?9+[5-9]?(\.9+)?|-?(8888*|7777*)|-1|-32768|32767|65535|-?2147483647|-2147483648")
@@ -26,45 +18,12 @@ _FEWEST_FOR_STEP = 3
 """Distinct values that show how far apart a column's values usually lie."""
 
 
-def find_sentinels(context: Context) -> Iterator[Finding]:
-    """Columns that share a code make one finding."""
-    study = context.study
-    by_value: dict[float, dict[Column, float]] = {}
-    for column in study.quantities:
-        for value, count in _sentinels(study.distribution(column)):
-            by_value.setdefault(value, {})[column] = count
-    for value, counts in by_value.items():
-        yield _finding(study, value, counts)
-
-
-def _finding(study: Study, value: float, counts: Mapping[Column, float]) -> Finding:
-    names = [column.name for column in counts]
-    where = joined([f"{column.name} ({counted(count, 'row')})" for column, count in counts.items()])
-    importance = SENTINEL.usual_code_importance if _is_usual_code(value) else SENTINEL.importance
-    return Finding(
-        kind="sentinel",
-        columns=names,
-        text=f"{minus(_spelling(value))} stands apart from every other value of {where}, "
-        "as a code for 'unknown' would.",
-        action=Message(
-            "If it is one, turn it into a missing value (in a file, with {remedy}): "
-            "it distorts every mean and model.",
-            code="use_option",
-            remedy=Option("missing", [_spelling(value)], of="read"),
-        ),
-        value=value,
-        importance=importance(),
-        picture=histogram(study, next(iter(counts))),
-        _flags={Flag.FALSE_VALUES: names},
-    )
-
-
-def _spelling(value: float) -> str:
+def spelling(value: float) -> str:
     return f"{value:.12g}"
 
 
-def _is_usual_code(value: float) -> bool:
-    return bool(_USUAL_CODES.fullmatch(_spelling(value)))
+def is_usual_code(value: float) -> bool:
+    return bool(_USUAL_CODES.fullmatch(spelling(value)))
 
 
 class _Rest(NamedTuple):
@@ -74,8 +33,8 @@ class _Rest(NamedTuple):
     counts: Vector
 
 
-def _sentinels(distribution: Distribution) -> Iterator[tuple[float, float]]:
-    """The value and count of each repeated value at either end, alone or in a cluster, that lies apart."""
+def values_apart(distribution: Distribution, fewest_rows: int = SENTINEL.fewest_rows) -> Iterator[float]:
+    """Each repeated value at either end, alone or in a cluster, that lies apart."""
     distinct = len(distribution.values)
     if distinct < _FEWEST_FOR_STEP:
         return
@@ -86,14 +45,14 @@ def _sentinels(distribution: Distribution) -> Iterator[tuple[float, float]]:
         for size in range(largest_cluster, 0, -1):
             cluster = list(zip(values[:size].tolist(), counts[:size].tolist(), strict=True))
             rest = _Rest(values[size:], counts[size:])
-            if all(_is_sentinel(value, count, rest, is_alone=size == 1) for value, count in cluster):
-                yield from cluster
+            if all(_is_sentinel(value, count, rest, is_alone=size == 1, fewest_rows=fewest_rows) for value, count in cluster):
+                yield from values[:size].tolist()
                 break
 
 
-def _is_sentinel(value: float, count: float, rest: _Rest, *, is_alone: bool) -> bool:
-    if _is_usual_code(value):
-        return count >= SENTINEL.fewest_rows and _code_stands_apart(value, count, rest)
+def _is_sentinel(value: float, count: float, rest: _Rest, *, is_alone: bool, fewest_rows: int) -> bool:
+    if is_usual_code(value):
+        return count >= fewest_rows and _code_stands_apart(value, count, rest)
     is_repeated = is_alone and SENTINEL.many_rows <= count < SENTINEL.most_row_ratio * rest.counts.sum()
     return is_repeated and len(rest.values) >= _FEWEST_FOR_STEP and _value_stands_apart(value, rest)
 
@@ -101,11 +60,11 @@ def _is_sentinel(value: float, count: float, rest: _Rest, *, is_alone: bool) -> 
 def _value_stands_apart(value: float, rest: _Rest) -> bool:
     distance = abs(float(rest.values[0]) - value)
     spread = _spread(rest)
-    if not distance > SENTINEL.steps * spread.step:
-        return False
-    if value == 0:  # Such as a blood pressure: the rest are tight, and start far from it.
-        return 0 < spread.iqr < min(distance, SENTINEL.zero_share * abs(spread.start))
-    return distance > SENTINEL.spans * spread.span
+    if value == 0:  # Such as a blood pressure: the rest are tight, and thin out far from it.
+        is_fine = distance > SENTINEL.steps * np.median(np.abs(np.diff(rest.values)))
+        is_far = distance > SENTINEL.zero_iqrs * spread.iqr and abs(spread.start) > SENTINEL.zero_start_iqrs * spread.iqr
+        return bool(is_fine and is_far and spread.iqr > 0)
+    return distance > max(SENTINEL.steps * spread.step, SENTINEL.spans * spread.span)
 
 
 def _code_stands_apart(value: float, count: float, rest: _Rest) -> bool:
@@ -142,13 +101,3 @@ def _spread(rest: _Rest) -> _Spread:
     nearest = float(rest.values[0])
     step = abs(float(rest.values[2]) - nearest) / 2
     return _Spread(step=step, start=start, iqr=abs(q3 - q1), span=abs(end - nearest))
-
-
-DETECTOR = Detector(
-    kind="sentinel",
-    stage=Stage.BEFORE_MODEL,
-    find=find_sentinels,
-    gives=(Flag.FALSE_VALUES,),
-    tie_order=50,
-    tag=WARNING,
-)

@@ -1,0 +1,202 @@
+"""Whole numbers that are labels, and so have no order and no slope."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.kinds.identifiers import is_named_as_label, is_named_as_measure
+from covary._summaries.distribution import Distribution
+from covary.analysis.searches.turning_points import turning_points
+from covary.analysis.structure import names
+from covary.analysis.structure.dependence import OneWay
+from covary.analysis.structure.keys import is_calendar_time
+from covary.analysis.structure.preview import Preview
+from covary.analysis.structure.record import Decision, Structure
+from covary.analysis.thresholds.structure import CODED
+from covary.analysis.wording import ALL_DIGITS, agreeing, joined, value_text
+from covary.messages import Message, Option, concatenated
+from covary.report.picture import Picture
+
+_SE_OF_ROOT_COUNT = 0.5
+"""The root of a Poisson count has this standard error, whatever its mean."""
+
+
+class _Coded(NamedTuple):
+    column: Column
+    partner: Column | None
+    """The column whose means zigzag along it. None where its name is the evidence."""
+
+
+def find_codes(preview: Preview, structure: Structure) -> Structure:
+    free = [column for column in preview.varying if column.name in preview.stated.focus]
+    free += [column for column in preview.free(structure) if column.name not in structure.codes]
+    candidates = [column for column in free if _may_be_codes(preview, column)]
+    partners = [
+        column
+        for column in filter(None, [preview.target, *preview.varying])
+        if column.has_numbers or column is preview.target
+        if column.name not in structure.not_features and not names.is_category(column.name) or column is preview.target
+    ][: CODED.most_tried]
+
+    coded = [evidence for column in candidates if (evidence := _evidence(preview, column, partners))]
+    target = preview.target
+    if target and _may_be_codes(preview, target) and (evidence := _evidence(preview, target, partners)):
+        structure = structure.telling(_target_decision(preview, evidence))
+    if not coded:
+        return structure
+
+    coded.sort(key=lambda each: -_relevance(preview, each.column))
+    structure = replace(structure, codes=(*structure.codes, *(each.column.name for each in coded)))
+    return structure.telling(_decision(preview, coded))
+
+
+def _may_be_codes(preview: Preview, column: Column) -> bool:
+    if column.kind not in ("discrete", "continuous") or column.name in preview.source.declared:
+        return False
+    distribution = preview.distribution(column)
+    if not distribution.whole or distribution.low < 0 or is_calendar_time(column, distribution):
+        return False
+    rows_per_code = CODED.rows_per_named_code if names.is_category(column.name) else CODED.rows_per_code
+    return distribution.n >= rows_per_code * distribution.distinct and not is_named_as_measure(column.name)
+
+
+def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Coded | None:
+    distribution = preview.distribution(column)
+    if is_named_as_label(column.name) or names.is_key(column.name):
+        return _Coded(column, None)
+    if names.is_category(column.name) and _is_short_list(distribution):
+        return _Coded(column, None)
+    if distribution.distinct > CODED.most_codes or _is_count(distribution):
+        return None
+    if names.is_time(column.name) and not names.is_calendar(column.name):
+        return None
+    partner = _zigzagging(preview, column, [other for other in partners if other is not column])
+    return _Coded(column, partner) if partner else None
+
+
+def _is_short_list(distribution: Distribution) -> bool:
+    """Numbered from 0 or 1, with few skipped."""
+    return distribution.low <= 1 and distribution.high <= min(2 * distribution.distinct, CODED.most_codes)
+
+
+def _is_count(distribution: Distribution) -> bool:
+    """Counts and measurements go up in ones, and thin out from one peak."""
+    if distribution.distinct < CODED.fewest_for_peak and distribution.low > 0:
+        return False
+    roots = np.sqrt(distribution.counts)
+    turns = turning_points(roots, np.full(len(roots), _SE_OF_ROOT_COUNT))
+    in_ones = np.median(np.diff(distribution.values)) == 1
+    return bool(in_ones and len(turns) <= 1 and roots[-1] < CODED.count_tail * roots.max())
+
+
+def _zigzagging(preview: Preview, column: Column, partners: list[Column]) -> Column | None:
+    """A closely tied column whose means jump up and down along the values, if none follows them smoothly."""
+    codes = preview.codes(column)
+    is_filled = np.bincount(codes + 1)[codes + 1] >= CODED.fewest_rows
+    codes = np.where(is_filled, codes, -1)
+    anovas = {partner: OneWay.of(codes, preview.ranks(partner)) for partner in partners}
+    tied = [
+        partner
+        for partner, anova in anovas.items()
+        if len(anova.sizes) >= CODED.fewest_codes and anova.icc >= CODED.least_icc and anova.p < CODED.alpha
+    ]
+    closest = sorted(tied, key=lambda partner: -anovas[partner].icc)[: CODED.most_partners]
+    zigzags = [partner for partner in tied if _zigzags(anovas[partner])]
+    if any(anovas[partner].icc > CODED.smooth_icc and _is_smooth(anovas[partner]) for partner in closest):
+        return None
+
+    if preview.target in zigzags and len(anovas[preview.target].sizes) > CODED.fewest_codes:
+        return preview.target
+    among_closest = [partner for partner in closest if partner in zigzags]
+    is_enough = len(among_closest) >= max(CODED.least_zigzag_share * len(closest), 1)
+    if is_enough and len(anovas[among_closest[0]].sizes) == CODED.fewest_codes:
+        is_enough = len(among_closest) > 1  # One bend of three points may be a curve.
+    return among_closest[0] if is_enough else None
+
+
+def _is_smooth(anova: OneWay) -> bool:
+    return not turning_points(anova.means, anova.errors) or anova.roughness < CODED.least_roughness
+
+
+def _zigzags(anova: OneWay) -> bool:
+    """A curve may turn once, but not sharply."""
+    turns = len(turning_points(anova.means, anova.errors))
+    if len(anova.sizes) <= CODED.most_for_one_turn and turns == 1:
+        return anova.roughness >= CODED.least_roughness_of_one_turn
+    return turns > 1 and anova.roughness >= CODED.least_roughness
+
+
+def _relevance(preview: Preview, column: Column) -> float:
+    if preview.target is None:
+        return 0.0
+    return float(np.sqrt(OneWay.of(preview.codes(column), preview.ranks(preview.target)).icc))
+
+
+def _seen(preview: Preview, coded: _Coded) -> Message:
+    count = preview.distribution(coded.column).distinct
+    if coded.partner is None:
+        return Message("{column} is named like a label, and repeats {count:,.0f} whole numbers.", code="coded_by_name", column=coded.column.name, count=count)
+    return Message(
+        "{column} holds {count:,.0f} whole numbers that behave as labels: {partner} jumps up and down from one to the next.",
+        code="coded_by_values",
+        column=coded.column.name,
+        count=count,
+        partner=coded.partner.name,
+    )
+
+
+def _picture(preview: Preview, coded: _Coded) -> Picture:
+    column, partner = coded
+    codes = preview.codes(column)
+    values = OneWay.of(codes, preview.numbers(column))
+    label_of = {code: value_text(column, round(value), ALL_DIGITS) for code, value in zip(values.codes.tolist(), values.means.tolist(), strict=True)}
+    has_means = partner is not None and partner.has_numbers
+    anova = OneWay.of(codes, preview.numbers(partner) * partner.unit) if partner and has_means else values
+    shown = np.flatnonzero(anova.sizes >= min(CODED.fewest_rows, anova.sizes.max()))[: CODED.most_codes]
+    labels = [label_of[code] for code in anova.codes[shown].tolist()]
+    if partner and has_means:
+        return Picture("columns", f"mean {partner.name} by {column.name}", labels, anova.means[shown].tolist())
+    return Picture("columns", f"rows by {column.name}", labels, anova.sizes[shown].tolist())
+
+
+def _decision(preview: Preview, coded: list[_Coded]) -> Decision:
+    first, *rest = columns = [each.column.name for each in coded]
+    also = Message("{columns} {are} codes too.", code="coded_too", columns=joined(rest), are=agreeing(rest, "holds", "hold"))
+    return Decision(
+        kind="coded",
+        columns=columns,
+        text=concatenated([_seen(preview, coded[0]), also if rest else ""]),
+        action=Message(
+            "{they} read as {categories}, with no order. For a quantity, pass {remedy}.",
+            code="coded_read",
+            they=agreeing(columns, "It was", "They were"),
+            categories=agreeing(columns, "a category", "categories"),
+            remedy=Option("kinds", {first: "numeric"}),
+        ),
+        value=preview.distribution(coded[0].column).distinct,
+        importance=CODED.importance(relevance=_relevance(preview, coded[0].column)),
+        picture=_picture(preview, coded[0]),
+    )
+
+
+def _target_decision(preview: Preview, coded: _Coded) -> Decision:
+    """Classes would change the whole question, so that is left to the user."""
+    name = coded.column.name
+    return Decision(
+        kind="coded",
+        columns=[name],
+        text=_seen(preview, coded),
+        action=Message(
+            "It was explained as a quantity. If its numbers are classes, pass {remedy}.",
+            code="coded_left",
+            remedy=Option("kinds", {name: "nominal"}),
+        ),
+        value=preview.distribution(coded.column).distinct,
+        importance=CODED.importance(has_target=True),
+        picture=_picture(preview, coded),
+        left_as_is=[name],
+    )

@@ -1,0 +1,180 @@
+"""The columns that group the rows, told apart from ordinary categories and from measurements that repeat."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._data.kinds.identifiers import is_named_as_measure
+from covary._numeric.arrays import Integers, Vector
+from covary.analysis.structure import names
+from covary.analysis.structure.dependence import OneWay, serial_correlation, size_met_by_a_row
+from covary.analysis.structure.keys import combined_codes, count_distinct, is_calendar_time
+from covary.analysis.structure.preview import Preview
+from covary.analysis.thresholds.structure import GROUPS
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The evidence that one column's values name groups."""
+
+    preview: Preview
+    column: Column
+
+    @property
+    def codes(self) -> Integers:
+        return self.preview.codes(self.column)
+
+    @cached_property
+    def sizes(self) -> Vector:
+        return self.preview.distribution(self.column).counts
+
+    @cached_property
+    def count(self) -> int:
+        return round(self.preview.distribution(self.column).distinct)
+
+    @cached_property
+    def anova(self) -> OneWay | None:
+        """Of the target's ranks. Without a target, of the measurement that varies within groups least."""
+        outcomes = self.preview.outcomes([self.column])
+        anovas = [OneWay.of(self.codes, self.preview.ranks(column)) for column in outcomes]
+        if self.preview.target is None:
+            anovas = [anova for anova in anovas if not anova.is_constant_within]
+        return min(anovas, key=lambda anova: (anova.p, -anova.icc), default=None)
+
+    @property
+    def icc(self) -> float:
+        return self.anova.icc if self.anova else 0.0
+
+    @property
+    def design_effect(self) -> float:
+        return 1 + (size_met_by_a_row(self.sizes) - 1) * self.icc
+
+    @property
+    def are_rows_alike(self) -> bool:
+        is_real = self.anova is not None and self.anova.p < GROUPS.alpha
+        return is_real and self.icc >= GROUPS.least_icc and self.design_effect >= GROUPS.least_design_effect
+
+    @cached_property
+    def attributes(self) -> list[Column]:
+        """The other columns that have one value in each group, but for other names of the same groups."""
+        return [
+            other
+            for other in self.preview.varying
+            if other is not self.column and self.preview.distribution(other).distinct <= self.count
+            if OneWay.of(self.codes, self.preview.numbers(other)).is_constant_within
+            if not (self.preview.distribution(other).distinct == self.count and _is_label(other))
+        ]
+
+    @cached_property
+    def period(self) -> Column | None:
+        """A time that never repeats within a group, though by chance it often would."""
+        times = [
+            other
+            for other in self.preview.varying
+            if other is not self.column and other.name not in self.preview.stated.keep
+            if self._is_time(other) and self._is_crossed_once(other)
+        ]
+        return max(times, key=self._is_calendar_time, default=None)
+
+    def _is_time(self, other: Column) -> bool:
+        return names.is_time(other.name) or self._is_calendar_time(other)
+
+    def _is_calendar_time(self, other: Column) -> bool:
+        return is_calendar_time(other, self.preview.distribution(other))
+
+    def _is_crossed_once(self, other: Column) -> bool:
+        is_known = (self.codes >= 0) & (self.preview.codes(other) >= 0)
+        groups = self.codes[is_known]
+        times = self.preview.codes(other)[is_known]
+        if len(times) < GROUPS.least_coverage * len(is_known):
+            return False
+
+        sizes = np.bincount(groups)
+        shares = np.bincount(times) / len(times)
+        by_chance = float(sizes @ (sizes - 1)) / 2 * float(shares @ shares)
+        repeats = len(times) - count_distinct(combined_codes([groups, times]))
+        allowed = GROUPS.most_repeats * min(by_chance, len(times))
+        return by_chance >= GROUPS.fewest_chance_repeats and repeats <= allowed
+
+    # The verdict.
+
+    def is_real(self) -> bool:
+        if not self._has_shape():
+            return False
+        return self._are_labels_groups() if self.column.storage == "text" else self._are_numbers_groups()
+
+    def _has_shape(self) -> bool:
+        """Enough groups, of more than one row, with no one of them holding much of the table."""
+        column = self.column
+        if column.kind == "binary" or names.is_time(column.name) or names.is_calendar(column.name):
+            return False
+        distribution = self.preview.distribution(column)
+        if not distribution.whole or distribution.low < 0 or self._is_calendar_time(column):
+            return False
+        is_full = distribution.n >= GROUPS.least_coverage * self.preview.source.rows
+        worth = distribution.n / size_met_by_a_row(self.sizes)
+        repeats = distribution.n >= GROUPS.least_size * self.count
+        return is_full and repeats and self.count >= GROUPS.fewest_named and worth >= GROUPS.fewest_worth
+
+    def _are_labels_groups(self) -> bool:
+        is_named = names.is_unit(self.column.name) or self._are_numbered_labels()
+        if self.period and (is_named or self.count >= GROUPS.fewest):
+            return is_named or self.are_rows_alike
+        if not self.are_rows_alike:
+            return False
+        if is_named:
+            return self.count >= GROUPS.fewest or self._are_equal()
+        return self.count >= GROUPS.fewest_unnamed and any(map(self._is_measured, self.attributes))
+
+    def _are_numbered_labels(self) -> bool:
+        """Such as 'S01' to 'S40'."""
+        labels = [str(level) for level in self.column.levels[: GROUPS.most_labels_read]]
+        prefix = os.path.commonprefix(labels)
+        return self.count >= GROUPS.fewest and all(label.removeprefix(prefix).isdigit() for label in labels)
+
+    def _is_measured(self, attribute: Column) -> bool:
+        return attribute.is_measure and self.preview.distribution(attribute).distinct >= GROUPS.fewest_named
+
+    def _are_equal(self) -> bool:
+        """As a design makes them."""
+        return bool(np.mean(self.sizes == np.median(self.sizes)) >= GROUPS.equal_share)
+
+    def _are_numbers_groups(self) -> bool:
+        name = self.column.name
+        if self.column.kind == "ordinal" or is_named_as_measure(name):
+            return False
+        if names.is_key(name):
+            return bool(self.period) or (self.are_rows_alike and self._is_rough(GROUPS.least_named_roughness))
+        if names.is_unit(name):
+            if self.period:
+                return True
+            is_enough = self.count >= GROUPS.fewest or self._are_equal()
+            is_arbitrary = self._is_rough(GROUPS.least_named_roughness) and not self._is_bell_shaped()
+            return is_enough and self.are_rows_alike and is_arbitrary
+
+        if self.count < GROUPS.fewest_unnamed or not self.are_rows_alike:
+            return False
+        if self.period:
+            return self._is_rough(GROUPS.least_named_roughness) and (self._are_equal() or self._is_numbering())
+        return self._is_numbering() and not self._is_bell_shaped() and self._is_rough(GROUPS.least_roughness)
+
+    def _is_rough(self, bar: float) -> bool:
+        """Whether the target jumps about from one number to the next, as it would not along a quantity."""
+        return self.anova is not None and self.anova.roughness >= bar
+
+    def _is_numbering(self) -> bool:
+        distribution = self.preview.distribution(self.column)
+        return self.count >= GROUPS.numbering_share * (distribution.high - distribution.low + 1)
+
+    def _is_bell_shaped(self) -> bool:
+        """Whether neighbouring values are about as common as each other, as a measurement's are."""
+        return not self._are_equal() and serial_correlation(np.log(self.sizes)) > GROUPS.smooth_sizes
+
+
+def _is_label(column: Column) -> bool:
+    return column.storage == "text" or names.is_category(column.name)

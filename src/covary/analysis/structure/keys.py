@@ -1,0 +1,43 @@
+"""Whether some columns together tell the rows apart, and whether numbers look like years or a numbering."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from covary._data.column import Column
+from covary._numeric.arrays import Integers
+from covary._summaries.distribution import Distribution
+from covary.analysis.structure import names
+from covary.analysis.thresholds.structure import TIME
+
+
+def combined_codes(columns: Iterable[Integers]) -> Integers:
+    """One code for each combination, in the order of the first column and then the next. Missing is a value."""
+    first, *rest = columns
+    combined = first.astype(np.int64) + 1
+    for index, codes in enumerate(rest):
+        if index:  # Renumbered, so that many columns cannot overflow.
+            combined = np.unique(combined, return_inverse=True)[1]
+        combined = combined * (int(codes.max()) + 2) + codes + 1
+    return combined
+
+
+def count_distinct(codes: Integers) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(codes))))
+
+
+def is_calendar_time(column: Column, distribution: Distribution) -> bool:
+    """Dates, or years: by name, or as numbers in their range that mostly go up in one step."""
+    if column.kind == "datetime":
+        return True
+    if column.labelled or not column.has_numbers:
+        return False
+    if names.is_year(column.name):
+        return True
+    are_in_range = TIME.first_year <= distribution.low and distribution.high <= TIME.last_year
+    return are_in_range and (names.is_time(column.name) or is_evenly_spaced(distribution))
+
+
+def is_evenly_spaced(distribution: Distribution) -> bool:
+    steps = np.diff(distribution.values)
+    return len(steps) > 1 and np.isclose(steps, np.median(steps), rtol=TIME.step_tolerance).mean() >= TIME.even_share

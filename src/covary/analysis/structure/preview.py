@@ -1,0 +1,143 @@
+"""What the rules read: each column's whole distribution, and a sample of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from covary._data.column import Column, Level
+from covary._data.kinds.declared import Kinds
+from covary._data.transformation import Transformation
+from covary._encode.ranks import Ranked
+from covary._engine.memory import MemorySource, sample_of
+from covary._engine.source import Source
+from covary._engine.subsets import sampled_rows
+from covary._numeric.arrays import Integers, Vector
+from covary._summaries.distribution import Distribution
+from covary.analysis.structure.record import Structure
+from covary.analysis.structure.stated import Stated
+from covary.analysis.thresholds.study import STUDY
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    source: Source
+    rows: MemorySource
+    """All the rows, or a bounded sample of a stream's."""
+    stated: Stated
+    _numbers: dict[str, Vector] = field(default_factory=dict)
+    _codes: dict[str, Integers] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, source: Source, stated: Stated) -> Preview:
+        rows = source if isinstance(source, MemorySource) else sample_of(source, _rows_brought_in(source))
+        return cls(source, rows, stated)
+
+    # The same table, read in another way.
+
+    def transformed(self, transformation: Transformation) -> Preview:
+        return self._changed(lambda source: source.with_columns(transformation))
+
+    def with_kinds(self, kinds: Kinds) -> Preview:
+        return self._changed(lambda source: source.with_kinds(kinds))
+
+    def with_positive(self, name: str, level: Level) -> Preview:
+        return self._changed(lambda source: source.with_positive({name: level}))
+
+    def repeated(self, counts: str) -> Preview:
+        """Each row as many times as this column says. All the rows must be at hand."""
+        times = self.rows.whole().numbers(self.source.named(counts)).astype(np.intp)
+        return self._changed(lambda _: self.rows.take(np.repeat(np.arange(len(times)), times)))
+
+    def _changed(self, change: Callable[[Source], Source]) -> Preview:
+        source = change(self.source)
+        source.origin = self.source.origin
+        source.labels = self.source.labels
+        if isinstance(source, MemorySource):
+            return Preview.of(source.sharing(), self.stated)
+
+        source.anticipate(self.names)
+        source.describe(self.names)
+        rows = change(self.rows)
+        assert isinstance(rows, MemorySource)
+        rows.adopt_kinds(source)
+        return Preview(source, rows, self.stated)
+
+    # Columns.
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [name for name in self.source.names if name not in self.stated.exclude]
+
+    @cached_property
+    def target(self) -> Column | None:
+        return None if self.stated.target is None else self.source.named(self.stated.target)
+
+    @cached_property
+    def others(self) -> list[Column]:
+        """Every column but the target, constants and free text."""
+        columns = self.source.describe(name for name in self.names if name != self.stated.target)
+        return [column for column in columns if column.kind not in ("constant", "text")]
+
+    @cached_property
+    def varying(self) -> list[Column]:
+        """The same without identifiers."""
+        return [column for column in self.others if column.kind != "identifier"]
+
+    def free(self, structure: Structure) -> list[Column]:
+        """Those of `varying` that have no role yet."""
+        taken = {*self.stated.spoken_for, *structure.not_features}
+        if structure.time:
+            taken.update(filter(None, [structure.time.name, structure.time.within]))
+        return [column for column in self.varying if column.name not in taken]
+
+    def distribution(self, column: Column) -> Distribution:
+        return self.source.distributions([column])[0]
+
+    # The sample.
+
+    @cached_property
+    def sample(self) -> MemorySource:
+        """Drawn in two steps in memory too, so that it holds the same rows as a stream's."""
+        size = min(STUDY.sample_rows, max(STUDY.sample_cells // len(self.names), STUDY.fewest_sampled))
+        pool = _rows_brought_in(self.source)
+        if self.rows.rows <= pool:
+            return sample_of(self.rows, size)
+        return self.rows.take(sampled_rows(self.rows.rows, pool)[sampled_rows(pool, min(size, pool))])
+
+    def numbers(self, column: Column) -> Vector:
+        """In the column's unit, with NaN where missing."""
+        if column.name not in self._numbers:
+            self._numbers[column.name] = self.sample.whole().numbers(column) / column.unit
+        return self._numbers[column.name]
+
+    def codes(self, column: Column) -> Integers:
+        """Each row's index among the column's sorted values, negative where missing."""
+        if column.name not in self._codes:
+            if column.labelled:
+                self._codes[column.name] = self.sample.whole().codes(column)
+            else:
+                self._codes[column.name] = Ranked.of(self.numbers(column)).codes
+        return self._codes[column.name]
+
+    def ranks(self, column: Column) -> Vector:
+        """Mid-ranks, which keep a long tail from deciding anything. With no order, the commonest class."""
+        codes = self.codes(column)
+        counts = np.bincount(codes + 1, minlength=2)[1:]
+        scores = counts.cumsum() - counts / 2 if column.has_numbers else counts == counts.max()
+        return np.where(codes < 0, np.nan, scores[codes])
+
+    def outcomes(self, besides: Iterable[Column] = ()) -> list[Column]:
+        """What shows whether rows are alike: the target, or without one the first few measurements."""
+        if self.target:
+            return [self.target]
+        measures = [column for column in self.varying if column.kind in ("continuous", "discrete")]
+        measures.sort(key=lambda column: column.kind != "continuous")
+        return [column for column in measures if column not in besides][: STUDY.most_outcomes]
+
+
+def _rows_brought_in(source: Source) -> int:
+    return min(STUDY.stream_rows, max(STUDY.stream_cells // len(source.names), STUDY.fewest_sampled))
