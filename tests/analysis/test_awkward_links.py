@@ -29,9 +29,9 @@ def test_a_confounder_is_found_in_any_form(rng, form):
     a, y = cause + rng.normal(0, 0.75, (2, N))
     assert (
         abs(
-            findings_of(cv.analyze({"third": third, "a": a, "y": y}, "y"), "confounded", "a", "third")[
-                0
-            ].value
+            findings_of(
+                cv.analyze({"third": third, "a": a, "y": y}, "y", keep="third"), "confounded", "a", "third"
+            )[0].value
         )
         < 0.1
     )
@@ -101,8 +101,9 @@ def test_sentinels_in_a_flag_and_at_zero(rng):
         "spend": np.where(rng.random(N) < 0.3, 0, rng.gamma(3, 20, N)),
         "vote": rng.integers(-1, 2, N),
     }
-    sentinels = {finding.value: finding.columns for finding in findings_of(cv.analyze(table), "sentinel")}
-    assert sentinels == {-999: ["flag"], 0: ["pressure"]}
+    assert [finding.columns for finding in findings_of(cv.analyze(table), "sentinel")] == [
+        ["flag", "pressure"]
+    ]
 
 
 def test_a_target_of_numbered_classes_is_coded(rng):

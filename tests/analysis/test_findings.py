@@ -46,7 +46,7 @@ def test_house_sales(houses):
     )
     assert findings_of(houses, "redundant", "Garage.Cars", "Garage.Area")
     assert "log" in findings_of(houses, "skewed", "price")[0].action
-    assert "kinds={'MS.SubClass': 'nominal'}" in findings_of(houses, "coded", "MS.SubClass")[0].action
+    assert "kinds={'MS.SubClass': 'numeric'}" in findings_of(houses, "coded", "MS.SubClass")[0].action
     assert findings_of(houses, "identifier", "Order", "PID")
     assert findings_of(houses, "driver", "Overall.Qual")
     assert not findings_of(houses, "leak")

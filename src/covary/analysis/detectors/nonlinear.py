@@ -13,9 +13,9 @@ from covary._numeric.arrays import Vector
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.effects import Effect, effects_on
 from covary.analysis.finding import INSIGHT, Finding, Flag
-from covary.analysis.searches.turning_points import turning_points
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import NONLINEAR
+from covary.analysis.turning_points import turning_points
 from covary.analysis.wording import signed
 
 

@@ -45,7 +45,10 @@ def values_apart(distribution: Distribution, fewest_rows: int = SENTINEL.fewest_
         for size in range(largest_cluster, 0, -1):
             cluster = list(zip(values[:size].tolist(), counts[:size].tolist(), strict=True))
             rest = _Rest(values[size:], counts[size:])
-            if all(_is_sentinel(value, count, rest, is_alone=size == 1, fewest_rows=fewest_rows) for value, count in cluster):
+            if all(
+                _is_sentinel(value, count, rest, is_alone=size == 1, fewest_rows=fewest_rows)
+                for value, count in cluster
+            ):
                 yield from values[:size].tolist()
                 break
 
@@ -62,8 +65,13 @@ def _value_stands_apart(value: float, rest: _Rest) -> bool:
     spread = _spread(rest)
     if value == 0:  # Such as a blood pressure: the rest are tight, and thin out far from it.
         is_fine = distance > SENTINEL.steps * np.median(np.abs(np.diff(rest.values)))
-        is_far = distance > SENTINEL.zero_iqrs * spread.iqr and abs(spread.start) > SENTINEL.zero_start_iqrs * spread.iqr
-        return bool(is_fine and is_far and spread.iqr > 0)
+        is_far = (
+            distance > SENTINEL.zero_iqrs * spread.iqr
+            and abs(spread.start) > SENTINEL.zero_start_iqrs * spread.iqr
+        )
+        is_clear = distance > SENTINEL.zero_share * abs(spread.q1)
+        is_heaped = rest.counts.max() > SENTINEL.most_heaped * rest.counts.sum()
+        return bool(is_fine and is_far and is_clear and not is_heaped)
     return distance > max(SENTINEL.steps * spread.step, SENTINEL.spans * spread.span)
 
 
@@ -80,7 +88,7 @@ def _code_stands_apart(value: float, count: float, rest: _Rest) -> bool:
         and count > rest.counts[0]
         and (count >= SENTINEL.many_rows or distance > SENTINEL.rare_code_spans * spread.span)
     )
-    is_far = distance > SENTINEL.far_code_spans * spread.span
+    is_far = distance >= SENTINEL.far_code_spans * spread.span
     return is_far or (is_out_of_step and (is_only_negative or is_spike))
 
 
@@ -89,6 +97,8 @@ class _Spread(NamedTuple):
     """The mean distance between the three nearest values."""
     start: float
     """The near end, once the tail is trimmed."""
+    q1: float
+    """The near quartile."""
     iqr: float
     span: float
     """From the nearest value to the trimmed far end."""
@@ -100,4 +110,4 @@ def _spread(rest: _Rest) -> _Spread:
     start, q1, q3, end = rest.values[cumulative.searchsorted(cumulative[-1] * shares)].tolist()
     nearest = float(rest.values[0])
     step = abs(float(rest.values[2]) - nearest) / 2
-    return _Spread(step=step, start=start, iqr=abs(q3 - q1), span=abs(end - nearest))
+    return _Spread(step=step, start=start, q1=q1, iqr=abs(q3 - q1), span=abs(end - nearest))

@@ -9,14 +9,16 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._data.kinds.identifiers import is_named_as_label, is_named_as_measure
+from covary._numeric.inference import correlation_p
 from covary._summaries.distribution import Distribution
-from covary.analysis.searches.turning_points import turning_points
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import OneWay
+from covary.analysis.structure.dependence import OneWay, correlation, is_bell_shaped
+from covary.analysis.structure.groupings import Grouping
 from covary.analysis.structure.keys import is_calendar_time
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.thresholds.structure import CODED
+from covary.analysis.turning_points import turning_points
 from covary.analysis.wording import ALL_DIGITS, agreeing, joined, value_text
 from covary.messages import Message, Option, concatenated
 from covary.report.picture import Picture
@@ -35,12 +37,18 @@ def find_codes(preview: Preview, structure: Structure) -> Structure:
     free = [column for column in preview.varying if column.name in preview.stated.focus]
     free += [column for column in preview.free(structure) if column.name not in structure.codes]
     candidates = [column for column in free if _may_be_codes(preview, column)]
-    partners = [
-        column
-        for column in filter(None, [preview.target, *preview.varying])
-        if column.has_numbers or column is preview.target
-        if column.name not in structure.not_features and not names.is_category(column.name) or column is preview.target
-    ][: CODED.most_tried]
+    if structure.groups:  # Whatever describes whole groups jumps about with them.
+        attributes = Grouping(preview, preview.source.category(structure.groups.name)).attributes
+        candidates = [
+            column for column in candidates if column not in attributes or names.is_category(column.name)
+        ]
+    numbers = [
+        column for column in preview.varying if column.has_numbers and not names.is_category(column.name)
+    ]
+    partners = [preview.target] if preview.target else []
+    partners += [column for column in numbers if column.name not in structure.not_features][
+        : CODED.most_tried
+    ]
 
     coded = [evidence for column in candidates if (evidence := _evidence(preview, column, partners))]
     target = preview.target
@@ -66,16 +74,22 @@ def _may_be_codes(preview: Preview, column: Column) -> bool:
 
 def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Coded | None:
     distribution = preview.distribution(column)
-    if is_named_as_label(column.name) or names.is_key(column.name):
+    if is_named_as_label(column.name):
         return _Coded(column, None)
-    if names.is_category(column.name) and _is_short_list(distribution):
+    if _is_count(distribution) or is_bell_shaped(distribution.counts):
+        return None
+    if names.is_key(column.name) or (
+        names.is_category(column.name) and _is_short_list(distribution) and not names.is_unit(column.name)
+    ):
         return _Coded(column, None)
-    if distribution.distinct > CODED.most_codes or _is_count(distribution):
+    if distribution.distinct > CODED.most_codes or names.is_amount(column.name) or names.is_time(column.name):
         return None
-    if names.is_time(column.name) and not names.is_calendar(column.name):
+
+    anovas = _tied_anovas(preview, column, partners)
+    if any(map(_shows_order, list(anovas.values())[: CODED.most_partners])):
         return None
-    partner = _zigzagging(preview, column, [other for other in partners if other is not column])
-    return _Coded(column, partner) if partner else None
+    partner = _zigzagging(preview, distribution, anovas)
+    return _Coded(column, partner) if partner or names.is_unit(column.name) else None
 
 
 def _is_short_list(distribution: Distribution) -> bool:
@@ -84,50 +98,73 @@ def _is_short_list(distribution: Distribution) -> bool:
 
 
 def _is_count(distribution: Distribution) -> bool:
-    """Counts and measurements go up in ones, and thin out from one peak."""
+    """Counts and amounts that start at 0, or have many values, thin out from one peak."""
     if distribution.distinct < CODED.fewest_for_peak and distribution.low > 0:
         return False
     roots = np.sqrt(distribution.counts)
-    turns = turning_points(roots, np.full(len(roots), _SE_OF_ROOT_COUNT))
+    if distribution.low == 0 and distribution.counts[0] > CODED.mostly_zero * distribution.n:
+        return True
     in_ones = np.median(np.diff(distribution.values)) == 1
-    return bool(in_ones and len(turns) <= 1 and roots[-1] < CODED.count_tail * roots.max())
+    has_one_peak = len(_turns_of_frequency(distribution)) <= 1
+    return bool(in_ones and has_one_peak and roots[-1] < CODED.count_tail * roots.max())
 
 
-def _zigzagging(preview: Preview, column: Column, partners: list[Column]) -> Column | None:
-    """A closely tied column whose means jump up and down along the values, if none follows them smoothly."""
+def _turns_of_frequency(distribution: Distribution) -> list[int]:
+    roots = np.sqrt(distribution.counts)
+    return turning_points(roots, np.full(len(roots), _SE_OF_ROOT_COUNT))
+
+
+def _is_scale(distribution: Distribution) -> bool:
+    """Grades are commonest in the middle."""
+    return _turns_of_frequency(distribution) == [int(distribution.counts.argmax())]
+
+
+def _tied_anovas(preview: Preview, column: Column, partners: list[Column]) -> dict[Column, OneWay]:
+    """Of each partner that differs between the column's values, the closest first."""
     codes = preview.codes(column)
     is_filled = np.bincount(codes + 1)[codes + 1] >= CODED.fewest_rows
     codes = np.where(is_filled, codes, -1)
-    anovas = {partner: OneWay.of(codes, preview.ranks(partner)) for partner in partners}
-    tied = [
-        partner
-        for partner, anova in anovas.items()
+    anovas = {other: OneWay.of(codes, preview.ranks(other)) for other in partners if other is not column}
+    return {
+        partner: anova
+        for partner, anova in sorted(anovas.items(), key=lambda item: -item[1].icc)
         if len(anova.sizes) >= CODED.fewest_codes and anova.icc >= CODED.least_icc and anova.p < CODED.alpha
-    ]
-    closest = sorted(tied, key=lambda partner: -anovas[partner].icc)[: CODED.most_partners]
-    zigzags = [partner for partner in tied if _zigzags(anovas[partner])]
-    if any(anovas[partner].icc > CODED.smooth_icc and _is_smooth(anovas[partner]) for partner in closest):
-        return None
+    }
 
-    if preview.target in zigzags and len(anovas[preview.target].sizes) > CODED.fewest_codes:
+
+def _zigzagging(preview: Preview, distribution: Distribution, anovas: dict[Column, OneWay]) -> Column | None:
+    """The target, or else the closest of several partners, if its means jump up and down along the values."""
+    if preview.target in anovas and _is_out_of_order(anovas[preview.target], distribution):
         return preview.target
-    among_closest = [partner for partner in closest if partner in zigzags]
-    is_enough = len(among_closest) >= max(CODED.least_zigzag_share * len(closest), 1)
-    if is_enough and len(anovas[among_closest[0]].sizes) == CODED.fewest_codes:
-        is_enough = len(among_closest) > 1  # One bend of three points may be a curve.
-    return among_closest[0] if is_enough else None
+    zigzags = [partner for partner in list(anovas)[: CODED.most_partners] if _zigzags(anovas[partner])]
+    return zigzags[0] if len(zigzags) >= CODED.fewest_zigzags and not _is_scale(distribution) else None
 
 
-def _is_smooth(anova: OneWay) -> bool:
-    return not turning_points(anova.means, anova.errors) or anova.roughness < CODED.least_roughness
+def _shows_order(anova: OneWay) -> bool:
+    """Whether the means follow the numbers more closely than those of shuffled labels would."""
+    is_smooth = not turning_points(anova.means, anova.errors) or anova.roughness < CODED.least_roughness
+    if len(anova.sizes) < CODED.fewest_for_peak:
+        return is_smooth and anova.icc > CODED.smooth_icc
+    trend = correlation(anova.means, np.arange(len(anova.means), dtype=np.float64))
+    return is_smooth or bool(correlation_p(trend, len(anova.means) - 2) < CODED.trend_alpha)
 
 
 def _zigzags(anova: OneWay) -> bool:
     """A curve may turn once, but not sharply."""
     turns = len(turning_points(anova.means, anova.errors))
-    if len(anova.sizes) <= CODED.most_for_one_turn and turns == 1:
+    if len(anova.sizes) < CODED.fewest_for_peak and turns == 1:
         return anova.roughness >= CODED.least_roughness_of_one_turn
     return turns > 1 and anova.roughness >= CODED.least_roughness
+
+
+def _is_out_of_order(of_target: OneWay, distribution: Distribution) -> bool:
+    """One turn of the target is enough among a few numbers that are no scale: a slope would be wrong."""
+    count = len(of_target.sizes)
+    if count >= CODED.fewest_for_peak:
+        return _zigzags(of_target)
+    turns = len(turning_points(of_target.means, of_target.errors))
+    is_list = distribution.low <= 1 and not _is_scale(distribution)
+    return turns > 1 or (turns == 1 and is_list)
 
 
 def _relevance(preview: Preview, column: Column) -> float:
@@ -139,7 +176,12 @@ def _relevance(preview: Preview, column: Column) -> float:
 def _seen(preview: Preview, coded: _Coded) -> Message:
     count = preview.distribution(coded.column).distinct
     if coded.partner is None:
-        return Message("{column} is named like a label, and repeats {count:,.0f} whole numbers.", code="coded_by_name", column=coded.column.name, count=count)
+        return Message(
+            "{column} is named like a label, and repeats {count:,.0f} whole numbers.",
+            code="coded_by_name",
+            column=coded.column.name,
+            count=count,
+        )
     return Message(
         "{column} holds {count:,.0f} whole numbers that behave as labels: {partner} jumps up and down from one to the next.",
         code="coded_by_values",
@@ -153,19 +195,29 @@ def _picture(preview: Preview, coded: _Coded) -> Picture:
     column, partner = coded
     codes = preview.codes(column)
     values = OneWay.of(codes, preview.numbers(column))
-    label_of = {code: value_text(column, round(value), ALL_DIGITS) for code, value in zip(values.codes.tolist(), values.means.tolist(), strict=True)}
+    label_of = {
+        code: value_text(column, round(value), ALL_DIGITS)
+        for code, value in zip(values.codes.tolist(), values.means.tolist(), strict=True)
+    }
     has_means = partner is not None and partner.has_numbers
     anova = OneWay.of(codes, preview.numbers(partner) * partner.unit) if partner and has_means else values
     shown = np.flatnonzero(anova.sizes >= min(CODED.fewest_rows, anova.sizes.max()))[: CODED.most_codes]
     labels = [label_of[code] for code in anova.codes[shown].tolist()]
     if partner and has_means:
-        return Picture("columns", f"mean {partner.name} by {column.name}", labels, anova.means[shown].tolist())
+        return Picture(
+            "columns", f"mean {partner.name} by {column.name}", labels, anova.means[shown].tolist()
+        )
     return Picture("columns", f"rows by {column.name}", labels, anova.sizes[shown].tolist())
 
 
 def _decision(preview: Preview, coded: list[_Coded]) -> Decision:
     first, *rest = columns = [each.column.name for each in coded]
-    also = Message("{columns} {are} codes too.", code="coded_too", columns=joined(rest), are=agreeing(rest, "holds", "hold"))
+    also = Message(
+        "{columns} {are} codes too.",
+        code="coded_too",
+        columns=joined(rest),
+        are=agreeing(rest, "holds", "hold"),
+    )
     return Decision(
         kind="coded",
         columns=columns,

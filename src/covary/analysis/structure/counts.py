@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from covary._data.column import Column
-from covary._numeric.arrays import Vector
+from covary._numeric.arrays import Integers, Vector
 from covary.analysis.structure import names
+from covary.analysis.structure.dependence import skewness
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.thresholds.structure import COUNTS, EXPOSURE
@@ -20,6 +22,7 @@ from covary.report.picture import Picture
 
 _NEWTON_STEPS = 8
 _PICTURED_BINS = 5
+_TINY = 1e-100
 
 
 class _Scaling(NamedTuple):
@@ -42,13 +45,20 @@ def find_exposure(preview: Preview, structure: Structure) -> Structure:
     if not _may_be_count(preview, target):
         return structure
 
-    sizes = [column for column in preview.free(structure) if _may_be_size(preview, column)]
-    scalings = [scaling for column in sizes if (scaling := _scaling(preview, target, column))]
-    proportional = [scaling for scaling in scalings if _is_proportional(scaling)]
+    sizes = [column for column in preview.free(structure) if _may_be_size(preview, target, column)]
+    scalings = [next(_proportions(preview, target, column), None) for column in sizes]
+    proportional = list(filter(None, scalings))
     if not proportional:
         return structure
 
-    best = max(proportional, key=lambda scaling: (names.is_exposure(scaling.column.name), scaling.explained))
+    best = max(
+        proportional,
+        key=lambda scaling: (
+            names.is_exposure(scaling.column.name),
+            names.is_size(scaling.column.name),
+            scaling.explained,
+        ),
+    )
     name = best.column.name
     structure = replace(structure, exposure=name).setting_aside([name], "the exposure")
     return structure.telling(_decision(preview, target, best))
@@ -61,14 +71,36 @@ def _may_be_count(preview: Preview, column: Column) -> bool:
     return distribution.whole and distribution.low >= 0
 
 
-def _may_be_size(preview: Preview, column: Column) -> bool:
+def _may_be_size(preview: Preview, target: Column, column: Column) -> bool:
     if column.kind not in ("discrete", "continuous") or preview.distribution(column).low < 0:
         return False
-    return names.is_exposure(column.name) or names.is_size(column.name)
+    if names.is_exposure(column.name):
+        return True
+    sizes = preview.distribution(column)
+    counts = preview.distribution(target)
+    are_rare = counts.low <= COUNTS.most_third_value
+    if names.is_size(column.name):
+        return are_rare or not sizes.whole or counts.moments.mean < EXPOSURE.most_rate * sizes.moments.mean
+    return _is_count(preview, target) and sizes.low > 0 and not names.is_amount(column.name)
 
 
-def _scaling(preview: Preview, target: Column, column: Column) -> _Scaling | None:
-    """A Poisson regression on the log of the size, with a sandwich error. None if it cannot be a size."""
+def _proportions(preview: Preview, target: Column, size: Column) -> Iterator[_Scaling]:
+    """The scalings that are in proportion: overall, and for a named size within one category's levels."""
+    strata = [np.zeros(preview.sample.rows, np.int32)]
+    if names.is_exposure(size.name) or names.is_size(size.name):
+        coarse = [
+            other
+            for other in preview.varying
+            if preview.distribution(other).distinct <= min(EXPOSURE.most_strata, preview.sample.rows / 2)
+        ]
+        strata += [preview.codes(other) + 1 for other in coarse[: EXPOSURE.most_held] if other is not size]
+    for codes in strata:
+        if (scaling := _scaling(preview, target, size, codes)) and _is_proportional(scaling):
+            yield scaling
+
+
+def _scaling(preview: Preview, target: Column, column: Column, strata: Integers) -> _Scaling | None:
+    """Poisson regression on the log of the size within strata, with a sandwich error. None if no size."""
     counts = preview.numbers(target)
     sizes = preview.numbers(column)
     if np.any(counts[sizes == 0] > 0):
@@ -76,22 +108,27 @@ def _scaling(preview: Preview, target: Column, column: Column) -> _Scaling | Non
     is_used = (sizes > 0) & ~np.isnan(counts)
     counts = counts[is_used]
     logs = np.log(sizes[is_used])
+    logs -= logs.min(initial=np.inf)
+    strata = np.unique(strata[is_used], return_inverse=True)[1]
     if len(counts) < EXPOSURE.fewest_rows or logs.std() < EXPOSURE.least_log_sd or not np.ptp(counts):
         return None
 
+    def totals(values: Vector) -> Vector:
+        return np.maximum(np.bincount(strata, values), _TINY)[strata]
+
     def means_at(elasticity: float) -> Vector:
         shape = np.exp(elasticity * (logs - logs.max()))
-        return shape * counts.sum() / shape.sum()
+        return shape * totals(counts) / totals(shape)
 
     elasticity = 1.0
     for _ in range(_NEWTON_STEPS):
         means = means_at(elasticity)
-        centred = logs - np.average(logs, weights=means)
-        information = max(float(means @ centred**2), np.finfo(float).tiny)
+        centred = logs - totals(means * logs) / totals(means)
+        information = max(float(means @ centred**2), _TINY)
         scores = centred * (counts - means)
         elasticity += float(np.clip(scores.sum() / information, -0.5, 0.5))
 
-    explained = 1 - _deviance(counts, means_at(1)) / _deviance(counts, means_at(0))
+    explained = 1 - _deviance(counts, means_at(1)) / max(_deviance(counts, means_at(0)), _TINY)
     return _Scaling(column, elasticity, se=math.sqrt(scores @ scores) / information, explained=explained)
 
 
@@ -105,6 +142,9 @@ def _is_proportional(scaling: _Scaling) -> bool:
     """Other columns may confound the elasticity, so a column that is named as an exposure need only rise."""
     if names.is_exposure(scaling.column.name):
         return scaling.elasticity > EXPOSURE.least_if_named or abs(scaling.elasticity - 1) < 2 * scaling.se
+    if not names.is_size(scaling.column.name):
+        is_near_one = abs(scaling.elasticity - 1) <= EXPOSURE.unnamed_tolerance
+        return is_near_one and scaling.explained >= EXPOSURE.least_unnamed_explained
     is_near_one = abs(scaling.elasticity - 1) <= EXPOSURE.tolerance
     is_clear = scaling.elasticity >= EXPOSURE.least_ses * scaling.se
     return is_near_one and is_clear and scaling.explained >= EXPOSURE.least_explained
@@ -142,7 +182,9 @@ def _picture(preview: Preview, target: Column, size: Column) -> Picture:
     rows = np.flatnonzero(~np.isnan(counts + sizes))
     bins = np.array_split(rows[np.lexsort((counts[rows], sizes[rows]))], _PICTURED_BINS)
     labels = [f"{sizes[part].mean():.3g}" for part in bins]
-    return Picture("line", f"mean {target.name} by {size.name}", labels, [float(counts[part].mean()) for part in bins])
+    return Picture(
+        "line", f"mean {target.name} by {size.name}", labels, [float(counts[part].mean()) for part in bins]
+    )
 
 
 def choose_family(preview: Preview, structure: Structure) -> Structure:
@@ -174,8 +216,10 @@ def _is_count(preview: Preview, target: Column) -> bool:
     if distribution.distinct < COUNTS.fewest_values or distribution.low > 0:
         return False
     values = preview.numbers(target)
-    centred = values[~np.isnan(values)] - distribution.moments.mean
-    is_skewed = np.mean(centred**3) > COUNTS.least_skewness * np.mean(centred**2) ** 1.5
+    varies_as_poisson = np.nanvar(values) >= COUNTS.least_dispersion * distribution.moments.mean
+    is_skewed = skewness(values) > (
+        COUNTS.least_poisson_skewness if varies_as_poisson else COUNTS.least_skewness
+    )
     thins_out = distribution.counts[-1] < COUNTS.tail_share * distribution.counts.max()
     return bool(is_skewed and thins_out and distribution.values[2] <= COUNTS.most_third_value)
 

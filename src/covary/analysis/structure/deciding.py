@@ -16,7 +16,16 @@ from covary.analysis.structure.series import find_series, find_undated_series
 from covary.analysis.structure.stated import Stated
 from covary.analysis.structure.weights import find_weights
 
-_RULES = (find_event, find_series, find_groups, find_undated_series, find_exposure, choose_family, find_codes, find_piles)
+_RULES = (
+    find_event,
+    find_series,
+    find_groups,
+    find_undated_series,
+    find_exposure,
+    choose_family,
+    find_codes,
+    find_piles,
+)
 
 
 def decide(source: Source, stated: Stated) -> tuple[Preview, Structure]:

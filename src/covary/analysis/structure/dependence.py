@@ -9,6 +9,7 @@ import numpy as np
 from covary._encode.ranks import Ranked
 from covary._numeric.arrays import Integers, Vector
 from covary._numeric.inference import f_p
+from covary.analysis.thresholds.structure import CODED, GROUPS
 
 _ROUNDING = 1e-9
 
@@ -46,7 +47,7 @@ class OneWay(NamedTuple):
 
     @property
     def is_defined(self) -> bool:
-        return len(self.sizes) > 1 and self.df_within > 0 and np.ptp(self.means) > 0
+        return len(self.sizes) > 1 and self.df_within > 0 and bool(np.ptp(self.means) > 0)
 
     @property
     def is_constant_within(self) -> bool:
@@ -81,13 +82,22 @@ class OneWay(NamedTuple):
         return np.sqrt(self.mean_within / self.sizes)
 
     @property
+    def mean_of_neighbours(self) -> float:
+        """The mean square between the groups of neighbouring codes."""
+        return float(np.mean(np.diff(self.means) ** 2 / (1 / self.sizes[1:] + 1 / self.sizes[:-1])))
+
+    @property
+    def p_of_neighbours(self) -> float:
+        """Successive differences overlap, and so are worth two thirds of their number."""
+        df = 2 / 3 * (len(self.sizes) - 1)
+        return float(f_p(self.mean_of_neighbours / self.mean_within, df, self.df_within))
+
+    @property
     def roughness(self) -> float:
-        """About 1 if the means of neighbouring codes differ as much as any two, and 0 along a curve."""
-        if not self.is_defined:
+        """Beyond noise, about 1 if neighbouring codes' means differ as much as any two, and 0 on a curve."""
+        if not self.icc:
             return 1.0
-        precisions = 1 / (1 / self.sizes[1:] + 1 / self.sizes[:-1])
-        of_neighbours = np.average(np.diff(self.means) ** 2, weights=precisions)
-        return float(of_neighbours / (2 * self.between / self.sizes.sum()))
+        return (self.mean_of_neighbours - self.mean_within) / (self.mean_between - self.mean_within)
 
 
 def size_met_by_a_row(sizes: Vector) -> float:
@@ -102,12 +112,31 @@ def mid_ranks(values: Vector) -> Vector:
     return np.append(shares, np.nan)[ranked.codes]
 
 
-def serial_correlation(series: Vector, lag: int = 1) -> float:
+def serial_correlation(series: Vector) -> float:
     """One less half of von Neumann's ratio. Unlike the usual estimate, it is near 1 for a short trend."""
     series = series[~np.isnan(series)]
-    if len(series) <= lag + 1 or not np.ptp(series):
+    if len(series) < 3 or not np.ptp(series):
         return 0.0
-    return float(1 - np.mean((series[lag:] - series[:-lag]) ** 2) / (2 * series.var(ddof=1)))
+    return float(1 - np.mean(np.diff(series) ** 2) / (2 * series.var(ddof=1)))
+
+
+def is_bell_shaped(frequencies: Vector) -> bool:
+    """Whether neighbouring values are about as common as each other, as a measurement's are."""
+    if len(frequencies) < CODED.fewest_for_peak or are_equal(frequencies):
+        return False
+    return serial_correlation(np.log(frequencies)) > GROUPS.smooth_sizes
+
+
+def are_equal(sizes: Vector) -> bool:
+    """Whether groups are of one size, as a design makes them."""
+    return bool(np.mean(sizes == np.median(sizes)) >= GROUPS.equal_share)
+
+
+def skewness(values: Vector) -> float:
+    values = values[~np.isnan(values)]
+    if not len(values) or not np.ptp(values):
+        return 0.0
+    return float(np.mean(((values - values.mean()) / values.std()) ** 3))
 
 
 def correlation(x: Vector, y: Vector) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from covary._data.column import Column, Level
 from covary._numeric.arrays import Mask
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import correlation
+from covary.analysis.structure.dependence import correlation, skewness
 from covary.analysis.structure.keys import is_calendar_time
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
@@ -34,22 +34,55 @@ def find_event(preview: Preview, structure: Structure) -> Structure:
         return structure
     if target.kind == "binary":
         return _tell_any_pair(preview, structure)
+    flags = [column for column in preview.free(structure) if column.kind == "binary"]
+    endings = {flag: code for flag in flags if (code := _ending_of_target(preview, target, flag)) is not None}
+    if endings:
+        flag = min(
+            endings,
+            key=lambda flag: (not _is_named(flag), _link_of_ending(preview, target, flag, endings[flag])),
+        )
+        return _with_event(preview, structure, flag, flag.levels[endings[flag]])
     if not _is_duration(preview, target):
         return structure
 
-    flags = [column for column in preview.free(structure) if column.kind == "binary"]
-    for flag in sorted(flags, key=lambda flag: not _is_named(flag)):
-        if (ended := _ended_code(preview, target, flag)) is not None:
-            return _with_event(preview, structure, flag, flag.levels[ended])
-
     outcomes = [column for column in preview.free(structure) if _has_several_endings(preview, column)]
     if outcomes:
-        return structure.setting_aside([outcomes[0].name], "how the time ended").telling(_several_endings(preview, target, outcomes[0]))
+        return structure.setting_aside([outcomes[0].name], "how the time ended").telling(
+            _several_endings(preview, target, outcomes[0])
+        )
     return structure
 
 
+def _ending_of_target(preview: Preview, target: Column, flag: Column) -> int | None:
+    """As `_ended_code`. A target that is not named as a time must behave as one beside a named flag."""
+    if _is_duration(preview, target):
+        return _ended_code(preview, target, flag)
+    if not (_is_named(flag) and _has_durations(preview, target)) or names.is_amount(target.name):
+        return None
+    if any(_is_duration(preview, column) for column in preview.varying):
+        return None
+    code = _ended_code(preview, target, flag)
+    if code is None or names.is_event(flag.name):
+        return code
+
+    has_ended = preview.codes(flag) == code
+    is_late = preview.ranks(target) >= np.nanquantile(preview.ranks(target), 1 - CENSORED.late_share)
+    are_late_waiting = 1 - has_ended[is_late].mean() >= max(CENSORED.late_waiting, 1 - has_ended.mean() / 2)
+    end_early = skewness(preview.numbers(target)[has_ended]) > CENSORED.least_skewness
+    return code if are_late_waiting and end_early else None
+
+
+def _link_of_ending(preview: Preview, time: Column, flag: Column, ended: int) -> float:
+    """Negative where the times that ended are the shorter."""
+    return correlation(preview.ranks(time), (preview.codes(flag) == ended).astype(np.float64))
+
+
 def _is_duration(preview: Preview, column: Column) -> bool:
-    if column.kind not in ("discrete", "continuous") or not names.is_duration(column.name):
+    return names.is_duration(column.name) and _has_durations(preview, column)
+
+
+def _has_durations(preview: Preview, column: Column) -> bool:
+    if column.kind not in ("discrete", "continuous"):
         return False
     distribution = preview.distribution(column)
     has_values = distribution.distinct >= min(CENSORED.fewest_times, distribution.n / 2)
@@ -103,7 +136,11 @@ def _is_cut_short(preview: Preview, time: Column, is_waiting: Mask, has_ended: M
 
 
 def _has_several_endings(preview: Preview, column: Column) -> bool:
-    return _is_named(column) and preview.distribution(column).distinct <= CENSORED.most_endings and column.kind != "binary"
+    return (
+        _is_named(column)
+        and preview.distribution(column).distinct <= CENSORED.most_endings
+        and column.kind != "binary"
+    )
 
 
 def _with_stated_event(preview: Preview, structure: Structure, name: str) -> Structure:
@@ -134,10 +171,17 @@ def _with_event(preview: Preview, structure: Structure, flag: Column, level: Lev
         "The model is Cox's, which allows for that; the profile and the pairs do not. If the other value marks "
         "the end, name it in {positive}.",
         code="event_used",
-        positive=Option("positive", {flag.name: next((other for other in flag.levels if other != level), level)}),
+        positive=Option(
+            "positive", {flag.name: next((other for other in flag.levels if other != level), level)}
+        ),
     )
     if not preview.stated.event:
-        action = Message("{done} If it is no such flag, pass {keep}.", code="event_used", done=action, keep=Option("keep", [flag.name]))
+        action = Message(
+            "{done} If it is no such flag, pass {keep}.",
+            code="event_used",
+            done=action,
+            keep=Option("keep", [flag.name]),
+        )
     decision = Decision(
         kind="censored",
         columns=[preview.target.name, flag.name],
@@ -182,7 +226,9 @@ def _several_endings(preview: Preview, time: Column, outcome: Column) -> Decisio
         ),
         value=len(counts),
         importance=CENSORED.event_importance(),
-        picture=Picture("columns", f"rows by {outcome.name}", [str(index + 1) for index in range(len(counts))], counts),
+        picture=Picture(
+            "columns", f"rows by {outcome.name}", [str(index + 1) for index in range(len(counts))], counts
+        ),
     )
 
 
@@ -194,13 +240,9 @@ def _tell_any_pair(preview: Preview, structure: Structure) -> Structure:
     for flag in flags:
         for time in times:
             ended = _ended_code(preview, time, flag)
-            if ended is not None and _end_sooner(preview, time, preview.codes(flag) == ended):
+            if ended is not None and _link_of_ending(preview, time, flag, ended) < -CENSORED.least_link:
                 return structure.telling(_pair_decision(preview, time, flag, ended))
     return structure
-
-
-def _end_sooner(preview: Preview, time: Column, has_ended: Mask) -> bool:
-    return correlation(preview.ranks(time), has_ended.astype(np.float64)) < -CENSORED.least_link
 
 
 def _pair_decision(preview: Preview, time: Column, flag: Column, ended: int) -> Decision:

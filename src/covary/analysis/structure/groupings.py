@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from covary._data.column import Column
-from covary._data.kinds.identifiers import is_named_as_measure
+from covary._data.kinds.identifiers import is_named_as_label, is_named_as_measure
 from covary._numeric.arrays import Integers, Vector
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import OneWay, serial_correlation, size_met_by_a_row
+from covary.analysis.structure.dependence import OneWay, are_equal, is_bell_shaped, size_met_by_a_row
 from covary.analysis.structure.keys import combined_codes, count_distinct, is_calendar_time
 from covary.analysis.structure.preview import Preview
 from covary.analysis.thresholds.structure import GROUPS
+
+_NUMBER = re.compile("[0-9]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +43,22 @@ class Grouping:
     def anova(self) -> OneWay | None:
         """Of the target's ranks. Without a target, of the measurement that varies within groups least."""
         outcomes = self.preview.outcomes([self.column])
-        anovas = [OneWay.of(self.codes, self.preview.ranks(column)) for column in outcomes]
+        anovas = [
+            OneWay.of(self.codes, self._beyond_period(self.preview.ranks(column))) for column in outcomes
+        ]
         if self.preview.target is None:
             anovas = [anova for anova in anovas if not anova.is_constant_within]
         return min(anovas, key=lambda anova: (anova.p, -anova.icc), default=None)
+
+    def _beyond_period(self, values: Vector) -> Vector:
+        """Less each period's mean, as growth that all share would hide how the groups differ."""
+        if self.period is None:
+            return values
+        periods = self.preview.codes(self.period)
+        by_period = OneWay.of(periods, values)
+        means = np.full(periods.max() + 2, np.nan)
+        means[by_period.codes] = by_period.means
+        return values - means[periods]
 
     @property
     def icc(self) -> float:
@@ -82,7 +96,7 @@ class Grouping:
         return max(times, key=self._is_calendar_time, default=None)
 
     def _is_time(self, other: Column) -> bool:
-        return names.is_time(other.name) or self._is_calendar_time(other)
+        return names.is_time(other.name) or names.is_age(other.name) or self._is_calendar_time(other)
 
     def _is_calendar_time(self, other: Column) -> bool:
         return is_calendar_time(other, self.preview.distribution(other))
@@ -104,7 +118,7 @@ class Grouping:
     # The verdict.
 
     def is_real(self) -> bool:
-        if not self._has_shape():
+        if not self._has_shape() or self._is_plain_category():
             return False
         return self._are_labels_groups() if self.column.storage == "text" else self._are_numbers_groups()
 
@@ -121,59 +135,72 @@ class Grouping:
         repeats = distribution.n >= GROUPS.least_size * self.count
         return is_full and repeats and self.count >= GROUPS.fewest_named and worth >= GROUPS.fewest_worth
 
+    def _is_plain_category(self) -> bool:
+        """A few large groups are best given an effect each, unless some column describes whole groups."""
+        is_few = self.count < GROUPS.fewest_large and self.sizes.mean() >= GROUPS.large_size
+        return is_few and not (are_equal(self.sizes) or self.period or self.attributes)
+
     def _are_labels_groups(self) -> bool:
         is_named = names.is_unit(self.column.name) or self._are_numbered_labels()
-        if self.period and (is_named or self.count >= GROUPS.fewest):
-            return is_named or self.are_rows_alike
+        if is_named and (self.period or self._is_designed()):
+            return True
         if not self.are_rows_alike:
             return False
-        if is_named:
-            return self.count >= GROUPS.fewest or self._are_equal()
-        return self.count >= GROUPS.fewest_unnamed and any(map(self._is_measured, self.attributes))
+        if is_named or self.period:
+            return self.count >= GROUPS.fewest
+        has_own_measures = any(map(self._is_measured, self.attributes))
+        return self.count >= GROUPS.fewest_unnamed and (has_own_measures or are_equal(self.sizes))
+
+    def _is_designed(self) -> bool:
+        """Small groups of one size, such as pairs, leave too few rows to show that they are alike."""
+        return are_equal(self.sizes) and (self.are_rows_alike or self.sizes.mean() < GROUPS.small_size)
 
     def _are_numbered_labels(self) -> bool:
-        """Such as 'S01' to 'S40'."""
+        """Such as 'S01' to 'S40', or 'a' to 'x'."""
         labels = [str(level) for level in self.column.levels[: GROUPS.most_labels_read]]
-        prefix = os.path.commonprefix(labels)
-        return self.count >= GROUPS.fewest and all(label.removeprefix(prefix).isdigit() for label in labels)
+        are_letters = all(len(label) == 1 for label in labels) and self.count >= GROUPS.fewest_large
+        are_numbered = len({_NUMBER.sub("#", label) for label in labels}) == 1 and not _is_range(labels[0])
+        return are_letters or (are_numbered and self.count >= GROUPS.fewest)
 
     def _is_measured(self, attribute: Column) -> bool:
         return attribute.is_measure and self.preview.distribution(attribute).distinct >= GROUPS.fewest_named
-
-    def _are_equal(self) -> bool:
-        """As a design makes them."""
-        return bool(np.mean(self.sizes == np.median(self.sizes)) >= GROUPS.equal_share)
 
     def _are_numbers_groups(self) -> bool:
         name = self.column.name
         if self.column.kind == "ordinal" or is_named_as_measure(name):
             return False
-        if names.is_key(name):
-            return bool(self.period) or (self.are_rows_alike and self._is_rough(GROUPS.least_named_roughness))
-        if names.is_unit(name):
-            if self.period:
-                return True
-            is_enough = self.count >= GROUPS.fewest or self._are_equal()
-            is_arbitrary = self._is_rough(GROUPS.least_named_roughness) and not self._is_bell_shaped()
-            return is_enough and self.are_rows_alike and is_arbitrary
+        is_named = names.is_unit(name)
+        if is_named and (self.period or self._is_designed()):
+            return True
+        if is_named_as_label(name) and is_named:
+            return self.are_rows_alike
+        if is_named:
+            is_arbitrary = self._is_rough(GROUPS.least_named_roughness) and not is_bell_shaped(self.sizes)
+            return self.count >= GROUPS.fewest and self.are_rows_alike and is_arbitrary
 
         if self.count < GROUPS.fewest_unnamed or not self.are_rows_alike:
             return False
         if self.period:
-            return self._is_rough(GROUPS.least_named_roughness) and (self._are_equal() or self._is_numbering())
-        return self._is_numbering() and not self._is_bell_shaped() and self._is_rough(GROUPS.least_roughness)
+            return self._is_rough(GROUPS.least_named_roughness) and (
+                are_equal(self.sizes) or self._is_numbering()
+            )
+        return (
+            self._is_numbering() and not is_bell_shaped(self.sizes) and self._is_rough(GROUPS.least_roughness)
+        )
 
     def _is_rough(self, bar: float) -> bool:
         """Whether the target jumps about from one number to the next, as it would not along a quantity."""
-        return self.anova is not None and self.anova.roughness >= bar
+        anova = self.anova
+        return anova is not None and anova.roughness >= bar and anova.p_of_neighbours < GROUPS.alpha
 
     def _is_numbering(self) -> bool:
         distribution = self.preview.distribution(self.column)
         return self.count >= GROUPS.numbering_share * (distribution.high - distribution.low + 1)
 
-    def _is_bell_shaped(self) -> bool:
-        """Whether neighbouring values are about as common as each other, as a measurement's are."""
-        return not self._are_equal() and serial_correlation(np.log(self.sizes)) > GROUPS.smooth_sizes
+
+def _is_range(label: str) -> bool:
+    """Such as '20-29', or a date."""
+    return len(_NUMBER.findall(label)) > 1
 
 
 def _is_label(column: Column) -> bool:

@@ -61,7 +61,9 @@ def _preference(grouping: Grouping) -> tuple[bool | float, ...]:
     )
 
 
-def _with_groups(preview: Preview, structure: Structure, grouping: Grouping, others: list[Column]) -> Structure:
+def _with_groups(
+    preview: Preview, structure: Structure, grouping: Grouping, others: list[Column]
+) -> Structure:
     name = grouping.column.name
     icc = _icc(preview, grouping)
     rows = float(grouping.sizes.sum())
@@ -139,7 +141,9 @@ def _explains_groups(preview: Preview, grouping: Grouping, attribute: Column) ->
     return bool(correlation_p(correlation(means, OneWay.of(codes, values).means), len(means) - 2) < ALPHA)
 
 
-def _text(preview: Preview, grouping: Grouping, groups: Groups, period: str | None, others: list[str]) -> Message:
+def _text(
+    preview: Preview, grouping: Grouping, groups: Groups, period: str | None, others: list[str]
+) -> Message:
     rows = grouping.sizes.sum()
     if period:
         layout = Message(
@@ -151,7 +155,12 @@ def _text(preview: Preview, grouping: Grouping, groups: Groups, period: str | No
             period=period,
         )
     else:
-        layout = Message("The rows come in {count:,} groups of {name}.", code="groups", count=groups.count, name=groups.name)
+        layout = Message(
+            "The rows come in {count:,} groups of {name}.",
+            code="groups",
+            count=groups.count,
+            name=groups.name,
+        )
     likeness = Message(
         "Within one, {outcome} has a correlation of {icc}, so the {rows:,.0f} rows are worth about "
         "{effective:,.0f} independent ones.",

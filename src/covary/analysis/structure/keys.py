@@ -40,4 +40,7 @@ def is_calendar_time(column: Column, distribution: Distribution) -> bool:
 
 def is_evenly_spaced(distribution: Distribution) -> bool:
     steps = np.diff(distribution.values)
-    return len(steps) > 1 and np.isclose(steps, np.median(steps), rtol=TIME.step_tolerance).mean() >= TIME.even_share
+    return (
+        len(steps) > 1
+        and np.isclose(steps, np.median(steps), rtol=TIME.step_tolerance).mean() >= TIME.even_share
+    )

@@ -47,7 +47,7 @@ class _Layout:
     @classmethod
     def of(cls, preview: Preview, structure: Structure) -> _Layout:
         count = preview.sample.rows
-        groups = np.zeros(count, np.intp)
+        groups: Integers = np.zeros(count, np.intp)
         if structure.groups:
             groups = preview.codes(preview.source.category(structure.groups.name))
             groups = np.where(groups < 0, groups.max() + 1 + np.arange(count), groups)
@@ -68,9 +68,9 @@ class _Layout:
     def strata(self, scores: Matrix) -> Iterator[tuple[Vector, int]]:
         """Each stratum's sums of squares and degrees of freedom. A score has mean 0 and length 1."""
         if self.periods is not None:
-            _, periods, sizes = np.unique(self.periods, return_inverse=True, return_counts=True)
-            means = np.array([np.bincount(periods, score) for score in scores]) / sizes
-            yield means**2 @ sizes, len(sizes) - 1
+            _, periods, counts = np.unique(self.periods, return_inverse=True, return_counts=True)
+            means = np.array([np.bincount(periods, score) for score in scores]) / counts
+            yield means**2 @ counts, len(counts) - 1
             scores = scores - means[:, periods]
 
         sums = scores

@@ -126,7 +126,9 @@ def _parse(parsers: Mapping[Column, _Parser], batch: Batch, out: Matrix) -> None
     for values, (column, parser) in zip(out, parsers.items(), strict=True):
         codes, levels = batch.table.store(column.name).labels
         used, inverse = np.unique(codes[batch.start : batch.stop], return_inverse=True)
-        cells = pl.Series("cell", [_spelling(levels[code]) if code >= 0 else None for code in used], pl.String)
+        cells = pl.Series(
+            "cell", [_spelling(levels[code]) if code >= 0 else None for code in used], pl.String
+        )
         parsed = cells.to_frame().select(parser.parse(pl.col("cell"))).to_series()
         if parsed.dtype.is_temporal():
             parsed = parsed.dt.epoch("ms") / MILLISECONDS_A_DAY

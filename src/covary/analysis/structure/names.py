@@ -119,6 +119,11 @@ def is_waiting(name: str) -> bool:
     return not _WAITING.isdisjoint(words_of(name))
 
 
+def is_event(name: str) -> bool:
+    """Such a flag, by a word that is used for little else."""
+    return is_censoring(name) or words_of(name) in (("event",), ("delta",))
+
+
 def is_censoring(name: str) -> bool:
     """Such a flag is coded either way round."""
     return any(word.startswith(("cens", "cnsr")) for word in words_of(name))
@@ -133,7 +138,7 @@ def is_exposure(name: str) -> bool:
 
 
 def is_size(name: str) -> bool:
-    return _has_head(name, _SIZES) and "per" not in words_of(name)
+    return (_has_head(name, _SIZES) or _run_together(name).endswith("area")) and "per" not in words_of(name)
 
 
 def is_survey_weight(name: str) -> bool:
@@ -155,6 +160,10 @@ def is_sampling_unit(name: str) -> bool:
 
 def is_year(name: str) -> bool:
     return _run_together(name) in ("year", "yr")
+
+
+def is_age(name: str) -> bool:
+    return words_of(name) == ("age",)
 
 
 def is_follow_up(name: str) -> bool:

@@ -36,6 +36,8 @@ def _piles(preview: Preview, column: Column, end: int) -> bool:
     distribution = preview.distribution(column)
     if distribution.distinct < PILES.fewest_values:
         return False
+    if column is not preview.target and distribution.high in PILES.whole_shares:
+        return False
     counts = distribution.counts[::end]
     least_share = PILES.least_share if column is preview.target else PILES.least_feature_share
     rivals = counts[1 : 1 + PILES.neighbours].max()
@@ -57,7 +59,10 @@ def _decision(preview: Preview, column: Column, end: int) -> Decision:
             remedy=Option("quantile", _clear_quantile(counts[0] / distribution.n, end), of="regress"),
         )
     else:
-        action = Message("Read that value as 'this or more', and give it a flag of its own in a model.", code="feature_pile")
+        action = Message(
+            "Read that value as 'this or more', and give it a flag of its own in a model.",
+            code="feature_pile",
+        )
     return Decision(
         kind="censored",
         columns=[column.name],
@@ -75,7 +80,12 @@ def _decision(preview: Preview, column: Column, end: int) -> Decision:
         action=action,
         value=values[0],
         importance=PILES.importance(has_target=is_target),
-        picture=Picture("columns", f"rows by {column.name}", [value_text(column, value, 6) for value in values[::end]], counts[::end]),
+        picture=Picture(
+            "columns",
+            f"rows by {column.name}",
+            [value_text(column, value, 6) for value in values[::end]],
+            counts[::end],
+        ),
     )
 
 

@@ -29,6 +29,7 @@ class Preview:
     """All the rows, or a bounded sample of a stream's."""
     stated: Stated
     _numbers: dict[str, Vector] = field(default_factory=dict)
+    _ranks: dict[str, Vector] = field(default_factory=dict)
     _codes: dict[str, Integers] = field(default_factory=dict)
 
     @classmethod
@@ -125,10 +126,12 @@ class Preview:
 
     def ranks(self, column: Column) -> Vector:
         """Mid-ranks, which keep a long tail from deciding anything. With no order, the commonest class."""
-        codes = self.codes(column)
-        counts = np.bincount(codes + 1, minlength=2)[1:]
-        scores = counts.cumsum() - counts / 2 if column.has_numbers else counts == counts.max()
-        return np.where(codes < 0, np.nan, scores[codes])
+        if column.name not in self._ranks:
+            codes = self.codes(column)
+            counts = np.bincount(codes + 1, minlength=2)[1:]
+            scores = counts.cumsum() - counts / 2 if column.has_numbers else counts == counts.max()
+            self._ranks[column.name] = np.where(codes < 0, np.nan, scores[codes])
+        return self._ranks[column.name]
 
     def outcomes(self, besides: Iterable[Column] = ()) -> list[Column]:
         """What shows whether rows are alike: the target, or without one the first few measurements."""

@@ -92,7 +92,9 @@ def _with_like_codes(preview: Preview, columns: list[Column], found: _Found) -> 
     if not known:
         return found
     lone = {
-        column: [value for value in values_apart(preview.distribution(column), fewest_rows=1) if value in known]
+        column: [
+            value for value in values_apart(preview.distribution(column), fewest_rows=1) if value in known
+        ]
         for column in columns
         if column not in found
     }
@@ -212,7 +214,9 @@ def _doubtful_decision(preview: Preview, found: _Found) -> Decision:
     )
     has_code = any(is_usual_code(value) for values in found.values() for value in values)
     importance = SENTINEL.usual_code_importance if has_code else SENTINEL.importance
-    return replace(_decision(preview, found, action, importance()), left_as_is=[column.name for column in found])
+    return replace(
+        _decision(preview, found, action, importance()), left_as_is=[column.name for column in found]
+    )
 
 
 def _marked_decision(rows: Mapping[str, float]) -> Decision:

@@ -83,7 +83,7 @@ def _timelines(preview: Preview) -> Iterator[Timeline]:
     timelines = [Timeline(name=column.name) for column in dates]
     timelines += [
         Timeline(name=year.name, within=part.name)
-        for year in dates
+        for year in dict.fromkeys([*dates, *steps])
         for part in parts
         if part is not year and (part in numbers or _holds_months(part))
     ]
@@ -94,7 +94,9 @@ def _timelines(preview: Preview) -> Iterator[Timeline]:
 
 
 def _may_be_time(preview: Preview, column: Column) -> bool:
-    return column.has_numbers and (names.is_time(column.name) or is_calendar_time(column, preview.distribution(column)))
+    return column.has_numbers and (
+        names.is_time(column.name) or is_calendar_time(column, preview.distribution(column))
+    )
 
 
 def _counts_steps(preview: Preview, column: Column) -> bool:
@@ -127,12 +129,24 @@ def _wanders(preview: Preview) -> bool:
 
     def is_walk(column: Column) -> bool:
         values = preview.numbers(column)
-        near = 1 - serial_correlation(values)
-        far = 1 - serial_correlation(values, TIME.far_lag)
+        values = values[~np.isnan(values)]
+        if len(values) < TIME.fewest_undated:
+            return False
+        if serial_correlation(values) < min(1 - TIME.walk_rows / len(values), TIME.long_walk):
+            return False
         steps = np.diff(values)
-        moves_both_ways = min(np.mean(steps > 0), np.mean(steps < 0)) >= TIME.least_each_way
-        return moves_both_ways and near < 1 - TIME.drifting and far > TIME.least_growth * near
+        near = np.median(np.abs(steps))
+        far = np.median(np.abs(values[TIME.far_lag :] - values[: -TIME.far_lag]))
+        moves_both_ways = float(min(np.mean(steps > 0), np.mean(steps < 0))) >= TIME.least_each_way
+        return moves_both_ways and bool(far > TIME.least_growth * near > 0)
 
+    labels = [
+        preview.codes(column)
+        for column in preview.varying
+        if column.storage == "text" and not _holds_months(column)
+    ]
+    if any(np.mean(np.diff(codes) != 0) < TIME.most_runs for codes in labels):
+        return False
     if not all(map(is_walk, preview.outcomes()[:1])):
         return False
     return sum(map(is_walk, _measures(preview, Timeline(name=None)))) >= 2
@@ -141,7 +155,9 @@ def _wanders(preview: Preview) -> bool:
 def _with_series(preview: Preview, structure: Structure, time: Timeline) -> Structure:
     order = time_order(preview, time)
     series = {column: preview.numbers(column)[order] for column in _measures(preview, time)}
-    drifting = {column: values for column, values in series.items() if serial_correlation(values) >= TIME.drifting}
+    drifting = {
+        column: values for column, values in series.items() if serial_correlation(values) >= TIME.drifting
+    }
     time = replace(time, drifting=tuple(names_of(list(drifting))))
     structure = replace(structure, time=time)
 
@@ -155,10 +171,7 @@ def _with_series(preview: Preview, structure: Structure, time: Timeline) -> Stru
     partners = {column: other for column, other in drifting.items() if column is not subject}
     partners = partners if subject in drifting else {}
     by_link = sorted(partners, key=lambda column: -abs(correlation(values, partners[column])))
-    if by_link:
-        text = _drift_text(time, subject, by_link, series)
-    else:
-        text = _serial_text(time, subject, values)
+    text = _drift_text(time, subject, by_link, series) if by_link else _serial_text(time, subject, values)
     return structure.telling(
         Decision(
             kind="trend",
@@ -176,7 +189,9 @@ def _along(time: Timeline) -> str:
     return f"over {time.name}" if time.name else "down the rows"
 
 
-def _drift_text(time: Timeline, subject: Column, partners: list[Column], series: dict[Column, Vector]) -> Message:
+def _drift_text(
+    time: Timeline, subject: Column, partners: list[Column], series: dict[Column, Vector]
+) -> Message:
     x = series[partners[0]]
     y = series[subject]
     return Message(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from covary._data.column import Column, names_of
 from covary._engine.weights import infer_weights
 from covary.analysis.structure import names
 from covary.analysis.structure.dependence import correlation, size_met_by_a_row
-from covary.analysis.structure.keys import combined_codes, count_distinct
+from covary.analysis.structure.keys import combined_codes
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.thresholds.structure import WEIGHTS
@@ -43,7 +42,9 @@ def _can_repeat(preview: Preview, name: str) -> bool:
     """Whether the table is small enough to be studied with each row repeated by its count."""
     distribution = preview.distribution(preview.source.named(name))
     total = distribution.moments.mean * distribution.n
-    return preview.rows.rows == preview.source.rows and total * len(preview.names) <= STUDY.most_repeated_cells
+    return (
+        preview.rows.rows == preview.source.rows and total * len(preview.names) <= STUDY.most_repeated_cells
+    )
 
 
 def _counts_cells(preview: Preview, column: Column) -> bool:
@@ -53,18 +54,26 @@ def _counts_cells(preview: Preview, column: Column) -> bool:
     if not distribution.whole or distribution.missing or rows < preview.source.rows:
         return False
     factors = [other for other in filter(None, [preview.target, *preview.varying]) if other is not column]
-    levels = [preview.distribution(factor).distinct for factor in factors]
-    if not 2 <= len(factors) <= WEIGHTS.most_factors or max(levels) > rows / 2:
+    factors.sort(key=lambda factor: -preview.distribution(factor).distinct)
+    if not 2 <= len(factors) <= WEIGHTS.most_factors or preview.distribution(factors[0]).distinct > rows / 2:
         return False
 
-    filled = rows / math.prod(levels)
+    cells = np.zeros(rows, np.int64)
+    possible = 1.0
+    for factor in factors:
+        finer = np.unique(combined_codes([cells, preview.codes(factor)]), return_inverse=True)[1]
+        if finer.max() > cells.max():  # One that only regroups the others adds no cells.
+            possible *= preview.distribution(factor).distinct
+        cells = finer
+    if cells.max() + 1 < rows:
+        return False
+
+    filled = rows / possible
     if names.is_count_of_rows(column.name) and not names.is_weight(column.name):
-        is_table = filled >= WEIGHTS.least_filled
-    else:
-        # In a full grid the target is unrelated to every factor, unless this column counts the rows.
-        has_classes = preview.target is not None and preview.target.is_category
-        is_table = has_classes and filled == 1 and _varies_as_counts(preview, column)
-    return is_table and count_distinct(combined_codes(map(preview.codes, factors))) == rows
+        return filled >= WEIGHTS.least_filled
+    # In a full grid the target is unrelated to every factor, unless this column counts the rows.
+    has_classes = preview.target is not None and preview.target.is_category
+    return has_classes and filled == 1 and _varies_as_counts(preview, column)
 
 
 def _varies_as_counts(preview: Preview, column: Column) -> bool:

@@ -15,13 +15,15 @@ class SENTINEL:
     spans = 3  # and in their spans.
     zero_iqrs = 0.75  # A zero: its distance from the nearest value, in the rest's IQRs,
     zero_start_iqrs = 1.5  # and from where they start once trimmed.
+    zero_share = 0.2  # The nearest value is at least this share of the near quartile,
+    most_heaped = 0.2  # and no one value has this share of the rest, as a usual price does.
     code_steps = 1.5  # A usual code: its distance in steps,
     code_iqrs = 0.5  # and in IQRs,
     rare_code_spans = 0.5  # and in spans, if it has few rows.
     far_code_spans = 2  # This many spans are enough on their own.
     flag_steps = 5  # The distance in steps, where only two values are left.
     most_read_share = 0.5  # Of the rows. A code on more is left as it is.
-    shared_zeros = 0.8  # The share of rows with an impossible 0 on which another column is 0 too,
+    shared_zeros = 0.7  # The share of rows with an impossible 0 on which another column is 0 too,
     fewest_for_zero = 20  # if it has this many distinct values.
     fewest_dates = 5  # Distinct ones, that show their span.
     date_spans = 0.5  # A placeholder lies this many of the other dates' spans from them,
@@ -44,17 +46,18 @@ class CODED:
     fewest_codes = 3  # That can show a zigzag.
     most_codes = 60  # That are searched for one.
     fewest_for_peak = 6  # Values that show the shape of a measurement, unless they start at 0.
+    mostly_zero = 0.6  # With this share of zeros it is an amount.
     count_tail = 0.35  # A count thins out until the root of its frequency is under this share of the peak's.
     most_tried = 30  # The first columns, among which partners are sought.
-    most_partners = 3  # The closest, most of which must zigzag unless the target does.
+    most_partners = 3  # The closest,
+    fewest_zigzags = 2  # of which this many must zigzag, unless the target does.
     least_icc = 0.03  # Of a partner, by the codes,
     alpha = 1e-4  # and its p-value.
     fewest_rows = 8  # That a code needs for its mean to count.
     least_roughness = 0.35  # Of a zigzag. Labels give about 1, and a smooth curve about 0.
-    most_for_one_turn = 5  # Among this few codes one turn is enough,
-    least_roughness_of_one_turn = 0.9  # if it is this sharp.
+    least_roughness_of_one_turn = 0.9  # Among a few codes, one turn is enough if it is this sharp.
     smooth_icc = 0.5  # One smooth partner above this shows that the numbers are a quantity.
-    least_zigzag_share = 0.5  # Of the closest partners.
+    trend_alpha = 0.02  # So does a trend in its means.
 
 
 class WEIGHTS:
@@ -85,13 +88,13 @@ class TIME:
     least_serial = 0.3  # The serial correlation of a series,
     serial_ses = 3  # and in standard errors.
     drifting = 0.7  # That of one that trends or wanders.
-    far_lag = 4  # Over this many steps, a random walk's variance grows about that many times,
-    least_growth = 2.2  # and at least this many.
-    least_each_way = 0.1  # The share of its steps that go up, and that go down.
+    long_walk = 0.9  # That of a random walk,
+    walk_rows = 20  # or in a short one, 1 less this over its length.
+    far_lag = 4  # Over this many steps, a random walk moves about twice as far as in one,
+    least_growth = 1.3  # and at least this many times.
+    least_each_way = 0.03  # The share of its steps that go up, and that go down.
+    most_runs = 0.3  # A category that changes on fewer of the rows shows the table to be sorted by it.
     pictured_stretches = 16
-    most_stretches = 30  # That a model's errors are clustered by,
-    fewest_stretches = 5  # and the fewest.
-    memories_a_stretch = 8  # A stretch is this many times as long as the series remembers.
 
 
 class GROUPS:
@@ -99,6 +102,9 @@ class GROUPS:
     fewest = 8  # Groups,
     fewest_named = 5  # or this many of equal size, if the column is named as a unit,
     fewest_unnamed = 12  # or this many, on the evidence of the values alone.
+    small_size = 7  # Named groups of one size, below this, need not be shown to be alike.
+    fewest_large = 15  # With fewer groups,
+    large_size = 30  # of this many rows on average, it is an ordinary category.
     fewest_worth = 4.5  # Groups of equal size that they are worth.
     least_size = 1.4  # Rows in a group, on average.
     least_coverage = 0.8  # Of the groups, and of a panel's periods.
@@ -109,7 +115,7 @@ class GROUPS:
     most_repeats = 0.02  # The share of those that a panel may have.
     equal_share = 0.7  # Of the groups, that have the usual size if they are equal.
     most_labels_read = 200
-    numbering_share = 0.8  # Of the whole numbers in its range, that a numbering uses.
+    numbering_share = 0.5  # Of the whole numbers in its range, that a numbering uses.
     least_roughness = 0.6  # Of the target's means along such numbers,
     least_named_roughness = 0.3  # or this, if their name or a panel speaks for them.
     smooth_sizes = 0.5  # The serial correlation of the frequencies of a measurement's values.
@@ -127,6 +133,9 @@ class CENSORED:
     in_step = 0.9  # Or the correlation of a waiting row's time with how early it started,
     out_of_step = 0.7  # and the most for the others.
     least_link = 0.15  # Between ending and a short time, where the target is not the time.
+    late_share = 0.1  # Where the target is not named as a time, the longest times
+    late_waiting = 0.9  # must nearly all be waiting,
+    least_skewness = 1  # and the rest must mostly end early.
     most_endings = 4  # Values of a column that says how a time stopped.
 
 
@@ -136,15 +145,18 @@ class PILES:
     fewest_rows = 10  # At the end value,
     least_share = 0.004  # and as a share of the target's,
     least_feature_share = 0.02  # or of a feature's.
+    whole_shares = (1, 100)  # No cap of a feature.
     neighbours = 10  # The nearest values,
     least_ratio = 5  # each of which it outnumbers this many times.
     feature_margin = 1.5  # A feature's cap outnumbers every other value this many times.
 
 
 class COUNTS:
-    fewest_values = 4  # Distinct ones.
+    fewest_values = 6  # Distinct ones.
     most_third_value = 3  # Counts start 0, 1, 2, or nearly.
     least_skewness = 0.7
+    least_poisson_skewness = 0.25  # Or this, if the variance is
+    least_dispersion = 0.8  # this share of the mean.
     tail_share = 0.1  # The largest count is at most this share as common as the commonest.
     overdispersed = 2  # Pearson's statistic for each row.
     most_grades = 12  # An ordered target with more classes counts by their positions.
@@ -157,6 +169,11 @@ class EXPOSURE:
     tolerance = 0.35  # Of the elasticity, from 1.
     least_ses = 3  # The elasticity in standard errors.
     least_explained = 0.15  # The share of the deviance that proportion explains.
+    most_strata = 12  # Levels of a column that is held fixed, as age can hide a proportion,
+    most_held = 6  # and the most such columns that are tried.
+    most_rate = 1  # Events for each unit of a size that is a count too.
+    unnamed_tolerance = 0.15  # Where only the values speak: the elasticity,
+    least_unnamed_explained = 0.4  # and the share explained.
     least_if_named = 0.3  # The elasticity of a column that is named as an exposure.
 
 
@@ -166,4 +183,4 @@ class LINKS:
     most_shaped = 200  # unless there are more columns than this.
     pools = 6  # A category's levels are dealt into this many.
     least_design_effect = 1.1  # Below this, the usual test stands.
-    fewest_effective = 30  # Independent rows that two drifting series must be worth, for their levels to count.
+    fewest_effective = 30  # Independent rows that drifting series must be worth, for their levels to count.
