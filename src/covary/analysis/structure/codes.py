@@ -86,7 +86,9 @@ def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Code
         return None
 
     anovas = _tied_anovas(preview, column, partners)
-    if any(map(_shows_order, list(anovas.values())[: CODED.most_partners])):
+    closest = list(anovas.values())[: CODED.most_partners]
+    ordered = sum(map(_shows_order, closest))
+    if ordered and ordered >= sum(_zigzags(anova) and not _shows_order(anova) for anova in closest):
         return None
     partner = _zigzagging(preview, distribution, anovas)
     return _Coded(column, partner) if partner or names.is_unit(column.name) else None
@@ -104,7 +106,7 @@ def _is_count(distribution: Distribution) -> bool:
     roots = np.sqrt(distribution.counts)
     if distribution.low == 0 and distribution.counts[0] > CODED.mostly_zero * distribution.n:
         return True
-    in_ones = np.median(np.diff(distribution.values)) == 1
+    in_ones = (np.diff(distribution.values[: CODED.fewest_for_peak]) == 1).all()
     has_one_peak = len(_turns_of_frequency(distribution)) <= 1
     return bool(in_ones and has_one_peak and roots[-1] < CODED.count_tail * roots.max())
 
@@ -137,7 +139,9 @@ def _zigzagging(preview: Preview, distribution: Distribution, anovas: dict[Colum
     if preview.target in anovas and _is_out_of_order(anovas[preview.target], distribution):
         return preview.target
     zigzags = [partner for partner in list(anovas)[: CODED.most_partners] if _zigzags(anovas[partner])]
-    return zigzags[0] if len(zigzags) >= CODED.fewest_zigzags and not _is_scale(distribution) else None
+    is_sole = len(anovas) == 1 and distribution.distinct >= CODED.fewest_for_peak
+    fewest = 1 if is_sole else CODED.fewest_zigzags
+    return zigzags[0] if len(zigzags) >= fewest and not _is_scale(distribution) else None
 
 
 def _shows_order(anova: OneWay) -> bool:
@@ -183,7 +187,8 @@ def _seen(preview: Preview, coded: _Coded) -> Message:
             count=count,
         )
     return Message(
-        "{column} holds {count:,.0f} whole numbers that behave as labels: {partner} jumps up and down from one to the next.",
+        "{column} holds {count:,.0f} whole numbers that behave as labels: {partner} jumps up and down "
+        "from one to the next.",
         code="coded_by_values",
         column=coded.column.name,
         count=count,

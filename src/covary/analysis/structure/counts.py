@@ -86,7 +86,7 @@ def _may_be_size(preview: Preview, target: Column, column: Column) -> bool:
 
 def _proportions(preview: Preview, target: Column, size: Column) -> Iterator[_Scaling]:
     """The scalings that are in proportion: overall, and for a named size within one category's levels."""
-    strata = [np.zeros(preview.sample.rows, np.int32)]
+    strata: list[Integers] = [np.zeros(preview.sample.rows, np.int32)]
     if names.is_exposure(size.name) or names.is_size(size.name):
         coarse = [
             other
@@ -164,7 +164,7 @@ def _decision(preview: Preview, target: Column, scaling: _Scaling) -> Decision:
             power=decimals(scaling.elasticity),
         ),
         action=Message(
-            "The model explains {target} for each unit of {size}. To explain the count itself, pass {remedy}.",
+            "The model explains {target} for each unit of {size}. For the count itself, pass {remedy}.",
             code="exposure_used",
             target=target.name,
             size=size.name,

@@ -117,7 +117,7 @@ def _ended_code(preview: Preview, time: Column, flag: Column) -> int | None:
 
 
 def _is_cut_short(preview: Preview, time: Column, is_waiting: Mask, has_ended: Mask) -> bool:
-    """Whether the waiting rows run up to the study's end, which is one time or one date, and no other does."""
+    """Whether only the waiting rows run up to the study's end, which is one time or one date."""
     times = preview.numbers(time)
     is_waiting = is_waiting & ~np.isnan(times)
     if min(is_waiting.sum(), has_ended.sum()) < CENSORED.fewest_rows:
@@ -168,8 +168,8 @@ def _with_event(preview: Preview, structure: Structure, flag: Column, level: Lev
     waiting = distribution.n - ended
 
     action = Message(
-        "The model is Cox's, which allows for that; the profile and the pairs do not. If the other value marks "
-        "the end, name it in {positive}.",
+        "The model is Cox's, which allows for that; the profile and the pairs do not. If the other value "
+        "marks the end, name it in {positive}.",
         code="event_used",
         positive=Option(
             "positive", {flag.name: next((other for other in flag.levels if other != level), level)}
@@ -186,8 +186,8 @@ def _with_event(preview: Preview, structure: Structure, flag: Column, level: Lev
         kind="censored",
         columns=[preview.target.name, flag.name],
         text=Message(
-            "{time} is a follow-up time, which ended only where {flag} is {level}. The other {waiting:counted row} "
-            "({share:.0%}) lasted at least that long, so plain means of it are too short.",
+            "{time} is a follow-up time, which ended only where {flag} is {level}. The other "
+            "{waiting:counted row} ({share:.0%}) lasted at least that long, so its plain mean is too short.",
             code="censored_time",
             time=preview.target.name,
             flag=flag.name,
@@ -218,8 +218,8 @@ def _several_endings(preview: Preview, time: Column, outcome: Column) -> Decisio
             count=len(counts),
         ),
         action=Message(
-            "The model does not allow for that. Add a column that is 1 for the ending that you study, and name "
-            "it in {event}. If this is an ordinary column, pass {keep}.",
+            "The model does not allow for that. Add a column that is 1 for the ending that you study, and "
+            "name it in {event}. If this is an ordinary column, pass {keep}.",
             code="several_endings_left",
             event=Option("event"),
             keep=Option("keep", [outcome.name]),

@@ -176,7 +176,11 @@ class Grouping:
             return self.are_rows_alike
         if is_named:
             is_arbitrary = self._is_rough(GROUPS.least_named_roughness) and not is_bell_shaped(self.sizes)
-            return self.count >= GROUPS.fewest and self.are_rows_alike and is_arbitrary
+            return (
+                self.count >= GROUPS.fewest
+                and self.are_rows_alike
+                and (is_arbitrary or bool(self.attributes))
+            )
 
         if self.count < GROUPS.fewest_unnamed or not self.are_rows_alike:
             return False

@@ -12,7 +12,7 @@ from covary.analysis.thresholds.structure import TIME
 
 
 def combined_codes(columns: Iterable[Integers]) -> Integers:
-    """One code for each combination, in the order of the first column and then the next. Missing is a value."""
+    """One code for each combination, ordered by the first column and then the next. Missing is a value."""
     first, *rest = columns
     combined = first.astype(np.int64) + 1
     for index, codes in enumerate(rest):

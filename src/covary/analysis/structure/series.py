@@ -132,7 +132,9 @@ def _wanders(preview: Preview) -> bool:
         values = values[~np.isnan(values)]
         if len(values) < TIME.fewest_undated:
             return False
-        if serial_correlation(values) < min(1 - TIME.walk_rows / len(values), TIME.long_walk):
+        if serial_correlation(values) < np.clip(
+            1 - TIME.walk_rows / len(values), TIME.drifting, TIME.long_walk
+        ):
             return False
         steps = np.diff(values)
         near = np.median(np.abs(steps))
