@@ -62,7 +62,7 @@ def test_flights(flights):
     assert "dep_delay" not in flights.model.features
     assert "wind_gust (76% missing)" in findings_of(flights, "row_loss", "wind_gust")[0].text
     assert flights.model.n > 0.9 * flights.profile["arr_delay"].n
-    assert [finding.text for finding in findings_of(flights, "identity")] == [
+    assert [finding.text for finding in findings_of(flights, "identity", "minute")] == [
         "sched_dep_time = 100 × hour + minute on every row."
     ]
     assert findings_of(flights, "missingness", "arr_delay", "precip")[0].value == pytest.approx(

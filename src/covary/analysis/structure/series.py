@@ -85,12 +85,18 @@ def _timelines(preview: Preview) -> Iterator[Timeline]:
         Timeline(name=year.name, within=part.name)
         for year in dict.fromkeys([*dates, *steps])
         for part in parts
-        if part is not year and (part in numbers or _holds_months(part))
+        if part is not year and (part in numbers or _holds_months(part)) and _fill_grid(preview, year, part)
     ]
     timelines += [Timeline(name=column.name) for column in steps]
     for time in timelines[: TIME.most_tried]:
         if count_distinct(time_codes(preview, time)) >= TIME.least_distinct * preview.sample.rows:
             yield replace(time, is_series=True)
+
+
+def _fill_grid(preview: Preview, year: Column, part: Column) -> bool:
+    """Whether each part comes round in nearly every year."""
+    cells = preview.distribution(year).distinct * preview.distribution(part).distinct
+    return preview.source.rows >= TIME.least_filled * cells
 
 
 def _may_be_time(preview: Preview, column: Column) -> bool:

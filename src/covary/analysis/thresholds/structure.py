@@ -83,6 +83,7 @@ class TIME:
     even_share = 0.8  # and this share of them must be.
     most_tried = 8  # Orders in time.
     least_distinct = 0.9  # The share of the rows that have a time of their own.
+    least_filled = 0.6  # The share of the months of all the years that have a row.
     fewest_steps = 8  # Of a series,
     fewest_undated = 30  # or this many, where only the order of the rows shows it.
     least_serial = 0.3  # The serial correlation of a series,
