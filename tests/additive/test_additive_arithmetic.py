@@ -26,7 +26,13 @@ def rows_of(target, count=None):
     count = np.ones(n) if count is None else np.array(count, float)
     key = hash_rows([target], ["y"])
     return Rows(
-        values=target[None], target=target, weight=np.ones(n), count=count, key=key, group=np.zeros(n, int)
+        values=target[None],
+        target=target,
+        weight=np.ones(n),
+        count=count,
+        key=key,
+        group=np.zeros(n, int),
+        offset=np.zeros(n),
     )
 
 

@@ -116,6 +116,27 @@ def test_three_classes_give_probabilities_that_sum_to_one(rng):
 
 
 @pytest.mark.parametrize("sample", [None, "small_sample"])
+def test_classes_on_a_linear_truth_get_the_multinomial_logit_and_no_pair(rng, request, sample):
+    from sklearn.linear_model import LogisticRegression
+
+    if sample:
+        request.getfixturevalue(sample)
+    x = rng.normal(size=(8000, 3))
+    scores = np.outer(x.sum(axis=1), [-1.5, 0, 1.5]) + np.array([0, 1, 0]) + rng.gumbel(size=(8000, 3))
+    table = pl.DataFrame(x, schema=["a", "b", "c"]).with_columns(
+        y=np.array(list("pqr"))[scores.argmax(axis=1)]
+    )
+    model = cv.additive(table, "y")
+    assert model.pairs == []  # Against the rest, the middle class would need all three.
+
+    predicted = model.predict(table)
+    expected = LogisticRegression(C=1e6).fit(x, table["y"]).predict_proba(x)
+    assert np.abs(predicted - expected).mean() < 0.01
+    sums = model.contributions(table).to_numpy().reshape(8000, 3, -1).sum(axis=2)
+    assert_allclose(sums[:, 0] - sums[:, 1], np.log(predicted[:, 0] / predicted[:, 1]), atol=1e-9)
+
+
+@pytest.mark.parametrize("sample", [None, "small_sample"])
 def test_nothing_follows_the_order_of_the_rows_or_columns(rng, request, sample):
     if sample:
         request.getfixturevalue(sample)

@@ -75,6 +75,14 @@ def test_pairs_can_be_limited_or_named(rng):
     assert cv.additive(table, "y", pairs=[("c", "a")]).pairs == [("a", "c")]
 
 
+def test_the_limit_on_pairs_holds_over_all_the_classes(rng):
+    a, b, c, d = rng.normal(size=(4, 2000))
+    scores = np.array([3 * a * b, 1.5 * c * d, 0 * a]) + rng.gumbel(size=(3, 2000))
+    table = {"a": a, "b": b, "c": c, "d": d, "y": np.array(list("pqr"))[scores.argmax(axis=0)]}
+    assert cv.additive(table, "y").pairs == [("a", "b"), ("c", "d")]
+    assert cv.additive(table, "y", pairs=1).pairs == [("a", "b")]
+
+
 def test_a_date_brings_its_hour_weekday_and_season(rng):
     hours = rng.integers(24 * 800, size=3000)
     when = np.datetime64("2024-01-01T00", "ms") + hours.astype("timedelta64[h]")  # A Monday.

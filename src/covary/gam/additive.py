@@ -142,19 +142,21 @@ def _train(
     if not isinstance(specification.pairs, int):
         check_pairs_named(specification.pairs, [feature.name for feature in features])
     search = Search(
-        features=features, family=specification.family, pairs=specification.pairs, is_grouped=is_grouped
+        features=features,
+        family=specification.family,
+        positives=specification.positives,
+        pairs=specification.pairs,
+        is_grouped=is_grouped,
     )
 
     if not sample.is_whole:
         pilot = rows.take(np.flatnonzero(~in_first_fold(rows, reader.groups)))
-        searched = [search.run(pilot, positive) for positive in specification.positives]
-        trained, held_out = train_in_passes(source, reader, searched, sample)
+        trained, held_out = train_in_passes(source, reader, search.run(pilot), sample)
         return trained, lambda: held_out
 
     if not is_grouped:  # By hash, two of a few heavy rows could share a bucket.
         rows = replace(rows, group=np.arange(len(rows)))
-    states = (search.run(rows, positive) for positive in specification.positives)
-    trained = [train_in_memory(state, is_grouped=is_grouped) for state in states]
+    trained = [train_in_memory(state, is_grouped=is_grouped) for state in search.run(rows)]
     return trained, partial(cross_validate, search, rows, reader.groups, [each.fit for each in trained])
 
 

@@ -29,7 +29,7 @@ class Additive(AdditiveResults):
         features: the columns that explain it.
         family: "linear" if effects add to the target, "poisson" if to its log, "logistic" if to log odds.
         positive: of two classes, the one whose probability is predicted.
-        classes: three or more classes, in the order of the predictions. Each is fitted against the rest.
+        classes: three or more classes, in the order of the predictions. Each has a score of its own.
         n: the rows that were used, or their total if weights are frequencies.
         dropped: how many rows lacked a target, a cluster or a weight above 0.
         df: the effective number of parameters.
@@ -68,7 +68,8 @@ class Additive(AdditiveResults):
     def contributions(self, data: Data) -> AnyTable:
         """A table with a column for the intercept, each curve and each pair.
 
-        A row adds up to its prediction, to the log of it or to its log odds, as `family` says.
+        A row adds up to its prediction, to the log of it or to its log odds, as `family` says. Each of three
+        or more classes has its own columns, which add up to its score. The scores' softmax is the prediction.
         """
         return self._open(data).transform(self._predictor.contributions())
 

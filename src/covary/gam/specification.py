@@ -36,7 +36,7 @@ class Specification:
 
     @property
     def positives(self) -> list[int | None]:
-        """The code of each class that gets a fit against the rest, or None for the one fit of a number."""
+        """The code of each class that gets a fit, or None for the one fit of a number."""
         if not self.reader.has_classes:
             return [None]
         count = len(self.reader.target.levels)

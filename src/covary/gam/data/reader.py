@@ -58,7 +58,10 @@ class Reader:
             group = self.groups.of(np.where(is_usable, roles["group"], 0))
         else:
             group = (key % np.uint64(BUCKETS)).astype(np.intp)
-        rows = Rows(values=values, target=target, weight=weight, count=count, key=key, group=group)
+        offset = np.zeros(batch.rows)
+        rows = Rows(
+            values=values, target=target, weight=weight, count=count, key=key, group=group, offset=offset
+        )
         return rows if is_usable.all() else rows.take(np.flatnonzero(is_usable))
 
     def sample(self, batch: Batch) -> Sample:

@@ -34,6 +34,8 @@ class Rows:
     key: Array
     group: Integers
     """Rows of one group may depend on each other. Without clusters, it is a bucket of unrelated rows."""
+    offset: Vector
+    """Added to the linear predictor. It is 0 unless other classes compete for the row."""
 
     def __len__(self) -> int:
         return len(self.target)

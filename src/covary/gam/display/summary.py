@@ -46,7 +46,10 @@ def additive_blocks(model: AdditiveResults) -> list[Block]:
 
 def scale_sentence(model: AdditiveResults) -> Message:
     if model.classes:
-        return Message("Effects add to the log odds of each class against the rest.", code="scale")
+        return Message(
+            "Effects add to each class's score. Two scores differ by the log odds of one class to the other.",
+            code="scale",
+        )
     if model.positive is not None:
         return Message(
             "Effects add to the log odds of {target} = {level}.",

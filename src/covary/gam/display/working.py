@@ -17,10 +17,11 @@ _LEFT_SIDES = {
     "poisson": ("log(mean)", r"\log \mu"),
     "logistic": ("log(p / (1 − p))", r"\log \frac{p}{1 - p}"),
 }
+_CLASS_SCORE = ("a class's score", r"\text{score}")
 
 
 def additive_working(model: AdditiveResults) -> Working:
-    text, latex = _LEFT_SIDES[model.family]
+    text, latex = _CLASS_SCORE if model.classes else _LEFT_SIDES[model.family]
     intercepts = ", ".join(number(fit.intercept) for fit in model._predictor.fits)
     steps: list[Block] = [
         Heading("The model"),

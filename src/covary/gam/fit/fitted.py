@@ -11,6 +11,7 @@ from covary._numeric.arrays import Array, Matrix, Vector
 from covary.gam.basis.design import Design, Grid
 from covary.gam.basis.terms import cell_spans
 from covary.gam.fit.irls import Fit
+from covary.gam.fit.multinomial import softmax
 from covary.gam.fit.response import Family
 
 
@@ -67,21 +68,25 @@ class Fitted:
         ceiling = response.ceiling * target_unit
         return cls(family=response.family, intercept=intercept, terms=tuple(terms), ceiling=ceiling)
 
-    def mean(self, values: Matrix) -> Vector:
+    def linear(self, values: Matrix) -> Vector:
         linear = np.full(values.shape[1], self.intercept)
         for term in self.terms:
             linear += term.at(values)
-        return np.minimum(self.family.link.mean(linear), self.ceiling)
+        return linear
+
+    def mean(self, values: Matrix) -> Vector:
+        return np.minimum(self.family.link.mean(self.linear(values)), self.ceiling)
 
 
 def shares_of(masses: Vector) -> Vector:
     return masses / (masses.sum() or 1.0)
 
 
-def as_predictions(means: Sequence[Vector]) -> Matrix:
-    """A row for each fit. Several classes' probabilities, each against the rest, are made to sum to 1."""
-    stacked = np.array(means)
-    return stacked / stacked.sum(axis=0) if len(stacked) > 1 else stacked
+def predictions_of(fits: Sequence[Fitted], values: Matrix) -> Matrix:
+    """A row for each fit: the one mean, or each class's probability."""
+    if len(fits) == 1:
+        return fits[0].mean(values)[None]
+    return softmax(np.array([fit.linear(values) for fit in fits]))
 
 
 def _with_empty_cells_tamed(grid: Grid, effects: Array, masses: Array) -> FittedTerm:

@@ -79,9 +79,9 @@ class Start:
     dispersion: float
 
 
-def toward(start: Vector, end: Vector) -> Vector:
+def toward(start: Vector, end: Vector, damping: float = 1.0) -> Vector:
     """Newton's step, cut short where it is so long on a log or logit scale that it would overshoot."""
-    return start + np.clip(end - start, -_LONGEST_STEP, _LONGEST_STEP)
+    return start + damping * np.clip(end - start, -_LONGEST_STEP, _LONGEST_STEP)
 
 
 def fit_rows(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ from covary.gam.fit.irls import Fit, RowFit
 from covary.gam.fit.screening import Candidate, PairScreen, evidence, is_discrete
 
 FALSE_ALARM = 0.02
-"""The chance, shared among all pairs, of keeping one where there is none."""
+"""The chance, shared among all pairs and classes, of keeping one where there is none."""
 LEAST_GAIN = 0.001
 """A pair must account for this share of the target's variation, however sure it is."""
 
@@ -37,12 +38,14 @@ _FEWEST_KNOTS = 3
 _STEPS = 5
 
 
-def with_chosen_pairs(state: RowFit, axes: Sequence[Axis], *, most: int, is_grouped: bool) -> RowFit:
+def with_chosen_pairs(
+    state: RowFit, axes: Sequence[Axis], *, most: int, false_alarm: float, is_grouped: bool
+) -> RowFit:
     """The fit with up to this many pairs of the axes added."""
     if len(axes) < 2 or not most:
         return state
     screen = PairScreen.of(axes, state.rows)
-    critical = float(normal_quantile(FALSE_ALARM / math.comb(len(axes), 2))) ** 2
+    critical = float(normal_quantile(false_alarm / math.comb(len(axes), 2))) ** 2
     evidence_when_tried: dict[tuple[Axis, Axis], float] = {}
 
     for _ in range(_ROUNDS):
@@ -68,6 +71,18 @@ def with_given_pairs(state: RowFit, pairs: Sequence[tuple[Axis, Axis]]) -> RowFi
     found = [each for axes in pairs for each in PairScreen.of(axes, state.rows).candidates(state, least=-1)]
     terms = _terms_for(found, state)
     return state.refitted([*state.fit.terms, *terms], steps=_STEPS) if terms else state
+
+
+def surplus_pairs(states: Sequence[RowFit], *, most: int) -> list[frozenset[str]]:
+    """Each class chooses its own pairs. These are the ones beyond the strongest over all the classes."""
+    strengths: dict[frozenset[str], float] = defaultdict(float)
+    for state in states:
+        posterior = state.fit.posterior
+        for term, span in zip(state.fit.terms, coefficient_spans(state.fit.terms), strict=True):
+            if len(term.grid) == 2:
+                own = posterior.coefficients[span]
+                strengths[frozenset(term.names)] += own @ posterior.equations.gram[span, span] @ own
+    return sorted(strengths, key=lambda pair: -strengths[pair])[most:]
 
 
 def _without_fitted(candidates: Sequence[Candidate], state: RowFit) -> list[Candidate]:

@@ -5,10 +5,10 @@ The first passes leave out one fold. The last predicts that fold, for the score,
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,12 +19,13 @@ from covary._summaries.summary import SummaryTuple
 from covary.gam.basis.design import Design, Grid
 from covary.gam.data.folds import in_first_fold
 from covary.gam.data.reader import Reader
+from covary.gam.data.rows import Rows
 from covary.gam.data.sampling import Sample
+from covary.gam.fit import multinomial
 from covary.gam.fit.equations import Equations, bucket_scores
-from covary.gam.fit.fitted import as_predictions
 from covary.gam.fit.irls import Fit, RowFit, toward
 from covary.gam.fit.rare_levels import RareLevels
-from covary.gam.fit.response import Response
+from covary.gam.fit.response import Response, WorkingValues
 from covary.gam.fit.scoring import Scorer
 from covary.gam.fit.training import Trained
 from covary.metrics.held_out import HeldOut
@@ -33,6 +34,8 @@ _MOST_PASSES = 8
 _STEPS = 3
 _TOLERANCE = 0.3
 """After a step of this root mean square, the one in the last pass leaves an error far below the noise."""
+_CLASSES_TOLERANCE = 0.1
+"""Three or more classes converge only linearly."""
 _FAR = 1.5
 """A cell that clearly moves this far, such as a level too rare for the sample, needs another step."""
 _CLEAR_Z = 3.0
@@ -51,6 +54,14 @@ class _Iterate:
     @classmethod
     def of(cls, fit: Fit, rare: RareLevels | None) -> _Iterate:
         return cls(fit.response, [term.grid for term in fit.terms], fit.effects, rare)
+
+
+class _Applied(NamedTuple):
+    """An iterate on a batch's rows."""
+
+    design: Design
+    linear: Vector
+    working: WorkingValues
 
 
 class _Sums:
@@ -91,16 +102,17 @@ def train_in_passes(
     fold = partial(source.fold, columns=reader.columns, label="Fitting", width=width)
 
     iterates = [_Iterate.of(fit, RareLevels.of(fit)) for fit in fits]
+    damping, tolerance = (1.0, _TOLERANCE) if len(fits) == 1 else (multinomial.DAMPING, _CLASSES_TOLERANCE)
     for _ in range(_MOST_PASSES):
         training: Sequence[_TrainingSums] = fold(partial(_training_sums, reader, iterates)).parts
         equations = [sums.equations for sums in training]
         fits = [
             fit.smoothed(each.in_shapes(fit.terms), _STEPS) for fit, each in zip(fits, equations, strict=True)
         ]
-        if all(map(_has_settled, iterates, fits, equations)):
+        if all(map(partial(_has_settled, tolerance), iterates, fits, equations)):
             break
         iterates = [
-            replace(old, effects=toward(old.effects, fit.effects))
+            replace(old, effects=toward(old.effects, fit.effects, damping))
             for old, fit in zip(iterates, fits, strict=True)
         ]
 
@@ -113,38 +125,42 @@ def train_in_passes(
     return list(map(_finished, fits, equations, last, searched)), held_out
 
 
+def _applied(iterates: Sequence[_Iterate], rows: Rows) -> Iterator[_Applied]:
+    """Classes need each other's scores first. Their designs are made again, to hold only one at a time."""
+    responses = [iterate.response for iterate in iterates]
+    linears = (Design.of(each.grids, rows.values).times(each.effects) for each in iterates)
+    for iterate, faced in zip(iterates, multinomial.facing_rivals(rows, responses, linears), strict=True):
+        design = Design.of(iterate.grids, rows.values)
+        linear = design.times(iterate.effects)
+        yield _Applied(design, linear, iterate.response.working(faced, linear))
+
+
 def _training_sums(reader: Reader, iterates: Sequence[_Iterate], batch: Batch) -> SummaryTuple:
     rows = reader.read(batch)
     rows = rows.take(np.flatnonzero(~in_first_fold(rows, reader.groups)))
     parts = []
-    for iterate in iterates:
-        design = Design.of(iterate.grids, rows.values)
-        linear = design.times(iterate.effects)
-        working = iterate.response.working(rows, linear)
+    for iterate, (design, linear, working) in zip(iterates, _applied(iterates, rows), strict=True):
         rare = iterate.rare and iterate.rare.in_rows(rows, working)
         parts.append(_TrainingSums(Equations.of(design, rows, working, linear), rare))
     return SummaryTuple(tuple(parts))
 
 
-def _has_settled(iterate: _Iterate, fit: Fit, equations: Equations) -> bool:
+def _has_settled(tolerance: float, iterate: _Iterate, fit: Fit, equations: Equations) -> bool:
     if fit.response.family.is_linear:
         return True
     step = fit.effects - iterate.effects
     mean_square = step @ equations.gram @ step / equations.gram[0, 0]
     z_squared = step**2 * equations.gram.diagonal() / fit.posterior.dispersion
     is_far = (np.abs(step) > _FAR) & (z_squared > _CLEAR_Z**2)
-    return bool(mean_square < _TOLERANCE**2 and not is_far.any())
+    return bool(mean_square < tolerance**2 and not is_far.any())
 
 
 def _last_sums(reader: Reader, iterates: Sequence[_Iterate], scorer: Scorer, batch: Batch) -> SummaryTuple:
     rows = reader.read(batch)
     held_out = np.flatnonzero(in_first_fold(rows, reader.groups))
     parts = []
-    predicted = []
-    for iterate in iterates:
-        design = Design.of(iterate.grids, rows.values)
-        linear = design.times(iterate.effects)
-        working = iterate.response.working(rows, linear)
+    linears = []
+    for iterate, (design, linear, working) in zip(iterates, _applied(iterates, rows), strict=True):
         sums = _LastSums(
             held_out_gram=design.take(held_out).gram(working.weight[held_out]),
             gradient=design.sums(working.score),
@@ -156,8 +172,9 @@ def _last_sums(reader: Reader, iterates: Sequence[_Iterate], scorer: Scorer, bat
         parts.append(sums)
         if iterate.rare:
             linear = linear + iterate.rare.at(rows.values)
-        predicted.append(iterate.response.predicted(linear[held_out]))
-    return SummaryTuple((scorer.tally(rows.take(held_out), as_predictions(predicted)), *parts))
+        linears.append(linear[held_out])
+    predicted = multinomial.predicted(scorer.responses, linears)
+    return SummaryTuple((scorer.tally(rows.take(held_out), predicted), *parts))
 
 
 def _finished(fit: Fit, training: Equations, last: _LastSums, searched: RowFit) -> Trained:

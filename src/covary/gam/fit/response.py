@@ -62,7 +62,7 @@ class Response:
     ceiling: float = np.inf
     """The most that is predicted. Effects that multiply could otherwise run far past anything seen."""
     positive: int | None = None
-    """The code of the class that is told from the rest."""
+    """The code of the class whose score this is."""
 
     @classmethod
     def of(cls, family: Family, rows: Rows, positive: int | None = None) -> Response:
@@ -100,6 +100,6 @@ class Response:
         return np.minimum(self.origin + self.unit * self.mean(linear), self.ceiling)
 
     def working(self, rows: Rows, linear: Vector) -> WorkingValues:
-        mean = self.mean(linear)
+        mean = self.mean(linear + rows.offset)
         slope = self.family.link.slope(mean)
         return WorkingValues(rows.mass * slope, (self.observed(rows) - mean) / slope)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from covary.gam.data.features import Feature
 from covary.gam.data.rows import Rows
 from covary.gam.fit.first_fit import fit_number
 from covary.gam.fit.irls import RowFit, Start, fit_rows
-from covary.gam.fit.pairs import with_chosen_pairs, with_given_pairs
+from covary.gam.fit.multinomial import fitted_together
+from covary.gam.fit.pairs import FALSE_ALARM, surplus_pairs, with_chosen_pairs, with_given_pairs
 from covary.gam.fit.response import LINEAR, Family, Response
 from covary.gam.fit.screening import is_discrete, with_every_value
 
@@ -39,28 +41,26 @@ class Search:
     features: Sequence[Feature]
     family: Family | None
     """None leaves the choice, for a number, to whichever's curves predict best."""
+    positives: Sequence[int | None]
+    """The code of each class that gets a fit, or None for the one fit of a number."""
     pairs: int | Sequence[tuple[str, str]]
     """The most to choose, or else the pairs themselves."""
     is_grouped: bool
 
-    def run(self, rows: Rows, positive: int | None) -> RowFit:
-        """The model of the target, or of the class with this code."""
+    def run(self, rows: Rows) -> list[RowFit]:
+        """A fit for each of the positives."""
         axes = self._axes(rows)
         terms = [INTERCEPT, *(curve_term(axis, rows, 1 / len(axes)) for axis in axes)]
         if self.is_grouped:
             rows, terms = _with_group_effects(rows, terms)
 
-        state = self._first_fit(terms, rows, positive)
-        state = _with_values_apart(state, len(axes))
-
-        axes = [term.grid[0] for term in state.fit.terms[1 : len(axes) + 1] if term.spectra.size]
-        if isinstance(self.pairs, int):
-            state = with_chosen_pairs(state, axes, most=self.pairs, is_grouped=self.is_grouped)
-        else:
-            by_name = {axis.feature.name: axis for axis in axes}
-            given = [(by_name[a], by_name[b]) for a, b in self.pairs if a in by_name and b in by_name]
-            state = with_given_pairs(state, given)
-        return self._without_group_effects(state)
+        design = Design.of([term.grid for term in terms], rows.values)
+        states = fitted_together([self._first_fit(terms, rows, design, each) for each in self.positives])
+        states = _improved(states, partial(_with_values_apart, n_features=len(axes)))
+        states = _improved(states, self._with_pairs)
+        if isinstance(self.pairs, int) and (surplus := surplus_pairs(states, most=self.pairs)):
+            states = _improved(states, partial(_without, lambda term: frozenset(term.names) in surplus))
+        return _improved(states, partial(_without, self._is_group_effect))
 
     def _axes(self, rows: Rows) -> list[Axis]:
         """Knots grow with the cube root of the rows, within a budget that keeps the equations small."""
@@ -73,9 +73,7 @@ class Search:
         levels = int(fitting.max(initial=caps[0]))
         return [axis_of(feature, rows, knots=knots, levels=levels) for feature in self.features]
 
-    def _first_fit(self, terms: Sequence[Term], rows: Rows, positive: int | None) -> RowFit:
-        design = Design.of([term.grid for term in terms], rows.values)
-
+    def _first_fit(self, terms: Sequence[Term], rows: Rows, design: Design, positive: int | None) -> RowFit:
         def fit_curves(response: Response) -> RowFit:
             return fit_rows(
                 response, terms, rows, design, Start(np.zeros(len(rows)), 1.0), steps=_steps(rows)
@@ -85,10 +83,32 @@ class Search:
             return fit_number(fit_curves, rows, may_multiply=self.family is None)
         return fit_curves(Response.of(self.family, rows, positive))
 
-    def _without_group_effects(self, state: RowFit) -> RowFit:
-        """They were there only so that the groups' own differences would not pass for curves and pairs."""
-        terms = [term for term in state.fit.terms if not term.grid or term.grid[0].feature in self.features]
-        return state if len(terms) == len(state.fit.terms) else state.refitted(terms, steps=0)
+    def _with_pairs(self, state: RowFit) -> RowFit:
+        curves = state.fit.terms[1 : len(self.features) + 1]
+        axes = [term.grid[0] for term in curves if term.spectra.size]
+        if isinstance(self.pairs, int):
+            false_alarm = FALSE_ALARM / len(self.positives)
+            return with_chosen_pairs(
+                state, axes, most=self.pairs, false_alarm=false_alarm, is_grouped=self.is_grouped
+            )
+        by_name = {axis.feature.name: axis for axis in axes}
+        given = [(by_name[a], by_name[b]) for a, b in self.pairs if a in by_name and b in by_name]
+        return with_given_pairs(state, given)
+
+    def _is_group_effect(self, term: Term) -> bool:
+        """It is there only so that the groups' own differences do not pass for curves and pairs."""
+        return len(term.grid) == 1 and term.grid[0].feature.index > self.features[-1].index
+
+
+def _improved(states: list[RowFit], improve: Callable[[RowFit], RowFit]) -> list[RowFit]:
+    """Each fit improved with the others held still. Classes that changed are then brought into balance."""
+    improved = list(map(improve, states))
+    return states if improved == states else fitted_together(improved)
+
+
+def _without(is_unwanted: Callable[[Term], bool], state: RowFit) -> RowFit:
+    terms = [term for term in state.fit.terms if not is_unwanted(term)]
+    return state if len(terms) == len(state.fit.terms) else state.refitted(terms, steps=0)
 
 
 def _steps(rows: Rows) -> int:

@@ -12,7 +12,7 @@ from covary._numeric.arrays import Matrix, Vector
 from covary.gam.data.folds import FOLDS, Groups, split
 from covary.gam.data.rows import Rows
 from covary.gam.fit.equations import bucket_scores
-from covary.gam.fit.fitted import Fitted, as_predictions
+from covary.gam.fit.fitted import Fitted, predictions_of
 from covary.gam.fit.irls import Fit, RowFit
 from covary.gam.fit.rare_levels import RareLevels
 from covary.gam.fit.scoring import Scorer
@@ -44,12 +44,12 @@ def train_in_memory(state: RowFit, *, is_grouped: bool) -> Trained:
     return Trained(state.fit, state.design.sums(state.rows.mass), scores, state, rare)
 
 
-def _predicted(state: RowFit, rows: Rows) -> Vector:
+def _fitted(state: RowFit) -> Fitted:
     trained = train_in_memory(state, is_grouped=False)
     fitted = Fitted.of(state.fit, trained.masses)
     if trained.rare:
         fitted = trained.rare.added_to(fitted, state.fit.response.scale(1.0))
-    return fitted.mean(rows.values)
+    return fitted
 
 
 def cross_validate(search: Search, rows: Rows, groups: Groups | None, fits: Sequence[Fit]) -> HeldOut:
@@ -61,8 +61,8 @@ def cross_validate(search: Search, rows: Rows, groups: Groups | None, fits: Sequ
     for fold in range(wanted):
         training, testing = split(rows, groups, fold)
         if len(training) and len(testing):
-            states = (search.run(training, fit.response.positive) for fit in fits)
-            predicted.append(as_predictions([_predicted(state, testing) for state in states]))
+            fitted = list(map(_fitted, search.run(training)))
+            predicted.append(predictions_of(fitted, testing.values))
             held_out.append(testing)
             fitted_on.append(training.count.sum())
 

@@ -58,8 +58,10 @@ def _sentence(fit: Fitted, term: FittedTerm, target: str, of_class: Level) -> Me
 
     outcome = Message("{target}", code="outcome", target=target)
     if of_class is not None:
-        outcome = Message("{target} = {level}", code="outcome", target=target, level=Cell(of_class))
-    if fit.family.is_linear:
+        outcome = Message(
+            "the score of {target} = {level}", code="outcome", target=target, level=Cell(of_class)
+        )
+    if fit.family.is_linear or of_class is not None:
         verb = "changes"
         amounts = [
             minus(number(change, _DIGITS)) if change < 0 else f"+{number(change, _DIGITS)}"

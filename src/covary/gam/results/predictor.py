@@ -16,7 +16,7 @@ from covary._engine.new_data import check_types, require_columns, with_fitted_la
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix
 from covary.gam.data.rows import read_values
-from covary.gam.fit.fitted import Fitted, as_predictions
+from covary.gam.fit.fitted import Fitted, predictions_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,7 +54,7 @@ class Predictor:
         return self._transformation(self._contribute, names, kept=())
 
     def _predict(self, values: Matrix) -> Matrix:
-        return as_predictions([fit.mean(values) for fit in self.fits])
+        return predictions_of(self.fits, values)
 
     def _contribute(self, values: Matrix) -> Matrix:
         parts = []
