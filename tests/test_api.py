@@ -94,6 +94,7 @@ CHOOSERS = {
         step.column for step in cv.discretize(WAITING, 3, recipe=True, **options).steps
     ],
     "rank": lambda **options: cv.rank(WAITING, "wait_weeks", **options).columns,
+    "segments": lambda **options: cv.segments(WAITING, "wait_weeks", **options).columns,
     "select": lambda **options: cv.select(WAITING, **options).kept,
     "distances": lambda **options: cv.distances(WAITING, **options).columns,
     "nearest": lambda **options: cv.nearest(WAITING, **options).columns,

@@ -101,6 +101,7 @@ CALLS = {
     "regress": lambda t, y, rest: cv.regress(t, y),
     "lasso": lambda t, y, rest: cv.regress(t, y, penalty="lasso"),
     "additive": lambda t, y, rest: cv.additive(t, y),
+    "segments": lambda t, y, rest: cv.segments(t, y),
     "conditioning": lambda t, y, rest: cv.conditioning(t, gram=True),
     "score": lambda t, y, rest: cv.score(y, rest[0], data=t),
     "distances": lambda t, y, rest: cv.distances(t),
@@ -110,7 +111,7 @@ CALLS = {
 
 
 MODELS = ["regress", "lasso"]
-TARGETED = ["additive", "analyze a target", "rank", "select"]
+TARGETED = ["additive", "analyze a target", "rank", "segments", "select"]
 RESCALERS = ["normalize", "normalize rows", "discretize"]
 OUTLIERS = ["outliers", "outliers by mad"]
 ON_NUMBERS = [*OUTLIERS, "pearson", "spearman", "partial", "covariance", "pca", "conditioning"]
@@ -131,12 +132,15 @@ REFUSALS = {
         "at least 3 complete rows": ["canonical"],
         "fewer bins": ["discretize"],
         "more complete rows than columns": ["select", "mahalanobis"],
-        "Too few rows": [*MODELS, "additive"],
+        "Too few rows": [*MODELS, "additive", "segments"],
     },
-    "three rows": {"'g' is a category with no order": ["canonical"], "Too few rows": [*MODELS, "additive"]},
+    "three rows": {
+        "'g' is a category with no order": ["canonical"],
+        "Too few rows": [*MODELS, "additive", "segments"],
+    },
     "one column": {
         "no column": ["profile by"],
-        "at least 1 usable": ["additive", "kendall", "partial", "rank", "select"],
+        "at least 1 usable": ["additive", "kendall", "partial", "rank", "segments", "select"],
         "in both sets": ["canonical"],
         "No column is left": MODELS,
     },
@@ -148,7 +152,11 @@ REFUSALS = {
         "No row has both": ["score"],
     },
     "an empty column": {"complete rows": ["canonical", "mahalanobis"], "No row has both": ["score"]},
-    "no shared rows": {"complete rows": ["canonical", "mahalanobis"], "No row has both": ["score"]},
+    "no shared rows": {
+        "Too few rows": ["segments"],
+        "complete rows": ["canonical", "mahalanobis"],
+        "No row has both": ["score"],
+    },
     "all constant": {
         "nothing to explain": [*TARGETED, *MODELS],
         "varies": ["canonical", "pca", "mahalanobis"],
@@ -168,7 +176,7 @@ REFUSALS = {
     },
     "only identifiers": {
         "identifier": ["analyze", "associate", "information", "information by width", "distances"],
-        "'id' is an identifier": ["rank", "select"],
+        "'id' is an identifier": ["rank", "segments", "select"],
         "'y' is text with no order": [*ON_NUMBERS, *RESCALERS],
         "'y' is a category with no order": ON_NAMED_NUMBERS,
         "60 classes": ["additive", "lasso", "score"],

@@ -75,6 +75,8 @@ _EXPORTS = {
     "selection.pruning_result": ["Selection"],
     "selection.ranking": ["rank"],
     "selection.ranking_result": ["Ranking"],
+    "subgroups.result": ["Segment", "Segments"],
+    "subgroups.segments": ["segments"],
     "timeseries.autocorrelation": ["autocorrelate"],
     "timeseries.result": ["Autocorrelations"],
 }

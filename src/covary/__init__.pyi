@@ -84,6 +84,9 @@ from covary.selection.pruning import select as select
 from covary.selection.pruning_result import Selection as Selection
 from covary.selection.ranking import rank as rank
 from covary.selection.ranking_result import Ranking as Ranking
+from covary.subgroups.result import Segment as Segment
+from covary.subgroups.result import Segments as Segments
+from covary.subgroups.segments import segments as segments
 from covary.timeseries.autocorrelation import autocorrelate as autocorrelate
 from covary.timeseries.result import Autocorrelations as Autocorrelations
 

@@ -17,6 +17,7 @@ _COMMAND_MODULES = (
     "table",
     "survival",
     "additive",
+    "segments",
     "recipes",
     "geometry",
     "distance",

@@ -17,8 +17,11 @@ FEWEST_ROWS = 10
 """Effective rows, in a segment and outside it."""
 _BEAM_WIDTH = 6
 _POLISHED = 2
-_KEPT_PER_CONDITION = 0.95
+_KEPT_PER_CONDITION = 0.96
 """A rule keeps this share of its gain for each condition, so that none is added for a trifle."""
+_NARROW_SHARE = 0.05
+_BREADTH_EXPONENT = 0.2
+"""Beyond a narrow share of the rows, gain grows as n^0.8: a sharp group is more use than a broad one."""
 _KEPT_IF_LOW = 0.9
 """Of two halves, the high one is named."""
 
@@ -65,16 +68,19 @@ class BeamSearch:
     """A rule's gain is z² = n (mean − overall mean)² ÷ variance, which is Klösgen's quality with a = ½.
 
     It is taken against the mean of the rows in play or of the whole table, whichever gives less. The first
-    rules out the mirror image of an earlier rule, and the second a group that only stands out in what is left.
+    rules out an earlier rule's mirror image, and the second a group that only stands out in what is left.
     """
 
-    def __init__(self, vocabulary: Vocabulary, residuals: Residuals, least_size: float, signs: tuple[int, ...]) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, residuals: Residuals, least_size: float, signs: tuple[int, ...]
+    ) -> None:
         self._vocabulary = vocabulary
         self._residuals = residuals
         self._least_size = least_size
         self._signs = signs
         self._is_open = residuals.addends[0] > 0
         self._totals = residuals.addends.sum(axis=1, keepdims=True)
+        self._size = residuals.unpack(self._totals)[1]
         self._starts = np.flatnonzero(np.diff(vocabulary.feature_of, prepend=-1))
         self._known: dict[frozenset[int], list[Scored]] = {}
 
@@ -102,19 +108,19 @@ class BeamSearch:
             scored = best
 
     def _children(self, parent: frozenset[int]) -> list[Scored]:
-        """The parent with one more condition: the best high and the best low rule of the best few features."""
+        """The parent with one more condition: the best high and low rules of the best few features."""
         if parent not in self._known:
-            z, shift, is_allowed = self._statistics(np.flatnonzero(self._is_open & self._vocabulary.meets(parent)))
-            is_allowed[list(parent)] = False
+            z, shift, worth = self._statistics(np.flatnonzero(self._is_open & self._vocabulary.meets(parent)))
+            worth[list(parent)] = 0
             costs = self._vocabulary.costs + self._vocabulary.costs[list(parent)].sum()
-            kept = _KEPT_PER_CONDITION ** len(parent)
+            worth *= _KEPT_PER_CONDITION ** len(parent)
 
             children = []
             for sign in self._signs:
                 deviations = np.minimum(sign * z, sign * (z + shift))
                 extreme = deviations.max(axis=0)
-                gain = kept * (1 if sign > 0 else _KEPT_IF_LOW) * extreme**2
-                quality = np.where(is_allowed & (extreme > 0), gain - costs, -np.inf)
+                gain = worth * (1 if sign > 0 else _KEPT_IF_LOW) * extreme**2
+                quality = np.where((gain > 0) & (extreme > 0), gain - costs, -np.inf)
                 children += [
                     Scored(float(quality[index]), parent | {index}, int(deviations[:, index].argmax()), sign)
                     for index in self._best_of_features(quality)
@@ -122,8 +128,8 @@ class BeamSearch:
             self._known[parent] = children
         return self._known[parent]
 
-    def _statistics(self, rows: Integers) -> tuple[Matrix, Matrix, Mask]:
-        """For each condition in these rows: z, what the table's mean would add, and if its size will do."""
+    def _statistics(self, rows: Integers) -> tuple[Matrix, Matrix, Vector]:
+        """For each condition in these rows: z, its shift to the table's mean, and its size's worth."""
         membership = self._vocabulary.membership
         bins = self._vocabulary.bins.take(rows, axis=1)
         histogram = LevelTotals.of(membership.shape[1], bins, self._residuals.addends.take(rows, axis=1))
@@ -132,7 +138,8 @@ class BeamSearch:
         inside, size, z = self._residuals.unpack(sums)
         outside, _, _ = self._residuals.unpack(self._totals - sums)
         is_allowed = (size >= self._least_size) & (np.minimum(inside, outside) >= FEWEST_ROWS)
-        return z, self._residuals.offsets * np.sqrt(inside), is_allowed
+        breadth = np.maximum(size / self._size / _NARROW_SHARE, 1)
+        return z, self._residuals.offsets * np.sqrt(inside), is_allowed * breadth**-_BREADTH_EXPONENT
 
     def _best_of_features(self, quality: Vector) -> list[int]:
         """One condition for each feature, so that neighbouring cuts cannot fill the beam."""

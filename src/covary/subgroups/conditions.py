@@ -66,7 +66,9 @@ class Condition:
         else:
             template = "{column} {operator} ({first}, {second})"
         operands = dict(zip(("first", "second"), self.shown, strict=False))
-        return Message(template, code="condition", column=self.column.name, operator=self.operator, **operands)
+        return Message(
+            template, code="condition", column=self.column.name, operator=self.operator, **operands
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,6 @@ from covary.subgroups.vocabulary import Vocabulary
 _ROUNDS_A_SEGMENT = 2
 _MOST_NESTING = 0.5
 _WINSORISED_SHARE = 0.005
-_FIRST_ALLOWANCE = 0.25
-"""The share of its cost that the first rule need not repay: it is the held-out rows that judge it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +28,9 @@ class Proposal:
     """False for a rule that restates an earlier one. It is never reported, but its rows are accounted for."""
 
 
-def propose(vocabulary: Vocabulary, rows: Rows, sizes: Vector, *, depth: int, k: int, min_share: float) -> list[Proposal]:
+def propose(
+    vocabulary: Vocabulary, rows: Rows, sizes: Vector, *, depth: int, k: int, min_share: float
+) -> list[Proposal]:
     """Rules in the order found, of which at most `k` are new."""
     covering = _Covering(vocabulary, replace(rows, outcomes=_winsorised(rows)), sizes, depth, min_share)
     is_open = np.ones(len(sizes), bool)
@@ -39,7 +39,7 @@ def propose(vocabulary: Vocabulary, rows: Rows, sizes: Vector, *, depth: int, k:
 
     while len(found) < k and len(proposals) < _ROUNDS_A_SEGMENT * k:
         best = covering.best_among(is_open)
-        if best is None or best.quality < (0 if proposals else -_FIRST_ALLOWANCE * covering.cost(best)):
+        if best is None or best.quality < 0:
             break
         if found and best.outcome not in {scored.outcome for scored in found}:
             # A new class's rule must also tell it from the classes whose rows were set aside.
@@ -73,19 +73,22 @@ class _Covering:
         # Of several classes, one is rare only where another is common.
         signs = (1, -1) if len(self.rows.outcomes) == 1 else (1,)
         residuals = Residuals.of(rows, self.sizes, among)
-        return BeamSearch(self.vocabulary, residuals, self.min_share * self.sizes.sum(), signs).best(self.depth)
-
-    def cost(self, scored: Scored) -> float:
-        return float(self.vocabulary.costs[list(scored.conditions)].sum())
+        return BeamSearch(self.vocabulary, residuals, self.min_share * self.sizes.sum(), signs).best(
+            self.depth
+        )
 
     def is_new(self, scored: Scored, found: list[Scored]) -> bool:
         """Whether a rule stands out in the whole table, and is no near copy, parent or child of another."""
         inside = self.vocabulary.meets(scored.conditions)
-        if any(_nesting(inside, self.vocabulary.meets(other.conditions), self.sizes) > _MOST_NESTING for other in found):
+        if any(
+            _nesting(inside, self.vocabulary.meets(other.conditions), self.sizes) > _MOST_NESTING
+            for other in found
+        ):
             return False
         overall = Residuals.of(self.rows, self.sizes, np.ones(len(inside), bool))
         _, _, z = overall.unpack(overall.addends @ inside[:, None])
-        return bool(scored.sign * z[scored.outcome, 0] > np.sqrt(self.cost(scored)))
+        cost = self.vocabulary.costs[list(scored.conditions)].sum()
+        return bool(scored.sign * z[scored.outcome, 0] > np.sqrt(cost))
 
 
 def _winsorised(rows: Rows) -> Matrix:

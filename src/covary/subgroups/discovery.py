@@ -65,9 +65,12 @@ def find_segments(
 
     census = take_census(source, reader, proposals, search.rows, search.values)
     new = [proposal for proposal in proposals if proposal.is_new]
-    tested = [pair for pair in zip(new, census.tallies, strict=True) if pair[1].size >= min_share * census.size]
+    tested = [
+        pair for pair in zip(new, census.tallies, strict=True) if pair[1].size >= min_share * census.size
+    ]
     trials = _trials(reader, tested, search)
     overall = [reader.unscaled(mean) for mean in census.means.tolist()]
+    searched = dict.fromkeys(condition.column.name for condition in vocabulary.conditions)
     return Segments(
         target=target.name,
         segments=[
@@ -75,9 +78,11 @@ def find_segments(
             for (proposal, tally), trial in zip(tested, trials, strict=True)
             if trial.p < ALPHA
         ],
+        columns=list(searched),
         n=_as_count(census.n),
         n_search=_as_count(search.rows.count.sum()),
         overall=dict(zip(target.levels, overall, strict=True)) if len(overall) > 1 else overall[0],
+        skipped={column.name: _why_idle(column) for column in features if column.name not in searched},
         notes=[*source.notes, *_notes(reader, left_out=source.rows - census.rows)],
         exactness=EXACT if pool.rows == source.rows else _sampled(pool.rows),
         _conditions=len(vocabulary.conditions),
@@ -154,6 +159,12 @@ def _segment(reader: Reader, census: Census, proposal: Proposal, tally: Tally, p
     )
 
 
+def _why_idle(column: Column) -> str:
+    if column.kind != "constant":
+        return "constant in the rows that were searched"
+    return "constant" if column.levels else "without values"
+
+
 def _as_count(n: float) -> float:
     """An int, unless frequencies were fractional."""
     return int(n) if float(n).is_integer() else float(n)
@@ -186,7 +197,9 @@ def _notes(reader: Reader, left_out: int) -> list[str]:
     notes = [*positive_notes([target]), *reader.weights.notes()]
     if target.kind == "binary" and not target.labelled and not target.is_flag:
         template = "A mean is the share of rows in which {column!r} is {level}."
-        notes.append(Message(template, code="positive_level", column=target.name, level=Cell(target.levels[1])))
+        notes.append(
+            Message(template, code="positive_level", column=target.name, level=Cell(target.levels[1]))
+        )
     if target.kind == "ordinal":
         template = "Means of {column!r} count its levels by their position, from 1."
         notes.append(Message(template, code="target_scale", column=target.name))

@@ -94,7 +94,7 @@ class Group:
     @property
     def se(self) -> float:
         influences = self.cluster_influences()
-        return math.sqrt(max(self.row_variance, influences @ influences))
+        return math.sqrt(max(self.row_variance, float(influences @ influences)))
 
     def t_interval(self) -> tuple[float, float]:
         half_width = critical_value(CONFIDENCE, self.df) * self.se
@@ -127,7 +127,7 @@ def difference_p(inside: Group, outside: Group, sign: int) -> float:
     welch = inside.row_variance + outside.row_variance
     pooled = both.row_variance * both.information * (1 / inside.information + 1 / outside.information)
     influences = inside.cluster_influences() - outside.cluster_influences()
-    variance = max(welch, pooled, influences @ influences)
+    variance = max(welch, pooled, float(influences @ influences))
 
     difference = sign * (inside.mean - outside.mean)
     if not (difference > 0 and variance > 0):

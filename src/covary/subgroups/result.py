@@ -95,6 +95,7 @@ class Segments(Result):
     Attributes:
         target: the column whose mean is compared.
         segments: each a `Segment`, best first. It is empty if none holds up.
+        columns: the columns that were searched.
         n: the rows that were used.
         n_search: those of them that chose the segments. The estimates use none of these.
         overall: the target's mean over all `n`. For three or more classes, a dict of their shares.
@@ -102,6 +103,7 @@ class Segments(Result):
 
     target: str
     segments: list[Segment]
+    columns: list[str]
     n: float
     n_search: float
     overall: float | dict[Level, float]
@@ -122,7 +124,7 @@ class Segments(Result):
         return [
             heading,
             _grid(self.segments, with_levels=self._has_many_classes),
-            f"{counted(self.n_search, 'row')} chose the segments. Means, intervals and p come from other rows.",
+            f"{counted(self.n_search, 'row')} chose the segments. The means and p come from other rows.",
         ]
 
     def explain(self) -> Working:

@@ -81,7 +81,6 @@ def segments(
     target_column = target_named(source, target)
     # A constant column stays, as its missing values may mark a segment.
     choice = choose(source, named, exclude=excluded, besides=left_out, target=target_column, roughly=True)
-    choice = choice.without([column.name for column in choice.columns if column.is_empty], "without values")
     found = find_segments(
         source,
         target_column,
@@ -92,7 +91,7 @@ def segments(
         k=k,
         min_share=min_share,
     )
-    return replace(found, skipped=choice.skipped)
+    return replace(found, skipped=choice.skipped | found.skipped)
 
 
 def _check_roles(target: str, **roles: str | None) -> None:

@@ -27,7 +27,8 @@ def search_clusters(cluster: Column) -> Mask:
 
 def hashed_columns(reader: Reader, features: Columns) -> list[Column]:
     """All that tells two observations apart. A frequency does not."""
-    return [*features, *(c for c in reader.columns if not (reader.weights.are_counts and c in reader.weights.columns))]
+    frequencies = reader.weights.columns if reader.weights.are_counts else ()
+    return [column for column in (*features, *reader.columns) if column not in frequencies]
 
 
 def row_keys(columns: Iterable[Column], batch: Batch) -> Total:

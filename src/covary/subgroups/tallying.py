@@ -48,7 +48,9 @@ class Census:
     """Of each new proposal."""
 
 
-def take_census(source: Source, reader: Reader, proposals: Sequence[Proposal], seen: Rows, seen_values: Values) -> Census:
+def take_census(
+    source: Source, reader: Reader, proposals: Sequence[Proposal], seen: Rows, seen_values: Values
+) -> Census:
     """The search's rows are subtracted afterwards, so no engine has to recognise them."""
     is_held_out = ~search_clusters(reader.cluster) if reader.cluster else None
     summarise = partial(_summarise_batch, reader, proposals, is_held_out)
@@ -61,12 +63,16 @@ def take_census(source: Source, reader: Reader, proposals: Sequence[Proposal], s
     return Census(int(rows), float(n), float(size), np.array(totals) / weight, tallies)
 
 
-def _summarise_batch(reader: Reader, proposals: Sequence[Proposal], is_held_out: Mask | None, batch: Batch) -> SummaryTuple:
+def _summarise_batch(
+    reader: Reader, proposals: Sequence[Proposal], is_held_out: Mask | None, batch: Batch
+) -> SummaryTuple:
     values = read_values(batch, columns_in(proposal.rule for proposal in proposals))
     return _summarise(reader, proposals, is_held_out, reader.read(batch), values)
 
 
-def _summarise(reader: Reader, proposals: Sequence[Proposal], is_held_out: Mask | None, rows: Rows, values: Values) -> SummaryTuple:
+def _summarise(
+    reader: Reader, proposals: Sequence[Proposal], is_held_out: Mask | None, rows: Rows, values: Values
+) -> SummaryTuple:
     sizes = reader.sizes(rows)
     weight = rows.count * rows.weight
     overall = [np.count_nonzero(rows.count), rows.count.sum(), sizes.sum(), weight.sum()]

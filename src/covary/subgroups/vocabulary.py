@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 MOST_LEVELS = 200
 """Only a category's commonest levels are named in conditions."""
 _LEVELS_TO_PAIR = range(4, 13)
+_COST_A_NAT = 1.7
+"""The best of m independent χ² is about 2 log m. Neighbouring cuts are alike, so theirs is less."""
 
 
 class _Offer(NamedTuple):
@@ -47,7 +49,7 @@ class Vocabulary:
 
     conditions: list[Condition]
     costs: Vector
-    """Each condition's description length, in units of χ²: about what the best of its like gains by chance."""
+    """Each condition's description length, in units of χ²: about what its like can gain by chance."""
     feature_of: Integers
     bins: Integers
     """Features × rows."""
@@ -66,9 +68,10 @@ class Vocabulary:
         first_bins = np.cumsum([0, *(feature.membership.shape[1] for feature in features)])
         bins = [feature.bins + first for feature, first in zip(features, first_bins, strict=False)]
         blocks = [sparse.coo_array(feature.membership) for feature in features]
+        as_plain = np.concatenate([feature.as_plain for feature in features])
         return cls(
             conditions=[condition for feature in features for condition in feature.conditions],
-            costs=2 * np.log(len(features) * np.concatenate([feature.as_plain for feature in features])),
+            costs=_COST_A_NAT * np.log(len(features) * as_plain),
             feature_of=np.repeat(np.arange(len(features)), [len(feature.conditions) for feature in features]),
             bins=np.array(bins, np.int32),
             membership=sparse.csr_array(sparse.block_diag(blocks), dtype=np.float64),
