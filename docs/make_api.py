@@ -10,7 +10,7 @@ import covary as cv
 PAGE = Path(__file__).with_name("api.md")
 SECTIONS = {
     "The whole job": ["analyze", "read", "inspect", "scan"],
-    "Describe": ["profile", "outliers"],
+    "Describe": ["profile", "outliers", "drift"],
     "Relate": ["correlate", "covariance", "associate", "information", "autocorrelate", "canonical", "pca"],
     "Prepare": ["normalize", "discretize", "prepare", "rank", "select"],
     "Model": ["regress", "table", "additive", "segments", "survival", "conditioning", "score"],

@@ -23,6 +23,9 @@ from covary.association.entropy.result import SharedInformation as SharedInforma
 from covary.association.strength.associate import associate as associate
 from covary.association.strength.result import Association as Association
 from covary.association.strength.result import Associations as Associations
+from covary.changes.drift import drift as drift
+from covary.changes.result import Drift as Drift
+from covary.changes.target import TargetChange as TargetChange
 from covary.describe.column_profile import ColumnProfile as ColumnProfile
 from covary.describe.long_tail import LongTail as LongTail
 from covary.describe.outliers_result import Outliers as Outliers

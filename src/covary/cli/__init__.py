@@ -12,6 +12,7 @@ from covary.messages import Message
 _COMMAND_MODULES = (
     "analyze",
     "describe",
+    "drift",
     "association",
     "regression",
     "table",

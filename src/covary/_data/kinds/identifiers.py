@@ -146,7 +146,7 @@ def _is_numbered(values: Vector, present: float, distinct: float) -> bool:
 def _is_coded(values: Vector) -> bool:
     """Long numbers of one size that come in tight runs, or that fill their range evenly."""
     low, high = values[0], values[-1]
-    if low < _LEAST_CODE or high >= 10 * low or _are_unix_times(low, high):
+    if low < _LEAST_CODE or high >= 10 * low or are_unix_times(low, high):
         return False
 
     if _comes_in_runs(values):
@@ -164,7 +164,7 @@ def _comes_in_runs(values: Vector) -> bool:
     return bool(np.median(steps) < steps.mean() / _TIGHT_RUN)
 
 
-def _are_unix_times(low: float, high: float) -> bool:
+def are_unix_times(low: float, high: float) -> bool:
     return any(
         low / ticks >= _FIRST_UNIX_TIME and high / ticks <= _LAST_UNIX_TIME for ticks in _TICKS_A_SECOND
     )

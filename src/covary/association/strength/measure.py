@@ -110,11 +110,11 @@ def _bin_column(column: Column, distribution: Distribution) -> _BinnedColumn:
     if column.labelled:
         coding = Coding(column)
     else:
-        coding = Coding.at_cuts(column, distribution, distribution.values[_bin_starts(distribution)])
+        coding = Coding.at_cuts(column, distribution, distribution.values[bin_starts(distribution)])
     return _BinnedColumn(coding, distribution.moments.mean, distribution.n, distribution.missing)
 
 
-def _bin_starts(distribution: Distribution) -> Integers:
+def bin_starts(distribution: Distribution) -> Integers:
     """Equal-frequency bins whose two ends are halved again and again, so that rare flags can match them."""
     n = distribution.n
     n_bins = min(max(round(math.sqrt(n) / math.sqrt(_ROWS_PER_CELL)), _FEWEST_BINS), _MOST_BINS)

@@ -1,0 +1,77 @@
+"""The target's change, split into mix and rate."""
+
+import numpy as np
+import polars as pl
+import pytest
+import statsmodels.formula.api as smf
+
+import covary as cv
+
+
+def customers(sizes, rates):
+    left = [np.arange(size) < round(size * rate) for size, rate in zip(sizes, rates, strict=True)]
+    return pl.DataFrame({"plan": np.repeat(["basic", "full"], sizes), "left": np.concatenate(left)})
+
+
+OLD = customers([5000, 5000], [0.10, 0.02])
+NEW = customers([2000, 8000], [0.11, 0.03])
+
+
+def test_the_total_falls_while_both_rates_rise():
+    result = cv.drift(OLD, NEW, target="left")
+    target = result.target
+    assert [target.old, target.new, target.mix, target.rate] == pytest.approx([0.06, 0.046, -0.024, 0.01])
+    assert result.changed == ["plan"]
+    assert "The mix of plan accounts for −2.4 points" in result.findings[-1].text
+    assert "the rate changed by +1 point" in str(result)
+
+
+def test_without_the_new_target_the_old_rates_give_the_mix():
+    result = cv.drift(OLD, NEW.drop("left"), target="left", exclude="left")
+    assert result.changed == ["plan"]
+    assert result.target.mix == pytest.approx(-0.024)
+    assert np.isnan(result.target.rate)
+
+
+def test_the_rate_is_least_squares_with_the_changed_columns_held_fixed():
+    def table(seed, shares):
+        rng = np.random.default_rng(seed)
+        a, b = rng.choice(3, size=(2, 3000), p=shares)
+        y = 1e6 + a**2 - 3 * (b == 1) + seed + rng.normal(size=3000)
+        return pl.DataFrame({"a": a, "b": b, "y": y, "is_new": seed})
+
+    old, new = table(0, [0.5, 0.3, 0.2]), table(1, [0.2, 0.5, 0.3])
+    target = cv.drift(old, new, target="y", exclude="is_new").target
+    fit = smf.ols("y ~ is_new + C(a) + C(b)", pl.concat([old, new]).to_pandas()).fit()
+    assert target.rate == pytest.approx(fit.params["is_new"])
+    assert sorted(target.columns) == ["a", "b"]
+
+
+@pytest.mark.parametrize("idle_shift", [2, 5, 20])
+def test_a_small_change_that_moves_the_target_comes_before_a_large_one_that_does_not(idle_shift):
+    def table(seed):
+        idle, driver, noise = np.random.default_rng(seed).normal(size=(3, 3000))
+        driver += 0.4 * seed
+        return {"idle": idle + idle_shift * seed, "driver": driver, "y": 2 * driver + noise}
+
+    assert cv.drift(table(0), table(1)).changed[0] == "idle"
+    result = cv.drift(table(0), table(1), target="y")
+    assert result.changed[0] == "driver"
+    assert result.target.mix == pytest.approx(0.8, abs=0.15)
+
+
+def test_a_change_of_unit_is_no_change_of_mix():
+    rng = np.random.default_rng(0)
+    miles = rng.lognormal(size=(2, 2000))
+    fare = miles + rng.normal(size=miles.shape)
+    result = cv.drift(
+        {"d": miles[0], "fare": fare[0]}, {"d": 1.609 * miles[1], "fare": fare[1]}, target="fare"
+    )
+    assert (result.changed, result.target.mix) == (["d"], 0)
+
+
+def test_of_many_classes_the_one_that_changed_most_is_followed():
+    old = {"grade": np.repeat(["a", "b", "c"], [450, 450, 100])}
+    new = {"grade": np.repeat(["a", "b", "c"], [350, 350, 300])}
+    target = cv.drift(old, new, target="grade").target
+    assert (target.measure, target.rate) == ("share with grade = c", pytest.approx(0.2))
