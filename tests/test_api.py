@@ -85,6 +85,7 @@ CHOOSERS = {
     "covariance": lambda **options: cv.covariance(WAITING, **options).columns,
     "associate": lambda **options: cv.associate(WAITING, **options).columns,
     "information": lambda **options: cv.information(WAITING, **options).columns,
+    "drift": lambda **options: cv.drift(WAITING, WAITING, **options).columns,
     "pca": lambda **options: cv.pca(WAITING, **options).columns,
     "conditioning": lambda **options: cv.conditioning(WAITING, gram=True, **options).columns,
     "normalize": lambda **options: [

@@ -90,6 +90,7 @@ CALLS = {
     "information": lambda t, y, rest: cv.information(t),
     "information by width": lambda t, y, rest: cv.information(t, strategy="width"),
     "autocorrelate": lambda t, y, rest: cv.autocorrelate(t, y),
+    "drift": lambda t, y, rest: cv.drift(t, t),
     "canonical": lambda t, y, rest: cv.canonical(t, [y], rest),
     "pca": lambda t, y, rest: cv.pca(t),
     "normalize": lambda t, y, rest: cv.normalize(t),
@@ -122,6 +123,7 @@ ON_NAMED_NUMBERS = ["kendall", "autocorrelate", "canonical"]
 REFUSALS = {
     "no rows": {"has no rows": list(CALLS)},
     "one row": {
+        "tell a change from chance": ["drift"],
         "nothing to explain": [*TARGETED, *MODELS],
         "at least [23]": ["autocorrelate", "canonical", "pca"],
         "fewer bins": ["discretize"],
@@ -129,12 +131,14 @@ REFUSALS = {
         "not its own neighbour": ["nearest"],
     },
     "two rows": {
+        "tell a change from chance": ["drift"],
         "at least 3 complete rows": ["canonical"],
         "fewer bins": ["discretize"],
         "more complete rows than columns": ["select", "mahalanobis"],
         "Too few rows": [*MODELS, "additive", "segments"],
     },
     "three rows": {
+        "tell a change from chance": ["drift"],
         "'g' is a category with no order": ["canonical"],
         "Too few rows": [*MODELS, "additive", "segments"],
     },
