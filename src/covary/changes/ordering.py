@@ -29,12 +29,12 @@ def rank_findings(changes: Sequence[Change], moves: Moves | None) -> list[Findin
 
 
 def changed_names(findings: Sequence[Finding]) -> list[str]:
-    """A link counts against its other columns only if its subject has no change of its own."""
+    """A link counts against its subject and, unless that changed itself, against its chief partner."""
     subjects = {finding.columns[0] for finding in findings if finding.kind not in ("link", MIX_AND_RATE)}
     names = []
     for finding in findings:
         if finding.kind != MIX_AND_RATE:
-            names += finding.columns[:1] if finding.columns[0] in subjects else finding.columns
+            names += finding.columns[:1] if finding.columns[0] in subjects else finding.columns[:2]
     return list(dict.fromkeys(names))
 
 
