@@ -1,0 +1,1 @@
+"""What weakens a comparison, and what else might be held fixed."""

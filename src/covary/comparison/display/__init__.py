@@ -1,0 +1,1 @@
+"""A comparison as sentences, tables, charts and a page."""

@@ -1,0 +1,106 @@
+"""A comparison's tables, described once for the terminal, the page and every kind of document."""
+
+from collections.abc import Iterator, Sequence
+
+from covary._display.notation import level_text
+from covary.comparison.display.answer import Answer
+from covary.comparison.records import Part
+from covary.export.exhibit import Compound, Entry, Exhibit, Header, Row
+from covary.export.numbers import Number, p_number
+from covary.messages import listed
+from covary.regression.estimates import Estimate
+
+_INTERVAL = ("estimate", "low", "high")
+_ERRORS = {
+    "welch": "robust errors with Welch's degrees of freedom",
+    "hc1": "robust (HC1) errors",
+    "hc3": "robust (HC3) errors",
+    "classical": "classical errors",
+    "cluster": "clustered errors",
+    "jackknife": "cluster jackknife errors",
+}
+
+
+def differences_table(answer: Answer, lead: Sequence[str] = (), notes: Sequence[str] = ()) -> Exhibit:
+    kinds = ["crude", "adjusted"] if answer.held else ["crude"]
+    headers = [Header([kind.capitalize(), f"({answer.interval_name})"], _INTERVAL) for kind in kinds]
+    headers = [Header(["Rows"]), *([] if answer.is_slope else [Header(["Mean"])]), *headers, Header(["p"])]
+
+    rows = []
+    for level in answer.means or answer.differences:
+        entries: list[Entry] = ["reference", *[None] * len(kinds)]
+        if difference := answer.differences.get(level):
+            entries = [_with_interval(answer, getattr(difference, kind)) for kind in kinds]
+            entries.append(p_number(difference.adjusted.p))
+        if mean := answer.means.get(level):
+            entries.insert(0, answer.number(mean.crude.estimate))
+        rows.append(Row(level_text(level), [Number(mean.n if mean else answer.n), *entries]))
+
+    what = f"Change in {answer.quantity} per {answer.step} of" if answer.is_slope else None
+    return Exhibit(
+        title=f"{what or f'Differences in {answer.quantity} by'} {answer.by}",
+        lead=lead,
+        headers=headers,
+        sections=[rows],
+        footnotes=[" ".join(_method(answer)), *notes],
+    )
+
+
+def parts_table(answer: Answer) -> Exhibit:
+    """From crude to adjusted, with a column for each group."""
+    differences = list(answer.differences.values())
+    parts = [
+        Row(name, [_with_interval(answer, each.explained[name]) for each in differences], is_indented=True)
+        for name in differences[0].explained
+    ]
+    ranges = [Compound("{} to {}", [*map(answer.number, each.range)]) for each in differences]
+    return Exhibit(
+        title="What accounts for the change",
+        headers=[Header([level_text(each.level)], _INTERVAL) for each in differences],
+        sections=[
+            [
+                Row("Crude", [answer.number(each.crude.estimate) for each in differences]),
+                *parts,
+                Row("Adjusted", [answer.number(each.adjusted.estimate) for each in differences]),
+            ],
+            [
+                Row("Range over subsets", ranges),
+                Row("Robustness value", [Number(each.robustness, 1, "percent") for each in differences]),
+            ],
+        ],
+        footnotes=[
+            f"Crude, less the parts (each with its own {answer.interval_name}), is adjusted. The range is over "
+            "every choice among the given columns. The robustness value is the share of the leftover variance "
+            "of both group and target that an unmeasured column must explain to erase the adjusted difference."
+        ],
+    )
+
+
+def means_table(answer: Answer) -> Exhibit:
+    rows = [
+        Row(level_text(level), [_with_interval(answer, mean.crude), _with_interval(answer, mean.adjusted)])
+        for level, mean in answer.means.items()
+    ]
+    return Exhibit(
+        title=f"Mean {answer.quantity} by {answer.by}".replace("Mean share", "Share"),
+        headers=[Header([kind, f"({answer.interval_name})"], _INTERVAL) for kind in ("Crude", "Adjusted")],
+        sections=[rows],
+        footnotes=["An adjusted mean gives every group the same mix of the columns held fixed."],
+    )
+
+
+def _with_interval(answer: Answer, estimate: Estimate | Part) -> Entry:
+    figures = [answer.number(value) for value in (estimate.estimate, estimate.ci_low, estimate.ci_high)]
+    return Compound("{}\n({}, {})", figures) if estimate.se > 0 else figures[0]
+
+
+def _method(answer: Answer) -> Iterator[str]:
+    clusters = f" on {answer.n_clusters:,} clusters of {listed(answer.clusters)}" if answer.clusters else ""
+    yield f"Least squares on {Number(answer.n)} rows, with {_ERRORS[answer.se_kind]}{clusters}."
+    if answer.held:
+        curves = f" (with a curve for {listed(answer.curved, len(answer.held))})" if answer.curved else ""
+        yield f"Adjusted holds {listed(answer.held, len(answer.held))} fixed{curves}, and p is its test."
+    if answer.is_share:
+        yield "Differences are in percentage points."
+    if answer.n_compared > 1:
+        yield f"Intervals and p allow for comparing {answer.n_compared} groups with the reference (Šidák)."

@@ -1,0 +1,205 @@
+"""The answer in a few plain sentences. They claim no cause, and an unclear difference is told by its interval."""
+
+import math
+from collections.abc import Iterator
+
+from covary._display.blocks import percent
+from covary.comparison.display.answer import Answer
+from covary.comparison.records import Difference, is_clear
+from covary.messages import Cell, Message, Option, concatenated
+from covary.regression.estimates import Estimate
+
+_MOST_PARTS = 2
+
+
+def paragraphs(answer: Answer) -> list[Message]:
+    """The finding, then how far to trust it."""
+    leading = answer.leading
+    if leading is None:
+        return []
+    finding = [*_overview(answer), *_finding(answer, leading)]
+    return [concatenated(finding), concatenated(_cautions(answer, leading))]
+
+
+def _overview(answer: Answer) -> Iterator[Message]:
+    """Of several groups."""
+    if answer.n_compared == 1:
+        return
+    clear = [Cell(level) for level, each in answer.differences.items() if is_clear(each.adjusted)]
+    fields = {
+        "held": _with_held(answer) if answer.held else "",
+        "quantity": _quantity(answer),
+        "count": len(answer.differences),
+        "reference": Cell(answer.reference),
+    }
+    if clear:
+        yield Message(
+            "Of {count:counted group} compared with {reference}{held}, {quantity} clearly differs for "
+            "{levels:listed 5}.",
+            code="overview",
+            levels=clear,
+            **fields,
+        )
+    else:
+        yield Message(
+            "Of {count:counted group} compared with {reference}{held}, none stands out from chance, which "
+            "does not show that they are alike.",
+            code="overview",
+            **fields,
+        )
+
+
+def _finding(answer: Answer, difference: Difference) -> Iterator[Message]:
+    crude = difference.crude
+    adjusted = difference.adjusted
+    yield Message(
+        "{opening} {quantity} is {gap} {contrast}{interval}.",
+        code="crude_difference",
+        opening="Before adjustment," if answer.held else "On the rows as they are,",
+        quantity=_quantity(answer),
+        gap=_gap(answer, crude.estimate),
+        contrast=_contrast(answer, difference),
+        interval=_interval(answer, crude),
+    )
+    if answer.held and math.isnan(adjusted.estimate):
+        yield Message("It cannot be adjusted: {reason}.", code="not_estimable", reason=difference.reason)
+        return
+
+    if answer.held:
+        is_reversed = is_clear(crude) and is_clear(adjusted) and crude.estimate * adjusted.estimate < 0
+        yield Message(
+            "With {held} held fixed, {verb} {gap}{interval}.",
+            code="adjusted_difference",
+            held="those" if answer.n_compared > 1 and len(answer.held) > 1 else _held(answer),
+            verb="the direction reverses: it is" if is_reversed else "it is",
+            gap=_gap(answer, adjusted.estimate),
+            interval=_interval(answer, adjusted),
+        )
+    if adjusted.se > 0 and not is_clear(adjusted) and answer.n_compared == 1:
+        yield Message("That interval includes 0, so the data leave the direction open.", code="unclear")
+    yield from _parts(answer, difference)
+
+
+def _parts(answer: Answer, difference: Difference) -> Iterator[Message]:
+    parts = {name: part for name, part in difference.explained.items() if part.ci_low * part.ci_high > 0}
+    largest = sorted(parts, key=lambda name: -abs(parts[name]))[:_MOST_PARTS]
+    if not largest:
+        return
+    phrases = [
+        Message(
+            "{column!r} ({part} {direction})",
+            code="part",
+            column=name,
+            part=_size(answer, parts[name]),
+            direction="higher" if parts[name] > 0 else "lower",
+        )
+        for name in largest
+    ]
+    yield Message(
+        "What most sets the first figure apart from the second is the mix of {parts}.",
+        code="explained",
+        parts=concatenated(phrases, " and of "),
+    )
+
+
+def _cautions(answer: Answer, difference: Difference) -> Iterator[Message]:
+    adjusted = difference.adjusted
+    if difference.level in answer.poor_overlap:
+        yield Message("The groups barely overlap, so treat the adjusted figure warily.", code="poor_overlap")
+    if answer.held and is_clear(adjusted):
+        yield from _sensitivity(answer, difference)
+
+    if answer.held:
+        yield Message(
+            "This is a link, and does not show why it arises. If a column held fixed is a step on the path "
+            "from {by!r} to {target!r}, holding it fixed hides part of the difference.",
+            code="not_causal",
+            by=answer.by,
+            target=answer.target,
+        )
+    else:
+        yield Message("Nothing is held fixed, and this does not show why it arises.", code="not_causal")
+    if answer.candidates:
+        yield Message(
+            "It would move if {columns:listed 4} were held fixed. Add to {option} only those that come first: "
+            "a step on the path to the target hides part of the difference.",
+            code="candidates",
+            columns=answer.candidates,
+            option=Option("given", bare=True),
+        )
+
+
+def _sensitivity(answer: Answer, difference: Difference) -> Iterator[Message]:
+    low, high = difference.range
+    if low * high < 0:
+        yield Message(
+            "Its direction depends on what is held fixed: other choices among these columns give from {low} "
+            "to {high}.",
+            code="sign_changes",
+            low=_gap(answer, low),
+            high=_gap(answer, high),
+        )
+
+    yardstick = ""
+    if difference.strongest:
+        yardstick = Message(
+            "; the strongest measured one, {column!r}, is worth {strength}",
+            code="strongest",
+            column=difference.strongest.column,
+            strength=percent(difference.strongest.strength).text,
+        )
+    yield Message(
+        "To erase the adjusted difference, an unmeasured column would have to explain {share} of the leftover "
+        "variance of both {by!r} and {target!r}{yardstick}.",
+        code="robustness",
+        share=percent(difference.robustness).text,
+        by=answer.by,
+        target=answer.target,
+        yardstick=yardstick,
+    )
+
+
+def _quantity(answer: Answer) -> Message:
+    if not answer.is_share:
+        return Message("mean {target!r}", code="quantity", target=answer.target)
+    return Message(
+        "the share with {target!r} = {level}", code="quantity", target=answer.target, level=Cell(answer.positive)
+    )
+
+
+def _held(answer: Answer) -> Message:
+    return Message("{columns:listed 5}", code="held", columns=answer.held)
+
+
+def _with_held(answer: Answer) -> Message:
+    return Message(" with {columns} held fixed", code="held", columns=_held(answer))
+
+
+def _contrast(answer: Answer, difference: Difference) -> Message:
+    if answer.is_slope:
+        return Message("for each extra {step} of {by!r}", code="contrast", step=answer.step, by=answer.by)
+    return Message(
+        "where {by!r} is {level} than where it is {reference}",
+        code="contrast",
+        by=answer.by,
+        level=Cell(difference.level),
+        reference=Cell(answer.reference),
+    )
+
+
+def _size(answer: Answer, value: float, unit: str = " percentage points") -> str:
+    return str(answer.number(abs(value))).replace("%", unit)
+
+
+def _gap(answer: Answer, value: float, unit: str = " percentage points") -> str:
+    return f"{_size(answer, value, unit)} {'lower' if value < 0 else 'higher'}"
+
+
+def _interval(answer: Answer, estimate: Estimate) -> str:
+    if not estimate.se > 0:
+        return "" if estimate.se == 0 else " (its error is unknown)"
+    low, high = estimate.ci_low, estimate.ci_high
+    if not is_clear(estimate):
+        return f" ({answer.interval_name}: {_gap(answer, low, '')} to {_gap(answer, high, '')})"
+    nearer, farther = sorted([low, high], key=abs)
+    return f" ({answer.interval_name}: {_size(answer, nearer, '')} to {_gap(answer, farther, '')})"

@@ -1,0 +1,1 @@
+"""The differences, their parts and their errors. `estimation` takes the steps in order."""
