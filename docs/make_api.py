@@ -13,7 +13,7 @@ SECTIONS = {
     "Describe": ["profile", "outliers", "drift"],
     "Relate": ["correlate", "covariance", "associate", "information", "autocorrelate", "canonical", "pca"],
     "Prepare": ["normalize", "discretize", "prepare", "rank", "select"],
-    "Model": ["regress", "table", "additive", "segments", "survival", "conditioning", "score"],
+    "Model": ["compare", "regress", "table", "additive", "segments", "survival", "conditioning", "score"],
     "Compare records": ["distances", "nearest", "similarity"],
 }
 ERRORS = ["CovaryError", "CovaryWarning"]

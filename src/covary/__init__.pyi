@@ -26,6 +26,14 @@ from covary.association.strength.result import Associations as Associations
 from covary.changes.drift import drift as drift
 from covary.changes.result import Drift as Drift
 from covary.changes.target import TargetChange as TargetChange
+from covary.comparison.balance import Balance as Balance
+from covary.comparison.balance import BalanceRow as BalanceRow
+from covary.comparison.compare import compare as compare
+from covary.comparison.records import Confounder as Confounder
+from covary.comparison.records import Difference as Difference
+from covary.comparison.records import GroupMean as GroupMean
+from covary.comparison.records import Part as Part
+from covary.comparison.result import Comparison as Comparison
 from covary.describe.column_profile import ColumnProfile as ColumnProfile
 from covary.describe.long_tail import LongTail as LongTail
 from covary.describe.outliers_result import Outliers as Outliers

@@ -144,7 +144,9 @@ def test_january_against_july_is_about_the_weather():
     flights = reference.table("flights")
     result = cv.drift(flights.filter(month=1), flights.filter(month=7))
     assert result.changed[:2] == ["temp", "dewp"]
-    assert {"year", "month", "day", "time_hour", "origin", "hour", "sched_dep_time"}.isdisjoint(result.changed)
+    assert {"year", "month", "day", "time_hour", "origin", "hour", "sched_dep_time"}.isdisjoint(
+        result.changed
+    )
     assert {"unit", "renamed_level", "retyped"}.isdisjoint(kinds(result))
 
 

@@ -11,6 +11,7 @@ from covary.messages import Message
 
 _COMMAND_MODULES = (
     "analyze",
+    "compare",
     "describe",
     "drift",
     "association",

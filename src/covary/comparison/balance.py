@@ -23,9 +23,7 @@ from covary.export.formats.terminal import as_blocks
 from covary.export.numbers import Number, decimals_for
 from covary.export.saving import save_exhibits
 
-_STANDARDISED = Formula(
-    "d = (m − m₀) / √((s² + s₀²) / 2)", r"d = \frac{m - m_0}{\sqrt{(s^2 + s_0^2) / 2}}"
-)
+_STANDARDISED = Formula("d = (m − m₀) / √((s² + s₀²) / 2)", r"d = \frac{m - m_0}{\sqrt{(s^2 + s_0^2) / 2}}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +75,7 @@ class Balance(Result):
 
     def explain(self) -> Working:
         """How the standardised differences were reached."""
-        method = "m and s are a group's mean and sd, and m₀ and s₀ the reference's. A share has s² = m(1 − m)."
+        method = "m and s are a group's mean and sd; m₀ and s₀ the reference's. A share has s² = m(1 − m)."
         return Working([Heading("Standardised differences"), method, _STANDARDISED, *self._blocks()])
 
     def _blocks(self) -> Sequence[Block]:

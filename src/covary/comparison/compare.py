@@ -95,7 +95,9 @@ def compare(
 
     kind = weight_kind_named(weight_kind, has_weights=weights is not None)
     is_clustered = bool(roles.clusters)
-    se_kind = checked_se(se, weight_kind=kind, is_clustered=is_clustered, is_stratified=False, is_penalised=False)
+    se_kind = checked_se(
+        se, weight_kind=kind, is_clustered=is_clustered, is_stratified=False, is_penalised=False
+    )
     options = ModelOptions(
         intercept=True,
         se=se_kind if se or is_clustered else None,
@@ -131,7 +133,9 @@ def _required_name(source: Source, keyword: str, label: Label) -> str:
     name = role_name(source, keyword, label)
     if name is None:
         raise CovaryError(
-            "A comparison needs {option}. Name its column.", code="no_target", option=Option(keyword, bare=True)
+            "A comparison needs {option}. Name its column.",
+            code="no_target",
+            option=Option(keyword, bare=True),
         )
     return name
 
@@ -144,7 +148,11 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
     others = other_columns(question, excluded)
     shifts = find_candidates(question, others)
     overlap = overlap_notes(estimation, sample)
-    checks = [*overlap.values(), *dependence_notes(estimation, sample, others), *variation_notes(estimation, sample)]
+    checks = [
+        *overlap.values(),
+        *dependence_notes(estimation, sample, others),
+        *variation_notes(estimation, sample),
+    ]
 
     answer = Answer(
         target=question.roles.target.name,

@@ -62,9 +62,7 @@ class Question:
         return len(target.levels) == 2 and (target.labelled or target.is_flag)
 
 
-def pose(
-    source: Source, specification: Specification, by: str, *, curves: bool
-) -> Question:
+def pose(source: Source, specification: Specification, by: str, *, curves: bool) -> Question:
     """The specification's features are the given columns."""
     given = list(specification.features or ())
     roles = find_role_columns(specification, source)

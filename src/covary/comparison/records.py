@@ -60,6 +60,7 @@ class Difference:
         crude: the plain difference in means.
         adjusted: the difference with the given and absorbed columns held fixed.
         explained: each of those columns' part of crude − adjusted (Gelbach's decomposition).
+        explained_intervals: each part's confidence interval.
         robustness: the share of the leftover variance of both group and target that an unmeasured column
             must explain to bring the adjusted difference to 0 (Cinelli and Hazlett's robustness value).
         strongest: the measured column that is strongest on that scale, if any is held fixed.

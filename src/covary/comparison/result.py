@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -48,6 +48,7 @@ class Comparison(Result):
         balance: the given columns by group, with standardised differences.
         candidates: other columns that would move a difference if held fixed, the most first.
         shifts: from each candidate to about how far it would move each group's adjusted difference.
+        text: the answer, in a few plain sentences.
     """
 
     target: str

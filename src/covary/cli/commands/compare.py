@@ -19,7 +19,8 @@ def compare(
     by: Annotated[str, Option(metavar="COL", help="The column of groups.")],
     given: Annotated[list[str] | None, Option(metavar="COL,...", help="Hold these columns fixed.")] = None,
     absorb: Annotated[
-        list[str] | None, Option(metavar="COL,...", help="Hold these columns' levels fixed too, however many.")
+        list[str] | None,
+        Option(metavar="COL,...", help="Hold these columns' levels fixed too, however many."),
     ] = None,
     cluster: Annotated[
         list[str] | None, Option(metavar="COL,...", help="Cluster the errors by one or two columns.")
@@ -37,7 +38,8 @@ def compare(
         list[str] | None, Option(metavar="COL,...", help="Never offer these columns as candidates.")
     ] = None,
     document: Annotated[
-        str | None, Option("--save", metavar="FILE", help="Write a page (.html), or .docx, .xlsx, .md or .tex.")
+        str | None,
+        Option("--save", metavar="FILE", help="Write a page (.html), or .docx, .xlsx, .md or .tex."),
     ] = None,
     explain: shared.ExplainOption = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""Other columns that would move a difference if they were held fixed too. Each is tried alone, on the sample."""
+"""Other columns that would move a difference if held fixed too. Each is tried alone, on the sample."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,13 +6,13 @@ from contextlib import suppress
 import numpy as np
 
 from covary._data.column import Column, Level, names_of
-from covary._encode.design.features import Category, Feature, PlainNumber
+from covary._encode.design.features import Feature, PlainNumber
 from covary._encode.design.matrix import Design
 from covary._numeric.arrays import Integers, Vector
 from covary._numeric.inference import f_p, normal_p
 from covary.comparison.fit.groups import Groups
 from covary.comparison.fit.products import CrossProducts, count_terms
-from covary.comparison.fit.solution import LeastSquaresFit, Solution
+from covary.comparison.fit.solution import LeastSquaresFit
 from covary.comparison.question import Question, usable_rows, with_splines
 from covary.errors import CovaryError
 from covary.regression.features import as_features, large_categories, usable_features
@@ -27,7 +27,7 @@ _GROUP_ALPHA = 0.05
 
 def find_candidates(question: Question, others: list[Column]) -> dict[str, dict[Level, float]]:
     """From each candidate, the strongest first, to how far it would move each adjusted difference."""
-    found = []
+    found: list[tuple[float, str, dict[Level, float]]] = []
     for features in _in_batches(_as_features(question, others)):
         # The sample of a large table may lack a rare reference, or any two rows of one absorbed level.
         with suppress(CovaryError):
@@ -87,7 +87,9 @@ def _curved(question: Question, features: list[Feature]) -> list[Feature]:
     return [splines.get(feature, feature) for feature in features]
 
 
-def _strength(products: CrossProducts, base: LeastSquaresFit, wider: LeastSquaresFit, shifts: Vector) -> float:
+def _strength(
+    products: CrossProducts, base: LeastSquaresFit, wider: LeastSquaresFit, shifts: Vector
+) -> float:
     """The largest shift, in standard errors, among those that are neither slight nor chance. Or else 0."""
     n_added = wider.rank - base.rank
     df = products.df_within - wider.rank
@@ -102,5 +104,7 @@ def _strength(products: CrossProducts, base: LeastSquaresFit, wider: LeastSquare
     unscaled = base.bread.diagonal()[-len(shifts) :][is_known] / (df + n_added)
     errors = np.sqrt(unscaled * base.rss)
     is_real = normal_p(sizes / np.sqrt(unscaled * gain)) * len(shifts) < _GROUP_ALPHA
-    is_material = sizes > _LEAST_SHIFT * np.maximum(np.abs(base.coefficients[-len(shifts) :][is_known]), errors)
+    is_material = sizes > _LEAST_SHIFT * np.maximum(
+        np.abs(base.coefficients[-len(shifts) :][is_known]), errors
+    )
     return float((sizes / errors).max(where=is_real & is_material, initial=0))

@@ -61,15 +61,19 @@ def _small_groups(estimation: Estimation) -> Iterator[Message]:
     if not estimation.question.is_share:
         return
 
-    rarer = {level: each.n * min(each.crude.estimate, 1 - each.crude.estimate) for level, each in means.items()}
+    rarer = {
+        level: each.n * min(each.crude.estimate, 1 - each.crude.estimate) for level, each in means.items()
+    }
     if few := [Cell(level) for level, count in rarer.items() if round(count) < _FEWEST_OF_A_CLASS]:
         yield Message(
-            "One class of the target has under {limit} rows in {levels:listed}, so those intervals are rough.",
+            "One class of the target has under {limit} rows in {levels:listed}, so the intervals are rough.",
             code="rare_class",
             limit=_FEWEST_OF_A_CLASS,
             levels=few,
         )
-    if any(not -1e-9 <= each.adjusted.estimate <= 1 + 1e-9 for each in means.values() if each.adjusted.se >= 0):
+    if any(
+        not -1e-9 <= each.adjusted.estimate <= 1 + 1e-9 for each in means.values() if each.adjusted.se >= 0
+    ):
         yield Message(
             "An adjusted share lies outside 0 to 1, as a linear fit allows. A logistic model from regress "
             "keeps within them.",

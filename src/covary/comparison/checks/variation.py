@@ -12,7 +12,7 @@ import numpy as np
 from covary._data.column import Level
 from covary._display.notation import numbers
 from covary._encode.design.features import Category
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.inference import f_p
 from covary.comparison.checks.sample import Sample
 from covary.comparison.fit.estimation import Estimation
@@ -36,13 +36,15 @@ class _Strata(NamedTuple):
     """None for the thirds of a number."""
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.levels or _THIRDS)
 
     def where(self, index: int) -> Message:
         if self.levels is None:
             return Message("{column!r} {third}", code="stratum", column=self.column, third=_THIRDS[index])
-        return Message("{column!r} is {level}", code="stratum", column=self.column, level=Cell(self.levels[index]))
+        return Message(
+            "{column!r} is {level}", code="stratum", column=self.column, level=Cell(self.levels[index])
+        )
 
 
 def variation_notes(estimation: Estimation, sample: Sample) -> list[Message]:
@@ -51,7 +53,7 @@ def variation_notes(estimation: Estimation, sample: Sample) -> list[Message]:
         return []
     found = []
     for strata in _each_strata(estimation, sample):
-        if strata.count * len(estimation.groups) <= _MOST_CELLS:
+        if strata.size * len(estimation.groups) <= _MOST_CELLS:
             found += sorted(_tested(estimation, sample, strata))[:1]
     return [note for _, note in sorted(found)[:_MOST_NOTES]]
 
@@ -96,14 +98,16 @@ def _local_departures(estimation: Estimation, sample: Sample, strata: _Strata) -
     n_groups = len(estimation.groups)
     cells = strata.codes.astype(np.intp) * n_groups + sample.groups
 
-    def totals(values: Vector | None, keys: Integers = cells) -> Matrix:
-        return np.bincount(keys, values, strata.count * n_groups).reshape(-1, n_groups)
+    def totals(values: Array | None, keys: Integers = cells) -> Array:
+        return np.bincount(keys, values, strata.size * n_groups).reshape(-1, n_groups)
 
     weights = np.maximum(totals(sample.weights), np.finfo(float).tiny)
     means = totals(sample.weights * sample.residuals) / weights
     scores = sample.weights * (sample.residuals - means.take(cells))
     if sample.rows.clusters is not None:
-        keys, members = np.unique(sample.rows.clusters.astype(np.int64) * means.size + cells, return_inverse=True)
+        keys, members = np.unique(
+            sample.rows.clusters.astype(np.int64) * means.size + cells, return_inverse=True
+        )
         squares = totals(np.bincount(members, scores) ** 2, keys % means.size)
         sizes = totals(None, keys % means.size)
     elif estimation.question.roles.weights.are_counts:
@@ -116,7 +120,7 @@ def _local_departures(estimation: Estimation, sample: Sample, strata: _Strata) -
         squares += (weights / np.maximum(sizes, 1)) ** 2  # As if each cell had one more surprise.
     variances = squares / weights / weights
 
-    step = np.ones((strata.count, 1))
+    step = np.ones((strata.size, 1))
     if estimation.question.is_slope:
         step = np.diff(totals(sample.weights * sample.rows.values[estimation.groups.row]) / weights)
         step[step == 0] = np.nan

@@ -17,7 +17,7 @@ _SHARE_DECIMALS = 2
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Answer:
-    """The sentences, tables and charts are all drawn from one of these. A page's has only what it may show."""
+    """The sentences, tables and charts are drawn from this. A page's has only what it may show."""
 
     target: str
     positive: Level | None

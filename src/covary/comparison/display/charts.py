@@ -74,7 +74,9 @@ def waterfall_chart(answer: Answer) -> Spec:
     }
 
 
-def _paired_intervals(answer: Answer, groups: list[tuple[object, Difference | GroupMean]], title: str) -> Spec:
+def _paired_intervals(
+    answer: Answer, groups: list[tuple[object, Difference | GroupMean]], title: str
+) -> Spec:
     kinds = ["crude", "adjusted"] if answer.held else ["crude"]
     values = [
         {"group": level_text(level), "figure": kind, **vars(getattr(record, kind))}
@@ -94,6 +96,9 @@ def _paired_intervals(answer: Answer, groups: list[tuple[object, Difference | Gr
         "width": _WIDTH,
         "layer": [
             {"mark": "rule", "encoding": bars},
-            {"mark": {"type": "circle", "size": 60, "opacity": 1, "tooltip": True}, "encoding": shared | {"x": x}},
+            {
+                "mark": {"type": "circle", "size": 60, "opacity": 1, "tooltip": True},
+                "encoding": shared | {"x": x},
+            },
         ],
     }

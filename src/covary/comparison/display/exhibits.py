@@ -69,9 +69,10 @@ def parts_table(answer: Answer) -> Exhibit:
             ],
         ],
         footnotes=[
-            f"Crude, less the parts (each with its own {answer.interval_name}), is adjusted. The range is over "
-            "every choice among the given columns. The robustness value is the share of the leftover variance "
-            "of both group and target that an unmeasured column must explain to erase the adjusted difference."
+            f"Crude, less the parts (each with its own {answer.interval_name}), is adjusted. The range is "
+            "over every choice among the given columns. The robustness value is the share of the leftover "
+            "variance of both group and target that an unmeasured column must explain to erase the adjusted "
+            "difference."
         ],
     )
 

@@ -1,4 +1,4 @@
-"""The answer in a few plain sentences. They claim no cause, and an unclear difference is told by its interval."""
+"""The answer in plain sentences. They claim no cause, and tell an unclear difference by its interval."""
 
 import math
 from collections.abc import Iterator
@@ -121,8 +121,8 @@ def _cautions(answer: Answer, difference: Difference) -> Iterator[Message]:
         yield Message("Nothing is held fixed, and this does not show why it arises.", code="not_causal")
     if answer.candidates:
         yield Message(
-            "It would move if {columns:listed 4} were held fixed. Add to {option} only those that come first: "
-            "a step on the path to the target hides part of the difference.",
+            "It would move if {columns:listed 4} were held fixed. Add to {option} only those that come "
+            "first: a step on the path to the target hides part of the difference.",
             code="candidates",
             columns=answer.candidates,
             option=Option("given", bare=True),
@@ -149,8 +149,8 @@ def _sensitivity(answer: Answer, difference: Difference) -> Iterator[Message]:
             strength=percent(difference.strongest.strength).text,
         )
     yield Message(
-        "To erase the adjusted difference, an unmeasured column would have to explain {share} of the leftover "
-        "variance of both {by!r} and {target!r}{yardstick}.",
+        "To erase the adjusted difference, an unmeasured column would have to explain {share} of the "
+        "leftover variance of both {by!r} and {target!r}{yardstick}.",
         code="robustness",
         share=percent(difference.robustness).text,
         by=answer.by,
@@ -163,7 +163,10 @@ def _quantity(answer: Answer) -> Message:
     if not answer.is_share:
         return Message("mean {target!r}", code="quantity", target=answer.target)
     return Message(
-        "the share with {target!r} = {level}", code="quantity", target=answer.target, level=Cell(answer.positive)
+        "the share with {target!r} = {level}",
+        code="quantity",
+        target=answer.target,
+        level=Cell(answer.positive),
     )
 
 

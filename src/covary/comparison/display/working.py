@@ -21,7 +21,7 @@ _ROBUSTNESS = Formula(
 def working(answer: Answer, difference: Difference) -> Iterator[Block]:
     yield Heading(f"The crude figure for {level_text(difference.level)}")
     if answer.is_slope:
-        yield f"The least-squares slope of {answer.target} on {answer.by}: {number(difference.crude.estimate)}."
+        yield f"The slope of {answer.target} on {answer.by}: {number(difference.crude.estimate)}."
     else:
         own, base = (answer.means[level].crude.estimate for level in (difference.level, answer.reference))
         yield (
@@ -31,16 +31,16 @@ def working(answer: Answer, difference: Difference) -> Iterator[Block]:
     if answer.held:
         yield from _adjustment(answer, difference)
     yield (
-        f"Every estimate uses all {number(answer.n)} rows. The knots of curves, the candidates and the checks "
-        f"of overlap, variation and clustering use a seeded sample, if the table has over {SAMPLE_ROWS:,}."
+        f"Every estimate uses all {number(answer.n)} rows. The knots of curves, the candidates and the "
+        f"checks of overlap, variation and clustering use a seeded sample, if the table has over {SAMPLE_ROWS:,}."
     )
 
 
 def _adjustment(answer: Answer, difference: Difference) -> Iterator[Block]:
     yield Heading("The adjusted figure")
     yield (
-        "It is the group's coefficient in one least-squares fit that also has the columns held fixed. Each of "
-        "their terms x has a coefficient b, and a column's part is the sum over its terms (Gelbach 2016):"
+        "It is the group's coefficient in one least-squares fit that also has the columns held fixed. Each "
+        "of their terms x has a coefficient b, and a column's part is the sum over its terms (Gelbach 2016):"
     )
     yield _GELBACH
     if answer.curved:
@@ -60,7 +60,7 @@ def _adjustment(answer: Answer, difference: Difference) -> Iterator[Block]:
         yield f"Here f² = {number(value**2 / (1 - value))}, which gives {number(value)}."
     if strongest := difference.strongest:
         yield (
-            f"Of what the other columns leave, {strongest.column} explains {number(strongest.group_share)} of "
-            f"the group's variance and {number(strongest.target_share)} of the target's. That is as strong as "
-            f"explaining {number(strongest.strength)} of both."
+            f"Of what the other columns leave, {strongest.column} explains {number(strongest.group_share)} "
+            f"of the group's variance and {number(strongest.target_share)} of the target's. That is as "
+            f"strong as explaining {number(strongest.strength)} of both."
         )

@@ -92,7 +92,7 @@ def _of_absorbed(solution: Solution, total: Vector) -> Iterator[Contribution]:
 
 
 def _separable_spans(census: Census) -> dict[str, slice]:
-    """Each column's levels. Where one lies within another their effects cannot be told apart: they are one."""
+    """Each column's levels. If their effects cannot be told apart, as when nested, they count as one."""
     levels = census.levels
     if census.rank.n_present - census.rank.value > len(levels.columns) - 1:
         return {" and ".join(levels.names): slice(None)}

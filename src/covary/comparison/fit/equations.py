@@ -1,19 +1,14 @@
 """Both fits as estimating equations, which gives them every kind of error that `regress` has."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._engine.source import S
-from covary._numeric.arrays import Array, Matrix, Vector
-from covary.comparison.fit.groups import Groups, GroupSums
-from covary.comparison.fit.influence import Squares
+from covary._numeric.arrays import Vector
 from covary.comparison.fit.solution import LeastSquaresFit, Solution
-from covary.comparison.question import Question
-from covary.messages import Message
 from covary.regression.absorbed.errors import slope_variance
 from covary.regression.absorbed.fitting import least_squares
 from covary.regression.absorbed.layout import Layout, Levels, fold_of

@@ -19,7 +19,7 @@ HALVES: list[Level] = ["lower half", "upper half"]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Groups:
-    """The reference is group 0, and the others follow their contrasts. A slope has its column's two halves."""
+    """The reference is group 0, and the others follow their contrasts. A slope has two halves."""
 
     levels: list[Level]
     coordinates: Integers

@@ -66,7 +66,7 @@ def sum_influence(
 
 
 def _forms(solution: Solution, contributions: list[Contribution]) -> LinearForms:
-    """The residuals (adjusted, crude, each contribution's), then the weights (crude, adjusted, each part's)."""
+    """The residuals (adjusted, crude, each part's), then the weights (crude, adjusted, each part's)."""
     products = solution.products
     by = products.by
     crude = np.zeros((1 + products.n_contrasts, len(products.coordinates)))

@@ -23,7 +23,7 @@ from covary.regression.terms import lay_out_terms
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CrossProducts:
-    """Vectors and matrices run over the given terms, then the group's, then the target, in the reader's units.
+    """Arrays run over the given terms, then the group's, then the target, in the reader's units.
 
     Where terms determine one another the later gives way, so the group's come last.
     """

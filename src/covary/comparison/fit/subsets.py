@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Array, Matrix, Vector
+from covary._numeric.arrays import Array, Vector
 from covary._numeric.linalg.cholesky import DEPENDENCE_TOLERANCE
 from covary.comparison.fit.solution import Solution
 
@@ -54,7 +54,7 @@ def _partialled(stack: Array, n_terms: int) -> Array:
     return stack
 
 
-def _differences(stack: Array, n_contrasts: int) -> Matrix:
+def _differences(stack: Array, n_contrasts: int) -> Array:
     """Subsets × contrasts."""
     by = slice(-1 - n_contrasts, -1)
     return np.linalg.solve(stack[:, by, by] + _RIDGE * np.eye(n_contrasts), stack[:, by, -1:])[:, :, 0]

@@ -8,25 +8,18 @@ The parts and the means take the small-sample correction of their difference.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from covary._encode.design.rows import DesignRows
-from covary._engine.source import S
 from covary._numeric.arrays import Array, Matrix, Vector
 from covary.comparison.fit.equations import adjusted_variance, crude_variance
 from covary.comparison.fit.groups import Groups, GroupSums
 from covary.comparison.fit.influence import Squares
-from covary.comparison.fit.solution import LeastSquaresFit, Solution
+from covary.comparison.fit.solution import Solution
 from covary.comparison.question import Question
 from covary.messages import Message
-from covary.regression.absorbed.errors import slope_variance
-from covary.regression.absorbed.fitting import least_squares
-from covary.regression.absorbed.layout import Layout, Levels, fold_of
-from covary.regression.inference.equations import EstimatingEquations, GlmScores
-from covary.regression.inference.sandwich import sampling_variance
 from covary.regression.variance import SamplingVariance
 
 _ADDED_OF_EACH_CLASS = 2
