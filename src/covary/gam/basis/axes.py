@@ -69,10 +69,11 @@ class Axis:
         count = len(self.knots)
         if count <= most:
             return self
+        masses = self.masses(rows)[:count]
+        kept: Integers
         if self.feature.is_nominal:
-            kept = np.sort(np.argsort(-self.masses(rows)[:count], kind="stable")[:most])
+            kept = np.sort(np.argsort(-masses, kind="stable")[:most])
         else:
-            masses = self.masses(rows)[:count]
             position = unit_range(np.cumsum(masses) - masses / 2) + np.linspace(0, 1, count)
             kept = _evenly_spread(position, most)
         return replace(self, knots=self.knots[kept], has_every_value=False)

@@ -164,8 +164,11 @@ def cell_spans(terms: Sequence[Term]) -> list[slice]:
 
 def projected(terms: Sequence[Term], by_cell: Matrix) -> Matrix:
     """Sums over cells, along the first axis, as sums over the terms' shapes."""
-    parts = zip(terms, cell_spans(terms), strict=True)
-    return np.concatenate([term.shapes.T @ by_cell[cells] for term, cells in parts])
+    spans = coefficient_spans(terms)
+    by_shape = np.empty((spans[-1].stop, *by_cell.shape[1:]))
+    for term, cells, span in zip(terms, cell_spans(terms), spans, strict=True):
+        np.matmul(term.shapes.T, by_cell[cells], out=by_shape[span])
+    return by_shape
 
 
 def cell_effects(terms: Sequence[Term], coefficients: Vector) -> Vector:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from covary._display.blocks import Block, Formula, Grid, Heading, number, shortened
 from covary._display.result import Working
 from covary.gam.display.summary import curves_by_importance, scale_sentence
-from covary.gam.fit.pairs import FALSE_ALARM, LEAST_GAIN
+from covary.gam.fit.elimination import LEAST_GAIN
+from covary.gam.fit.pairs import FALSE_ALARM
 from covary.gam.results.bands import CONFIDENCE
 from covary.gam.results.curves import Curve
 from covary.gam.results.numbers import AdditiveResults

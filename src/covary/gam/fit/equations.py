@@ -48,7 +48,9 @@ class Equations:
         return replace(self, gram=gram, moment=projected(terms, self.moment))
 
     def only(self, indices: Integers) -> Equations:
-        return replace(self, gram=self.gram[indices][:, indices], moment=self.moment[indices])
+        return replace(
+            self, gram=self.gram.take(indices, axis=0).take(indices, axis=1), moment=self.moment[indices]
+        )
 
 
 def bucket_scores(design: Design, rows: Rows, score: Vector, *, is_grouped: bool) -> Matrix:

@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from covary._numeric.arrays import Array, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.gam.basis.axes import Axis
 from covary.gam.basis.design import Design, spans_of
 from covary.gam.basis.terms import shapes_of
 from covary.gam.data.rows import Rows
 from covary.gam.fit.irls import RowFit
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _LEVELS = 150
 _KNOTS = 10
@@ -46,31 +50,37 @@ class PairScreen:
 
     axes: Sequence[Axis]
     design: Design
-    probes: Matrix
-    """Cells × shapes. Each axis's shapes are orthonormal over the rows, and run from straight to wiggly."""
-    members: list[Matrix]
-    """For each of the orders, which shapes each axis is tested on."""
+    probes: csr_array
+    """Shapes × cells. Each axis's shapes are orthonormal over the rows, and run from straight to wiggly."""
+    members: csr_array
+    """Which shapes are tested, with a row for each axis within each of the orders."""
+    lines: Integers
+    """The shapes that are an axis's only one at the first order."""
 
     @classmethod
     def of(cls, axes: Sequence[Axis], rows: Rows) -> PairScreen:
         from scipy.linalg import block_diag
+        from scipy.sparse import csr_array
 
         coarse = [axis.thinned(_LEVELS if is_discrete(axis) else _KNOTS, rows) for axis in axes]
-        probes = [_probes(axis, rows) for axis in coarse]
-        spans = spans_of([block.shape[1] for block in probes])
-        members = [np.zeros((len(axes), spans[-1].stop)) for _ in _ORDERS]
+        probes = [_probes(axis, rows).T for axis in coarse]
+        spans = spans_of(list(map(len, probes)))
+        members = np.zeros((len(_ORDERS), len(axes), spans[-1].stop))
         for member, order in zip(members, _ORDERS, strict=True):
             for row, axis, span in zip(member, axes, spans, strict=True):
                 row[span] = axis.feature.is_nominal or np.arange(span.stop - span.start) < order
-        return cls(axes, Design.of([(axis,) for axis in coarse], rows.values), block_diag(*probes), members)
+        return cls(
+            axes=axes,
+            design=Design.of([(axis,) for axis in coarse], rows.values),
+            probes=csr_array(block_diag(*probes)),
+            members=csr_array(np.concatenate(members)),
+            lines=np.flatnonzero(members[0][members[0].sum(axis=1) == 1].any(axis=0)),
+        )
 
     def candidates(self, state: RowFit, least: float) -> list[Candidate]:
         """The pairs with more evidence than this, the most first."""
-        squares, is_tested = self._squared_scores(state)
+        chi2, df = map(self._summed_by_order, self._squared_scores(state))
         orders = list(product(range(len(_ORDERS)), repeat=2))
-        sides = [(self.members[first], self.members[second].T) for first, second in orders]
-        chi2 = np.array([a @ squares @ b for a, b in sides])
-        df = np.array([a @ is_tested @ b for a, b in sides])
         by_order = evidence(chi2, df)
         gentle = orders.index((1, 1))
         detail = evidence(chi2[-1] - chi2[gentle], df[-1] - df[gentle])
@@ -84,6 +94,12 @@ class PairScreen:
             )
         return sorted(found, key=lambda candidate: -candidate.evidence)
 
+    def _summed_by_order(self, by_shapes: Matrix) -> Array:
+        """Pairs of orders × axes × axes."""
+        count = len(self.axes)
+        sums = _sandwiched(self.members, by_shapes).reshape(len(_ORDERS), count, len(_ORDERS), count)
+        return sums.swapaxes(1, 2).reshape(-1, count, count)
+
     def _squared_scores(self, state: RowFit) -> tuple[Matrix, Matrix]:
         """Each product of two shapes' z², and whether any row bears on it.
 
@@ -91,19 +107,21 @@ class PairScreen:
         """
         score = state.working.score
         variance = (state.fit.posterior.dispersion * state.working.weight + score**2 / state.rows.count) / 2
-        scores = self.probes.T @ self.design.gram(score) @ self.probes
+        scores = _sandwiched(self.probes, self.design.gram(score))
         gram = self.design.gram(variance)
-        variances = (self.probes**2).T @ gram @ self.probes**2
+        variances = _sandwiched(self.probes.power(2), gram)
 
         # Of the product of two correlated lines, their own curves have already taken this much, if normal.
-        lines = np.flatnonzero(self.members[0][self.members[0].sum(axis=1) == 1].any(axis=0))
-        r_squared = np.minimum(
-            (self.probes[:, lines].T @ gram @ self.probes[:, lines] / variance.sum()) ** 2, 1
-        )
+        lines = self.lines
+        r_squared = np.minimum((_sandwiched(self.probes[lines], gram) / variance.sum()) ** 2, 1)
         variances[np.ix_(lines, lines)] *= np.maximum(((1 - r_squared) / (1 + r_squared)) ** 2, _LEAST_LEFT)
 
         is_tested = variances > _NEGLIGIBLE * variance.sum()
         return scores**2 / np.where(is_tested, variances, np.inf), is_tested.astype(np.float64)
+
+
+def _sandwiched(outer: csr_array, symmetric: Matrix) -> Matrix:
+    return outer @ (outer @ symmetric).T
 
 
 def is_discrete(axis: Axis) -> bool:

@@ -45,6 +45,7 @@ def _half_widths(trained: Trained, is_grouped: bool) -> list[Vector]:
     inflation = buckets / (buckets - 1) * posterior.equations.n / posterior.df_residual
     critical = critical_value(CONFIDENCE, buckets - 1 if is_grouped else posterior.df_residual)
 
+    covariance = posterior.root.T @ posterior.root
     widths = []
     for term, span, cells in zip(terms, coefficient_spans(terms), cell_spans(terms), strict=True):
         if len(term.grid) != 1:
@@ -53,11 +54,11 @@ def _half_widths(trained: Trained, is_grouped: bool) -> list[Vector]:
         is_inside = (active >= span.start) & (active < span.stop)
         is_active = np.isin(np.arange(span.start, span.stop), active)
 
-        root = posterior.root[:, is_inside]
-        sensitivity = root.T @ posterior.root
-        sandwich = inflation * (sensitivity @ scores) @ (sensitivity @ scores).T + sensitivity @ sensitivity.T
+        sensitivity = covariance[is_inside]
+        spread = sensitivity @ scores
+        sandwich = inflation * spread @ spread.T + sensitivity @ sensitivity.T
         shapes = centred[:, is_active]
-        variances = [np.sum(shapes @ covariance * shapes, axis=1) for covariance in (root.T @ root, sandwich)]
+        variances = [np.sum(shapes @ each * shapes, axis=1) for each in (sensitivity[:, is_inside], sandwich)]
         unlearnt = np.sum(centred[:, ~is_active] ** 2, axis=1)
         widths.append(critical * np.sqrt(np.maximum(*variances) + unlearnt))
     return widths
