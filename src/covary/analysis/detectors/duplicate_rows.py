@@ -15,7 +15,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Tag
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
-from covary.analysis.thresholds.table import DUPLICATE_ROWS
+from covary.analysis.thresholds.structure import DUPLICATE_ROWS
 from covary.messages import counted
 
 
@@ -30,14 +30,17 @@ def find_duplicate_rows(context: Context) -> Iterator[Finding]:
     columns = sorted(study.columns, key=lambda column: _match_chance(study, column))
     free_text = [column for column in study.of_kind("text") if column.storage == "text"]
     compared = [*columns, *free_text]
-    repeats = _count_repeats(study.rows, compared)
+    filled = _filled_rows(study, columns)
+    repeats, patterns = _count_repeats(study.rows, compared, filled)
     if repeats and not _is_beyond_chance(repeats, _expected_repeats(study, columns)):
+        repeats = 0
+    if repeats and not free_text and _are_common_answers(study, columns, filled, repeats, patterns):
         repeats = 0
 
     # Rows that share an identifier too need no test against chance.
     identifiers = study.of_kind("identifier")
     if repeating := [column for column in identifiers if _has_repeats(study, column)]:
-        whole_repeats = _count_repeats(study.rows, [*repeating, *compared])
+        whole_repeats, _ = _count_repeats(study.rows, [*repeating, *compared], filled)
         if whole_repeats > DUPLICATE_ROWS.whole_share * repeats:
             yield _finding(study, columns, whole_repeats, but_for_identifiers=False)
             return
@@ -49,19 +52,48 @@ def _finding(study: Study, columns: Columns, repeats: int, *, but_for_identifier
     rows = study.rows.rows
     share = repeats / rows
     claim = f"{counted(repeats, 'row repeats', 'rows repeat')} an earlier row"
+    action = (
+        "Look for a repeated export or join. Copies make p-values too small and held-out scores too good."
+    )
     if but_for_identifiers:
         claim += " apart from their identifiers"
+        action = (
+            "Check whether one case was entered under several identifiers: each now counts as new evidence."
+        )
 
     return Finding(
         kind="duplicate_rows",
         columns=names_of(columns),
         text=f"{claim} ({percent(share).text} of the table{study.sample_clause(study.rows)}), "
         "far more than chance would give.",
-        action="Look for a repeated export or join, and drop the copies: they make every p-value too small.",
+        action=action,
         value=repeats,
         importance=DUPLICATE_ROWS.importance(share),
         picture=value_bars("rows", {"distinct": rows - repeats, "repeats": repeats}),
     )
+
+
+def _filled_rows(study: Study, columns: Columns) -> Integers:
+    """The rows that lack few values. Those of people who stopped early agree for want of answers."""
+    whole = study.rows.whole()
+    counts = np.zeros(whole.rows, np.int32)
+    for column in columns:
+        if study.distribution(column).missing:
+            counts += np.isnan(whole.numbers(column))
+    return np.flatnonzero(counts <= counts.min() + DUPLICATE_ROWS.most_missing * len(columns))
+
+
+def _are_common_answers(study: Study, columns: Columns, rows: Integers, repeats: int, patterns: int) -> bool:
+    """Where every column is coarse, whether the repeats are of popular patterns, and so no copies.
+
+    A popular pattern comes many times, and has many near misses that differ in only one column.
+    """
+    if _match_chance(study, columns[0]) < DUPLICATE_ROWS.fine:
+        return False
+    if len(columns) == 1 or repeats > DUPLICATE_ROWS.most_copies * patterns:
+        return True
+    near_misses = _count_repeats(study.rows, columns[1:], rows)[0] - repeats
+    return near_misses > DUPLICATE_ROWS.near_miss_share * patterns
 
 
 def _has_repeats(study: Study, column: Column) -> bool:
@@ -92,10 +124,12 @@ def _is_beyond_chance(repeats: int, expected: float) -> bool:
     return bool(1 - chi2_p(2 * mean, 2 * repeats) < DUPLICATE_ROWS.alpha)
 
 
-def _count_repeats(rows: MemorySource, columns: Columns) -> int:
-    """By partition refinement. A row drops out once it differs from all others, so few columns are read."""
-    twins = np.arange(rows.rows)
-    groups = np.zeros(rows.rows)
+def _count_repeats(rows: MemorySource, columns: Columns, twins: Integers) -> tuple[int, int]:
+    """How many of these rows repeat an earlier one, and how many distinct rows are repeated.
+
+    By partition refinement. A row drops out once it differs from all others, so few columns are read.
+    """
+    groups = np.zeros(len(twins))
     for column in columns:
         by_value = Ranked.of(_comparable_values(rows, column, twins))
         refined = Ranked.of(groups * (len(by_value.counts) + 1) + by_value.codes + 1)
@@ -103,8 +137,9 @@ def _count_repeats(rows: MemorySource, columns: Columns) -> int:
         twins = twins[has_twin]
         groups = refined.codes[has_twin].astype(np.float64)
         if len(twins) == 0:
-            return 0
-    return len(twins) - len(Ranked.of(groups).counts)
+            return 0, 0
+    patterns = len(Ranked.of(groups).counts)
+    return len(twins) - patterns, patterns
 
 
 def _comparable_values(rows: MemorySource, column: Column, indices: Integers) -> Vector:

@@ -56,7 +56,11 @@ def values_apart(distribution: Distribution, fewest_rows: int = SENTINEL.fewest_
 def _is_sentinel(value: float, count: float, rest: _Rest, *, is_alone: bool, fewest_rows: int) -> bool:
     if is_usual_code(value):
         return count >= fewest_rows and _code_stands_apart(value, count, rest)
-    is_repeated = is_alone and SENTINEL.many_rows <= count < SENTINEL.most_row_ratio * rest.counts.sum()
+    is_repeated = (
+        is_alone
+        and value.is_integer()
+        and SENTINEL.many_rows <= count < SENTINEL.most_row_ratio * rest.counts.sum()
+    )
     return is_repeated and len(rest.values) >= _FEWEST_FOR_STEP and _value_stands_apart(value, rest)
 
 

@@ -78,11 +78,15 @@ def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Code
         return _Coded(column, None)
     if _is_count(distribution) or is_bell_shaped(distribution.counts):
         return None
-    if names.is_key(column.name) or (
-        names.is_category(column.name) and _is_short_list(distribution) and not names.is_unit(column.name)
-    ):
+    is_named = names.is_unit(column.name) or (names.is_category(column.name) and _is_short_list(distribution))
+    if is_named and distribution.distinct < CODED.fewest_for_peak:
         return _Coded(column, None)
-    if distribution.distinct > CODED.most_codes or names.is_amount(column.name) or names.is_time(column.name):
+    most = CODED.most_codes if _is_short_list(distribution) else CODED.most_scattered
+    if (
+        (distribution.distinct > most and not is_named)
+        or names.is_amount(column.name)
+        or names.is_time(column.name)
+    ):
         return None
 
     anovas = _tied_anovas(preview, column, partners)
@@ -91,7 +95,7 @@ def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Code
     if ordered and ordered >= sum(_zigzags(anova) and not _shows_order(anova) for anova in closest):
         return None
     partner = _zigzagging(preview, distribution, anovas)
-    return _Coded(column, partner) if partner or names.is_unit(column.name) else None
+    return _Coded(column, partner) if partner or is_named else None
 
 
 def _is_short_list(distribution: Distribution) -> bool:

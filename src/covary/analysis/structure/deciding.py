@@ -30,7 +30,7 @@ _RULES = (
 
 def decide(source: Source, stated: Stated) -> tuple[Preview, Structure]:
     """What kind of table this is, and the table as it should then be read."""
-    preview = Preview.of(source, stated)
+    preview = Preview.of(_with_protected_used(source, stated), stated)
     structure = Structure(focus=stated.focus, keep=stated.keep)
     preview, structure = read_mistyped(preview, structure)
     preview, structure = read_sentinels(preview, structure)
@@ -48,3 +48,10 @@ def decide(source: Source, stated: Stated) -> tuple[Preview, Structure]:
     if structure.event and len(preview.source.named(structure.event).levels) == 2:
         preview = preview.with_positive(structure.event, structure.event_level)
     return preview, structure
+
+
+def _with_protected_used(source: Source, stated: Stated) -> Source:
+    """A column that the user asks about, or vouches for, is used even if it looks like an identifier."""
+    columns = source.describe([*stated.focus, *stated.keep])
+    unused = [column.name for column in columns if column.kind in ("identifier", "text")]
+    return source.with_kinds({name: source.named(name).kind for name in unused}) if unused else source

@@ -57,7 +57,14 @@ def _ending_of_target(preview: Preview, target: Column, flag: Column) -> int | N
     """As `_ended_code`. A target that is not named as a time must behave as one beside a named flag."""
     if _is_duration(preview, target):
         return _ended_code(preview, target, flag)
-    if not (_is_named(flag) and _has_durations(preview, target)) or names.is_amount(target.name):
+    if not _has_durations(preview, target):
+        return None
+    for ended in (0, 1):
+        if _stops_at_one_date(
+            preview, target, preview.codes(flag) == 1 - ended, preview.codes(flag) == ended
+        ):
+            return ended
+    if not _is_named(flag) or names.is_amount(target.name):
         return None
     if any(_is_duration(preview, column) for column in preview.varying):
         return None
@@ -99,12 +106,13 @@ def _ended_code(preview: Preview, time: Column, flag: Column) -> int | None:
     """Which of the flag's two levels means that the time ended. None if it is no such flag."""
     words = [str(level).lower() for level in flag.levels]
     for code, word in enumerate(words):
-        if word in _ENDED or words[1 - code] in _WAITING:
+        if words[1 - code] in _WAITING or (word in _ENDED and _is_named(flag)):
             return code
 
     codes = preview.codes(flag)
     for code in (0, 1):
-        if _is_cut_short(preview, time, codes == 1 - code, codes == code):
+        states = (codes == 1 - code, codes == code)
+        if _stops_at_one_time(preview, time, *states) or _stops_at_one_date(preview, time, *states):
             return code
 
     if not _is_named(flag) or not set(words) <= {"0", "1", "2", "no", "yes", "false", "true"}:
@@ -116,23 +124,31 @@ def _ended_code(preview: Preview, time: Column, flag: Column) -> int | None:
     return 1
 
 
-def _is_cut_short(preview: Preview, time: Column, is_waiting: Mask, has_ended: Mask) -> bool:
-    """Whether only the waiting rows run up to the study's end, which is one time or one date."""
-    times = preview.numbers(time)
-    is_waiting = is_waiting & ~np.isnan(times)
+def _stops_at_one_time(preview: Preview, time: Column, is_waiting: Mask, has_ended: Mask) -> bool:
+    """Whether only the waiting rows run up to the longest time, as where all are followed equally long."""
     if min(is_waiting.sum(), has_ended.sum()) < CENSORED.fewest_rows:
         return False
-
-    is_last = times == np.nanmax(times)
-    if is_last[is_waiting].mean() >= CENSORED.at_end and is_last[has_ended].mean() <= CENSORED.ended_at_end:
-        return True
-
-    starts = [column for column in preview.varying if is_calendar_time(column, preview.distribution(column))]
-    return any(
-        correlation(start[is_waiting], times[is_waiting]) < -CENSORED.in_step
-        and correlation(start[has_ended], times[has_ended]) > -CENSORED.out_of_step
-        for start in map(preview.numbers, starts)
+    is_last = preview.codes(time) == preview.codes(time).max()
+    return (
+        is_last[is_waiting].mean() >= CENSORED.at_end and is_last[has_ended].mean() <= CENSORED.ended_at_end
     )
+
+
+def _stops_at_one_date(preview: Preview, time: Column, is_waiting: Mask, has_ended: Mask) -> bool:
+    """Whether the waiting rows' times are shorter the later they started, and are the most that could be."""
+    if min(is_waiting.sum(), has_ended.sum()) < CENSORED.fewest_rows:
+        return False
+    times = preview.numbers(time)
+    for start in map(preview.numbers, preview.calendar_times):
+        is_in_step = correlation(start[is_waiting], times[is_waiting]) < -CENSORED.in_step
+        if is_in_step and correlation(start[has_ended], times[has_ended]) > -CENSORED.out_of_step:
+            rows = is_waiting & ~np.isnan(start + times)
+            slope = np.cov(start[rows], times[rows])[0, 1] / start[rows].var(ddof=1)
+            ends = times - slope * start
+            is_later = ends[has_ended] > np.quantile(ends[rows], 1 - CENSORED.late_share)
+            if is_later.mean() < CENSORED.late_share / 2:
+                return True
+    return False
 
 
 def _has_several_endings(preview: Preview, column: Column) -> bool:
@@ -241,6 +257,8 @@ def _tell_any_pair(preview: Preview, structure: Structure) -> Structure:
         for time in times:
             ended = _ended_code(preview, time, flag)
             if ended is not None and _link_of_ending(preview, time, flag, ended) < -CENSORED.least_link:
+                if preview.target:
+                    structure = structure.setting_aside([time.name], "the follow-up time")
                 return structure.telling(_pair_decision(preview, time, flag, ended))
     return structure
 
@@ -258,8 +276,9 @@ def _pair_decision(preview: Preview, time: Column, flag: Column, ended: int) -> 
             flag=flag.name,
         ),
         action=Message(
-            "Study the two together: {call}.",
+            "Study the two together: {call}. No model here uses it, unless you pass {keep}.",
             code="follow_up_left",
+            keep=Option("keep", [time.name]),
             call=Call(
                 f"cv.analyze(table, {time.name!r}, event={flag.name!r})",
                 f"covary analyze FILE {shlex.join(['--target', time.name, '--event', flag.name])}",

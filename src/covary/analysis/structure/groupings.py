@@ -138,22 +138,28 @@ class Grouping:
     def _is_plain_category(self) -> bool:
         """A few large groups are best given an effect each, unless some column describes whole groups."""
         is_few = self.count < GROUPS.fewest_large and self.sizes.mean() >= GROUPS.large_size
-        return is_few and not (are_equal(self.sizes) or self.period or self.attributes)
+        return is_few and not (
+            names.is_individual(self.column.name) or are_equal(self.sizes) or self.period or self.attributes
+        )
 
     def _are_labels_groups(self) -> bool:
         is_named = names.is_unit(self.column.name) or self._are_numbered_labels()
-        if is_named and (self.period or self._is_designed()):
+        if is_named and self._is_plainly_a_unit():
             return True
         if not self.are_rows_alike:
             return False
         if is_named or self.period:
-            return self.count >= GROUPS.fewest
-        has_own_measures = any(map(self._is_measured, self.attributes))
-        return self.count >= GROUPS.fewest_unnamed and (has_own_measures or are_equal(self.sizes))
+            return self.count >= GROUPS.fewest or bool(self.period and self._is_calendar_time(self.period))
+        return self._are_many() and (self._has_own_measures() or are_equal(self.sizes))
 
-    def _is_designed(self) -> bool:
-        """Small groups of one size, such as pairs, leave too few rows to show that they are alike."""
-        return are_equal(self.sizes) and (self.are_rows_alike or self.sizes.mean() < GROUPS.small_size)
+    def _is_plainly_a_unit(self) -> bool:
+        """Of a column that is named as one: it is a being, forms a panel or design, or has measures."""
+        if self.period or names.is_individual(self.column.name):
+            return True
+        if are_equal(self.sizes) and (self.are_rows_alike or self.sizes.mean() < GROUPS.small_size):
+            return True
+        differ = self.anova is not None and self.anova.p < GROUPS.lax_alpha
+        return differ and self.count >= GROUPS.fewest and self._has_own_measures()
 
     def _are_numbered_labels(self) -> bool:
         """Such as 'S01' to 'S40', or 'a' to 'x'."""
@@ -162,35 +168,33 @@ class Grouping:
         are_numbered = len({_NUMBER.sub("#", label) for label in labels}) == 1 and not _is_range(labels[0])
         return are_letters or (are_numbered and self.count >= GROUPS.fewest)
 
-    def _is_measured(self, attribute: Column) -> bool:
-        return attribute.is_measure and self.preview.distribution(attribute).distinct >= GROUPS.fewest_named
+    def _are_many(self) -> bool:
+        return self.count >= GROUPS.fewest_unnamed and self.sizes.mean() >= GROUPS.least_unnamed_size
+
+    def _has_own_measures(self) -> bool:
+        measures = [column for column in self.attributes if column.is_measure]
+        return any(self.preview.distribution(column).distinct >= GROUPS.fewest_named for column in measures)
 
     def _are_numbers_groups(self) -> bool:
         name = self.column.name
         if self.column.kind == "ordinal" or is_named_as_measure(name):
             return False
-        is_named = names.is_unit(name)
-        if is_named and (self.period or self._is_designed()):
-            return True
-        if is_named_as_label(name) and is_named:
-            return self.are_rows_alike
-        if is_named:
+        if names.is_unit(name):
+            if self._is_plainly_a_unit():
+                return True
             is_arbitrary = self._is_rough(GROUPS.least_named_roughness) and not is_bell_shaped(self.sizes)
-            return (
-                self.count >= GROUPS.fewest
-                and self.are_rows_alike
-                and (is_arbitrary or bool(self.attributes))
-            )
+            is_unit = is_named_as_label(name) or (self.count >= GROUPS.fewest and is_arbitrary)
+            return is_unit and self.are_rows_alike
 
-        if self.count < GROUPS.fewest_unnamed or not self.are_rows_alike:
+        if not self._are_many() or not self.are_rows_alike:
             return False
         if self.period:
             return self._is_rough(GROUPS.least_named_roughness) and (
                 are_equal(self.sizes) or self._is_numbering()
             )
-        return (
-            self._is_numbering() and not is_bell_shaped(self.sizes) and self._is_rough(GROUPS.least_roughness)
-        )
+        is_likely = are_equal(self.sizes) or self._has_own_measures()
+        is_rough = self._is_rough(GROUPS.least_named_roughness if is_likely else GROUPS.least_roughness)
+        return is_rough and self._is_numbering() and not is_bell_shaped(self.sizes)
 
     def _is_rough(self, bar: float) -> bool:
         """Whether the target jumps about from one number to the next, as it would not along a quantity."""

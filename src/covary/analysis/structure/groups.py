@@ -75,7 +75,12 @@ def _with_groups(
         is_absorbed=_should_absorb(preview, structure, grouping),
     )
     period = preview.stated.time or (grouping.period.name if grouping.period else None)
-    structure = replace(structure, groups=groups, time=Timeline(name=period) if period else None)
+    structure = replace(
+        structure,
+        groups=groups,
+        time=Timeline(name=period) if period else None,
+        decisions=tuple(told for told in structure.decisions if told.kind != "trend"),  # It is no one series.
+    )
 
     # A coarser grouping can still be a category. A finer one, or another name for this one, cannot.
     finer = [other.name for other in others if preview.distribution(other).distinct >= grouping.count]

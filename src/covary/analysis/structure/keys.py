@@ -33,7 +33,7 @@ def is_calendar_time(column: Column, distribution: Distribution) -> bool:
     if column.labelled or not column.has_numbers:
         return False
     if names.is_year(column.name):
-        return True
+        return distribution.high <= TIME.last_year
     are_in_range = TIME.first_year <= distribution.low and distribution.high <= TIME.last_year
     return are_in_range and (names.is_time(column.name) or is_evenly_spaced(distribution))
 

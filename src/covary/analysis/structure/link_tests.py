@@ -8,13 +8,13 @@ series, between its quarters, and so on. If two columns are unrelated, their cor
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import Column, Columns
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._data.column import Column, Columns, names_of
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.inference import correlation_p
 from covary.analysis.structure.dependence import mid_ranks
 from covary.analysis.structure.preview import Preview
@@ -106,24 +106,31 @@ def dependent_link_tests(preview: Preview, structure: Structure, columns: Column
     shapes = LINKS.shapes if len(columns) <= LINKS.most_shaped else 1
     values = [[part[layout.rows] for part in _as_numbers(preview, column)] for column in columns]
 
+    column_names = np.array(names_of(columns))
     p, variances = _test(layout, values, shapes)
-    design_effects = np.maximum(variances * (len(layout.rows) - 1), 1)
-    if structure.time:
-        drifts = np.array([column.name in structure.time.drifting for column in columns])
-        p[np.outer(drifts, drifts) & (variances > 1 / LINKS.fewest_effective)] = 1
+    if time := structure.time:
+        if structure.groups:  # The periods' own means are the link with time, and no stratum of error.
+            with_time = _pairs_with(column_names == time.name)
+            plain_p, plain_variances = _test(replace(layout, periods=None), values, shapes)
+            p[with_time] = plain_p[with_time]
+            variances[with_time] = plain_variances[with_time]
+        else:
+            drifts = np.isin(column_names, [*time.drifting, *filter(None, [time.name])])
+            p[np.outer(drifts, drifts) & (variances > 1 / LINKS.fewest_effective)] = 1
 
     changes = [[layout.changes(part) for part in parts] for parts in values]
     p_of_changes, _ = _test(layout, changes, shapes)
     p = np.minimum(2 * np.minimum(p, p_of_changes), 1)
-    p[design_effects < LINKS.least_design_effect] = 0
 
-    # That the groups or a panel's periods differ is the layout itself, and no link to doubt.
-    if structure.groups:
-        own = {structure.groups.name, structure.time.name if structure.time else None}
-        is_own = np.array([column.name in own for column in columns])
-        p[is_own[:, None] | is_own] = 0
-        design_effects[is_own[:, None] | is_own] = 1
+    design_effects = np.maximum(variances * (len(layout.rows) - 1), 1)
+    if structure.groups:  # That the groups differ is no link to doubt.
+        design_effects[_pairs_with(column_names == structure.groups.name)] = 1
+    p[design_effects < LINKS.least_design_effect] = 0
     return LinkTests(p, design_effects)
+
+
+def _pairs_with(is_chosen: Mask) -> Mask:
+    return is_chosen[:, None] | is_chosen
 
 
 def _as_numbers(preview: Preview, column: Column) -> list[Vector]:

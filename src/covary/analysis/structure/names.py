@@ -9,13 +9,15 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_UNITS = _words(
-    "subject subj sub participant patient person individual respondent child pupil student worker employee "
-    "customer client user member player rater judge panelist interviewer teacher doctor physician surgeon "
-    "mother mom dam sire father family household hh couple pair twin litter brood nest herd flock farm "
-    "animal mouse rat dog cow pig chick bird tree plant plot block batch lot wafer cage tank lab laboratory "
-    "school sch classroom class college university hospital clinic ward centre center site practice "
-    "firm company bank airline store shop branch team cluster psu unit study "
+_INDIVIDUALS = _words(
+    "id subject subj sub participant patient person individual respondent child pupil student worker "
+    "employee customer client user player rater judge panelist animal mouse rat dog cow pig chick bird"
+)
+_UNITS = _INDIVIDUALS | _words(
+    "member interviewer teacher doctor physician surgeon mother mom dam sire father family household hh "
+    "couple pair twin litter brood nest herd flock farm tree plant plot block batch lot wafer cage tank "
+    "lab laboratory school sch classroom class college university hospital clinic ward centre center site "
+    "practice firm company bank airline store shop branch team cluster psu unit study "
     "country nation state province county district city town village municipality community tract"
 )
 _TIMES = _words(
@@ -26,7 +28,7 @@ _CALENDAR = _words("month mon mo mnth quarter qtr week weekday wday day doy hour
 _CATEGORIES = _words(
     "race ethnicity ethnic religion marital occupation occ job industry sector region origin nationality "
     "language party colour color brand make model species breed variety site method treatment trt "
-    "arm group grp cause reason diagnosis department dept mode channel position location kind"
+    "arm group grp cause reason diagnosis department dept mode channel position location"
 )
 _DURATIONS = _words(
     "time t futime stime survtime surv survival lifetime duration dur durat spell tenure followup follow fu "
@@ -85,6 +87,11 @@ def is_unit(name: str) -> bool:
     """Something that is measured many times, or that holds many rows. A plural would be a count of them."""
     words = [word for word in words_of(name) if word != "name"]
     return is_key(name) or (len(words) == 1 and words[0] in _UNITS)
+
+
+def is_individual(name: str) -> bool:
+    """A unit whose rows are repeated measures of one being."""
+    return is_unit(name) and words_of(name)[0] in _INDIVIDUALS
 
 
 def is_time(name: str) -> bool:

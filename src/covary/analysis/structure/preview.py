@@ -17,6 +17,7 @@ from covary._engine.source import Source
 from covary._engine.subsets import sampled_rows
 from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
+from covary.analysis.structure.keys import is_calendar_time
 from covary.analysis.structure.record import Structure
 from covary.analysis.structure.stated import Stated
 from covary.analysis.thresholds.study import STUDY
@@ -87,6 +88,11 @@ class Preview:
     def varying(self) -> list[Column]:
         """The same without identifiers."""
         return [column for column in self.others if column.kind != "identifier"]
+
+    @cached_property
+    def calendar_times(self) -> list[Column]:
+        """Those that hold dates or years."""
+        return [column for column in self.varying if is_calendar_time(column, self.distribution(column))]
 
     def free(self, structure: Structure) -> list[Column]:
         """Those of `varying` that have no role yet."""

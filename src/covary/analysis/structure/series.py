@@ -128,7 +128,7 @@ def _are_neighbours_alike(preview: Preview, time: Timeline) -> bool:
 
 
 def _wanders(preview: Preview) -> bool:
-    """Whether the target and another column move as random walks do, down the rows.
+    """Whether the target and many other columns move as random walks do, down the rows.
 
     A walk's steps add up, so that rows further apart differ more. Those of a sorted table do not.
     """
@@ -157,7 +157,8 @@ def _wanders(preview: Preview) -> bool:
         return False
     if not all(map(is_walk, preview.outcomes()[:1])):
         return False
-    return sum(map(is_walk, _measures(preview, Timeline(name=None)))) >= 2
+    measures = [column for column in _measures(preview, Timeline(name=None)) if column.is_measure]
+    return sum(map(is_walk, measures)) >= max(2, TIME.least_walking * len(measures))
 
 
 def _with_series(preview: Preview, structure: Structure, time: Timeline) -> Structure:

@@ -8,6 +8,7 @@ import numpy as np
 
 from covary._data.column import Column, names_of
 from covary._engine.weights import infer_weights
+from covary._summaries.distribution import Distribution
 from covary.analysis.structure import names
 from covary.analysis.structure.dependence import correlation, size_met_by_a_row
 from covary.analysis.structure.keys import combined_codes
@@ -54,6 +55,8 @@ def _counts_cells(preview: Preview, column: Column) -> bool:
     if not distribution.whole or distribution.missing or rows < preview.source.rows:
         return False
     factors = [other for other in filter(None, [preview.target, *preview.varying]) if other is not column]
+    if any(factor.is_measure and names.is_count_of_rows(factor.name) for factor in factors):
+        return False
     factors.sort(key=lambda factor: -preview.distribution(factor).distinct)
     if not 2 <= len(factors) <= WEIGHTS.most_factors or preview.distribution(factors[0]).distinct > rows / 2:
         return False
@@ -82,7 +85,7 @@ def _varies_as_counts(preview: Preview, column: Column) -> bool:
 
 
 def _weights_a_survey(preview: Preview, column: Column) -> bool:
-    """A plain 'weight' is a body's, unless it averages 1, or varies widely and goes with nothing."""
+    """A plain 'weight' is a body's, unless it averages 1, comes by cells, or is wide and unrelated."""
     distribution = preview.distribution(column)
     if distribution.n < WEIGHTS.fewest_surveyed or distribution.distinct < WEIGHTS.fewest_values:
         return False
@@ -94,9 +97,20 @@ def _weights_a_survey(preview: Preview, column: Column) -> bool:
     has_design = any(names.is_strata(name) or names.is_sampling_unit(name) for name in preview.names)
     if has_design or abs(distribution.moments.mean - 1) < WEIGHTS.mean_tolerance:
         return not _goes_with_a_measure(preview, column, WEIGHTS.most_correlation_if_named)
+    if _has_cells(distribution):
+        return True
     q1, q3 = distribution.quantiles([0.25, 0.75])
     is_wide = q3 > WEIGHTS.least_quartile_ratio * q1
     return is_wide and not _goes_with_a_measure(preview, column, WEIGHTS.most_correlation)
+
+
+def _has_cells(distribution: Distribution) -> bool:
+    """Whether many rows share each value, though the values are rounded to no common step."""
+    steps = np.diff(distribution.values)
+    if not WEIGHTS.fewest_cells <= len(steps) <= distribution.n / WEIGHTS.rows_per_cell:
+        return False
+    usual_step = np.quantile(steps, 0.25, method="lower")
+    return bool(np.isclose(steps, usual_step, rtol=WEIGHTS.step_tolerance).mean() < WEIGHTS.most_even_steps)
 
 
 def _goes_with_a_measure(preview: Preview, column: Column, bar: float) -> bool:

@@ -42,9 +42,10 @@ class MISTYPED:
 class CODED:
     importance = Importance(0.62, per_relevance=0.4, of_target=0.8)
     rows_per_code = 10  # On average,
-    rows_per_named_code = 2  # or this many if the name says so.
+    rows_per_named_code = 4  # or this many if the name says so.
     fewest_codes = 3  # That can show a zigzag.
-    most_codes = 60  # That are searched for one.
+    most_codes = 60  # That are searched for one,
+    most_scattered = 25  # or this many, if they skip most numbers.
     fewest_for_peak = 6  # Values that show the shape of a measurement, unless they start at 0.
     mostly_zero = 0.6  # With this share of zeros it is an amount.
     count_tail = 0.35  # A count thins out until the root of its frequency is under this share of the peak's.
@@ -69,6 +70,10 @@ class WEIGHTS:
     fewest_surveyed = 100  # Rows of a survey,
     fewest_values = 3  # and distinct weights.
     mean_tolerance = 0.03  # Of weights that were scaled to a mean of 1.
+    fewest_cells = 20  # Distinct weights,
+    rows_per_cell = 5  # with this many rows each,
+    most_even_steps = 0.2  # of which under this share lie one common step apart,
+    step_tolerance = 0.1  # to within this share of it.
     least_quartile_ratio = 1.8  # Of other weights. Adults' bodies have about 1.3.
     most_correlation = 0.25  # Of their ranks with any measurement's,
     most_correlation_if_named = 0.6  # or this, if the name or the mean speaks for them.
@@ -94,12 +99,13 @@ class TIME:
     far_lag = 4  # Over this many steps, a random walk moves about twice as far as in one,
     least_growth = 1.3  # and at least this many times.
     least_each_way = 0.03  # The share of its steps that go up, and that go down.
+    least_walking = 1 / 3  # The share of the measurements that are walks.
     most_runs = 0.3  # A category that changes on fewer of the rows shows the table to be sorted by it.
     pictured_stretches = 16
 
 
 class GROUPS:
-    importance = Importance(0.6, per_size=0.34)  # By the share of the rows' worth that is lost.
+    importance = Importance(0.5, per_size=0.46)  # By the share of the rows' worth that is lost.
     fewest = 8  # Groups,
     fewest_named = 5  # or this many of equal size, if the column is named as a unit,
     fewest_unnamed = 12  # or this many, on the evidence of the values alone.
@@ -108,17 +114,19 @@ class GROUPS:
     large_size = 30  # of this many rows on average, it is an ordinary category.
     fewest_worth = 4.5  # Groups of equal size that they are worth.
     least_size = 1.4  # Rows in a group, on average.
+    least_unnamed_size = 1.8  # Or this, where only the values speak.
     least_coverage = 0.8  # Of the groups, and of a panel's periods.
     alpha = 1e-3  # Of the test that the groups differ,
     least_icc = 0.02  # the intraclass correlation,
     least_design_effect = 1.15  # and what it costs.
+    lax_alpha = 0.1  # For named groups that other columns describe.
     fewest_chance_repeats = 8  # Of a group and a period, that chance would give and a panel lacks.
     most_repeats = 0.02  # The share of those that a panel may have.
     equal_share = 0.7  # Of the groups, that have the usual size if they are equal.
     most_labels_read = 200
     numbering_share = 0.5  # Of the whole numbers in its range, that a numbering uses.
     least_roughness = 0.6  # Of the target's means along such numbers,
-    least_named_roughness = 0.3  # or this, if their name or a panel speaks for them.
+    least_named_roughness = 0.3  # or this, if anything else speaks for them.
     smooth_sizes = 0.5  # The serial correlation of the frequencies of a measurement's values.
     most_as_category = 100  # Groups that would have been a feature, and so are absorbed if they can be.
     least_size_for_classes = 20  # Smaller groups are not absorbed for two classes: many have only one.
@@ -131,7 +139,7 @@ class CENSORED:
     fewest_rows = 10  # That ended, and that did not, for the values to tell which is which.
     at_end = 0.8  # The share of the waiting rows that have the longest time,
     ended_at_end = 0.1  # and the most of the others.
-    in_step = 0.9  # Or the correlation of a waiting row's time with how early it started,
+    in_step = 0.8  # Or the correlation of a waiting row's time with how early it started,
     out_of_step = 0.7  # and the most for the others.
     least_link = 0.15  # Between ending and a short time, where the target is not the time.
     late_share = 0.1  # Where the target is not named as a time, the longest times
@@ -185,3 +193,16 @@ class LINKS:
     pools = 6  # A category's levels are dealt into this many.
     least_design_effect = 1.1  # Below this, the usual test stands.
     fewest_effective = 30  # Independent rows that drifting series must be worth, for their levels to count.
+
+
+class DUPLICATE_ROWS:
+    importance = Importance(0.4, per_size=9, full_size=0.05)  # By the share of rows that repeat.
+    chance_margin = 3  # Times the repeats expected by chance, for links that the estimate misses.
+    alpha = 1e-3  # Of Poisson's test against that.
+    whole_share = 0.5  # If more of them repeat their identifiers too, only those are counted.
+    most_missing = (
+        0.25  # A row that lacks this share of the columns, beyond the fullest row, is not compared.
+    )
+    fine = 0.005  # Two rows agree in a fine column with at most this chance. If there is none,
+    most_copies = 3  # copied rows have at most this many repeats each,
+    near_miss_share = 0.5  # and this many near misses.

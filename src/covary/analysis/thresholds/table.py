@@ -45,13 +45,6 @@ class ROW_LOSS:
     least_missing_share = 0.5  # Of the rows that it may lose. With fewer missing values, none are counted.
 
 
-class DUPLICATE_ROWS:
-    importance = Importance(0.4, per_size=9, full_size=0.05)  # By the share of rows that repeat.
-    chance_margin = 3  # Times the repeats expected by chance, for links that the estimate misses.
-    alpha = 1e-3  # Of Poisson's test against that.
-    whole_share = 0.5  # If more of them repeat their identifiers too, only those are counted.
-
-
 class RARE_LEVEL:
     importance = Importance(0.25, of_target=0.55)
     rare_rows = 10  # A level with fewer is rare,
