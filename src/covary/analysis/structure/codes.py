@@ -79,7 +79,8 @@ def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Code
     if _is_count(distribution) or is_bell_shaped(distribution.counts):
         return None
     is_named = names.is_unit(column.name) or (names.is_category(column.name) and _is_short_list(distribution))
-    if is_named and distribution.distinct < CODED.fewest_for_peak:
+    may_count = distribution.low == 0 and names.is_unit(column.name)
+    if is_named and distribution.distinct < CODED.fewest_for_peak and not may_count:
         return _Coded(column, None)
     most = CODED.most_codes if _is_short_list(distribution) else CODED.most_scattered
     if (
@@ -95,7 +96,7 @@ def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Code
     if ordered and ordered >= sum(_zigzags(anova) and not _shows_order(anova) for anova in closest):
         return None
     partner = _zigzagging(preview, distribution, anovas)
-    return _Coded(column, partner) if partner or is_named else None
+    return _Coded(column, partner) if partner or (is_named and not may_count) else None
 
 
 def _is_short_list(distribution: Distribution) -> bool:

@@ -35,8 +35,13 @@ class Preview:
 
     @classmethod
     def of(cls, source: Source, stated: Stated) -> Preview:
-        rows = source if isinstance(source, MemorySource) else sample_of(source, _rows_brought_in(source))
-        return cls(source, rows, stated)
+        """A stream that fits in the sample is read no more, and so is studied exactly as in memory."""
+        if isinstance(source, MemorySource):
+            return cls(source, source, stated)
+        rows = sample_of(source, _rows_brought_in(source))
+        if rows.rows < source.rows:
+            return cls(source, rows, stated)
+        return cls.of(_standing_for(source, rows.sharing()), stated)
 
     # The same table, read in another way.
 
@@ -55,9 +60,7 @@ class Preview:
         return self._changed(lambda _: self.rows.take(np.repeat(np.arange(len(times)), times)))
 
     def _changed(self, change: Callable[[Source], Source]) -> Preview:
-        source = change(self.source)
-        source.origin = self.source.origin
-        source.labels = self.source.labels
+        source = _standing_for(self.source, change(self.source))
         if isinstance(source, MemorySource):
             return Preview.of(source.sharing(), self.stated)
 
@@ -146,6 +149,15 @@ class Preview:
         measures = [column for column in self.varying if column.kind in ("continuous", "discrete")]
         measures.sort(key=lambda column: column.kind != "continuous")
         return [column for column in measures if column not in besides][: STUDY.most_outcomes]
+
+
+def _standing_for(original: Source, source: Source) -> Source:
+    """The source, with what is known of where the original came from."""
+    source.library = original.library
+    source.origin = original.origin
+    source.labels = original.labels
+    source.notes = original.notes
+    return source
 
 
 def _rows_brought_in(source: Source) -> int:

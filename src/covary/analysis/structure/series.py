@@ -11,7 +11,7 @@ import numpy as np
 from covary._data.column import Column, names_of
 from covary._numeric.arrays import Integers, Vector
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import correlation, serial_correlation
+from covary.analysis.structure.dependence import correlation, mid_ranks, serial_correlation
 from covary.analysis.structure.keys import combined_codes, count_distinct, is_calendar_time, is_evenly_spaced
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure, Timeline
@@ -130,7 +130,7 @@ def _are_neighbours_alike(preview: Preview, time: Timeline) -> bool:
 def _wanders(preview: Preview) -> bool:
     """Whether the target and many other columns move as random walks do, down the rows.
 
-    A walk's steps add up, so that rows further apart differ more. Those of a sorted table do not.
+    A walk's steps add up, so that rows further apart differ more. Those of a sorted table undo one another.
     """
 
     def is_walk(column: Column) -> bool:
@@ -146,7 +146,10 @@ def _wanders(preview: Preview) -> bool:
         near = np.median(np.abs(steps))
         far = np.median(np.abs(values[TIME.far_lag :] - values[: -TIME.far_lag]))
         moves_both_ways = float(min(np.mean(steps > 0), np.mean(steps < 0))) >= TIME.least_each_way
-        return moves_both_ways and bool(far > TIME.least_growth * near > 0)
+        turns_back = serial_correlation(mid_ranks(steps)) < -max(
+            TIME.least_rebound, 2 / math.sqrt(len(steps))
+        )
+        return moves_both_ways and not turns_back and bool(far > TIME.least_growth * near > 0)
 
     labels = [
         preview.codes(column)

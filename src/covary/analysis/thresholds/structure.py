@@ -99,6 +99,7 @@ class TIME:
     far_lag = 4  # Over this many steps, a random walk moves about twice as far as in one,
     least_growth = 1.3  # and at least this many times.
     least_each_way = 0.03  # The share of its steps that go up, and that go down.
+    least_rebound = 0.25  # Steps with a serial correlation below minus this are noise about a sorted column.
     least_walking = 1 / 3  # The share of the measurements that are walks.
     most_runs = 0.3  # A category that changes on fewer of the rows shows the table to be sorted by it.
     pictured_stretches = 16
