@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,11 +17,12 @@ from covary._data.kinds.facts import LabelFacts, NumberFacts
 from covary._data.table import Batch, Table
 from covary._data.transformation import Transformation
 from covary._engine.batching import batch_rows
-from covary._engine.chunks import Chunk, fold_chunk, transform_chunk
+from covary._engine.chunks import Chunk, Pass, fold_chunk, transform_chunk
 from covary._engine.column_summaries import MOST_COLUMNS_A_PASS, ColumnSummaries, Request, sketches_of
 from covary._engine.deriving import composed
 from covary._engine.grouping import GroupPasses
 from covary._engine.sampling import draw_sample
+from covary._engine.shared_pass import run_sharing_a_pass
 from covary._engine.source import NO_ROWS, S, Source, T
 from covary._numeric import threads
 from covary._summaries.distinct import DISTINCT_ERROR
@@ -91,6 +93,14 @@ class ChunkedSource(Source):
             raise CovaryError(NO_ROWS)
         self._record_rows(total.rows)
         return total.summary
+
+    def sharing_a_pass(self, *jobs: Callable[[Source], Any]) -> list[Any]:
+        def run(job: Callable[[Source], Any], pass_over: Pass) -> Any:
+            diverted = copy.copy(self)
+            diverted._pass_over = pass_over  # type: ignore[method-assign]
+            return job(diverted)
+
+        return run_sharing_a_pass(self._pass_over, [partial(run, job) for job in jobs])
 
     def _to_read(self, names: Iterable[str]) -> list[str]:
         """Each name once, and at least one, as a chunk without columns has no rows."""
@@ -235,6 +245,7 @@ class _Derived(ChunkedSource):
         self._new = {output.name: output.storage for output in transformation.outputs}
         storages = {name: self._new.get(name) or parent.storage(name) for name in transformation.names}
         super().__init__(storages, parent.library)
+        self._summaries = parent._summaries.without(self._new)
 
     def transform(self, transformation: Transformation) -> Any:
         return self._parent.transform(composed(self._transformation, transformation))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -56,6 +56,14 @@ class ColumnSummaries:
     labels: dict[str, _LabelSummary] = field(default_factory=dict)
     anticipated: dict[str, None] = field(default_factory=dict)
     """The columns that the next pass should summarise too, as an ordered set."""
+
+    def without(self, names: Container[str]) -> ColumnSummaries:
+        """What still holds for the same rows once these columns are replaced."""
+        return ColumnSummaries(
+            self.rows,
+            {name: summary for name, summary in self.numbers.items() if name not in names},
+            {name: summary for name, summary in self.labels.items() if name not in names},
+        )
 
     def has_all(self, numbers: Sequence[str], labels: Sequence[str]) -> bool:
         return self.numbers.keys() >= set(numbers) and self.labels.keys() >= set(labels)

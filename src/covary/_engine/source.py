@@ -88,6 +88,10 @@ class Source:
     def distributions(self, columns: Columns, *, weights: Column | None = None) -> list[Distribution]:
         return self.each_distribution(columns, lambda _, distribution: distribution, weights=weights)
 
+    def sharing_a_pass(self, *jobs: Callable[[Source], Any]) -> list[Any]:
+        """Each job's result. Their first passes are made as one, so all but the first job must be pure."""
+        return [job(self) for job in jobs]
+
     def anticipate(self, names: Iterable[str]) -> None:
         """Say whose distributions will be wanted, so that the pass that finds kinds gathers them too."""
 

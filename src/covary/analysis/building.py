@@ -10,11 +10,11 @@ import numpy as np
 
 from covary._data.column import Column, names_of
 from covary._engine.choosing import UNSUPPORTED, choose
-from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary.analysis.structure.deciding import decide
 from covary.analysis.structure.link_tests import dependent_link_tests
+from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.series import time_order
 from covary.analysis.structure.stated import Stated
 from covary.analysis.study import Study
@@ -37,14 +37,11 @@ def build_study(source: Source, stated: Stated, positive: Any) -> Study:
     if not names:
         raise CovaryError("Every column is excluded. Keep at least one.", code="no_usable_columns")
 
-    source.anticipate(names)
-    if isinstance(source, MemorySource):
-        source = source.sharing()
-    source.describe(names)
-    source = source.with_positive(positive, stated.event or target_name)
+    preview = Preview.of(source, replace(stated, positive=_with_level_named(positive, stated)))
+    preview = preview.with_positive(positive, stated.event or target_name)
     if target_name is not None:
-        target_named(source, target_name)
-    preview, structure = decide(source, replace(stated, positive=_with_level_named(positive, stated)))
+        target_named(preview.source, target_name)
+    preview, structure = decide(preview)
     source = preview.source
 
     target = None if target_name is None else target_named(source, target_name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from covary._engine.source import Source
 from covary.analysis.structure.codes import find_codes
 from covary.analysis.structure.counts import choose_family, find_exposure
 from covary.analysis.structure.events import find_event
@@ -13,7 +12,6 @@ from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Structure
 from covary.analysis.structure.sentinels import read_sentinels
 from covary.analysis.structure.series import find_series, find_undated_series
-from covary.analysis.structure.stated import Stated
 from covary.analysis.structure.weights import find_weights
 
 _RULES = (
@@ -28,9 +26,10 @@ _RULES = (
 )
 
 
-def decide(source: Source, stated: Stated) -> tuple[Preview, Structure]:
+def decide(preview: Preview) -> tuple[Preview, Structure]:
     """What kind of table this is, and the table as it should then be read."""
-    preview = Preview.of(_with_protected_used(source, stated), stated)
+    stated = preview.stated
+    preview = _with_protected_used(preview)
     structure = Structure(focus=stated.focus, keep=stated.keep)
     preview, structure = read_mistyped(preview, structure)
     preview, structure = read_sentinels(preview, structure)
@@ -46,12 +45,17 @@ def decide(source: Source, stated: Stated) -> tuple[Preview, Structure]:
     if labels:
         preview = preview.with_kinds(dict.fromkeys(labels, "nominal"))
     if structure.event and len(preview.source.named(structure.event).levels) == 2:
-        preview = preview.with_positive(structure.event, structure.event_level)
+        preview = preview.with_positive(structure.event_level, structure.event)
     return preview, structure
 
 
-def _with_protected_used(source: Source, stated: Stated) -> Source:
+def _with_protected_used(preview: Preview) -> Preview:
     """A column that the user asks about, or vouches for, is used even if it looks like an identifier."""
-    columns = source.describe([*stated.focus, *stated.keep])
-    unused = [column.name for column in columns if column.kind in ("identifier", "text")]
-    return source.with_kinds({name: source.named(name).kind for name in unused}) if unused else source
+    source = preview.source
+    columns = source.describe([*preview.stated.focus, *preview.stated.keep])
+    kinds = {
+        column.name: source.named(column.name).kind
+        for column in columns
+        if column.kind in ("identifier", "text")
+    }
+    return preview.with_kinds(kinds) if kinds else preview

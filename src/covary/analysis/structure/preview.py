@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from covary._data.column import Column, Level
+from covary._data.column import Column
 from covary._data.kinds.declared import Kinds
 from covary._data.transformation import Transformation
 from covary._encode.ranks import Ranked
@@ -37,11 +38,20 @@ class Preview:
     def of(cls, source: Source, stated: Stated) -> Preview:
         """A stream that fits in the sample is read no more, and so is studied exactly as in memory."""
         if isinstance(source, MemorySource):
-            return cls(source, source, stated)
-        rows = sample_of(source, _rows_brought_in(source))
+            shared = source.sharing()
+            shared.describe(name for name in source.names if name not in stated.exclude)
+            return cls(shared, shared, stated)
+        studied = [name for name in source.names if name not in stated.exclude]
+        source.anticipate(studied)
+        _, drawn = source.sharing_a_pass(
+            lambda whole: whole.describe(studied),
+            lambda whole: whole.draw_sample(_rows_brought_in(source)),
+        )
+        rows = MemorySource(drawn)
+        rows.adopt_kinds(source)
         if rows.rows < source.rows:
             return cls(source, rows, stated)
-        return cls.of(_standing_for(source, rows.sharing()), stated)
+        return cls.of(_standing_for(source, rows), stated)
 
     # The same table, read in another way.
 
@@ -51,8 +61,10 @@ class Preview:
     def with_kinds(self, kinds: Kinds) -> Preview:
         return self._changed(lambda source: source.with_kinds(kinds))
 
-    def with_positive(self, name: str, level: Level) -> Preview:
-        return self._changed(lambda source: source.with_positive({name: level}))
+    def with_positive(self, positive: Any, default: str | None = None) -> Preview:
+        if positive is None:
+            return self
+        return self._changed(lambda source: source.with_positive(positive, default))
 
     def repeated(self, counts: str) -> Preview:
         """Each row as many times as this column says. All the rows must be at hand."""
@@ -62,7 +74,7 @@ class Preview:
     def _changed(self, change: Callable[[Source], Source]) -> Preview:
         source = _standing_for(self.source, change(self.source))
         if isinstance(source, MemorySource):
-            return Preview.of(source.sharing(), self.stated)
+            return Preview.of(source, self.stated)
 
         source.anticipate(self.names)
         source.describe(self.names)

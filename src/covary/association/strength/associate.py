@@ -13,8 +13,13 @@ from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary.association.pair_values import arrange_pairs, pair_indices, with_against
 from covary.association.pairwise import as_counts, check_square_fits, missing_notes, undefined_notes
-from covary.association.strength.classical import chi2_and_cramers_v, correlation_ratios
-from covary.association.strength.measure import FEWEST_ROWS, measure_strengths, ordered_correlations
+from covary.association.strength.classical import chi2_and_cramers_v, correlation_ratios, ratios_on_categories
+from covary.association.strength.measure import (
+    FEWEST_ROWS,
+    bin_columns,
+    measure_strengths,
+    ordered_correlations,
+)
 from covary.association.strength.result import Associations
 from covary.errors import public
 
@@ -62,13 +67,17 @@ def associations_of(
     one_against = against is not None
     if not one_against:
         check_square_fits(len(columns), arrays=24)
-    strengths = measure_strengths(source, columns, against)
-    pearson, _ = ordered_correlations(source, columns, against, "pearson")
-    first, second = pair_indices(len(columns), one_against)
-    chi2, cramers_v = chi2_and_cramers_v(strengths, first, second)
-    eta = correlation_ratios(source, strengths, first, second, pearson)
-
     used = with_against(columns, against)
+    binned = bin_columns(source, used)
+    first, second = pair_indices(len(columns), one_against)
+    strengths, (pearson, _), on_categories = source.sharing_a_pass(
+        lambda rows: measure_strengths(rows, columns, against, binned),
+        lambda rows: ordered_correlations(rows, columns, against, "pearson"),
+        lambda rows: ratios_on_categories(rows, binned, first, second),
+    )
+    chi2, cramers_v = chi2_and_cramers_v(strengths, first, second)
+    eta = correlation_ratios(strengths, first, second, pearson=pearson, on_categories=on_categories)
+
     strength_diagonal = np.array([np.nan if column.kind == "constant" else 1.0 for column in used])
     correlation_diagonal = np.where([column.has_numbers for column in used], strength_diagonal, np.nan)
     arrange = partial(arrange_pairs, count=len(columns), one_against=one_against)

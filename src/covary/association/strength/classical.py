@@ -13,7 +13,7 @@ from covary._numeric.arrays import Integers, Vector
 from covary._summaries.cross_product import divide_by_units, units_of
 from covary._summaries.group_sums import GroupSums
 from covary._summaries.summary import SummaryTuple
-from covary.association.strength.measure import Strengths
+from covary.association.strength.measure import BinnedColumn, Strengths
 
 # Many levels make a summary large, so batches are made long and few, unless they would be too wide.
 _MANY_LEVELS = 2048
@@ -30,28 +30,39 @@ def chi2_and_cramers_v(strengths: Strengths, first: Integers, second: Integers) 
 
 
 def correlation_ratios(
-    source: Source, strengths: Strengths, first: Integers, second: Integers, pearson: Vector
+    strengths: Strengths, first: Integers, second: Integers, *, pearson: Vector, on_categories: Vector
 ) -> Vector:
     """Eta, for each pair of a measure and a category. On a binary column it is |Pearson|."""
     columns = [coding.column for coding in strengths.codings]
-    kinds = np.array([column.kind for column in columns])
     is_measure = np.array([column.is_measure for column in columns])
-    is_category = (kinds == "nominal") | (kinds == "ordinal")
+    is_binary = np.array([column.kind == "binary" for column in columns])
+    is_on_binary = (is_measure[first] & is_binary[second]) | (is_binary[first] & is_measure[second])
+    eta = np.where(is_on_binary, np.abs(pearson), on_categories)
+    return np.where(strengths.tables.df > 0, eta, np.nan)
+
+
+def ratios_on_categories(
+    source: Source, binned: Sequence[BinnedColumn], first: Integers, second: Integers
+) -> Vector:
+    """Eta for each pair of a measure and a nominal or ordinal column, and NaN for the rest."""
+    columns = [each.coding.column for each in binned]
+    is_measure = np.array([column.is_measure for column in columns])
+    is_category = np.array([column.kind in ("nominal", "ordinal") for column in columns])
     group, measure = np.where(is_measure[first], [second, first], [first, second])
 
-    eta = np.where(is_measure[measure] & (kinds[group] == "binary"), np.abs(pearson), np.nan)
+    eta = np.full(len(first), np.nan)
     needs_sums = is_measure[measure] & is_category[group]
     if needs_sums.any():
         groups, group_indices = np.unique(group[needs_sums], return_inverse=True)
         measures, measure_indices = np.unique(measure[needs_sums], return_inverse=True)
         all_sums = _group_sums(
             source,
-            groups=[strengths.codings[index] for index in groups],
+            groups=[binned[index].coding for index in groups],
             measures=[columns[index] for index in measures],
-            centres=strengths.means[measures],
+            centres=np.array([binned[index].mean for index in measures]),
         )
         eta[needs_sums] = np.array([sums.eta() for sums in all_sums])[group_indices, measure_indices]
-    return np.where(strengths.tables.df > 0, eta, np.nan)
+    return eta
 
 
 def _group_sums(

@@ -53,20 +53,28 @@ class Strengths:
     exactness: Exactness
 
 
-class _BinnedColumn(NamedTuple):
+class BinnedColumn(NamedTuple):
     coding: Coding
     mean: float
     n_present: float
     n_missing: float
 
 
-def measure_strengths(source: Source, columns: Columns, against: Column | None) -> Strengths:
+def bin_columns(source: Source, columns: Columns) -> list[BinnedColumn]:
+    return source.each_distribution(columns, _bin_column)
+
+
+def measure_strengths(
+    source: Source, columns: Columns, against: Column | None, binned: Sequence[BinnedColumn] = ()
+) -> Strengths:
     """The strength of every pair, or of each column with `against`, and what it was made from."""
     used = with_against(columns, against)
-    codings, means, n_present, n_missing = zip(*source.each_distribution(used, _bin_column), strict=True)
+    codings, means, n_present, n_missing = zip(*(binned or bin_columns(source, used)), strict=True)
     first, second = pair_indices(len(columns), against is not None)
-    tables = table_statistics(source, codings, first, second, with_chance=True)
-    spearman, exactness = ordered_correlations(source, columns, against, "spearman")
+    tables, (spearman, exactness) = source.sharing_a_pass(
+        lambda rows: table_statistics(rows, codings, first, second, with_chance=True),
+        lambda rows: ordered_correlations(rows, columns, against, "spearman"),
+    )
 
     has_order = np.array([column.has_numbers for column in used])
     strength, p = _larger_strength(tables, spearman, np.array([has_order[first], has_order[second]]))
@@ -106,12 +114,12 @@ def ordered_correlations(
     return values, exactness
 
 
-def _bin_column(column: Column, distribution: Distribution) -> _BinnedColumn:
+def _bin_column(column: Column, distribution: Distribution) -> BinnedColumn:
     if column.labelled:
         coding = Coding(column)
     else:
         coding = Coding.at_cuts(column, distribution, distribution.values[bin_starts(distribution)])
-    return _BinnedColumn(coding, distribution.moments.mean, distribution.n, distribution.missing)
+    return BinnedColumn(coding, distribution.moments.mean, distribution.n, distribution.missing)
 
 
 def bin_starts(distribution: Distribution) -> Integers:
