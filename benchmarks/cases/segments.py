@@ -1,5 +1,7 @@
 """Subgroup discovery."""
 
+import polars as pl
+
 import covary as cv
 from benchmarks.harness import Race, case
 from benchmarks.inputs import real_table
@@ -11,7 +13,9 @@ TARGET = "arr_delay"
 def flights():
     import pysubgroup as ps
 
-    table = real_table("flights").drop_nulls(TARGET).to_pandas()
+    # The peer fails on times and on a missing target, and is at its fastest on categories of few levels.
+    rows = real_table("flights").drop_nulls(TARGET).drop("time_hour", "tailnum")
+    table = rows.cast({pl.String: pl.Categorical}).to_pandas()
 
     def ours():
         return cv.segments(table, TARGET)[0].columns

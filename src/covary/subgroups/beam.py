@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary._summaries.level_totals import LevelTotals
 from covary.subgroups.rows import Rows
 from covary.subgroups.vocabulary import Vocabulary
 
@@ -130,11 +129,7 @@ class BeamSearch:
 
     def _statistics(self, rows: Integers) -> tuple[Matrix, Matrix, Vector]:
         """For each condition in these rows: z, its shift to the table's mean, and its size's worth."""
-        membership = self._vocabulary.membership
-        bins = self._vocabulary.bins.take(rows, axis=1)
-        histogram = LevelTotals.of(membership.shape[1], bins, self._residuals.addends.take(rows, axis=1))
-        sums = (membership @ histogram.sums().T).T
-
+        sums = self._vocabulary.sums(self._residuals.addends, rows)
         inside, size, z = self._residuals.unpack(sums)
         outside, _, _ = self._residuals.unpack(self._totals - sums)
         is_allowed = (size >= self._least_size) & (np.minimum(inside, outside) >= FEWEST_ROWS)

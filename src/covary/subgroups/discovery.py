@@ -57,7 +57,7 @@ def find_segments(
     reader = Reader(target, weights, cluster).scaled_to(pool.whole())
     search = _draw(pool, reader, features)
 
-    vocabulary = Vocabulary.of(features, search.values, search.rows.count)
+    vocabulary = Vocabulary.of(features, search.values)
     proposals = []
     if vocabulary.conditions:
         sizes = reader.sizes(search.rows)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,8 +12,9 @@ import numpy as np
 
 from covary._data.column import Column, Columns
 from covary._numeric import threads
-from covary._numeric.arrays import Integers, Mask, Vector
+from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._summaries.distribution import Distribution
+from covary._summaries.level_totals import LevelTotals
 from covary.messages import Cell
 from covary.subgroups.conditions import IS_MISSING, IS_PRESENT, Condition, Rule, Values, has_codes
 from covary.subgroups.cuts import FEW_VALUES, holds_times, round_cuts
@@ -39,8 +41,7 @@ class _Feature(NamedTuple):
     as_plain: Integers
     """For each condition, how many of the column's are at least as plain."""
     bins: Integers
-    membership: Mask
-    """Conditions × bins."""
+    steps: Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,41 +54,45 @@ class Vocabulary:
     feature_of: Integers
     bins: Integers
     """Features × rows."""
-    membership: csr_array
-    """Conditions × bins: 1 where the bin's rows meet the condition."""
+    steps: csr_array
+    """Conditions × bins: 1 at the last of each run of bins that meet the condition, and −1 just before it."""
     values: Values
 
     @classmethod
-    def of(cls, columns: Columns, values: Values, counts: Vector) -> Vocabulary:
+    def of(cls, columns: Columns, values: Values) -> Vocabulary:
         from scipy import sparse
 
-        def feature_of(column: Column) -> _Feature:
-            return _feature(column, values[column.name], counts)
-
-        features = threads.in_threads(feature_of, columns, work=len(columns) * len(counts))
-        first_bins = np.cumsum([0, *(feature.membership.shape[1] for feature in features)])
+        features = threads.in_threads(partial(_feature, values), columns, work=sum(map(len, values.values())))
+        first_bins = np.cumsum([0, *(feature.steps.shape[1] for feature in features)])
         bins = [feature.bins + first for feature, first in zip(features, first_bins, strict=False)]
-        blocks = [sparse.coo_array(feature.membership) for feature in features]
+        blocks = [sparse.coo_array(feature.steps) for feature in features]
         as_plain = np.concatenate([feature.as_plain for feature in features])
         return cls(
             conditions=[condition for feature in features for condition in feature.conditions],
             costs=_COST_A_NAT * np.log(len(features) * as_plain),
             feature_of=np.repeat(np.arange(len(features)), [len(feature.conditions) for feature in features]),
             bins=np.array(bins, np.int32),
-            membership=sparse.csr_array(sparse.block_diag(blocks), dtype=np.float64),
+            steps=sparse.csr_array(sparse.block_diag(blocks), dtype=np.float64),
             values=values,
         )
 
     def rule(self, indices: Iterable[int]) -> Rule:
         return Rule(tuple(self.conditions[index] for index in sorted(indices)))
 
+    def sums(self, addends: Matrix, rows: Integers) -> Matrix:
+        """Addends × conditions: the sums over those of the rows that meet each, by cumulative histogram."""
+        bins = self.bins.take(rows, axis=1)
+        histogram = LevelTotals.of(self.steps.shape[1], bins, addends.take(rows, axis=1)).sums()
+        return np.array([self.steps @ cumulative for cumulative in histogram.cumsum(axis=1)])
+
     def meets(self, indices: Collection[int]) -> Mask:
         """The rows that meet all of these conditions."""
         return self.rule(indices).holds(self.values) if indices else np.ones(self.bins.shape[1], bool)
 
 
-def _feature(column: Column, values: Vector, counts: Vector) -> _Feature:
-    distribution = Distribution.of(values, counts)
+def _feature(table: Values, column: Column) -> _Feature:
+    values = table[column.name]
+    distribution = Distribution.of(values)
     offers = []
     if distribution.missing:
         offers += [_Offer(Condition(column, operator), math.inf) for operator in (IS_MISSING, IS_PRESENT)]
@@ -100,11 +105,12 @@ def _feature(column: Column, values: Vector, counts: Vector) -> _Feature:
     conditions = [offer.condition for offer in offers]
     operands = np.array([operand for condition in conditions for operand in condition.operands])
     edges = np.unique(np.concatenate([[-np.inf, np.nan], operands, np.nextafter(operands, np.inf)]))
-    membership = np.array([condition.holds(edges) for condition in conditions], bool).reshape(-1, len(edges))
+    is_met = np.array([condition.holds(edges) for condition in conditions], np.int8).reshape(-1, len(edges))
+    steps = -np.diff(is_met, prepend=0, append=0)  # Bin 0 stays empty, so that every run has one before it.
 
     plainness = np.array([offer.plainness for offer in offers])
     as_plain = len(offers) - np.sort(plainness).searchsorted(plainness)
-    return _Feature(conditions, as_plain, edges.searchsorted(values, "right") - 1, membership)
+    return _Feature(conditions, as_plain, edges.searchsorted(values, "right"), steps)
 
 
 def _on_levels(column: Column, distribution: Distribution) -> list[_Offer]:
