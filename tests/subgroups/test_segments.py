@@ -134,6 +134,17 @@ def test_clusters_are_held_out_whole_and_widen_the_interval(searched):
     assert_allclose([segment.mean, segment.se], [y.mean(), np.linalg.norm(left_out - y.mean())])
 
 
+@pytest.mark.parametrize("rule", [NORTHERN_ELDERS, pl.col("size") > 0.7], ids=["of rows", "of clusters"])
+def test_the_clusters_own_levels_do_not_distract_the_search(rule):
+    rng = np.random.default_rng(4)
+    site = rng.integers(200, size=len(TABLE))
+    size, height, level = rng.random((3, 200))[:, site]
+    table = people().with_columns(site=site, size=size, height=height)
+    table = table.with_columns(y=pl.col("y") + 3 * pl.Series(level) + 2 * rule)
+    (segment,) = cv.segments(table, "y", cluster="site").segments
+    assert jaccard(segment.contains(table), members(table, rule)) > 0.8
+
+
 def test_the_order_of_rows_and_columns_changes_nothing():
     shuffled = TABLE.sample(fraction=1, shuffle=True, seed=0).select(reversed(TABLE.columns))
     assert figures(cv.segments(shuffled, "y")) == figures(cv.segments(TABLE, "y"))

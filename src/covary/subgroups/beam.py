@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary.subgroups.rows import Rows
+from covary._numeric.arrays import Integers, Matrix, Vector
+from covary.subgroups.residuals import Residuals
 from covary.subgroups.vocabulary import Vocabulary
 
 FEWEST_ROWS = 10
@@ -30,37 +29,6 @@ class Scored(NamedTuple):
     conditions: frozenset[int]
     outcome: int
     sign: int
-
-
-@dataclass(frozen=True, eq=False)
-class Residuals:
-    """What a rule's gain is summed from: each row's w, w² and size, and w × its standardised outcomes."""
-
-    addends: Matrix
-    is_weighted: bool
-    offsets: Matrix
-    """How far the mean of the rows in play lies above the whole table's, in their standard deviations."""
-
-    @classmethod
-    def of(cls, rows: Rows, sizes: Vector, among: Mask) -> Residuals:
-        """Outcomes are standardised on the rows `among`, and those that are constant there become 0."""
-        weight = rows.count * rows.weight * among
-        shifted = rows.outcomes - rows.outcomes[:, [among.argmax()]]
-        centred = shifted - _mean(shifted, weight)
-        sd = np.sqrt(_mean(centred**2, weight))
-        sd[sd == 0] = np.inf
-        offsets = -_mean(centred, rows.count * rows.weight) / sd
-
-        is_weighted = bool((rows.weight != 1).any())
-        totals = [weight, weight * rows.weight, sizes * among] if is_weighted else [weight]
-        return cls(np.vstack([*totals, centred / sd * weight]), is_weighted, offsets)
-
-    def unpack(self, sums: Matrix) -> tuple[Vector, Vector, Matrix]:
-        """From groups' sums of `addends`: their effective rows, their sizes, and each outcome's z."""
-        weight, squares, size = sums[:3] if self.is_weighted else (sums[0],) * 3
-        scores = sums[3 if self.is_weighted else 1 :]
-        squares = np.where(squares > 0, squares, np.inf)
-        return weight**2 / squares, size, scores / np.sqrt(squares)
 
 
 class BeamSearch:
@@ -145,10 +113,6 @@ class BeamSearch:
             for feature in np.argsort(-peaks, kind="stable")[:_BEAM_WIDTH]
             if peaks[feature] > -np.inf
         ]
-
-
-def _mean(outcomes: Matrix, weight: Vector) -> Matrix:
-    return (outcomes @ weight / weight.sum())[:, None]
 
 
 def _ranked(rules: list[Scored]) -> list[Scored]:

@@ -66,13 +66,6 @@ class Segment(Printable):
         check_types(source, columns, "segment")
         return np.concatenate(source.fold(partial(_members, self._rule), columns).value)
 
-    def _figures(self) -> list[str]:
-        """The mean, the two ends of its interval and the overall mean, written as the target's values are."""
-        values = [self.mean, self.ci_low, self.ci_high, self.overall]
-        if self.level is not None:
-            return shares(values)
-        return self._notation.texts(values, spread=self.ci_high - self.ci_low)
-
     def _blocks(self) -> Sequence[Block]:
         return [_grid([self], with_levels=self.level is not None)]
 
@@ -182,9 +175,16 @@ def _members(rule: Rule, batch: Batch) -> Total:
 
 
 def _grid(segments: Sequence[Segment], *, with_levels: bool) -> Grid:
+    values = [value for s in segments for value in (s.mean, s.ci_low, s.ci_high, s.overall)]
+    if segments[0].level is None:
+        texts = segments[0]._notation.texts(values, spread=max(s.ci_high - s.ci_low for s in segments))
+    else:
+        texts = shares(values)
+
     rows = []
-    for segment in segments:
-        mean, low, high, overall = segment._figures()
+    for segment, (mean, low, high, overall) in zip(
+        segments, np.reshape(texts, (-1, 4)).tolist(), strict=True
+    ):
         names = [segment.text, level_text(segment.level)] if with_levels else [segment.text]
         figures = map(Figure, (mean, f"{low} to {high}", overall))
         rows.append([*names, segment.n, percent(segment.share), *figures, p_value(segment.p)])
