@@ -13,7 +13,7 @@ RUNS = 60
 
 
 def alarm_rate(make_table, target="y", **options):
-    rngs = map(np.random.default_rng, range(RUNS))
+    rngs = np.random.default_rng(0).spawn(RUNS)
     return np.mean([bool(cv.segments(make_table(rng), target, **options).segments) for rng in rngs])
 
 

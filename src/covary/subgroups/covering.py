@@ -8,8 +8,9 @@ import numpy as np
 
 from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._summaries.distribution import Distribution
-from covary.subgroups.beam import BeamSearch, Residuals, Scored
+from covary.subgroups.beam import BeamSearch, Scored
 from covary.subgroups.conditions import Rule
+from covary.subgroups.residuals import Residuals
 from covary.subgroups.rows import Rows
 from covary.subgroups.vocabulary import Vocabulary
 
