@@ -131,6 +131,8 @@ def regress(
         event=role_name(source, "event", event),
     )
     kind = weight_kind_named(weight_kind, has_weights=weights is not None)
+    if weight_kind is None and weights is not None and strata is not None:
+        kind = weight_kind_named("sampling", has_weights=True)
     options = ModelOptions(
         intercept=intercept,
         weight_kind=kind,
