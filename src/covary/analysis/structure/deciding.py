@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from covary.analysis.structure.codes import find_codes
-from covary.analysis.structure.counts import choose_family, find_exposure
 from covary.analysis.structure.events import find_event
+from covary.analysis.structure.exposures import find_exposure
+from covary.analysis.structure.families import choose_family
 from covary.analysis.structure.groups import find_groups
 from covary.analysis.structure.mistyped import read_mistyped
 from covary.analysis.structure.piles import find_piles

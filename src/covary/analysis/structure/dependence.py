@@ -1,4 +1,4 @@
-"""How alike the rows of a group, or neighbours in time, are."""
+"""Small statistics for the rules: chiefly how alike the rows of a group, or neighbours in time, are."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from covary._encode.ranks import Ranked
 from covary._numeric.arrays import Integers, Vector
 from covary._numeric.inference import f_p
-from covary.analysis.thresholds.structure import CODED, GROUPS
+from covary.analysis.thresholds.structure import CODED, GROUPS, TIME
 
 _ROUNDING = 1e-9
 
@@ -48,10 +48,6 @@ class OneWay(NamedTuple):
     @property
     def is_defined(self) -> bool:
         return len(self.sizes) > 1 and self.df_within > 0 and bool(np.ptp(self.means) > 0)
-
-    @property
-    def is_constant_within(self) -> bool:
-        return self.is_defined and self.within <= _ROUNDING * self.between
 
     @property
     def mean_between(self) -> float:
@@ -100,6 +96,16 @@ class OneWay(NamedTuple):
         return (self.mean_of_neighbours - self.mean_within) / (self.mean_between - self.mean_within)
 
 
+def is_constant_within(groups: Integers, values: Vector) -> bool:
+    """Whether the rows of each group agree, and some group has more than one row to show it."""
+    is_present = (groups >= 0) & ~np.isnan(values)
+    groups = groups[is_present]
+    values = values[is_present]
+    of_group = np.full(groups.max(initial=0) + 1, np.nan)
+    of_group[groups] = values
+    return np.array_equal(of_group[groups], values) and len(values) > np.count_nonzero(~np.isnan(of_group))
+
+
 def size_met_by_a_row(sizes: Vector) -> float:
     """The size of the average row's group, which is what Kish's design effect needs."""
     return float(sizes @ sizes / sizes.sum())
@@ -118,6 +124,23 @@ def serial_correlation(series: Vector) -> float:
     if len(series) < 3 or not np.ptp(series):
         return 0.0
     return float(1 - np.mean(np.diff(series) ** 2) / (2 * series.var(ddof=1)))
+
+
+def is_walk(series: Vector) -> bool:
+    """A walk's steps go both ways and add up. Those of noise about a sorted column undo one another."""
+    series = series[~np.isnan(series)]
+    if len(series) < TIME.fewest_undated:
+        return False
+    if serial_correlation(series) < np.clip(1 - TIME.walk_rows / len(series), TIME.drifting, TIME.long_walk):
+        return False
+
+    steps = np.diff(series)
+    near = np.median(np.abs(steps))
+    far = np.median(np.abs(series[TIME.far_lag :] - series[: -TIME.far_lag]))
+    go_both_ways = min(np.sum(steps > 0), np.sum(steps < 0)) >= TIME.least_each_way * len(steps)
+    most_rebound = max(TIME.least_rebound, TIME.serial_ses / np.sqrt(len(steps)))
+    rebound = serial_correlation(mid_ranks(steps)) < -most_rebound
+    return bool(go_both_ways and not rebound and far > TIME.least_growth * near > 0)
 
 
 def is_bell_shaped(frequencies: Vector) -> bool:

@@ -5,13 +5,9 @@ from __future__ import annotations
 import shlex
 from dataclasses import replace
 
-import numpy as np
-
 from covary._data.column import Column, Level
-from covary._numeric.arrays import Mask
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import correlation, skewness
-from covary.analysis.structure.keys import is_calendar_time
+from covary.analysis.structure.endings import Ending, ending_of, ending_of_target, is_duration, is_named_flag
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.thresholds.structure import CENSORED
@@ -20,176 +16,61 @@ from covary.lifetimes.columns import event_column
 from covary.messages import Call, Cell, Message, Option
 from covary.report.picture import Picture
 
-_ENDED = {"dead", "died", "death", "deceased", "event", "failed", "failure", "relapse", "ended", "churned"}
-_WAITING = {"alive", "living", "censored", "censor", "survived", "ongoing", "active", "waiting"}
-
 
 def find_event(preview: Preview, structure: Structure) -> Structure:
     target = preview.target
-    if target is None:
-        return _tell_any_pair(preview, structure)
-    if preview.stated.event:
-        return _with_stated_event(preview, structure, preview.stated.event)
-    if preview.stated.exposure or preview.stated.family != "auto" or structure.counts:
+    stated = preview.stated
+    if target and stated.event:
+        flag = preview.source.named(stated.event)
+        return _with_event(preview, structure, flag, _stated_level(preview, target, flag))
+    if stated.exposure or stated.family != "auto" or structure.counts:
         return structure
-    if target.kind == "binary":
+    if target is None or target.kind == "binary":
         return _tell_any_pair(preview, structure)
-    flags = [column for column in preview.free(structure) if column.kind == "binary"]
-    endings = {flag: code for flag in flags if (code := _ending_of_target(preview, target, flag)) is not None}
-    if endings:
-        flag = min(
-            endings,
-            key=lambda flag: (not _is_named(flag), _link_of_ending(preview, target, flag, endings[flag])),
-        )
-        return _with_event(preview, structure, flag, flag.levels[endings[flag]])
-    if not _is_duration(preview, target):
+
+    free = preview.free(structure)
+    endings = [ending_of_target(preview, target, flag) for flag in free if flag.kind == "binary"]
+    if found := list(filter(None, endings)):
+        best = min(found, key=lambda ending: (not is_named_flag(ending.flag), ending.link))
+        code = 1 if best.flag.name in stated.positive else best.code
+        return _with_event(preview, structure, best.flag, best.flag.levels[code])
+
+    outcomes = [column for column in free if _has_several_endings(preview, column)]
+    if not (outcomes and is_duration(preview, target)):
         return structure
-
-    outcomes = [column for column in preview.free(structure) if _has_several_endings(preview, column)]
-    if outcomes:
-        return structure.setting_aside([outcomes[0].name], "how the time ended").telling(
-            _several_endings(preview, target, outcomes[0])
-        )
-    return structure
-
-
-def _ending_of_target(preview: Preview, target: Column, flag: Column) -> int | None:
-    """As `_ended_code`. A target that is not named as a time must behave as one beside a named flag."""
-    if _is_duration(preview, target):
-        return _ended_code(preview, target, flag)
-    if not _has_durations(preview, target):
-        return None
-    for ended in (0, 1):
-        if _stops_at_one_date(
-            preview, target, preview.codes(flag) == 1 - ended, preview.codes(flag) == ended
-        ):
-            return ended
-    if not _is_named(flag) or names.is_amount(target.name):
-        return None
-    if any(_is_duration(preview, column) for column in preview.varying):
-        return None
-    code = _ended_code(preview, target, flag)
-    if code is None or names.is_event(flag.name):
-        return code
-
-    has_ended = preview.codes(flag) == code
-    is_late = preview.ranks(target) >= np.nanquantile(preview.ranks(target), 1 - CENSORED.late_share)
-    are_late_waiting = 1 - has_ended[is_late].mean() >= max(CENSORED.late_waiting, 1 - has_ended.mean() / 2)
-    end_early = skewness(preview.numbers(target)[has_ended]) > CENSORED.least_skewness
-    return code if are_late_waiting and end_early else None
-
-
-def _link_of_ending(preview: Preview, time: Column, flag: Column, ended: int) -> float:
-    """Negative where the times that ended are the shorter."""
-    return correlation(preview.ranks(time), (preview.codes(flag) == ended).astype(np.float64))
-
-
-def _is_duration(preview: Preview, column: Column) -> bool:
-    return names.is_duration(column.name) and _has_durations(preview, column)
-
-
-def _has_durations(preview: Preview, column: Column) -> bool:
-    if column.kind not in ("discrete", "continuous"):
-        return False
-    distribution = preview.distribution(column)
-    has_values = distribution.distinct >= min(CENSORED.fewest_times, distribution.n / 2)
-    return has_values and distribution.low >= 0 and not is_calendar_time(column, distribution)
-
-
-def _is_named(flag: Column) -> bool:
-    has_telling_level = not _WAITING.isdisjoint(str(level).lower() for level in flag.levels)
-    is_flag = names.is_ending(flag.name) or names.is_waiting(flag.name) or names.is_censoring(flag.name)
-    return is_flag or has_telling_level
-
-
-def _ended_code(preview: Preview, time: Column, flag: Column) -> int | None:
-    """Which of the flag's two levels means that the time ended. None if it is no such flag."""
-    words = [str(level).lower() for level in flag.levels]
-    for code, word in enumerate(words):
-        if words[1 - code] in _WAITING or (word in _ENDED and _is_named(flag)):
-            return code
-
-    codes = preview.codes(flag)
-    for code in (0, 1):
-        states = (codes == 1 - code, codes == code)
-        if _stops_at_one_time(preview, time, *states) or _stops_at_one_date(preview, time, *states):
-            return code
-
-    if not _is_named(flag) or not set(words) <= {"0", "1", "2", "no", "yes", "false", "true"}:
-        return None
-    if names.is_waiting(flag.name):
-        return 0
-    if names.is_censoring(flag.name):  # Those still waiting have mostly been followed for longer.
-        return int(correlation(preview.ranks(time), preview.ranks(flag)) < 0)
-    return 1
-
-
-def _stops_at_one_time(preview: Preview, time: Column, is_waiting: Mask, has_ended: Mask) -> bool:
-    """Whether only the waiting rows run up to the longest time, as where all are followed equally long."""
-    if min(is_waiting.sum(), has_ended.sum()) < CENSORED.fewest_rows:
-        return False
-    is_last = preview.codes(time) == preview.codes(time).max()
-    return (
-        is_last[is_waiting].mean() >= CENSORED.at_end and is_last[has_ended].mean() <= CENSORED.ended_at_end
-    )
-
-
-def _stops_at_one_date(preview: Preview, time: Column, is_waiting: Mask, has_ended: Mask) -> bool:
-    """Whether the waiting rows' times are shorter the later they started, and are the most that could be."""
-    if min(is_waiting.sum(), has_ended.sum()) < CENSORED.fewest_rows:
-        return False
-    times = preview.numbers(time)
-    for start in map(preview.numbers, preview.calendar_times):
-        is_in_step = correlation(start[is_waiting], times[is_waiting]) < -CENSORED.in_step
-        if is_in_step and correlation(start[has_ended], times[has_ended]) > -CENSORED.out_of_step:
-            rows = is_waiting & ~np.isnan(start + times)
-            slope = np.cov(start[rows], times[rows])[0, 1] / start[rows].var(ddof=1)
-            ends = times - slope * start
-            is_later = ends[has_ended] > np.quantile(ends[rows], 1 - CENSORED.late_share)
-            if is_later.mean() < CENSORED.late_share / 2:
-                return True
-    return False
+    structure = structure.setting_aside([outcomes[0].name], "how the time ended")
+    return structure.telling(_several_endings(preview, target, outcomes[0]))
 
 
 def _has_several_endings(preview: Preview, column: Column) -> bool:
-    return (
-        _is_named(column)
-        and preview.distribution(column).distinct <= CENSORED.most_endings
-        and column.kind != "binary"
-    )
+    return 2 < preview.distribution(column).distinct <= CENSORED.most_endings and is_named_flag(column)
 
 
-def _with_stated_event(preview: Preview, structure: Structure, name: str) -> Structure:
-    assert preview.target is not None
-    flag = preview.source.named(name)
-    if name in preview.stated.positive:
-        level = flag.levels[-1]
-    else:
-        try:
-            level = event_column(preview.source, name, None).levels[1]
-        except CovaryError:
-            code = _ended_code(preview, preview.target, flag) if flag.kind == "binary" else None
-            if code is None:
-                raise
-            level = flag.levels[code]
-    return _with_event(preview, structure, flag, level)
+def _stated_level(preview: Preview, time: Column, flag: Column) -> Level:
+    """The one that the user named, or a 1 or a yes, or else the one that the values show."""
+    if flag.name in preview.stated.positive:
+        return flag.levels[-1]
+    try:
+        return event_column(preview.source, flag.name, None).levels[1]
+    except CovaryError:
+        ending = ending_of(preview, time, flag) if flag.kind == "binary" else None
+        if ending is None:
+            raise
+        return flag.levels[ending.code]
 
 
 def _with_event(preview: Preview, structure: Structure, flag: Column, level: Level) -> Structure:
     assert preview.target is not None
-    if flag.name in preview.stated.positive:
-        level = flag.levels[-1]
     distribution = preview.distribution(flag)
     ended = float(distribution.counts[flag.levels.index(level)]) if level in flag.levels else 0.0
     waiting = distribution.n - ended
+    other_level = next((other for other in flag.levels if other != level), level)
 
     action = Message(
         "The model is Cox's, which allows for that; the profile and the pairs do not. If the other value "
         "marks the end, name it in {positive}.",
         code="event_used",
-        positive=Option(
-            "positive", {flag.name: next((other for other in flag.levels if other != level), level)}
-        ),
+        positive=Option("positive", {flag.name: other_level}),
     )
     if not preview.stated.event:
         action = Message(
@@ -252,18 +133,16 @@ def _tell_any_pair(preview: Preview, structure: Structure) -> Structure:
     """Where the target is the flag, or there is none, say how to ask about the time."""
     free = preview.free(structure)
     flags = [preview.target] if preview.target else [column for column in free if column.kind == "binary"]
-    times = [column for column in free if _is_duration(preview, column) and names.is_follow_up(column.name)]
-    for flag in flags:
-        for time in times:
-            ended = _ended_code(preview, time, flag)
-            if ended is not None and _link_of_ending(preview, time, flag, ended) < -CENSORED.least_link:
-                if preview.target:
-                    structure = structure.setting_aside([time.name], "the follow-up time")
-                return structure.telling(_pair_decision(preview, time, flag, ended))
-    return structure
+    times = [column for column in free if is_duration(preview, column) and names.is_follow_up(column.name)]
+    endings = filter(None, (ending_of(preview, time, flag) for flag in flags for time in times))
+    ending = next((ending for ending in endings if ending.link < -CENSORED.least_link), None)
+    if ending is None:
+        return structure
+    return structure.setting_aside([ending.time.name], "the follow-up time").telling(_pair_decision(ending))
 
 
-def _pair_decision(preview: Preview, time: Column, flag: Column, ended: int) -> Decision:
+def _pair_decision(ending: Ending) -> Decision:
+    preview, time, flag, ended = ending
     counts = preview.distribution(flag).counts.tolist()
     return Decision(
         kind="censored",

@@ -12,7 +12,13 @@ from covary._data.column import Column
 from covary._data.kinds.identifiers import is_named_as_label, is_named_as_measure
 from covary._numeric.arrays import Integers, Vector
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import OneWay, are_equal, is_bell_shaped, size_met_by_a_row
+from covary.analysis.structure.dependence import (
+    OneWay,
+    are_equal,
+    is_bell_shaped,
+    is_constant_within,
+    size_met_by_a_row,
+)
 from covary.analysis.structure.keys import combined_codes, count_distinct, is_calendar_time
 from covary.analysis.structure.preview import Preview
 from covary.analysis.thresholds.structure import GROUPS
@@ -43,11 +49,11 @@ class Grouping:
     def anova(self) -> OneWay | None:
         """Of the target's ranks. Without a target, of the measurement that varies within groups least."""
         outcomes = self.preview.outcomes([self.column])
+        if self.preview.target is None:
+            outcomes = [column for column in outcomes if column not in self.attributes]
         anovas = [
             OneWay.of(self.codes, self._beyond_period(self.preview.ranks(column))) for column in outcomes
         ]
-        if self.preview.target is None:
-            anovas = [anova for anova in anovas if not anova.is_constant_within]
         return min(anovas, key=lambda anova: (anova.p, -anova.icc), default=None)
 
     def _beyond_period(self, values: Vector) -> Vector:
@@ -80,23 +86,15 @@ class Grouping:
             other
             for other in self.preview.varying
             if other is not self.column and self.preview.distribution(other).distinct <= self.count
-            if OneWay.of(self.codes, self.preview.numbers(other)).is_constant_within
+            if is_constant_within(self.codes, self.preview.numbers(other))
             if not (self.preview.distribution(other).distinct == self.count and _is_label(other))
         ]
 
     @cached_property
     def period(self) -> Column | None:
         """A time that never repeats within a group, though by chance it often would."""
-        times = [
-            other
-            for other in self.preview.varying
-            if other is not self.column and other.name not in self.preview.stated.keep
-            if self._is_time(other) and self._is_crossed_once(other)
-        ]
-        return max(times, key=self._is_calendar_time, default=None)
-
-    def _is_time(self, other: Column) -> bool:
-        return names.is_time(other.name) or names.is_age(other.name) or self._is_calendar_time(other)
+        times = (other for other in self.preview.possible_periods if other is not self.column)
+        return next(filter(self._is_crossed_once, times), None)
 
     def _is_calendar_time(self, other: Column) -> bool:
         return is_calendar_time(other, self.preview.distribution(other))

@@ -9,7 +9,7 @@ import numpy as np
 from covary._data.column import Column
 from covary._numeric.inference import correlation_p
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import OneWay, correlation, size_met_by_a_row
+from covary.analysis.structure.dependence import OneWay, correlation, is_constant_within, size_met_by_a_row
 from covary.analysis.structure.groupings import Grouping
 from covary.analysis.structure.keys import is_calendar_time
 from covary.analysis.structure.preview import Preview
@@ -118,7 +118,7 @@ def _should_absorb(preview: Preview, structure: Structure, grouping: Grouping) -
         return False
     if target.kind == "binary" and np.median(grouping.sizes) < GROUPS.least_size_for_classes:
         return False
-    if OneWay.of(grouping.codes, preview.numbers(target)).is_constant_within:
+    if is_constant_within(grouping.codes, preview.numbers(target)):
         return False
 
     is_category = grouping.column.storage == "text" and grouping.count <= GROUPS.most_as_category

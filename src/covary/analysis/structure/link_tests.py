@@ -103,15 +103,19 @@ def dependent_link_tests(preview: Preview, structure: Structure, columns: Column
     if not (structure.groups or structure.time):
         return None
     layout = _Layout.of(preview, structure)
-    shapes = LINKS.shapes if len(columns) <= LINKS.most_shaped else 1
+    shapes = np.full(len(columns), LINKS.shapes if len(columns) <= LINKS.most_shaped else 1)
     values = [[part[layout.rows] for part in _as_numbers(preview, column)] for column in columns]
 
     column_names = np.array(names_of(columns))
     p, variances = _test(layout, values, shapes)
     if time := structure.time:
-        if structure.groups:  # The periods' own means are the link with time, and no stratum of error.
-            with_time = _pairs_with(column_names == time.name)
-            plain_p, plain_variances = _test(replace(layout, periods=None), values, shapes)
+        if structure.groups:
+            # The periods' own means are the link with time. A spread that grows over time is none.
+            is_time = column_names == time.name
+            with_time = _pairs_with(is_time)
+            plain_p, plain_variances = _test(
+                replace(layout, periods=None), values, np.where(is_time, shapes, 1)
+            )
             p[with_time] = plain_p[with_time]
             variances[with_time] = plain_variances[with_time]
         else:
@@ -143,9 +147,9 @@ def _as_numbers(preview: Preview, column: Column) -> list[Vector]:
     return [np.where(codes < 0, np.nan, pools == pool) for pool in range(int(pools.max()) + 1)]
 
 
-def _test(layout: _Layout, values: list[list[Vector]], shapes: int) -> tuple[Matrix, Matrix]:
+def _test(layout: _Layout, values: list[list[Vector]], shapes: Integers) -> tuple[Matrix, Matrix]:
     """For each pair of columns, the weighted Bonferroni p-value of its scores, and their largest variance."""
-    by_column = [list(_scores(parts, shapes)) for parts in values]
+    by_column = [list(_scores(parts, count)) for parts, count in zip(values, shapes.tolist(), strict=True)]
     starts = np.cumsum([0, *map(len, by_column[:-1])])
     scores = np.array([score for column in by_column for score, _ in column])
     penalties = np.array([penalty for column in by_column for _, penalty in column])

@@ -19,6 +19,7 @@ from covary._engine.subsets import sampled_rows
 from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
 from covary.analysis.structure.keys import is_calendar_time
+from covary.analysis.structure.names import is_age, is_time
 from covary.analysis.structure.record import Structure
 from covary.analysis.structure.stated import Stated
 from covary.analysis.thresholds.study import STUDY
@@ -30,6 +31,7 @@ class Preview:
     rows: MemorySource
     """All the rows, or a bounded sample of a stream's."""
     stated: Stated
+    _distributions: dict[Column, Distribution] = field(default_factory=dict)
     _numbers: dict[str, Vector] = field(default_factory=dict)
     _ranks: dict[str, Vector] = field(default_factory=dict)
     _codes: dict[str, Integers] = field(default_factory=dict)
@@ -109,6 +111,16 @@ class Preview:
         """Those that hold dates or years."""
         return [column for column in self.varying if is_calendar_time(column, self.distribution(column))]
 
+    @cached_property
+    def possible_periods(self) -> list[Column]:
+        """Those that may say when each of a unit's rows was measured, the dates and years first."""
+        named = [column for column in self.varying if is_time(column.name) or is_age(column.name)]
+        return [
+            column
+            for column in dict.fromkeys([*self.calendar_times, *named])
+            if column.name not in self.stated.keep
+        ]
+
     def free(self, structure: Structure) -> list[Column]:
         """Those of `varying` that have no role yet."""
         taken = {*self.stated.spoken_for, *structure.not_features}
@@ -117,7 +129,9 @@ class Preview:
         return [column for column in self.varying if column.name not in taken]
 
     def distribution(self, column: Column) -> Distribution:
-        return self.source.distributions([column])[0]
+        if column not in self._distributions:
+            self._distributions[column] = self.source.distributions([column])[0]
+        return self._distributions[column]
 
     # The sample.
 

@@ -11,7 +11,7 @@ import numpy as np
 from covary._data.column import Column, names_of
 from covary._numeric.arrays import Integers, Vector
 from covary.analysis.structure import names
-from covary.analysis.structure.dependence import correlation, mid_ranks, serial_correlation
+from covary.analysis.structure.dependence import correlation, is_walk, serial_correlation
 from covary.analysis.structure.keys import combined_codes, count_distinct, is_calendar_time, is_evenly_spaced
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure, Timeline
@@ -128,40 +128,15 @@ def _are_neighbours_alike(preview: Preview, time: Timeline) -> bool:
 
 
 def _wanders(preview: Preview) -> bool:
-    """Whether the target and many other columns move as random walks do, down the rows.
-
-    A walk's steps add up, so that rows further apart differ more. Those of a sorted table undo one another.
-    """
-
-    def is_walk(column: Column) -> bool:
-        values = preview.numbers(column)
-        values = values[~np.isnan(values)]
-        if len(values) < TIME.fewest_undated:
-            return False
-        if serial_correlation(values) < np.clip(
-            1 - TIME.walk_rows / len(values), TIME.drifting, TIME.long_walk
-        ):
-            return False
-        steps = np.diff(values)
-        near = np.median(np.abs(steps))
-        far = np.median(np.abs(values[TIME.far_lag :] - values[: -TIME.far_lag]))
-        moves_both_ways = float(min(np.mean(steps > 0), np.mean(steps < 0))) >= TIME.least_each_way
-        turns_back = serial_correlation(mid_ranks(steps)) < -max(
-            TIME.least_rebound, 2 / math.sqrt(len(steps))
-        )
-        return moves_both_ways and not turns_back and bool(far > TIME.least_growth * near > 0)
-
-    labels = [
-        preview.codes(column)
-        for column in preview.varying
-        if column.storage == "text" and not _holds_months(column)
-    ]
-    if any(np.mean(np.diff(codes) != 0) < TIME.most_runs for codes in labels):
+    """Whether the target and many other columns move as random walks do, in a table that is not sorted."""
+    labels = [column for column in preview.varying if column.storage == "text" and not _holds_months(column)]
+    if any(np.mean(np.diff(preview.codes(column)) != 0) < TIME.most_runs for column in labels):
         return False
-    if not all(map(is_walk, preview.outcomes()[:1])):
+    if not all(is_walk(preview.numbers(column)) for column in preview.outcomes()[:1]):
         return False
     measures = [column for column in _measures(preview, Timeline(name=None)) if column.is_measure]
-    return sum(map(is_walk, measures)) >= max(2, TIME.least_walking * len(measures))
+    walks = sum(is_walk(preview.numbers(column)) for column in measures)
+    return walks >= max(2, TIME.least_walking * len(measures))
 
 
 def _with_series(preview: Preview, structure: Structure, time: Timeline) -> Structure:

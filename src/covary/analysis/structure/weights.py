@@ -54,11 +54,13 @@ def _counts_cells(preview: Preview, column: Column) -> bool:
     rows = preview.sample.rows
     if not distribution.whole or distribution.missing or rows < preview.source.rows:
         return False
+    if len(preview.varying) > WEIGHTS.most_factors:
+        return False
     factors = [other for other in filter(None, [preview.target, *preview.varying]) if other is not column]
     if any(factor.is_measure and names.is_count_of_rows(factor.name) for factor in factors):
         return False
     factors.sort(key=lambda factor: -preview.distribution(factor).distinct)
-    if not 2 <= len(factors) <= WEIGHTS.most_factors or preview.distribution(factors[0]).distinct > rows / 2:
+    if len(factors) < 2 or preview.distribution(factors[0]).distinct > rows / 2:
         return False
 
     cells = np.zeros(rows, np.int64)

@@ -190,7 +190,7 @@ class EXPOSURE:
 class LINKS:
     shapes = 3  # A number is tested along a line, a bend and a wave,
     share_of_line = 2 / 3  # with this share of the false alarms spent on the line,
-    most_shaped = 200  # unless there are more columns than this.
+    most_shaped = 100  # unless there are more columns than this.
     pools = 6  # A category's levels are dealt into this many.
     least_design_effect = 1.1  # Below this, the usual test stands.
     fewest_effective = 30  # Independent rows that drifting series must be worth, for their levels to count.
