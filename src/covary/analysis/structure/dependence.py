@@ -103,7 +103,8 @@ def is_constant_within(groups: Integers, values: Vector) -> bool:
     values = values[is_present]
     of_group = np.full(groups.max(initial=0) + 1, np.nan)
     of_group[groups] = values
-    return np.array_equal(of_group[groups], values) and len(values) > np.count_nonzero(~np.isnan(of_group))
+    has_repeats = bool(len(values) > np.count_nonzero(~np.isnan(of_group)))
+    return has_repeats and np.array_equal(of_group[groups], values)
 
 
 def size_met_by_a_row(sizes: Vector) -> float:

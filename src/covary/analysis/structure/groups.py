@@ -35,7 +35,7 @@ def find_groups(preview: Preview, structure: Structure) -> Structure:
     if not real:
         return structure
     chosen = max(real, key=_preference)
-    return _with_groups(preview, structure, chosen, [other.column for other in real if other is not chosen])
+    return _with_groups(preview, structure, chosen, [other for other in real if other is not chosen])
 
 
 def _stated_grouping(preview: Preview, name: str) -> Grouping:
@@ -62,7 +62,7 @@ def _preference(grouping: Grouping) -> tuple[bool | float, ...]:
 
 
 def _with_groups(
-    preview: Preview, structure: Structure, grouping: Grouping, others: list[Column]
+    preview: Preview, structure: Structure, grouping: Grouping, others: list[Grouping]
 ) -> Structure:
     name = grouping.column.name
     icc = _icc(preview, grouping)
@@ -83,12 +83,14 @@ def _with_groups(
     )
 
     # A coarser grouping can still be a category. A finer one, or another name for this one, cannot.
-    finer = [other.name for other in others if preview.distribution(other).distinct >= grouping.count]
-    coarser = [other.name for other in others if other.name not in finer and not other.labelled]
+    finer = [other.column.name for other in others if other.count >= grouping.count]
+    coarser = [
+        other.column.name for other in others if other.count < grouping.count and not other.column.labelled
+    ]
     structure = structure.setting_aside([name], "the groups").setting_aside(finer, "another grouping")
     structure = replace(structure, codes=(*structure.codes, *coarser))
 
-    other_names = [other.name for other in others]
+    other_names = [other.column.name for other in others if other.are_rows_alike]
     return structure.telling(
         Decision(
             kind="clustered",
@@ -152,7 +154,7 @@ def _text(
     rows = grouping.sizes.sum()
     if period:
         layout = Message(
-            "The rows are a panel: {count:,} of {name}, each seen about {size:,.0f} times over {period}.",
+            "The rows are a panel: {count:,} values of {name}, each seen about {size:,.0f} times over {period}.",
             code="panel",
             count=groups.count,
             name=groups.name,
@@ -167,7 +169,7 @@ def _text(
             name=groups.name,
         )
     likeness = Message(
-        "Within one, {outcome} has a correlation of {icc}, so the {rows:,.0f} rows are worth about "
+        "With an intraclass correlation of {icc} in {outcome}, the {rows:,.0f} rows are worth about "
         "{effective:,.0f} independent ones.",
         code="design_effect",
         outcome=preview.target.name if preview.target else "a measurement",

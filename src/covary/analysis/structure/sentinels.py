@@ -18,6 +18,7 @@ from covary._data.transformation import Transformation
 from covary._numeric.arrays import Matrix
 from covary.analysis.structure import names
 from covary.analysis.structure.apart import is_usual_code, values_apart
+from covary.analysis.structure.dependence import OneWay
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.thresholds.structure import SENTINEL
@@ -133,7 +134,27 @@ def _is_sure(preview: Preview, column: Column, values: list[float]) -> bool:
         return False
     if values == [0] and column.kind != "datetime":
         return column is not preview.target
-    return column.kind == "datetime" or all(map(is_usual_code, values))
+    if column.kind == "datetime":
+        return True
+    return all(map(is_usual_code, values)) and not _is_top_code(preview, column, values)
+
+
+def _is_top_code(preview: Preview, column: Column, values: list[float]) -> bool:
+    """Whether the target is on these rows as on those of the highest real values, and unlike the rest."""
+    if preview.target is None or column is preview.target or min(values) < preview.distribution(column).high:
+        return False
+    numbers = preview.numbers(column)
+    is_code = numbers == values[0] / column.unit
+    if np.count_nonzero(is_code) < SENTINEL.fewest_top_coded:
+        return False
+    is_high = ~is_code & (numbers >= np.nanquantile(numbers[~is_code], 1 - SENTINEL.high_share))
+    parts = np.where(np.isnan(numbers), -1, is_high + 2 * is_code)
+    anova = OneWay.of(parts, preview.ranks(preview.target))
+    if len(anova.sizes) < 3 or not anova.is_defined:
+        return False
+    rest, high, coded = anova.means
+    is_linked = abs(high - rest) > SENTINEL.link_ses * anova.errors[1]
+    return bool(is_linked and (coded - high) * (high - rest) >= 0)
 
 
 def _output(column: Column) -> OutputColumn:
@@ -193,7 +214,7 @@ def _decision(preview: Preview, found: _Found, action: Message, importance: floa
 
 def _sure_decision(preview: Preview, found: _Found) -> Decision:
     action = Message(
-        "They were read as missing. If they are real values, pass {remedy}.",
+        "Those cells were read as missing. If they hold real values, pass {remedy}.",
         code="sentinel_read",
         remedy=Option("kinds", {column.name: _own_kind(column) for column in found}),
     )
@@ -207,7 +228,7 @@ def _own_kind(column: Column) -> str:
 def _doubtful_decision(preview: Preview, found: _Found) -> Decision:
     column, (value, *_) = next(iter(found.items()))
     action = Message(
-        "They were left as they are. If they are no measurements, make them missing (in a file, with "
+        "Those cells were left as they are. If they hold no measurement, make them missing (in a file, with "
         "{remedy}), or a flag of their own: they distort every mean and slope.",
         code="sentinel_left",
         remedy=Option("missing", [value_text(column, value, ALL_DIGITS).replace("−", "-")], of="read"),

@@ -217,7 +217,7 @@ def _action(preview: Preview, time: Timeline, *, has_partners: bool) -> Message:
         return done
     if time.name is None:
         return Message(
-            "{done} If another column gives the order, name it in {remedy}.",
+            "{done} If a column gives the order, name it in {remedy}; if it means nothing, shuffle the rows.",
             code="series_used",
             done=done,
             remedy=Option("time"),

@@ -23,6 +23,9 @@ class SENTINEL:
     far_code_spans = 2  # This many spans are enough on their own.
     flag_steps = 5  # The distance in steps, where only two values are left.
     most_read_share = 0.5  # Of the rows. A code on more is left as it is.
+    fewest_top_coded = 20  # Rows that show a highest code to mean "this or more":
+    high_share = 0.05  # their target goes beyond that of this top share of the other rows,
+    link_ses = 4  # which lies this many standard errors from the rest.
     shared_zeros = 0.7  # The share of rows with an impossible 0 on which another column is 0 too,
     fewest_for_zero = 20  # if it has this many distinct values.
     fewest_dates = 5  # Distinct ones, that show their span.
