@@ -12,7 +12,6 @@ import covary as cv
 from covary._engine.opening import open_source
 from covary.analysis.building import build_study
 from covary.analysis.structure.stated import Stated
-from covary.analysis.thresholds.study import STUDY
 
 N = 1200
 
