@@ -18,10 +18,17 @@ def _block_html(block: Block) -> str:
         case Heading(text):
             return f"<h4 {_LITERAL}>{escape(text)}</h4>"
         case Formula(_, latex):
-            return f"<div>$${escape(latex)}$$</div>"
+            return f"<div {_LITERAL}>{_mathml(latex)}</div>"
         case Grid():
             return _grid_html(block)
     return f"<p {_LITERAL}>{escape(block)}</p>"
+
+
+def _mathml(latex: str) -> str:
+    """Every browser draws MathML, while only some notebooks typeset LaTeX within HTML."""
+    from latex2mathml.converter import convert
+
+    return convert(latex, display="block")
 
 
 def _grid_html(grid: Grid) -> str:

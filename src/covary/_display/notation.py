@@ -41,6 +41,14 @@ def shares(values: Iterable[float]) -> list[str]:
     return texts
 
 
+def ratios(values: Iterable[float], *, digits: int = 3) -> list[str]:
+    """Factors, with the digits that tell them from each other and from 1."""
+    values = [float(value) for value in values]
+    distances = [spread_of(values), max((abs(value - 1) for value in values), default=0.0)]
+    spread = min((distance for distance in distances if distance > _NOISE), default=1.0)
+    return [_number(value, min(spread, value), digits) for value in values]
+
+
 def level_text(level: object) -> str:
     """A level as it was written. A year or a postcode has no comma."""
     if isinstance(level, float):
@@ -71,6 +79,10 @@ class Notation:
     def differences(self, values: Iterable[float], *, digits: int = 3) -> list[str]:
         """Distances between values, such as a standard deviation. Those of times have a unit."""
         return numbers(values, digits=digits)
+
+    def round_step(self, difference: float) -> float:
+        """The greatest power of ten, or round length of time, that is no greater."""
+        return float(10.0 ** math.floor(math.log10(difference)))
 
     def exact(self, value: float) -> str:
         """Text that reads back as this very value."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,10 @@ Spec: TypeAlias = dict[str, Any]
 
 Frame: TypeAlias = "polars.DataFrame | pandas.DataFrame | pyarrow.Table"
 """A table in memory, in the library that the input came from."""
+
+_ACTIVE_TEXT = re.compile(
+    r"<(?=[/!])|^(constructor|valueOf|to(Locale)?String|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__)$"
+)
 
 
 @dataclass(frozen=True)
@@ -166,4 +171,16 @@ def tidy_frame(columns: Mapping[str, Any], library: str) -> Frame:
 def altair_chart(spec: Spec) -> altair.TopLevelMixin:
     import altair
 
-    return altair.Chart.from_dict(plain(spec))
+    return altair.Chart.from_dict(_as_inert_text(plain(spec)))
+
+
+def _as_inert_text(value: Any) -> Any:
+    """A chart's strings, with an invisible word joiner wherever they would be taken for more than text.
+
+    Altair writes a chart into a script unescaped, and Vega looks values up in plain JavaScript objects.
+    """
+    if isinstance(value, str):
+        return _ACTIVE_TEXT.sub("\\g<0>\N{WORD JOINER}", value)
+    if isinstance(value, dict):
+        return {key: _as_inert_text(item) for key, item in value.items()}
+    return list(map(_as_inert_text, value)) if isinstance(value, list) else value

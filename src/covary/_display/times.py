@@ -38,6 +38,11 @@ class Durations(Notation):
     def differences(self, values: Iterable[float], *, digits: int = 3) -> list[str]:
         return Durations().texts(values, digits=digits)
 
+    def round_step(self, difference: float) -> float:
+        if difference >= 1:
+            return Notation().round_step(difference)
+        return next((step for step in _ROUND_STEPS if step <= difference * _DAY), 1) / _DAY
+
     def exact(self, value: float) -> str:
         if not math.isfinite(value * _DAY):
             return super().exact(value)
@@ -57,6 +62,7 @@ class Dates(Notation):
 
     below, between, above = "before {}", "{} to before {}", "from {}"
     differences = Durations.differences
+    round_step = Durations.round_step
 
     @property
     def counts_in_ones(self) -> bool:  # type: ignore[override]

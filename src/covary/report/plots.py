@@ -7,13 +7,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from covary._display.blocks import clipped, fixed, minus, number, percent
+from rich.cells import cell_len
+
+from covary._display.blocks import fixed, minus, number, percent
+from covary._display.notation import numbers, shares
+from covary.report.labels import told_apart
 from covary.report.picture import Picture
 
 _FOOT_LETTERS = 40
 """How many letters fit along the foot of a picture."""
 _LETTERS_BETWEEN_LABELS = 3
-_LONGEST_LABEL = 16
+_LONGEST_LABEL = 19
 
 _ROUGH_STEPS = 5
 _ROUND_STEPS = (1, 2, 5)
@@ -28,6 +32,7 @@ _SUFFIXES = {"M": 1e6, "k": 1e3}
 _LEAST_BAR = 4
 """The height of a histogram's bar of a few rows. Those are the ones to notice."""
 _LEAST_CORRELATION_SCALE = 0.1
+_LEAST_CORRELATION_SPREAD = 0.02
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,8 @@ class Scale:
         return min(max(float(value / 2 - self.low / 2) / half_span * 100, 0.0), 100.0)
 
     def ticks(self, text: Callable[[float], str]) -> list[str]:
-        shares = [step / self.steps for step in range(self.steps + 1)]
-        values = [self.low * (1 - share) + self.high * share for share in shares]
+        parts = [step / self.steps for step in range(self.steps + 1)]
+        values = [self.low * (1 - part) + self.high * part for part in parts]
         return [text(value if abs(value) > _ZERO_TICK * abs(self.low) else 0.0) for value in values]
 
 
@@ -92,18 +97,17 @@ class Plot:
 
     def foot(self) -> list[tuple[float, str]]:
         """As many of the labels as fit side by side, each with its position."""
-        labels = [clipped(mark.label, _LONGEST_LABEL) for mark in self.marks]
-        fitting = _FOOT_LETTERS // (max(map(len, labels), default=0) + _LETTERS_BETWEEN_LABELS)
+        labels = told_apart([mark.label for mark in self.marks], _LONGEST_LABEL)
+        fitting = _FOOT_LETTERS // (max(map(cell_len, labels), default=0) + _LETTERS_BETWEEN_LABELS)
         stride = max(math.ceil(len(labels) / fitting), 1)
         return [(self.across(index), labels[index]) for index in range(0, len(labels), stride)]
 
 
 def picture_plot(picture: Picture) -> Plot:
     scale = _picture_scale(picture)
-    text = share_text if picture.are_shares else _number_text(scale)
     marks = [
-        Mark(str(label), text(value), scale.position(value))
-        for label, value in zip(picture.labels, picture.values, strict=True)
+        Mark(str(label), text, scale.position(value))
+        for label, text, value in zip(picture.labels, _value_texts(picture), picture.values, strict=True)
         if math.isfinite(value)
     ]
     return Plot(
@@ -138,11 +142,15 @@ def histogram_path(edges: Sequence[float], counts: Sequence[float], scale: Scale
     return f"M0 100{''.join(steps)}V100z"
 
 
-def _number_text(scale: Scale) -> Callable[[float], str]:
-    """Correlations read best with two decimals each."""
-    if _LEAST_CORRELATION_SCALE <= max(-scale.low, scale.high) <= 1:
-        return lambda value: minus(fixed(value, signed=scale.low < 0).text)
-    return lambda value: minus(number(value, 3))
+def _value_texts(picture: Picture) -> list[str]:
+    """Correlations read best with two decimals each, where that tells them apart."""
+    if picture.are_shares:
+        return shares(picture.values)
+    scale = Scale.around(picture.values)
+    is_spread = scale.high - scale.low >= _LEAST_CORRELATION_SPREAD or scale.high == scale.low
+    if is_spread and _LEAST_CORRELATION_SCALE <= max(-scale.low, scale.high) <= 1:
+        return [minus(fixed(value, signed=scale.low < 0).text) for value in picture.values]
+    return numbers(picture.values)
 
 
 def share_text(share: float) -> str:
@@ -150,7 +158,7 @@ def share_text(share: float) -> str:
 
 
 def share_tick(share: float) -> str:
-    return f"{number(100 * share)}%"
+    return minus(f"{number(100 * share, _TICK_DIGITS)}%")
 
 
 def number_tick(value: float) -> str:

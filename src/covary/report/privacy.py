@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from covary._data.column import Column, Columns, Level
 from covary._display.notation import level_text
@@ -27,6 +27,8 @@ BLANK = "…"
 _WITHHELD = "A note is withheld, as it may quote the table."
 _SHORT_NUMBER = re.compile(r"-?[\d.]{0,4}")
 """In plain text this is as likely a count as a level, so only a `Cell` can mark it."""
+_FIGURE = re.compile(r"[−-]?\d[\d,.:e +-]*")
+"""A number or a time that is already written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,7 @@ class Privacy:
         A `Cell` of text stays only if it is a level that may be named. Plain text is searched for the others.
         """
         about = [name for name in (self.columns if names is None else names) if name in self.columns]
-        return str(_blanked(sentence, lambda cell: self._hides_cell(cell, about), self._eraser(about)))
+        return cast(str, _blanked(sentence, lambda cell: self._hides_cell(cell, about), self._eraser(about)))
 
     def picture(self, picture: Picture, names: Collection[str]) -> Picture:
         """A picture of these columns, less the marks whose labels must not be named."""
@@ -107,7 +109,7 @@ class Privacy:
         text = level_text(cell.value)
         if any(text in self.withheld(name) for name in names):
             return True
-        if isinstance(cell.value, str):
+        if isinstance(cell.value, str) and not _FIGURE.fullmatch(text):
             return not any(cell.value in self.columns[name].level_indices for name in names)
         return bool(names) and all(map(self.is_key, names))
 

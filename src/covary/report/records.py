@@ -86,10 +86,11 @@ class DriverList:
 
 class Axis(TypedDict):
     labels: list[str]
+    ticks: list[str]
+    """The labels shortened, or where each bin starts."""
     binned: bool
     ordered: bool
-    partial: bool
-    """Whether rare levels are left out."""
+    withheld: bool
 
 
 class PairDetails(TypedDict):
@@ -104,11 +105,16 @@ class PairDetails(TypedDict):
     eta: list[int | None]
     cramers_v: list[int | None]
     counts: list[list[int]]
-    """Each pair's contingency table, row by row."""
+    """Each pair's contingency table, row by row, with the totals first. A count of a few rows is 0."""
 
 
 class PairData(TypedDict):
     names: list[str]
+    ticks: list[str]
+    options: list[str]
+    """The names, shortened for the map and for the lists."""
+    fewest: int
+    """The rows that a cell needs to be drawn."""
     total: int
     """How many columns there are, with those that the heat map leaves out."""
     target: int | None
@@ -127,11 +133,27 @@ class PairData(TypedDict):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TermRow:
+    feature: str
+    term: str
+    step: str = ""
+    """The change that the row is for, such as "per 100"."""
+    cells: Sequence[str] = ()
+    remark: str = ""
+    """In place of the cells, such as "reference"."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelTable:
     title: str
     sentences: list[str]
-    grids: list[Grid]
-    """The coefficients, and then any joint tests."""
+    header: list[str]
+    leading: list[TermRow]
+    folded: list[TermRow]
+    values: list[list[str | float | None]]
+    """What Copy table gives."""
+    grids: dict[str, Grid]
+    """Further tables, by title."""
     notes: list[str]
 
 
@@ -152,6 +174,14 @@ class ColumnShape:
     """Where the least value, a whisker, the quartiles, a whisker and the greatest lie, if all are finite."""
 
 
+@dataclass(frozen=True)
+class Partner:
+    name: str
+    strength: str
+    pair: str
+    """The two columns' indices on the heat map, as "3-7", if both are there."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ColumnRow:
     name: str
@@ -159,13 +189,16 @@ class ColumnRow:
     """What its file says that it holds."""
     kind: str
     tags: list[str]
+    findings: list[str]
+    """The kinds of all those that involve it, for the search."""
     missing: str
     distinct: str
     facts: dict[str, str]
     shape: ColumnShape | None
     levels: list[Mark]
     remark: str
-    """Why it has neither facts nor levels, if so."""
+    """What is not listed, and why."""
+    partners: list[Partner]
 
 
 # method.html

@@ -21,7 +21,7 @@ from covary.messages import counted
 from covary.report.privacy import FEWEST_FOR_PICTURES
 
 _FOLDER = Path(__file__).parent
-_SCRIPTS = ("page.js", "pair.js", "heatmap.js")
+_SCRIPTS = ("page.js", "copy.js", "pair.js", "heatmap.js", "explorer.js")
 
 
 def render(template: str, *, rows: int, **content: object) -> str:

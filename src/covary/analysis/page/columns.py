@@ -1,81 +1,107 @@
 """One compact line for each column."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from covary._display.blocks import cell_text, clipped, minus, number, percent
+import numpy as np
+
+from covary._data.column import Column
+from covary._display.blocks import number, percent
+from covary._display.notation import level_text
 from covary.analysis.finding import Finding, kind_in_words
 from covary.analysis.study import Study
-from covary.analysis.wording import ALL_DIGITS
 from covary.describe.column_profile import ColumnProfile
+from covary.report.labels import told_apart
 from covary.report.plots import Mark, Scale, histogram_path
-from covary.report.privacy import FEWEST_FOR_QUARTILES, FEWEST_IN_GROUP, PRIVATE_KINDS
-from covary.report.records import ColumnRow, ColumnShape
+from covary.report.privacy import FEWEST_FOR_QUARTILES, FEWEST_IN_GROUP, Privacy
+from covary.report.records import ColumnRow, ColumnShape, Partner
 
-_MOST_LEVELS = 3
-_LONGEST_LEVEL = 60
+_MOST_LISTED_WHOLE = 7
+_MOST_LISTED_IN_ORDER = 12
+_MOST_COMMONEST = 4
+_LONGEST_LEVEL = 40
+_MOST_PARTNERS = 3
 _FIVE_NUMBERS = ("min", "q1", "median", "q3", "max")
-_LEAST_DAYS_WITHOUT_TIMES = 2
+_DIGITS = 4
 
 
-def column_rows(study: Study, findings: Sequence[Finding]) -> list[ColumnRow]:
-    tags: dict[str, list[str]] = {study.target.name: ["target"]} if study.target else {}
+def column_rows(
+    study: Study, privacy: Privacy, findings: Sequence[Finding], mapped: Sequence[Column]
+) -> list[ColumnRow]:
+    """`mapped` are the heat map's columns, in its order."""
+    about = _findings_by_column(study, findings)
+    partners = _partners(study, {column.name: index for index, column in enumerate(mapped)})
+    rows = []
+    for name, profile in study.profile.profiles.items():
+        column = study.described[name]
+        tags = [kind_in_words(finding) for finding in about[name] if finding._tag.on_column]
+        is_summarised = profile.histogram is not None and profile.n >= FEWEST_FOR_QUARTILES
+        is_summarised &= not privacy.is_key(name)
+        levels = [] if is_summarised or privacy.is_key(name) else _levels(study, column)
+        rows.append(
+            ColumnRow(
+                name=name,
+                label=study.source.labels.get(name, ""),
+                kind=column.span or profile.kind,
+                tags=list(dict.fromkeys(["target", *tags] if column is study.target else tags)),
+                findings=list(dict.fromkeys(map(kind_in_words, about[name]))),
+                missing=percent(profile.missing / (profile.n + profile.missing)).text if profile.missing else "",
+                distinct=number(profile.distinct),
+                facts=_facts(column, profile) if is_summarised else {},
+                shape=_shape(profile) if is_summarised else None,
+                levels=levels,
+                remark="" if is_summarised else _remark(privacy, profile, len(levels)),
+                partners=partners.get(name, []),
+            )
+        )
+    return rows
+
+
+def _findings_by_column(study: Study, findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """Nearly every finding involves the target, so it gets only those whose subject it is."""
+    about = defaultdict(list)
     for finding in findings:
-        if finding.columns and finding._tag.on_column:
-            tags.setdefault(finding.columns[0], []).append(kind_in_words(finding))
-    return [
-        _row(profile, list(dict.fromkeys(tags.get(name, []))), study.source.labels.get(name, ""))
-        for name, profile in study.profile.profiles.items()
-    ]
+        for position, name in enumerate(finding.columns):
+            if position == 0 or study.described.get(name) is not study.target:
+                about[name].append(finding)
+    return about
 
 
-def _row(profile: ColumnProfile, tags: list[str], label: str) -> ColumnRow:
-    shape = None
-    facts: dict[str, str] = {}
-    levels: list[Mark] = []
-    remark = ""
-    if profile.kind in PRIVATE_KINDS:
-        remark = "Its values are not in this report."
-    elif profile.histogram is not None and profile.n >= FEWEST_FOR_QUARTILES:
-        shape = _shape(profile, profile.histogram.edges.tolist(), profile.histogram.counts.tolist())
-        facts = _facts(profile)
-    else:
-        levels = _commonest_levels(profile)
-        if not levels:
-            remark = "Too few rows to summarise." if profile.distinct else "No values."
+def _partners(study: Study, on_map: Mapping[str, int]) -> dict[str, list[Partner]]:
+    """Each column's strongest links that beat chance."""
+    strengths = np.nan_to_num(study.real_strengths)
+    np.fill_diagonal(strengths, 0)
+    names = study.associations.columns
+    best = np.argsort(-strengths, axis=1, kind="stable")[:, :_MOST_PARTNERS].tolist()
 
-    rows = profile.n + profile.missing
-    return ColumnRow(
-        name=profile.name,
-        label=label,
-        kind=profile.kind,
-        tags=tags,
-        missing=percent(profile.missing / rows).text if profile.missing else "",
-        distinct=number(profile.distinct),
-        facts=facts,
-        shape=shape,
-        levels=levels,
-        remark=remark,
-    )
+    def partner(row: int, other: int) -> Partner:
+        indices = [on_map.get(names[row]), on_map.get(names[other])]
+        pair = "" if None in indices else "-".join(map(str, indices))
+        return Partner(names[other], f"{strengths[row, other]:.2f}", pair)
+
+    return {
+        name: [partner(row, other) for other in best[row] if strengths[row, other] > 0]
+        for row, name in enumerate(names)
+    }
 
 
-def _facts(profile: ColumnProfile) -> dict[str, str]:
-    """Dates go without their times, unless those are all that differ."""
-    values = {name: getattr(profile, name) for name in (*_FIVE_NUMBERS, "mean", "sd")}
-    facts = {name: minus(cell_text(value)) for name, value in values.items() if not _is_nan(value)}
-    if profile.kind != "datetime" or "sd" not in facts:
-        return facts
-
-    if profile.range >= _LEAST_DAYS_WITHOUT_TIMES:
-        facts = {name: text.split()[0] for name, text in facts.items()}
-    return facts | {"sd": f"{facts['sd']} days"}
-
-
-def _is_nan(value: object) -> bool:
-    return isinstance(value, float) and math.isnan(value)
+def _facts(column: Column, profile: ColumnProfile) -> dict[str, str]:
+    values = {name: profile._numeric(name) for name in (*_FIVE_NUMBERS, "mean")}
+    values = {name: value for name, value in values.items() if not math.isnan(value)}
+    spread = profile.iqr or profile.sd
+    notation = column.notation
+    facts = dict(zip(values, notation.texts(values.values(), spread=spread, digits=_DIGITS), strict=True))
+    if not math.isnan(profile.sd):
+        (facts["sd"],) = notation.differences([profile.sd])
+    if column.zone:
+        facts["zone"] = column.zone
+    return facts
 
 
-def _shape(profile: ColumnProfile, edges: list[float], counts: list[float]) -> ColumnShape:
+def _shape(profile: ColumnProfile) -> ColumnShape:
+    assert profile.histogram is not None
+    edges = profile.histogram.edges.tolist()
     scale = Scale.around(edges)
     least, q1, median, q3, greatest = map(profile._numeric, _FIVE_NUMBERS)
     low_whisker, high_whisker = profile.whiskers
@@ -84,16 +110,29 @@ def _shape(profile: ColumnProfile, edges: list[float], counts: list[float]) -> C
     # A whole number's bar runs from it to the next, so its mark belongs halfway.
     shift = 0.5 if profile.kind == "discrete" else 0.0
     box = [scale.position(value + shift) for value in marks] if all(map(math.isfinite, marks)) else []
-    return ColumnShape(histogram_path(edges, counts, scale), box)
+    return ColumnShape(histogram_path(edges, profile.histogram.counts.tolist(), scale), box)
 
 
-def _commonest_levels(profile: ColumnProfile) -> list[Mark]:
-    return [
-        Mark(
-            label=clipped(cell_text(level, ALL_DIGITS), _LONGEST_LEVEL),
-            text=percent(count / profile.n).text,
-            position=100 * count / profile.n,
-        )
-        for level, count in profile.top[:_MOST_LEVELS]
-        if count >= FEWEST_IN_GROUP
-    ]
+def _levels(study: Study, column: Column) -> list[Mark]:
+    """A few levels in their own order, or the commonest of many."""
+    profile = study.profile[column.name]
+    counts = {level: count for level, count in profile.top if count >= FEWEST_IN_GROUP}
+    most = _MOST_LISTED_IN_ORDER if column.kind == "ordinal" else _MOST_LISTED_WHOLE
+    if 0 < len(column.levels) <= most:
+        levels = [level for level in column.levels if level in counts]
+    else:
+        levels = list(counts)[:_MOST_COMMONEST]
+
+    labels = told_apart(list(map(level_text, levels)), _LONGEST_LEVEL)
+    shares = [counts[level] / profile.n for level in levels]
+    return [Mark(label, percent(share).text, 100 * share) for label, share in zip(labels, shares, strict=True)]
+
+
+def _remark(privacy: Privacy, profile: ColumnProfile, n_listed: int) -> str:
+    if not profile.distinct:
+        return "No values."
+    if privacy.is_key(profile.name):
+        return "Its values are not in this report."
+    if not n_listed:
+        return f"No value occurs in {FEWEST_IN_GROUP} rows, so none is named."
+    return f"and {profile.distinct - n_listed:,} more" if profile.distinct > n_listed else ""

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 from covary.analysis.finding import FIRST_SCREEN, Finding
 from covary.report.plots import picture_plot
+from covary.report.privacy import Privacy
 from covary.report.records import FindingCard, FindingList
 
 
-def finding_list(findings: Sequence[Finding]) -> FindingList:
+def finding_list(privacy: Privacy, findings: Sequence[Finding]) -> FindingList:
     cards = [
         FindingCard(
             kind=finding.kind,
             tone=finding._tag.tone,
-            text=finding.text,
-            action=finding.action,
+            text=privacy.text(finding.text, finding.columns),
+            action=privacy.text(finding.action, finding.columns),
             names=finding.columns,
-            plot=picture_plot(finding.picture),
+            plot=picture_plot(privacy.picture(finding.picture, finding.columns)),
         )
         for finding in findings
     ]

@@ -1,42 +1,61 @@
-"""The regression tables, as the models themselves describe them."""
+"""The regression tables."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from covary._display.blocks import Grid, Heading
 from covary._display.result import skipped_sentences
 from covary._engine.group_results import Grouped
 from covary.analysis.model.fit import ModelFit
+from covary.analysis.page.terms import TermList
 from covary.analysis.study import Study
 from covary.regression.model import Model
+from covary.report.privacy import Privacy
 from covary.report.records import ModelSection, ModelTable
 
+_GRID_TITLES = {"column": "Each column as a whole", "threshold": "The thresholds"}
+"""By the first word of a grid's header."""
 
-def model_section(study: Study, fit: ModelFit) -> ModelSection | None:
+
+def model_section(study: Study, privacy: Privacy, fit: ModelFit) -> ModelSection | None:
     if study.target is None:
         return None
 
     if isinstance(fit.model, Grouped):
         name = study.target.name
         tables = [
-            _table(
-                model,
-                fit.model.skipped,
-                f"{model._family.title} regression of {name} = {level}, against the rest",
+            replace(
+                _table(study, privacy, model, fit.model.skipped),
+                title=f"{model._family.title} regression of {name} = {level}, against the rest",
             )
             for level, model in fit.model.groups.items()
+            if not privacy.hides(name, level)
         ]
     else:
-        tables = [_table(model, model.skipped) for model in fit.models]
+        tables = [_table(study, privacy, model, model.skipped) for model in fit.models]
 
     score = [fit.held_out.sentence()] if fit.held_out else []
-    return ModelSection(sentences=[*score, *fit.notes], tables=tables)
+    return ModelSection(sentences=[*score, *map(privacy.text, fit.notes)], tables=tables)
 
 
-def _table(model: Model, skipped: Mapping[str, str], title: str = "") -> ModelTable:
+def _table(study: Study, privacy: Privacy, model: Model, skipped: Mapping[str, str]) -> ModelTable:
     blocks = model._blocks()
+    terms = TermList(study, privacy, model)
+    leading, folded = terms.rows()
+    title = next(block.text for block in blocks if isinstance(block, Heading))
+    grids = [block for block in blocks if isinstance(block, Grid) and block.header[0] != "term"]
     return ModelTable(
-        title=title or next(block.text for block in blocks if isinstance(block, Heading)),
-        sentences=[block for block in blocks if isinstance(block, str)],
-        grids=[block for block in blocks if isinstance(block, Grid)],
-        notes=[*model.notes, *skipped_sentences(skipped)],
+        title=privacy.text(title, [model.target]),
+        sentences=[privacy.text(block) for block in blocks if isinstance(block, str)],
+        header=terms.header(),
+        leading=leading,
+        folded=folded,
+        values=terms.values(),
+        grids={_GRID_TITLES.get(grid.header[0], "More"): _safe(privacy, grid, model.target) for grid in grids},
+        notes=[privacy.text(note) for note in [*model.notes, *skipped_sentences(skipped)]],
     )
+
+
+def _safe(privacy: Privacy, grid: Grid, target: str) -> Grid:
+    """Thresholds are named by the target's classes."""
+    return replace(grid, rows=[[privacy.text(str(name), [target]), *rest] for name, *rest in grid.rows])

@@ -8,14 +8,16 @@ from itertools import pairwise
 import numpy as np
 
 from covary._data.column import Column, names_of
-from covary._display.blocks import clipped, p_value
+from covary._display.blocks import p_value
 from covary._display.charts import clustered_order
 from covary._display.text import printable
 from covary._numeric.arrays import Array, Integers, Matrix
 from covary._summaries.counts import PairCounts
+from covary._summaries.distribution import Distribution
 from covary.analysis.study import Study
-from covary.analysis.wording import short_labels
-from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP
+from covary.analysis.thresholds.study import BINS
+from covary.report.labels import told_apart
+from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP, Privacy
 from covary.report.records import Axis, PairData
 from covary.selection.ranking_result import Ranking
 
@@ -31,11 +33,17 @@ _MOST_BINS = 10
 _ROWS_PER_ROOT = 3
 """A bin holds about this many times the root of the count of rows."""
 _MOST_ORDERED_LEVELS = 16
-_LONGEST_LABEL = 40
+_UNNAMED = 1
+"""The group of the levels that an axis does not name."""
+_FIRST_NAMED = 2
+
+# In letters.
+_LONGEST_LEVEL = 18
+_LONGEST_NAME = 26
+_LONGEST_OPTION = 46
 
 
-def pair_data(study: Study, ranking: Ranking | None) -> PairData | None:
-    columns = _clustered_columns(study)
+def pair_data(study: Study, privacy: Privacy, ranking: Ranking | None, columns: list[Column]) -> PairData | None:
     if len(columns) < 2:
         return None
 
@@ -44,10 +52,14 @@ def pair_data(study: Study, ranking: Ranking | None) -> PairData | None:
     strengths = np.nan_to_num(associations.matrix[np.ix_(indices, indices)], nan=_UNDEFINED)
     target = columns.index(study.target) if study.target in columns else None
     first, second = _detailed_pairs(strengths, target)
-    axes, counts = _contingency_tables(study, columns, first, second)
+    axes, counts = _contingency_tables(study, privacy, columns, first, second)
     detailed = (indices[first], indices[second])
+    names = [printable(column.name) for column in columns]
     return {
-        "names": [printable(column.name) for column in columns],
+        "names": names,
+        "ticks": told_apart(names, _LONGEST_NAME),
+        "options": told_apart(names, _LONGEST_OPTION),
+        "fewest": FEWEST_IN_GROUP,
         "total": len(study.columns),
         "target": target,
         "strengths": _hundredths(strengths[np.tril_indices(len(columns), -1)]),
@@ -71,7 +83,7 @@ def pair_data(study: Study, ranking: Ranking | None) -> PairData | None:
     }
 
 
-def _clustered_columns(study: Study) -> list[Column]:
+def mapped_columns(study: Study) -> list[Column]:
     """The target and the columns with the strongest links, related ones side by side."""
     strengths = study.among(study.associations.matrix, study.columns)
     np.fill_diagonal(strengths, 0)
@@ -116,47 +128,55 @@ def _hundredths(values: Array) -> list[int | None]:
 
 
 def _contingency_tables(
-    study: Study, columns: list[Column], first: Integers, second: Integers
+    study: Study, privacy: Privacy, columns: list[Column], first: Integers, second: Integers
 ) -> tuple[list[Axis], list[list[int]]]:
-    """Each column's axis, and each pair's counts row by row. A tiny table gets neither."""
+    """Each column's axis, and each pair's counts. A tiny table gets neither."""
     if study.sample.rows < FEWEST_FOR_PICTURES:
         return [], []
 
-    axes, codes = zip(*(_axis(study, column) for column in columns), strict=True)
-    sizes = np.array([len(axis["labels"]) + 1 for axis in axes])
+    axes, codes = zip(*(_axis(study, privacy, column) for column in columns), strict=True)
+    sizes = np.array([len(axis["labels"]) + _FIRST_NAMED for axis in axes])
     dense = PairCounts.dense(np.array(codes), sizes, first.copy(), second.copy(), None)
     counts = dense.counts.astype(int)
 
     tables = []
     for (start, stop), width in zip(pairwise(dense.starts.tolist()), sizes[second].tolist(), strict=True):
-        table = counts[start:stop].reshape(-1, width)
-        tables.append(table[1:, 1:].ravel().tolist())
+        # The totals take the place of the levels that are not named, and count them too.
+        table = counts[start:stop].reshape(-1, width)[_UNNAMED:, _UNNAMED:]
+        table[0] = table.sum(axis=0)
+        table[:, 0] = table.sum(axis=1)
+        tables.append(np.where(table < FEWEST_IN_GROUP, 0, table).ravel().tolist())
     return list(axes), tables
 
 
-def _axis(study: Study, column: Column) -> tuple[Axis, Array]:
-    """A few labelled groups, and each sampled row's group from 1. It is 0 if missing or left out."""
-    bins = round(math.sqrt(study.distribution(column).n) / _ROWS_PER_ROOT)
-    coding = study.binned(column, min(max(bins, _FEWEST_BINS), _MOST_BINS))
+def _axis(study: Study, privacy: Privacy, column: Column) -> tuple[Axis, Array]:
+    """A few labelled groups in their own order, and each sampled row's group. It is 0 for a missing value."""
+    coding = study.binned(column, _bin_count(study.distribution(column)))
     codes = coding.codes(study.sample.whole()) + 1
     counts = np.bincount(codes, minlength=coding.size + 1)[1:]
 
+    is_withheld = privacy.is_key(column.name)
     most = _MOST_ORDERED_LEVELS if column.has_numbers else _MOST_BINS
-    named = np.argsort(-counts, kind="stable")[:most]
-    named = named[counts[named] >= FEWEST_IN_GROUP]
-    if column.has_numbers:
-        named.sort()
-    labels = [printable(clipped(label, _LONGEST_LABEL)) for label in short_labels(coding, named)]
+    named = np.argsort(-counts, kind="stable")[: 0 if is_withheld else most]
+    named = np.sort(named[counts[named] >= FEWEST_IN_GROUP])
+    group_of_code = np.full(coding.size + 1, _UNNAMED, np.uint16)
+    group_of_code[0] = 0
+    group_of_code[named + 1] = _FIRST_NAMED + np.arange(len(named))
 
-    # Pooled levels that outnumber the named ones would hide them.
-    other_rows = counts.sum() - counts[named].sum()
-    is_pooled = bool(FEWEST_IN_GROUP <= other_rows <= counts.sum() / 2)
-    group_of_code = np.zeros(coding.size + 1, np.uint16)
-    if is_pooled:
-        labels.append("(other)")
-        group_of_code[1:] = len(labels)
-    group_of_code[named + 1] = np.arange(1, len(named) + 1)
-
-    is_partial = bool(other_rows and not is_pooled)
-    axis = Axis(labels=labels, binned=coding.is_binned, ordered=column.has_numbers, partial=is_partial)
+    starts = coding.starts()
+    ranges = coding.ranges()
+    ticks = [printable(starts[code]) for code in named]
+    axis = Axis(
+        labels=told_apart([printable(ranges[code]) for code in named], _LONGEST_OPTION),
+        ticks=ticks if coding.is_binned else told_apart(ticks, _LONGEST_LEVEL),
+        binned=coding.is_binned,
+        ordered=column.has_numbers,
+        withheld=is_withheld,
+    )
     return axis, group_of_code[codes]
+
+
+def _bin_count(distribution: Distribution) -> int:
+    if distribution.distinct <= BINS.most_unbinned:
+        return len(distribution.values)
+    return min(max(round(math.sqrt(distribution.n) / _ROWS_PER_ROOT), _FEWEST_BINS), _MOST_BINS)

@@ -1,78 +1,45 @@
-// The heat map. Only what is in view is painted, so it stays quick with a thousand columns.
+// Paints the heat map on a canvas. Only what is in view is painted, so it stays quick with a thousand columns.
 
 const READABLE_CELL = 15;
 const LEAST_LABELLED_CELL = 7;
 const LEAST_NUMBERED_CELL = 30;
 const LARGEST_CELL = 72;
-const LONGEST_NAME = 22;
 // In hundredths: a weaker cell shows no number, and a darker one shows it in the card's colour.
 const LEAST_NUMBERED_STRENGTH = 10;
 const DARK_STRENGTH = 62;
 
+const labelFont = (cell, isBold) => font(Math.min(cell + 0.5, 12), isBold ? 600 : 400);
+
 class HeatMap {
-  constructor(pairs, choose) {
-    Object.assign(this, { pairs, size: pairs.names.length, isZoomed: false, chosen: [1, 0] });
-    this.viewport = byId("viewport");
-    this.canvas = byId("heatmap");
-    this.pen = this.canvas.getContext("2d");
-    this.labels = pairs.names.map((name) => clip(name, LONGEST_NAME));
-    this.canvas.addEventListener("click", (event) => {
-      const cell = this.cellAt(event);
-      if (!cell) return;
-      choose(...cell);
-      if (!this.margin) this.zoom(true);
-    });
-    this.canvas.addEventListener("pointermove", (event) => this.point(this.cellAt(event)));
-    this.canvas.addEventListener("pointerleave", () => this.point(null));
-    this.viewport.addEventListener("keydown", (event) => {
-      const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
-      if (!step) return;
-      event.preventDefault();
-      choose(...this.chosen.map((index, axis) => Math.min(Math.max(index + step[axis], 0), this.size - 1)));
-    });
-    this.viewport.addEventListener("scroll", () => this.paint());
-    byId("zoom").addEventListener("click", () => this.zoom(!this.isZoomed));
-    new ResizeObserver(() => requestAnimationFrame(() => this.layOut())).observe(this.viewport.parentElement);
-    for (const query of ["(prefers-color-scheme: dark)", "print"]) {
-      matchMedia(query).addEventListener("change", () => this.layOut());
-    }
-    this.layOut();
+  constructor(pairs, canvas) {
+    Object.assign(this, { pairs, canvas, pen: canvas.getContext("2d"), size: pairs.names.length });
   }
 
-  font(cell, isBold) {
-    return `${isBold ? 600 : 400} ${Math.min(cell + 0.5, 12)}px ${getComputedStyle(this.canvas).fontFamily}`;
-  }
-
-  marginFor(cell, side) {
-    this.pen.font = this.font(cell, true);
-    return Math.min(Math.max(...this.labels.map((label) => this.pen.measureText(label).width)) + 10, side / 3);
-  }
-
-  layOut() {
-    const side = this.viewport.parentElement.clientWidth;
-    if (!side) return;
-    const labelledMargin = this.marginFor((0.85 * side) / this.size, side);
-    const fitted = Math.min((side - labelledMargin) / this.size, LARGEST_CELL);
-    byId("zoom").hidden = fitted >= READABLE_CELL;
-    const isZoomed = this.isZoomed && fitted < READABLE_CELL && !matchMedia("print").matches;
-    if (isZoomed) [this.cell, this.margin] = [READABLE_CELL, this.marginFor(12, side)];
-    else if (fitted >= LEAST_LABELLED_CELL) [this.cell, this.margin] = [fitted, labelledMargin];
+  // Choose the size of a cell, and of the margin that holds the names. Gives the side of the whole map.
+  fit(side, isZoomed) {
+    const marginFor = (cell) => Math.min(widest(this.pairs.ticks, labelFont(cell, true)) + 10, 0.42 * side);
+    const margin = marginFor((0.85 * side) / this.size);
+    const cell = Math.min((side - margin) / this.size, LARGEST_CELL);
+    this.canZoom = cell < READABLE_CELL;
+    if (isZoomed && this.canZoom) [this.cell, this.margin] = [READABLE_CELL, marginFor(READABLE_CELL)];
+    else if (cell >= LEAST_LABELLED_CELL) [this.cell, this.margin] = [cell, margin];
     else [this.cell, this.margin] = [side / this.size, 0];
-    const extent = Math.floor(this.margin + this.size * this.cell);
-    byId("extent").style.width = byId("extent").style.height = `${extent}px`;
-    this.viewport.style.maxHeight = `${side}px`;
-    this.canvas.style.width = 0; // Its old size would bring scroll bars, which take room.
-    this.side = Math.min(extent, this.viewport.clientWidth);
-    this.canvas.style.width = `${this.side}px`;
-    this.canvas.width = this.canvas.height = Math.round(this.side * Math.max(devicePixelRatio, 2));
+    return Math.floor(this.margin + this.size * this.cell);
+  }
+
+  resize(side) {
+    this.side = side;
+    this.canvas.style.width = `${side}px`;
+    this.canvas.width = this.canvas.height = Math.round(side * Math.max(devicePixelRatio, 2));
     this.colour();
-    this.paint();
+  }
+
+  ink(name) {
+    return getComputedStyle(this.canvas).getPropertyValue(`--${name}`).trim();
   }
 
   // One pixel for each pair, shaded between the style sheet's colours.
   colour() {
-    const style = getComputedStyle(this.canvas);
-    this.ink = (name) => style.getPropertyValue(`--${name}`).trim();
     const channels = (name) => this.ink(name).match(/\w\w/g).map((pair) => parseInt(pair, 16));
     const stops = ["heat0", "heat1", "heat2"].map(channels);
     const shades = Array.from({ length: 101 }, (_, value) => {
@@ -90,20 +57,14 @@ class HeatMap {
     this.image.getContext("2d").putImageData(image, 0, 0);
   }
 
-  // Where the first cell's corner lies on the canvas.
-  origin() {
-    return [this.margin - this.viewport.scrollLeft, this.margin - this.viewport.scrollTop];
-  }
-
   inView(start) {
     const isInView = (index) => start + (index + 1) * this.cell > this.margin && start + index * this.cell < this.side;
-    return [...this.labels.keys()].filter(isInView);
+    return [...this.pairs.names.keys()].filter(isInView);
   }
 
-  paint() {
+  paint([a, b], scrollLeft = 0, scrollTop = 0) {
     const { pen, cell, side, margin } = this;
-    const [left, top] = this.origin();
-    const [a, b] = this.chosen;
+    const [left, top] = [margin - scrollLeft, margin - scrollTop];
     const scale = this.canvas.width / side;
     pen.setTransform(scale, 0, 0, scale, 0, 0);
     pen.clearRect(0, 0, side, side);
@@ -128,7 +89,7 @@ class HeatMap {
     for (const a of rows) pen.clearRect(0, top + a * cell - 0.5, side, 1);
     for (const b of columns) pen.clearRect(left + b * cell - 0.5, 0, 1, side);
     if (cell < LEAST_NUMBERED_CELL) return;
-    Object.assign(pen, { font: this.font(10.5), textAlign: "center", textBaseline: "middle" });
+    Object.assign(pen, { font: font(11), textAlign: "center", textBaseline: "middle" });
     for (const a of rows) {
       for (const b of columns) {
         const strength = this.pairs.strength(a, b);
@@ -145,64 +106,8 @@ class HeatMap {
       const isBold = index === chosen || index === this.pairs.target;
       const usualInk = isBold ? "ink" : "quiet";
       const fillStyle = this.ink(index === chosen ? "warm-ink" : usualInk);
-      const font = this.font(this.cell, isBold);
-      Object.assign(this.pen, { font, fillStyle, textAlign, textBaseline: "middle" });
-      if (centre > this.margin) this.pen.fillText(this.labels[index], edge, centre, this.margin - 8);
+      Object.assign(this.pen, { font: labelFont(this.cell, isBold), fillStyle, textAlign, textBaseline: "middle" });
+      if (centre > this.margin) this.pen.fillText(this.pairs.ticks[index], edge, centre, this.margin - 8);
     }
   }
-
-  cellAt({ offsetX, offsetY }) {
-    const [left, top] = this.origin();
-    const cell = [offsetY - top, offsetX - left].map((offset) => Math.floor(offset / this.cell));
-    return Math.min(offsetX, offsetY) >= this.margin && Math.max(...cell) < this.size ? cell : null;
-  }
-
-  point(cell) {
-    if (!cell) return byId("pointed").replaceChildren();
-    const [a, b] = cell.map((index) => element("bdi", clip(this.pairs.names[index], 2 * LONGEST_NAME)));
-    byId("pointed").replaceChildren(a, " and ", b, `: ${this.pairs.strengthText(...cell)}`);
-  }
-
-  zoom(isZoomed) {
-    this.isZoomed = isZoomed;
-    byId("zoom").textContent = isZoomed ? "Show all" : "Zoom in";
-    this.layOut();
-    this.mark(...this.chosen);
-  }
-
-  // Ring a cell, and scroll to it if it is out of view.
-  mark(a, b) {
-    this.chosen = [a, b];
-    const room = this.viewport.clientWidth - this.margin;
-    for (const [scroll, index] of [["scrollTop", a], ["scrollLeft", b]]) {
-      const offset = index * this.cell - this.viewport[scroll];
-      if (offset < 0 || offset + this.cell > room) this.viewport[scroll] += offset - room / 2;
-    }
-    this.paint();
-  }
 }
-
-function explore(pairs) {
-  const choose = (a, b) => {
-    map.mark(a, b);
-    showPair(pairs, a, b);
-  };
-  const map = new HeatMap(pairs, choose);
-  const order = new Intl.Collator("en", { numeric: true });
-  const sorted = [...pairs.names.keys()].sort((a, b) => order.compare(pairs.names[a], pairs.names[b]));
-  for (const select of [byId("down"), byId("across")]) {
-    select.append(...sorted.map((index) => new Option(clip(pairs.names[index], 60), index)));
-    select.addEventListener("change", () => choose(Number(byId("down").value), Number(byId("across").value)));
-  }
-  const upright = pairs.strongest.map(([a, b]) => (b === pairs.target ? [b, a] : [a, b]));
-  const buttons = upright.map(([a, b]) => {
-    const names = element("span", element("bdi", pairs.names[a]), element("i", " and "), element("bdi", pairs.names[b]));
-    const button = element("button", names, pairs.strengthText(a, b));
-    button.addEventListener("click", () => choose(a, b));
-    return button;
-  });
-  if (buttons.length) byId("strongest").append(element("h3", "The strongest pairs"), ...buttons);
-  choose(...(pairs.opening ?? upright[0] ?? [1, 0]));
-}
-
-if (byId("pair-data")) explore(new Pairs(JSON.parse(byId("pair-data").textContent)));

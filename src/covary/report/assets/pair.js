@@ -1,12 +1,11 @@
 // One pair of columns: its measures, and its table of counts as bubbles.
 
-const LONGEST_LABEL = 16;
 const MOST_MEASURES = 3;
 // In the units of the picture's view box.
 const PICTURE_WIDTH = 350;
 const PICTURE_HEIGHT = 250;
 const TALLEST_ROW = 56;
-const LETTER_WIDTH = 6.2;
+const SLANT = Math.SQRT1_2;
 // A circle is filled if its count lies this many standard errors above what independence gives.
 const EXCESS_ERRORS = 2;
 const MEASURES = { pearson: "Pearson", spearman: "Spearman", eta: "eta", cramers_v: "Cramér's V" };
@@ -14,14 +13,6 @@ const MEASURES = { pearson: "Pearson", spearman: "Spearman", eta: "eta", cramers
 const hundredths = (value) => (value / 100).toFixed(2).replace("-", "−");
 const counted = (count) => count.toLocaleString("en");
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-
-// Long names often differ only at the end, so the middle goes.
-function clip(text, most) {
-  const letters = [...text];
-  const tail = Math.floor(most / 3);
-  if (letters.length > most) letters.splice(most - tail - 1, letters.length - most + 1, "…");
-  return letters.join("");
-}
 
 function element(tag, ...children) {
   const node = document.createElement(tag);
@@ -34,6 +25,14 @@ function shape(tag, attributes, ...children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   node.append(...children);
   return node;
+}
+
+const ruler = element("canvas").getContext("2d");
+const font = (size, weight = 400) => `${weight} ${size}px ${getComputedStyle(document.body).fontFamily}`;
+
+function widest(labels, labelFont) {
+  ruler.font = labelFont;
+  return Math.max(...labels.map((label) => ruler.measureText(label).width));
 }
 
 class Pairs {
@@ -56,6 +55,12 @@ class Pairs {
     return this.strength(a, b) < 0 ? "undefined" : hundredths(this.strength(a, b));
   }
 
+  // The other columns, from the strongest link down.
+  partners(a) {
+    const others = [...this.names.keys()].filter((b) => b !== a);
+    return others.sort((b, c) => this.strength(a, c) - this.strength(a, b));
+  }
+
   detail(a, b) {
     return a === b ? undefined : this.detailed.get(Pairs.key(a, b));
   }
@@ -73,13 +78,15 @@ class Pairs {
     return [...measures, ["rows", counted(this.details.n[index])]];
   }
 
-  // The counts as [group of a][group of b], if the report holds them.
+  // The counts as cells[group of a][group of b], with their totals, if the report holds any.
   table(a, b) {
     const counts = this.details.counts[this.detail(a, b)];
-    if (!counts?.some(Boolean)) return null;
+    if (!counts) return null;
     const [down, across] = [this.axes[a].labels, this.axes[b].labels];
-    const count = (i, j) => counts[a > b ? i * across.length + j : j * down.length + i];
-    return down.map((_, i) => across.map((_, j) => count(i, j)));
+    const count = (i, j) => counts[a > b ? i * (across.length + 1) + j : j * (down.length + 1) + i];
+    const cells = down.map((_, i) => across.map((_, j) => count(i + 1, j + 1)));
+    if (!cells.flat().some(Boolean)) return null;
+    return { cells, lines: down.map((_, i) => count(i + 1, 0)), stacks: across.map((_, j) => count(0, j + 1)), n: counts[0] };
   }
 
   note(a, b) {
@@ -88,13 +95,17 @@ class Pairs {
     if (this.detail(a, b) === undefined) {
       return `Only the ${counted(this.detailed.size)} leading pairs are drawn. cv.associate gives the rest.`;
     }
-    if (!this.table(a, b)) return "Too few rows share a level to draw.";
+    const key = [a, b].find((index) => this.axes[index].withheld);
+    if (key !== undefined) return `The values of ${this.names[key]} are not in this report.`;
+    const table = this.table(a, b);
+    if (!table) return `No two of their values occur together in ${this.fewest} rows, so nothing is drawn.`;
     const basis = this.sampled ? `, in a sample of ${counted(this.sampled)}` : "";
+    const drawn = sum(table.cells.flat()) / table.n;
+    const share = drawn < 0.01 ? "under 1" : Math.floor(100 * drawn);
     return [
       `Each stack of circles shows how its rows divide${basis}.`,
       "Filled ones hold clearly more than chance would put there.",
-      this.axes[a].binned || this.axes[b].binned ? "A bin is labelled by its least value." : "",
-      this.axes[a].partial || this.axes[b].partial ? "Rare levels are left out." : "",
+      drawn < 1 ? `They hold ${share}% of the rows: rarer levels and cells of under ${this.fewest} rows are left out.` : "",
     ].join(" ");
   }
 }
@@ -103,42 +114,49 @@ function bubbles(pairs, a, b) {
   const table = pairs.table(a, b);
   if (!table) return "";
   const [down, across] = [pairs.axes[a], pairs.axes[b]];
-  const room = (labels) => LETTER_WIDTH * Math.min(Math.max(...labels.map((label) => label.length)), LONGEST_LABEL);
-  const left = room(down.labels) + 12;
-  const width = (PICTURE_WIDTH - left) / across.labels.length;
-  const height = Math.min(PICTURE_HEIGHT / table.length, TALLEST_ROW);
-  const bottom = height * table.length;
-  const isSlanted = room(across.labels) > width - 4;
+  const [downRoom, acrossRoom] = [down, across].map((axis) => widest(axis.ticks, font(11)));
+  const isSlanted = acrossRoom > (PICTURE_WIDTH - downRoom - 12) / across.ticks.length - 4;
+  const overhang = widest(across.ticks.slice(0, 1), font(11)) * (isSlanted ? SLANT : 0.5);
+  const left = Math.max(downRoom + 12, overhang);
+  const width = (PICTURE_WIDTH - left) / across.ticks.length;
+  const height = Math.min(PICTURE_HEIGHT / down.ticks.length, TALLEST_ROW);
+  const bottom = height * down.ticks.length;
   const x = (j) => left + (j + 0.5) * width;
   const y = (i) => (down.ordered ? bottom - (i + 0.5) * height : (i + 0.5) * height);
   const picture = shape("svg", {
-    viewBox: `0 0 ${PICTURE_WIDTH} ${bottom + 22 + (isSlanted ? 0.72 * room(across.labels) : 0)}`,
+    viewBox: `0 0 ${PICTURE_WIDTH} ${bottom + 26 + (isSlanted ? SLANT * acrossRoom : 0)}`,
     role: "img",
     "aria-label": `Rows by ${pairs.names[a]} and ${pairs.names[b]}`,
   });
-  down.labels.forEach((label, i) => {
+
+  // A level is labelled at its middle, and a bin at the edge where it starts.
+  down.ticks.forEach((tick, i) => {
+    const at = y(down.binned ? i - 0.5 : i);
     picture.append(
-      shape("line", { class: "rule", x1: left, x2: PICTURE_WIDTH, y1: y(i), y2: y(i) }),
-      shape("text", { class: "end", x: left - 6, y: y(i) + 4 }, clip(label, LONGEST_LABEL)),
+      shape("line", { class: "rule", x1: left, x2: PICTURE_WIDTH, y1: at, y2: at }),
+      shape("text", { class: "end", x: left - 6, y: at + 4 }, tick),
     );
   });
-  across.labels.forEach((label, j) => {
-    const slant = isSlanted ? " translate(3 0) rotate(-45)" : "";
-    const transform = `translate(${x(j)} ${bottom + 13})${slant}`;
-    picture.append(shape("text", { class: isSlanted ? "end" : "", transform }, clip(label, LONGEST_LABEL)));
+  across.ticks.forEach((tick, j) => {
+    const at = x(across.binned ? j - 0.5 : j);
+    const transform = `translate(${at} ${bottom + 17})${isSlanted ? " translate(3 -3) rotate(-45)" : ""}`;
+    if (across.binned) picture.append(shape("line", { class: "rule", x1: at, x2: at, y2: bottom + 4 }));
+    picture.append(shape("text", { class: isSlanted ? "end" : "", transform }, tick));
   });
-  const stacks = across.labels.map((_, j) => sum(table.map((row) => row[j])));
-  const largest = Math.max(...table.flatMap((row) => row.map((count, j) => count && count / stacks[j])));
-  table.forEach((row, i) => {
+
+  const { cells, lines, stacks, n } = table;
+  const largest = Math.max(...cells.flatMap((row) => row.map((count, j) => count && count / stacks[j])));
+  cells.forEach((row, i) => {
     row.forEach((count, j) => {
       if (!count) return;
-      const expected = (sum(row) * stacks[j]) / sum(stacks);
-      const error = Math.sqrt(expected * (1 - sum(row) / sum(stacks)) * (1 - stacks[j] / sum(stacks)));
+      const expected = (lines[i] * stacks[j]) / n;
+      const error = Math.sqrt(expected * (1 - lines[i] / n) * (1 - stacks[j] / n));
       const r = Math.max(0.47 * Math.min(width, height) * Math.sqrt(count / stacks[j] / largest), 1);
       const title = `${down.labels[i]}, ${across.labels[j]}: ${counted(count)} of ${counted(stacks[j])} rows`;
       const isExcess = pairs.strength(a, b) > 0 && count > expected + EXCESS_ERRORS * error;
-      const circle = { class: isExcess ? "" : "usual", cx: x(j), cy: y(i), r };
-      picture.append(shape("circle", circle, shape("title", {}, title)));
+      const circle = shape("circle", { class: isExcess ? "" : "usual", cx: x(j), cy: y(i), r }, shape("title", {}, title));
+      circle.addEventListener("click", () => (byId("counted").textContent = title)); // A finger cannot hover.
+      picture.append(circle);
     });
   });
   return picture;
@@ -150,5 +168,6 @@ function showPair(pairs, a, b) {
   const measures = pairs.measures(a, b).map(([name, text]) => element("div", element("dt", name), element("dd", text)));
   byId("measures").replaceChildren(...measures);
   byId("bubbles").replaceChildren(bubbles(pairs, a, b));
+  byId("counted").replaceChildren();
   byId("pair-note").textContent = pairs.note(a, b);
 }
