@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 USERS_LIBRARIES = ("scikit-learn", "formulaic", "pandas", "pyarrow")
-NOT_NEEDED = ("pyspark", "playwright")
+NOT_NEEDED = ("pyspark", "playwright", "notebook")
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 for requirement in project["dependencies"]:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import covary as cv
@@ -21,8 +23,9 @@ def test_names_and_values_stay_text(function):
 
 def test_a_notebook_typesets_formulas_but_never_names():
     page = cv.correlate(HOSTILE).explain()._repr_html_()
-    formulas = page.split("$$")[1::2]
-    assert r"r = \frac{S_{xy}}{\sqrt{S_{xx} S_{yy}}}" in formulas
+    formulas = re.findall("<math.*?</math>", page)
+    assert any("<mfrac>" in formula and "<msqrt>" in formula for formula in formulas)
+    assert "$$" not in page
     assert not any("script" in formula or "bold" in formula for formula in formulas)
 
 

@@ -17,6 +17,7 @@ from covary.analysis.page.drivers import driver_list
 from covary.cli import main
 from covary.report.picture import Picture
 from covary.report.plots import picture_plot
+from covary.report.privacy import Privacy
 from tests import reference
 from tests.report.tables import EXAMPLE, HOSTILE, hostile
 
@@ -42,8 +43,8 @@ def test_the_policy_forbids_every_fetch(example):
     assert not re.search(r"unsafe|http|\*|'self'", policy)
 
 
-def test_the_house_sales_fit_in_three_megabytes():
-    assert len(report_html(cv.analyze(reference.table("ames"), "price")).encode()) < 3e6
+def test_the_house_sales_fit_in_a_megabyte_and_a_half():
+    assert len(report_html(cv.analyze(reference.table("ames"), "price")).encode()) < 1.5e6
 
 
 def test_an_unwritable_path_is_refused(example, tmp_path):
@@ -193,7 +194,12 @@ def test_marks_stay_in_the_picture_and_in_order(shape, values):
 def test_the_dashed_line_is_the_share_of_the_positive_class(levels):
     x = [row % 4 for row in range(400)]
     analysis = cv.analyze({"x": x, "y": [levels[value == 3] for value in x]}, "y")
-    drivers = driver_list(analysis._study, analysis.drivers, analysis.effects)
+    drivers = driver_list(
+        study := analysis._study,
+        Privacy(study.described, study.distributions),
+        analysis.drivers,
+        analysis.effects,
+    )
     (plot,) = (driver.plot for driver in drivers.drivers)
     assert [mark.position for mark in plot.marks] == [0, 0, 0, 100]
     assert plot.base == 25

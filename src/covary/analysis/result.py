@@ -69,21 +69,24 @@ class Analysis(Result):
 
     def _report_html(self) -> str:
         from covary.analysis.page import columns, drivers, findings, method, model, pairs
+        from covary.report.privacy import Privacy
         from covary.report.rendering import render
 
         study = self._study
         fit = ModelFit(self.model, self.held_out, self.notes)
+        privacy = Privacy(study.described, study.distributions)
+        mapped = pairs.mapped_columns(study)
         return render(
             "analysis.html",
             target=self.target,
             rows=self.rows,
-            findings=findings.finding_list(self.findings),
-            drivers=drivers.driver_list(study, self.drivers, self.effects),
-            pairs=pairs.pair_data(study, self.drivers),
-            model=model.model_section(study, fit),
-            columns=columns.column_rows(study, self.findings),
+            findings=findings.finding_list(privacy, self.findings),
+            drivers=drivers.driver_list(study, privacy, self.drivers, self.effects),
+            pairs=pairs.pair_data(study, privacy, self.drivers, mapped),
+            model=model.model_section(study, privacy, fit),
+            columns=columns.column_rows(study, privacy, self.findings, mapped),
             method=method.method_section(
-                study, fit, skipped=self.skipped, sampling=[*self.sampling, self.exactness.detail]
+                study, privacy, fit, skipped=self.skipped, sampling=[*self.sampling, self.exactness.detail]
             ),
         )
 

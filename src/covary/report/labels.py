@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from rich.cells import cell_len
 
@@ -29,7 +29,7 @@ def _distinct(labels: Sequence[str], width: int) -> list[str]:
         if count == 1 or width - _KEPT_START <= _NARROWEST:
             continue
         alike = [label for label in short if short[label] == text]
-        shared = commonprefix(alike)
+        shared = "".join(letters[0] for letters in takewhile(_are_equal, zip(*alike, strict=False)))
         start = f"{_first(shared, _KEPT_START)}…"
         room = width - cell_len(start)
         # The word in which they part is kept whole, if there is room for it.
@@ -37,6 +37,10 @@ def _distinct(labels: Sequence[str], width: int) -> list[str]:
         rests = _distinct([label[len(shared) - word :] for label in alike], room)
         short |= {label: start + rest for label, rest in zip(alike, rests, strict=True)}
     return [short[label] for label in labels]
+
+
+def _are_equal(letters: tuple[str, ...]) -> bool:
+    return len(set(letters)) == 1
 
 
 def _without_middle(label: str, width: int) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from covary._data.column import Column
+from covary._data.kinds.identifiers import words_of
 from covary._summaries.distribution import Distribution
 
 _PERSONAL_VALUE = re.compile(
@@ -61,7 +62,7 @@ def _look_personal(column: Column) -> bool:
 
 
 def _is_named_as_personal(column: Column, distribution: Distribution) -> bool:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", column.name)]
+    words = words_of(column.name)
     name = "".join(words)
     stems = [name.removesuffix(ending) for ending in (*_KEY_ENDINGS, *_NAME_ENDINGS) if name.endswith(ending)]
     if any(_PERSON.fullmatch(stem) or _CONTACT.fullmatch(stem) for stem in stems):

@@ -90,9 +90,9 @@ class Privacy:
         )
 
     def _find_withheld(self, name: str) -> Iterable[str]:
-        if name not in self.distributions:
-            return []
         column = self.columns[name]
+        if name not in self.distributions:
+            return map(level_text, column.levels)
         distribution = self.distributions[name]
         if column.labelled:
             common = distribution.values[distribution.counts >= FEWEST_IN_GROUP] - column.first_number

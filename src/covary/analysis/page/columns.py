@@ -46,7 +46,9 @@ def column_rows(
                 kind=column.span or profile.kind,
                 tags=list(dict.fromkeys(["target", *tags] if column is study.target else tags)),
                 findings=list(dict.fromkeys(map(kind_in_words, about[name]))),
-                missing=percent(profile.missing / (profile.n + profile.missing)).text if profile.missing else "",
+                missing=percent(profile.missing / (profile.n + profile.missing)).text
+                if profile.missing
+                else "",
                 distinct=number(profile.distinct),
                 facts=_facts(column, profile) if is_summarised else {},
                 shape=_shape(profile) if is_summarised else None,
@@ -125,7 +127,9 @@ def _levels(study: Study, column: Column) -> list[Mark]:
 
     labels = told_apart(list(map(level_text, levels)), _LONGEST_LEVEL)
     shares = [counts[level] / profile.n for level in levels]
-    return [Mark(label, percent(share).text, 100 * share) for label, share in zip(labels, shares, strict=True)]
+    return [
+        Mark(label, percent(share).text, 100 * share) for label, share in zip(labels, shares, strict=True)
+    ]
 
 
 def _remark(privacy: Privacy, profile: ColumnProfile, n_listed: int) -> str:

@@ -19,7 +19,7 @@ from covary.analysis.thresholds.study import BINS
 from covary.analysis.wording import value_text
 from covary.messages import counted
 from covary.report.plots import Mark, Plot, Scale, number_tick, share_text, share_tick
-from covary.report.privacy import FEWEST_IN_GROUP
+from covary.report.privacy import FEWEST_IN_GROUP, Privacy
 from covary.report.records import Driver, DriverList, Stack
 from covary.selection.ranking_result import Ranking
 
@@ -32,11 +32,14 @@ class _Bin(NamedTuple):
     means: Vector
 
 
-def driver_list(study: Study, ranking: Ranking | None, effects: Sequence[Effect]) -> DriverList | None:
+def driver_list(
+    study: Study, privacy: Privacy, ranking: Ranking | None, effects: Sequence[Effect]
+) -> DriverList | None:
     target = study.target
     if target is None or ranking is None or not effects:
         return None
 
+    effects = [effect for effect in effects if not privacy.is_key(effect.column)]
     outcome = Outcome.of(study, target)
     scales = _scales(effects, leaks=ranking.marks)
     return DriverList(

@@ -7,19 +7,22 @@ from covary.analysis.model.fit import ModelFit
 from covary.analysis.page.code import reproducing_code
 from covary.analysis.study import Study
 from covary.messages import counted
-from covary.report.privacy import redacted
+from covary.report.privacy import Privacy, redacted
 from covary.report.records import MethodSection
 
 
 def method_section(
-    study: Study, fit: ModelFit, *, skipped: Mapping[str, str], sampling: Sequence[str]
+    study: Study, privacy: Privacy, fit: ModelFit, *, skipped: Mapping[str, str], sampling: Sequence[str]
 ) -> MethodSection:
     facts = {
-        "Rows": [f"The table has {counted(study.source.rows, 'row')}.", *study.associations.notes],
+        "Rows": [
+            f"The table has {counted(study.source.rows, 'row')}.",
+            *map(privacy.text, study.associations.notes),
+        ],
         "Sampling": _sampling_sentences(study, fit, sampling),
         "Reading": [redacted(note) for note in study.source.notes],
         "Left out": skipped_sentences(skipped),
-        "Notes": [*fit.notes, *study.profile.notes],
+        "Notes": [privacy.text(note) for note in [*fit.notes, *study.profile.notes]],
     }
     excluded = [name for name in skipped if name not in study.described]
     return MethodSection(

@@ -51,7 +51,9 @@ def _table(study: Study, privacy: Privacy, model: Model, skipped: Mapping[str, s
         leading=leading,
         folded=folded,
         values=terms.values(),
-        grids={_GRID_TITLES.get(grid.header[0], "More"): _safe(privacy, grid, model.target) for grid in grids},
+        grids={
+            _GRID_TITLES.get(grid.header[0], "More"): _safe(privacy, grid, model.target) for grid in grids
+        },
         notes=[privacy.text(note) for note in [*model.notes, *skipped_sentences(skipped)]],
     )
 

@@ -43,7 +43,9 @@ _LONGEST_NAME = 26
 _LONGEST_OPTION = 46
 
 
-def pair_data(study: Study, privacy: Privacy, ranking: Ranking | None, columns: list[Column]) -> PairData | None:
+def pair_data(
+    study: Study, privacy: Privacy, ranking: Ranking | None, columns: list[Column]
+) -> PairData | None:
     if len(columns) < 2:
         return None
 

@@ -103,7 +103,8 @@ class TermList:
         return [
             index
             for index in model._spans[feature]
-            if model._design_term(model.terms[index]) not in hidden and self._may_name(model.terms[index], about)
+            if model._design_term(model.terms[index]) not in hidden
+            and self._may_name(model.terms[index], about)
         ]
 
     def _may_name(self, term: str, about: list[str]) -> bool:
@@ -127,13 +128,17 @@ class TermList:
         if count := len(self.model._spans[feature]) - len(shown):
             is_key = feature in self.study.described and self.privacy.is_key(feature)
             cause = "of a personal key" if is_key else f"on under {FEWEST_IN_GROUP} rows"
-            yield TermRow(feature=feature, term=feature, step=f"{counted(count, 'term')} {cause}", remark="withheld")
+            yield TermRow(
+                feature=feature, term=feature, step=f"{counted(count, 'term')} {cause}", remark="withheld"
+            )
 
     def _row(self, feature: str, index: int) -> TermRow:
         model = self.model
         term = model.terms[index]
         if math.isnan(model.estimate[index]):
-            return TermRow(feature=feature, term=term, remark="aliased" if term in model.identities else "separated")
+            return TermRow(
+                feature=feature, term=term, remark="aliased" if term in model.identities else "separated"
+            )
 
         step, words = self._step(model._design_term(term))
         figures = step * np.array([model.estimate[index], model.ci_low[index], model.ci_high[index]])

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from covary._display.blocks import Block, Grid, Heading, fixed, number, p_value, percent, shortened
+from covary._display.blocks import Block, Figure, Grid, Heading, fixed, number, p_value, percent, shortened
+from covary._display.notation import ratios
 from covary._numeric.arrays import Vector
 from covary.messages import counted
 from covary.regression.results.numbers import ModelResults
@@ -113,11 +114,15 @@ def _cells(values: Vector, formatted: Callable[[float], object] = float) -> list
     return [None if math.isnan(value) else formatted(value) for value in values]
 
 
+def _ratio_figure(ratio: float) -> Figure:
+    return Figure(ratios([ratio], digits=4)[0])
+
+
 def _ratio_column(model: ModelResults) -> dict[str, list[object]]:
     if not model._has_ratios:
         return {}
     ratio_of = model._family.ratio_of
-    return {f"{ratio_of} ratio" if ratio_of else "factor": _cells(model.ratio)}
+    return {f"{ratio_of} ratio" if ratio_of else "factor": _cells(model.ratio, _ratio_figure)}
 
 
 def _standardized_column(model: ModelResults) -> dict[str, list[object]]:
@@ -127,17 +132,17 @@ def _standardized_column(model: ModelResults) -> dict[str, list[object]]:
 def _tested_columns(model: ModelResults, as_ratios: bool) -> dict[str, list[object]]:
     if as_ratios and model._has_ratios:
         columns = _ratio_column(model)
-        low, high = model.ratio_low, model.ratio_high
+        low, high = (_cells(end, _ratio_figure) for end in (model.ratio_low, model.ratio_high))
     else:
         columns = {"estimate": _cells(model.estimate), "se": _cells(model.se)}
-        low, high = model.ci_low, model.ci_high
+        low, high = _cells(model.ci_low), _cells(model.ci_high)
     if model._term_df is not None and not model.imputations:
         columns["df"] = _cells(model.term_df, lambda df: fixed(df, 1))
 
     level = f"{100 * model.confidence:g}%"
     columns |= {
-        f"{level} low": _cells(low),
-        f"{level} high": _cells(high),
+        f"{level} low": low,
+        f"{level} high": high,
         "p": _cells(model.p, p_value),
         **_standardized_column(model),
     }

@@ -4,31 +4,8 @@ import polars as pl
 import pytest
 
 import covary as cv
+from tests.report.in_use.acts import OVERFLOWS, PHONE, choose, chosen, copied, measures
 from tests.report.tables import EXAMPLE, HOSTILE, hostile, wide
-
-PHONE = {"width": 360, "height": 740}
-OVERFLOWS = "document.documentElement.scrollWidth > document.documentElement.clientWidth"
-
-
-def chosen(page):
-    return [page.locator(f"#{axis} option:checked").text_content() for axis in ("down", "across")]
-
-
-def measures(page):
-    return dict(zip(*(page.locator(f"#measures {t}").all_text_contents() for t in ("dt", "dd")), strict=True))
-
-
-def choose(page, down, across):
-    page.select_option("#down", label=down)
-    page.select_option("#across", label=across)
-
-
-def copied(page, button):
-    page.evaluate(
-        "addEventListener('copy', (event) => (window.copied = event.clipboardData.getData('text')))"
-    )
-    page.get_by_role("button", name=button).click()
-    return page.evaluate("window.copied")
 
 
 def test_sections_come_in_order_and_seven_findings_show(show, example):
@@ -76,7 +53,7 @@ def test_a_pair_draws_its_true_counts(show, example, pair):
     choose(page, *pair)
     counts = pl.read_csv(EXAMPLE).drop_nulls(pair).group_by(pair).len()
     counts = counts.with_columns(stack=pl.sum("len").over(pair[1]))
-    expected = {f"{a}, {b}: {n:,} of {stack:,} rows" for a, b, n, stack in counts.rows()}
+    expected = {f"{a}, {b}: {n:,} of {stack:,} rows" for a, b, n, stack in counts.rows() if n >= 5}
     assert set(page.locator("#bubbles circle").all_text_contents()) == expected
 
 
