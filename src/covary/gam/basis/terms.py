@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covary._numeric import threads
 from covary._numeric.arrays import Array, Matrix, Vector
 from covary.gam.basis.axes import Axis, unit_range
 from covary.gam.basis.design import Design, Grid, spans_of
@@ -166,8 +167,12 @@ def projected(terms: Sequence[Term], by_cell: Matrix) -> Matrix:
     """Sums over cells, along the first axis, as sums over the terms' shapes."""
     spans = coefficient_spans(terms)
     by_shape = np.empty((spans[-1].stop, *by_cell.shape[1:]))
-    for term, cells, span in zip(terms, cell_spans(terms), spans, strict=True):
-        np.matmul(term.shapes.T, by_cell[cells], out=by_shape[span])
+    cells = cell_spans(terms)
+
+    def project(index: int) -> None:
+        np.matmul(terms[index].shapes.T, by_cell[cells[index]], out=by_shape[spans[index]])
+
+    threads.in_threads(project, range(len(terms)), work=by_cell.size)
     return by_shape
 
 

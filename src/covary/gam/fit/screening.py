@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.gam.basis.axes import Axis
 from covary.gam.basis.design import Design, spans_of
@@ -62,8 +64,9 @@ class PairScreen:
         from scipy.linalg import block_diag
         from scipy.sparse import csr_array
 
-        coarse = [axis.thinned(_LEVELS if is_discrete(axis) else _KNOTS, rows) for axis in axes]
-        probes = [_probes(axis, rows).T for axis in coarse]
+        work = len(rows) * len(axes)
+        coarse = threads.in_threads(partial(_coarsened, rows=rows), axes, work=work)
+        probes = threads.in_threads(partial(_probes, rows=rows), coarse, work=work)
         spans = spans_of(list(map(len, probes)))
         members = np.zeros((len(_ORDERS), len(axes), spans[-1].stop))
         for member, order in zip(members, _ORDERS, strict=True):
@@ -128,6 +131,10 @@ def is_discrete(axis: Axis) -> bool:
     return axis.feature.is_nominal or axis.has_every_value
 
 
+def _coarsened(axis: Axis, rows: Rows) -> Axis:
+    return axis.thinned(_LEVELS if is_discrete(axis) else _KNOTS, rows)
+
+
 def _probes(axis: Axis, rows: Rows) -> Matrix:
     masses = axis.masses(rows)
     shapes = shapes_of(axis, masses).values
@@ -137,7 +144,7 @@ def _probes(axis: Axis, rows: Rows) -> Matrix:
     root = np.sqrt(masses / rows.mass.sum())[:, None]
     orthonormal, triangle = np.linalg.qr(root * shapes)
     is_independent = np.abs(triangle.diagonal()) > _NEGLIGIBLE
-    return orthonormal[:, is_independent] / np.where(root > 0, root, np.inf)
+    return (orthonormal[:, is_independent] / np.where(root > 0, root, np.inf)).T
 
 
 def with_every_value(axis: Axis, state: RowFit) -> tuple[Axis, float]:

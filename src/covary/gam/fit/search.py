@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from covary._data.column import Column
+from covary._numeric import threads
 from covary.gam.basis.axes import Axis, axis_of
 from covary.gam.basis.design import Design
 from covary.gam.basis.terms import INTERCEPT, Term, curve_term
@@ -50,7 +51,8 @@ class Search:
     def run(self, rows: Rows) -> list[RowFit]:
         """A fit for each of the positives."""
         axes = self._axes(rows)
-        terms = [INTERCEPT, *(curve_term(axis, rows, 1 / len(axes)) for axis in axes)]
+        curve_of = partial(curve_term, rows=rows, variance=1 / len(axes))
+        terms = [INTERCEPT, *threads.in_threads(curve_of, axes, work=rows.values.size)]
         if self.is_grouped:
             rows, terms = _with_group_effects(rows, terms)
 
@@ -71,7 +73,8 @@ class Search:
         caps = np.arange(_LEVELS[0], _LEVELS[1] + 1)
         fitting = caps[np.minimum.outer(caps, sizes).sum(axis=1) <= _ALL_LEVELS]
         levels = int(fitting.max(initial=caps[0]))
-        return [axis_of(feature, rows, knots=knots, levels=levels) for feature in self.features]
+        axis_for = partial(axis_of, rows=rows, knots=knots, levels=levels)
+        return threads.in_threads(axis_for, self.features, work=rows.values.size)
 
     def _first_fit(self, terms: Sequence[Term], rows: Rows, design: Design, positive: int | None) -> RowFit:
         def fit_curves(response: Response) -> RowFit:
