@@ -17,6 +17,7 @@ from covary.gam.data.features import Feature
 from covary.gam.data.folds import FOLDS, split
 from covary.gam.data.rows import Rows, hash_rows
 from covary.gam.data.sampling import Sample
+from covary.gam.fit.elimination import _swept
 from covary.gam.fit.equations import Equations
 from covary.gam.fit.smoothing import solve
 
@@ -71,6 +72,18 @@ def test_the_posterior_is_ridge_regression(rng):
     assert_allclose(posterior.coefficients, hat @ y)
     assert_allclose(posterior.influence, np.diag(hat @ x))
     assert posterior.residual_squares == pytest.approx(np.sum((y - x @ hat @ y) ** 2))
+
+
+def test_sweeping_out_old_terms_leaves_the_new_ones_as_they_are_in_the_whole_fit(rng):
+    x, y, prior = rng.normal(size=(50, 7)), rng.normal(size=50), rng.uniform(0.1, 2, 7)
+    equations = Equations(x.T @ x, x.T @ y, y @ y, 50)
+    old = solve(equations.only(np.arange(4)), prior[:4], 2.0)
+    swept, scores = _swept(equations, x.T * y, old)
+
+    left = [0, 4, 5, 6]
+    expected = np.linalg.solve(x.T @ x + np.diag(2 / prior), x.T @ y)
+    assert_allclose(solve(swept, prior[left], 2.0).coefficients, expected[left])
+    assert_allclose(scores.sum(axis=1), swept.moment)
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=30))

@@ -83,6 +83,14 @@ def test_the_limit_on_pairs_holds_over_all_the_classes(rng):
     assert cv.additive(table, "y", pairs=1).pairs == [("a", "b")]
 
 
+def test_a_column_that_stands_in_for_a_missing_one_is_told_as_that(rng):
+    a, b = 3 * rng.normal(size=3000) + rng.normal(size=(2, 3000))
+    table = {"a": np.where(rng.random(3000) < 0.2, np.nan, a), "b": b, "y": a + rng.normal(size=3000)}
+    for names in (["a", "b"], ["b", "a"]):
+        (interaction,) = cv.additive(table, "y", names).interactions.values()
+        assert interaction.text.startswith("The effect of b depends on whether a is missing.")
+
+
 def test_a_date_brings_its_hour_weekday_and_season(rng):
     hours = rng.integers(24 * 800, size=3000)
     when = np.datetime64("2024-01-01T00", "ms") + hours.astype("timedelta64[h]")  # A Monday.

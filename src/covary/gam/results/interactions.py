@@ -51,8 +51,11 @@ def _sentence(fit: Fitted, term: FittedTerm, target: str, of_class: Level) -> Me
     """The whole effect of a move in the finer axis, its own curve included, at two values of the other."""
     if _coarseness(term.grid[0]) < _coarseness(term.grid[1]):
         term = term.transposed()
-    held, moved = term.grid
     corners = _sharpest_contrast(term.effects, term.masses)
+    if _reaches_missing(term.grid[1], corners.columns):
+        term = term.transposed()
+        corners = _Corners(corners.columns, corners.rows)
+    held, moved = term.grid
     totals = (term.effects + _own_curve(fit, moved))[np.ix_(corners.rows, corners.columns)]
     changes = totals[:, 1] - totals[:, 0]
 
@@ -71,11 +74,17 @@ def _sentence(fit: Fitted, term: FittedTerm, target: str, of_class: Level) -> Me
         verb = "multiplies the odds of" if fit.family.has_classes else "multiplies"
         amounts = [number(ratio, _DIGITS) for ratio in np.exp(changes)]
 
+    # A column often stands in for a related one that is missing, which is no interplay of their values.
+    cause: str = held.feature.name
+    if _reaches_missing(held, corners.rows):
+        cause = Message("whether {held} is missing", code="missingness", held=cause)
+
     return Message(
-        "The effect of {moved} depends on {held}. Going from {start} to {end} {verb} {outcome} "
+        "The effect of {moved} depends on {cause}. Going from {start} to {end} {verb} {outcome} "
         "by {first_amount} where {held} is {first}, and by {second_amount} where it is {second}.",
         code="interaction",
         moved=moved.feature.name,
+        cause=cause,
         held=held.feature.name,
         start=_quoted(moved, corners.columns[0]),
         end=_quoted(moved, corners.columns[1]),
@@ -86,6 +95,10 @@ def _sentence(fit: Fitted, term: FittedTerm, target: str, of_class: Level) -> Me
         second_amount=amounts[1],
         second=_quoted(held, corners.rows[1]),
     )
+
+
+def _reaches_missing(axis: Axis, cells: list[int]) -> bool:
+    return len(axis.knots) in cells
 
 
 def _coarseness(axis: Axis) -> tuple[bool, int]:
