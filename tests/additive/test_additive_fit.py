@@ -162,6 +162,13 @@ def test_a_record_is_not_predicted_from_its_own_copies(rng):
     assert cv.additive({"x": x, "y": y}, "y").held_out.value < 0.05
 
 
+def test_copies_of_records_do_not_make_a_number_a_code(rng):
+    x, noise = np.repeat(rng.normal(size=(2, 400)), 3, axis=1)
+    model = cv.additive({"x": x, "y": x + noise}, "y")
+    new = np.linspace(-1.5, 1.5, 200)
+    assert np.std(model.predict({"x": new}) - new) < 0.4  # An effect for each value would leave about 0.8.
+
+
 def test_a_pair_stays_bounded_where_no_rows_lie(rng):
     a, noise = rng.normal(size=(2, 400))
     b = a + rng.normal(size=400) / 3
@@ -187,18 +194,18 @@ def test_clusters_and_times_are_held_out_whole(rng):
 def test_frequencies_are_rows_written_out_and_other_weights_have_no_scale(rng):
     x, noise = rng.normal(size=(2, 200))
     table = pl.DataFrame({"x": x, "y": np.abs(x) + noise, "w": rng.integers(1, 5, 200)})
+    table = table.with_columns(g=np.tile([0, 1], 100)).with_columns(pl.col("y") + pl.col("g"))
     counted = cv.additive(table, "y", weights="w", weight_kind="frequency")
-    written = cv.additive(table[np.repeat(np.arange(200), table["w"])], "y", "x")
+    written = cv.additive(table[np.repeat(np.arange(200), table["w"])], "y", ["x", "g"])
     assert counted.held_out == written.held_out
     assert_allclose(counted.curves["x"].ci_high, written.curves["x"].ci_high)
 
     plain, scaled = (
-        cv.additive(table.with_columns(pl.col("w") * k), "y", weights="w").curves["x"] for k in (1, 1000)
+        cv.additive(table.with_columns(pl.col("w") * k), "y", weights="w").curves["g"] for k in (1, 1000)
     )
     assert_allclose(scaled.effect, plain.effect, atol=1e-8)
-    assert np.median(scaled.ci_high - scaled.ci_low) > np.median(
-        written.curves["x"].ci_high - written.curves["x"].ci_low
-    )
+    as_counts = written.curves["g"]  # It has 500 observations, where sampling weights leave about 170.
+    assert np.all(scaled.ci_high - scaled.ci_low > 1.3 * (as_counts.ci_high - as_counts.ci_low))
 
 
 @pytest.mark.parametrize("has_classes", [False, True])

@@ -70,6 +70,11 @@ def in_first_fold(rows: Rows, groups: Groups | None) -> Mask:
     return folds == 0
 
 
+def count_records(rows: Rows) -> float:
+    """The observations, with the copies of a record counted once."""
+    return len(rows) if _repeats_are_copies(rows) else float(rows.count.sum())
+
+
 def _repeats_are_copies(rows: Rows) -> bool:
     """Whether identical rows are one record entered again, which must not be predicted from itself.
 

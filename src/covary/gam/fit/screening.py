@@ -147,12 +147,12 @@ def _probes(axis: Axis, rows: Rows) -> Matrix:
     return (orthonormal[:, is_independent] / np.where(root > 0, root, np.inf)).T
 
 
-def with_every_value(axis: Axis, state: RowFit) -> tuple[Axis, float]:
+def with_every_value(axis: Axis, state: RowFit, n_records: float) -> tuple[Axis, float]:
     """The axis with a knot at each value, and the evidence that residuals differ by value, as a code's do."""
     values = axis.feature.of(state.rows.values)
     is_present = ~np.isnan(values)
     distinct = np.unique(values[is_present])
-    repeats = axis.feature.is_nominal or len(distinct) <= state.rows.count.sum() / _FEWEST_ROWS_A_VALUE
+    repeats = axis.feature.is_nominal or len(distinct) <= n_records / _FEWEST_ROWS_A_VALUE
     if not (repeats and len(distinct)):
         return axis, 0.0
 

@@ -14,6 +14,7 @@ from covary.gam.basis.axes import Axis, axis_of
 from covary.gam.basis.design import Design
 from covary.gam.basis.terms import INTERCEPT, Term, curve_term
 from covary.gam.data.features import Feature
+from covary.gam.data.folds import count_records
 from covary.gam.data.rows import Rows
 from covary.gam.fit.first_fit import fit_number
 from covary.gam.fit.irls import RowFit, Start, fit_rows
@@ -135,8 +136,9 @@ def _with_values_apart(state: RowFit, n_features: int) -> RowFit:
     terms = list(state.fit.terms)
     posterior = state.fit.posterior
     least = max(_VALUES_EVIDENCE, _VALUES_GAIN * posterior.equations.variation / posterior.dispersion)
+    n_records = count_records(state.rows)  # A value that repeats only in copies is no code.
     found = {
-        index: with_every_value(term.grid[0], state)
+        index: with_every_value(term.grid[0], state, n_records)
         for index, term in enumerate(terms[1 : n_features + 1], 1)
         if term.grid[0].leaves_out_levels or not is_discrete(term.grid[0])
     }
