@@ -84,6 +84,12 @@ def test_a_level_that_grows_from_a_thousandth_to_a_hundredth_is_told():
     assert finding.value == pytest.approx(2 * np.arcsin(0.1) - 2 * np.arcsin(0.001**0.5))
 
 
+def test_a_pile_at_zero_that_moves_with_the_rest_is_a_shift():
+    rng = np.random.default_rng(0)
+    old, new = rng.lognormal(size=(2, 1000)) ** 2 * (rng.random((2, 1000)) < 0.3)
+    assert kinds(cv.drift({"claims": old}, {"claims": new + 2})) == ["shift"]
+
+
 def test_many_rare_new_levels_are_found_together():
     rng = np.random.default_rng(0)
     old = {"part": [f"p{code}" for code in rng.integers(0, 300, 3000)]}
@@ -131,6 +137,18 @@ def test_frequencies_count_as_repeated_rows():
     assert [finding.text for finding in result.findings] == [finding.text for finding in expected.findings]
     assert result.changed == ["zone"]
     assert result.target.moves == pytest.approx(expected.target.moves)
+
+
+def test_frequencies_count_in_a_column_that_has_lost_all_its_values():
+    old = pl.DataFrame({"zone": ["north", "south"], "n": [500, 700]})
+    result = cv.drift(old, old.with_columns(zone=None), weights="n", weight_kind="frequency")
+    assert kinds(result) == ["missing"]
+
+
+def test_a_declared_kind_has_a_calendar_column_compared():
+    old, new = ({"month": np.arange(300) % 3 + first} for first in (1, 4))
+    assert cv.drift(old, new).changed == []
+    assert cv.drift(old, new, kinds={"month": "discrete"}).changed == ["month"]
 
 
 def test_weights_change_the_population_but_add_no_evidence():

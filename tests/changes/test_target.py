@@ -70,6 +70,15 @@ def test_a_change_of_unit_is_no_change_of_mix():
     assert (result.changed, result.target.mix) == (["d"], 0)
 
 
+def test_growth_that_looks_like_a_unit_is_mix_if_the_target_follows_it():
+    rng = np.random.default_rng(0)
+    miles = rng.lognormal(0, 0.5, size=(2, 2000)) * [[1], [1.609]]
+    fare = miles + rng.normal(size=miles.shape)
+    old, new = ({"d": d, "fare": y} for d, y in zip(miles, fare, strict=True))
+    growth = miles[1].mean() - miles[0].mean()
+    assert cv.drift(old, new, target="fare").target.mix == pytest.approx(growth, abs=0.1)
+
+
 def test_of_many_classes_the_one_that_changed_most_is_followed():
     old = {"grade": np.repeat(["a", "b", "c"], [450, 450, 100])}
     new = {"grade": np.repeat(["a", "b", "c"], [350, 350, 300])}

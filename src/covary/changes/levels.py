@@ -165,7 +165,7 @@ def _moved_shares(levels: _Levels, codes: Integers, alpha: float) -> list[Change
     change = Change(
         kind="shares",
         columns=[levels.name],
-        text=f"{levels.name} has its levels in other shares{details}.",
+        text=f"{levels.name} changed its mix of levels{details}.",
         action="Compare totals within its levels, as the mix alone can move them.",
         size=max(sizes),
         picture=Picture(

@@ -181,12 +181,12 @@ class _Sample:
         batch = source.whole()
         weights = side.weights.of(batch)
         self.weights = np.ones(batch.rows) if weights is None else weights
-        self.values = np.array([_read(score, batch, self.weights) for score in scores])
+        values = np.array([_read(score, batch, self.weights) for score in scores])
+        self.is_present = is_present = (~np.isnan(values)).astype(np.float64)
+        self.values = x = np.nan_to_num(values, copy=False)
         # Rows that were sampled are no more evidence than their number, whatever they stand for.
         self.are_counts = side.weights.are_counts and source.rows == side.source.rows
 
-        is_present = (~np.isnan(self.values)).astype(np.float64)
-        x = np.nan_to_num(self.values)
         weighted = is_present * self.weights
         total = weighted @ is_present.T
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -198,16 +198,19 @@ class _Sample:
 
     def variance(self, first: int, second: int) -> float:
         """n times a correlation's variance, by its influence function, and at least normal theory's."""
-        pair = self.values[[first, second]]
-        is_complete = ~np.isnan(pair).any(axis=0)
-        weights = self.weights[is_complete]
-        centred = pair[:, is_complete] - np.average(pair[:, is_complete], axis=1, weights=weights)[:, None]
-        x, y = centred / np.sqrt(np.average(centred**2, axis=1, weights=weights))[:, None]
-
+        weights = self.weights * self.is_present[first] * self.is_present[second]
+        shares = weights / weights.sum()
+        x, y = (_standardised(self.values[index], shares) for index in (first, second))
         r = self.r[first, second]
         influence = x * y - r * (x * x + y * y) / 2
-        sandwich = np.average(influence**2, weights=weights if self.are_counts else weights**2)
+        emphasis = shares if self.are_counts else shares**2
+        sandwich = influence**2 @ emphasis / emphasis.sum()
         return float(max(sandwich, (1 - r * r) ** 2))
+
+
+def _standardised(values: Vector, shares: Vector) -> Vector:
+    centred = values - values @ shares
+    return centred / math.sqrt(centred**2 @ shares)
 
 
 def _read(score: _Score, batch: Batch, weights: Vector) -> Vector:

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from covary._data.column import Column
-from covary._engine.source import Source
 from covary.changes.change import Change, Evidence, Verdict, from_to, old_and_new
-from covary.changes.pairing import Sides
+from covary.changes.pairing import Side, Sides
 from covary.changes.tallies import Tally
 
 
@@ -29,16 +27,18 @@ def compare_missing(name: str, missing: Tally, alpha: float) -> Verdict:
 
 
 def count_missing(sides: Sides, name: str) -> Tally:
-    """For a column that has no cells, such as a key. Each row counts once."""
-    present = np.array([_count_present(side.source, name) for side in sides])
-    rows = np.array([side.source.rows for side in sides])
-    return Tally.of_rows(np.column_stack([rows - present, present]))
+    """For a column that has no cells, such as a key. Only frequencies weight its rows."""
+    return Tally.of_rows(np.array([_missing_and_present(side, name) for side in sides]))
 
 
-def _count_present(source: Source, name: str) -> float:
-    storage = source.storage(name)
-    if storage == "unsupported":
-        return source.rows
-    if storage == "text":
-        return source.label_facts([name])[0].present
-    return source.distributions([Column(name, "continuous", storage)])[0].n
+def _missing_and_present(side: Side, name: str) -> tuple[float, float]:
+    source = side.source
+    (column,) = source.describe([name], roughly=True)
+    if column.storage == "unsupported":
+        return 0, source.rows
+    if column.storage == "text" and not column.labelled:
+        present = source.label_facts([name])[0].present
+        return source.rows - present, present
+    frequencies = side.weights.column if side.weights.are_counts else None
+    (distribution,) = source.distributions([column], weights=frequencies)
+    return distribution.missing, distribution.n

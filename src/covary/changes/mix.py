@@ -23,6 +23,8 @@ from covary._summaries.summary import SummaryTuple, Total
 from covary.changes.pairing import Side
 from covary.changes.tallies import Tally
 
+SURE_ERRORS = 3
+"""A part of the change counts towards the order only beyond this many standard errors."""
 _MOST_CELLS = 60
 """The rarer levels of a category share one cell."""
 _MOST_JOINT_COLUMNS = 10
@@ -69,11 +71,15 @@ class Split:
         return self.new - self.old - self.mix
 
     @property
+    def is_mostly_mix(self) -> bool:
+        return abs(self.rate) < abs(self.new - self.old) / 2
+
+    @property
     def stake(self) -> float:
         """How far the columns surely move the target or, where that cannot be told, how far they could."""
         if math.isnan(self.mix):
             return self.explained_sd
-        return max(abs(self.mix) - 2 * self.mix_se, 0.0)
+        return max(abs(self.mix) - SURE_ERRORS * self.mix_se, 0.0)
 
 
 @dataclass(frozen=True)
@@ -91,14 +97,17 @@ def split_change(
     tallies: Mapping[Coding, Tally],
     *,
     is_in_new: bool,
-    no_mix: Collection[str],
+    recoded: Collection[str],
 ) -> Splits:
-    """Two passes over each table. `tallies` has the changed columns; `no_mix` cannot be held fixed."""
+    """Two passes over each table. `tallies` has the changed columns.
+
+    One that seems `recoded`, as in a new unit, moves nothing unless the target has plainly followed it.
+    """
     factors = {coding.column.name: _Factor.of(coding, tally) for coding, tally in tallies.items()}
     split_by = partial(_split_by, sides, outcome, is_in_new)
     crude, *singles = split_by([[], *([factor] for factor in factors.values())])
     alone = dict(zip(factors, singles, strict=True))
-    alone |= {name: replace(alone[name], mix=math.nan) for name in alone if name in no_mix}
+    alone |= {name: replace(alone[name], mix=0.0) for name in recoded if not alone[name].is_mostly_mix}
 
     movers = [name for name, split in alone.items() if split.stake > 0 and not math.isnan(split.mix)]
     held = sorted(movers, key=lambda name: -alone[name].stake)[:_MOST_JOINT_COLUMNS]

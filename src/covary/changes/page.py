@@ -100,7 +100,7 @@ def _histogram(pair: ColumnPair, present: Tally, remark: str) -> _Panel:
         width = float(max(math.ceil(width), 1))
     steps = np.arange(1, _BINS + 1)
     cuts = 2 * (scale.low / 2 + steps * (width / 2))
-    cuts = cuts[(cuts > scale.low) & (cuts < scale.high + width / 2)]
+    cuts = cuts[(cuts > scale.low) & (cuts <= scale.high)]
 
     shares = np.array([np.diff(each.below(cuts), prepend=0, append=each.n) / each.n for each in both])
     shares[shares * present.effective_rows[:, None] < FEWEST_IN_GROUP] = 0

@@ -108,7 +108,7 @@ class Drift(Result):
             Heading("Mix and rate"),
             "The target is regressed on the bins and levels of the changed columns, within the two tables. "
             "The mix is the sum of each effect times the change in its share of rows. The rate is the rest. "
-            "A mix is NaN if its column was recoded, or if the tables hardly overlap in it.",
+            "A mix is NaN if the tables hardly overlap in it.",
             Grid(["part", target.measure], rows),
         ]
 

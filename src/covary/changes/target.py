@@ -13,7 +13,7 @@ from covary._display.blocks import minus, number
 from covary._numeric import inference
 from covary.analysis.wording import joined
 from covary.changes.change import Change
-from covary.changes.mix import Outcome, Split, Splits, split_change
+from covary.changes.mix import SURE_ERRORS, Outcome, Split, Splits, split_change
 from covary.changes.pairing import ColumnPair, Sides, pair_columns
 from covary.changes.tallies import Tally, tally_columns
 from covary.errors import CovaryError
@@ -69,7 +69,7 @@ class Moves:
         if not joint.sd:
             return 0.0
         if subject == self.summary.name:
-            return float(np.fmax(abs(joint.rate) - 2 * joint.rate_se, 0)) / joint.sd
+            return float(np.fmax(abs(joint.rate) - SURE_ERRORS * joint.rate_se, 0)) / joint.sd
         return self.splits.alone[subject].stake / joint.sd if subject in self.splits.alone else 0.0
 
     def sentence(self, name: str) -> str:
@@ -97,9 +97,11 @@ def study_target(
     outcome, measure = _outcome(sides if is_in_new else (sides[0], sides[0]), name)
 
     changed = {change.columns[0] for change in changes if change.kind != "link"} - {name}
-    recorded_anew = {change.columns[0] for change in changes if change.kind in _RECORDING}
-    factors = {pair.coding: tally for pair, tally in tallies.items() if pair.name in changed}
-    splits = split_change(sides, outcome, factors, is_in_new=is_in_new, no_mix=recorded_anew)
+    recoded = changed & {change.columns[0] for change in changes if change.kind in _RECORDING}
+    factors = {
+        pair.coding: tally for pair, tally in tallies.items() if pair.name in changed and not pair.set_aside
+    }
+    splits = split_change(sides, outcome, factors, is_in_new=is_in_new, recoded=recoded)
 
     joint = splits.joint
     is_share = outcome.level is not None

@@ -24,6 +24,7 @@ _CENTRE = slice(20, -20)
 _NORMAL_IQR = 1.349
 _MOST_RESHAPED = 0.1
 _LEAST_PILE_RATIO = 2
+_LIKE_SHARE = 0.8
 
 
 class TwoSamples:
@@ -64,7 +65,7 @@ class TwoSamples:
         """The Wasserstein distance, in the standard deviations that the old quartiles imply."""
         old, new = self._grid
         q1, q3 = np.quantile(old, [0.25, 0.75])
-        scale = (q3 - q1) / _NORMAL_IQR or self._grid.std()
+        scale = float((q3 - q1) / _NORMAL_IQR or self._grid.std())
         distance = math.sqrt(np.mean((new - old) ** 2))
         return distance / scale if distance else 0.0
 
@@ -95,7 +96,12 @@ class TwoSamples:
         gain = self.tally.shares[1, code] - self.tally.shares[0, code]
         is_common = new_share * self.tally.rows[1].sum() >= FEWEST_IN_GROUP
         stands_out = new_share >= _LEAST_PILE_RATIO * old_share and new_share - old_share > gain / 2
-        return value if is_common and stands_out else None
+        return value if is_common and stands_out and not self._has_lost_a_tie_of(new_share) else None
+
+    def _has_lost_a_tie_of(self, share: float) -> bool:
+        """Whether an old value about this common has all but gone, so that a pile has only moved."""
+        ties = self.old.values[self.old.counts >= _LIKE_SHARE * share * self.old.n]
+        return any(old > _LEAST_PILE_RATIO * new for old, new in map(self.shares_at, ties.tolist()))
 
     def bin_edges(self, code: int) -> Vector:
         return np.concatenate([[-np.inf], self.coding.cuts, [np.inf]])[code : code + 2]
