@@ -55,7 +55,7 @@ def compare_numbers(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
         change = _moved_share(column, one_bin.size)
     elif size and (conversion := column.conversion()):
         change = _new_unit(column, conversion, size)
-    elif pile is not None and one_bin.size >= shift.size and not (size and column.keeps_its_shape()):
+    elif pile is not None and one_bin.size >= shift.size and not (size and column.has_only_moved(pile)):
         change = _piled(column, pile, one_bin.size)
     elif spread in held and spread.size > shift.size:
         change = _respread(column, size)

@@ -69,7 +69,7 @@ class TwoSamples:
         distance = math.sqrt(np.mean((new - old) ** 2))
         return distance / scale if distance else 0.0
 
-    def keeps_its_shape(self) -> bool:
+    def _keeps_its_shape(self) -> bool:
         """Whether a shift and a stretch account for most of the displacement."""
         old, new = self._grid
         if not (np.ptp(old) and np.ptp(new)):
@@ -96,10 +96,13 @@ class TwoSamples:
         gain = self.tally.shares[1, code] - self.tally.shares[0, code]
         is_common = new_share * self.tally.rows[1].sum() >= FEWEST_IN_GROUP
         stands_out = new_share >= _LEAST_PILE_RATIO * old_share and new_share - old_share > gain / 2
-        return value if is_common and stands_out and not self._has_lost_a_tie_of(new_share) else None
+        return value if is_common and stands_out else None
 
-    def _has_lost_a_tie_of(self, share: float) -> bool:
-        """Whether an old value about this common has all but gone, so that a pile has only moved."""
+    def has_only_moved(self, pile: float) -> bool:
+        """Whether a pile came with a shift or a stretch, as where a like pile has gone from another value."""
+        if self._keeps_its_shape():
+            return True
+        _, share = self.shares_at(pile)
         ties = self.old.values[self.old.counts >= _LIKE_SHARE * share * self.old.n]
         return any(old > _LEAST_PILE_RATIO * new for old, new in map(self.shares_at, ties.tolist()))
 
@@ -116,11 +119,14 @@ class TwoSamples:
         return self.coding.column.notation.texts(values)
 
     def centres(self) -> tuple[str, Vector]:
-        """The medians, or the means where ties keep the medians from showing the shift."""
-        medians = self.quantiles([0.5])[:, 0]
-        if np.sign(medians[1] - medians[0]) == np.sign(self.shift):
-            return "median", medians
-        return "mean", np.array([self.old.moments.mean, self.new.moments.mean])
+        """The medians, or else the first of a few other statistics that moves the way the ranks do."""
+        lower, medians, upper = self.quantiles([0.25, 0.5, 0.75]).T
+        means = np.array([self.old.moments.mean, self.new.moments.mean])
+        statistics = {"median": medians, "mean": means, "lower quartile": lower, "upper quartile": upper}
+        for name, (old, new) in statistics.items():
+            if old != new and (new > old) == (self.shift > 0):
+                return name, statistics[name]
+        return "median", medians
 
     def picture(self) -> Picture:
         """Each table's share of the rows on either side of the old table's middle half."""

@@ -19,6 +19,8 @@ _VALUE_SLACK = 0.05
 _FACTOR_SLACK = 0.03
 _MOST_FACTOR_ERROR = 0.15
 _MOST_SPREAD_ERROR = 0.2
+_HOTTEST = 300
+"""On larger values the offset of a temperature's scale could not be told from none."""
 _LEAST_UNKNOWN_FACTOR = 1.5
 _LEAST_CENTRED_FACTOR = 8
 """Around zero, a smaller factor is only a wider spread."""
@@ -102,6 +104,8 @@ class _Quantiles:
         return float(abs(np.abs(conversion.apply(self.before)).mean() / np.abs(self.after).mean() - 1))
 
     def agree_under(self, conversion: Conversion) -> bool:
+        if conversion.offset and np.abs(self.before).max() > _HOTTEST:
+            return False
         is_centred = self.before[0] < 0 and abs(np.median(self.before)) < self.before.std() / 2
         if is_centred and not conversion.offset and conversion.stretch < _LEAST_CENTRED_FACTOR:
             return False
