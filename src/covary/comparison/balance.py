@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -17,7 +17,8 @@ from covary._display.notation import level_text
 from covary._display.result import Result, Spec, Working
 from covary._encode.design.features import Category, Feature
 from covary._numeric.arrays import Matrix, Vector
-from covary.comparison.fit.estimation import Estimation
+from covary.comparison.fit.estimation import Estimation, whole_if_possible
+from covary.comparison.fit.groups import HALVES
 from covary.export.exhibit import Compound, Entry, Exhibit, Header, Row
 from covary.export.formats.terminal import as_blocks
 from covary.export.numbers import Number, decimals_for
@@ -43,7 +44,6 @@ class BalanceRow:
     mean: dict[Level, float]
     sd: dict[Level, float]
     standardized: dict[Level, float]
-    _n_rows: int
     _column: Column
 
 
@@ -77,6 +77,13 @@ class Balance(Result):
         """How the standardised differences were reached."""
         method = "m and s are a group's mean and sd; m₀ and s₀ the reference's. A share has s² = m(1 − m)."
         return Working([Heading("Standardised differences"), method, _STANDARDISED, *self._blocks()])
+
+    def _without(self, hides: Callable[[str, Level], bool]) -> Balance:
+        """Less the groups and levels that a page must not name."""
+        is_named = list(self.n) != HALVES
+        groups = {group: n for group, n in self.n.items() if not (is_named and hides(self.by, group))}
+        rows = [row for row in self.rows if row.level is None or not hides(row.column, row.level)]
+        return replace(self, n=groups, rows=rows)
 
     def _blocks(self) -> Sequence[Block]:
         return as_blocks(self._exhibit())
@@ -144,7 +151,7 @@ def find_balance(estimation: Estimation, library: str) -> Balance:
 
     rows = []
     for feature in estimation.question.given:
-        for level, n_rows, mean, sd in _moments(estimation, feature):
+        for level, mean, sd in _moments(estimation, feature):
             pooled = np.hypot(sd, sd[0]) / np.sqrt(2)
             with np.errstate(divide="ignore", invalid="ignore"):
                 standardized = np.where(mean == mean[0], 0.0, (mean - mean[0]) / pooled)
@@ -154,21 +161,20 @@ def find_balance(estimation: Estimation, library: str) -> Balance:
                 mean=by_group(mean),
                 sd=by_group(sd),
                 standardized=by_group(standardized),
-                _n_rows=n_rows,
                 _column=feature.columns[0],
             )
             rows.append(row)
     return Balance(
         by=estimation.question.by.name,
         reference=groups.levels[0],
-        n=by_group(sizes),
+        n={group: whole_if_possible(size) for group, size in by_group(sizes).items()},
         rows=rows,
         _library=library,
     )
 
 
-def _moments(estimation: Estimation, feature: Feature) -> Iterator[tuple[Level | None, int, Vector, Vector]]:
-    """For a number or each level: the level, its rows, and its mean and sd in each group."""
+def _moments(estimation: Estimation, feature: Feature) -> Iterator[tuple[Level | None, Vector, Vector]]:
+    """For a number or each level: the level, and its mean and sd in each group."""
     stats = estimation.solution.products.stats
     sums = estimation.sums
     weights = np.where(sums.weights > 0, sums.weights, np.nan)
@@ -178,7 +184,7 @@ def _moments(estimation: Estimation, feature: Feature) -> Iterator[tuple[Level |
         shares = np.clip(_level_weights(estimation)[span] / weights, 0, 1)
         for level, n_rows, share in zip(feature.levels, stats.level_counts[span], shares, strict=True):
             if n_rows:
-                yield level, int(n_rows), share, np.sqrt(share * (1 - share))
+                yield level, share, np.sqrt(share * (1 - share))
         return
 
     row = span.start - 1
@@ -188,7 +194,7 @@ def _moments(estimation: Estimation, feature: Feature) -> Iterator[tuple[Level |
     variance = np.maximum(sums.squares[index] / weights - mean**2, 0)
     variance *= sizes / np.where(sizes > 1, sizes - 1, np.nan)
     unit = stats.reader.unit[row]
-    yield None, stats.n_used, (mean + stats.reader.origin[row]) * unit, np.sqrt(variance) * unit
+    yield None, (mean + stats.reader.origin[row]) * unit, np.sqrt(variance) * unit
 
 
 def _level_weights(estimation: Estimation) -> Matrix:

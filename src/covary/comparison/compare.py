@@ -2,7 +2,7 @@
 
 from covary._data.column import Level, names_of
 from covary._data.kinds.declared import Kinds
-from covary._engine.choosing import Names, checked_names, role_name, role_names
+from covary._engine.choosing import Names, checked_names, choose, role_name, role_names
 from covary._engine.opening import Data, open_source
 from covary._engine.source import Source
 from covary._engine.weights import weight_kind_named
@@ -110,7 +110,7 @@ def compare(
 
     # On a stream, each call that finds kinds costs a pass.
     source.anticipate([by_name])
-    check_target(source.describe([target_name, by_name, *given_names], roughly=True)[0])
+    check_target(choose(source, [target_name, by_name, *given_names], roughly=True).columns[0])
     specification = specify(
         source,
         target_name,
@@ -161,7 +161,6 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
         reference=products.reference,
         step="day" if question.by.columns[0].storage == "datetime" else "unit",
         held=question.held,
-        absorbed=names_of(question.roles.absorbed),
         curved=[feature.name for feature in question.given if isinstance(feature, Spline)],
         n=products.stats.n,
         confidence=question.confidence,
@@ -179,7 +178,7 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
         by=answer.by,
         reference=answer.reference,
         given=[feature.name for feature in question.given],
-        absorbed=answer.absorbed,
+        absorbed=names_of(question.roles.absorbed),
         n=answer.n,
         confidence=answer.confidence,
         se_kind=answer.se_kind,
@@ -190,5 +189,6 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
         shifts=shifts,
         notes=[*checks, *fit_notes(estimation)],
         _answer=answer,
+        _level_sizes=products.level_sizes(),
         _library=library,
     )

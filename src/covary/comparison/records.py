@@ -101,6 +101,6 @@ class GroupMean:
     adjusted: Estimate
 
 
-def is_clear(estimate: Estimate) -> bool:
+def is_clear(estimate: Estimate | Part) -> bool:
     """Whether the interval leaves out 0."""
     return estimate.ci_low > 0 or estimate.ci_high < 0

@@ -6,25 +6,27 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
-from covary._data.column import Level
+from covary._data.column import Column, Level
 from covary._display.blocks import Block
 from covary._display.notation import level_text
 from covary._display.result import Result, Spec, Working
+from covary._io.atomic import write_text
+from covary._numeric.arrays import Vector
 from covary.comparison.balance import Balance
 from covary.comparison.display import charts, exhibits
 from covary.comparison.display.answer import Answer
 from covary.comparison.display.sentences import paragraphs
 from covary.comparison.display.working import working
 from covary.comparison.records import Difference, GroupMean
-from covary.errors import CovaryError, suggestion
+from covary.errors import CovaryError, check_is_path, suggestion
 from covary.export.formats.terminal import as_blocks
 from covary.export.saving import save_exhibits
 from covary.messages import concatenated
 
 _MOST_PRINTED_GROUPS = 4
-"""With more, the parts of the leading group alone are printed."""
 _FIGURES = ("estimate", "se", "ci_low", "ci_high", "p")
 
 
@@ -65,6 +67,7 @@ class Comparison(Result):
     candidates: list[str]
     shifts: dict[str, dict[Level, float]]
     _answer: Answer
+    _level_sizes: dict[Column, Vector]
 
     _derived: ClassVar = ("text",)
 
@@ -98,13 +101,18 @@ class Comparison(Result):
 
     def explain(self, level: Level | None = None) -> Working:
         """How one group's figures were reached: by default, those of the group that the text tells of."""
-        difference = self._answer.leading if level is None else self[level]
-        assert difference is not None
+        difference = self._answer.most_prominent(1)[0] if level is None else self[level]
         return Working(list(working(self._answer, difference)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an offline page (.html), or the sentences and tables as .docx, .xlsx, .md or .tex."""
         answer = self._answer
+        if is_page_name(path):
+            from covary.comparison.display.page import comparison_page
+
+            write_text(path, comparison_page(answer, self.balance, self.notes, self._level_sizes))
+            return
+
         tables = [exhibits.differences_table(answer, paragraphs(answer), self.notes)]
         if answer.held:
             tables.append(exhibits.parts_table(answer))
@@ -118,7 +126,7 @@ class Comparison(Result):
         answer = self._answer
         blocks = as_blocks(exhibits.differences_table(answer, paragraphs(answer)))
         if answer.held:
-            blocks += as_blocks(exhibits.parts_table(answer))
+            blocks += as_blocks(exhibits.parts_table(answer, _MOST_PRINTED_GROUPS))
         return blocks
 
     def _tidy(self) -> Mapping[str, Any]:
@@ -141,3 +149,8 @@ class Comparison(Result):
         if self.means:
             offered["means"] = charts.means_chart
         return {name: partial(chart, self._answer) for name, chart in offered.items()}
+
+
+def is_page_name(path: str | os.PathLike[str]) -> bool:
+    check_is_path(path)
+    return Path(path).suffix.lower() in ("", ".htm", ".html")

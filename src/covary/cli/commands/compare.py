@@ -44,9 +44,10 @@ def compare(
     explain: shared.ExplainOption = False,
 ) -> None:
     """Ask whether the target differs between groups, and why."""
+    from covary.comparison.result import is_page_name
     from covary.export.saving import check_document_name
 
-    if document is not None:
+    if document is not None and not is_page_name(document):
         check_document_name(document)
     check_destinations(inputs=[file.path], tables=[out.output], documents=[document])
     result = covary.compare(

@@ -20,8 +20,9 @@ from covary.regression.features import as_features, large_categories, usable_fea
 _TERMS_AT_ONCE = 60
 _LEAST_SHIFT = 0.05
 """As a share of the difference, or of its error if that is larger."""
-_TARGET_ALPHA = 0.01
-_GROUP_ALPHA = 0.05
+_MOST_INFLATION = 10
+"""A column that inflates a difference's variance more all but names the group, as a date names a month."""
+_ALPHA = 0.01
 """A candidate is linked with both the target and the group beyond chance."""
 
 
@@ -72,6 +73,7 @@ def _try_each(question: Question, features: list[Feature]) -> Iterator[tuple[flo
     for feature in features:
         wider = fit(indices[products.given[feature.name]])
         is_estimable = base.is_estimable[by] & wider.is_estimable[by]
+        is_estimable &= wider.bread.diagonal()[by] < _MOST_INFLATION * base.bread.diagonal()[by]
         shifts = np.where(is_estimable, wider.coefficients[by] - base.coefficients[by], np.nan)
         if strength := _strength(products, base, wider, shifts):
             yield strength, feature.name, dict(zip(levels, (shifts * products.unit).tolist(), strict=True))
@@ -96,14 +98,14 @@ def _strength(
     gain = base.rss - wider.rss
     if n_added <= 0 or df <= 0 or gain <= 0:
         return 0.0
-    if wider.rss and f_p(gain / n_added / (wider.rss / df), n_added, df) > _TARGET_ALPHA:
+    if wider.rss and f_p(gain / n_added / (wider.rss / df), n_added, df) > _ALPHA:
         return 0.0
 
     is_known = np.isfinite(shifts)
     sizes = np.abs(shifts[is_known])
     unscaled = base.bread.diagonal()[-len(shifts) :][is_known] / (df + n_added)
     errors = np.sqrt(unscaled * base.rss)
-    is_real = normal_p(sizes / np.sqrt(unscaled * gain)) * len(shifts) < _GROUP_ALPHA
+    is_real = normal_p(sizes / np.sqrt(unscaled * gain)) * len(shifts) < _ALPHA
     is_material = sizes > _LEAST_SHIFT * np.maximum(
         np.abs(base.coefficients[-len(shifts) :][is_known]), errors
     )

@@ -13,7 +13,6 @@ _FEWEST_CLUSTERS = 8
 _LEAST_DESIGN_EFFECT = 1.5
 _LEAST_Z = 4.5
 _MOST_SMOOTHNESS = 0.4
-"""Where neighbouring values' scores correlate more than this, a whole number is a measure and not a code."""
 _MOST_CONTRASTS = 5
 
 
@@ -36,12 +35,16 @@ def dependence_notes(estimation: Estimation, sample: Sample, others: list[Column
     for column in columns:
         codes = question.sample.whole().codes(question.sample.category(column.name))
         codes = codes if sample.is_used is None else codes[sample.is_used]
-        excess = max(_excess_variance(codes, each, column.is_measure) for each in scores)
+        has_code = codes >= 0
+        codes = codes[has_code]
+        if column.is_measure and _is_smooth(codes, sample.residuals[has_code]):
+            continue
+        excess = max(_excess_variance(codes, each[has_code]) for each in scores)
         effects[column.name] = 1 + excess / sampled_share
 
-    name = max(effects, key=effects.__getitem__)
-    if effects[name] < _LEAST_DESIGN_EFFECT:
+    if max(effects.values(), default=1) < _LEAST_DESIGN_EFFECT:
         return []
+    name = max(effects, key=effects.__getitem__)
     note = Message(
         "Rows come in groups by {column!r}, and those of a group err together. Allowing for that would make "
         "the intervals about {factor:.1f} times as wide. To do so, pass {remedy}.",
@@ -53,10 +56,14 @@ def dependence_notes(estimation: Estimation, sample: Sample, others: list[Column
     return [note]
 
 
-def _excess_variance(codes: Integers, scores: Vector, may_be_measure: bool) -> float:
+def _is_smooth(codes: Integers, residuals: Vector) -> bool:
+    """Whether neighbouring values have like residuals, as a measure's do and a code's do not."""
+    sums = np.bincount(codes, residuals)[np.bincount(codes) > 0]
+    return bool(sums[1:] @ sums[:-1] > _MOST_SMOOTHNESS * (sums @ sums))
+
+
+def _excess_variance(codes: Integers, scores: Vector) -> float:
     """The clustered variance over the plain one, less 1. It is 0 unless that is beyond chance."""
-    scores = scores[codes >= 0]
-    codes = codes[codes >= 0]
     is_present = np.bincount(codes) > 0
     if not _FEWEST_CLUSTERS <= is_present.sum() < len(codes) or not scores.any():
         return 0.0
@@ -67,7 +74,5 @@ def _excess_variance(codes: Integers, scores: Vector, may_be_measure: bool) -> f
     excess = sums @ sums - squares.sum()
     chance_variance = 2 * (squares @ squares - (scores**4).sum())
     if chance_variance <= 0 or excess <= _LEAST_Z * np.sqrt(chance_variance):
-        return 0.0
-    if may_be_measure and sums[1:] @ sums[:-1] > _MOST_SMOOTHNESS * (sums @ sums):
         return 0.0
     return excess / squares.sum()

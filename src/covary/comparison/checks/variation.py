@@ -130,7 +130,8 @@ def _local_departures(estimation: Estimation, sample: Sample, strata: _Strata) -
 
 def _note(estimation: Estimation, level: Level, strata: _Strata, usable: Integers, local: Vector) -> Message:
     question = estimation.question
-    least, greatest = numbers([local.min(), local.max()], digits=2)
+    scale, unit = (100, " percentage points") if question.is_share else (1, "")
+    least, greatest = numbers([scale * local.min(), scale * local.max()], digits=2)
     return Message(
         "The {figure} for {level} varies with {column!r}: from about {least} where {where_least}, to "
         "{greatest} where {where_greatest}. The one figure is an average of these.",
@@ -138,7 +139,7 @@ def _note(estimation: Estimation, level: Level, strata: _Strata, usable: Integer
         figure="slope" if question.is_slope else "difference",
         level=repr(level) if question.is_slope else Cell(level),
         column=strata.column,
-        least=least,
+        least=least + unit,
         where_least=strata.where(usable[local.argmin()]),
         greatest=greatest,
         where_greatest=strata.where(usable[local.argmax()]),

@@ -28,7 +28,6 @@ class Answer:
     step: str
     """What a slope is for one more of."""
     held: list[str]
-    absorbed: list[str]
     curved: list[str]
     n: float
     confidence: float
@@ -72,10 +71,10 @@ class Answer:
         """A share is a percentage, and so a difference of shares is in percentage points."""
         return Number(value, self.decimals, "percent" if self.is_share else "plain")
 
-    @cached_property
-    def leading(self) -> Difference | None:
-        """The difference that the sentences tell in full: the clearest after adjustment, or else before."""
-        return max(self.differences.values(), key=_prominence, default=None)
+    def most_prominent(self, count: int) -> list[Difference]:
+        """The clearest after adjustment, or else before, in their own order."""
+        chosen = {each.level for each in sorted(self.differences.values(), key=_prominence)[-count:]}
+        return [each for level, each in self.differences.items() if level in chosen]
 
 
 def _prominence(difference: Difference) -> tuple[bool, bool, bool, float]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from covary._display.notation import level_text
 from covary.comparison.display.answer import Answer
+from covary.comparison.question import MOST_GROUPS
 from covary.comparison.records import Part
 from covary.export.exhibit import Compound, Entry, Exhibit, Header, Row
 from covary.export.numbers import Number, p_number
@@ -12,7 +13,7 @@ from covary.regression.estimates import Estimate
 
 _INTERVAL = ("estimate", "low", "high")
 _ERRORS = {
-    "welch": "robust errors with Welch's degrees of freedom",
+    "welch": "robust (Welch) errors",
     "hc1": "robust (HC1) errors",
     "hc3": "robust (HC3) errors",
     "classical": "classical errors",
@@ -36,9 +37,11 @@ def differences_table(answer: Answer, lead: Sequence[str] = (), notes: Sequence[
             entries.insert(0, answer.number(mean.crude.estimate))
         rows.append(Row(level_text(level), [Number(mean.n if mean else answer.n), *entries]))
 
-    what = f"Change in {answer.quantity} per {answer.step} of" if answer.is_slope else None
+    title = f"Differences in {answer.quantity} by {answer.by}"
+    if answer.is_slope:
+        title = f"Change in {answer.quantity} per {answer.step} of {answer.by}"
     return Exhibit(
-        title=f"{what or f'Differences in {answer.quantity} by'} {answer.by}",
+        title=title,
         lead=lead,
         headers=headers,
         sections=[rows],
@@ -46,16 +49,17 @@ def differences_table(answer: Answer, lead: Sequence[str] = (), notes: Sequence[
     )
 
 
-def parts_table(answer: Answer) -> Exhibit:
+def parts_table(answer: Answer, most_groups: int = MOST_GROUPS) -> Exhibit:
     """From crude to adjusted, with a column for each group."""
-    differences = list(answer.differences.values())
+    differences = answer.most_prominent(most_groups)
+    is_whole = len(differences) == len(answer.differences)
     parts = [
         Row(name, [_with_interval(answer, each.explained[name]) for each in differences], is_indented=True)
         for name in differences[0].explained
     ]
     ranges = [Compound("{} to {}", [*map(answer.number, each.range)]) for each in differences]
     return Exhibit(
-        title="What accounts for the change",
+        title="From crude to adjusted" + ("" if is_whole else f", for the {most_groups} clearest groups"),
         headers=[Header([level_text(each.level)], _INTERVAL) for each in differences],
         sections=[
             [

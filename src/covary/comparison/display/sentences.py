@@ -5,18 +5,20 @@ from collections.abc import Iterator
 
 from covary._display.blocks import percent
 from covary.comparison.display.answer import Answer
-from covary.comparison.records import Difference, is_clear
+from covary.comparison.records import Difference, Part, is_clear
 from covary.messages import Cell, Message, Option, concatenated
 from covary.regression.estimates import Estimate
 
 _MOST_PARTS = 2
+_LEAST_PART = 0.1
+"""As a share of the larger difference."""
 
 
 def paragraphs(answer: Answer) -> list[Message]:
     """The finding, then how far to trust it."""
-    leading = answer.leading
-    if leading is None:
+    if not answer.differences:
         return []
+    (leading,) = answer.most_prominent(1)
     finding = [*_overview(answer), *_finding(answer, leading)]
     return [concatenated(finding), concatenated(_cautions(answer, leading))]
 
@@ -53,9 +55,9 @@ def _finding(answer: Answer, difference: Difference) -> Iterator[Message]:
     crude = difference.crude
     adjusted = difference.adjusted
     yield Message(
-        "{opening} {quantity} is {gap} {contrast}{interval}.",
+        "{opening}, {quantity} is {gap} {contrast}{interval}.",
         code="crude_difference",
-        opening="Before adjustment," if answer.held else "On the rows as they are,",
+        opening="Before adjustment" if answer.held else "Overall",
         quantity=_quantity(answer),
         gap=_gap(answer, crude.estimate),
         contrast=_contrast(answer, difference),
@@ -81,25 +83,30 @@ def _finding(answer: Answer, difference: Difference) -> Iterator[Message]:
 
 
 def _parts(answer: Answer, difference: Difference) -> Iterator[Message]:
-    parts = {name: part for name, part in difference.explained.items() if part.ci_low * part.ci_high > 0}
-    largest = sorted(parts, key=lambda name: -abs(parts[name]))[:_MOST_PARTS]
-    if not largest:
-        return
+    """The largest, unless they are slight, or neither they nor the difference is beyond chance."""
+    size = max(abs(difference.crude.estimate), abs(difference.adjusted.estimate))
+    differs = is_clear(difference.crude) or is_clear(difference.adjusted)
+    parts = {
+        name: part
+        for name, part in difference.explained.items()
+        if abs(part) > _LEAST_PART * size and (differs or is_clear(part))
+    }
     phrases = [
         Message(
-            "{column!r} ({part} {direction})",
+            "the mix of {column!r} accounts for {part}{interval}",
             code="part",
             column=name,
-            part=_size(answer, parts[name]),
-            direction="higher" if parts[name] > 0 else "lower",
+            part=_signed(answer, parts[name]),
+            interval=_signed_interval(answer, parts[name]),
         )
-        for name in largest
+        for name in sorted(parts, key=lambda name: -abs(parts[name]))[:_MOST_PARTS]
     ]
-    yield Message(
-        "What most sets the first figure apart from the second is the mix of {parts}.",
-        code="explained",
-        parts=concatenated(phrases, " and of "),
-    )
+    if phrases:
+        yield Message(
+            "Of the unadjusted figure, {parts}.",
+            code="explained",
+            parts=concatenated(phrases, ", and "),
+        )
 
 
 def _cautions(answer: Answer, difference: Difference) -> Iterator[Message]:
@@ -118,14 +125,14 @@ def _cautions(answer: Answer, difference: Difference) -> Iterator[Message]:
             target=answer.target,
         )
     else:
-        yield Message("Nothing is held fixed, and this does not show why it arises.", code="not_causal")
+        yield Message("Nothing is held fixed, and this link does not show why it arises.", code="not_causal")
     if answer.candidates:
         yield Message(
-            "It would move if {columns:listed 4} were held fixed. Add to {option} only those that come "
-            "first: a step on the path to the target hides part of the difference.",
+            "It would move if {columns:listed 4} were held fixed: add to {option} those that belong.{caution}",
             code="candidates",
             columns=answer.candidates,
-            option=Option("given", bare=True),
+            option=Option("given"),
+            caution="" if answer.held else " Holding fixed a step on the path hides part of a difference.",
         )
 
 
@@ -143,7 +150,7 @@ def _sensitivity(answer: Answer, difference: Difference) -> Iterator[Message]:
     yardstick = ""
     if difference.strongest:
         yardstick = Message(
-            "; the strongest measured one, {column!r}, is worth {strength}",
+            "; the strongest measured one, {column!r}, scores {strength} on that scale",
             code="strongest",
             column=difference.strongest.column,
             strength=percent(difference.strongest.strength).text,
@@ -175,7 +182,7 @@ def _held(answer: Answer) -> Message:
 
 
 def _with_held(answer: Answer) -> Message:
-    return Message(" with {columns} held fixed", code="held", columns=_held(answer))
+    return Message(", with {columns} held fixed", code="held", columns=_held(answer))
 
 
 def _contrast(answer: Answer, difference: Difference) -> Message:
@@ -206,3 +213,13 @@ def _interval(answer: Answer, estimate: Estimate) -> str:
         return f" ({answer.interval_name}: {_gap(answer, low, '')} to {_gap(answer, high, '')})"
     nearer, farther = sorted([low, high], key=abs)
     return f" ({answer.interval_name}: {_size(answer, nearer, '')} to {_gap(answer, farther, '')})"
+
+
+def _signed(answer: Answer, value: float, unit: str = " points") -> str:
+    return f"{'−' if value < 0 else '+'}{_size(answer, value, unit)}"
+
+
+def _signed_interval(answer: Answer, part: Part) -> str:
+    return (
+        f" ({_signed(answer, part.ci_low, '')} to {_signed(answer, part.ci_high, '')})" if part.se > 0 else ""
+    )

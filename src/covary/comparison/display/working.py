@@ -32,7 +32,7 @@ def working(answer: Answer, difference: Difference) -> Iterator[Block]:
         yield from _adjustment(answer, difference)
     yield (
         f"Every estimate uses all {number(answer.n)} rows. The knots of curves, the candidates and the "
-        f"checks of overlap, variation and clustering use a seeded sample, if the table has over {SAMPLE_ROWS:,}."
+        f"checks behind the notes use a seeded sample of up to {SAMPLE_ROWS:,}."
     )
 
 

@@ -62,7 +62,7 @@ def estimate(source: Source, question: Question) -> Estimation:
     is_zero = tidy.values(solution.differences) == 0
     robustness_values = np.where(is_estimable, np.where(is_zero, 0.0, robustness(solution)), np.nan)
 
-    sizes = [_whole(size) for size in sums.sizes(question.roles.weights.are_counts)]
+    sizes = [whole_if_possible(size) for size in sums.sizes(question.roles.weights.are_counts)]
     levels = [question.by.name] if question.is_slope else groups.levels[1:]
     differences = {
         level: Difference(
@@ -102,7 +102,8 @@ class _Tidy:
         scatter = products.scatter.diagonal()
         natural_size = np.sqrt(scatter[-1] / scatter[products.by].max())
         values = np.where(np.abs(values) < _ROUNDING * natural_size, 0.0, values)
-        return np.where(is_known, values * products.unit, np.nan)
+        with np.errstate(over="ignore"):
+            return np.where(is_known, values * products.unit, np.nan)
 
     def estimates(
         self, values: Vector, variances: Variances, is_known: Mask | bool = True, *, n_tests: int = 1
@@ -110,9 +111,9 @@ class _Tidy:
         """The intervals and p-values allow for `n_tests` together, by Šidák's rule."""
         errors = self.values(np.sqrt(np.maximum(variances.values, 0)), is_known)
         pointwise = PointwiseEstimates(self.values(values, is_known), errors, variances.df)
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             p = -np.expm1(n_tests * np.log1p(-pointwise.p))
-        interval = pointwise.interval(self.confidence ** (1 / n_tests))
+            interval = pointwise.interval(self.confidence ** (1 / n_tests))
         return [Estimate(*row) for row in np.column_stack([pointwise.values, errors, *interval, p]).tolist()]
 
 
@@ -140,7 +141,7 @@ def _means(
 def _reason(solution: Solution, index: int, estimates: list[Estimate], uncertainty: Uncertainty) -> str:
     if not solution.is_estimable[index]:
         return Message(
-            "the group is determined by {columns:listed}, so no rows that are alike in that differ in group",
+            "the group is determined by {columns:listed}, which leaves no like rows to compare",
             code="determined_group",
             columns=_determining_columns(solution, solution.products.by.start + index),
         )
@@ -161,5 +162,5 @@ def _turn(name: str, held: list[str]) -> int:
     return held.index(name) if name in held else len(held)
 
 
-def _whole(size: float) -> float:
+def whole_if_possible(size: float) -> float:
     return int(size) if size.is_integer() else float(size)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from covary._data.column import Level
+from covary._data.column import Column, Level
 from covary._encode.design.features import Category, Feature
 from covary._encode.design.matrix import Design
 from covary._engine.source import Source
@@ -96,6 +96,19 @@ class CrossProducts:
     def df_within(self) -> float:
         """What the mean, or the absorbed levels, leave of those."""
         return self.n_within - (1 if self.census is None else self.census.df_used)
+
+    def level_sizes(self) -> dict[Column, Vector]:
+        """The rows behind each level of every category, which decide what a page may name."""
+        stats = self.stats
+        sizes = {each.column: stats.level_sizes[stats.design.spans[each]] for each in stats.design.categories}
+        if self.census is not None:
+            levels = self.census.levels
+            for column, span in zip(levels.columns, levels.spans, strict=True):
+                sizes[column] = self.census.level_rows[span.start : span.stop]
+        if len(stats.roles.target.levels) == 2:
+            share = stats.means[stats.design.target]
+            sizes[stats.roles.target] = np.round(stats.n * np.array([1 - share, share]))
+        return sizes
 
     @property
     def unit(self) -> float:
