@@ -102,6 +102,7 @@ CALLS = {
     "regress": lambda t, y, rest: cv.regress(t, y),
     "lasso": lambda t, y, rest: cv.regress(t, y, penalty="lasso"),
     "additive": lambda t, y, rest: cv.additive(t, y),
+    "compare": lambda t, y, rest: cv.compare(t, y, rest[-1], rest[:-1]),
     "segments": lambda t, y, rest: cv.segments(t, y),
     "conditioning": lambda t, y, rest: cv.conditioning(t, gram=True),
     "score": lambda t, y, rest: cv.score(y, rest[0], data=t),
@@ -193,12 +194,22 @@ REFUSALS = {
     "unusual types": {"'wave' holds lists": ["canonical"]},
     "odd names": {"is a category with no order": ["canonical"]},
 }
+COMPARE_REFUSALS = {
+    "nothing to explain": ["one row", "all missing", "all constant"],
+    "Too few rows": ["two rows", "three rows", "an empty column", "no shared rows"],
+    "only one role": ["one column"],
+    "only one group": ["constant features"],
+    "digits that a float cannot keep": ["far from zero"],
+    "no mean to compare": ["only words", "only identifiers"],
+    "holds lists": ["nested", "unusual types"],
+}
 CAUSES = {
     (table, call): cause
     for table, refusals in REFUSALS.items()
     for cause, calls in refusals.items()
     for call in calls
 }
+CAUSES |= {(table, "compare"): cause for cause, tables in COMPARE_REFUSALS.items() for table in tables}
 ANSWERED = [(table, call) for table in TABLES for call in CALLS if (table, call) not in CAUSES]
 
 # These answer, but leave nothing to work through.

@@ -10,6 +10,7 @@ import pytest
 
 import covary as cv
 from covary.cli import main
+from tests import reference
 from tests.reference import PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -25,6 +26,8 @@ def commands(block):
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(PROJECT / "examples", tmp_path / "examples")
+    if "flights.parquet" in page.read_text():
+        shutil.copy(reference.path("tables/flights.parquet"), tmp_path)
     monkeypatch.chdir(tmp_path)
     scope = {}
     for language, block in BLOCK.findall(page.read_text()):
@@ -34,6 +37,15 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, capsys):
             with pytest.raises(SystemExit) as stop:
                 main(arguments)
             assert stop.value.code == 0, capsys.readouterr().err
+
+
+def test_the_readme_shows_the_answer_that_its_command_prints(monkeypatch, capsys):
+    monkeypatch.chdir(PROJECT)
+    readme = PAGES[0].read_text()
+    with pytest.raises(SystemExit):
+        main(commands(BLOCK.search(readme)[2])[0])
+    shown = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1]
+    assert " ".join(shown.split()) in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize("name", [name for name in cv.__all__ if name.islower()])

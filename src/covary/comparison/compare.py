@@ -148,11 +148,7 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
     others = other_columns(question, excluded)
     shifts = find_candidates(question, others)
     overlap = overlap_notes(estimation, sample)
-    checks = [
-        *overlap.values(),
-        *dependence_notes(estimation, sample, others),
-        *variation_notes(estimation, sample),
-    ]
+    dependence = dependence_notes(estimation, sample, others)
 
     answer = Answer(
         target=question.roles.target.name,
@@ -171,6 +167,7 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
         differences=estimation.differences,
         means=estimation.means,
         poor_overlap=list(overlap),
+        unclustered=dependence[0].fields["column"] if dependence else None,
         candidates=list(shifts),
     )
     return Comparison(
@@ -187,7 +184,7 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
         balance=find_balance(estimation, library),
         candidates=answer.candidates,
         shifts=shifts,
-        notes=[*checks, *fit_notes(estimation)],
+        notes=[*overlap.values(), *dependence, *variation_notes(estimation, sample), *fit_notes(estimation)],
         _answer=answer,
         _level_sizes=products.level_sizes(),
         _library=library,

@@ -38,6 +38,8 @@ class Answer:
     differences: dict[Level, Difference]
     means: dict[Level, GroupMean]
     poor_overlap: list[Level]
+    unclustered: str | None
+    """A column by which rows err together, though it is no cluster."""
     candidates: list[str]
 
     @property

@@ -19,19 +19,21 @@ def paragraphs(answer: Answer) -> list[Message]:
     if not answer.differences:
         return []
     (leading,) = answer.most_prominent(1)
-    finding = [*_overview(answer), *_finding(answer, leading)]
+    overview = list(_overview(answer, leading))
+    finding = [*overview, *_finding(answer, leading, has_overview=bool(overview))]
     return [concatenated(finding), concatenated(_cautions(answer, leading))]
 
 
-def _overview(answer: Answer) -> Iterator[Message]:
-    """Of several groups."""
-    if answer.n_compared == 1:
+def _overview(answer: Answer, leading: Difference) -> Iterator[Message]:
+    """Of several groups, counting those that have an interval."""
+    count = sum(each.adjusted.se >= 0 for each in answer.differences.values())
+    if count < 2:
         return
     clear = [Cell(level) for level, each in answer.differences.items() if is_clear(each.adjusted)]
     fields = {
         "held": _with_held(answer) if answer.held else "",
         "quantity": _quantity(answer),
-        "count": len(answer.differences),
+        "count": count,
         "reference": Cell(answer.reference),
     }
     if clear:
@@ -49,9 +51,11 @@ def _overview(answer: Answer) -> Iterator[Message]:
             code="overview",
             **fields,
         )
+    if len(clear) != 1:
+        yield Message("The clearest case is {level}.", code="overview", level=Cell(leading.level))
 
 
-def _finding(answer: Answer, difference: Difference) -> Iterator[Message]:
+def _finding(answer: Answer, difference: Difference, has_overview: bool) -> Iterator[Message]:
     crude = difference.crude
     adjusted = difference.adjusted
     yield Message(
@@ -72,12 +76,12 @@ def _finding(answer: Answer, difference: Difference) -> Iterator[Message]:
         yield Message(
             "With {held} held fixed, {verb} {gap}{interval}.",
             code="adjusted_difference",
-            held="those" if answer.n_compared > 1 and len(answer.held) > 1 else _held(answer),
+            held="those" if has_overview and len(answer.held) > 1 else _held(answer),
             verb="the direction reverses: it is" if is_reversed else "it is",
             gap=_gap(answer, adjusted.estimate),
             interval=_interval(answer, adjusted),
         )
-    if adjusted.se > 0 and not is_clear(adjusted) and answer.n_compared == 1:
+    if adjusted.se > 0 and not (is_clear(adjusted) or has_overview):
         yield Message("That interval includes 0, so the data leave the direction open.", code="unclear")
     yield from _parts(answer, difference)
 
@@ -113,6 +117,13 @@ def _cautions(answer: Answer, difference: Difference) -> Iterator[Message]:
     adjusted = difference.adjusted
     if difference.level in answer.poor_overlap:
         yield Message("The groups barely overlap, so treat the adjusted figure warily.", code="poor_overlap")
+    if answer.unclustered:
+        yield Message(
+            "The intervals are too narrow, since rows come in groups by {column!r}: pass {remedy}.",
+            code="unclustered",
+            column=answer.unclustered,
+            remedy=Option("cluster", answer.unclustered),
+        )
     if answer.held and is_clear(adjusted):
         yield from _sensitivity(answer, difference)
 
@@ -128,7 +139,8 @@ def _cautions(answer: Answer, difference: Difference) -> Iterator[Message]:
         yield Message("Nothing is held fixed, and this link does not show why it arises.", code="not_causal")
     if answer.candidates:
         yield Message(
-            "It would move if {columns:listed 4} were held fixed: add to {option} those that belong.{caution}",
+            "It would move if {columns:listed 4} were held fixed, and {option} takes any that belong."
+            "{caution}",
             code="candidates",
             columns=answer.candidates,
             option=Option("given"),
