@@ -57,3 +57,13 @@ def test_a_planted_segment_is_found_alone_and_its_interval_covers_its_true_mean(
         covered.append(segments[0].ci_low < effect * members(table)[inside].mean() < segments[0].ci_high)
     assert np.mean(found) >= 0.95
     assert np.mean(covered) >= 0.9
+
+
+def test_the_search_for_a_rare_event_is_not_drawn_to_a_few_lucky_rows():
+    table = people(rows=10_000)
+    chance = np.where(members(table), 0.08, 0.01)
+    found = []
+    for rng in np.random.default_rng(0).spawn(RUNS):
+        best = cv.segments(table.with_columns(y=rng.random(len(table)) < chance), "y")[0]
+        found.append(jaccard(best.contains(table), members(table)) > 0.5)
+    assert np.mean(found) >= 0.9

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.arrays import Matrix, Vector
 from covary.subgroups.residuals import Residuals
 from covary.subgroups.vocabulary import Vocabulary
 
@@ -65,9 +67,10 @@ class BeamSearch:
         return _ranked(polished)[0] if polished else None
 
     def _polished(self, scored: Scored) -> Scored:
-        """Coordinate ascent. An early condition was chosen on diluted evidence, so each is chosen again."""
+        """Coordinate ascent. Early conditions rested on diluted evidence, so each is redone or dropped."""
         while True:
-            parents = [scored.conditions - {index} for index in sorted(scored.conditions)]
+            removals = combinations_with_replacement(sorted(scored.conditions), 2)
+            parents = [scored.conditions.difference(removed) for removed in removals]
             rivals = [child for parent in parents for child in self._children(parent)]
             best = _ranked([scored, *rivals])[0]
             if best.quality <= scored.quality:
@@ -77,32 +80,35 @@ class BeamSearch:
     def _children(self, parent: frozenset[int]) -> list[Scored]:
         """The parent with one more condition: the best high and low rules of the best few features."""
         if parent not in self._known:
-            z, shift, worth = self._statistics(np.flatnonzero(self._is_open & self._vocabulary.meets(parent)))
-            worth[list(parent)] = 0
-            costs = self._vocabulary.costs + self._vocabulary.costs[list(parent)].sum()
-            worth *= _KEPT_PER_CONDITION ** len(parent)
-
-            children = []
-            for sign in self._signs:
-                deviations = np.minimum(sign * z, sign * (z + shift))
-                extreme = deviations.max(axis=0)
-                gain = worth * (1 if sign > 0 else _KEPT_IF_LOW) * extreme**2
-                quality = np.where((gain > 0) & (extreme > 0), gain - costs, -np.inf)
-                children += [
-                    Scored(float(quality[index]), parent | {index}, int(deviations[:, index].argmax()), sign)
-                    for index in self._best_of_features(quality)
-                ]
-            self._known[parent] = children
+            rows = np.flatnonzero(self._is_open & self._vocabulary.meets(parent))
+            sums = self._vocabulary.sums(self._residuals.addends, rows)
+            self._known[parent] = [
+                Scored(
+                    float(quality[:, index].max()), parent | {index}, int(quality[:, index].argmax()), sign
+                )
+                for sign, quality in self._qualities(parent, sums)
+                for index in self._best_of_features(quality.max(axis=0))
+            ]
         return self._known[parent]
 
-    def _statistics(self, rows: Integers) -> tuple[Matrix, Matrix, Vector]:
-        """For each condition in these rows: z, its shift to the table's mean, and its size's worth."""
-        sums = self._vocabulary.sums(self._residuals.addends, rows)
-        inside, size, z = self._residuals.unpack(sums)
-        outside, _, _ = self._residuals.unpack(self._totals - sums)
+    def _qualities(self, parent: frozenset[int], sums: Matrix) -> Iterator[tuple[int, Matrix]]:
+        """For each sign, gain less cost as outcomes × added conditions. It is −∞ where a rule will not do."""
+        residuals = self._residuals
+        inside, size, z = residuals.unpack(sums)
+        outside, _, _ = residuals.unpack(self._totals - sums)
         is_allowed = (size >= self._least_size) & (np.minimum(inside, outside) >= FEWEST_ROWS)
+        is_allowed[list(parent)] = False
+
+        root_n = np.sqrt(np.maximum(inside, 1))
         breadth = np.maximum(size / self._size / _NARROW_SHARE, 1)
-        return z, self._residuals.offsets * np.sqrt(inside), is_allowed * breadth**-_BREADTH_EXPONENT
+        kept = _KEPT_PER_CONDITION ** len(parent) * breadth**-_BREADTH_EXPONENT
+        costs = self._vocabulary.costs + self._vocabulary.costs[list(parent)].sum()
+        for sign in self._signs:
+            deviation = np.minimum(sign * z, sign * (z + residuals.offsets * root_n))
+            gain = kept * (1 if sign > 0 else _KEPT_IF_LOW) * deviation**2
+            # Cornish and Fisher's correction: by chance, a small group strays further into a long tail.
+            stretch = 1 + np.maximum(sign * residuals.skewness, 0) * np.sqrt(costs) / (6 * root_n)
+            yield sign, np.where(is_allowed & (deviation > 0), gain - costs * stretch**2, -np.inf)
 
     def _best_of_features(self, quality: Vector) -> list[int]:
         """One condition for each feature, so that neighbouring cuts cannot fill the beam."""

@@ -20,6 +20,7 @@ class Residuals:
     is_weighted: bool
     offsets: Matrix
     """How far the mean of the rows in play lies above the whole table's, in their standard deviations."""
+    skewness: Matrix
 
     @classmethod
     def of(cls, rows: Rows, sizes: Vector, among: Mask) -> Residuals:
@@ -31,12 +32,13 @@ class Residuals:
         sd[sd == 0] = np.inf
         offsets = -_mean(centred, rows.count * rows.weight) / sd
         scores = centred / sd
+        skewness = _mean(scores * scores * scores, weight)
         if rows.cluster is not None:
             scores = np.array([_whitened(outcome, rows.cluster, weight, rows.weight) for outcome in scores])
 
         is_weighted = bool((rows.weight != 1).any())
         totals = [weight, weight * rows.weight, sizes * among] if is_weighted else [weight]
-        return cls(np.vstack([*totals, scores * weight]), is_weighted, offsets)
+        return cls(np.vstack([*totals, scores * weight]), is_weighted, offsets, skewness)
 
     def unpack(self, sums: Matrix) -> tuple[Vector, Vector, Matrix]:
         """From groups' sums of `addends`: their effective rows, their sizes, and each outcome's z."""
