@@ -53,7 +53,7 @@ def nist_certified():
 
 
 def need(available, reason):
-    """Skip for want of the reference data, Java or a browser, except in CI, where that is a failure."""
+    """Skip for want of the reference data or a program, except in CI, where that is a failure."""
     if available:
         return
     if os.environ.get("CI"):
