@@ -123,9 +123,11 @@ def select(
     file: InputFile,
     target: shared.TargetOption = None,
     max_correlation: Annotated[
-        float | None,
-        Option(metavar="X", help="The most that two kept columns may share. Else 0.9, unless it costs fit."),
-    ] = None,
+        str,
+        Option(
+            metavar="X", help="The most that two kept columns may share. auto is 0.9, unless it costs fit."
+        ),
+    ] = "auto",
     min_variance: Annotated[
         float | None, Option(metavar="X", help="The least variance after min-max scaling.")
     ] = None,
@@ -151,7 +153,7 @@ def select(
         columns=file.columns(columns),
         exclude=file.columns(exclude),
         target=target,
-        max_correlation="auto" if max_correlation is None else max_correlation,
+        max_correlation=parsing.number_or_word(max_correlation),
         min_variance=min_variance,
         max_vif=max_vif,
         k=k,
