@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from covary.analysis.searches.third_column.link_terms import fit_controls
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from covary._numeric.linalg.partialling import ControlFit, residual_correlation
-from covary.analysis.searches.third_column.link_terms import fit_controls
 
 
 def centred(values):

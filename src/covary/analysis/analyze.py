@@ -17,7 +17,7 @@ from covary.analysis.building import build_study
 from covary.analysis.detector import Stage
 from covary.analysis.effects import driver_effects
 from covary.analysis.finding import Flag, flagged_columns
-from covary.analysis.model.adjusted_effects import with_adjustment
+from covary.analysis.model.adjusted_effects import with_adjustments
 from covary.analysis.model.fit import fit_target
 from covary.analysis.result import Analysis
 from covary.analysis.search import Search
@@ -107,7 +107,7 @@ def _analyze_study(study: Study, excluded: Sequence[str]) -> Analysis:
     search.run(Stage.BEFORE_MODEL, effects)
 
     fit = fit_target(study, search.ranked())
-    effects = {name: with_adjustment(study, effect, fit) for name, effect in effects.items()}
+    effects = with_adjustments(study, effects, fit)
     search.run(Stage.AFTER_MODEL, effects, fit)
 
     findings = search.ranked()
@@ -122,6 +122,9 @@ def _analyze_study(study: Study, excluded: Sequence[str]) -> Analysis:
         effects=list(effects.values()),
         model=fit.model,
         held_out=fit.held_out,
+        additive=fit.gains.additive if fit.gains and not study.structure.event else None,
+        added=fit.gains.drivers if fit.gains else [],
+        comparisons=fit.comparisons,
         reading=list(study.source.notes),
         sampling=_sampling_notes(study),
         _study=study,

@@ -74,6 +74,7 @@ def build_study(source: Source, stated: Stated, positive: Any) -> Study:
         sample=preview.sample,
         time_order=time_order(preview, structure.time) if structure.time else None,
         design_effects=tests.design_effects if tests else None,
+        stated=stated,
         structure=structure,
         described=described,
         target=target,

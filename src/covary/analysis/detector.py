@@ -42,6 +42,8 @@ class Detector:
     """The flags that its findings may put on columns."""
     tie_order: float = math.inf
     """Of equally important findings the lowest comes first, and then the first kind by name."""
+    ranks_its_own: bool = False
+    """Whether its importances already fall from each finding to the next, and so get no discount."""
     tag: Tag = field(default_factory=Tag)
 
 

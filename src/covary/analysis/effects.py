@@ -11,6 +11,7 @@ import numpy as np
 
 from covary._data.column import Column, Columns
 from covary._data.table import Batch
+from covary._display.blocks import percent
 from covary._encode.codings import Coding
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Matrix, Vector
@@ -18,12 +19,9 @@ from covary._summaries.group_sums import GroupSums
 from covary._summaries.summary import SummaryTuple
 from covary.analysis.pictures import MOST_BARS
 from covary.analysis.study import Study
-from covary.analysis.thresholds.study import BINS, STUDY
+from covary.analysis.thresholds.study import BINS, FEWEST_QUOTED, STUDY
 from covary.analysis.wording import short_labels, value_text
 from covary.report.picture import Picture
-
-_SMALL_SHARE = 0.05
-"""A share below this is shown with a decimal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +69,29 @@ class Effect:
         """The bins with enough rows that their means are not noise. There are two or more, if it has two."""
         second_fullest = np.sort(self.n)[-2:][0]
         return np.flatnonzero(self.n >= min(BINS.well_filled, np.median(self.n) / 2, second_fullest))
+
+    def contrast(self, outcome: Outcome) -> str:
+        """Words for the well-filled bins with the lowest and highest means, unless few rows fill them."""
+        series = self.main_series()
+        filled = self.well_filled()
+        if self.n[filled].min() < FEWEST_QUOTED:
+            return ""
+        means = self.means[filled, series]
+        return (
+            f"the {self.series[series]} is {outcome.text(means.min())} where {self.column} is "
+            f"{self._bin_text(filled[means.argmin()])}, and {outcome.text(means.max())} where it is "
+            f"{self._bin_text(filled[means.argmax()])}"
+        )
+
+    def _bin_text(self, index: int) -> str:
+        labels = self.labels
+        if not self.is_binned or len(labels) == 1:
+            return labels[index]
+        if index == 0:
+            return f"below {labels[1]}"
+        if index == len(labels) - 1:
+            return f"{labels[index]} or more"
+        return f"from {labels[index]} to {labels[index + 1]}"
 
     def picture(self) -> Picture:
         """The main series in the well-filled bins: a line, or bars for the highest and lowest levels."""
@@ -122,7 +143,7 @@ class Outcome:
     def text(self, mean: float) -> str:
         if self.classes is None:
             return value_text(self.column, mean, 3)
-        return f"{mean:.1%}" if 0 < mean < _SMALL_SHARE else f"{mean:.0%}"
+        return percent(mean).text
 
 
 def driver_effects(study: Study) -> dict[str, Effect]:

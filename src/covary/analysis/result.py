@@ -13,9 +13,13 @@ from covary._engine.group_results import Grouped
 from covary.analysis.effects import Effect
 from covary.analysis.finding import FIRST_SCREEN, Finding, kind_in_words, tidy_findings
 from covary.analysis.model.fit import ModelFit
+from covary.analysis.model.gains import Driver
+from covary.analysis.model.summary import model_blocks
 from covary.analysis.study import Study
 from covary.association.strength.result import Associations
+from covary.comparison.result import Comparison
 from covary.describe.profile_result import Profile
+from covary.gam.model import Additive
 from covary.messages import concatenated, counted
 from covary.metrics.held_out import HeldOut
 from covary.regression.model import Model
@@ -39,6 +43,10 @@ class Analysis(Result):
         model: the regression of the target, or None if there is none. For three or more classes,
             `model.groups[level]` is that class against the rest.
         held_out: the model's score on rows that it was not fitted on, or None.
+        additive: the additive model of the target, or of its rate if it has an exposure. None if none could
+            be fitted, or if the target is a follow-up time.
+        added: the columns that add to that model, in the order of forward selection.
+        comparisons: from each `focus` column to its `compare`, where least squares suits the target.
         reading: sentences on how the file was read.
         sampling: sentences on what rests on a sample.
     """
@@ -52,6 +60,9 @@ class Analysis(Result):
     effects: list[Effect]
     model: Model | Grouped[Model] | None
     held_out: HeldOut | None
+    additive: Additive | None
+    added: list[Driver]
+    comparisons: dict[str, Comparison]
     reading: list[str]
     sampling: list[str]
     _study: Study
@@ -95,10 +106,8 @@ class Analysis(Result):
         if self.target:
             title += f", for the target {self.target}"
 
-        blocks = [Heading(title), *self._finding_blocks(), *self._link_blocks()]
-        if self.held_out:
-            blocks.append(self.held_out.sentence())
-        return [*blocks, *self.sampling]
+        model = model_blocks(self.model, self.held_out, self.added, self.additive, self.skipped)
+        return [Heading(title), *self._finding_blocks(), *self._link_blocks(), *model, *self.sampling]
 
     def _finding_blocks(self) -> list[Block]:
         if not self.findings:

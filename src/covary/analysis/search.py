@@ -42,10 +42,11 @@ class Search:
         detectors = registry.in_tie_order(self._findings)
         findings = [finding for detector in detectors for finding in self._findings[detector]]
 
+        ranked_by_detector = {detector.kind for detector in detectors if detector.ranks_its_own}
         repeats: Counter[str] = Counter()
         discounted = []
         for finding in sorted(findings, key=lambda finding: -finding.importance):
-            discount = REPEAT_DISCOUNT ** repeats[finding.kind]
+            discount = 1 if finding.kind in ranked_by_detector else REPEAT_DISCOUNT ** repeats[finding.kind]
             discounted.append(replace(finding, importance=float(finding.importance * discount)))
             repeats[finding.kind] += 1
         return sorted(discounted, key=lambda finding: -finding.importance)

@@ -16,6 +16,7 @@ from covary._engine.source import Source
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._summaries.distribution import Distribution
 from covary.analysis.structure.record import Structure
+from covary.analysis.structure.stated import Stated
 from covary.analysis.thresholds.study import ALPHA, BINS, STUDY
 from covary.association.strength.result import Associations
 from covary.describe.profile_result import Profile
@@ -32,6 +33,7 @@ class Study:
     """All of them, or a bounded sample of a stream's."""
     sample: MemorySource
     """The rows on which searches pick their candidates."""
+    stated: Stated
     structure: Structure
     time_order: Integers | None
     """The sampled rows' indices from the earliest to the latest. None if the table has no time."""

@@ -1,103 +1,125 @@
-"""`driver`: the columns that go most strongly with the target."""
+"""`driver`: the columns that add most to the additive model, each with its effect in the target's units."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from covary._data.column import Column
+from covary._display.blocks import percent
+from covary.analysis.calls import adjusting_call
 from covary.analysis.detector import Context, Detector, Stage
-from covary.analysis.effects import Effect, Outcome
-from covary.analysis.finding import INSIGHT, Finding, Flag
-from covary.analysis.study import Study
-from covary.analysis.thresholds.study import FEWEST_QUOTED
+from covary.analysis.effects import Effect
+from covary.analysis.finding import INSIGHT, Finding
+from covary.analysis.model.gains import Driver, Gains
+from covary.analysis.pictures import share_bars
+from covary.analysis.searches.driver_effects import effect_sentence, held_with
 from covary.analysis.thresholds.target import DRIVER
+from covary.analysis.wording import decimals, joined
+from covary.messages import Message, concatenated
 
 
 def find_drivers(context: Context) -> Iterator[Finding]:
-    study = context.study
-    target = study.target
-    if target is None:
+    """The first two in full, and a large third. The second lists the rest, and those told elsewhere."""
+    gains = context.fit.gains
+    if gains is None:
         return
+    told = {finding.columns[0] for finding in context.findings if finding.kind in ("reversal", "focus")}
+    dominant = [finding.columns[0] for finding in context.findings if finding.kind == "dominant"]
+    others = [driver for driver in gains.drivers if driver.column not in dominant]
+    quotable = [driver for driver in others if not _acts_only_in_pair(gains, driver)]
+    untold = [driver for driver in quotable if driver.column not in told or driver is gains.drivers[0]]
 
-    outcome = Outcome.of(study, target)
-    for column, importance in zip(_distinct_drivers(context), DRIVER.importance_by_rank, strict=False):
-        effect = context.effects[column.name]
-        strength = study.relevance(column)
-        text = f"{column.name} goes with {target.name} (strength {strength:.2f})"
-        # A mean of a row or two would only quote those rows.
-        if effect.n[effect.well_filled()].min() >= FEWEST_QUOTED:
-            text += f": {_contrast(effect, outcome)}"
-
-        yield Finding(
-            kind="driver",
-            columns=[column.name, target.name],
-            text=f"{text}.",
-            action=_advice(effect),
-            value=strength,
-            importance=importance * DRIVER.strength_factor(strength),
-            picture=effect.picture(),
-        )
+    leading = untold[: DRIVER.always_told - len(dominant)] or quotable[:1]
+    further = untold[len(leading) : DRIVER.told_in_full - len(dominant)]
+    in_full = leading + [driver for driver in further if driver.gain >= DRIVER.large_share * gains.whole]
+    for index, driver in enumerate(in_full):
+        rest = [other for other in others if other not in in_full] if driver is leading[-1] else []
+        yield _finding(context, driver, rest, beyond=[] if index else dominant, rank=index + len(dominant))
 
 
-def _distinct_drivers(context: Context) -> Iterator[Column]:
-    """The real links, strongest first, other than leaks and near copies of a stronger one."""
+def _acts_only_in_pair(gains: Gains, driver: Driver) -> bool:
+    """Its effects then cancel on average, and `interaction` tells them."""
+    is_paired = any(driver.column in pair for pair in gains.additive.pairs)
+    if not is_paired or gains.subsets.explained([driver.column]) >= DRIVER.least_share_alone * driver.gain:
+        return False
+    pairs = [pair for pair in gains.additive.pairs if driver.column in pair]
+    return sum(
+        map(gains.subsets.lost_without_pair, pairs)
+    ) >= DRIVER.least_share_in_pairs * gains.subsets.lost_without([driver.column])
+
+
+def _finding(
+    context: Context, driver: Driver, rest: Sequence[Driver], *, beyond: list[str], rank: int
+) -> Finding:
     study = context.study
-    leaks = context.flagged(Flag.LEAK)
-    chosen: list[Column] = []
-    for column in study.real_drivers:
-        if study.relevance(column) < DRIVER.least_strength:
-            return
-        if column.name in leaks or column.name not in context.effects:
-            continue
-        if study.is_thin(column) or study.coverage(column) < DRIVER.least_coverage:
-            continue
-        if all(_correlation(study, column, stronger) < DRIVER.near_copy for stronger in chosen):
-            chosen.append(column)
-            yield column
+    gains = context.fit.gains
+    target = study.target
+    assert gains is not None
+    assert target is not None
+    column = study.described[driver.column]
 
+    sentences = [_gain_sentence(context, driver), effect_sentence(context, column)]
+    if rest:
+        shares = [f"{other.column} ({percent(other.gain).text})" for other in rest]
+        sentences.append(f"Also adding to the fit: {joined(shares, most=DRIVER.most)}.")
 
-def _correlation(study: Study, a: Column, b: Column) -> float:
-    """The largest of the classical measures that apply."""
-    measures = (study.pearson, study.spearman, study.eta, study.cramers_v)
-    return max(abs(measure(a, b)) for measure in measures)
-
-
-def _advice(effect: Effect) -> str:
-    """What to do, given how much of the link the model leaves to the column itself."""
-    if not effect.alone or math.isnan(effect.adjusted):
-        return "This shows no cause: check it with the other columns held fixed."
-    if effect.alone**2 < DRIVER.least_linear_share * effect.explained:
-        return "Give it bins or a spline in a model: a straight line misses most of its link."
-
-    sizes = f"{abs(effect.alone):.2f} alone, {abs(effect.adjusted):.2f} with the other columns held fixed"
-    if effect.adjusted / effect.alone >= DRIVER.least_kept_share:
-        return f"Keep it in any model: its link is {sizes}. That still shows no cause."
-    return f"Read it together with the columns that it overlaps: its link is {sizes}."
-
-
-def _contrast(effect: Effect, outcome: Outcome) -> str:
-    """Words for the well-filled bins where the target is lowest and highest."""
-    series = effect.main_series()
-    filled = effect.well_filled()
-    means = effect.means[filled, series]
-    lowest = _bin_text(effect, filled[means.argmin()])
-    highest = _bin_text(effect, filled[means.argmax()])
-    return (
-        f"the {effect.series[series]} is {outcome.text(means.min())} where {effect.column} is {lowest}, "
-        f"and {outcome.text(means.max())} where it is {highest}"
+    effect = context.effects.get(driver.column)
+    is_drawn = effect is not None and not (study.structure.event or study.structure.exposure)
+    added = share_bars("share of the variance added", {each.column: each.gain for each in gains.drivers})
+    named = [*driver.stand_ins[: DRIVER.most_stand_ins], *beyond, *(other.column for other in rest)]
+    return Finding(
+        kind="driver",
+        columns=list(dict.fromkeys([driver.column, target.name, *named])),
+        text=" ".join(filter(None, sentences)),
+        action=_action(context, target, column, effect),
+        value=driver.gain,
+        importance=DRIVER.importance_by_rank[rank](driver.gain / (gains.whole or 1)),
+        picture=effect.picture() if effect and is_drawn else added,
     )
 
 
-def _bin_text(effect: Effect, index: int) -> str:
-    labels = effect.labels
-    if not effect.is_binned or len(labels) == 1:
-        return labels[index]
-    if index == 0:
-        return f"below {labels[1]}"
-    if index == len(labels) - 1:
-        return f"{labels[index]} or more"
-    return f"from {labels[index]} to {labels[index + 1]}"
+def _gain_sentence(context: Context, driver: Driver) -> str:
+    gains = context.fit.gains
+    assert gains is not None
+    share = percent(driver.gain).text
+    time = context.study.structure.time
+    if time and time.is_series and {driver.column, gains.target}.issubset(time.drifting):
+        text = f"{driver.column} moves with {gains.target} by more than their drift accounts for"
+    elif driver is gains.drivers[0]:
+        text = f"{driver.column} explains {share} of the variance of {gains.target}"
+    else:
+        earlier = joined(context.fit.drivers[: gains.drivers.index(driver)])
+        text = f"After {earlier}, {driver.column} explains {share} more of {gains.target}"
+    if stand_ins := driver.stand_ins[: DRIVER.most_stand_ins]:
+        text += f" ({joined(stand_ins, word='or')} would do nearly as well)"
+    return f"{text}."
+
+
+def _action(context: Context, target: Column, column: Column, effect: Effect | None) -> Message:
+    """A straight line's two figures are left out where it misses most of the link."""
+    sizes = ""
+    if (
+        effect
+        and math.isfinite(effect.adjusted)
+        and effect.alone**2 >= DRIVER.least_linear_share * effect.explained
+    ):
+        sizes = (
+            f"Its link is {decimals(effect.alone)} alone, "
+            f"{decimals(effect.adjusted)} with the other columns held fixed."
+        )
+    advice = Message(
+        "This shows no cause. For its interval: {call}.",
+        code="look_closer",
+        call=adjusting_call(context.study, target, column, held_with(context, column)),
+    )
+    return concatenated([sizes, advice])
 
 
 DETECTOR = Detector(
-    kind="driver", stage=Stage.AFTER_MODEL, find=find_drivers, needs=(Flag.LEAK,), tie_order=80, tag=INSIGHT
+    kind="driver",
+    stage=Stage.AFTER_MODEL,
+    find=find_drivers,
+    needs=("dominant", "reversal", "focus"),
+    tie_order=80,
+    ranks_its_own=True,
+    tag=INSIGHT,
 )

@@ -14,6 +14,8 @@ def find_identities(context: Context) -> Iterator[Finding]:
         if equation.is_total or equation.is_copy:  # Those are `composition` and `redundant`.
             continue
         names = names_of(equation.columns)
+        if context.study.target in equation.columns and not context.flagged(Flag.LEAK).isdisjoint(names):
+            continue
         yield Finding(
             kind="identity",
             columns=names,
@@ -28,5 +30,10 @@ def find_identities(context: Context) -> Iterator[Finding]:
 
 
 DETECTOR = Detector(
-    kind="identity", stage=Stage.BEFORE_MODEL, find=find_identities, gives=(Flag.DETERMINED,), tie_order=20
+    kind="identity",
+    stage=Stage.BEFORE_MODEL,
+    find=find_identities,
+    needs=(Flag.LEAK,),
+    gives=(Flag.DETERMINED,),
+    tie_order=20,
 )

@@ -8,15 +8,16 @@ from covary._data.column import Column
 from covary._display.blocks import number
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary._summaries.cross_product import CrossProduct
+from covary.analysis.calls import refit_call, row_roles
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Flag
 from covary.analysis.pictures import value_bars
 from covary.analysis.searches.equations import find_equations, numeric_tiers
-from covary.analysis.study import Study
 from covary.analysis.thresholds.table import ILL_CONDITIONED
 from covary.analysis.wording import joined
-from covary.messages import Message, Option
+from covary.messages import Message
 from covary.multivariate.collinearity import VarianceDecomposition
+from covary.regression.model import Model
 
 
 def find_ill_conditioned(context: Context) -> Iterator[Finding]:
@@ -33,13 +34,17 @@ def find_ill_conditioned(context: Context) -> Iterator[Finding]:
         return
 
     decomposition = VarianceDecomposition.of(products.take(independent).correlation())
-    weak = np.flatnonzero(decomposition.condition_indices > ILL_CONDITIONED.condition_index)
-    for eigenvector in weak[: ILL_CONDITIONED.most_tried]:
+    told = [set(finding.columns) for finding in context.findings if finding.kind in DETECTOR.needs]
+    for eigenvector in np.argsort(-decomposition.condition_indices)[: ILL_CONDITIONED.most_tried]:
         involved = decomposition.involved(eigenvector)
         names = [columns[index].name for index in independent[involved]]
-        if len(names) >= ILL_CONDITIONED.fewest_columns:
-            vif = dict(zip(names, decomposition.vif[involved], strict=True))
-            yield _finding(study, vif, float(decomposition.condition_indices[eigenvector]))
+        vif = dict(sorted(zip(names, decomposition.vif[involved], strict=True), key=lambda item: -item[1]))
+        condition = float(decomposition.condition_indices[eigenvector])
+        if len(names) < ILL_CONDITIONED.fewest_columns or max(vif.values()) < ILL_CONDITIONED.inflation:
+            continue
+        is_separated = any(model.separated for model in context.fit.models)
+        if is_separated or not any(set(names) <= others for others in told):
+            yield _finding(context, vif, condition)
             return
 
 
@@ -52,29 +57,46 @@ def _unexplained_features(context: Context) -> list[Column]:
     return [column for column in fullest if column not in set_aside and column.name not in leaks]
 
 
-def _finding(study: Study, vif: Mapping[str, float], condition: float) -> Finding:
+def _finding(context: Context, vif: Mapping[str, float], condition: float) -> Finding:
+    study = context.study
     names = list(vif)
+    text = (
+        f"{joined(names)} nearly determine one another (variance inflation up to {number(vif[names[0]], 2)}"
+        f"{study.sample_clause(study.sample)}), so their separate coefficients are unstable."
+    )
+    is_separated = any(model.separated for model in context.fit.models)
+    if is_separated:
+        text += " The classes can also be told apart perfectly, so some have no finite estimate."
     return Finding(
         kind="ill_conditioned",
         columns=names,
-        text=f"{joined(names)} nearly determine one another (condition number {number(condition, 3)}"
-        f"{study.sample_clause(study.sample)}), so their separate coefficients are unstable.",
-        action=Message(
-            "Leave out one of them, such as {column}, or fit with {remedy}.",
-            code="use_option",
-            column=names[0],
-            remedy=Option("penalty", "ridge", of="regress"),
-        ),
+        text=text,
+        action=_advice(context),
         value=condition,
-        importance=ILL_CONDITIONED.importance(),
+        importance=ILL_CONDITIONED.importance(
+            float(is_separated), relevance=study.relevance(study.described[names[0]])
+        ),
         picture=value_bars("variance inflation", vif),
+    )
+
+
+def _advice(context: Context) -> str:
+    study = context.study
+    model = context.fit.model
+    is_plain = study.structure.family in ("linear", "logistic") and not any(row_roles(study).values())
+    if not (isinstance(model, Model) and is_plain):
+        return "Do not read their coefficients one by one."
+    return Message(
+        "Do not read them one by one. A penalty steadies them: {call}.",
+        code="use_penalty",
+        call=refit_call(study, model, penalty="ridge"),
     )
 
 
 DETECTOR = Detector(
     kind="ill_conditioned",
-    stage=Stage.BEFORE_MODEL,
+    stage=Stage.AFTER_MODEL,
     find=find_ill_conditioned,
-    needs=(Flag.LEAK,),
+    needs=(Flag.LEAK, "redundant", "trend"),
     tie_order=130,
 )

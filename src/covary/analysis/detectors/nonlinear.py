@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,18 @@ import numpy as np
 from covary._data.column import Column
 from covary._display.blocks import percent
 from covary._numeric.arrays import Vector
+from covary.analysis.calls import call, row_roles
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.effects import Effect, effects_on
 from covary.analysis.finding import INSIGHT, Finding, Flag
+from covary.analysis.model.adjusting import Adjustment
+from covary.analysis.searches.driver_effects import held_with
+from covary.analysis.structure.dependence import correlation
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import NONLINEAR
 from covary.analysis.turning_points import turning_points
-from covary.analysis.wording import signed
+from covary.analysis.wording import joined, signed
+from covary.messages import Message
 
 
 class _Curve(NamedTuple):
@@ -36,9 +42,17 @@ def find_nonlinear(context: Context) -> Iterator[Finding]:
         has_far_rows = curve.x.name in outlying or curve.y.name in outlying
         if has_far_rows and _is_monotone(study, curve):
             continue
-        if finding := _judge(study, curve):
+        if finding := _judge(context, curve):
             findings.append(finding)
-    yield from sorted(findings, key=lambda finding: -finding.importance)[: NONLINEAR.most_findings]
+
+    findings.sort(key=lambda finding: (finding.columns[0] not in context.fit.drivers, -finding.importance))
+    if study.target is None or not findings:
+        yield from findings[: NONLINEAR.most_findings]
+        return
+    first, *others = findings
+    names = [finding.columns[0] for finding in others]
+    likewise = f" It also bends along {joined(names, most=3)}." if names else ""
+    yield replace(first, columns=[*first.columns, *names], text=first.text + likewise)
 
 
 def _curves(context: Context) -> Iterator[_Curve]:
@@ -47,10 +61,12 @@ def _curves(context: Context) -> Iterator[_Curve]:
     spoiled = context.flagged(Flag.FALSE_VALUES, Flag.LABELS)  # A line is off for another reason in these.
 
     def suits(x: Column, y: Column) -> bool:
+        if study.structure.time and {x.name, y.name}.issubset(study.structure.time.drifting):
+            return False
         return x.is_measure and y.has_numbers and x.name not in spoiled and y.name not in spoiled
 
     if study.target is not None:
-        for x in study.real_drivers:
+        for x in _columns_that_matter(context):
             if x.name in context.effects and suits(x, study.target):
                 yield _Curve(x, study.target, context.effects[x.name])
         return
@@ -63,14 +79,50 @@ def _curves(context: Context) -> Iterator[_Curve]:
             yield max(both_ways, key=lambda curve: curve.effect.explained)
 
 
+def _columns_that_matter(context: Context) -> list[Column]:
+    """The drivers and their stand-ins. A curve in any other column is borrowed from those."""
+    study = context.study
+    fit = context.fit
+    if fit.response and fit.response.is_derived:
+        return []
+    columns = [column for column in study.real_drivers if column in fit.features]
+    if fit.gains is None or not fit.drivers:
+        return columns
+    names = {name for driver in fit.gains.drivers for name in (driver.column, *driver.stand_ins)}
+    return [column for column in columns if column.name in names]
+
+
+def _bends_in_model(context: Context, x: Column) -> bool:
+    """Whether a line still misses the curve on the model's scale, with other drivers held fixed."""
+    fit = context.fit
+    if fit.rows is None or fit.response is None:
+        return True
+    adjustment = Adjustment.fit(fit.rows, fit.response, [x, *held_with(context, x)])
+    values = fit.rows.values(x)
+    values = values[~np.isnan(values)]
+    return 1 - correlation(values, adjustment.curve(x, values)) ** 2 >= NONLINEAR.least_bend
+
+
+def _curve_advice(study: Study, x: Column, y: Column) -> Message:
+    names = [x.name, y.name]
+    roles = row_roles(study) | {"absorb": None}
+    return Message(
+        "Do not judge {column} by a correlation or a slope. See its curve: {call}.",
+        code="see_curve",
+        column=x.name,
+        call=call(study, "additive", names, target=y.name, features=[x.name], **roles),
+    )
+
+
 def _is_monotone(study: Study, curve: _Curve) -> bool:
     return abs(study.spearman(curve.x, curve.y)) >= NONLINEAR.monotone_share * study.strength(
         curve.x, curve.y
     )
 
 
-def _judge(study: Study, curve: _Curve) -> Finding | None:
+def _judge(context: Context, curve: _Curve) -> Finding | None:
     """Compare the adjusted eta squared of the bins with the r squared of a line."""
+    study = context.study
     x, y, effect = curve
     n = effect.n
     has_enough = len(n) >= NONLINEAR.fewest_bins and n.sum() >= NONLINEAR.fewest_rows
@@ -89,6 +141,8 @@ def _judge(study: Study, curve: _Curve) -> Finding | None:
     turns = turning_points(scores, errors=np.sqrt(max(1 - adjusted, 0) / n))
     if y.kind == "binary" and not turns:
         return None  # A share that levels off is what a logistic model expects.
+    if not _bends_in_model(context, x):
+        return None
 
     if turns:
         shape = _turning_shape(scores, turns, effect)
@@ -99,7 +153,7 @@ def _judge(study: Study, curve: _Curve) -> Finding | None:
         columns=[x.name, y.name],
         text=f"{y.name} {shape} as {x.name} grows: a straight line explains {percent(r**2).text} of it "
         f"(r = {signed(r)}), and a curve {percent(adjusted).text}.",
-        action=f"Give {x.name} a spline or bins in a model, and do not judge it by its correlation.",
+        action=_curve_advice(study, x, y),
         value=adjusted,
         importance=NONLINEAR.importance(gain_over_line),
         picture=effect.picture(),
@@ -179,7 +233,7 @@ def _is_one_step(steps: Vector) -> bool:
 
 DETECTOR = Detector(
     kind="nonlinear",
-    stage=Stage.BEFORE_MODEL,
+    stage=Stage.AFTER_MODEL,
     find=find_nonlinear,
     needs=(Flag.FALSE_VALUES, Flag.LABELS, Flag.OUTLYING),
     tie_order=110,

@@ -12,13 +12,14 @@ from covary._data.column import Column
 from covary._display.blocks import percent
 from covary._summaries.cross_product import CrossProduct
 from covary._summaries.distribution import Distribution
+from covary.analysis.calls import call
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import WARNING, Finding, Flag
 from covary.analysis.pictures import histogram, value_bars
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import OUTLIERS
 from covary.analysis.wording import joined, signed, value_text
-from covary.messages import Call, Message, counted
+from covary.messages import Message, counted
 
 
 class _Fences(NamedTuple):
@@ -36,15 +37,21 @@ def find_outliers(context: Context) -> Iterator[Finding]:
     study = context.study
     spoiled = context.flagged(Flag.FALSE_VALUES)
     columns = [column for column in study.quantities if column.name not in spoiled]
+    columns = [column for column in columns if column.name not in study.structure.not_features]
     fences = {column: pair for column in columns if (pair := _crossed_fences(study.distribution(column)))}
 
     changes = sorted(_changed_correlations(study, fences, spoiled), key=lambda finding: -finding.importance)
-    changes = changes[: OUTLIERS.most_changes]
+    by_pair = {frozenset(finding.columns): finding for finding in reversed(changes)}
+    changes = [finding for finding in changes if finding in by_pair.values()][: OUTLIERS.most_changes]
     yield from changes
 
     told = {name for finding in changes for name in finding.columns}
-    untold = [column for column in fences if column.name not in told]
-    detached = {column: far for column in untold if (far := _detached_values(study.distribution(column)))}
+    untold = [column for column in columns if column.name not in told]
+    detached = {
+        column: far
+        for column in untold
+        if (far := _detached_values(study.distribution(column), column in fences))
+    }
     if detached:
         yield _detached_finding(study, detached)
 
@@ -98,6 +105,7 @@ def _changed_correlation(study: Study, x: Column, y: Column, fences: _Fences) ->
         return None
 
     count = int(np.count_nonzero(is_far))
+    is_handful = count <= max(OUTLIERS.handful, study.rows.rows / OUTLIERS.one_row_in)
     moves = "moves" if count == 1 else "move"
     line_then_fits = r_without**2 >= study.strength(x, y) ** 2 - OUTLIERS.line_shortfall
     return Finding(
@@ -106,18 +114,27 @@ def _changed_correlation(study: Study, x: Column, y: Column, fences: _Fences) ->
         text=f"{counted(count, 'extreme value')} of {x.name} ({percent(count / study.rows.rows).text} of the "
         f"rows) {moves} its correlation with {y.name} from {signed(r_without)} to {signed(r)}"
         f"{study.sample_clause(study.rows)}.",
-        action="Check those rows against their source, and trust the rank correlation until then.",
+        action=Message(
+            "Trust the rank correlation until you have checked those rows: {call}.",
+            code="use_function",
+            call=call(study, "outliers", columns=[x.name]),
+        ),
         value=r_without,
-        importance=OUTLIERS.importance(change),
+        importance=OUTLIERS.importance(change) if is_handful else OUTLIERS.tail_importance(change),
         picture=value_bars(f"r of {x.name} with {y.name}", {"without them": r_without, "with them": r}),
         _flags={Flag.OUTLYING: [x.name]} if line_then_fits else {},
     )
 
 
-def _detached_values(distribution: Distribution) -> _Detached | None:
-    """The rows beyond a wide empty stretch, at the top or else at the bottom."""
+def _detached_values(distribution: Distribution, crosses_fence: bool) -> _Detached | None:
+    """The rows beyond a wide empty stretch, at the top or else at the bottom.
+
+    Within the fences only a clump of several counts, as of infants among adults.
+    """
     shares = [OUTLIERS.tail, 0.25, 0.5, 0.75, 1 - OUTLIERS.tail]
     low, q1, median, q3, high = distribution.quantiles(shares).tolist()
+    if not q3 > q1:
+        return None
     for side in (1, -1):
         values = distribution.values[::-side][: OUTLIERS.most_end_values]
         rows_so_far = np.cumsum(distribution.counts[::-side][: OUTLIERS.most_end_values])
@@ -129,7 +146,13 @@ def _detached_values(distribution: Distribution) -> _Detached | None:
         share = OUTLIERS.empty_share_in_long_tail if is_long_tail else OUTLIERS.empty_share
         stretches = np.abs(np.diff(ends))
         from_median = np.abs(ends[1:] - median)
-        is_wide = (stretches >= OUTLIERS.empty_iqrs * (q3 - q1)) & (stretches >= share * from_median)
+        is_clump = (rows_so_far[: len(stretches)] >= OUTLIERS.fewest_in_clump) & (
+            distribution.distinct > OUTLIERS.fewest_values
+        )
+        iqrs = np.where(
+            is_clump, OUTLIERS.empty_iqrs_before_clump, OUTLIERS.empty_iqrs if crosses_fence else np.inf
+        )
+        is_wide = (stretches >= iqrs * (q3 - q1)) & (stretches >= share * from_median)
         if is_wide.any():
             return _Detached(rows=float(rows_so_far[np.flatnonzero(is_wide)[-1]]), furthest=float(values[0]))
     return None
@@ -147,12 +170,14 @@ def _detached_finding(study: Study, detached: Mapping[Column, _Detached]) -> Fin
         columns=names,
         text=f"A few values lie far beyond all the others in {joined(phrases, most=2)}.",
         action=Message(
-            "Check them against their source; {remedy} lists the rows.",
+            "Check those rows against their source: {call}.",
             code="use_function",
-            remedy=Call("outliers()", "covary outliers"),
+            call=call(study, "outliers", columns=names),
         ),
         value=sum(far.rows for far in detached.values()),
-        importance=OUTLIERS.detached_importance(has_target=study.target in detached),
+        importance=OUTLIERS.detached_importance(
+            relevance=max(map(study.relevance, detached)), has_target=study.target in detached
+        ),
         picture=histogram(study, next(iter(detached))),
         _flags={Flag.OUTLYING: names},
     )

@@ -1,31 +1,54 @@
 """`redundant`: groups of columns that say nearly the same thing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, names_of
+from covary._display.blocks import percent
 from covary._numeric.arrays import Matrix
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Flag
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
+from covary.analysis.thresholds.study import MODEL
 from covary.analysis.thresholds.table import REDUNDANT
 from covary.analysis.wording import agreeing, joined
 
+Group: TypeAlias = Mapping[Column, float]
+"""Each member's correlation with its nearest in the group. The one to keep comes first."""
+
 
 def find_redundant(context: Context) -> Iterator[Finding]:
-    """One finding for each group that single linkage joins, with the column to keep first."""
+    """The groups that single linkage joins, a few to a finding. Series that drift are told as `trend`."""
     study = context.study
     leaks = context.flagged(Flag.LEAK)
     columns = [column for column in study.features if column.name not in leaks and not study.is_thin(column)]
+    columns = [column for column in columns if not _follows_time(study, column)]
+    turns = {name: turn for turn, name in enumerate(context.fit.drivers)}
     columns.sort(
-        key=lambda column: (-study.relevance(column) * study.coverage(column), -study.coverage(column))
+        key=lambda column: (
+            turns.get(column.name, len(turns)),
+            -study.relevance(column) * study.coverage(column),
+            -study.coverage(column),
+        )
     )
 
     closeness = _closeness(study, columns)
-    for group in _connected_groups(closeness):
-        yield _finding(study, {columns[index]: float(closeness[index, group].max()) for index in group})
+    groups = [
+        {columns[index]: float(closeness[index, group].max()) for index in group}
+        for group in _connected_groups(closeness)
+    ]
+    for start in range(0, len(groups), REDUNDANT.most_told):
+        yield _finding(context, groups[start : start + REDUNDANT.most_told])
+
+
+def _follows_time(study: Study, column: Column) -> bool:
+    time = study.structure.time
+    if time is None or column.name not in time.drifting or time.name not in study.associations.columns:
+        return False
+    return study.best_correlation(column, study.described[time.name]) >= REDUNDANT.close
 
 
 def _connected_groups(closeness: Matrix) -> Iterator[list[int]]:
@@ -87,34 +110,46 @@ def _entropy(study: Study, column: Column) -> float:
     return float(-shares @ np.log(shares))
 
 
-def _finding(study: Study, to_nearest: Mapping[Column, float]) -> Finding:
-    """From each member's correlation with its nearest in the group."""
-    by_name = {column.name: closeness for column, closeness in to_nearest.items()}
-    low, high = min(by_name.values()), max(by_name.values())
-    size = " to ".join(dict.fromkeys([f"{low:.2f}", f"{high:.2f}"]))
-
-    # A category that is nested in another has a Cramér's V of 1, yet holds more.
-    level_counts = {len(column.levels) for column in to_nearest if column.levels}
-    are_copies = low > REDUNDANT.exact and len(level_counts) <= 1
-    relation = "repeat one another" if are_copies else "overlap"
-
-    kept, *others = to_nearest
-    keep = f"Keep {kept.name}"
-    if study.relevance(kept) > 0 or study.coverage(kept) > study.coverage(others[-1]):
-        reason = f"tells most about {study.target.name}" if study.target else "has the fewest missing values"
-        keep += f", which {reason}"
-
+def _finding(context: Context, groups: Sequence[Group]) -> Finding:
+    study = context.study
+    by_name = {column.name: closeness for group in groups for column, closeness in group.items()}
+    first = next(iter(groups[0]))
     return Finding(
         kind="redundant",
         columns=list(by_name),
-        text=f"{joined(list(by_name))} {relation} (correlation {size}).",
-        action=f"{keep}; the {agreeing(others, 'other adds', 'others add')} little.",
-        value=high,
-        importance=REDUNDANT.importance(high, relevance=study.relevance(kept)),
+        text=" ".join(map(_sentence, groups)),
+        action=_advice(context, groups),
+        value=max(by_name.values()),
+        importance=REDUNDANT.importance(max(by_name.values()), relevance=study.relevance(first)),
         picture=value_bars("correlation with its nearest in the group", by_name),
     )
 
 
+def _sentence(group: Group) -> str:
+    low = min(group.values())
+    size = " to ".join(dict.fromkeys([f"{low:.2f}", f"{max(group.values()):.2f}"]))
+
+    # A category that is nested in another has a Cramér's V of 1, yet holds more.
+    level_counts = {len(column.levels) for column in group if column.levels}
+    are_copies = low > REDUNDANT.exact and len(level_counts) <= 1
+    relation = "repeat one another" if are_copies else "overlap"
+    return f"{joined(names_of(list(group)))} {relation} (correlation {size})."
+
+
+def _advice(context: Context, groups: Sequence[Group]) -> str:
+    """Columns can be close, and the target still depend on how they differ."""
+    kept = [next(iter(group)).name for group in groups]
+    others = [column.name for group in groups for column in group if column.name not in kept]
+    gains = context.fit.gains
+    if gains is None or not set(others) <= set(gains.subsets.columns):
+        return f"Do not read them as separate evidence. To stand for them, take {joined(kept)}."
+    lost = gains.share_lost(others)
+    if lost < MODEL.little and context.study.structure.protected.isdisjoint(others):
+        return f"Keep {joined(kept)}; the {agreeing(others, 'other adds', 'others add')} little."
+    cost = f", but keeping only {joined(kept)} would lose {percent(lost).text} of the fit" if lost else ""
+    return f"Do not read their coefficients one by one{cost}."
+
+
 DETECTOR = Detector(
-    kind="redundant", stage=Stage.BEFORE_MODEL, find=find_redundant, needs=(Flag.LEAK,), tie_order=120
+    kind="redundant", stage=Stage.AFTER_MODEL, find=find_redundant, needs=(Flag.LEAK,), tie_order=120
 )

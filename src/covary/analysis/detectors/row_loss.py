@@ -10,18 +10,19 @@ from covary._engine.complete_cases import MODEL_SHARE, count_affordable
 from covary._numeric.arrays import Mask
 from covary._summaries.complete_counts import CompleteCounts
 from covary.analysis.detector import Context, Detector, Stage
-from covary.analysis.finding import WARNING, Finding
+from covary.analysis.finding import WARNING, Finding, Flag
 from covary.analysis.pictures import share_bars
+from covary.analysis.searches.missing_advice import missing_value_advice
 from covary.analysis.study import Study
 from covary.analysis.thresholds.table import ROW_LOSS
-from covary.analysis.wording import agreeing, joined
-from covary.messages import Message, Option
+from covary.analysis.wording import joined
 
 
 def find_row_loss(context: Context) -> Iterator[Finding]:
     """The fewest columns without which nearly all the rows would be complete."""
     study = context.study
     incomplete = [column for column in study.features if study.coverage(column) < 1]
+    incomplete = [column for column in incomplete if column.name not in context.flagged(Flag.LEAK)]
     incomplete.sort(key=study.coverage)
     n_missing = sum(study.distribution(column).missing for column in incomplete)
     if n_missing <= ROW_LOSS.least_missing_share * (1 - MODEL_SHARE) * study.source.rows:
@@ -39,16 +40,9 @@ def find_row_loss(context: Context) -> Iterator[Finding]:
     yield Finding(
         kind="row_loss",
         columns=list(costs),
-        text=f"A model of every column would lose {percent(loss).text} of the rows"
+        text=f"Keeping only complete rows would lose {percent(loss).text} of the rows"
         f"{study.sample_clause(study.rows)}, mainly to {joined(phrases, most=3)}.",
-        action=Message(
-            "Use {remedy} to keep every row. Leaving {them} out keeps {share}, "
-            "but biases the rest if a confounder goes.",
-            code="leave_out_incomplete",
-            them=agreeing(costs, "it", "those"),
-            share=percent(counts.share(n_kept)).text,
-            remedy=Option("missing", "impute", of="regress"),
-        ),
+        action=missing_value_advice(context, list(costs)),
         value=loss,
         importance=ROW_LOSS.importance(loss),
         picture=share_bars("rows lost to each column", costs),
@@ -70,4 +64,11 @@ def _count_complete_rows(study: Study, columns: Columns) -> tuple[CompleteCounts
     return CompleteCounts.of(eligible, presence()), rows_lost
 
 
-DETECTOR = Detector(kind="row_loss", stage=Stage.BEFORE_MODEL, find=find_row_loss, tie_order=150, tag=WARNING)
+DETECTOR = Detector(
+    kind="row_loss",
+    stage=Stage.AFTER_MODEL,
+    find=find_row_loss,
+    needs=(Flag.LEAK,),
+    tie_order=150,
+    tag=WARNING,
+)

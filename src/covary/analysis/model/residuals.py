@@ -11,6 +11,7 @@ from covary._engine.group_results import Grouped
 from covary._engine.memory import MemorySource
 from covary._numeric.arrays import Mask, Vector
 from covary.analysis.model.fit import ModelFit
+from covary.analysis.model.held_out import predicted_means
 from covary.analysis.study import Study
 from covary.regression.model import Model
 
@@ -32,9 +33,9 @@ class Residuals:
 
 
 def residuals_of(study: Study, fit: ModelFit, rows: MemorySource) -> list[Residuals]:
-    """The residuals of each of the fit's regressions on these rows."""
+    """The residuals of each of the fit's regressions on these rows. Cox's model has none."""
     target = study.target
-    if target is None or fit.model is None:
+    if target is None or fit.model is None or study.structure.event:
         return []
     if isinstance(fit.model, Grouped):
         return [_residuals(model, rows, target, level) for level, model in fit.model.groups.items()]
@@ -48,5 +49,5 @@ def _residuals(model: Model, rows: MemorySource, target: Column, level: Level | 
     else:
         codes = rows.whole().codes(target)
         observed = np.where(codes < 0, np.nan, codes == target.level_indices[level])
-    predicted = np.asarray(model.predict(rows, unseen="missing"))
+    predicted = predicted_means(model, rows, target)
     return Residuals(model, level, predicted, observed - predicted)

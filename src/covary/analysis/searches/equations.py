@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from covary._data.column import Column, Columns, names_of
 from covary._display.blocks import ROUND_TRIP_DIGITS
 from covary._engine.complete_cases import TIER_SHARES, count_affordable
+from covary._engine.memory import MemorySource
 from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.complete_counts import CompleteCounts
 from covary._summaries.cross_product import CrossProduct
@@ -28,6 +30,8 @@ _CANCELLATION_ERROR = 1e-14
 
 _STEP_ROWS = 2000
 _STEP_DECADES = 7
+_RANGE_SDS = 6
+"""A column that is nearly always 0 shows its scale by its range."""
 _STEP_TOLERANCE = 1e-4
 _LARGEST_DECADE = 300
 _FLOAT32_EPSILON = 2.0**-23
@@ -80,15 +84,30 @@ def find_equations(context: Context) -> list[Equation]:
             indices = [index for index, column in enumerate(tier) if column not in explained]
             if len(indices) < 2:
                 continue
-            for dependency in near_dependencies(products.take(indices), tolerance):
+            for count, dependency in enumerate(near_dependencies(products.take(indices), tolerance)):
                 members = [tier[indices[member]] for member in (dependency.dependent, *dependency.others)]
                 if frozenset(members) in tried or len(equations) == EQUATIONS.most:
                     continue
                 tried.add(frozenset(members))
-                if equation := _confirm(study, members):
+                equation = _confirm(study, members)
+                if equation is None and count < EQUATIONS.most_widened:
+                    wider = _with_later_columns(products, indices, indices[dependency.dependent], tolerance)
+                    equation = _confirm(study, [tier[index] for index in wider]) if wider else None
+                if equation and not any(set(known.columns) == set(equation.columns) for known in equations):
                     equations.append(equation)
-                    explained.add(members[0])
+                    explained.add(members[0] if members[0] in equation.columns else equation.columns[0])
     return equations
+
+
+def _with_later_columns(
+    products: CrossProduct, indices: list[int], dependent: int, tolerance: float
+) -> list[int]:
+    """A total is nearly given by its large parts, so a small part that comes after it is at first missed."""
+    order = [*(index for index in indices if index != dependent), dependent]
+    for dependency in near_dependencies(products.take(order), tolerance):
+        if order[dependency.dependent] == dependent:
+            return [dependent, *(order[member] for member in dependency.others)]
+    return []
 
 
 def numeric_tiers(context: Context) -> list[list[Column]]:
@@ -107,17 +126,30 @@ def numeric_tiers(context: Context) -> list[list[Column]]:
 
 
 def _confirm(study: Study, members: Columns) -> Equation | None:
-    """The equation among these columns, if it holds on every row that has them all."""
-    equation = None
-    for rows in dict.fromkeys([study.sample, study.rows]):
-        values = rows.whole().block(members)
-        values = values.compress(~np.isnan(values).any(axis=0), axis=1)
-        if values.shape[1] < len(members) + EQUATIONS.spare_rows:
-            return None
-        equation = _solve(study, members, values)
-        if equation is None:
-            return None
+    """The equation among the fewest of these columns that holds on every row that has them."""
+    equation = _solve_on(study, members, study.sample)
+    if equation is None:
+        return None
+    if 2 < len(members) <= EQUATIONS.most:
+        for spare in members:
+            if fewer := _confirm(study, [column for column in members if column is not spare]):
+                return fewer
+    if study.rows is not study.sample:
+        equation = _solve_on(study, members, study.rows)
     return equation and replace(equation, sample_clause=study.sample_clause(study.rows))
+
+
+def _solve_on(study: Study, members: Columns, rows: MemorySource) -> Equation | None:
+    values = rows.whole().block(members)
+    values = values.compress(~np.isnan(values).any(axis=0), axis=1)
+    if values.shape[1] < len(members) + EQUATIONS.spare_rows:
+        return None
+    equation = _solve(study, members, values)
+    if equation is None or equation.is_exact or np.all(np.abs(equation.coefficients) == 1):
+        return equation
+    # A plane passes near a few points by chance, however often they are repeated.
+    distinct = np.unique(values[:, : _STEP_ROWS * EQUATIONS.rows_per_coefficient], axis=1).shape[1]
+    return equation if distinct >= EQUATIONS.rows_per_coefficient * len(members) else None
 
 
 def _solve(study: Study, members: Columns, values: Matrix) -> Equation | None:
@@ -141,7 +173,8 @@ def _solve(study: Study, members: Columns, values: Matrix) -> Equation | None:
     noise = _RELATIVE_ERROR * sds[0] + _CANCELLATION_ERROR * (
         abs(means[0]) + np.abs(slopes) @ np.abs(means[1:])
     )
-    for slack in (noise, noise + _rounding_error(values, sds, slopes)):
+    rounding = min(_rounding_error(values, sds, slopes), EQUATIONS.most_slack_sds * sds[0])
+    for slack in (noise, noise + rounding):
         if plainest := _plainest_fit(values, slopes, slack):
             return Equation([members[index] for index in order], *plainest, is_exact=slack == noise)
     return None
@@ -157,8 +190,11 @@ def _subject_index(study: Study, members: Columns, weights: Vector) -> int:
 
 def _plainest_fit(values: Matrix, slopes: Vector, slack: float) -> tuple[Vector, float] | None:
     """The coefficients and constant with the fewest digits that miss no row by more than `slack`."""
-    for digits in (*_PLAIN_DIGITS, ROUND_TRIP_DIGITS):
-        coefficients = np.array([_round_to(slope, digits) for slope in slopes.tolist()])
+    rounded = (
+        [_round_to(slope, digits) for slope in slopes.tolist()]
+        for digits in (*_PLAIN_DIGITS, ROUND_TRIP_DIGITS)
+    )
+    for coefficients in map(np.array, chain([np.sign(slopes)], rounded)):
         residuals = values[0] - coefficients @ values[1:]
         low, high = float(residuals.min()), float(residuals.max())
         if high - low <= 2 * slack:
@@ -189,7 +225,7 @@ def _rounding_error(values: Matrix, sds: Vector, slopes: Vector) -> float:
 def _rounding_step(values: Vector, sd: float) -> float:
     """The power of ten that the values were rounded to, if that is fine beside their spread."""
     head = values[:_STEP_ROWS]
-    coarsest = math.floor(math.log10(sd / 2))
+    coarsest = math.floor(math.log10(max(sd, np.ptp(head) / _RANGE_SDS) / 2))
     for power in range(coarsest, coarsest - _STEP_DECADES, -1):
         scaled = head / 10.0**power if abs(power) < _LARGEST_DECADE else head
         if np.abs(scaled - np.rint(scaled)).max() < _STEP_TOLERANCE:

@@ -4,7 +4,10 @@ from covary.analysis.importance import Importance
 
 
 class REDUNDANT:
-    importance = Importance(0.36, per_size=0.12, per_relevance=0.1)  # By the highest correlation.
+    importance = Importance(0.56, per_size=0.1, per_relevance=0.1)  # By the highest correlation.
+    most_told = 3  # Groups in one finding.
+    fewest_sharing = 3  # Categories that have a level on the very same rows,
+    most_levels = 12  # among those with at most this many.
     close = 0.9  # The correlation of two numbers that overlap.
     strong = 0.92  # A strength that shows a link to be tighter than a line.
     close_if_strong = 0.85  # The correlation that is then enough.
@@ -18,7 +21,7 @@ class REDUNDANT:
 
 
 class IDENTITY:
-    importance = Importance(0.66)
+    importance = Importance(0.72)
 
 
 class COMPOSITION:
@@ -26,8 +29,8 @@ class COMPOSITION:
 
 
 class ILL_CONDITIONED:
-    importance = Importance(0.5)
-    condition_index = 30  # Belsley's bar for a near dependency.
+    importance = Importance(0.58, per_size=0.2, per_relevance=0.1)  # More if the classes are separated.
+    inflation = 20  # A variance inflation factor that no close pair accounts for.
     fewest_columns = 3  # In the dependency. Two are `redundant`.
     most_tried = 3  # Dependencies that are looked at.
     rows_per_column = 5  # In the sample.
@@ -35,13 +38,14 @@ class ILL_CONDITIONED:
 
 
 class MISSINGNESS:
-    importance = Importance(0.34, per_size=0.2, full_size=1, of_target=0.76)  # By 4p(1 − p), for a share p.
-    together_importance = Importance(0.3, of_target=0.6)  # Of columns that are only missing together.
+    importance = Importance(0.42, per_size=0.15, full_size=1, of_target=0.74)  # By 4p(1 − p), for a share p.
+    least_of_target = 0.05  # The share of the target that is told, even if nothing predicts where.
+    together_importance = Importance(0.3, of_target=0.7)  # Of columns that are only missing together.
     most_findings = 5  # Those that are leaks among them.
 
 
 class ROW_LOSS:
-    importance = Importance(0.5, per_size=0.25)  # By the share of rows lost. The bar is `regress`'s own.
+    importance = Importance(0.58, per_size=0.2)  # By the share of rows lost. The bar is `regress`'s own.
     least_missing_share = 0.5  # Of the rows that it may lose. With fewer missing values, none are counted.
 
 
@@ -68,8 +72,11 @@ class EQUATIONS:
     exact = 1e-10  # The share of a column's variance that an exact equation leaves,
     rounded = 0.01  # and one that holds up to rounding.
     spare_rows = 10  # Complete rows, beyond one for each member.
+    rows_per_coefficient = 10  # Distinct ones, for an equation that holds only up to rounding.
+    most_widened = 5  # Near equations that are tried again with the later columns too.
     rows_per_column = 1.5  # Complete rows for each column that is searched, besides those.
     rounding_steps = 0.55  # Each value may be off by half a step of its rounding, and a little more.
+    most_slack_sds = 0.2  # In all, that is at most this many of the subject's sds.
     fine_steps_per_sd = 20  # A step this fine is rounding. A coarser one is too,
     coarse_step_ratio = 3  # if it moves the sum by at most this many of the subject's steps.
 

@@ -4,63 +4,159 @@ from covary.analysis.importance import Importance
 
 
 class DRIVER:
-    importance_by_rank = (0.82, 0.74, 0.6)  # There are as many findings as ranks.
-    strength_factor = Importance(0.75, per_size=0.5, full_size=0.5)  # Scales that, by the strength.
-    least_strength = 0.1  # With the target.
+    # Each is by the driver's share of the fit.
+    importance_by_rank = (Importance(0.9), Importance(0.8, per_size=0.15), Importance(0.62, per_size=0.5))
+    told_in_full = len(importance_by_rank)
+    always_told = 2  # Of those.
+    large_share = 0.08  # Of the fit, which the next needs.
+    least_share_alone = 0.1  # Of its gain. With less alone,
+    least_share_in_pairs = 0.6  # and this share of its worth in pairs, it acts only in them.
+    tied_share = 0.97  # Of the best column's fit alone, at which another is tied with it,
+    tied_copy = 0.95  # and their correlation if they are near copies.
+    most = 8  # Steps of forward selection.
+    least_gain = 0.002  # As a share of the target's variance,
+    least_share_of_fit = 0.01  # and of what all the columns explain,
+    least_chi2 = 6  # and in residual variances of one row, for a column whose link alone is real.
     least_coverage = 0.25  # Of the column.
-    near_copy = 0.9  # Its correlation with a stronger driver, from which it is not told.
-    least_linear_share = 0.5  # Of what bins explain. If a line explains less, bins are advised.
-    least_kept_share = 0.5  # Of its link, with the others held fixed, for it to stand on its own.
+    most_design_effect = 2  # Above this, its link alone must be real.
+    least_within_ses = 2.5  # Of its slope within groups that the model absorbs.
+    least_overlap = 0.5  # The strength with a driver of a column that may stand in for it,
+    stand_in_share = 0.8  # by adding this share of its gain, and beside it at most the rest.
+    most_stand_ins = 3  # That are named.
+    most_held = 4  # Drivers that are held fixed while one's effect is quoted.
+    least_linear_share = 0.5  # Of what bins explain. If a line explains less, its figures are not told.
+
+
+class FOCUS:
+    importance = Importance(0.98)
+    most_held = 12  # Columns that are held fixed,
+    rows_per_column = 15  # each with this many rows.
+    least_coverage = 0.95  # Of such a column,
+    least_coverage_of_driver = 0.5  # or if it is a driver.
+    near_copy = 0.93  # The strength with the focus from which a column would only restate it.
+
+
+class DOMINANT:
+    importance = Importance(0.91)
+    least_fit = 0.3  # The share of the target's variance that all the columns explain.
+    least_share = 0.4  # Of that, which the column gives alone,
+    least_lost = 0.4  # and which is lost without it,
+    near_copy = 0.85  # and without stand-ins of this strength with it.
+
+
+class INTERACTION:
+    importance = Importance(0.66, per_size=2, full_size=0.1)  # By the pair's share of the fit.
+    least_share = 0.02  # Of the fit,
+    least_gain = 0.005  # and of the target's variance,
+    least_chi2 = 14  # and in residual variances of one row.
+    near_copy = 0.97  # The correlation from which two columns are one.
+    most_told = 4  # Pairs.
+
+
+class NO_SIGNAL:
+    importance = Importance(0.9)
+    most_r_squared = 0.02  # On held-out rows,
+    most_auc_gain = 0.07  # or as an AUC above a half.
+    most_strength = 0.15  # Of any real link.
+    most_icc = 0.1  # Groups that differ more are a signal themselves.
+    few_rows = 200  # With fewer, the lack of a signal shows little.
+
+
+class LINK:
+    importance_by_rank = tuple(
+        Importance(base, per_size=0.15) for base in (0.7, 0.62, 0.5)
+    )  # By the strength.
+    least_strength = 0.15
+    most_tried = 200  # Pairs.
+
+
+class LEAK:
+    importance = Importance(0.99)
+    most_suspects = 40  # The columns most tied to the target, which are searched.
+    most_told = 2  # Pieces of evidence.
+    strong = 0.6  # A leak with this strength takes with it any column as strong,
+    near_copy = 0.93  # that has this rank correlation with it.
 
 
 class LEAK_BY_FIT:
-    importance = Importance(0.99)
-    least_share = 0.75  # Of the target's variance, explained by one column.
-    near_copy = 0.9  # The strength with that column at which another joins it,
-    least_copy_share = 0.7  # if it explains this much of what the first does.
-    lead = 3  # The runner-up leaves this many times as much unexplained,
-    lead_over_strong = 8  # or this many,
-    strong_runner_up = 0.6  # if it explains more than this itself.
+    least_share = 0.98  # Of the variance of the target's ranks,
+    least_share_by_line = 0.985  # or of its own, if the ranks have
+    least_share_with_line = 0.95  # this much,
+    least_auc = 0.995  # or for two classes.
+    fewest_rows = 30  # With the target,
+    fewest_in_class = 15  # and in each of two classes.
+    least_strength = 0.3  # Below this the AUC is not even found.
+    least_detail = 0.5  # The column's distinct values, as a share of the target's,
+    ample_detail = 40  # or of this many.
+    rival_ratio = 3  # A rival leaves at most this many times what a leak may,
+    near_copy = 0.9  # and has less than this strength with it.
 
 
-class LEAK_BY_SUM:
-    importance = Importance(0.98)
+class LEAK_BY_CUT:
+    least_strength = 0.3  # With the target.
+    most_classes = 12
+    values_per_class = 2  # Distinct values of the number.
+    least_coverage = 0.5  # Of the number.
+    fewest_rows = 30  # With both,
+    fewest_in_class = 10  # and in the second largest class.
+    most_tied = 0.02  # The share of rows at a value that two classes share, as rounding may make them.
+    neighbours = 10  # The distinct values on each side of a cut, whose median spacing is found.
+    widest_void = 8  # At the cut, in those spacings.
+    most_paired = 12  # Numbers whose pairs are tried,
+    tried_rows = 100  # first on this many rows of each class.
+    fewest_for_pair = 25  # Rows in the second largest class.
+
+
+class LEAK_BY_ONE_CLASS:
+    fewest_rows = 20  # In each class.
+    all_but = 0.99  # The share of one class's rows that have one value, or none.
+    least_different = 0.6  # The share of the other class's rows that have another value,
+    least_present = 0.1  # or that have a value at all.
+    least_pair_r = 0.7  # Of two numbers that may be one within a class,
+    most_pairs = 20  # of which this many are tried.
+    exact = 1e-8  # The share of variance that a line leaves in that class,
+    inexact = 1e-3  # and at least this in the other.
+    fewest_expected = 15  # Such rows, were they as common in both classes.
 
 
 class LEAK_BY_PRODUCT:
-    importance = Importance(0.98)
-    most_factors = 8  # The best drivers that are tried.
-    least_coverage = 0.9  # Of the target and of each factor.
+    rows_per_factor = 5  # That is tried.
+    least_coverage = 0.9  # Of the target and of each factor,
+    most_zeros = 0.3  # and the share of its values that are 0.
     fewest_rows = 30  # In which all are positive,
     least_row_share = 0.5  # and as a share of the sample.
     rounding = 1e-3  # The share of the variance of the target's log that may be left.
 
 
 class LEAK_BY_MISSING_VALUES:
-    importance = Importance(0.97)
     least_phi = 0.87  # Between being missing and a two-valued target: about 75% of its variance.
 
 
 class CONFOUNDED:
-    importance = Importance(0.55, per_size=0.35, full_size=0.8)  # By the link alone.
-    most_findings = 4  # One for each third column.
-    least_link = 0.15  # Before the third column is held fixed. Less for flags: see THIRD_COLUMN.
-    least_ses = 3  # The same, in standard errors.
-    small_share = 0.25  # A link has vanished once it falls to this share of itself,
-    noise_ses = 2.5  # or to within this many standard errors of 0,
-    far_from_noise_ses = 5  # if it changes sign or was this many from 0.
-    most_left = 0.2  # But never while this much is left.
+    importance = Importance(0.55, per_size=0.32)  # By the link's interest: see THIRD_COLUMN.
+    least_link = 0.2  # Before the third column is held fixed, as if neither end were a flag.
+    least_ses = 2.5  # The same, in standard errors.
+    least_link_of_flag = 0.1  # For a gap between two groups of rows, which need only have a sign.
+    most_kept = 0.4  # Of the slope.
+    least_fall_ses = 1.5  # The slope falls by this many standard errors,
+    noise_ses = 2  # to within this many of 0,
+    small_share = 0.25  # or else to this share of itself,
+    most_left = 0.2  # with at most this partial correlation.
+    ses_over_stand_in = 4  # Of the third column given the link's own, if that could stand in for it.
+    most_kept_in_model = 0.5  # Of the slope, with all the drivers held fixed.
 
 
 class REVERSAL:
-    importance = Importance(0.7, per_size=0.5, full_size=0.5)  # By the reversed link.
-    most_findings = 4  # One for each third column.
-    least_link = 0.1  # Once reversed. Less for flags: see THIRD_COLUMN.
-    least_rank_share = 1 / 3  # Of the reversed link, which the ranks must show too.
+    importance = Importance(0.7, per_size=0.25)  # By the link's interest: see THIRD_COLUMN.
+    least_link = 0.1  # Before and after, as if neither end were a flag.
+    least_ses = 3  # Once reversed,
+    least_ses_given_best = 2.5  # or with the best predictor held fixed,
+    least_ses_within_groups = 2  # or where the third column is the groups, which is one planned test.
 
 
 class NONLINEAR:
-    importance = Importance(0.48, per_size=0.5, full_size=0.8)  # By the gain of a curve over a line.
+    importance = Importance(0.66, per_size=0.5, full_size=0.4)  # By the gain of a curve over a line.
+    least_bend = 0.05  # The share of a curve that a line misses, with the other drivers held fixed.
     level_mean_importance = Importance(0.55)  # Of a link that leaves the mean level.
     most_findings = 3  # Of both sorts together.
     most_pairs = 12  # Without a target, the pairs that are tried,
@@ -68,11 +164,11 @@ class NONLINEAR:
     fewest_bins = 3  # That a curve needs.
     fewest_rows = 20  # In those bins.
     least_coverage = 0.25  # Of the column that is binned.
-    least_gain = 0.04  # In the share of the target explained.
+    least_gain = 0.03  # In the share of the target explained.
     least_gain_of_pair = 0.15  # The same, without a target.
     noise_sds = 4  # The gain is this many standard deviations above chance,
-    least_relative_gain = 0.25  # and this share of what the curve explains,
-    ample_gain = 0.1  # unless it is this large.
+    least_relative_gain = 0.15  # and this share of what the curve explains,
+    ample_gain = 0.05  # unless it is this large.
     monotone_share = 0.5  # Of the strength, which Spearman's rho reaches in a monotone link.
     level_mean_strength = 0.6  # A link this strong leaves the mean level,
     level_mean_share = 0.05  # if a curve explains less than this,
@@ -84,8 +180,12 @@ class NONLINEAR:
 
 
 class OUTLIERS:
-    importance = Importance(0.5, per_size=0.6, full_size=0.7)  # By the change in a correlation.
-    detached_importance = Importance(0.35, of_target=0.58)  # Of values that only stand apart.
+    importance = Importance(0.6, per_size=0.5, full_size=0.6)  # By the change in a correlation.
+    detached_importance = Importance(
+        0.5, per_relevance=0.2, of_target=0.7
+    )  # Of values that only stand apart.
+    tail_importance = Importance(0.4, per_size=0.3, full_size=0.6)  # Where they are more than a handful,
+    handful = 5  # which is this many rows, or the share below.
     most_changes = 2  # Findings about a correlation.
     most_tried = 20  # Columns whose correlation is found again without them.
     fence_iqrs = 3  # Tukey's outer fences.
@@ -98,6 +198,9 @@ class OUTLIERS:
     small_table = 1000  # in a table of fewer rows than this.
     always_few = 20  # This many may always be,
     one_row_in_tiny = 10  # up to one row in this many.
+    fewest_in_clump = 4  # Rows that stand apart together,
+    fewest_values = 30  # in a column of more distinct values than this,
+    empty_iqrs_before_clump = 1  # need an empty stretch of only this many IQRs.
     most_end_values = 2000  # Distinct values that are looked at, from each end.
     tail = 0.05  # The quantile, at each end, that shows a long tail,
     long_tail = 0.2  # if it is longer than the other by this share of both.
@@ -107,8 +210,10 @@ class OUTLIERS:
 
 
 class SKEWED:
-    importance = Importance(0.3, of_target=0.68)
+    importance = Importance(0.3, of_target=0.7)
+    modelled_importance = Importance(0.45)  # Of a target whose skew the model already allows for.
     least_of_target = 1  # Skewness.
+    least_of_residuals = 0.5  # Skewness.
     least_of_feature = 1.5  # Skewness.
     least_ses = 4  # The same, in standard errors.
     most_distinct_ignored = 8  # A column with no more values than this is not judged.
@@ -119,25 +224,21 @@ class SKEWED:
 
 
 class THIRD_COLUMN:
-    least_link = 0.08  # For it to have a sign. Each two-valued end lowers this by a fifth, or more if rare.
-    clear_ses = 2  # The same, in standard errors.
-    most_share = 0.5  # Of a link, that a third column may leave.
-    cost_per_df = 0.002  # Each level of a category costs a little, so that simple explanations win ties.
-    most_levels = 30  # The commonest of a category, which get a term each.
-    least_number_left = 1e-3  # Of each end's variance, or the adjusted link is undefined.
-    least_category_left = 0.05  # The same, for a link with a category.
-    most_measured_cells = 2_000_000  # Terms × rows. A larger change is confirmed on the sample.
-    most_links = 60  # Between numbers, that are tried.
-    most_pairs = 30  # Without a target, the strongest correlations that are tried.
-    most_category_links = 10  # With a category at either end.
-    most_ranked_links = 8  # That are tried again on ranks.
-    least_link_coverage = 0.25  # Of each end.
-    least_rho_share = 1 / 3  # Of Pearson's r, which the ranks must show, or it is the work of outliers.
-    most_candidates = 100  # Third columns.
-    least_coverage = 0.5  # Of a candidate,
-    least_strength = 0.1  # and its strength with both ends of some link.
-    most_confirmed = 2  # Candidates for each link that are measured again on complete rows.
-    between_share = 0.9  # Of the link's strength, which a candidate needs with each end to be tried on ranks.
+    most_findings = 2  # Of each kind, one for each third column.
+    interest_of_category = 0.4  # A link's interest is its size, and this much more if it is a category's.
+    full_size = 0.4  # A link is of no more interest for being larger.
+    clear_ses = 2  # From 0, for a link to have a sign.
+    chi2_per_level = 3  # More for a category, whose levels' means follow the noise.
+    most_links = 30  # The features that are tried, or as many as make up
+    tried_cells = 1_000_000  # this many cells,
+    most_drivers = 4  # against this many drivers,
+    most_strongest = 3  # and this many of the strongest columns.
+    most_pairs = 15  # Without a target, the strongest correlations that are tried,
+    most_for_pair = 2  # each against this many columns.
+    least_coverage = 0.5  # Of a feature and of a third column.
+    alpha_of_tie = 1e-3  # Of the link between those two.
+    most_leads = 3  # Changes that are tried for a finding's first sentence.
+    most_quoted_share = 0.5  # Of a vanishing difference, that its quoted figures may keep.
     near_copy = 0.93  # With an end. Such a column is no confounder, unless all three are about as close:
     balanced_r = 0.85  # it has this correlation with both ends,
     exact_copy = 0.9995  # and under this with the nearer,

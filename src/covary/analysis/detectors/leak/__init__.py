@@ -1,1 +1,1 @@
-"""`leak`: columns that give the target away. One file for each way to find them."""
+"""`leak`: columns that give the target away by their structure. One file for each way to find them."""

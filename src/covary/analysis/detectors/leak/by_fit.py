@@ -1,82 +1,90 @@
-"""A column, with its near copies, that explains most of the target and far more than anything else."""
+"""A column that all but is the target. One that only predicts it well is `dominant`, and stays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+
+import numpy as np
 
 from covary._data.column import Column, names_of
 from covary._display.blocks import percent
 from covary.analysis.detector import Context
-from covary.analysis.detectors.leak.common import leak_detector, leak_finding
-from covary.analysis.effects import Effect
-from covary.analysis.finding import Finding
+from covary.analysis.detectors.leak.common import Leak, suspects
 from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import LEAK_BY_FIT
 from covary.analysis.wording import agreeing, joined
 
-_MOST_BARS = 5
-_MOST_LEAKS_DRAWN = 3
 
-
-def find_leak_by_fit(context: Context) -> Iterator[Finding]:
+def find_leak_by_fit(context: Context) -> Iterator[Leak]:
     study = context.study
     target = study.target
-    drivers = [column for column in study.real_drivers if column.name in context.effects]
-    if target is None or not drivers:
+    if target is None or study.distribution(target).n < LEAK_BY_FIT.fewest_rows:
+        return
+    if study.structure.time and target.name in study.structure.time.drifting:
+        return  # Series that drift fit one another closely by accident.
+
+    fits = {x: _fit(context, x, target) for x in suspects(study) if x in study.real_drivers}
+    least = LEAK_BY_FIT.least_auc if target.kind == "binary" else LEAK_BY_FIT.least_share
+    leaks = sorted((x for x in fits if fits[x] >= least), key=lambda x: -fits[x])
+    if not leaks or len(leaks) == len(study.features):
+        return
+    # Where several other columns come close, the target is only easy, as a species is from its measurements.
+    rivals = [x for x in fits if x not in leaks and 1 - fits[x] <= LEAK_BY_FIT.rival_ratio * (1 - least)]
+    if any(study.strength(x, leaks[0]) < LEAK_BY_FIT.near_copy for x in rivals) and fits[leaks[0]] < 1:
         return
 
-    shares = {x: _share_explained(study, x, target, context.effects[x.name]) for x in drivers}
-    best, *rest = sorted(drivers, key=lambda column: -shares[column])
-    if shares[best] < LEAK_BY_FIT.least_share:
-        return
-
-    copies = [column for column in rest if _is_near_copy(study, column, best, shares)]
-    others = [column for column in rest if column not in copies]
-    leaks = [best, *copies]
-    runner_up = shares[others[0]] if others else 0.0
-    if not _is_far_ahead(shares[best], runner_up) or len(leaks) == len(study.features):
-        return
-
-    text = f"{best.name} alone explains {percent(shares[best]).text} of {target.name}{_copies_clause(copies)}"
-    if others:
-        text += f"; no other column explains more than {percent(runner_up).text}."
+    best, *copies = leaks
+    if target.kind == "binary":
+        text = f"{best.name} alone tells the classes of {target.name} apart (AUC {fits[best]:.3f})"
     else:
-        text += "; no other column is linked to it."
-
-    drawn = {column.name: shares[column] for column in [*leaks[:_MOST_LEAKS_DRAWN], *others]}
-    yield leak_finding(
+        text = f"{best.name} alone gives {percent(fits[best]).text} of {target.name}"
+    if copies:
+        text += f", as {agreeing(copies, 'does', 'do')} {joined(names_of(copies))}"
+    by_fit = sorted(fits, key=lambda x: -fits[x])
+    yield Leak(
         names_of(leaks),
-        target,
-        text=text,
-        value=shares[best],
-        importance=LEAK_BY_FIT.importance(),
-        picture=share_bars(f"share of {target.name} explained", drawn, most=_MOST_BARS),
+        text=f"{text}, which is too good to be a prediction.",
+        value=fits[best],
+        picture=share_bars(f"fit to {target.name}", {x.name: fits[x] for x in by_fit}),
     )
 
 
-def _share_explained(study: Study, column: Column, target: Column, effect: Effect) -> float:
-    """The best of a line, of ranks and of bins. Rows that lack the column count as unexplained."""
-    if target.kind in ("binary", "nominal"):
-        link = study.strength(column, target)
-    else:
-        link = study.best_correlation(column, target)
-    coverage = study.shared_rows(column, target) / study.distribution(target).n
-    return max(effect.explained, coverage * link**2)
+def _fit(context: Context, x: Column, target: Column) -> float:
+    """The AUC for two classes, or else a share of variance. Rows that lack the column count against it."""
+    study = context.study
+    coverage = study.shared_rows(x, target) / study.distribution(target).n
+    if target.kind == "binary":
+        return 0.5 + coverage * (_auc(study, x, target) - 0.5)
+    if not target.has_numbers:
+        effect = context.effects.get(x.name)
+        return effect.explained if effect and x.is_category else 0.0
+
+    # A copy of the target is about as fine as it. A dose or an age in a few steps is a setting.
+    fine_enough = LEAK_BY_FIT.least_detail * min(
+        study.distribution(target).distinct, LEAK_BY_FIT.ample_detail
+    )
+    if study.distribution(x).distinct < fine_enough:
+        return 0.0
+    if not x.has_numbers:
+        return coverage * study.eta(x, target) ** 2
+    of_ranks = study.spearman(x, target) ** 2
+    of_line = study.pearson(x, target) ** 2
+    is_line = of_line >= LEAK_BY_FIT.least_share_by_line and of_ranks >= LEAK_BY_FIT.least_share_with_line
+    return coverage * (max(of_line, of_ranks) if is_line else of_ranks)
 
 
-def _is_near_copy(study: Study, column: Column, best: Column, shares: Mapping[Column, float]) -> bool:
-    explains_as_much = shares[column] >= LEAK_BY_FIT.least_copy_share * shares[best]
-    return explains_as_much and study.strength(column, best) >= LEAK_BY_FIT.near_copy
-
-
-def _is_far_ahead(best: float, runner_up: float) -> bool:
-    lead = LEAK_BY_FIT.lead_over_strong if runner_up > LEAK_BY_FIT.strong_runner_up else LEAK_BY_FIT.lead
-    return 1 - runner_up >= lead * (1 - best)
-
-
-def _copies_clause(copies: Sequence[Column]) -> str:
-    if not copies:
-        return ""
-    return f", as {agreeing(copies, 'does its near copy', 'do its near copies')} {joined(names_of(copies))}"
-
-
-DETECTOR = leak_detector(find_leak_by_fit, tie_order=10)
+def _auc(study: Study, x: Column, target: Column) -> float:
+    """From the share of each value's rows that are positive. A category's levels go in order of that."""
+    if study.strength(x, target) < LEAK_BY_FIT.least_strength:
+        return 0.5
+    values = study.numbers(x)
+    codes = study.sample.whole().codes(target)
+    is_present = ~np.isnan(values) & (codes >= 0)
+    _, index, counts = np.unique(values[is_present], return_inverse=True, return_counts=True)
+    positives = np.bincount(index, codes[is_present])
+    order = np.arange(len(counts)) if x.has_numbers else np.argsort(positives / counts)
+    positives = positives[order]
+    negatives = counts[order] - positives
+    if min(positives.sum(), negatives.sum()) < LEAK_BY_FIT.fewest_in_class:
+        return 0.5
+    auc = float(positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum()))
+    return max(auc, 1 - auc)

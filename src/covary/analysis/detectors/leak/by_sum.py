@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 from covary.analysis.detector import Context
-from covary.analysis.detectors.leak.common import leak_detector, leak_finding
-from covary.analysis.finding import Finding
+from covary.analysis.detectors.leak.common import Leak
 from covary.analysis.searches.equations import find_equations
-from covary.analysis.thresholds.target import LEAK_BY_SUM
 from covary.analysis.wording import joined
 
 
-def find_leaks_by_sum(context: Context) -> Iterator[Finding]:
+def find_leaks_by_sum(context: Context) -> Iterator[Leak]:
     target = context.study.target
     if target is None:
         return
@@ -18,14 +16,9 @@ def find_leaks_by_sum(context: Context) -> Iterator[Finding]:
         if target not in equation.columns or equation.is_copy:
             continue
         parts = [column.name for column in equation.columns if column is not target]
-        yield leak_finding(
+        yield Leak(
             parts,
-            target,
             text=f"{joined(parts, most=6)} together determine {target.name}: {equation.text()}.",
             value=1,
-            importance=LEAK_BY_SUM.importance(),
             picture=equation.picture(context.study),
         )
-
-
-DETECTOR = leak_detector(find_leaks_by_sum, tie_order=11)

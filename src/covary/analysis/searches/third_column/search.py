@@ -1,112 +1,186 @@
-"""For each link, the third column that best explains it away or reverses it."""
+"""For each link, the third column that explains it away or reverses it.
+
+The third column is held fixed by a curve or by all its levels, on the scale that suits the target: log odds
+for two classes. A category's link is that of its levels' means.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from covary._data.column import Column
-from covary._numeric.inference import normal_quantile
+from covary._numeric.arrays import Vector
 from covary.analysis.detector import Context
-from covary.analysis.finding import Flag
-from covary.analysis.searches.equations import Equation, find_equations
-from covary.analysis.searches.third_column.adjustment import (
-    AdjustedAssociation,
-    on_complete_rows,
-    on_ranks,
-    screen,
-)
+from covary.analysis.model.adjusting import Adjustment, ScoreTest, straight_term
+from covary.analysis.model.response import Response
+from covary.analysis.model.rows import ModelRows, compact_codes
+from covary.analysis.searches.equations import find_equations
 from covary.analysis.searches.third_column.candidates import (
-    columns_between,
+    Trial,
+    attenuation,
     is_near_copy,
-    links_to_try,
-    third_columns,
+    pair_trials,
+    target_trials,
 )
-from covary.analysis.searches.third_column.link_terms import Link
 from covary.analysis.study import Study
-from covary.analysis.thresholds.study import ALPHA
-from covary.analysis.thresholds.target import REVERSAL, THIRD_COLUMN
+from covary.analysis.thresholds.target import CONFOUNDED, DRIVER, REVERSAL, THIRD_COLUMN
 
 
-class ChangedLinks(NamedTuple):
-    reversed: list[AdjustedAssociation]
-    vanished: list[AdjustedAssociation]
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """Adjustments on one set of rows, each fitted once."""
+
+    study: Study
+    rows: ModelRows
+    _responses: dict[Column, Response] = field(default_factory=dict)
+    _fits: dict[tuple[Column, ...], Adjustment] = field(default_factory=dict)
+
+    def of(self, y: Column, held: Sequence[Column] = (), x: Column | None = None) -> Adjustment:
+        """y on a line in x and curves in the `held` columns. The first of those is the third column."""
+        key = (y, x or y, *held)
+        if key not in self._fits:
+            if y not in self._responses:
+                self._responses[y] = Response.of(self.study, self.rows, y)
+            response = self._responses[y]
+            absorbed = None
+            if held:  # A flag for its missing values would hold it only partly fixed.
+                weights = response.weights * ~np.isnan(self.rows.values(held[0]))
+                response = replace(response, weights=weights) if weights.any() else response
+            if held and not held[0].has_numbers:
+                absorbed = compact_codes(self.rows.values(held[0]))
+                held = held[1:]
+            columns = [*held, *filter(None, [x])]
+            self._fits[key] = Adjustment.fit(self.rows, response, columns, absorbed, straight=x)
+        return self._fits[key]
 
 
-def find_changed_links(context: Context) -> ChangedLinks:
-    """Screen every link against every candidate on the sample, and confirm the best. It needs Flag.LEAK."""
+@dataclass(frozen=True, eq=False)
+class Change:
+    """The link of x with y, before and after z is held fixed."""
+
+    x: Column
+    y: Column
+    z: Column
+    before: ScoreTest
+    after: ScoreTest
+    reverses: bool
+    size: float
+    """The lesser of a reversed link's correlations, or the one that vanished, as if no end were a flag."""
+    fits: Fits
+
+
+def find_changed_links(context: Context) -> list[Change]:
     study = context.study
-    leaks = context.flagged(Flag.LEAK)
-    links = links_to_try(study, leaks)
-    candidates = third_columns(study, links)
-    if not candidates:
-        return ChangedLinks([], [])
+    fit = context.fit
+    trials = list(target_trials(study, study.target, fit) if study.target else pair_trials(study))
+    trials = [trial for trial in trials if trial.thirds]
+    if not trials:
+        return []
 
-    critical = float(-normal_quantile(ALPHA / 2 / (len(links) * len(candidates))))  # Bonferroni's.
-    judge = _Judge(study, critical, leaks, context.shared(find_equations))
-    changes = []
-    for index, screened in enumerate(screen(study, links, candidates)):
-        on_ranks_too = candidates if index < THIRD_COLUMN.most_ranked_links else []
-        attempts = judge.attempts(links[index], screened, on_ranks_too)
-        if change := next(filter(judge.is_finding, attempts), None):
-            changes.append(change)
+    drivers = fit.gains.drivers if fit.gains else []
+    judge = _Judge(
+        fits=Fits(study, fit.rows or ModelRows.of(study, None)),
+        drivers=[study.described[name] for name in fit.drivers],
+        stand_ins={(driver.column, name) for driver in drivers for name in driver.stand_ins},
+        equations=[set(equation.columns) for equation in context.shared(find_equations)],
+    )
+    changes = list(filter(None, map(judge.best_change, trials)))
 
     # Two columns that each explain the other away are copies, and neither is behind the other.
-    triples = {(change.x, change.y, change.z) for change in changes}
-    one_way = [change for change in changes if (change.z, change.y, change.x) not in triples]
-    return ChangedLinks(
-        reversed=[change for change in changes if change.reverses(critical)],
-        vanished=[change for change in one_way if not change.reverses(critical)],
-    )
+    vanished = {(change.x, change.y, change.z) for change in changes if not change.reverses}
+    return [change for change in changes if change.reverses or (change.z, change.y, change.x) not in vanished]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Judge:
-    study: Study
-    critical: float
-    """How many standard errors from 0 a reversed link must lie."""
-    leaks: Collection[str]
-    equations: Sequence[Equation]
+    fits: Fits
+    drivers: list[Column]
+    stand_ins: set[tuple[str, str]]
+    equations: list[set[Column]]
 
-    def attempts(
-        self, link: Link, screened: list[AdjustedAssociation], rank_candidates: Sequence[Column]
-    ) -> Iterator[AdjustedAssociation]:
-        """Closer measurements of the link, the likeliest first. Each is made only if it is asked for."""
-        promising = sorted(filter(self.is_finding, screened), key=self._what_is_left)
-        for change in promising[: THIRD_COLUMN.most_confirmed]:
-            yield self._confirm(change)
+    def best_change(self, trial: Trial) -> Change | None:
+        """The largest reversal, or else the first third column that leaves little."""
+        x, y, thirds = trial
+        crude = self.fits.of(y)
+        term = straight_term(self.fits.rows, crude.response, x)
+        before = self._test(crude, term, x, y)
+        chance = 0 if x.has_numbers else THIRD_COLUMN.chi2_per_level * len(x.levels)
+        if before.z**2 < THIRD_COLUMN.clear_ses**2 + chance:
+            return None
 
-        between = columns_between(self.study, *link, rank_candidates)
-        if z := next((z for z in between if self._may_explain(link, z, reverses=False)), None):
-            yield on_ranks(self.study, *link, z)
+        changes = [change for z in thirds if (change := self._change(x, y, z, term, before))]
+        changes.sort(key=lambda change: -change.size if change.reverses else 0)
+        return next((change for change in changes if self._agrees_with_model(change, term)), None)
 
-    def is_finding(self, change: AdjustedAssociation) -> bool:
-        reverses = change.reverses(self.critical)
-        if not reverses and not change.vanishes():
-            return False
-        return self._may_explain((change.x, change.y), change.z, reverses=reverses)
+    def _test(self, fit: Adjustment, term: Vector, x: Column, y: Column) -> ScoreTest:
+        """The test itself allows for groups, but not for a series."""
+        test = fit.test(term)
+        if not self.fits.rows.is_series:
+            return test
+        return test._replace(z=test.z / math.sqrt(self.fits.study.design_effect(x, y)))
 
-    def _may_explain(self, link: Link, z: Column, *, reverses: bool) -> bool:
+    def _change(self, x: Column, y: Column, z: Column, term: Vector, before: ScoreTest) -> Change | None:
+        study = self.fits.study
+        if any(z in members and (x in members or y in members) for members in self.equations):
+            return None  # Within an equation, such a change is only arithmetic.
+        after = self._test(self.fits.of(y, [z]), term, x, y)
+        kept = after.slope / before.slope
+        if not kept <= CONFOUNDED.most_kept:
+            return None
+
+        scale = attenuation(study, x, y)
+        is_groups = study.structure.groups is not None and z.name == study.structure.groups.name
+        least_ses = REVERSAL.least_ses_given_best if z in self.drivers[:1] else REVERSAL.least_ses
+        is_clear = abs(after.z) >= (REVERSAL.least_ses_within_groups if is_groups else least_ses)
+        size = min(abs(before.r), abs(after.r)) / scale
+        reverses = kept < 0 and is_clear and size >= REVERSAL.least_link
+
         # Groups may differ widely in x and still be no copy of it: that is Simpson's paradox at its plainest.
-        is_grouping = reverses and z.kind in ("binary", "nominal")
-        if not is_grouping and is_near_copy(self.study, z, link, is_leak=z.name in self.leaks):
+        if not (reverses and z.kind in ("binary", "nominal")) and self._is_near_copy(z, x, y):
+            return None
+        if not reverses:
+            size = abs(before.r) / scale
+            if not self._vanishes(x, before, after, size) or (is_groups and x not in study.real_drivers):
+                return None
+            if self._is_rival(x, y, z, after):
+                return None
+        return Change(x, y, z, before, after, reverses, size, self.fits)
+
+    def _is_near_copy(self, z: Column, x: Column, y: Column) -> bool:
+        """A column that is close to the target, and is no leak, is the one most worth holding fixed."""
+        study = self.fits.study
+        return is_near_copy(study, z, x, y) or (y is not study.target and is_near_copy(study, z, y, x))
+
+    def _is_rival(self, x: Column, y: Column, z: Column, after: ScoreTest) -> bool:
+        """Of two columns that stand in for each other, z is behind x only if z alone keeps a link."""
+        if (z.name, x.name) not in self.stand_ins:
             return False
-        # Within an equation, such a change is only arithmetic.
-        x, y = link
-        tied = (equation.columns for equation in self.equations if z in equation.columns)
-        return not any(x in columns or y in columns for columns in tied)
+        given_x = self.fits.of(y, [x])
+        of_z = self._test(given_x, straight_term(self.fits.rows, given_x.response, z), z, y)
+        return abs(after.z) >= CONFOUNDED.noise_ses or abs(of_z.z) < CONFOUNDED.ses_over_stand_in
 
-    def _what_is_left(self, change: AdjustedAssociation) -> float:
-        """Lower is a better explanation: a reversal that goes further, or a link that is nearer to 0."""
-        if change.reverses(self.critical):
-            return change.remainder
-        return abs(change.after) + THIRD_COLUMN.cost_per_df * change.df_used
+    def _vanishes(self, x: Column, before: ScoreTest, after: ScoreTest, size: float) -> bool:
+        """Whether a notable link falls to a small part of itself, or by more than noise and to within it."""
+        if x in self.drivers[: DRIVER.told_in_full]:
+            return False
+        is_notable = size >= CONFOUNDED.least_link and abs(before.z) >= CONFOUNDED.least_ses
+        if not (is_notable or (x.kind == "binary" and size >= CONFOUNDED.least_link_of_flag)):
+            return False
+        kept = after.slope / before.slope
+        is_clear_fall = abs(after.z) * (1 - kept) >= CONFOUNDED.least_fall_ses * abs(kept)
+        is_small = kept <= CONFOUNDED.small_share and (kept < 0 or abs(after.r) <= CONFOUNDED.most_left)
+        return is_clear_fall and (is_small or abs(after.z) < CONFOUNDED.noise_ses)
 
-    def _confirm(self, screened: AdjustedAssociation) -> AdjustedAssociation:
-        change = on_complete_rows(self.study, screened)
-        if not change.reverses(self.critical):
-            return change
-        # A straight line through a curve, or through a few wild rows, can turn a sign that the ranks keep.
-        ranked = on_ranks(self.study, change.x, change.y, change.z)
-        return change if ranked.after / change.after >= REVERSAL.least_rank_share else ranked
+    def _agrees_with_model(self, change: Change, term: Vector) -> bool:
+        """Not if the first link is clearly back once the other drivers are held fixed as well."""
+        others = [driver for driver in self.drivers if driver not in (change.x, change.z)]
+        others = others[: THIRD_COLUMN.most_drivers + 1]
+        if not others:
+            return True
+        full = self._test(self.fits.of(change.y, [change.z, *others]), term, change.x, change.y)
+        is_back = full.slope / change.before.slope >= (
+            0 if change.reverses else CONFOUNDED.most_kept_in_model
+        )
+        return not (is_back and abs(full.z) >= THIRD_COLUMN.clear_ses)

@@ -1,76 +1,93 @@
 """The finding that tells what one third column does to some links."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from covary._data.column import Column
+from covary.analysis.calls import adjusting_call
+from covary.analysis.detector import Context
 from covary.analysis.finding import Finding
+from covary.analysis.importance import Importance
+from covary.analysis.model.contrasts import Contrast
 from covary.analysis.pictures import value_bars
-from covary.analysis.searches.third_column.adjustment import AdjustedAssociation
+from covary.analysis.searches.third_column.search import Change, find_changed_links
 from covary.analysis.study import Study
+from covary.analysis.thresholds.target import THIRD_COLUMN
 from covary.analysis.wording import joined, signed
+from covary.messages import Message
 
 
-def by_third_column(changes: Iterable[AdjustedAssociation]) -> list[list[AdjustedAssociation]]:
-    groups: dict[Column, list[AdjustedAssociation]] = {}
-    for change in changes:
-        groups.setdefault(change.z, []).append(change)
-    return list(groups.values())
+def third_column_findings(context: Context, kind: str, importance: Importance) -> list[Finding]:
+    """One finding for each third column, the most important first."""
+    by_third: dict[Column, list[Change]] = {}
+    for change in sorted(context.shared(find_changed_links), key=lambda change: -_interest(change)):
+        if change.reverses == (kind == "reversal"):
+            by_third.setdefault(change.z, []).append(change)
+
+    groups = sorted(by_third.values(), key=lambda changes: -sum(map(_interest, changes)))
+    tellings = (_findings(context.study, changes, kind, importance) for changes in groups)
+    findings = (finding for telling in tellings if (finding := next(telling, None)))
+    return [finding for finding, _ in zip(findings, range(THIRD_COLUMN.most_findings), strict=False)]
 
 
-def third_column_finding(
-    study: Study, changes: Sequence[AdjustedAssociation], *, kind: str, given_z: str, importance: float
-) -> Finding:
-    """Tells the first change in full and the rest in brief. `given_z` is what x does once z is held fixed."""
-    first, *others = changes
-    x = _end_name(first, first.x)
-    y = _end_name(first, first.y)
-    z = first.z.name
-
-    text = (
-        f"{x} {_verb(first)} with {y} ({_measure(first, first.before)}), but {given_z} "
-        f"among rows of the same {z} ({_measure(first, first.after)}{first.sample_clause})"
-    )
-    if others:
-        text += f"; likewise {joined([_in_brief(study, change) for change in others], most=2)}"
-
-    other_names = [column.name for change in others for column in (change.x, change.y)]
-    return Finding(
-        kind=kind,
-        columns=list(dict.fromkeys([first.x.name, first.y.name, z, *other_names])),
-        text=f"{text}.",
-        action=f"Compare rows of like {z} before reading anything into {first.x.name}. "
-        f"{z} may be a common cause, a step on the path or a consequence.",
-        value=first.after,
-        importance=importance,
-        picture=value_bars(f"link of {x} with {y}", {"alone": first.before, f"given {z}": first.after}),
-    )
+def _interest(change: Change) -> float:
+    """A gap between groups of rows is what people act on. One number standing in for another seldom is."""
+    size = min(change.size, THIRD_COLUMN.full_size)
+    return size + (THIRD_COLUMN.interest_of_category if change.x.is_category else 0)
 
 
-def _verb(change: AdjustedAssociation) -> str:
-    if not change.is_signed:
-        return "goes"
-    return "rises" if change.before > 0 else "falls"
+def _findings(
+    study: Study, changes: Sequence[Change], kind: str, importance: Importance
+) -> Iterator[Finding]:
+    """The finding as each change would lead it, if its two means show the change as the test did."""
+    for first in changes[: THIRD_COLUMN.most_leads]:
+        x, y, z = first.x, first.y, first.z
+        crude = first.fits.of(y, x=x)
+        contrast = Contrast.widest(crude, x)
+        if contrast is None:
+            continue
+        adjusted = contrast.means(first.fits.of(y, [z], x))
+        (before,) = np.diff(contrast.means(crude)).tolist()
+        (after,) = np.diff(adjusted).tolist()
+        if not after * before < (0 if first.reverses else THIRD_COLUMN.most_quoted_share * before**2):
+            continue
+
+        response = crude.response
+        low, high = map(response.text, adjusted)
+        change = "turns round" if first.reverses else "mostly goes"
+        text = (
+            f"{x.name}'s link with {y.name} {change} once {z.name} is held fixed. "
+            f"Overall {contrast.text(crude)}{_r(x, first.before.r)}, but among rows of the same {z.name} "
+            f"the figures are {low} and {high}{_r(x, first.after.r)}."
+        )
+        others = [change for change in changes if change is not first]
+        if others:
+            text += f" Likewise {joined([_in_brief(study, change) for change in others], most=3)}."
+
+        other_names = [column.name for change in others for column in (change.x, change.y)]
+        yield Finding(
+            kind=kind,
+            columns=list(dict.fromkeys([x.name, y.name, z.name, *other_names])),
+            text=text,
+            action=Message(
+                "{third} may be a common cause, a step on the path or a consequence. To compare: {call}.",
+                code="hold_fixed",
+                third=z.name,
+                call=adjusting_call(study, y, x, [z]),
+            ),
+            value=first.after.r,
+            importance=importance(_interest(first)),
+            picture=value_bars(
+                f"difference in the {response.name}",
+                {"alone": before, f"given {z.name}": after},
+            ),
+        )
 
 
-def _end_name(change: AdjustedAssociation, column: Column) -> str:
-    """In a correlation two words count as 0 and 1, so the one that counts as 1 is named."""
-    if change.is_signed and column.kind == "binary" and column.labelled:
-        return f"{column.name} = {column.levels[1]}"
-    return column.name
+def _r(x: Column, r: float) -> str:
+    return f" (r = {signed(r)})" if x.is_measure else ""
 
 
-def _figure(change: AdjustedAssociation, size: float) -> str:
-    return signed(size) if change.is_signed else f"{size:.2f}"
-
-
-def _measure(change: AdjustedAssociation, size: float) -> str:
-    if not change.is_signed:
-        return _figure(change, size)
-    name = "rank r" if change.is_ranked else "r"
-    return f"{name} = {_figure(change, size)}"
-
-
-def _in_brief(study: Study, change: AdjustedAssociation) -> str:
-    link = change.x.name if study.target else f"{change.x.name} with {change.y.name}"
-    sizes = f"{_figure(change, change.before)} to {_figure(change, change.after)}"
-    return f"{link} (in ranks, {sizes})" if change.is_ranked else f"{link} ({sizes})"
+def _in_brief(study: Study, change: Change) -> str:
+    return change.x.name if study.target else f"{change.x.name} with {change.y.name}"

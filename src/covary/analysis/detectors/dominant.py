@@ -1,0 +1,66 @@
+"""`dominant`: one column that gives most of the fit. It may be the heart of the matter, or known too late."""
+
+from collections.abc import Iterator
+
+from covary.analysis.calls import analysis_call
+from covary.analysis.detector import Context, Detector, Stage
+from covary.analysis.finding import INSIGHT, Finding
+from covary.analysis.pictures import share_bars
+from covary.analysis.searches.driver_effects import effect_sentence
+from covary.analysis.thresholds.target import DOMINANT
+from covary.analysis.wording import agreeing, decimals, joined
+from covary.messages import Message
+
+
+def find_dominant(context: Context) -> Iterator[Finding]:
+    """The first driver and its stand-ins. Within groups or along a drift, shares of the fit say little."""
+    study = context.study
+    structure = study.structure
+    gains = context.fit.gains
+    target = study.target
+    if target is None or gains is None or not gains.drivers or gains.whole < DOMINANT.least_fit:
+        return
+    if (structure.groups and structure.groups.is_absorbed) or (
+        structure.time and target.name in structure.time.drifting
+    ):
+        return
+
+    first = gains.drivers[0]
+    column = study.described[first.column]
+    copies = [
+        name
+        for name in first.stand_ins
+        if study.strength(study.described[name], column) >= DOMINANT.near_copy
+    ]
+    names = [first.column, *copies]
+    if len(names) == len(gains.subsets.columns) or first.column in structure.protected:
+        return
+    lost = gains.share_lost(names)
+    if lost < DOMINANT.least_lost or first.gain < DOMINANT.least_share * gains.whole:
+        return
+
+    without = gains.whole * (1 - lost)
+    with_copies = f" and its near {agreeing(copies, 'copy', 'copies')} {joined(copies)}" if copies else ""
+    text = (
+        f"{first.column} gives most of the fit of {gains.target}: R² is {decimals(gains.whole)} "
+        f"with it, and {decimals(without)} without it{with_copies}. {effect_sentence(context, column)}"
+    )
+    yield Finding(
+        kind="dominant",
+        columns=[first.column, target.name, *copies],
+        text=text.rstrip(),
+        action=Message(
+            "It stays in the model. If it is known only after {target} is, leave it out: {call}.",
+            code="ask_when_known",
+            target=target.name,
+            call=analysis_call(study, exclude=names),
+        ),
+        value=lost,
+        importance=DOMINANT.importance(),
+        picture=share_bars(
+            "share of the variance explained", {"with it": gains.whole, "without it": without}
+        ),
+    )
+
+
+DETECTOR = Detector(kind="dominant", stage=Stage.AFTER_MODEL, find=find_dominant, tie_order=75, tag=INSIGHT)
