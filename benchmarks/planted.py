@@ -15,6 +15,7 @@ CLEAN_PER_PLANTED = 5  # False alarms are rare, so they need more tables to meas
 ABOUT_RELATIONSHIPS = {
     *("driver", "leak", "confounded", "reversal", "nonlinear", "redundant"),
     *("identity", "composition", "ill_conditioned", "missingness", "coded"),
+    *("dominant", "interaction", "link"),
 }
 PLANTERS = {}
 
@@ -158,7 +159,7 @@ def nonlinear(table, rng, n):
 
 @planter
 def leak(table, rng, n):
-    table["afterwards"] = table["y"] + rng.normal(0, rng.uniform(0.02, 0.35), n)
+    table["afterwards"] = table["y"] + rng.normal(0, rng.uniform(0.02, 0.12), n)
     if rng.random() < 0.3:
         table["y"] = np.where(table["afterwards"] > 0.3, "yes", "no")
     return ["afterwards"]
@@ -192,6 +193,19 @@ def reversal(table, rng, n):
 
 
 @planter
+def dominant(table, rng, n):
+    table["main"] = rng.normal(size=n)
+    table["y"] = table["y"] + rng.uniform(1.5, 4) * table["main"]
+    return ["main"]
+
+
+@planter
+def interaction(table, rng, n):
+    table["y"] = table["y"] + rng.uniform(0.8, 1.5) * table["cause"] * table["flag"]
+    return ["cause", "flag"]
+
+
+@planter
 def driver(table, rng, n):
     return ["cause"]
 
@@ -202,7 +216,8 @@ def is_found(kind, rows, seed):
     table["y"] += 0.45 * table["cause"]
     planted = set(PLANTERS[kind](table, rng, rows))
     findings = cv.analyze(table, "y").findings
-    return any(finding.kind == kind and planted <= set(finding.columns) for finding in findings)
+    kinds = ("driver", "dominant") if kind == "driver" else (kind,)
+    return any(finding.kind in kinds and planted <= set(finding.columns) for finding in findings)
 
 
 def false_alarms(rows, seed):

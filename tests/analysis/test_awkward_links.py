@@ -88,9 +88,10 @@ def test_a_wild_row_makes_no_curve(rng, wild):
     assert not findings_of(analysis, "nonlinear")
 
 
-def test_a_driver_names_both_ends_of_an_inner_bin(rng):
+def test_a_link_names_both_ends_of_an_inner_bin(rng):
     a = rng.uniform(-1, 1, N)
-    text = findings_of(cv.analyze({"a": a, "y": np.abs(a) + rng.normal(0, 0.4, N)}, "y"), "driver")[0].text
+    classes = np.array(["p", "q", "r"])[np.digitize(np.abs(a) + rng.normal(0, 0.2, N), [0.3, 0.7])]
+    text = findings_of(cv.analyze({"a": a, "y": classes}, "y"), "driver")[0].text
     assert "where a is from " in text
 
 

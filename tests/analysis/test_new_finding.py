@@ -72,7 +72,7 @@ def planted(add):
 
 
 def test_it_is_ranked_among_the_others(planted):
-    assert kinds(planted) == ["driver", "growing_spread", "constant"]
+    assert kinds(planted) == ["dominant", "growing_spread", "constant"]
 
 
 @pytest.mark.parametrize(("fans_out", "target"), [(False, "cost"), (True, None)])
@@ -137,7 +137,7 @@ def test_the_model_and_other_detectors_heed_a_new_kinds_flag(add):
     analysis = cv.analyze(table(fans_out=True), "cost")
     assert analysis.model.features == ["age"]
     assert analysis.drivers.marks == {"size": "possible leak"}
-    assert kinds(analysis) == ["late", "constant"]
+    assert kinds(analysis) == ["late", "no_signal", "constant"]
 
 
 def test_a_detector_runs_after_what_it_needs_and_ties_go_by_declaration(add):
@@ -155,7 +155,7 @@ def test_a_detector_runs_after_what_it_needs_and_ties_go_by_declaration(add):
     [
         (replace(DETECTOR, needs=("misspelt",)), AssertionError, "no other detector gives"),
         (late(needs=("driver",)), AssertionError, "not known until after the model"),
-        (late(needs=("redundant",)), CycleError, "cycle"),
+        (late(needs=("identity",)), CycleError, "cycle"),
         (late(gives=()), AssertionError, "must list its flags in gives"),
         (late(kind="early"), AssertionError, "gave a finding of the kind late"),
         (late(find=lambda context: context.flagged(Flag.LABELS)), AssertionError, "in needs"),

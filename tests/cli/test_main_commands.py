@@ -1,5 +1,6 @@
 import inspect
 import json
+import re
 import subprocess
 import sys
 
@@ -30,7 +31,7 @@ def run(capsys, tmp_path, monkeypatch):
 def test_analyze_prints_findings_and_writes_the_report_here(run, tmp_path):
     code, out, err = run("analyze", EXAMPLE, "--target", "wait_weeks")
     assert code == 0
-    assert "days_to_discharge alone explains" in out
+    assert "days_to_discharge alone gives" in out
     assert "Wrote waiting_list.report.html" in err
     assert "days_to_discharge" in (tmp_path / "waiting_list.report.html").read_text()
 
@@ -137,8 +138,7 @@ def test_a_refusal_speaks_of_options_and_not_of_keywords(run, tmp_path, line, me
 
 def test_advice_for_another_command_names_that_command(run):
     printed = " ".join(run("analyze", EXAMPLE, "-t", "wait_weeks")[1].split())
-    assert "covary regress --log-target" in printed
-    assert "covary regress --missing impute" in printed
+    assert re.search(r"covary regress \S+ --target wait_weeks \S+ \S+ --log-target", printed)
 
 
 def test_a_level_is_not_taken_for_an_option(run, tmp_path):

@@ -119,7 +119,7 @@ def test_sampling_is_stated(example):
 def test_a_stream_gets_a_report():
     page = words(report_html(cv.analyze(pl.scan_csv(EXAMPLE, try_parse_dates=True), "wait_weeks")))
     assert "priority=Routine" in page
-    assert "days_to_discharge alone explains" in page
+    assert "days_to_discharge alone gives" in page
 
 
 def test_a_date_target_has_dates_on_its_axis():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from covary.analysis.calls import analysis_call
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import INSIGHT, Finding
+from covary.analysis.model.gains import Gains
 from covary.analysis.pictures import share_bars
 from covary.analysis.searches.driver_effects import effect_sentence
 from covary.analysis.thresholds.target import DOMINANT
@@ -36,14 +37,16 @@ def find_dominant(context: Context) -> Iterator[Finding]:
     if len(names) == len(gains.subsets.columns) or first.column in structure.protected:
         return
     lost = gains.share_lost(names)
-    if lost < DOMINANT.least_lost or first.gain < DOMINANT.least_share * gains.whole:
+    is_needed = lost >= DOMINANT.least_lost and first.gain >= DOMINANT.least_share * gains.whole
+    if not (is_needed or _is_far_ahead(gains, names)):
         return
 
     without = gains.whole * (1 - lost)
-    with_copies = f" and its near {agreeing(copies, 'copy', 'copies')} {joined(copies)}" if copies else ""
+    or_copies = f" and its near {agreeing(copies, 'copy', 'copies')} {joined(copies)}" if copies else ""
     text = (
-        f"{first.column} gives most of the fit of {gains.target}: R² is {decimals(gains.whole)} "
-        f"with it, and {decimals(without)} without it{with_copies}. {effect_sentence(context, column)}"
+        f"{first.column} gives most of the fit of {gains.target}: R² is {decimals(first.gain)} from it alone, "
+        f"{decimals(gains.whole)} from all the columns, and {decimals(without)} without it{or_copies}. "
+        f"{effect_sentence(context, column)}"
     )
     yield Finding(
         kind="dominant",
@@ -61,6 +64,15 @@ def find_dominant(context: Context) -> Iterator[Finding]:
             "share of the variance explained", {"with it": gains.whole, "without it": without}
         ),
     )
+
+
+def _is_far_ahead(gains: Gains, names: list[str]) -> bool:
+    """Several other columns may together rebuild it, although none of them comes near it."""
+    gain = gains.drivers[0].gain
+    if gain < DOMINANT.ample_share * gains.whole:
+        return False
+    others = [name for name in gains.subsets.columns if name not in names]
+    return all(gains.subsets.explained([name]) <= DOMINANT.most_of_runner_up * gain for name in others)
 
 
 DETECTOR = Detector(kind="dominant", stage=Stage.AFTER_MODEL, find=find_dominant, tie_order=75, tag=INSIGHT)

@@ -26,24 +26,28 @@ UNPICKED = "not among the best that the rows allow"
 
 
 def sound_features(study: Study, target: Column, findings: Sequence[Finding]) -> Choice:
-    """All but leaks, the total of each identity, columns with another role and what `regress` skips."""
+    """All but leaks, columns with another role and what `regress` skips."""
     protected = study.structure.protected
     reasons = {name: "excluded" for name in study.source.names if name not in study.described}
     reasons |= study.structure.not_features
     reasons |= dict.fromkeys(sorted(flagged_columns(findings, Flag.LEAK) - protected), LEAK)
-    for finding in findings:
-        # A dependency is already broken if one of its members is not a feature.
-        if flagged_columns([finding], Flag.DETERMINED) and {target.name, *reasons}.isdisjoint(
-            finding.columns
-        ):
-            free = [name for name in finding.columns if name not in protected]
-            reasons |= dict.fromkeys(free[:1], "determined by other columns")
-
     usable = usable_features(study.source, [target.name, *reasons], target)
     names = {*names_of(usable.columns), *protected}
     columns = tuple(column for column in study.features if column.name in names)
     skipped = {name: reason for name, reason in usable.skipped.items() if name not in names_of(columns)}
     return Choice(columns, reasons | skipped)
+
+
+def without_determined(study: Study, choice: Choice, findings: Sequence[Finding]) -> Choice:
+    """A regression cannot hold a total beside its parts. The additive model's penalty can."""
+    for finding in findings:
+        # A dependency is already broken if one of its members is not a feature.
+        if flagged_columns([finding], Flag.DETERMINED) and set(finding.columns) <= set(
+            names_of(choice.columns)
+        ):
+            free = [name for name in finding.columns if name not in study.structure.protected]
+            choice = choice.without(free[:1], "determined by other columns")
+    return choice
 
 
 def without_costly(study: Study, rows: ModelRows, choice: Choice, gains: Gains | None) -> Choice:

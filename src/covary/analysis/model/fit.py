@@ -10,7 +10,7 @@ from covary._data.column import Column
 from covary._engine.group_results import Grouped
 from covary.analysis.finding import Finding
 from covary.analysis.model.comparisons import compare_focus
-from covary.analysis.model.features import sound_features, without_costly
+from covary.analysis.model.features import sound_features, without_costly, without_determined
 from covary.analysis.model.gains import Gains, fit_gains
 from covary.analysis.model.regression import fit_regression
 from covary.analysis.model.response import Response
@@ -77,10 +77,9 @@ def fit_target(study: Study, findings: Sequence[Finding]) -> ModelFit:
             fit = replace(fit, notes=[note])
         fit = replace(fit, comparisons=compare_focus(study, choice.columns, fit.gains))
 
+        choice = without_costly(study, rows, without_determined(study, choice, findings), fit.gains)
         try:
-            model, held_out, notes = fit_regression(
-                study, rows, without_costly(study, rows, choice, fit.gains)
-            )
+            model, held_out, notes = fit_regression(study, rows, choice)
         except CovaryError as error:
             note = Message("No model was fitted. {cause}", code="no_model", cause=error.message)
             return replace(fit, notes=[note])

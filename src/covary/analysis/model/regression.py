@@ -60,7 +60,7 @@ def fit_regression(study: Study, rows: ModelRows, choice: Choice) -> Regression:
 
     is_whole = source.rows == study.source.rows or (source is rows.source and not rows.is_sampled)
     detail = f"The model rests on {counted(source.rows, 'row')}."
-    keywords = _keywords(study)
+    keywords = regress_keywords(study)
     if rows.is_series and isinstance(source, MemorySource):
         source, keywords["cluster"] = with_stretches(study, source)
 
@@ -90,7 +90,7 @@ def _rows_to_fit(study: Study, rows: ModelRows, choice: Choice) -> Source:
     return study.source if has_two_passes and study.rows.rows < study.source.rows else study.rows
 
 
-def _keywords(study: Study) -> dict[str, Any]:
+def regress_keywords(study: Study) -> dict[str, Any]:
     """Those of `regress`, for the rows as the study reads them."""
     structure = study.structure
     groups = structure.groups

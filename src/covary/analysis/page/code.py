@@ -13,6 +13,7 @@ from covary._data.column import Level
 from covary._data.kinds.rules import in_order
 from covary._engine.source import Source
 from covary.analysis.model.fit import ModelFit
+from covary.analysis.model.regression import regress_keywords
 from covary.analysis.study import Study
 from covary.regression.model import Model
 
@@ -48,7 +49,7 @@ def reproducing_code(study: Study, fit: ModelFit, excluded: list[str]) -> dict[s
     if len(study.columns) > 1:
         code["Associations"] = over_columns("associations", "associate", study.associations.columns)
     if fit.model is not None:
-        code["Model"] = _model_lines(fit, [kinds, positive])
+        code["Model"] = _model_lines(study, fit, [kinds, positive])
     code["Columns"] = over_columns("profile", "profile", study.profile.columns)
     return code
 
@@ -66,16 +67,28 @@ def _reading_line(source: Source) -> str:
     return f"table = cv.{function}({', '.join([_literal(names), *given])})"
 
 
-def _model_lines(fit: ModelFit, options: list[str]) -> list[str]:
+def _model_lines(study: Study, fit: ModelFit, options: list[str]) -> list[str]:
     model = fit.model
     if not isinstance(model, Model):
         return ["models = analysis.model.groups  # Each class against the rest."]
     if model.exactness.method == "sampled":
         return ["model = analysis.model  # Fitted on a seeded part of the rows."]
+    structure = study.structure
+    is_read_anew = (
+        structure.counts or structure.missing_values or (structure.time and structure.time.is_series)
+    )
+    if is_read_anew or (model._specification and model._specification.flagged):
+        return ["model = analysis.model  # Fitted to the table as the findings say that it was read."]
 
-    arguments = [_literal(model.target), "features", f"family={model.family!r}", f"se={model.se_kind!r}"]
-    if model.log_target:
-        arguments.append("log_target=True")
+    keywords = regress_keywords(study)
+    if model.se_kind == "hc1":
+        keywords["se"] = "hc1"
+    if model.imputations:
+        keywords["missing"] = "impute"
+    if "positive" in keywords:
+        options = [option for option in options if not option.startswith("positive=")]
+    arguments = [_literal(model.target), "features"]
+    arguments += [f"{keyword}={_literal(value)}" for keyword, value in keywords.items()]
     return [*_assignment("features", model.features), _call("model", "regress", [*arguments, *options])]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from covary._engine.complete_cases import MAJORITY_SHARE
 from covary.analysis.calls import refit_call
 from covary.analysis.detector import Context
 from covary.analysis.model.features import COSTLY
@@ -27,11 +28,13 @@ def missing_value_advice(context: Context, names: Sequence[str]) -> str:
     if left_out := [name for name in names if name not in used]:
         sentences.append(f"The model leaves out {joined(left_out)}.")
 
+    study = context.study
     spared = [name for name in left_out if model.skipped.get(name) == COSTLY]
+    spared = [name for name in spared if study.coverage(study.described[name]) >= MAJORITY_SHARE]
     drops_rows = unflagged and not model.imputations
     if drops_rows:
         sentences.append("The model uses the complete rows.")
-    if (spared or drops_rows) and context.study.structure.counts is None:
-        call = refit_call(context.study, model, adding=spared, missing="impute")
+    if (spared or drops_rows) and study.structure.counts is None:
+        call = refit_call(study, model, adding=spared, missing="impute")
         sentences.append(Message("To impute them instead: {call}.", code="use_imputation", call=call))
     return concatenated(sentences)

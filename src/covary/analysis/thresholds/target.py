@@ -42,6 +42,8 @@ class DOMINANT:
     least_share = 0.4  # Of that, which the column gives alone,
     least_lost = 0.4  # and which is lost without it,
     near_copy = 0.85  # and without stand-ins of this strength with it.
+    ample_share = 0.75  # Or else it gives this share alone,
+    most_of_runner_up = 0.3  # and no other column more than this share of that.
 
 
 class INTERACTION:

@@ -10,6 +10,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from covary._data.column import Column
 from covary._numeric.arrays import Vector
 from covary.analysis.detector import Context
