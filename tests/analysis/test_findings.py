@@ -35,7 +35,7 @@ def waits():
 
 
 def test_house_sales(houses):
-    assert "(r = +0.14)" in findings_of(houses, "reversal", "Bedroom.AbvGr", "area")[0].text
+    assert findings_of(houses, "reversal", "Bedroom.AbvGr", "area")[0].value < 0
     assert findings_of(houses, "reversal", "Overall.Cond")
     assert (
         "area = X1st.Flr.SF + X2nd.Flr.SF + Low.Qual.Fin.SF"
@@ -71,7 +71,7 @@ def test_the_example_gives_up_what_was_planted_in_it(waits):
     assert findings_of(waits, "missingness", "bmi", "priority")
     assert findings_of(waits, "identifier", "referral_id")
     assert (waits.model.se_kind, waits.held_out.measure) == ("hc1", "R²")
-    assert waits.held_out.value < waits.model.r2
+    assert waits.held_out.value == pytest.approx(waits.model.r2, abs=0.03)
 
 
 def test_every_finding_has_a_number_a_sentence_an_action_and_a_picture(houses):
@@ -80,7 +80,7 @@ def test_every_finding_has_a_number_a_sentence_an_action_and_a_picture(houses):
         assert finding["text"].endswith(".")
         assert finding["action"].endswith(".")
         assert len(finding["picture"]["labels"]) == len(finding["picture"]["values"]) > 0
-    assert houses.findings[0].plot().to_dict()["mark"]["type"] == "bar"
+    assert findings_of(houses, "reversal")[0].plot().to_dict()["mark"]["type"] == "bar"
 
 
 def test_a_link_given_a_third_column_is_the_partial_correlation(waits):

@@ -120,7 +120,7 @@ def find_late_column(context):
         text="size is known too late.",
         action="Leave it out.",
         value=1,
-        importance=0.9,
+        importance=0.95,
         picture=value_bars("days late", {"size": 1}),
         _flags={Flag.LEAK: ["size"]},
     )

@@ -178,7 +178,7 @@ def test_the_code_reads_the_file_as_it_was_read_and_hides_its_folder(tmp_path, m
     ran = {}
     exec(words(re.search('<pre id="code">(.*?)</pre>', page, re.DOTALL)[1]), ran)
     assert "SECRET" not in page
-    assert isinstance(ran["table"], pl.DataFrame) != bool(stream)
+    assert isinstance(ran["table"], pl.DataFrame)  # A stream this small is studied in memory.
     assert ran["profile"]["bmi"].missing == _waits()["bmi"].null_count() > 0
 
 

@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from covary._data.column import Column
 from covary._engine.source import Source
 from covary.analysis.study import Study
@@ -23,7 +25,7 @@ def call(study: Study, function: str, about: Iterable[str] = (), **keywords: Any
     A keyword that is None or empty is left out.
     """
     declared = study.source.declared
-    keywords["kinds"] = {name: declared[name] for name in about if name in declared}
+    keywords["kinds"] = {name: _plain(declared[name]) for name in about if name in declared}
     given = {name: value for name, value in keywords.items() if value not in (None, [], {})}
 
     arguments = [repr(value) if name == "target" else f"{name}={value!r}" for name, value in given.items()]
@@ -91,6 +93,13 @@ def row_roles(study: Study) -> dict[str, Any]:
         "weights": structure.counts or structure.weights,
         "weight_kind": "frequency" if structure.counts else structure.weight_kind,
     }
+
+
+def _plain(kind: Any) -> Any:
+    """An order of levels as Python's own values, which need no import to be read back."""
+    if isinstance(kind, str):
+        return kind
+    return [level.item() if isinstance(level, np.generic) else level for level in kind]
 
 
 def _file_words(source: Source) -> Iterator[str]:

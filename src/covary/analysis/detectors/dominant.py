@@ -44,8 +44,9 @@ def find_dominant(context: Context) -> Iterator[Finding]:
     without = gains.whole * (1 - lost)
     or_copies = f" and its near {agreeing(copies, 'copy', 'copies')} {joined(copies)}" if copies else ""
     text = (
-        f"{first.column} gives most of the fit of {gains.target}: R² is {decimals(first.gain)} from it alone, "
-        f"{decimals(gains.whole)} from all the columns, and {decimals(without)} without it{or_copies}. "
+        f"{first.column} gives most of the fit of {gains.target}: "
+        f"R² is {decimals(first.gain)} from it alone, {decimals(gains.whole)} from all the columns, "
+        f"and {decimals(without)} without it{or_copies}. "
         f"{effect_sentence(context, column)}"
     )
     yield Finding(

@@ -16,13 +16,15 @@ from covary.analysis.thresholds.target import DRIVER
 from covary.analysis.wording import decimals, joined
 from covary.messages import Message, concatenated
 
+_TELL_EFFECTS = ("reversal", "confounded", "focus")
+
 
 def find_drivers(context: Context) -> Iterator[Finding]:
     """The first two in full, and a large third. The second lists the rest, and those told elsewhere."""
     gains = context.fit.gains
     if gains is None:
         return
-    told = {finding.columns[0] for finding in context.findings if finding.kind in ("reversal", "focus")}
+    told = {finding.columns[0] for finding in context.findings if finding.kind in _TELL_EFFECTS}
     dominant = [finding.columns[0] for finding in context.findings if finding.kind == "dominant"]
     others = [driver for driver in gains.drivers if driver.column not in dominant]
     quotable = [driver for driver in others if not _acts_only_in_pair(gains, driver)]
@@ -118,7 +120,7 @@ DETECTOR = Detector(
     kind="driver",
     stage=Stage.AFTER_MODEL,
     find=find_drivers,
-    needs=("dominant", "reversal", "focus"),
+    needs=("dominant", *_TELL_EFFECTS),
     tie_order=80,
     ranks_its_own=True,
     tag=INSIGHT,

@@ -145,6 +145,7 @@ class CONFOUNDED:
     small_share = 0.25  # or else to this share of itself,
     most_left = 0.2  # with at most this partial correlation.
     ses_over_stand_in = 4  # Of the third column given the link's own, if that could stand in for it.
+    full_coverage = 0.9  # Of the third column. With less, a driver may only fill in where it is missing.
     most_kept_in_model = 0.5  # Of the slope, with all the drivers held fixed.
 
 
@@ -228,6 +229,7 @@ class SKEWED:
 class THIRD_COLUMN:
     most_findings = 2  # Of each kind, one for each third column.
     interest_of_category = 0.4  # A link's interest is its size, and this much more if it is a category's.
+    lead_of_category = 2.5  # A category's link leads a finding as if it were this many times its size.
     full_size = 0.4  # A link is of no more interest for being larger.
     clear_ses = 2  # From 0, for a link to have a sign.
     chi2_per_level = 3  # More for a category, whose levels' means follow the noise.

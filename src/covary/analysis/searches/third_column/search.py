@@ -144,7 +144,9 @@ class _Judge:
             return None
         if not reverses:
             size = abs(before.r) / scale
-            if not self._vanishes(x, before, after, size) or (is_groups and x not in study.real_drivers):
+            if self._is_needed(x, z) or (is_groups and x not in study.real_drivers):
+                return None
+            if not self._vanishes(x, before, after, size):
                 return None
             if self._is_rival(x, y, z, after):
                 return None
@@ -154,6 +156,11 @@ class _Judge:
         """A column that is close to the target, and is no leak, is the one most worth holding fixed."""
         study = self.fits.study
         return is_near_copy(study, z, x, y) or (y is not study.target and is_near_copy(study, z, y, x))
+
+    def _is_needed(self, x: Column, z: Column) -> bool:
+        """A main driver is not explained away, unless it only fills in for z where that is missing."""
+        fills_in = self.fits.study.coverage(z) < CONFOUNDED.full_coverage and x not in self.drivers[:1]
+        return x in self.drivers[: DRIVER.told_in_full] and not fills_in
 
     def _is_rival(self, x: Column, y: Column, z: Column, after: ScoreTest) -> bool:
         """Of two columns that stand in for each other, z is behind x only if z alone keeps a link."""
@@ -165,8 +172,6 @@ class _Judge:
 
     def _vanishes(self, x: Column, before: ScoreTest, after: ScoreTest, size: float) -> bool:
         """Whether a notable link falls to a small part of itself, or by more than noise and to within it."""
-        if x in self.drivers[: DRIVER.told_in_full]:
-            return False
         is_notable = size >= CONFOUNDED.least_link and abs(before.z) >= CONFOUNDED.least_ses
         if not (is_notable or (x.kind == "binary" and size >= CONFOUNDED.least_link_of_flag)):
             return False

@@ -21,7 +21,7 @@ from covary.messages import Message
 def third_column_findings(context: Context, kind: str, importance: Importance) -> list[Finding]:
     """One finding for each third column, the most important first."""
     by_third: dict[Column, list[Change]] = {}
-    for change in sorted(context.shared(find_changed_links), key=lambda change: -_interest(change)):
+    for change in sorted(context.shared(find_changed_links), key=lambda change: -_prominence(change)):
         if change.reverses == (kind == "reversal"):
             by_third.setdefault(change.z, []).append(change)
 
@@ -35,6 +35,11 @@ def _interest(change: Change) -> float:
     """A gap between groups of rows is what people act on. One number standing in for another seldom is."""
     size = min(change.size, THIRD_COLUMN.full_size)
     return size + (THIRD_COLUMN.interest_of_category if change.x.is_category else 0)
+
+
+def _prominence(change: Change) -> float:
+    """Which link leads a finding: a category's, unless a number's is far larger."""
+    return change.size * (THIRD_COLUMN.lead_of_category if change.x.is_category else 1)
 
 
 def _findings(
@@ -77,7 +82,7 @@ def _findings(
                 call=adjusting_call(study, y, x, [z]),
             ),
             value=first.after.r,
-            importance=importance(_interest(first)),
+            importance=importance(max(map(_interest, changes))),
             picture=value_bars(
                 f"difference in the {response.name}",
                 {"alone": before, f"given {z.name}": after},
