@@ -154,7 +154,8 @@ def _text(
     rows = grouping.sizes.sum()
     if period:
         layout = Message(
-            "The rows are a panel: {count:,} values of {name}, each seen about {size:,.0f} times over {period}.",
+            "The rows are a panel: {count:,} values of {name}, each seen about {size:,.0f} times "
+            "over {period}.",
             code="panel",
             count=groups.count,
             name=groups.name,
