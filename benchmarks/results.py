@@ -13,6 +13,7 @@ HEADER = (
 )
 HEADLINES = (
     "report",
+    "report, beside skrub alone",
     "compare",
     "additive",
     "drift",

@@ -59,10 +59,28 @@ def _as_processes(*, is_first):
     return _race(pl.read_parquet_schema(file), ours, peers, in_process=False)
 
 
-@case("report", 2, "flights, 336,776 × 28")
+@case("report, beside skrub alone", 1, "flights, 336,776 × 28")
 def flights():
     table = real_table("flights")
     return _in_process(table, "arr_delay", {"Polars": table.clone, "pandas": table.to_pandas().copy})
+
+
+@case("report", 2, "flights, 336,776 × 28")
+def flights_with_a_model():
+    """skrub's report has no model, so the peer also fits LightGBM once, on a table that is ready for it."""
+    import lightgbm
+
+    table = real_table("flights").drop_nulls("arr_delay")
+    coded = table.drop("arr_delay").with_columns(pl.col(pl.String).cast(pl.Categorical))
+    features = coded.with_columns(pl.selectors.temporal().to_physical()).to_pandas()
+
+    def with_a_model(report):
+        lightgbm.LGBMRegressor(verbose=-1).fit(features, table["arr_delay"].to_numpy())
+        return report()
+
+    race = flights()
+    race.peers = {f"LightGBM and {name}": partial(with_a_model, run) for name, run in race.peers.items()}
+    return race
 
 
 case("report, wide", 2, "2,000 × 500")(lambda: _in_process(normal(2000, 500)))
