@@ -310,6 +310,7 @@ class Model(ModelResults):
     def _answer(self, question: Question) -> Margins:
         from covary.regression.margins.answers import margins_of
 
+        self._check_variances_fit("average the predictions")
         with serial_blas():
             averages = self._average(list(question.scenarios.values()))
         return margins_of(self, self._state_for_margins(), question, averages)

@@ -98,7 +98,8 @@ def specify(
     if roles.event is None:  # Otherwise `positive` is the event's.
         source = source.with_positive(positive, target_name)
     (column,) = choose(source, target_name, roughly=True).columns
-    if column.kind == "constant":
+    has_denominator = roles.trials or roles.exposure  # A share or a rate may vary where its count does not.
+    if column.kind == "constant" and not (has_denominator and column.levels):
         raise constant_target(target_name, "" if column.levels else " (it has no values)")
     restricted = {
         "log_target": log_target,

@@ -107,7 +107,7 @@ def _degrees_of_freedom(model: ModelResults, fit: WithinFit) -> Iterator[Block]:
 def _sums_of_squares(model: ModelResults, fit: WithinFit) -> Iterator[Block]:
     rss = figure(model.deviance)
     unit = fit.stats.reader.target_unit
-    within = figure(fit.within_deviance * unit * unit)
+    within = figure(float(fit.within_deviance) * unit * unit)
     yield f"within R² = 1 − RSS ÷ Σỹ² = 1 − {rss} ÷ {within} = {figure(model.within_r2)}"
     yield f"R² = 1 − RSS ÷ TSS = 1 − {rss} ÷ {figure(model.null_deviance)} = {figure(model.r2)}"
     yield f"sigma = √(RSS ÷ df) = √({rss} ÷ {figure(model.df_residual)}) = {figure(model.sigma)}"

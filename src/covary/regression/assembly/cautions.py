@@ -8,6 +8,7 @@ import numpy as np
 
 from covary.messages import Message, listed
 from covary.regression.assembly.common import RARE_ROWS
+from covary.regression.fit.roles import RoleColumns
 from covary.regression.results.numbers import ModelResults
 from covary.regression.terms import INTERCEPT
 from covary.regression.variance import SamplingVariance
@@ -16,7 +17,7 @@ _MOST_IDENTITIES = 10
 _HIGH_VIF = 10
 
 
-def separation_caution(model: ModelResults, causes: tuple[str, ...]) -> Message:
+def separation_caution(model: ModelResults, roles: RoleColumns, causes: tuple[str, ...]) -> Message:
     slopes = [term for term in model.separated if term != INTERCEPT]
     return Message(
         "Separation: {cause} {predict} {target!r} perfectly on some or all rows, so there is no finite "
@@ -26,7 +27,7 @@ def separation_caution(model: ModelResults, causes: tuple[str, ...]) -> Message:
         predict="predict" if len(causes) > 1 else "predicts",
         target=model.target,
         terms=model.separated,
-        penalty=model._family.penalty_remedy(),
+        penalty=roles.penalty_remedy,
     )
 
 

@@ -68,7 +68,7 @@ def unpenalised_model(
 
     notes = model.notes
     if model.separated:
-        notes.append(separation_caution(model, solution.separation_causes))
+        notes.append(separation_caution(model, stats.roles, solution.separation_causes))
         warn(notes[-1])
     notes += estimate_cautions(model, is_exact=solution.dispersion == 0)
     notes += error_cautions(model, variance)

@@ -172,7 +172,7 @@ def _class_model(
 
     notes = model.notes
     if model.separated:
-        notes.append(separation_caution(model, likelihood.separation_causes()))
+        notes.append(separation_caution(model, stats.roles, likelihood.separation_causes()))
         warn(notes[-1])
     # Aliasing and VIFs are facts of the design, whatever the number of classes.
     tests = {

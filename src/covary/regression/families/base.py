@@ -31,7 +31,9 @@ class Family:
     estimator: ClassVar[str] = "glm"
     """The package that fits it, as in `estimators.py`."""
     is_least_squares: ClassVar[bool] = False
-    """Whether the deviance is Σ(y − η)². Cross-products then give the fit, and y may be rescaled."""
+    """Whether the deviance is Σ(y − η)². Cross-products then give the fit."""
+    is_equivariant: ClassVar[bool] = False
+    """Whether the fit moves with the target's origin and unit, so that it may be centred and rescaled."""
     predicts_mean: ClassVar[bool] = True
     """If so, the predictions of a logged target need correcting."""
     predicts_class: ClassVar[bool] = False
@@ -131,12 +133,6 @@ class Family:
     def cautions(self, goodness: GoodnessOfFit, se_kind: str) -> list[Message]:
         """What a reader must know of an unpenalised fit."""
         return []
-
-    def penalty_remedy(self) -> str:
-        """A sentence to end a remedy with, for a family that takes a penalty."""
-        if not self.takes_penalty:
-            return ""
-        return Message(" Or use {remedy}.", code="penalty", remedy=Option("penalty", "ridge", of="regress"))
 
     def no_aic_note(self) -> Message:
         return Message(

@@ -22,6 +22,7 @@ class Linear(Glm):
     takes_absorb = True
     takes_random = True
     is_least_squares = True
+    is_equivariant = True
     takes_log_target = True
     r2_name = "R²"
     loss_name = "mean squared error"

@@ -11,6 +11,7 @@ class Quantile(Family):
     link = Identity()
     support = None
     estimator = "quantile"
+    is_equivariant = True
     predicts_mean = False
     takes_quantile = True
     takes_log_target = True

@@ -33,6 +33,8 @@ _FAR_ORIGIN = 1e-3
 """An origin is too far off where the variance is under this share of the mean square about it."""
 _CONSTANT = 1e-13
 """Under this share, the variance is only rounding."""
+_LARGEST_WEIGHT = 1e100
+"""Of the mean weight, and of its reciprocal. Robust errors square the weights."""
 _MOST_COLUMNS_NAMED = 6
 
 
@@ -166,39 +168,70 @@ def refine_origins(stats: SufficientStats) -> SufficientStats:
 
     numeric = slice(1, stats.design.target + 1)
     is_far = stats.centred_squares[numeric] < _FAR_ORIGIN * stats.squares[numeric]
-    is_far[-1] &= stats.family.is_least_squares
+    is_far[-1] &= stats.family.is_equivariant
     if is_far.any():
         origin = stats.reader.origin + is_far * stats.sums[numeric] / stats.weight
         stats = _sum_rows(stats.source, replace(stats.reader, origin=origin), stats.gram is not None)
 
-    if stats.target_squares == 0:
-        raise constant_target(stats.roles.target.name, f" on the {stats.n_used:,} rows that can be used")
+    _check_target_varies(stats)
     return stats
+
+
+def _check_target_varies(stats: SufficientStats) -> None:
+    roles = stats.roles
+    has_rates = roles.exposure is not None and stats.target_totals.mean > 0
+    if stats.target_squares > 0 or has_rates:
+        return
+    if roles.trials:
+        raise constant_target(roles.target.name, f" as a share of {roles.trials.name!r}")
+    if stats.n_used < stats.n_read or roles.target.kind == "constant" or stats.family.is_equivariant:
+        raise constant_target(roles.target.name, f" on the {stats.n_used:,} rows that can be used")
+    raise CovaryError(
+        "The target {column!r} varies too little for a {family} model to resolve. "
+        "Measure it from a nearer origin, or in a smaller unit.",
+        code="constant_target",
+        column=roles.target.name,
+        family=stats.family.title,
+    )
 
 
 def _check_can_fit(stats: SufficientStats) -> None:
     if stats.n_used < 2:
-        remedy = "Add rows."
-        if stats.n_missing:
-            remedy = Message(
-                "Missing values are in {columns}; leave those out, or use {remedy}.",
-                code="missing_values",
-                columns=stats.missing_text(),
-                remedy=Option("missing", "impute"),
-            )
         raise CovaryError(
             "Too few rows to fit a model of {column!r}: {used:counted row} of {read:,} can be used. {remedy}",
             code="too_few_rows",
             column=stats.roles.target.name,
             used=stats.n_used,
             read=stats.n_read,
-            remedy=remedy,
+            remedy=_remedy_for_few_rows(stats),
+        )
+    if stats.roles.weights.column and not 1 / _LARGEST_WEIGHT < stats.weight / stats.n_used < _LARGEST_WEIGHT:
+        raise CovaryError(
+            "The weights in {column!r} are too large or too small to be squared. Rescale them.",
+            code="overflow",
+            column=stats.roles.weights.name,
         )
     if overflows(stats.squares).any():
         raise CovaryError(
             "The values span too many powers of ten to be squared. Remove the extreme ones, or take logs.",
             code="overflow",
         )
+
+
+def _remedy_for_few_rows(stats: SufficientStats) -> str:
+    if stats.n_used < stats.n_complete:
+        return "The rest have no trials." if stats.roles.trials else "The rest have a weight of 0."
+    if not stats.n_missing:
+        return "Add rows."
+    features = {feature.name for feature in stats.design.features}
+    can_impute = any(name in features and n < stats.n_with_target for name, n in stats.n_missing.items())
+    impute = Message(", or use {remedy}", code="impute", remedy=Option("missing", "impute"))
+    return Message(
+        "Missing values are in {columns}; leave those out{or_impute}.",
+        code="missing_values",
+        columns=stats.missing_text(),
+        or_impute=impute if can_impute else "",
+    )
 
 
 def _sum_rows(source: Source, reader: DesignReader, with_gram: bool) -> SufficientStats:

@@ -55,7 +55,7 @@ class DesignReader:
         values /= unit[:, None]
         origin = _means(values)
 
-        if not roles.family.is_least_squares:
+        if not roles.family.is_equivariant:
             unit[-1] = 1
             origin[-1] = 0
         return cls(design, roles, unit, origin)

@@ -15,6 +15,7 @@ from covary._engine.source import Source
 from covary._engine.weights import Weights, weight_column
 from covary._numeric.arrays import Integers
 from covary.errors import CovaryError
+from covary.messages import Message, Option
 from covary.regression.families.base import Family
 from covary.regression.families.glm import Glm
 from covary.regression.features import as_features
@@ -47,6 +48,13 @@ class RoleColumns:
     def cluster(self) -> Column | None:
         """The first."""
         return self.clusters[0] if self.clusters else None
+
+    @property
+    def penalty_remedy(self) -> str:
+        """A sentence to end a remedy with, if a penalty could be added to this model."""
+        if not self.family.takes_penalty or self.absorbed or self.random or self.strata:
+            return ""
+        return Message(" Or use {remedy}.", code="penalty", remedy=Option("penalty", "ridge", of="regress"))
 
     def absorbing(self, categories: Iterable[Category]) -> RoleColumns:
         """With these absorbed too. Missing values are a level if they are kept, and name no cluster."""

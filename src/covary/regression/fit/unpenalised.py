@@ -102,7 +102,7 @@ def check_rows(stats: SufficientStats, n_terms: int, *, may_saturate: bool = Fal
             code="too_few_rows",
             rows=stats.n,
             terms=n_terms,
-            penalty=stats.family.penalty_remedy(),
+            penalty=stats.roles.penalty_remedy,
         )
 
 

@@ -52,6 +52,7 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
         return fit(complete, source)
 
     first = fit(complete, next(iter(tables)))
+    first._check_variances_fit("pool the imputations")
     assert first._specification is not None
     refits = partial(_refits, fit, first._specification, tables)
     members = [replace(model, notes=[], _fit_state=None, _means=None) for model in refits()]

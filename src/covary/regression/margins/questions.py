@@ -62,6 +62,13 @@ def contrasts_question(state: FitState, name: object, reference: Level | None) -
             means=Call(".means()", "--means"),
             category=Option("kinds", "nominal", key=column.name, of="regress"),
         )
+    if len(levels) == 1:
+        raise CovaryError(
+            "{column!r} has one level on the rows that were fitted, so there is nothing to compare. "
+            "Name another column.",
+            code="one_level",
+            column=column.name,
+        )
 
     if reference is None:
         reference = state.terms.reference.get(column.name, levels[0])
@@ -91,11 +98,15 @@ def slopes_question(state: FitState) -> Question:
         if _is_flag(column):
             scenarios[column.name] = Change(column.name, 0, 1)
         else:
-            scenarios[column.name] = Slope(
-                column, distribution.low, distribution.high, distribution.moments.sd()
-            )
+            scenarios[column.name] = _slope(column, distribution)
     flags = [column.name for column in smooth if _is_flag(column)]
     return Question(kind="slopes", column=None, scenarios=scenarios, notes=list(_slope_notes(flags, jumpy)))
+
+
+def _slope(column: Column, distribution: Distribution) -> Slope:
+    if distribution.low == distribution.high:  # It has no range to stay within.
+        return Slope(column, -np.inf, np.inf, sd=abs(distribution.low) or 1.0)
+    return Slope(column, distribution.low, distribution.high, distribution.moments.sd())
 
 
 def _feature_column(state: FitState, name: object) -> Column:

@@ -65,8 +65,8 @@ def _method(model: ModelResults, fit: MixedFit) -> list[Block]:
 
 
 def _icc(model: ModelResults, fit: MixedFit, unit: float) -> str:
-    between = figure(fit.group_variance * unit * unit)
-    within = figure(fit.row_variance * unit * unit)
+    between = figure(float(fit.group_variance) * unit * unit)
+    within = figure(float(fit.row_variance) * unit * unit)
     ratio = f"ICC = between ÷ (between + within) = {between} ÷ ({between} + {within}) = {figure(model.icc)}"
     if not model._family.is_least_squares:
         return f"{ratio}, where within is the family's own variance in log {model._family.ratio_of}."

@@ -40,6 +40,7 @@ class _QuantileSolution(UnpenalisedSolution):
     @property
     def term_values(self) -> Vector:
         values = super().term_values
+        values[0] += self.basis.reader.origin[-1]  # It is 0 without an intercept.
         return np.where(np.abs(values) < self.rounding, 0.0, values)
 
     @property
@@ -77,10 +78,11 @@ def fit(problem: Problem) -> QuantileModel:
         is_separated=np.zeros(n_terms, bool),
         rounding=_ROUNDING * plane.tolerance / np.sqrt(stats.squares[basis.coordinates] / stats.weight),
     )
+    unit = stats.reader.target_unit
     goodness = GoodnessOfFit(
         r2=max(1 - loss / without_features, 0.0),
-        deviance=loss,
-        null_deviance=without_features,
+        deviance=float(loss) * unit,
+        null_deviance=without_features * unit,
         df_residual=df_residual,
     )
     model = unpenalised_model(problem, solution, variance, goodness)

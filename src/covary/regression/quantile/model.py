@@ -77,11 +77,12 @@ class QuantileModel(Model):
         basis = solution.basis
         rows, _, is_used = replace(basis.reader, cache=None).read(batch)
         fitted = rows.mixed(basis.mix).combine(basis.embed(solution.coefficients))
+        residuals = (rows.target - fitted) * basis.reader.target_unit
         return {
             "row": np.arange(batch.rows) if is_used is None else np.flatnonzero(is_used),
-            "fitted": fitted,
-            "residual": rows.target - fitted,
-            "loss": check_loss(rows.target - fitted, self.quantile),
+            "fitted": (fitted + basis.reader.origin[-1]) * basis.reader.target_unit,
+            "residual": residuals,
+            "loss": check_loss(residuals, self.quantile),
         }
 
     @property

@@ -1,5 +1,6 @@
 """Predictions and figures that are pooled over the fits of several imputations."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,7 +21,7 @@ M = TypeVar("M", bound=ModelResults)
 
 _AVERAGED = (
     *("r2", "adj_r2", "within_r2", "deviance", "null_deviance", "sigma", "dispersion"),
-    *("standardized", "icc", "group_correlation", "theta", "concordance", "thresholds"),
+    *("standardized", "icc", "group_correlation", "concordance", "thresholds"),
 )
 
 
@@ -35,6 +36,10 @@ def with_mean_figures(model: M, members: Sequence[ModelResults]) -> M:
         if getattr(model, name) is not None:
             mean = each(name).mean(axis=0)
             means[name] = mean if mean.ndim else float(mean)
+    if not math.isnan(model.theta):
+        # The variance is linear in 1/θ, which is 0 for a member that finds no overdispersion.
+        overdispersion = float((1 / each("theta")).mean())
+        means["theta"] = 1 / overdispersion if overdispersion else math.inf
     if model.threshold_se is not None:
         between = (1 + 1 / len(members)) * np.var(each("thresholds"), axis=0, ddof=1)
         means["threshold_se"] = np.sqrt(np.square(each("threshold_se")).mean(axis=0) + between)

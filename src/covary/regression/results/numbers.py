@@ -23,6 +23,8 @@ from covary.regression.results.records import PenaltyPath, Posterior, Term
 
 _COLUMNS = ("estimate", "se", "p", "ci_low", "ci_high", "standardized")
 _RATIOS = ("ratio", "ratio_low", "ratio_high")
+_LARGEST_SE = 1e140
+"""Its square, and that of its reciprocal, leave room for sums and products."""
 
 
 class Section(NamedTuple):
@@ -170,6 +172,18 @@ class ModelResults(Result):
     def _saved_section(self) -> Section | None:
         """What an estimator's subclass adds to the model's file."""
         return None
+
+    def _check_variances_fit(self, purpose: str) -> None:
+        """A fit rescales its columns, but what follows it works with variances in the user's units."""
+        is_out_of_range = (self.se > _LARGEST_SE) | ((self.se > 0) & (self.se < 1 / _LARGEST_SE))
+        if is_out_of_range.any():
+            raise CovaryError(
+                "Cannot {purpose}: the variance of {term!r} is beyond what a float can hold. "
+                "Rescale it or the target.",
+                code="overflow",
+                purpose=purpose,
+                term=self.terms[int(is_out_of_range.argmax())],
+            )
 
     @property
     def _family(self) -> Family:
