@@ -162,3 +162,10 @@ def test_a_crash_of_the_reader_is_an_error(survey, saved, monkeypatch):
     monkeypatch.setattr(readstat_process, "__file__", str(saved("import os; os._exit(139)", "crash.py")))
     with pytest.raises(cv.CovaryError, match="its reader crashed"):
         cv.read(survey)
+
+
+def test_a_column_without_a_name_is_damage(tmp_path):
+    pyreadstat.write_dta(pl.DataFrame({"wage": [1.5, 2.5]}), path := tmp_path / "a.dta")
+    path.write_bytes(path.read_bytes().replace(b"wage", bytes(4)))
+    with pytest.raises(cv.CovaryError, match="a column has no name"):
+        cv.read(path)

@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import covary as cv
+from covary._engine import batching
+from covary.regression.inference import cluster_scores
 from tests import reference
 from tests.regression.model_tables import FEATURES, clinic, dummies
 
@@ -90,7 +92,11 @@ def test_few_or_unequal_clusters_keep_the_size_of_the_test(sizes, n_treated):
     assert 0.005 < np.mean(p < 0.05) <= 0.07
 
 
-def test_two_way_errors_are_cameron_gelbach_and_millers():
+@pytest.mark.parametrize("few_cells", [0, 1000])
+def test_two_way_errors_are_cameron_gelbach_and_millers(few_cells, monkeypatch):
+    monkeypatch.setattr(cluster_scores, "_FEW_CELLS", few_cells)
+    monkeypatch.setattr(batching, "_FEWEST_ROWS", 32)
+    monkeypatch.setattr(batching, "_MOST_ROWS", 32)
     model = cv.regress(TABLE, "linear", FEATURES, cluster=["team", "period"], se="hc1")
     x = dummies(TABLE, model.terms)
     scores = x * (TABLE.linear.to_numpy() - x @ model.estimate)[:, None]

@@ -14,6 +14,7 @@ import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._summaries.level_totals import LevelTotals
+from covary._summaries.summary import halving
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -53,10 +54,7 @@ class ClusterSums:
         return cls((_Part(present, sums),))
 
     def merge(self, other: ClusterSums) -> ClusterSums:
-        parts = [*self.parts, *other.parts]
-        while len(parts) > 1 and 2 * parts[-1].sums.nnz >= parts[-2].sums.nnz:
-            parts[-2:] = [_add_parts(parts[-2:])]
-        return ClusterSums(tuple(parts))
+        return ClusterSums(halving(self.parts + other.parts, lambda part: part.sums.nnz, _add_parts))
 
     def dense(self) -> tuple[Integers, Matrix]:
         """The clusters in order, and their sums as clusters × coordinates."""

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
+
+P = TypeVar("P")
 
 
 class Summary(Protocol):
@@ -30,3 +33,11 @@ class Total:
 
     def merge(self, other: Total) -> Total:
         return Total(self.value + other.value)
+
+
+def halving(parts: Sequence[P], size: Callable[[P], int], add: Callable[[Sequence[P]], P]) -> tuple[P, ...]:
+    """Add up the last parts until each is under half the one before, so that n merges cost n log n."""
+    kept = list(parts)
+    while len(kept) > 1 and 2 * size(kept[-1]) >= size(kept[-2]):
+        kept[-2:] = [add(kept[-2:])]
+    return tuple(kept)

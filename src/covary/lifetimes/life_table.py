@@ -10,6 +10,7 @@ import numpy as np
 
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.memory import check_fits
+from covary._summaries.summary import halving
 
 _SAME_TIME = 1e-9
 """Times that differ by less than this share of their size are tied: 0.3 − 0.1 is not quite 0.2."""
@@ -102,10 +103,7 @@ class LifeTables:
         return cls((LifeTable.of(times, groups, counts),))
 
     def merge(self, other: LifeTables) -> LifeTables:
-        parts = [*self.parts, *other.parts]
-        while len(parts) > 1 and 2 * len(parts[-1].times) >= len(parts[-2].times):
-            parts[-2:] = [_added(parts[-2:])]
-        return LifeTables(tuple(parts))
+        return LifeTables(halving(self.parts + other.parts, lambda part: len(part.times), _added))
 
     def total(self) -> LifeTable:
         return self.parts[0] if len(self.parts) == 1 else _added(self.parts)

@@ -12,8 +12,6 @@ from covary._numeric.inference import chi2_p
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary.lifetimes.life_table import LifeTable
 
-_CELLS_AT_ONCE = 1 << 20
-
 
 class LogRank(NamedTuple):
     expected: Vector
@@ -25,21 +23,26 @@ class LogRank(NamedTuple):
 
 def log_rank(whole: LifeTable, groups: Sequence[LifeTable]) -> LogRank:
     """Observed less expected events, against their hypergeometric covariance at each time of an event."""
-    has_event = whole.events > 0
-    times = whole.times[has_event]
-    events = whole.events[has_event]
-    at_risk = whole.at_risk[has_event]
-    variance = events * (at_risk - events) / np.maximum(at_risk - 1, 1)
-    at_risk_by_group = [np.append(group.at_risk, 0) for group in groups]
+    at_risk = whole.at_risk
+    hazard = whole.events / at_risk
+    variance = hazard * (1 - hazard) / np.maximum(at_risk - 1, 1)
+    slots = [whole.times.searchsorted(group.times) for group in groups]
+    all_slots = np.concatenate(slots)
+    exits = np.concatenate([group.exits for group in groups])
+    starts = np.cumsum([0, *map(len, slots[:-1])])
 
-    expected = np.zeros(len(groups))
-    covariance = np.zeros((len(groups), len(groups)))
-    for start, stop in threads.spans(len(times), _CELLS_AT_ONCE // len(groups)):
-        span = slice(start, stop)
-        entries = [group.times.searchsorted(times[span]) for group in groups]
-        shares = np.array(list(map(np.take, at_risk_by_group, entries))) / at_risk[span]
-        expected += shares @ events[span]
-        covariance -= (shares * variance[span]) @ shares.T
+    def sums_while_at_risk(by_time: Vector) -> Vector:
+        """For each group, the sum over the times of these values times its number at risk."""
+        return np.add.reduceat(exits * np.cumsum(by_time).take(all_slots), starts)
+
+    def covariance_with(index: int) -> Vector:
+        durations = np.diff(slots[index], prepend=-1, append=len(at_risk) - 1)
+        return -sums_while_at_risk(variance * np.repeat(np.append(groups[index].at_risk, 0), durations))
+
+    expected = sums_while_at_risk(hazard)
+    covariance = np.array(
+        threads.in_threads(covariance_with, range(len(groups)), work=len(groups) * len(exits))
+    )
 
     # The shares sum to 1, so each row sums to 0. Built so, a group that meets no other has exactly 0.
     np.fill_diagonal(covariance, 0)

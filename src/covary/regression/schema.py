@@ -6,6 +6,7 @@ Nothing here imports a working class, so no change to one can change a file. `sa
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
 from covary._io.documents import DocumentFormat
@@ -276,6 +277,8 @@ class Results(Record):
 
         for span in self.spans.values():
             require(len(span) == 2 and 0 <= span[0] <= span[1] <= count, "its spans do not match its terms")
+        spans = sorted(self.spans.values())
+        require(all(first[1] <= second[0] for first, second in pairwise(spans)), "its spans overlap")
         if self.path is not None:
             shapes = {self.path.estimates.shape, self.path.standardized.shape}
             require(shapes == {(self.path.alphas.size, count)}, "its path does not match its terms")
@@ -288,6 +291,8 @@ class Model(Record):
 
     def validate(self) -> None:
         require(self.results.family == self.predictor.family, "it names two families")
+        for member in self.results.imputations:
+            require(member.predictor.features == self.predictor.features, "its fits differ in their features")
 
 
 def _from_version_1(document: dict[str, Any]) -> None:

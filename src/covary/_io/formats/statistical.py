@@ -82,6 +82,8 @@ def _variables(source: ByteSource, encoding: str | None) -> Iterator[tuple[Varia
         variables = [Variable(**fields) for fields in _receive(output)]
         if not variables:
             raise EOFError("it has no columns")
+        if not all(variable.name for variable in variables):
+            raise ValueError("a column has no name")
         check_columns(len(variables))
         check_memory(variables[0].rows * len(variables) * _BYTES_PER_CELL)
         for variable in variables:

@@ -136,7 +136,9 @@ def _add_notes(
     model.notes.extend(notes.level_notes(within, problem.specification.absorbed_by_default))
     if model.separated:
         model.notes.append(
-            separation_caution(model, stats.roles, tuple(model.separated) if len(model.separated) == 1 else ())
+            separation_caution(
+                model, problem.stats.roles, tuple(model.separated) if len(model.separated) == 1 else ()
+            )
         )
         warn(model.notes[-1])
     model.notes.extend(estimate_cautions(model, is_exact=dispersion_of(within) == 0))

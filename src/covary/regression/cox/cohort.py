@@ -7,8 +7,8 @@ number of distinct times.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
 import numpy as np
@@ -17,7 +17,7 @@ from covary._encode.design.rows import DesignRows
 from covary._engine.batching import batch_rows, encode_labels
 from covary._engine.memory import MemorySource
 from covary._engine.source import S, Source, T
-from covary._numeric import threads
+from covary._numeric import progress, threads
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._summaries.summary import Total
 from covary.errors import CovaryError
@@ -85,8 +85,12 @@ class Cohort(ABC):
         """Summarise the rows, in any order."""
 
     @abstractmethod
-    def sweep(self, coefficients: Vector, use: Callable[[RiskSets], T]) -> list[T]:
+    def sweep(self, coefficients: Vector, use: Callable[[RiskSets], T]) -> Iterator[T]:
         """Apply `use` to the risk sets of each span of times, from the earliest."""
+
+    @abstractmethod
+    def span_finder(self, coefficients: Vector) -> Callable[[Subjects], RiskSets]:
+        """From rows that `fold` passes to the span in which they leave. It holds no source."""
 
     def _risk_sets(self, rows: Subjects, risk: Vector, later: Vector) -> RiskSets:
         return RiskSets.of(rows, risk, later=later, events=self.times.events, steps=self.times.steps)
@@ -123,26 +127,27 @@ class _SortedCohort(Cohort):
             return reader.rows(source.table.take(rows).batch()).mixed(basis.mix)
 
         blocks = [rows for rows in threads.in_threads(read, indices, label="Sorting rows") if rows.count]
-        tables = LifeTables(tuple(part for rows in blocks for part in _life_table(reader.roles, rows).parts))
-        times = EventTimes.of(tables.total(), reader.roles, starts=[rows.target[0] for rows in blocks])
+        table = LifeTables(tuple(_life_table(reader.roles, rows).total() for rows in blocks)).total()
+        times = EventTimes.of(table, reader.roles, starts=[rows.target[0] for rows in blocks])
         return cls(basis, times, threads.in_threads(times.subjects, blocks))
 
     def fold(self, summarise: Callable[[Subjects], S], label: str) -> S:
-        summaries = threads.in_threads(summarise, self.blocks, label=label)
+        summaries = progress.track(threads.each(summarise, self.blocks), label, len(self.blocks))
         return reduce(lambda total, part: total.merge(part), summaries)
 
-    def sweep(self, coefficients: Vector, use: Callable[[RiskSets], T]) -> list[T]:
+    def sweep(self, coefficients: Vector, use: Callable[[RiskSets], T]) -> Iterator[T]:
+        find_span = self.span_finder(coefficients)
+        return threads.each(lambda rows: use(find_span(rows)), self.blocks)
+
+    def span_finder(self, coefficients: Vector) -> Callable[[Subjects], RiskSets]:
         def risk_and_sum(rows: Subjects) -> tuple[Vector, Vector]:
             risk = rows.weighted(np.exp(rows.log_risk(coefficients)))
             return risk, rows.weighted_sum(risk, len(coefficients))
 
         risks, sums = zip(*threads.in_threads(risk_and_sum, self.blocks), strict=True)
         later = np.cumsum([np.zeros_like(coefficients), *sums[:0:-1]], axis=0)[::-1]
-
-        def use_block(index: int) -> T:
-            return use(self._risk_sets(self.blocks[index], risks[index], later[index]))
-
-        return threads.in_threads(use_block, range(len(self.blocks)))
+        indices = {rows: index for index, rows in enumerate(self.blocks)}
+        return lambda rows: self._risk_sets(rows, risks[indices[rows]], later[indices[rows]])
 
 
 def _rows_by_time(times: Vector, size: int) -> list[Integers]:
@@ -156,6 +161,8 @@ def _rows_by_time(times: Vector, size: int) -> list[Integers]:
 @dataclass(frozen=True, eq=False)
 class _StreamedCohort(Cohort):
     source: Source
+    _latest: dict[bytes, RiskSets] = field(default_factory=dict)
+    """By their coefficients. They cost a pass, and those of the fit are wanted several times."""
 
     @classmethod
     def of(cls, source: Source, basis: CoefficientBasis) -> _StreamedCohort:
@@ -187,7 +194,21 @@ class _StreamedCohort(Cohort):
             width=reader.design.size,
         )
 
-    def sweep(self, coefficients: Vector, use: Callable[[RiskSets], T]) -> list[T]:
+    def sweep(self, coefficients: Vector, use: Callable[[RiskSets], T]) -> Iterator[T]:
+        yield use(self._all_times(coefficients))
+
+    def span_finder(self, coefficients: Vector) -> Callable[[Subjects], RiskSets]:
+        sets = self._all_times(coefficients)
+        return lambda _: sets
+
+    def _all_times(self, coefficients: Vector) -> RiskSets:
+        key = coefficients.tobytes()
+        if key not in self._latest:
+            self._latest.clear()
+            self._latest[key] = self._sum_risk_sets(coefficients)
+        return self._latest[key]
+
+    def _sum_risk_sets(self, coefficients: Vector) -> RiskSets:
         """Those who leave at one time in one way count as one row: their mean, with their total risk."""
         n_cells = 2 * len(self.times.times)
         sums = self.fold(partial(_sums_by_exit, coefficients, n_cells), "Fitting").value
@@ -200,7 +221,7 @@ class _StreamedCohort(Cohort):
             slots=cells // 2,
             ended=cells % 2 == 1,
         )
-        return [use(self._risk_sets(pooled, risk, np.zeros_like(coefficients)))]
+        return self._risk_sets(pooled, risk, np.zeros_like(coefficients))
 
 
 def _sums_by_exit(coefficients: Vector, n_cells: int, rows: Subjects) -> Total:

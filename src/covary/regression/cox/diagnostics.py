@@ -20,7 +20,8 @@ def diagnose(state: FitState) -> dict[str, Array]:
     basis = state.solution.basis
     coefficients = basis.embed(state.solution.coefficients)
     cohort = open_cohort(source, basis)
-    hazard, relief = np.hstack(cohort.sweep(coefficients, lambda sets: np.array([sets.hazard, sets.relief])))
+    spans = cohort.sweep(coefficients, lambda sets: np.array([sets.hazard, sets.relief]))
+    hazard, relief = np.hstack(list(spans))
     martingales = Martingales(coefficients, Hazards.of(np.ones(len(hazard)), hazard, relief))
 
     plain, _, is_used = replace(basis.reader, cache=None).read(source.whole())

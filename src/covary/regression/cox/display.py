@@ -50,7 +50,7 @@ def _risk_sets(state: FitState) -> list[Block]:
     solution = state.solution
     cohort = open_cohort(state.stats.source, solution.basis)
     times = cohort.times
-    log_risk = cohort.sweep(solution.basis.embed(solution.coefficients), lambda sets: sets.log_risk)
+    log_risk = list(cohort.sweep(solution.basis.embed(solution.coefficients), lambda sets: sets.log_risk))
     table = np.column_stack([times.times, times.events, np.concatenate(log_risk)])[times.events > 0]
     return [
         "At the fitted b, with risks measured against a typical row:",

@@ -23,7 +23,6 @@ from covary.regression.cox.model import CoxModel
 from covary.regression.cox.predictor import CoxPredictor
 from covary.regression.cox.proportionality import proportionality_tests
 from covary.regression.cox.residuals import (
-    History,
     Martingales,
     ScoreResiduals,
     cox_equations,
@@ -61,12 +60,11 @@ def fit(problem: Problem) -> CoxModel:
     cohort = open_cohort(stats.source, basis)
     solution = fit_cox(stats, cohort, solved, inverse)
 
-    history = None
+    scores = None
     variance = SamplingVariance(kind="classical", vcov=solution.bread, df=math.inf)
     design_effect = 1.0
     if specification.se_kind != "classical":
-        history = History.of(cohort, solution.embedded)
-        scores = ScoreResiduals.of(solution, history, np.ones(len(history.hazard)))
+        scores = ScoreResiduals.of(cohort, solution.embedded, np.ones(len(cohort.times.times)))
         variance = sampling_variance(
             cox_equations(stats, cohort, scores, solution.bread), specification.se_kind
         )
@@ -75,7 +73,7 @@ def fit(problem: Problem) -> CoxModel:
     model = _without_intercept(unpenalised_model(problem, solution, variance, _goodness(problem, solution)))
     baseline = Baseline.of(cohort, solution.embedded, design_effect)
     agreement, exactness = concordance(stats, cohort, solution.embedded)
-    tests = proportionality_tests(stats, cohort, solution, features=_slopes(problem, solved), history=history)
+    tests = proportionality_tests(stats, cohort, solution, features=_slopes(problem, solved), scores=scores)
     return model._as(
         CoxModel,
         event=event.name,

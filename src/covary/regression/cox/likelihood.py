@@ -36,9 +36,8 @@ class Hazards(NamedTuple):
 
 
 class _TimeSums(NamedTuple):
-    hazard: Vector
-    relief: Vector
-    log_risk: Vector
+    steps: Matrix
+    """At each time: the hazard, the relief and the log of the risk."""
     mean_products: list[Matrix]
     """For each emphasis, the lower triangle of the products of the risk sets' means, over the events."""
 
@@ -50,10 +49,12 @@ def derivatives(cohort: Cohort, coefficients: Vector, emphases: Sequence[Vector]
     matrix, in which a row weighs its expected events, so only the means need a sweep through time.
     """
     events = cohort.times.events
-    spans = cohort.sweep(coefficients, partial(_time_sums, [events * emphasis for emphasis in emphases]))
-    hazard = np.concatenate([span.hazard for span in spans])
-    relief = np.concatenate([span.relief for span in spans])
-    log_risk = np.concatenate([span.log_risk for span in spans])
+    steps = []
+    mean_products = np.zeros((len(emphases), len(coefficients), len(coefficients)))
+    for span in cohort.sweep(coefficients, partial(_time_sums, [events * emphasis for emphasis in emphases])):
+        steps.append(span.steps)
+        mean_products += span.mean_products
+    hazard, relief, log_risk = np.hstack(steps)
 
     design = cohort.basis.reader.design
     hazards = [Hazards.of(emphasis, hazard, relief) for emphasis in emphases]
@@ -64,11 +65,10 @@ def derivatives(cohort: Cohort, coefficients: Vector, emphases: Sequence[Vector]
     for index, emphasis in enumerate(emphases):
         gram, own_log_risk = row_sums.parts[index].parts
         products = gram.matrix(np.append(slopes, design.target))
-        mean_products = Gram(np.sum([span.mean_products[index] for span in spans], axis=0)).matrix(slopes)
         evaluation = Evaluation(
             deviance=2 * ((events * emphasis) @ log_risk - own_log_risk.value),
             gradient=products[-1, :-1],
-            information=products[:-1, :-1] - mean_products,
+            information=products[:-1, :-1] - Gram(mean_products[index]).matrix(slopes),
         )
         evaluations.append(evaluation)
     return evaluations
@@ -80,7 +80,7 @@ def _time_sums(event_weights: Sequence[Vector], sets: RiskSets) -> _TimeSums:
         weights = all_weights[sets.span]
         among_ties = weighted_products(sets.pulls, weights[sets.ties] * sets.pull_variance)
         mean_products.append(weighted_products(sets.means, weights) + among_ties)
-    return _TimeSums(sets.hazard, sets.relief, sets.log_risk, mean_products)
+    return _TimeSums(np.array([sets.hazard, sets.relief, sets.log_risk]), mean_products)
 
 
 def _row_sums(

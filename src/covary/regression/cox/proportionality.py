@@ -16,7 +16,7 @@ from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.regression.cox.cohort import Cohort, EventTimes
 from covary.regression.cox.fitting import CoxSolution
 from covary.regression.cox.likelihood import derivatives
-from covary.regression.cox.residuals import History, ScoreResiduals, plain_rows, robust_covariance
+from covary.regression.cox.residuals import ScoreResiduals, plain_rows, robust_covariance
 from covary.regression.estimates import Estimates, JointTest
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.inference.equations import ScaledRows
@@ -54,9 +54,9 @@ def proportionality_tests(
     solution: CoxSolution,
     *,
     features: Mapping[str, Integers],
-    history: History | None,
+    scores: ScoreResiduals | None,
 ) -> dict[str, JointTest]:
-    """A test for each feature, which has these slopes. With a `history`, it is robust as the errors are."""
+    """A test for each feature, which has these slopes. With the fit's `scores`, it is robust."""
     time = share_ended(cohort.times)
     linear, squared = derivatives(cohort, solution.embedded, [time, time * time])
     projection = linear.information @ solution.bread[1:, 1:]
@@ -69,14 +69,13 @@ def proportionality_tests(
     is_testable = own_variance > _NO_INFORMATION * np.vecdot(to_terms @ solution.information, to_terms)
 
     max_rank = df = np.inf
-    if history is not None:
-        trends = ScoreResiduals.of(solution, history, time)
-        slopes = ScoreResiduals.of(solution, history, np.ones(len(time)))
-        variance = robust_covariance(stats, cohort, _TrendScores(trends, slopes, projection), len(vcov))
+    if scores is not None:
+        trends = ScoreResiduals.of(cohort, solution.embedded, time)
+        variance = robust_covariance(stats, cohort, _TrendScores(trends, scores, projection), len(vcov))
         vcov = variance.vcov
         df = variance.df
         max_rank = variance.max_rank
 
-    scores = Estimates([], linear.gradient, vcov, df).mapped(lambda values: to_terms @ values, [])
-    known = np.where(is_testable & ~solution.is_separated[1:], scores.values, np.nan)
-    return replace(scores, values=known).joint_tests(features, max_rank)
+    gradient = Estimates([], linear.gradient, vcov, df).mapped(lambda values: to_terms @ values, [])
+    known = np.where(is_testable & ~solution.is_separated[1:], gradient.values, np.nan)
+    return replace(gradient, values=known).joint_tests(features, max_rank)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary._numeric.memory import check_fits
 from covary.regression.cox.cohort import Cohort
-from covary.regression.cox.fitting import CoxSolution
 from covary.regression.cox.likelihood import Hazards
 from covary.regression.cox.risk_sets import RiskSets, Subjects
 from covary.regression.fit.first_pass import SufficientStats
@@ -20,80 +17,62 @@ from covary.regression.inference.equations import EstimatingEquations, RowScores
 from covary.regression.inference.sandwich import sampling_variance
 from covary.regression.variance import SamplingVariance
 
-_BYTES_PER_CELL = 80
-"""For the tables of times × slopes, and their copies."""
-
-
-class History(NamedTuple):
-    """The risk sets at all the cohort's times, as `RiskSets` describes them. Matrices are slopes × times."""
-
-    hazard: Vector
-    relief: Vector
-    means: Matrix
-    hazard_moments: Matrix
-    relief_moments: Matrix
-
-    @classmethod
-    def of(cls, cohort: Cohort, coefficients: Vector) -> History:
-        slopes = cohort.basis.coordinates[1:]
-        n_times = len(cohort.times.times)
-        check_fits(
-            _BYTES_PER_CELL * n_times * len(slopes),
-            f"Robust errors for {len(slopes):,} terms at {n_times:,} distinct times",
-            "Round the times, as to whole days, or name fewer features.",
-        )
-
-        def record(sets: RiskSets) -> History:
-            matrices = (sets.means, sets.hazard_moments(), sets.relief_moments())
-            return cls(sets.hazard, sets.relief, *(matrix[slopes] for matrix in matrices))
-
-        spans = cohort.sweep(coefficients, record)
-        return cls._make(np.concatenate(parts, axis=-1) for parts in zip(*spans, strict=True))
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ScoreResiduals:
-    """`RowScores` for the partial likelihood, or for one that gives each time an emphasis."""
+    """`RowScores` for the partial likelihood, or for one that gives each time an emphasis.
+
+    The risk sets are found again for each batch, as a table of slopes × times would be as large as the data.
+    """
 
     coefficients: Vector
     slopes: Integers
     hazards: Hazards
-    means: Matrix
-    cumulative_moments: Matrix
-    relief_moments: Matrix
+    find_span: Callable[[Subjects], RiskSets]
+    earlier_moments: dict[int, Vector]
+    """By the start of each span of times: the hazard's moments, summed over all the times before."""
 
     @classmethod
-    def of(cls, solution: CoxSolution, history: History, emphasis: Vector) -> ScoreResiduals:
+    def of(cls, cohort: Cohort, coefficients: Vector, emphasis: Vector) -> ScoreResiduals:
+        def summarise(sets: RiskSets) -> tuple[int, Vector, Matrix]:
+            moments = sets.hazard_moments() @ emphasis[sets.span]
+            return sets.span.start, moments, np.array([sets.hazard, sets.relief])
+
+        starts, moments, steps = zip(*cohort.sweep(coefficients, summarise), strict=True)
+        earlier = np.cumsum([np.zeros_like(coefficients), *moments[:-1]], axis=0)
         return cls(
-            coefficients=solution.embedded,
-            slopes=solution.basis.coordinates[1:],
-            hazards=Hazards.of(emphasis, history.hazard, history.relief),
-            means=history.means,
-            cumulative_moments=np.cumsum(history.hazard_moments * emphasis, axis=1),
-            relief_moments=history.relief_moments * emphasis,
+            coefficients=coefficients,
+            slopes=cohort.basis.coordinates[1:],
+            hazards=Hazards.of(emphasis, *np.hstack(steps)),
+            find_span=cohort.span_finder(coefficients),
+            earlier_moments=dict(zip(starts, earlier, strict=True)),
         )
 
     def scores(self, rows: DesignRows) -> ScaledRows:
         """The row's distance from the mean at its own event, less that at each time times its hazard then."""
         assert isinstance(rows, Subjects)
-        terms = rows.dense(len(self.coefficients))[self.slopes]
+        sets = self.find_span(rows)
+        terms = rows.dense(len(self.coefficients))
         observed = rows.ended * self.hazards.emphasis[rows.slots]
-        at_event = (terms - self.means.take(rows.slots, axis=1)) * observed
-        while_waiting = terms * self.hazards.borne_by(rows) - self._moments_borne_by(rows)
+        at_event = (terms - sets.means.take(rows.slots - sets.span.start, axis=1)) * observed
+        while_waiting = terms * self.hazards.borne_by(rows) - self._moments_borne_by(rows, sets)
         scores = at_event - while_waiting * np.exp(rows.log_risk(self.coefficients))
-        return ScaledRows(plain_rows(scores), np.ones(rows.count))
+        return ScaledRows(plain_rows(scores[self.slopes]), np.ones(rows.count))
 
     def information(self, rows: DesignRows) -> Sequence[ScaledRows]:
         """As if the risk sets that a row was in all had their average mean."""
         assert isinstance(rows, Subjects)
         borne = self.hazards.borne_by(rows)
-        centres = self._moments_borne_by(rows) / np.where(borne > 0, borne, 1.0)
-        distances = rows.dense(len(self.coefficients))[self.slopes] - centres
+        centres = self._moments_borne_by(rows, self.find_span(rows)) / np.where(borne > 0, borne, 1.0)
+        distances = (rows.dense(len(self.coefficients)) - centres)[self.slopes]
         return [ScaledRows(plain_rows(distances), borne * np.exp(rows.log_risk(self.coefficients)))]
 
-    def _moments_borne_by(self, rows: Subjects) -> Matrix:
-        relief = rows.ended * self.relief_moments.take(rows.slots, axis=1)
-        return self.cumulative_moments.take(rows.slots, axis=1) - relief
+    def _moments_borne_by(self, rows: Subjects, sets: RiskSets) -> Matrix:
+        emphasis = self.hazards.emphasis[sets.span]
+        slots = rows.slots - sets.span.start
+        within_span = np.cumsum(sets.hazard_moments() * emphasis, axis=1).take(slots, axis=1)
+        relief = sets.relief_moments().take(slots, axis=1) * (rows.ended * emphasis[slots])
+        return self.earlier_moments[sets.span.start][:, None] + within_span - relief
 
 
 @dataclass(frozen=True, eq=False)

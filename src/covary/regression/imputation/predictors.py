@@ -23,6 +23,8 @@ from covary.regression.fit.roles import RoleColumns
 from covary.regression.imputation.chain import Incomplete
 
 _LEAST_OBSERVED = 3
+_MATRICES_HELD = 6
+"""The matrix, a copy for each chain, and about as much again for their work and their draws."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,13 +67,16 @@ def predictors_of(batch: Batch, features: Sequence[Feature], roles: RoleColumns)
 
     parts = [np.ones((1, batch.rows)), *blocks.values(), *static]
     starts = list(accumulate(map(len, parts)))
-    check_fits(16 * starts[-1] * batch.rows, "Imputing", "Name fewer features, or use the complete rows.")
+    size = _MATRICES_HELD * 8 * starts[-1] * batch.rows
+    check_fits(size, "Imputing", "Name fewer features, or use the complete rows.")
     imputed = [
         _imputed_column(batch, column, slice(*starts[index : index + 2]), column.name in in_products)
         for index, column in enumerate(columns)
         if column in incomplete
     ]
-    return Predictors(np.ascontiguousarray(np.vstack(parts).T), imputed)
+    matrix = np.empty((batch.rows, starts[-1]))
+    np.concatenate(parts, out=matrix.T)
+    return Predictors(matrix, imputed)
 
 
 def _feature_columns(features: Sequence[Feature]) -> list[Column]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +15,19 @@ from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._summaries.cluster_grams import ClusterGrams
 from covary._summaries.cluster_sums import ClusterSums, DenseClusterSums
+from covary._summaries.gram import Gram
 from covary._summaries.level_totals import LevelTotals
-from covary._summaries.summary import SummaryTuple
-from covary.regression.inference.equations import EstimatingEquations, n_coordinates
+from covary._summaries.repeated_keys import RepeatedKeys
+from covary._summaries.summary import SummaryTuple, Total
+from covary.regression.inference.equations import EstimatingEquations, ScaledRows, n_coordinates
+
+_FEW_CELLS = 1 << 16
+
+
+class Meat(NamedTuple):
+    n_clusters: int
+    products: Matrix
+    """Of the clusters' scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,16 +75,10 @@ def sum_scores(
     def summarise(rows: DesignRows) -> SummaryTuple:
         scored, score = row_scores.scores(rows)
         score = rows.weighted(score)
-        size = n_coordinates(scored, n_levels)
-
-        sums: list[ClusterSums | DenseClusterSums] = []
-        for columns in groupings:
-            keys = crossed_keys([rows.role_codes[column.name] for column in columns], columns)
-            if n_levels or len(columns) > 1:
-                sums.append(ClusterSums.of(keys, score, scored.values, scored.codes, size))
-            else:
-                sums.append(DenseClusterSums.of(keys, len(columns[0].levels), score, scored.values))
-
+        sums = [
+            _sum_by_key(_keys(rows, columns), _n_dense_keys(columns), ScaledRows(scored, score), n_levels)
+            for columns in groupings
+        ]
         weights = rows.weighted(np.ones((1, rows.count)))
         sizes = [
             LevelTotals.of(len(each.levels), rows.role_codes[each.name][None], weights) for each in clusters
@@ -82,6 +88,63 @@ def sum_scores(
     parts = equations.summarise(summarise, "Summing clusters").parts
     scores = [ClusterScores(sums, equations.coordinates) for sums in parts[: len(groupings)]]
     return scores, [totals.sums()[0] for totals in parts[len(groupings) :]]
+
+
+def sum_cells(equations: EstimatingEquations, columns: Sequence[Column]) -> Meat:
+    """The meat of the cells that the columns cross in.
+
+    In a panel most cells are one row, whose score needs no summing. So where there could be many, a first
+    pass finds those that several rows share, and only their sums are held.
+    """
+    row_scores = equations.row_scores
+    n_levels = equations.n_levels
+    shared: Integers
+    if _count_keys(columns) <= _FEW_CELLS:
+        shared = np.arange(_count_keys(columns))
+    else:
+        keys = equations.summarise(lambda rows: RepeatedKeys.of(_keys(rows, columns)), "Counting cells")
+        shared = keys.repeated()
+    shared = np.append(shared, _count_keys(columns))  # So that every search ends at a key.
+
+    def summarise(rows: DesignRows) -> SummaryTuple:
+        scored, score = row_scores.scores(rows)
+        score = rows.weighted(score)
+        keys = _keys(rows, columns)
+        indices = shared.searchsorted(keys).astype(np.int32)
+        is_alone = shared[indices] != keys
+
+        squares = Gram.of(scored.values, scored.codes, n_levels, is_alone * score * score)
+        sharing = np.flatnonzero(~is_alone)
+        sums = _sum_by_key(
+            indices[sharing], len(shared), ScaledRows(scored.take(sharing), score[sharing]), n_levels
+        )
+        return SummaryTuple((squares, Total(int(is_alone.sum())), sums))
+
+    squares, n_alone, sums = equations.summarise(summarise, "Summing cells").parts
+    scores = ClusterScores(sums, equations.coordinates)
+    return Meat(n_alone.value + scores.count, squares.matrix(equations.coordinates) + scores.meat)
+
+
+def _keys(rows: DesignRows, columns: Sequence[Column]) -> Integers:
+    return crossed_keys([rows.role_codes[column.name] for column in columns], columns)
+
+
+def _count_keys(columns: Sequence[Column]) -> int:
+    return math.prod(len(column.levels) for column in columns)
+
+
+def _n_dense_keys(columns: Sequence[Column]) -> int | None:
+    return len(columns[0].levels) if len(columns) == 1 else None
+
+
+def _sum_by_key(
+    keys: Integers, n_keys: int | None, scores: ScaledRows, n_levels: Sequence[int]
+) -> ClusterSums | DenseClusterSums:
+    """`n_keys` is None if most of the possible keys may have no row."""
+    rows, factor = scores
+    if n_levels or n_keys is None:
+        return ClusterSums.of(keys, factor, rows.values, rows.codes, n_coordinates(rows, n_levels))
+    return DenseClusterSums.of(keys, n_keys, factor, rows.values)
 
 
 def sum_information(equations: EstimatingEquations, column: Column, clusters: Integers) -> Array:

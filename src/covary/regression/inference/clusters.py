@@ -10,7 +10,13 @@ from covary._data.column import Column
 from covary._numeric.arrays import Mask, Matrix, Vector
 from covary.errors import CovaryError
 from covary.messages import Message, Option
-from covary.regression.inference.cluster_scores import ClusterScores, sum_information, sum_scores
+from covary.regression.inference.cluster_scores import (
+    ClusterScores,
+    Meat,
+    sum_cells,
+    sum_information,
+    sum_scores,
+)
 from covary.regression.inference.equations import EstimatingEquations
 from covary.regression.inference.jackknife import Jackknife
 from covary.regression.variance import SamplingVariance, quadratic_forms
@@ -31,17 +37,15 @@ _ONE_CLUSTER = "one cluster alone decides it, so the others cannot show how much
 def clustered_variance(equations: EstimatingEquations, se_kind: str) -> SamplingVariance:
     """`se_kind` is "hc1" for the plain formula, "hc3" for the jackknife, and otherwise whichever suits."""
     columns = equations.stats.roles.clusters
-    groupings = [[column] for column in columns]
-    if len(columns) > 1:
-        groupings.append(list(columns))
-    scores, sizes = sum_scores(equations, groupings)
+    scores, sizes = sum_scores(equations, [[column] for column in columns])
 
-    ways = [_one_way(equations, se_kind, *way) for way in zip(columns, scores, sizes, strict=False)]
+    ways = [_one_way(equations, se_kind, *way) for way in zip(columns, scores, sizes, strict=True)]
     if len(ways) == 1:
         return ways[0]
+    cells = sum_cells(equations, columns)
     if se_kind == "hc1":
-        return _plain_two_way(equations, scores, ways)
-    return _safe_two_way(equations, scores[-1], ways)
+        return _plain_two_way(equations, scores, cells, ways)
+    return _safe_two_way(equations, cells, ways)
 
 
 def _one_way(
@@ -101,11 +105,14 @@ def _has_vanished(vcov: Matrix, classical: Matrix, gradients: Matrix) -> Mask:
 
 
 def _plain_two_way(
-    equations: EstimatingEquations, scores: Sequence[ClusterScores], ways: Sequence[SamplingVariance]
+    equations: EstimatingEquations,
+    scores: Sequence[ClusterScores],
+    cells: Meat,
+    ways: Sequence[SamplingVariance],
 ) -> SamplingVariance:
     """Cameron, Gelbach and Miller's: each way's variance, less that of the cells that they share."""
-    first, second, cells = scores
-    variance = _plain(equations, first.meat + second.meat - cells.meat, min(first.count, second.count))
+    first, second = scores
+    variance = _plain(equations, first.meat + second.meat - cells.products, min(first.count, second.count))
     failure = Message(
         "the plain two-way formula gives it no positive variance. Leave {option} out for one that does",
         code="negative_variance",
@@ -115,13 +122,13 @@ def _plain_two_way(
 
 
 def _safe_two_way(
-    equations: EstimatingEquations, cells: ClusterScores, ways: Sequence[SamplingVariance]
+    equations: EstimatingEquations, cells: Meat, ways: Sequence[SamplingVariance]
 ) -> SamplingVariance:
     """The cells' variance, plus the positive part of what each way adds to it.
 
     That is the two-way formula where both add something. It is never below either way's own variance.
     """
-    shared = _plain(equations, cells.meat, cells.count).vcov
+    shared = _plain(equations, cells.products, cells.n_clusters).vcov
     values, vectors = np.linalg.eigh(equations.bread)
     has_variance = values > 0
     root = vectors[:, has_variance] * np.sqrt(values[has_variance])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from covary._numeric.memory import check_fits
 from covary.regression.fit.problem import Problem
 from covary.regression.fit.unpenalised import UnpenalisedSolution
 from covary.regression.mixed import refusals
@@ -15,10 +16,17 @@ from covary.regression.mixed.reml import covariance_errors, fit_reml, minimise
 
 _ROUNDING = 1e-26
 """Residuals with under this share of the target's squares are only the rounding of its values."""
+_TABLES_HELD = 16
+"""How many tables of groups × effects × terms a fit holds at its peak."""
 
 
 def fit_linear(problem: Problem, design: MixedDesign, plain: UnpenalisedSolution) -> MixedFit:
     stats = problem.stats
+    check_fits(
+        _TABLES_HELD * 8 * design.n_groups * len(design.random) * design.fixed.size,
+        f"A mixed model of {design.n_groups:,} groups",
+        "Name fewer features or slopes, or fit a sample of the groups.",
+    )
     products = linear_products(stats.source, design, plain.coefficients)
     check_groups(problem, design, products)
     squares_about_zero = stats.target_squares + stats.weight * stats.means[stats.design.target] ** 2
