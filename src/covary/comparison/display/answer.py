@@ -73,6 +73,11 @@ class Answer:
         """A share is a percentage, and so a difference of shares is in percentage points."""
         return Number(value, self.decimals, "percent" if self.is_share else "plain")
 
+    @property
+    def leading(self) -> Difference | None:
+        """The one that the sentences tell of."""
+        return next(iter(self.most_prominent(1)), None)
+
     def most_prominent(self, count: int) -> list[Difference]:
         """The clearest after adjustment, or else before, in their own order."""
         chosen = {each.level for each in sorted(self.differences.values(), key=_prominence)[-count:]}

@@ -16,9 +16,9 @@ _LEAST_PART = 0.1
 
 def paragraphs(answer: Answer) -> list[Message]:
     """The finding, then how far to trust it."""
-    if not answer.differences:
+    leading = answer.leading
+    if leading is None:
         return []
-    (leading,) = answer.most_prominent(1)
     overview = list(_overview(answer, leading))
     finding = [*overview, *_finding(answer, leading, has_overview=bool(overview))]
     return [concatenated(finding), concatenated(_cautions(answer, leading))]
