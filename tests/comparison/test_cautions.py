@@ -30,7 +30,7 @@ def note(result, code):
         ({"given": "site", "absorb": "site"}, "both given and absorb"),
         ({"given": "empty"}, "Too few rows.*'empty'"),
         ({"by": "name"}, "600 groups"),
-        ({"by": None}, "needs by"),
+        ({"by": None}, "by must name a column"),
         ({"target": "site"}, "6 classes with no order"),
         ({"target": "one"}, "constant"),
         ({"reference": "z"}, "not a level"),

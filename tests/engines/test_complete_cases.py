@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from covary._data.column import names_of
 from covary._engine import complete_cases
 from covary._engine.choosing import choose
 from covary._engine.opening import open_source
@@ -22,10 +21,10 @@ def presence(seed, rates=(0, 0.03, 0.05, 0.1, 0.3, 0.6)):
     return random.random((7, ROWS)) >= random.choice(rates, (7, 1))
 
 
-def source_with(present, lazy=False):
+def source_with(present):
     values = np.where(present, np.random.default_rng(0).normal(size=present.shape), np.nan)
     frame = pl.DataFrame(dict(zip("yabcdef", values, strict=True)))
-    return open_source(frame.lazy() if lazy else frame)
+    return open_source(frame)
 
 
 @given(seeds, st.integers(0, ROWS))
@@ -42,23 +41,15 @@ def test_counts_merge_and_lie_between_their_bounds(seed, cut):
     assert (CompleteCounts.upper_bound(counts.rows, n_missing).complete >= counts.complete).all()
 
 
-@given(seeds, st.sampled_from([0.9, 0.5, 0.25]), st.booleans())
-def test_costly_columns_are_those_dropped_one_at_a_time(seed, share, lazy):
-    present = presence(seed)
-    with_target = dict(zip("abcdef", present[1:, present[0]], strict=True))
-    rows = int(present[0].sum())
-    n_missing = {name: int((~flags).sum()) for name, flags in with_target.items()}
-    expected = []
-    while with_target and np.all(list(with_target.values()), axis=0).mean() < share:
-        expected.append(max(with_target, key=n_missing.get))
-        del with_target[expected[-1]]
+@given(seeds, st.sampled_from([0.9, 0.5, 0.25]))
+def test_affordable_columns_are_those_left_by_dropping_one_at_a_time(seed, share):
+    has_target, *columns = presence(seed)
+    kept = np.array(columns)[:, has_target]
+    while len(kept) and kept.all(axis=0).mean() < share:
+        kept = kept[:-1]
 
-    source = source_with(present, lazy)
-    target, *columns = source.describe(source.names)
-    costly = complete_cases.costly_columns(
-        source, columns, target=target, n_missing=n_missing, rows=rows, share=share
-    )
-    assert names_of(costly) == expected
+    counts = CompleteCounts.of(has_target, np.array(columns))
+    assert complete_cases.count_affordable(counts, share) == len(kept)
 
 
 @pytest.mark.parametrize("rows", [10, 70, 1_000_000_010])

@@ -204,7 +204,7 @@ def test_no_segment_is_an_answer():
         ({"depth": 7}, "out_of_range"),
         ({"k": 0}, "not_whole"),
         ({"min_share": 5}, "out_of_range"),
-        ({"weights": "y"}, "repeated_role"),
+        ({"weights": "y"}, "two_roles"),
         ({"weights": "score"}, "negative_weight"),
         ({"cluster": "region"}, "too_few_clusters"),
         ({"columns": "y"}, "too_few_columns"),

@@ -1,20 +1,16 @@
 """Which incomplete columns to drop, so that enough rows are complete.
 
 There is one rule, `count_affordable`: take the columns from the fullest down, for as long as a share of the
-rows stays complete. The functions below it differ in how they know the complete rows. `costly_columns`
-counts them. The other two judge from each column's missing values alone, which needs no pass.
+rows stays complete. The functions below it judge from each column's count alone, which needs no pass.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 
-from covary._data.column import Column, Columns, names_of
-from covary._data.table import Batch
+from covary._data.column import names_of
 from covary._engine.choosing import Choice
-from covary._engine.source import Source
 from covary._numeric.arrays import Array, Mask
 from covary._summaries.complete_counts import CompleteCounts
 
@@ -34,26 +30,6 @@ _ROUNDING = 1e-6
 def count_affordable(counts: CompleteCounts, share: float) -> int:
     """How many of the leading columns leave at least this share of the rows complete."""
     return int(np.count_nonzero(counts.complete >= share * counts.rows - _ROUNDING))
-
-
-def costly_columns(
-    source: Source, columns: Columns, *, target: Column, n_missing: Mapping[str, int], rows: int, share: float
-) -> list[Column]:
-    """The columns to drop, sparsest first, so that `share` of the rows that have a target are complete.
-
-    `rows` and `n_missing` count only those rows. It takes a pass only where the two bounds disagree.
-    """
-    incomplete = [column for column in columns if n_missing.get(column.name)]
-    incomplete.sort(key=lambda column: (-n_missing[column.name], column.name))
-    fullest_first = incomplete[::-1]
-    missing = np.array([n_missing[column.name] for column in fullest_first], np.int64)
-
-    kept = count_affordable(CompleteCounts.upper_bound(rows, missing), share)
-    if kept > count_affordable(CompleteCounts.lower_bound(rows, missing), share):
-        counted = (target, *fullest_first[:kept])
-        counts = source.fold(partial(_count_complete, counted), counted, label="Counting missing values")
-        kept = count_affordable(counts, share)
-    return incomplete[: len(incomplete) - kept]
 
 
 def surely_affordable(n_missing: Array, rows: int, share: float) -> Mask:
@@ -85,9 +61,3 @@ def _affordable_by_bound(n_missing: Array, bound: CompleteCounts, share: float) 
     """Columns that tie are dropped together, so that their order cannot matter."""
     dropped = np.sort(n_missing)[count_affordable(bound, share) :]
     return n_missing < (dropped[0] if len(dropped) else np.inf)
-
-
-def _count_complete(columns: Columns, batch: Batch) -> CompleteCounts:
-    """The first column is the target."""
-    present = ~np.isnan(batch.block(columns))
-    return CompleteCounts.of(present[0], present[1:])

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary._numeric.jit import kernel
 from covary._numeric.linalg.cholesky import DEPENDENCE_TOLERANCE, pivoted_cholesky
 from covary._summaries.level_sums import LevelSums
+from covary._summaries.level_totals import subtract_effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +59,4 @@ class LevelEffects:
 
     def subtract(self, codes: Integers, block: Matrix) -> None:
         """Turn a block of columns × rows into its residuals, in place."""
-        _subtract_by_level(codes, self.effects, block)
-
-
-@kernel
-def _subtract_by_level(codes: Integers, effects: Matrix, block: Matrix) -> None:
-    for levels in codes:
-        for column in range(len(block)):
-            for row in range(len(levels)):
-                block[column, row] -= effects[column, np.uint32(levels[row])]
+        subtract_effects(codes, self.effects, block)

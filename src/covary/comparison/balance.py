@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import Column, Level, shown_value
+from covary._data.stores.base import whole_if_possible
 from covary._display.blocks import Block, Formula, Heading
 from covary._display.charts import ranked_bars
 from covary._display.notation import level_text
 from covary._display.result import Result, Spec, Working
 from covary._encode.design.features import Category, Feature
 from covary._numeric.arrays import Matrix, Vector
-from covary.comparison.fit.estimation import Estimation, whole_if_possible
+from covary.comparison.fit.estimation import Estimation
 from covary.comparison.fit.groups import HALVES
 from covary.export.exhibit import Compound, Entry, Exhibit, Header, Row
 from covary.export.formats.terminal import as_blocks
@@ -167,7 +168,7 @@ def find_balance(estimation: Estimation, library: str) -> Balance:
     return Balance(
         by=estimation.question.by.name,
         reference=groups.levels[0],
-        n={group: whole_if_possible(size) for group, size in by_group(sizes).items()},
+        n={group: whole_if_possible(float(size)) for group, size in by_group(sizes).items()},
         rows=rows,
         _library=library,
     )

@@ -4,7 +4,7 @@ from covary._data.column import Level, names_of
 from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names, checked_names, choose, role_name, role_names
 from covary._engine.opening import Data, open_source
-from covary._engine.source import Source
+from covary._engine.roles import check_one_role_each, required_name
 from covary._engine.weights import weight_kind_named
 from covary._numeric.blas import serial_blas
 from covary.comparison.balance import find_balance
@@ -17,10 +17,9 @@ from covary.comparison.checks.variation import variation_notes
 from covary.comparison.curves import Spline
 from covary.comparison.display.answer import Answer
 from covary.comparison.fit.estimation import Estimation, estimate
-from covary.comparison.question import check_roles, check_target, pose
+from covary.comparison.question import check_target, pose
 from covary.comparison.result import Comparison
-from covary.errors import CovaryError, check_between, check_choice, public
-from covary.messages import Option
+from covary.errors import check_between, check_choice, public
 from covary.regression.options import ModelOptions, checked_se
 from covary.regression.roles import Label, Roles
 from covary.regression.specification import specify
@@ -82,8 +81,8 @@ def compare(
     check_choice("curves", curves, (True, False))
     check_between("confidence", confidence, 0, 1, ends=False)
     source = open_source(data, kinds)
-    target_name = _required_name(source, "target", target)
-    by_name = _required_name(source, "by", by)
+    target_name = required_name(source, "target", target)
+    by_name = required_name(source, "by", by)
     given_names = role_names(source, "given", given)
     excluded = checked_names(source, exclude)
     roles = Roles(
@@ -91,7 +90,9 @@ def compare(
         clusters=role_names(source, "cluster", cluster),
         absorb=role_names(source, "absorb", absorb),
     )
-    check_roles(target_name, by_name, given_names, roles.absorb)
+    check_one_role_each(
+        {"target": [target_name], "by": [by_name], "given": given_names, "absorb": roles.absorb}
+    )
 
     kind = weight_kind_named(weight_kind, has_weights=weights is not None)
     is_clustered = bool(roles.clusters)
@@ -127,17 +128,6 @@ def compare(
     with serial_blas():
         question = pose(source, specification, by_name, curves=curves)
         return _assemble(estimate(source, question), excluded)
-
-
-def _required_name(source: Source, keyword: str, label: Label) -> str:
-    name = role_name(source, keyword, label)
-    if name is None:
-        raise CovaryError(
-            "A comparison needs {option}. Name its column.",
-            code="no_target",
-            option=Option(keyword, bare=True),
-        )
-    return name
 
 
 def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:

@@ -103,23 +103,6 @@ def pose(source: Source, specification: Specification, by: str, *, curves: bool)
     )
 
 
-def check_roles(target: str, by: str, given: Sequence[str], absorb: Sequence[str]) -> None:
-    """No column may have two of these roles."""
-    keywords: dict[str, str] = {}
-    for keyword, names in {"target": [target], "by": [by], "given": given, "absorb": absorb}.items():
-        for name in names:
-            if name in keywords:
-                raise CovaryError(
-                    "{column!r} is named in both {first} and {second}, and can have only one role. "
-                    "Take it out of {second}.",
-                    code="two_roles",
-                    column=name,
-                    first=Option(keywords[name], bare=True),
-                    second=Option(keyword, bare=True),
-                )
-            keywords[name] = keyword
-
-
 def check_target(target: Column) -> None:
     if target.kind == "nominal" and len(target.levels) > 2:
         raise CovaryError(

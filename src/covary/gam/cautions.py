@@ -7,13 +7,14 @@ import math
 import numpy as np
 
 from covary._display.result import EXACT, Exactness
+from covary._engine.roles import constant_target
 from covary.errors import CovaryError
 from covary.gam.data.reader import Reader
 from covary.gam.data.rows import Rows
 from covary.gam.data.sampling import Sample
 from covary.gam.fit.response import POISSON, Response
 from covary.gam.results.predictor import Predictor
-from covary.gam.specification import Specification, constant_target
+from covary.gam.specification import Specification
 from covary.messages import Cell, Message, Option
 from covary.metrics.held_out import HeldOut
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from covary._data.column import Column
 from covary._data.kinds.identifiers import UNIQUE_SHARE
 from covary._engine.choosing import Choice, Names, checked_names, choose, number_named, role_name
+from covary._engine.roles import check_not_the_target, constant_target
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weight_column, weight_kind_named
 from covary.errors import CovaryError, check_choice, check_whole, suggestion
@@ -64,7 +65,7 @@ def specify(
     time = role_name(source, "time", time)
 
     named = None if features is None else checked_names(source, features)
-    _check_roles(
+    check_not_the_target(
         target, {"features": named or [], "cluster": [cluster], "time": [time], "weights": [weighting.name]}
     )
     excluded = checked_names(source, exclude)
@@ -104,26 +105,6 @@ def check_pairs_named(pairs: Sequence[tuple[str, str]], features: Sequence[str])
             column=unknown[0],
             suggestion=suggestion(unknown[0], features),
         )
-
-
-def constant_target(name: str) -> CovaryError:
-    return CovaryError(
-        "The target {column!r} is constant in the usable rows, so there is nothing to explain. "
-        "Choose one that varies.",
-        code="constant_target",
-        column=name,
-    )
-
-
-def _check_roles(target: str, roles: Mapping[str, Sequence[str | None]]) -> None:
-    for keyword, names in roles.items():
-        if target in names:
-            raise CovaryError(
-                "The target {column!r} cannot also be in {option}. Take it out of there.",
-                code="repeated_role",
-                column=target,
-                option=Option(keyword, bare=True),
-            )
 
 
 def _target_column(source: Source, name: str, family: str) -> Column:

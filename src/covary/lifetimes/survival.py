@@ -14,6 +14,7 @@ from covary._data.kinds.declared import Kinds
 from covary._data.table import Batch
 from covary._engine.choosing import checked_names, role_name
 from covary._engine.opening import Data, open_source
+from covary._engine.roles import required_name
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers
 from covary._summaries.summary import SummaryTuple, Total
@@ -63,8 +64,8 @@ def survival(
     """
     check_between("confidence", confidence, 0, 1, ends=False)
     source = open_source(data, kinds)
-    time_name = _required_name(source, "time", time)
-    event_name = _required_name(source, "event", event)
+    time_name = required_name(source, "time", time)
+    event_name = required_name(source, "event", event)
     by_name = role_name(source, "by", by)
     checked_names(source, [name for name in (time_name, event_name, by_name) if name is not None])
 
@@ -86,15 +87,6 @@ def survival(
 
     missing = _missing_notes(columns, n_missing.value, n_dropped.value)
     return replace(result, notes=[event_note(columns[1]), *missing, *_cautions(result)])
-
-
-def _required_name(source: Source, keyword: str, label: Hashable) -> str:
-    name = role_name(source, keyword, label)
-    if name is None:
-        raise CovaryError(
-            "{option} must name a column.", code="option_required", option=Option(keyword, bare=True)
-        )
-    return name
 
 
 def _group_column(source: Source, name: str) -> Column:

@@ -2,44 +2,25 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from covary._data.column import Column, Columns, names_of
+from covary._data.column import Column, Columns
 from covary._data.table import Batch
 from covary._encode.design.features import Category, Feature, FilledNumber, PlainNumber
 from covary._engine.choosing import Choice, choose
-from covary._engine.complete_cases import MODEL_SHARE, costly_columns
 from covary._engine.source import Source
 from covary._summaries.cross_product import units_of
 from covary._summaries.summary import Total
-from covary.messages import Message, Option
 
 THIN = "a category of many thin levels"
-COSTLY = Message(
-    "too many missing values ({remedy} keeps such columns)",
-    code="costly_column",
-    remedy=Option("missing", "impute", of="regress"),
-)
 _ROWS_PER_LEVEL = {5: 2, 20: 10, 1000: 100, 5000: math.inf}
 """A category with more levels than the key needs this many rows for each."""
 MOST_LISTED_LEVELS = 500
 """A category with more is absorbed, where the model can do that."""
 _ROWS_PER_ABSORBED_LEVEL = 10
 _COUNTING = "Counting missing values"
-
-
-def default_features(source: Source, target: str, *, besides: Iterable[str | None] = ()) -> Choice:
-    """The columns that `regress` uses when none is named, and why it skips the rest."""
-    target_column = source.named(target)
-    choice = usable_features(source, [target, *besides], target_column)
-
-    columns = (target_column, *choice.columns)
-    rows, *counts = source.fold(partial(_count_missing, columns), columns, label=_COUNTING).value.tolist()
-    n_missing = dict(zip(names_of(choice.columns), counts, strict=True))
-    return without_costly(source, target_column, choice, n_missing, rows)
 
 
 def usable_features(
@@ -51,16 +32,6 @@ def usable_features(
         column.name for column in choice.columns if column.levels and _is_thin(source, column, can_absorb)
     ]
     return choice.without(thin, THIN) if thin else choice
-
-
-def without_costly(
-    source: Source, target: Column, choice: Choice, n_missing: Mapping[str, int], rows: int
-) -> Choice:
-    """Skip the columns with most missing values until enough of the `rows` with a target are complete."""
-    costly = costly_columns(
-        source, choice.columns, target=target, n_missing=n_missing, rows=rows, share=MODEL_SHARE
-    )
-    return choice.without(names_of(costly), COSTLY)
 
 
 def as_features(
@@ -102,13 +73,6 @@ def _is_thin(source: Source, column: Column, can_absorb: bool) -> bool:
     if can_absorb and n_levels > MOST_LISTED_LEVELS:
         return source.rows < _ROWS_PER_ABSORBED_LEVEL * n_levels
     return any(n_levels > most and source.rows < each * n_levels for most, each in _ROWS_PER_LEVEL.items())
-
-
-def _count_missing(columns: Columns, batch: Batch) -> Total:
-    """The rows that have the target, which is first, and each other column's missing values among them."""
-    missing = np.isnan(batch.block(columns))
-    has_target = ~missing[0]
-    return Total(np.array([np.count_nonzero(flags) for flags in (has_target, *(missing[1:] & has_target))]))
 
 
 def _fill_values(source: Source, columns: Columns) -> dict[str, float]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from covary._data.column import Column, Level
 from covary._engine.choosing import Names, checked_names, choose, role_name
+from covary._engine.roles import constant_target
 from covary._engine.source import Source
 from covary.errors import CovaryError, check_choice
 from covary.lifetimes.columns import event_column
@@ -127,15 +128,6 @@ def specify(
         reference=_checked_reference(source, reference),
         roles=roles,
         event=None if roles.event is None else event_column(source, roles.event, positive),
-    )
-
-
-def constant_target(name: str, where: str) -> CovaryError:
-    return CovaryError(
-        "The target {column!r} is constant{where}, so there is nothing to explain. Choose one that varies.",
-        code="constant_target",
-        column=name,
-        where=where,
     )
 
 

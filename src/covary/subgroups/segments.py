@@ -8,9 +8,9 @@ from covary._data.column import Level
 from covary._data.kinds.declared import Kinds
 from covary._engine.choosing import Names, checked_names, choose, role_name
 from covary._engine.opening import Data, open_source
+from covary._engine.roles import check_not_the_target
 from covary._engine.weights import infer_weights
-from covary.errors import CovaryError, check_between, check_whole, public
-from covary.messages import Option
+from covary.errors import check_between, check_whole, public
 from covary.selection.ranking import target_named
 from covary.subgroups.discovery import find_segments
 from covary.subgroups.result import Segments
@@ -71,7 +71,7 @@ def segments(
     target = source.name(target)
     cluster = role_name(source, "cluster", cluster)
     weights = role_name(source, "weights", weights)
-    _check_roles(target, cluster=cluster, weights=weights)
+    check_not_the_target(target, {"cluster": [cluster], "weights": [weights]})
     left_out = [name for name in (target, cluster, weights) if name is not None]
     named = None if columns is None else checked_names(source, columns)
     excluded = checked_names(source, exclude)
@@ -92,14 +92,3 @@ def segments(
         min_share=min_share,
     )
     return replace(found, skipped=choice.skipped | found.skipped)
-
-
-def _check_roles(target: str, **roles: str | None) -> None:
-    for keyword, name in roles.items():
-        if name == target:
-            raise CovaryError(
-                "The target {column!r} cannot also be in {option}. Take it out of there.",
-                code="repeated_role",
-                column=target,
-                option=Option(keyword, bare=True),
-            )

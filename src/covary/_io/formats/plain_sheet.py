@@ -8,11 +8,11 @@ from datetime import datetime
 import fastexcel
 import polars as pl
 
+from covary._data.column import EXACT_INTEGERS
 from covary._io.formats.xlsx import count_filled_cells, starts_with_full_row
 
 _RENAMED = re.compile(r"__UNNAMED__[0-9]+|(.*)_[0-9]+", re.DOTALL)
 """As fastexcel names a blank or repeated name."""
-_EXACT_INTEGERS = 2**53
 _PAST_TIMES_OF_DAY = datetime(1905, 1, 1)
 """A time of day is loaded as a moment of 1899 or 1904."""
 
@@ -41,7 +41,7 @@ def load_plain(book: fastexcel.ExcelReader, sheet: str, archive: zipfile.ZipFile
 def _as_from_text(column: pl.Series) -> pl.Series:
     """The type that the column would get by way of text."""
     if column.dtype == pl.Float64:
-        is_whole = ((column == column.floor()) & (column.abs() <= _EXACT_INTEGERS)).all()
+        is_whole = ((column == column.floor()) & (column.abs() <= EXACT_INTEGERS)).all()
         return column.cast(pl.Int64) if is_whole else column
     if column.dtype == pl.Datetime:
         has_times = (column != column.dt.truncate("1d")).any()

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import fastexcel
 import polars as pl
 
+from covary._data.column import MILLISECONDS_A_DAY
 from covary._io.formats.xlsx import ErrorCell, error_cells
 from covary.errors import CovaryError
 from covary.messages import Option
@@ -23,7 +24,6 @@ _TIME_OF_DATES = " 00:00:00"
 _DATE_OF_TIMES = r"^(1899-12-31|1904-01-01) ([0-9:.]+)$"
 _YEAR_PAST_DURATIONS = "1990"
 """A column whose earliest moment is later than this holds dates, and needs no second look."""
-_MILLISECONDS_A_DAY = 86_400_000
 
 
 class SheetCells(NamedTuple):
@@ -100,11 +100,11 @@ def _load_durations(
     if not durations:
         return {}
     spans = open_book().load_sheet(sheet, header_row=None, skip_rows=0, dtypes="duration").to_polars()
-    return {index: spans[:, index].dt.total_milliseconds() / _MILLISECONDS_A_DAY for index in durations}
+    return {index: spans[:, index].dt.total_milliseconds() / MILLISECONDS_A_DAY for index in durations}
 
 
 def as_durations(days: pl.Expr) -> pl.Expr:
-    return (days * _MILLISECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Duration("ms"))
+    return (days * MILLISECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Duration("ms"))
 
 
 def _without_filler(cells: pl.Series, moments: pl.Series) -> pl.Series:

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import polars as pl
 
+from covary._data.column import EXACT_INTEGERS
 from covary._data.table_types import PolarsTable
 from covary._io.byte_source import ByteSource, refusing_damage
 from covary._io.codebook import Codebook
@@ -34,7 +35,6 @@ _READERS = {
     "SAS transport": "read_xport",
 }
 _BYTES_PER_CELL = 8
-_EXACT_INTEGERS = 2**53
 _MOST_UNLABELLED_POINTS = 10
 """A scale from 0 to 10 may label only one end. With more codes unlabelled than this, it is a measurement."""
 _TRANSPORT_RECORD_BYTES = 80
@@ -136,7 +136,7 @@ def _as_column(
         values = values.replace("", None)
     elif (temporal := as_temporal(values, package, variable.display_format)) is not None:
         return temporal
-    elif ((values == values.floor()) & (values.abs() <= _EXACT_INTEGERS)).all():
+    elif ((values == values.floor()) & (values.abs() <= EXACT_INTEGERS)).all():
         values = values.cast(pl.Int64)
 
     if not variable.value_labels or variable.name in options.text_columns():

@@ -14,6 +14,7 @@ from covary.analysis.study import Study
 from covary.analysis.thresholds.study import MODEL
 from covary.analysis.thresholds.target import OUTLIERS
 from covary.analysis.wording import value_text
+from covary.lifetimes.hazard import nelson_aalen
 from covary.regression.families.links import Identity, Link, Log, Logit
 
 
@@ -137,14 +138,7 @@ def _counts_and_exposure(study: Study, rows: ModelRows, target: Column) -> tuple
     codes = rows.source.whole().codes(event)
     ended = np.where(codes < 0, np.nan, codes == event.level_indices.get(structure.event_level, 1))
     name = f"relative hazard of {event.name}"
-    return name, ended, _cumulative_hazard(rows.values(target), np.nan_to_num(ended))
-
-
-def _cumulative_hazard(times: Vector, ended: Vector) -> Vector:
-    """Nelson and Aalen's estimate, at each row's own time."""
-    _, index, exits = np.unique(times, return_inverse=True, return_counts=True)
-    at_risk = np.cumsum(exits[::-1])[::-1]
-    return np.cumsum(np.bincount(index, ended) / at_risk)[index]
+    return name, ended, nelson_aalen(rows.values(target), ended == 1)
 
 
 def winsorised(values: Vector) -> Vector:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._data.column import Level
+from covary._data.stores.base import whole_if_possible
 from covary._engine.source import Source
 from covary._numeric.arrays import Mask, Vector
 from covary.comparison.fit.decomposition import decompose
@@ -62,7 +63,7 @@ def estimate(source: Source, question: Question) -> Estimation:
     is_zero = tidy.values(solution.differences) == 0
     robustness_values = np.where(is_estimable, np.where(is_zero, 0.0, robustness(solution)), np.nan)
 
-    sizes = [whole_if_possible(size) for size in sums.sizes(question.roles.weights.are_counts)]
+    sizes = [whole_if_possible(float(size)) for size in sums.sizes(question.roles.weights.are_counts)]
     levels = [question.by.name] if question.is_slope else groups.levels[1:]
     differences = {
         level: Difference(
@@ -160,7 +161,3 @@ def _determining_columns(solution: Solution, term: int) -> list[str]:
 
 def _turn(name: str, held: list[str]) -> int:
     return held.index(name) if name in held else len(held)
-
-
-def whole_if_possible(size: float) -> float:
-    return int(size) if size.is_integer() else float(size)

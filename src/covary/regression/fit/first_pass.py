@@ -12,6 +12,7 @@ from covary._data.kinds.rules import overflows
 from covary._data.table import Batch
 from covary._encode.design.matrix import Design
 from covary._encode.design.rows import DesignRows
+from covary._engine.roles import constant_target
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
@@ -24,7 +25,6 @@ from covary.regression.families.glm import Glm
 from covary.regression.families.records import TargetTotals
 from covary.regression.fit.reading import DesignReader
 from covary.regression.fit.roles import RoleColumns
-from covary.regression.specification import constant_target
 
 MOST_TERMS = 10_000
 _MATRICES_HELD = 12

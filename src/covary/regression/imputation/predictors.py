@@ -17,6 +17,7 @@ from covary._encode.design.features import Feature, Product
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.errors import CovaryError
+from covary.lifetimes.hazard import nelson_aalen
 from covary.messages import Option
 from covary.regression.fit.missing_values import MOST_IMPUTED_LEVELS
 from covary.regression.fit.roles import RoleColumns
@@ -133,20 +134,15 @@ def _outcome(batch: Batch, roles: RoleColumns) -> Matrix:
         if roles.trials:
             forms.append(values / batch.numbers(roles.trials).clip(min=1))
         if roles.event:
-            forms = [_cumulative_hazard(values, batch.numbers(roles.event))]
+            # With the event, this is what Cox's model needs (White and Royston 2009).
+            events = batch.numbers(roles.event)
+            forms = [nelson_aalen(values, events == events.max())]
 
     forms += [
         batch.numbers(column)
         for column in filter(None, [roles.weights.column, roles.exposure, *roles.numbers])
     ]
     return _standardised(np.array(forms, float))
-
-
-def _cumulative_hazard(times: Vector, events: Vector) -> Vector:
-    """Nelson and Aalen's, which with the event is what Cox's model needs (White and Royston 2009)."""
-    _, indices, counts = np.unique(times, return_inverse=True, return_counts=True)
-    at_risk = np.cumsum(counts[::-1])[::-1]
-    return np.cumsum(np.bincount(indices, events == events.max()) / at_risk)[indices]
 
 
 def _interactions(
