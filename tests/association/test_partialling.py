@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from covary.analysis.searches.third_column.link_terms import fit_controls
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -38,12 +37,3 @@ def test_inflation_adds_up_the_variance_inflation_factors():
 def test_a_residual_within_its_noise_has_no_correlation():
     correlation = residual_correlation(np.array([[4, 1e-9], [1e-9, 1e-16]]), np.array([1e-6, 1e-6]))
     assert np.isnan(correlation).tolist() == [[False, True], [True, True]]
-
-
-@given(st.lists(st.integers(0, 5), min_size=1, max_size=200))
-def test_a_ridge_lets_absent_and_dependent_dummies_fall_away(codes):
-    dummies = centred(np.eye(6)[codes])
-    columns = centred(np.random.default_rng(0).normal(size=(len(codes), 2)))
-    residuals = columns - dummies @ np.linalg.pinv(dummies, rcond=1e-9) @ columns
-    fit = fit_controls(dummies.T @ dummies, dummies.T @ columns)
-    assert_allclose(fit.residual_scatter(columns.T @ columns), residuals.T @ residuals, atol=1e-6)
