@@ -61,6 +61,47 @@ def test_the_log_rank_test_is_statsmodels_and_each_group_is_its_own_curve():
         assert group.to_frame().equals(alone.to_frame())
 
 
+def test_frequency_weights_are_repeated_rows():
+    counts = np.arange(400) % 4
+    table = WAITS.with_columns(count=counts)
+    weighted = cv.survival(table, "weeks", "treated", by="site", weights="count", weight_kind="frequency")
+    repeated = cv.survival(WAITS[np.repeat(np.arange(400), counts)], "weeks", "treated", by="site")
+    assert_allclose(weighted.to_frame(), repeated.to_frame())
+    assert (weighted.n, weighted.events, weighted.p) == (
+        repeated.n,
+        repeated.events,
+        pytest.approx(repeated.p),
+    )
+
+
+@pytest.mark.parametrize("unit", [1, 1e6])
+def test_other_weights_give_the_infinitesimal_jackknife_and_the_robust_score_test(unit):
+    weights = np.random.default_rng(1).lognormal(size=400)
+    result = cv.survival(WAITS.with_columns(w=unit * weights), "weeks", "treated", by="site", weights="w")
+    times = np.unique(WEEKS)[:, None]
+    is_at_risk = times <= WEEKS
+    has_ended = (times == WEEKS) & TREATED
+
+    def hazards(weights):
+        return (has_ended @ weights) / (is_at_risk @ weights)
+
+    def share(weights):
+        return np.prod(1 - hazards(weights)[times[:, 0] <= 10])
+
+    influences = [(share(weights * (1 + 1e-6 * row)) - share(weights)) / 1e-6 for row in np.eye(400)]
+    assert result.at(10) == pytest.approx(share(weights))
+    assert result.at([10]).se[0] == pytest.approx(np.linalg.norm(influences), rel=1e-5)
+
+    sites = np.eye(3)[SITE, 1:]
+    means = (is_at_risk * weights) @ sites / (is_at_risk @ weights)[:, None]
+    martingales = weights * (has_ended - is_at_risk * hazards(weights)[:, None])
+    scores = np.einsum("ti,tik->ik", martingales, sites - means[:, None])
+    total = scores.sum(axis=0)
+    assert result.statistic == pytest.approx(total @ np.linalg.solve(scores.T @ scores, total))
+    assert (result.n, result.events, result.df) == (400, TREATED.sum(), 2)
+    assert "robust" in str(result.explain())
+
+
 def test_the_lung_table_gives_the_figures_of_r():
     result = cv.survival(reference.model_table("lung"), "time", "died", by="sex")
     assert [result.median, result.groups["g1"].median, result.groups["g2"].median] == [310, 270, 426]

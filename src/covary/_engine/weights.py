@@ -10,6 +10,8 @@ from covary._numeric.arrays import Vector
 from covary.errors import CovaryError, check_choice
 from covary.messages import Message, Option
 
+_LARGEST_WEIGHT = 1e100
+
 
 @dataclass(frozen=True)
 class WeightKind:
@@ -156,6 +158,16 @@ def infer_weights(source: Source, name: str | None, kind: str | None = None) -> 
             column=column.name,
         )
     return Weights(column, weight_kind, are_whole=distribution.whole)
+
+
+def check_squarable(mean_weight: float, weights: Weights) -> None:
+    """Robust errors square the weights."""
+    if weights.column and not 1 / _LARGEST_WEIGHT < mean_weight < _LARGEST_WEIGHT:
+        raise CovaryError(
+            "The weights in {column!r} are too large or too small to be squared. Rescale them.",
+            code="overflow",
+            column=weights.name,
+        )
 
 
 def _negative_weight(column: Column, row_hint: str = "") -> CovaryError:

@@ -55,7 +55,7 @@ class SurvivalCurve(Printable):
         times: the times.
         at_risk: the rows that were still followed just before each.
         estimate: the share that lasts beyond it.
-        se: Greenwood's standard error.
+        se: Greenwood's standard error, or a robust one under weights that are not counts.
         ci_low: the low end of its confidence interval.
         ci_high: the high end.
     """
@@ -79,11 +79,11 @@ class SurvivalCurve(Printable):
 
 
 def kaplan_meier(table: LifeTable, confidence: float) -> SurvivalCurve:
-    """The curve at each time of a group's table, with Greenwood's variance and a log-log band."""
+    """The curve at each time of a group's table, with its standard error and a log-log band."""
     survival = table.survival
     at_risk = table.at_risk
     with np.errstate(divide="ignore", invalid="ignore"):  # Where the curve is 1 or 0.
-        se_of_log = np.sqrt(np.cumsum(table.events / (at_risk * (at_risk - table.events))))
+        se_of_log = np.sqrt(_robust_variance(table) if table.is_sampled else _greenwood_variance(table))
         power = np.exp(critical_value(confidence) * se_of_log / -np.log(survival))
         return SurvivalCurve(
             times=table.times,
@@ -93,6 +93,21 @@ def kaplan_meier(table: LifeTable, confidence: float) -> SurvivalCurve:
             ci_low=survival**power,
             ci_high=survival ** (1 / power),
         )
+
+
+def _greenwood_variance(table: LifeTable) -> Vector:
+    """Of the log of the curve."""
+    return np.cumsum(table.events / (table.at_risk * (table.at_risk - table.events)))
+
+
+def _robust_variance(table: LifeTable) -> Vector:
+    """The infinitesimal jackknife: the sum of the rows' squared influences on the log of the curve."""
+    of_events, of_censored = table.squared_weights
+    while_waiting = _greenwood_variance(table)
+    at_event = 1 / (table.at_risk - table.events) - while_waiting
+    gone = np.cumsum(of_events * at_event**2 + of_censored * while_waiting**2)
+    still_waiting = np.append(np.cumsum((of_events + of_censored)[:0:-1])[::-1], 0)
+    return gone + still_waiting * while_waiting**2
 
 
 def shares_at(curve: SurvivalCurve, times: Vector) -> SurvivalCurve:

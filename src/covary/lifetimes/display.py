@@ -16,19 +16,24 @@ _MOST_STEPS_SHOWN = 12
 _MOST_STEPS_DRAWN = 400
 _MOST_CURVES = 10
 _MOST_BANDS = 4
+_GREENWOOD = Formula(
+    "se(t) = S(t) · √Σ d ÷ (n (n − d))",
+    r"\mathrm{se}(t) = S(t) \sqrt{\sum_{t_j \le t} \frac{d_j}{n_j (n_j - d_j)}}",
+)
+_ROBUST = (
+    "Here n and d sum the weights, scaled to a mean of 1. The variance sums the squares of each row's "
+    "influence on S(t)."
+)
 
 
-def curve_working(curve: SurvivalCurve, events: Vector) -> list[Block]:
+def curve_working(curve: SurvivalCurve, events: Vector, *, is_robust: bool) -> list[Block]:
     columns = [curve.times, curve.at_risk, events, 1 - events / curve.at_risk, curve.estimate, curve.se]
     rows = np.transpose(columns)[events > 0].tolist()
     return [
         "At each time, d of the n rows that are still followed end. A row that is still waiting when last "
         "seen counts in n up to then, and never in d.",
         Formula("S(t) = Π (1 − d ÷ n), over the times up to t", r"S(t) = \prod_{t_j \le t} (1 - d_j / n_j)"),
-        Formula(
-            "se(t) = S(t) · √Σ d ÷ (n (n − d))",
-            r"\mathrm{se}(t) = S(t) \sqrt{\sum_{t_j \le t} \frac{d_j}{n_j (n_j - d_j)}}",
-        ),
+        _ROBUST if is_robust else _GREENWOOD,
         Grid(["t", "n", "d", "1 − d ÷ n", "S(t)", "se"], shortened(rows, _MOST_STEPS_SHOWN), digits=_DIGITS),
         "The median is the first time at which S(t) falls to one half. Intervals are made for log(−log S), "
         "so they stay between 0 and 1, and the median's is where they cross one half.",

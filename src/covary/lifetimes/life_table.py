@@ -14,6 +14,7 @@ from covary._summaries.summary import halving
 
 _SAME_TIME = 1e-9
 """Times that differ by less than this share of their size are tied: 0.3 − 0.1 is not quite 0.2."""
+_SAMPLED_COUNTS = 6
 _BYTES_PER_ENTRY = 200
 """For an entry, the copies made in merging it, and its point on a curve."""
 
@@ -25,7 +26,10 @@ class LifeTable:
     times: Vector
     groups: Integers
     counts: Matrix
-    """Two rows: the exits, whether by the event or by censoring, and the events. More may follow."""
+    """Two rows: the exits, whether by the event or by censoring, and the events.
+
+    More may follow, such as those of `weighted_counts`.
+    """
 
     @classmethod
     def of(cls, times: Vector, groups: Integers, counts: Matrix) -> LifeTable:
@@ -45,6 +49,25 @@ class LifeTable:
     @property
     def events(self) -> Vector:
         return self.counts[1]
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether its rows have weights that are not counts, and so need robust errors."""
+        return len(self.counts) == _SAMPLED_COUNTS
+
+    @property
+    def row_counts(self) -> Matrix:
+        """The exits and the events, in rows."""
+        return self.counts[4:] if self.is_sampled else self.counts[:2]
+
+    @property
+    def squared_weights(self) -> tuple[Vector, Vector]:
+        """Summed over the events, and over the censored rows, of a table that `is_sampled`."""
+        return self.counts[3], self.counts[2] - self.counts[3]
+
+    def with_weights_divided(self, divisor: float) -> LifeTable:
+        divisors = np.repeat([divisor, divisor * divisor, 1], 2)
+        return LifeTable(self.times, self.groups, self.counts / divisors[:, None])
 
     @cached_property
     def at_risk(self) -> Vector:
@@ -107,6 +130,15 @@ class LifeTables:
 
     def total(self) -> LifeTable:
         return self.parts[0] if len(self.parts) == 1 else _added(self.parts)
+
+
+def weighted_counts(counts: Matrix, weights: Vector, *, are_counts: bool) -> Matrix:
+    """Exits and events times the weights. Unless those are counts, then times their squares, and plain."""
+    weighted = counts * weights
+    if are_counts:
+        return weighted
+    with np.errstate(over="ignore"):  # The caller checks the mean weight.
+        return np.vstack([weighted, weighted * weights, counts])
 
 
 def ties_with_previous(times: Vector) -> Mask:

@@ -62,6 +62,7 @@ class Survival(Result):
     df: int = 0
     p: float = math.nan
     _events_by_time: Vector
+    _is_robust: bool
 
     _derived: ClassVar[tuple[str, ...]] = ("median", "median_interval")
 
@@ -98,20 +99,21 @@ class Survival(Result):
         """The working of the curve, and of the log-rank test."""
         steps = [
             Heading(f"Kaplan-Meier curve of {self.time}"),
-            *curve_working(self.curve, self._events_by_time),
+            *curve_working(self.curve, self._events_by_time, is_robust=self._is_robust),
         ]
         if not self.groups:
             return Working(steps)
 
-        rows = [
-            [name, group.events, group.expected, group.events - group.expected]
-            for name, group in self._named_groups().items()
-        ]
+        rows = []
+        for name, group in self._named_groups().items():
+            observed = float(group._events_by_time.sum())
+            rows.append([name, observed, group.expected, observed - group.expected])
+        covariance = "robust" if self._is_robust else "hypergeometric"
         test: list[Block] = [
             Heading("Log-rank test"),
             "Each time's events are shared among the groups in proportion to their rows at risk, and summed.",
             Grid([str(self.by), "observed", "expected", "excess"], shortened(rows, _MOST_GROUPS_SHOWN)),
-            f"With u the excesses and V their hypergeometric covariance, χ² = uᵀV⁻u = {self.statistic:.7g}. "
+            f"With u the excesses and V their {covariance} covariance, χ² = uᵀV⁻u = {self.statistic:.7g}. "
             "The test can miss a difference between curves that cross.",
         ]
         return Working([*steps, *test])

@@ -16,12 +16,13 @@ from covary._engine.choosing import checked_names, role_name
 from covary._engine.opening import Data, open_source
 from covary._engine.roles import required_name
 from covary._engine.source import Source
+from covary._engine.weights import Weights, check_squarable, weight_column, weight_kind_named
 from covary._numeric.arrays import Integers
 from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError, check_between, public
 from covary.lifetimes.columns import check_times, event_column, event_note, no_events, time_column
 from covary.lifetimes.curve import kaplan_meier
-from covary.lifetimes.life_table import LifeTable, LifeTables
+from covary.lifetimes.life_table import LifeTable, LifeTables, weighted_counts
 from covary.lifetimes.log_rank import log_rank
 from covary.lifetimes.result import Survival
 from covary.messages import Call, Cell, Message, Option
@@ -37,6 +38,8 @@ def survival(
     event: Hashable,
     *,
     by: Hashable | None = None,
+    weights: Hashable | None = None,
+    weight_kind: str | None = None,
     positive: Level | None = None,
     confidence: float = 0.95,
     kinds: Kinds | None = None,
@@ -48,6 +51,9 @@ def survival(
         time: how long each row was followed: numbers, or durations, which count in days.
         event: whether the time ended then (1, true or yes), or the row was still waiting (0, false or no).
         by: give a curve for each level of this column, and the log-rank test that they differ.
+        weights: a column of weights, such as a survey's.
+        weight_kind: "frequency" if a row counts that many times. Otherwise the intervals and the test are
+            robust, and rest on the real number of rows.
         positive: the value of `event` that means ended, if it is coded in another way.
         confidence: the level of the intervals.
         kinds: overrides of the columns' kinds.
@@ -67,15 +73,21 @@ def survival(
     time_name = required_name(source, "time", time)
     event_name = required_name(source, "event", event)
     by_name = role_name(source, "by", by)
-    checked_names(source, [name for name in (time_name, event_name, by_name) if name is not None])
+    weight = weight_column(source, weights)
+    weighting = Weights(weight, weight_kind_named(weight_kind, has_weights=weight is not None))
+    names = (time_name, event_name, by_name, weighting.name)
+    checked_names(source, [name for name in names if name is not None])
 
     columns = [time_column(time_name, source.storage(time_name)), event_column(source, event_name, positive)]
     if by_name is not None:
         columns.append(_group_column(source, by_name))
-    tables, n_missing, n_dropped = source.fold(partial(_summarise, columns), columns).parts
+    all_columns = [*columns, *weighting.columns]
+    tables, n_missing, n_dropped = source.fold(partial(_summarise, columns, weighting), all_columns).parts
     table = tables.total()
     if not table.events.any():
         raise no_events(event_name)
+    if table.is_sampled:
+        table = _with_mean_weight_of_one(table, weighting)
 
     table = table.with_near_ties_joined()
     whole = table.ungrouped()
@@ -85,8 +97,8 @@ def survival(
         groups = {columns[-1].levels[code]: group for code, group in table.by_group().items()}
         result = _compared(replace(result, by=by_name), whole, groups, describe)
 
-    missing = _missing_notes(columns, n_missing.value, n_dropped.value)
-    return replace(result, notes=[event_note(columns[1]), *missing, *_cautions(result)])
+    missing = _missing_notes(all_columns, n_missing.value, n_dropped.value)
+    return replace(result, notes=[event_note(columns[1]), *weighting.notes(), *missing, *_cautions(result)])
 
 
 def _group_column(source: Source, name: str) -> Column:
@@ -105,30 +117,44 @@ def _group_column(source: Source, name: str) -> Column:
     return column
 
 
-def _summarise(columns: Columns, batch: Batch) -> SummaryTuple:
+def _summarise(columns: Columns, weighting: Weights, batch: Batch) -> SummaryTuple:
     """The complete rows' life table, each column's missing values, and the rows that they cost."""
     time, event, *by = columns
     times = batch.numbers(time)
     check_times(times, time.name, batch)
     ended = batch.codes(event)
     groups = batch.codes(by[0]) if by else np.zeros(batch.rows, np.int32)
+    weights = weighting.read_checked(batch)
 
     missing = np.array([np.isnan(times), ended < 0, groups < 0])[: len(columns)]
-    is_complete = ~missing.any(axis=0)
-    counts = np.array([np.ones(batch.rows), ended]).compress(is_complete, axis=1)
-    tables = LifeTables.of(times[is_complete], counts, groups[is_complete])
-    return SummaryTuple((tables, Total(missing.sum(axis=1)), Total(batch.rows - counts.shape[1])))
+    counts = np.array([np.ones(batch.rows), ended])
+    if weights is not None:
+        missing = np.vstack([missing, np.isnan(weights)])
+        counts = weighted_counts(counts, weights, are_counts=weighting.are_counts)
+
+    is_incomplete = missing.any(axis=0)
+    is_used = ~is_incomplete & (counts[0] > 0)
+    tables = LifeTables.of(times[is_used], counts.compress(is_used, axis=1), groups[is_used])
+    return SummaryTuple((tables, Total(missing.sum(axis=1)), Total(int(is_incomplete.sum()))))
+
+
+def _with_mean_weight_of_one(table: LifeTable, weighting: Weights) -> LifeTable:
+    """So that the numbers at risk and expected can be read as rows."""
+    mean = table.exits.sum() / table.row_counts[0].sum()
+    check_squarable(mean, weighting)
+    return table.with_weights_divided(mean)
 
 
 def _curve_result(source: Source, table: LifeTable, *, time: str, event: str, confidence: float) -> Survival:
     return Survival(
         time=time,
         event=event,
-        n=int(table.exits.sum()),
-        events=int(table.events.sum()),
+        n=round(table.row_counts[0].sum()),
+        events=round(table.row_counts[1].sum()),
         confidence=confidence,
         curve=kaplan_meier(table, confidence),
         _events_by_time=table.events,
+        _is_robust=table.is_sampled,
         _library=source.library,
     )
 

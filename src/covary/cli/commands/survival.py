@@ -19,6 +19,8 @@ def survival(
     time: Annotated[str, Option(metavar="COL", help="How long each row was followed.")],
     event: Annotated[str, Option(metavar="COL", help="Whether the time ended then: 1, true or yes.")],
     by: Annotated[str | None, Option(metavar="COL", help="Compare the levels of this column.")] = None,
+    weights: shared.WeightsOption = None,
+    weight_kind: shared.WeightKindOption = None,
     positive: Annotated[
         str | None, Option(metavar="LEVEL", help="The value of --event that means ended.")
     ] = None,
@@ -36,7 +38,16 @@ def survival(
 
     times = parsing.numbers("--at", at) if at else []
     shares = parsing.numbers("--quantile", quantile) if quantile else []
-    result = covary.survival(file.source, time, event, by=by, positive=positive, confidence=confidence)
+    result = covary.survival(
+        file.source,
+        time,
+        event,
+        by=by,
+        weights=weights,
+        weight_kind=weight_kind,
+        positive=positive,
+        confidence=confidence,
+    )
 
     steps = result._readings(times, shares)
     if explain:

@@ -14,6 +14,7 @@ from covary._encode.design.matrix import Design
 from covary._encode.design.rows import DesignRows
 from covary._engine.roles import constant_target
 from covary._engine.source import Source
+from covary._engine.weights import check_squarable
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary._summaries.gram import Gram
@@ -33,8 +34,6 @@ _FAR_ORIGIN = 1e-3
 """An origin is too far off where the variance is under this share of the mean square about it."""
 _CONSTANT = 1e-13
 """Under this share, the variance is only rounding."""
-_LARGEST_WEIGHT = 1e100
-"""Of the mean weight, and of its reciprocal. Robust errors square the weights."""
 _MOST_COLUMNS_NAMED = 6
 
 
@@ -205,12 +204,7 @@ def _check_can_fit(stats: SufficientStats) -> None:
             read=stats.n_read,
             remedy=_remedy_for_few_rows(stats),
         )
-    if stats.roles.weights.column and not 1 / _LARGEST_WEIGHT < stats.weight / stats.n_used < _LARGEST_WEIGHT:
-        raise CovaryError(
-            "The weights in {column!r} are too large or too small to be squared. Rescale them.",
-            code="overflow",
-            column=stats.roles.weights.name,
-        )
+    check_squarable(stats.weight / stats.n_used, stats.roles.weights)
     if overflows(stats.squares).any():
         raise CovaryError(
             "The values span too many powers of ten to be squared. Remove the extreme ones, or take logs.",
