@@ -35,6 +35,36 @@ def test_groups_of_unequal_spread_get_their_own_means(unit, tmp_path):
         assert (predicted[:, 1] < predicted[:, 0]).all()
 
 
+@pytest.mark.parametrize(
+    "options", [{"penalty": "ridge"}, {"penalty": "lasso", "alpha": 1e-4}, {"random": "site"}], ids=str
+)
+def test_penalised_and_mixed_models_get_each_groups_mean_too(options, tmp_path):
+    rng = np.random.default_rng(0)
+    table = groups(rng, [0.2, 0.6, 1.1], 6000).assign(site=np.arange(6000) % 100)
+    table["y"] *= np.exp(0.4 * rng.normal(size=100))[table.site]
+    model = cv.regress(table, "y", ["g"], log_target=True, **options)
+    predicted = model.predict(table)
+    assert_allclose(pd.Series(predicted).groupby(table.g).mean(), table.groupby("g").y.mean(), rtol=0.03)
+    model.save(tmp_path / "model.json")
+    assert_allclose(cv.Model.load(tmp_path / "model.json").predict(table), predicted)
+
+
+@pytest.mark.simulation
+def test_a_mixed_models_means_of_uneven_groups_are_covered():
+    rng = np.random.default_rng(2)
+    spreads = np.array([0.2, 0.6, 1.1])
+    truth = np.exp(2 + 0.3 * np.arange(3) + spreads**2 / 2 + 0.3**2 / 2)
+    is_covered = []
+    for _ in range(200):
+        table = groups(rng, spreads).assign(site=np.arange(2000) % 100)
+        table["y"] *= np.exp(0.3 * rng.normal(size=100))[table.site]
+        means = cv.regress(table, "y", ["g"], log_target=True, random="site").means("g")
+        is_covered.append(
+            [means[g].ci_low < mean < means[g].ci_high for g, mean in zip("abc", truth, strict=True)]
+        )
+    assert (np.mean(is_covered, axis=0) >= 0.9).all(), np.mean(is_covered, axis=0)
+
+
 def test_an_even_spread_keeps_one_factor():
     table = groups(np.random.default_rng(0), [0.5] * 3)
     logs = np.log(table.y)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from covary._data.column import MISSING, Column, Columns, Storage
+from covary._data.column import MISSING, Column, Columns, Storage, names_of
 from covary._data.kinds.facts import spellings_in
 from covary._data.spellings import Spelling
 from covary._data.table import Batch, Table
@@ -88,6 +88,22 @@ def with_fitted_layout(source: Source, names: Sequence[str], target: str | None 
 
     makers = {new: partial(table.store, old) for new, old in zip(new_names, table.names, strict=True)}
     return MemorySource(Table(makers, table.rows, table.library, table.native))
+
+
+def open_for_model(
+    data: Data, columns: Columns, *, layout: Sequence[str], by_position: bool, target: str
+) -> Source:
+    """The table with a model's columns under their names, checked to be there and of their types.
+
+    `layout` lists the columns of the table that was fitted, and `by_position` says that it was an array.
+    """
+    source = open_new(data, columns)
+    names = names_of(columns)
+    if by_position or not set(names).issubset(source.names):
+        source = with_fitted_layout(source, layout, target)
+    require_columns(source, names, "model")
+    check_types(source, columns, "model")
+    return source
 
 
 def require_columns(source: Source, names: Iterable[str], what: str) -> None:

@@ -11,7 +11,7 @@ from covary._data.table_types import AnyTable
 from covary._display.blocks import Block
 from covary._display.result import Spec, Working
 from covary._engine.memory import MemorySource
-from covary._engine.new_data import open_new
+from covary._engine.new_data import open_for_model
 from covary._engine.opening import Data
 from covary._engine.source import Source
 from covary._engine.transforming import computed
@@ -93,7 +93,14 @@ class Additive(AdditiveResults):
         return load(path, Additive)
 
     def _open(self, data: Data) -> Source:
-        return self._predictor.aligned(open_new(data, self._predictor.columns), self.target)
+        predictor = self._predictor
+        return open_for_model(
+            data,
+            predictor.columns,
+            layout=predictor.layout,
+            by_position=predictor.by_position,
+            target=self.target,
+        )
 
     def _blocks(self) -> Sequence[Block]:
         from covary.gam.display.summary import additive_blocks

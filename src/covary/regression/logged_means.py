@@ -14,16 +14,20 @@ import numpy as np
 from covary._encode.design.rows import DesignRows
 from covary._engine.source import Source
 from covary._numeric.inference import chi2_p
-from covary._summaries.summary import Total
+from covary._summaries.summary import SummaryTuple, Total
 from covary.errors import CovaryError
 from covary.messages import Message
 from covary.regression.families.log_mean import LOG_MEAN
 from covary.regression.families.registry import FAMILIES
+from covary.regression.fit.basis import choose_basis
 from covary.regression.fit.state import FitState
 from covary.regression.fit.unpenalised import UnpenalisedSolution
 from covary.regression.model import Model
 from covary.regression.specification import Specification
 
+Fit = Callable[[Specification, Source], Model]
+
+_ROUNDING = 1e-12
 _UNEVEN = 0.01
 """The p-value below which the spread counts as uneven."""
 
@@ -37,53 +41,70 @@ _OWN_MODEL = Message(
 )
 
 
-def with_true_means(model: Model, source: Source, fit: Callable[[Specification, Source], Model]) -> Model:
+def with_true_means(model: Model, source: Source, fit: Fit) -> Model:
     specification = model._specification
     assert specification is not None
     model = replace(model, notes=[*model.notes, _GEOMETRIC])
-    if specification.estimator == "absorbed":
-        from covary.regression.absorbed.spread import even_spread_p
-
-        # With many levels its fit is the surer, and it gives back each level's mean.
-        family = FAMILIES["poisson"]
-    elif specification.estimator == "glm":
-        even_spread_p = _even_spread_p
-        family = LOG_MEAN
-    else:
+    if model._fit_state is None or _even_spread_p(specification.estimator, model._fit_state) >= _UNEVEN:
         return model
-    if model._fit_state is None or even_spread_p(model._fit_state) >= _UNEVEN:
-        return model
-
-    options = replace(
-        specification.options, se=None if specification.se_kind == "classical" else specification.se_kind
-    )
     try:
-        means = fit(replace(specification, family=family, log_target=False, options=options), source)
+        means = _model_of_means(model, specification, source, fit)
     except CovaryError:  # Targets too far apart for their ratios to be held. One factor is all that is left.
         return model
     predictor = replace(model._predictor, means=means._predictor)
     return replace(model, notes=[*model.notes, _OWN_MODEL], _predictor=predictor, _means=means)
 
 
-def _even_spread_p(state: FitState) -> float:
+def _model_of_means(model: Model, specification: Specification, source: Source, fit: Fit) -> Model:
+    if specification.estimator == "mixed":
+        from covary.regression.mixed.uneven import model_of_means
+
+        return model_of_means(model)
+
+    # With many levels Poisson's fit is the surer, and it gives back each level's mean.
+    family = FAMILIES["poisson"] if specification.estimator == "absorbed" else LOG_MEAN
+    options = specification.options
+    options = replace(
+        options,
+        se=None if specification.se_kind == "classical" else specification.se_kind,
+        penalty=options.penalty and replace(options.penalty, resamples=0),
+    )
+    return fit(replace(specification, family=family, log_target=False, options=options), source)
+
+
+def _even_spread_p(estimator: str, state: FitState) -> float:
     """Koenker's form of Breusch and Pagan's test: n R² of the squared residuals on the terms."""
-    solution = state.solution
-    assert isinstance(solution, UnpenalisedSolution)
-    basis = solution.basis
-    size = state.stats.design.size
-    coefficients = basis.embed(solution.coefficients)
-    variance = solution.deviance / state.stats.weight
-    if not variance:
-        return 1.0
+    if estimator == "absorbed":
+        from covary.regression.absorbed.spread import even_spread_p
 
-    def summarise(rows: DesignRows) -> Total:
-        excess = (rows.target - rows.linear_predictor(coefficients)) ** 2 / variance - 1
-        weighted = rows.weighted(excess)
-        return Total(np.append(rows.weighted_sum(weighted, size), weighted @ excess))
+        return even_spread_p(state)
 
-    sums = basis.fold(state.stats.source, summarise, "Summing residuals").value
-    products = sums[basis.coordinates]
+    stats = state.stats
+    basis = state.solution.basis
+    coefficients = basis.embed(state.solution.coefficients)
+
+    def summarise(rows: DesignRows) -> SummaryTuple:
+        squares = (rows.target - rows.linear_predictor(coefficients)) ** 2
+        weighted = rows.weighted(squares)
+        sums = [
+            rows.weighted_sum(each, len(coefficients))
+            for each in (weighted, rows.weighted(np.ones(rows.count)))
+        ]
+        return SummaryTuple((Total(np.array(sums)), Total(weighted @ squares)))
+
+    sums, fourths = (total.value for total in basis.fold(stats.source, summarise, "Summing residuals").parts)
+    variance = sums[0, 0] / stats.weight
+    products = (sums[0] - variance * sums[1])[basis.coordinates]
+    total = fourths - variance * sums[0, 0]
     n_slopes = len(products) - basis.has_intercept
-    if not (n_slopes and sums[-1]):
+    if not (n_slopes and total > _ROUNDING * fourths and state.solution.deviance):
         return 1.0
-    return float(chi2_p(state.stats.n * (products @ solution.bread @ products) / sums[-1], n_slopes))
+
+    if isinstance(state.solution, UnpenalisedSolution):
+        inverse = choose_basis(state.solution.least_squares).inverse
+        return float(chi2_p(stats.n * (products @ inverse @ products) / total, n_slopes))
+
+    # A penalised fit may have more terms than rows, so each is tested alone, with Bonferroni's bound.
+    squares = stats.centred_squares[basis.coordinates]
+    explained = np.divide(products**2, squares, out=np.zeros_like(squares), where=squares > 0)
+    return n_slopes * float(chi2_p(stats.n * explained.max() / total, 1))

@@ -14,7 +14,7 @@ from covary._data.transformation import Transformation
 from covary._display.blocks import Block
 from covary._display.result import Frame, Spec, Working, tidy_frame
 from covary._engine.memory import MemorySource
-from covary._engine.new_data import open_new
+from covary._engine.new_data import open_for_model
 from covary._engine.opening import Data
 from covary._engine.source import Source
 from covary._engine.transforming import computed
@@ -330,7 +330,14 @@ class Model(ModelResults):
         return average(self._state_for_margins(), self._predictor, scenarios)
 
     def _open(self, data: Data) -> Source:
-        return self._predictor.aligned(open_new(data, self._predictor.columns), self.target)
+        predictor = self._predictor
+        return open_for_model(
+            data,
+            predictor.columns,
+            layout=predictor.layout,
+            by_position=predictor.by_position,
+            target=self.target,
+        )
 
     def _predictions(self, source: Source, options: PredictOptions, *, keep_columns: bool) -> Transformation:
         each = [

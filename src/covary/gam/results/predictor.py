@@ -8,12 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from covary._data.column import Column, Level, names_of
+from covary._data.column import Column, Level
 from covary._data.outputs import OutputColumn
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
-from covary._engine.new_data import check_types, require_columns, with_fitted_layout
-from covary._engine.source import Source
 from covary._numeric.arrays import Matrix
 from covary.gam.data.rows import read_values
 from covary.gam.fit.fitted import Fitted, predictions_of
@@ -29,15 +27,6 @@ class Predictor:
     """The columns of the table that was fitted."""
     by_position: bool
     """Whether that was an array, whose names say only where its columns were."""
-
-    def aligned(self, source: Source, target: str) -> Source:
-        """The table with the model's columns under their names, checked to be there and of their types."""
-        names = names_of(self.columns)
-        if self.by_position or not set(names).issubset(source.names):
-            source = with_fitted_layout(source, self.layout, target)
-        require_columns(source, names, "model")
-        check_types(source, self.columns, "model")
-        return source
 
     def predictions(self, kept: Sequence[str] = ()) -> Transformation:
         """The `kept` columns, and then the predicted mean or each class's probability."""

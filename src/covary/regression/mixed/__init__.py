@@ -2,6 +2,7 @@
 
 estimator                 `fit` and `restore`
 model, working, display   the Model's subclass, `.explain()`, and what it prints
+uneven                    the means of a logged target whose spread is uneven
 notes, contextual         what a reader must know, such as slopes that differ within and between groups
 schema                    its section of the model file
 solution                  a fit, in the form that every model is assembled from

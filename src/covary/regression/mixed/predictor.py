@@ -30,7 +30,8 @@ class MixedPredictor(Predictor):
 
     @classmethod
     def of(cls, fixed: Predictor, effects: ShrunkenEffects, sd_error: SdError | None) -> MixedPredictor:
-        return cls(**_shared_fields(fixed), effects=effects, sd_error=sd_error)
+        means = fixed.means and cls.of(fixed.means, effects, sd_error)
+        return cls(**_shared_fields(replace(fixed, means=means)), effects=effects, sd_error=sd_error)
 
     @property
     def population(self) -> Predictor:
@@ -62,6 +63,7 @@ class MixedPredictor(Predictor):
             out[1:] = errors.interval(options.confidence)
         self._to_means(out, options.interval, group_variance, indices)
         out[:, is_unpredictable] = np.nan
+        self._fill_means(options, batch, out)
 
     def _coefficient_variance(self, rows: DesignRows, z: Matrix, indices: Integers) -> Vector:
         """Of (x − Lᵀz)ᵀb, where L is the group's links: its own effect takes up part of an error in b."""

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import UNSEEN, Column, Level, names_of
+from covary._data.column import UNSEEN, Column, Level
 from covary._data.outputs import OutputColumn
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
 from covary._encode.design.matrix import Design
 from covary._encode.design.offsets import log_exposure
 from covary._encode.design.rows import DesignRows
-from covary._engine.new_data import check_types, refuse_unseen_levels, require_columns, with_fitted_layout
+from covary._engine.new_data import refuse_unseen_levels
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary.errors import CovaryError, check_between, check_choice
@@ -79,14 +79,6 @@ class Predictor:
     def columns(self) -> tuple[Column, ...]:
         return (*self.design.columns, *filter(None, [self.exposure]))
 
-    def aligned(self, source: Source, target: str) -> Source:
-        """The table with the model's columns under their names, checked to be there."""
-        names = names_of(self.columns)
-        if self.by_position or not set(names).issubset(source.names):
-            source = with_fitted_layout(source, self.layout, target)
-        require_columns(source, names, "model")
-        return source
-
     def transformation(
         self, source: Source, options: PredictOptions, *, keep_columns: bool
     ) -> Transformation:
@@ -94,7 +86,6 @@ class Predictor:
         self._added_variance(options.interval)  # Refuses now what a lazy table would refuse late.
         check_choice("unseen", options.unseen, ("raise", "missing"))
         check_between("confidence", options.confidence, 0, 1, ends=False)
-        check_types(source, self.columns, "model")
 
         kept = source.names if keep_columns else []
         names = self.output_names(options.interval)
@@ -195,7 +186,9 @@ class Predictor:
         rows = replace(rows.mixed(self.mix), offset=self.offset(batch, refuse_unseen))
         self.respond(rows, options, out)
         out[:, is_unpredictable] = np.nan
+        self._fill_means(options, batch, out)
 
+    def _fill_means(self, options: PredictOptions, batch: Batch, out: Matrix) -> None:
         if self.means is not None and options.interval == "prediction":
             self.means._fill(options._replace(interval=None), batch, out[:1])
         elif self.means is not None:
