@@ -170,3 +170,13 @@ def test_what_cannot_be_imputed_is_refused(options, message):
     table = PATCHY.assign(scarce=FULL.years.where(FULL.index < 2))
     with pytest.raises(cv.CovaryError, match=message):
         cv.regress(table, "linear", **{"features": FEATURES, "missing": "impute"} | options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "asked", "count"), [(40, None, 20), (100, None, 10), (400, None, 5), (400, 7, 7)]
+)
+def test_a_long_table_is_imputed_fewer_times_by_default(rows, asked, count, monkeypatch):
+    monkeypatch.setattr("covary.regression.imputation.fitting._ROWS_FITTED", 1000)
+    x, y = np.random.default_rng(0).normal(size=(2, rows))
+    x[::4] = np.nan
+    assert cv.regress({"x": x, "y": y}, "y", ["x"], missing="impute", imputations=asked).imputations == count

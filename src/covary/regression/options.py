@@ -29,7 +29,8 @@ class ModelOptions:
     weight_kind: WeightKind
     missing: str
     """complete, indicator, impute or raise; or auto until the features are chosen."""
-    imputations: int
+    imputations: int | None
+    """None leaves it to the number of rows."""
     confidence: float
     penalty: Penalty | None
     quantile: float | None = None

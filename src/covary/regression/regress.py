@@ -45,7 +45,7 @@ def regress(
     event: Label | None = None,
     quantile: float | None = None,
     missing: str = "auto",
-    imputations: int = 20,
+    imputations: int | None = None,
     log_target: bool = False,
     penalty: str | None = None,
     alpha: float | str = "cv",
@@ -89,7 +89,7 @@ def regress(
         missing: "complete" uses the complete rows, "impute" pools multiple imputations, "indicator" gives
             missing values a level or a flag, and "raise" refuses them. "auto" is "complete" if the features
             are named. If not, it flags what has nothing to measure, and imputes if too many rows would go.
-        imputations: how many tables to impute.
+        imputations: how many tables to impute. The default is 20, falling to 5 from 50,000 to 200,000 rows.
         log_target: fit the target's log. Predictions are corrected back to its own scale.
         penalty: "ridge", "lasso" or "elasticnet".
         alpha: the penalty's strength, or "cv" for the least loss over five folds.
@@ -112,7 +112,8 @@ def regress(
         (['intercept', 'age', 'site=b'], 0.22)
     """
     check_choice("intercept", intercept, (True, False))
-    check_whole("imputations", imputations, 2)
+    if imputations is not None:
+        check_whole("imputations", imputations, 2)
     check_between("confidence", confidence, 0, 1, ends=False)
     if quantile is not None:
         check_between("quantile", quantile, 0, 1, ends=False)
@@ -143,7 +144,7 @@ def regress(
             weight_kind=kind,
             is_penalised=penalty is not None,
         ),
-        imputations=int(imputations),
+        imputations=None if imputations is None else int(imputations),
         confidence=float(confidence),
         penalty=checked_penalty(
             penalty, alpha=alpha, l1_ratio=l1_ratio, standardize=standardize, resamples=resamples

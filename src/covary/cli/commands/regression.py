@@ -59,7 +59,10 @@ def regress(
     missing: Annotated[
         str, Option(metavar="HOW", help="For missing values: auto, complete, impute, indicator or raise.")
     ] = "auto",
-    imputations: Annotated[int, Option(metavar="N", help="How many tables to impute.")] = 20,
+    imputations: Annotated[
+        int | None,
+        Option(metavar="N", help="How many tables to impute: by default 20, or fewer if they are long."),
+    ] = None,
     log_target: Annotated[bool, Option("--log-target", help="Fit the log of the target.")] = False,
     penalty: Annotated[str | None, Option(metavar="NAME", help="ridge, lasso or elasticnet.")] = None,
     alpha: Annotated[str, Option(metavar="X", help="The penalty's strength, or cv.")] = "cv",

@@ -76,11 +76,16 @@ class Layout:
     @staticmethod
     def _gathered(rows: DesignRows, coordinates: Integers) -> Matrix:
         values = np.empty((len(coordinates), rows.count))
-        for index, coordinate in enumerate(coordinates.tolist()):
-            if coordinate <= rows.n_numeric + 1:
-                values[index] = rows.values[coordinate - 1]
-            else:
-                values[index] = (rows.codes == coordinate).any(axis=0)
+        is_level = coordinates > rows.n_numeric + 1
+        for index in np.flatnonzero(~is_level).tolist():
+            values[index] = rows.values[coordinates[index] - 1]
+        if is_level.any():
+            values[is_level] = 0
+            indices = np.full(max(coordinates.max(), rows.codes.max(initial=0)) + 1, -1)
+            indices[coordinates] = np.arange(len(coordinates))
+            for own in indices[rows.codes]:
+                has_term = np.flatnonzero(own >= 0)
+                values[own[has_term], has_term] = 1
         return values
 
 

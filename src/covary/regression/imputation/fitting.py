@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
@@ -32,6 +33,10 @@ Fit = Callable[[Specification, Source], Model]
 _MOST_ROWS = 1_000_000
 _MOST_CELLS = 1 << 25
 """Of a stream or a Spark table, that are brought into memory."""
+_MOST_IMPUTATIONS = 20
+_FEWEST_IMPUTATIONS = 5
+_ROWS_FITTED = 1_000_000
+"""Over all the imputed tables, by default."""
 _NO_AIC = Message("There is no AIC or F: pooled fits have no one likelihood.", code="no_aic")
 
 
@@ -45,7 +50,8 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
         features = [feature for feature in features if feature.name not in determined]
         kept = tuple(name for name in specification.features if name not in determined)
         specification = replace(specification, features=kept, skipped={**specification.skipped, **determined})
-    tables = impute(held, features, find_role_columns(specification, held), specification.options.imputations)
+    count = specification.options.imputations or _default_count(held.rows)
+    tables = impute(held, features, find_role_columns(specification, held), count)
 
     complete = replace(specification, options=replace(specification.options, missing="complete"))
     if not tables.columns:
@@ -55,7 +61,8 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
     first._check_variances_fit("pool the imputations")
     assert first._specification is not None
     refits = partial(_refits, fit, first._specification, tables)
-    members = [replace(model, notes=[], _fit_state=None, _means=None) for model in refits()]
+    others = _refits(fit, first._specification, islice(tables, 1, None))
+    members = [replace(model, notes=[], _fit_state=None, _means=None) for model in chain([first], others)]
     return replace(
         _pooled(first, members),
         gaps=first.gaps | tables.n_imputed,
@@ -72,7 +79,12 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
     )
 
 
-def _refits(fit: Fit, specification: Specification, tables: ImputedTables) -> Iterator[Model]:
+def _default_count(n_rows: int) -> int:
+    """Rubin's intervals hold for any count. Fewer only widen them a little, which a long table can afford."""
+    return min(max(_ROWS_FITTED // n_rows, _FEWEST_IMPUTATIONS), _MOST_IMPUTATIONS)
+
+
+def _refits(fit: Fit, specification: Specification, tables: Iterable[Source]) -> Iterator[Model]:
     for table in tables:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", CovaryWarning)  # The first fit has warned.

@@ -85,7 +85,8 @@ class LevelSolver:
         if not all(search.is_done for search in searches):
             raise _not_converged()
 
-        effects = np.vstack([search.effects.T for search in searches])[: len(sums)]
+        effects = np.empty((len(searches) * _LANES, self.cells.n_levels))  # In the order that kernels read.
+        effects = np.concatenate([search.effects.T for search in searches], out=effects)[: len(sums)]
         residuals = np.vstack([search.residual.T for search in searches])[: len(sums)]
         explained = sums @ effects.T + effects[:, self.n_first :] @ residuals.T
         return LevelFit(effects, (explained + explained.T) / 2)
