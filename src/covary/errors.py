@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Hashable
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
-from covary.messages import Message, Option, listed
+from covary.messages import Call, Message, Option, listed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -83,7 +83,7 @@ def suggestion(wanted: object, choices: Collection[object]) -> str:
 
 def cause_of(error: BaseException) -> str:
     """A library's message, cut to the one line that can stand inside our own sentence."""
-    return str(error).strip().partition("\n")[0].rstrip(".")
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 def unknown_column(name: object, names: Collection[str], table: str = "the table") -> CovaryError:
@@ -177,6 +177,18 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
     code = function.__code__
     keywords = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
+    def attempt(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except MemoryError:
+            pass  # The error is raised outside, so that it does not keep the failed call's arrays alive.
+        raise CovaryError(
+            "{function}() ran out of memory. Use fewer columns or levels, or read the table with {scan}.",
+            code="not_enough_memory",
+            function=function.__name__,
+            scan=Call("scan()", "--stream"),
+        )
+
     @functools.wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
         for keyword in kwargs:
@@ -189,14 +201,14 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
                     suggestion=suggestion(keyword, keywords),
                 )
         try:
-            return function(*args, **kwargs)
+            return attempt(*args, **kwargs)
         except CovaryError as error:
             if error.code != "overflow" or distrusts_first_rows.get():
                 raise
 
         token = distrusts_first_rows.set(True)
         try:
-            return function(*args, **kwargs)
+            return attempt(*args, **kwargs)
         finally:
             distrusts_first_rows.reset(token)
 

@@ -3,7 +3,7 @@
 import gzip
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import date, timedelta
 
 import duckdb
@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import covary as cv
@@ -65,6 +67,21 @@ def test_rows_in_a_write_ahead_log_are_read(database):
     with closing(sqlite3.connect(database, isolation_level=None)) as writer:
         writer.executescript("PRAGMA journal_mode = WAL; INSERT INTO visits (id) VALUES (4)")
         assert cv.scan(database, sheet="visits").rows == 4
+
+
+@given(edits=st.lists(st.tuples(st.integers(1, 1100), st.binary(min_size=1, max_size=8)), max_size=3))
+@example(edits=[(578, b"\xff" * 8)])
+def test_a_database_with_damaged_records_is_read_or_refused(tmp_path, edits):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE t (x, g)")
+        connection.executemany("INSERT INTO t VALUES (?, 'word')", [(row / 7,) for row in range(60)])
+        connection.commit()
+        content = bytearray(connection.serialize())
+    for offset, replacement in edits:
+        content[-offset : len(content) - offset + len(replacement)] = replacement
+    (path := tmp_path / "a.db").write_bytes(content)
+    with suppress(cv.CovaryError):
+        assert cv.read(path).width == 2
 
 
 def test_a_database_that_is_cut_short_is_refused(database):

@@ -5,8 +5,10 @@ import os
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+import covary as cv
 from covary._numeric import cgroups, memory, threads
 from tests.process.children import posix_only, python
 
@@ -129,3 +131,9 @@ def test_a_result_past_the_memory_cap_is_refused_before_it_is_allocated(call):
             print(error)
     """)
     assert "this process may use 8.6 GB" in done.stdout, done.stderr
+
+
+def test_running_out_of_memory_midway_is_a_plain_error(monkeypatch):
+    monkeypatch.setattr("covary.lifetimes.survival.kaplan_meier", lambda *_: np.empty(1 << 58))
+    with pytest.raises(cv.CovaryError, match="ran out of memory"):
+        cv.survival({"weeks": [1, 2], "ended": [1, 0]}, "weeks", "ended")

@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 
 from covary._data.column import Column, Columns, Level
 from covary._display.result import Exactness
+from covary._io.typed_json import require
 from covary.errors import CovaryError
 from covary.gam import schema
 from covary.gam.basis.axes import Axis
@@ -120,6 +121,7 @@ def _loaded_model(model_class: type[M], saved: schema.Additive) -> M:
         layout=saved.layout,
         by_position=saved.by_position,
     )
+    _check_terms(saved, predictor)
     score = saved.held_out
     return model_class(
         target=saved.target,
@@ -135,6 +137,21 @@ def _loaded_model(model_class: type[M], saved: schema.Additive) -> M:
         _pair_importance={(each.columns[0], each.columns[1]): each.share for each in saved.pairs},
         _predictor=predictor,
     )
+
+
+def _check_terms(saved: schema.Additive, predictor: Predictor) -> None:
+    names = [{term.names for term in fit.terms} for fit in predictor.fits]
+    pairs = {term for own in names for term in own if len(term) == 2}
+    curves = {term for own in names for term in own} - pairs
+    has_curves = all(curves <= own for own in names) and curves >= {
+        (name,) for pair in pairs for name in pair
+    }
+    require(curves and has_curves, "a feature lacks its curve")
+    require({tuple(each.columns) for each in saved.pairs} <= pairs, "a pair lacks its term")
+
+    ranked = {each.columns[0] for each in saved.importance if len(each.columns) == 1}
+    used = {term.grid[0].feature.column.name for term in predictor.fits[0].terms}
+    require(used <= ranked, "a feature lacks its importance")
 
 
 def _loaded_key(columns: list[str]) -> str | tuple[str, ...]:

@@ -105,6 +105,18 @@ class Additive(Record):
 
     def validate(self) -> None:
         require(len(self.fits) == (len(self.classes) or 1), "its fits do not match its classes")
+        for fit in self.fits:
+            for term in fit.terms:
+                for axis in term.axes:
+                    self._validate_axis(axis)
+
+    def _validate_axis(self, axis: Axis) -> None:
+        require(0 <= axis.column < len(self.columns), "a term has no column")
+        column = self.columns[axis.column]
+        if column.labelled:
+            require(0 <= axis.knots[0] <= axis.knots[-1] < len(column.levels), "a knot has no level")
+        if axis.cycle == "weekday":
+            require(0 <= axis.knots[0] <= axis.knots[-1] < 7, "a knot has no weekday")
 
 
 FORMAT = DocumentFormat(

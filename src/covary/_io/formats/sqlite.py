@@ -32,7 +32,8 @@ _TABLE_NAMES = r"""
 
 def read_sqlite(source: ByteSource, options: ReadOptions) -> tuple[PolarsTable, ReadLog]:
     """SQLite has no dates, and lets any column hold any type, so text is typed as a CSV's is."""
-    with refusing_damage("SQLite", sqlite3.Error), closing(_connect(source)) as connection:
+    # SQLite reports a record whose length is absurd as a lack of memory. A real lack is refused sooner.
+    with refusing_damage("SQLite", sqlite3.Error, MemoryError), closing(_connect(source)) as connection:
         connection.execute("PRAGMA trusted_schema = OFF")
         tables = [name for (name,) in connection.execute(_TABLE_NAMES)]
         table = _choose_table(tables, None if options.sheet == source.member else options.sheet)
