@@ -51,6 +51,8 @@ MODELS = {
     "random flags": _model("flag", random="group"),
     "imputed": _model("y", [*FEATURES, "patchy"], missing="impute", imputations=3),
     "logged": _model("time", log_target=True),
+    "logged random": _model("time", log_target=True, random="group"),
+    "logged ridge": _model("time", log_target=True, penalty="ridge"),
     "negbin": _model("count", family="negbin"),
     "ordinal": _model("grade", family="ordinal"),
     "multinomial": _model("grade", family="multinomial"),
@@ -61,6 +63,7 @@ MODELS = {
 }
 QUESTIONS = {
     "survival": lambda t: cv.survival(t, "time", "flag", by="arm"),
+    "weighted survival": lambda t: cv.survival(t, "time", "flag", by="arm", weights="weight"),
     "additive": lambda t: cv.additive(t, "y", [*FEATURES, "group"]),
     "additive classes": lambda t: cv.additive(t, "flag", FEATURES),
     "compare": lambda t: cv.compare(t, "y", "arm", ["x", "z"]),

@@ -1,11 +1,12 @@
 """The error and the warning that covary raises, and the checks of options that every function shares."""
 
+import contextlib
 import functools
 import math
 import numbers
 import os
 import warnings
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,6 +15,7 @@ from covary.messages import Call, Message, Option, listed
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_is_silenced = ContextVar("is_silenced", default=False)
 distrusts_first_rows = ContextVar("distrusts_first_rows", default=False)
 """Set while a call that overflowed is made again, with each column's unit found from all its rows."""
 
@@ -56,10 +58,22 @@ class CovaryWarning(_Coded, UserWarning):
     """
 
 
+@contextlib.contextmanager
+def without_warnings() -> Iterator[None]:
+    """Silence `warn` for this call alone. `warnings.catch_warnings` would act on every thread."""
+    token = _is_silenced.set(True)
+    try:
+        yield
+    finally:
+        _is_silenced.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a Message as a CovaryWarning that points at the caller's line."""
     import inspect
 
+    if _is_silenced.get():
+        return
     package = os.path.dirname(__file__)
     frame = inspect.currentframe()
     level = 1

@@ -1,5 +1,7 @@
 """Imputation and the default handling of missing values, by simulation and against Rubin's rules."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -180,3 +182,37 @@ def test_a_long_table_is_imputed_fewer_times_by_default(rows, asked, count, monk
     x, y = np.random.default_rng(0).normal(size=(2, rows))
     x[::4] = np.nan
     assert cv.regress({"x": x, "y": y}, "y", ["x"], missing="impute", imputations=asked).imputations == count
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "linear"},
+        {"target": "count", "family": "ordinal"},
+        {"target": "years", "event": "logistic"},
+    ],
+    ids=str,
+)
+def test_rows_that_lack_an_imputed_column_are_predicted_with_flags(options, tmp_path):
+    features = ["age", "dose", "site"]
+    model = cv.regress(PATCHY, features=features, missing="impute", imputations=2, **options)
+    flagged = cv.regress(PATCHY, features=features, missing="indicator", **options)
+    model.save(tmp_path / "model.json")
+    loaded = cv.Model.load(tmp_path / "model.json")
+    if "event" in options:
+        loaded, flagged = loaded.at(1), flagged.at(1)
+
+    predicted = loaded.predict(PATCHY, interval="confidence")
+    lacks = PATCHY[features].isna().any(axis=1)
+    assert np.isfinite(predicted).all()
+    assert_allclose(predicted[lacks], flagged.predict(PATCHY, interval="confidence")[lacks])
+
+
+def test_imputing_never_touches_the_warning_filters_that_threads_share(monkeypatch):
+    separated = PATCHY.assign(logistic=PATCHY.age > 50)
+    options = {"missing": "impute", "imputations": 3}
+    cv.regress(PATCHY, "logistic", ["age", "dose"], **options)  # Imports may set filters of their own.
+    with warnings.catch_warnings(record=True, action="always") as caught, monkeypatch.context() as patch:
+        patch.setattr(warnings, "simplefilter", None)
+        cv.regress(separated, "logistic", ["age", "dose"], **options)
+    assert len(caught) == 1

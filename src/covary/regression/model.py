@@ -22,7 +22,7 @@ from covary._numeric.arrays import Array
 from covary._numeric.blas import serial_blas
 from covary.errors import CovaryError, public
 from covary.messages import Option
-from covary.regression.results.ensemble import pooled_predictions
+from covary.regression.results.ensemble import pooled_predictions, with_fallback
 from covary.regression.results.numbers import ModelResults
 from covary.regression.results.predictor import PredictOptions
 
@@ -177,8 +177,9 @@ class Model(ModelResults):
             unseen: "raise" refuses a level that the fit did not see, and "missing" gives its rows NaN.
 
         Returns:
-            An array, with NaN for a row that has a missing value. With an interval it has three columns:
-            the prediction and the two ends. A stream or a Spark table gives what `augment` does, lazily.
+            An array, with NaN for a row that has a missing value which the model neither flags nor imputes.
+            With an interval it has three columns: the prediction and the two ends.
+            A stream or a Spark table gives what `augment` does, lazily.
             A model with `classes` has a column for each, and then for each low end and each high end.
         """
         source = self._open(data)
@@ -344,7 +345,15 @@ class Model(ModelResults):
             model._predictor.transformation(source, options, keep_columns=keep_columns)
             for model in self._members or [self]
         ]
-        return pooled_predictions(each, options) if self._members else each[0]
+        if not self._members:
+            return each[0]
+        pooled = pooled_predictions(each, options)
+        if self._fallback is None:
+            return pooled
+        lenient = options._replace(unseen="missing")
+        return with_fallback(
+            pooled, self._fallback._predictor.transformation(source, lenient, keep_columns=keep_columns)
+        )
 
     def _predict_options(self, interval: str | None, confidence: float | None, unseen: str) -> PredictOptions:
         return PredictOptions(interval, self.confidence if confidence is None else confidence, unseen)

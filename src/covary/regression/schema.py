@@ -251,6 +251,8 @@ class Results(Record):
     missing_information: Floats | None
     imputations: list[Model]
     """The fit to each imputed table."""
+    fallback: Model | None
+    """Beside those, the fit that flags missing values."""
 
     def validate(self) -> None:
         self._validate_shapes()
@@ -297,7 +299,7 @@ class Model(Record):
 
 def _from_version_1(document: dict[str, Any]) -> None:
     document["results"] |= {"term_df": None, "vcov": None, "section": None}
-    document["results"] |= {"missing_information": None, "imputations": []}
+    document["results"] |= {"missing_information": None, "imputations": [], "fallback": None}
     document["predictor"]["means"] = None
 
 

@@ -31,7 +31,7 @@ L = TypeVar("L", bound=ClassLikelihood)
 _COSTLY_OPERATIONS = 5e7
 _COSTLY_TOLERANCE = 1e-5
 """Where a pass is costly. The last step is taken, so the estimates have ten digits, and their errors five."""
-_MATRICES_HELD = 12
+_MATRICES_HELD = 18
 """How many parameters × parameters matrices a fit holds at its peak."""
 
 

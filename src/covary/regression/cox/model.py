@@ -77,7 +77,10 @@ class CoxModel(Model):
 
         refits = self._refits
         return replace(
-            moved, _members=list(map(move, self._members)), _refits=refits and (lambda: map(move, refits()))
+            moved,
+            _members=list(map(move, self._members)),
+            _fallback=None if self._fallback is None else move(self._fallback),
+            _refits=refits and (lambda: map(move, refits())),
         )
 
     @property

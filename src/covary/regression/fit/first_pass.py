@@ -28,7 +28,7 @@ from covary.regression.fit.reading import DesignReader
 from covary.regression.fit.roles import RoleColumns
 
 MOST_TERMS = 10_000
-_MATRICES_HELD = 12
+_MATRICES_HELD = 16
 """How many terms × terms matrices a fit holds at its peak."""
 _FAR_ORIGIN = 1e-3
 """An origin is too far off where the variance is under this share of the mean square about it."""

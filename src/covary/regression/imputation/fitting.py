@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,8 +14,9 @@ from covary._display.result import Exactness
 from covary._encode.design.features import Feature, Product
 from covary._engine.memory import sample_of
 from covary._engine.source import Source
-from covary.errors import CovaryWarning
+from covary.errors import CovaryError, without_warnings
 from covary.messages import Message, Option
+from covary.regression.assembly.common import RARE_ROWS
 from covary.regression.estimates import Estimates
 from covary.regression.fit.first_pass import counts_text
 from covary.regression.fit.problem import named_features
@@ -62,7 +62,7 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
     assert first._specification is not None
     refits = partial(_refits, fit, first._specification, tables)
     others = _refits(fit, first._specification, islice(tables, 1, None))
-    members = [replace(model, notes=[], _fit_state=None, _means=None) for model in chain([first], others)]
+    members = list(map(_without_rows, chain([first], others)))
     return replace(
         _pooled(first, members),
         gaps=first.gaps | tables.n_imputed,
@@ -76,6 +76,7 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
         _specification=replace(first._specification, options=specification.options),
         _members=members,
         _refits=refits,
+        _fallback=_fallback(fit, complete, held, tables),
     )
 
 
@@ -86,10 +87,26 @@ def _default_count(n_rows: int) -> int:
 
 def _refits(fit: Fit, specification: Specification, tables: Iterable[Source]) -> Iterator[Model]:
     for table in tables:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", CovaryWarning)  # The first fit has warned.
+        with without_warnings():  # The first fit has warned.
             model = fit(specification, table)
         yield model
+
+
+def _fallback(fit: Fit, specification: Specification, source: Source, tables: ImputedTables) -> Model | None:
+    """A fit that flags the missing values, for new rows. They have no target to impute from."""
+    flagged = [name for name, count in tables.n_imputed.items() if count >= RARE_ROWS]
+    if not flagged or specification.features is None or specification.terms is not None:
+        return None
+    try:
+        with without_warnings():
+            model = fit(replace(specification, flagged=(*specification.flagged, *flagged)), source)
+    except CovaryError:  # As with too few rows for the flags.
+        return None
+    return None if model.separated else _without_rows(model)
+
+
+def _without_rows(model: Model) -> Model:
+    return replace(model, notes=[], _fit_state=None, _means=None)
 
 
 def _pooled(first: Model, members: Sequence[Model]) -> Model:

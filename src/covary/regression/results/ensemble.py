@@ -55,6 +55,20 @@ def pooled_predictions(members: Sequence[Transformation], options: PredictOption
     return replace(members[0], fill=partial(_fill, members, options))
 
 
+def with_fallback(pooled: Transformation, fallback: Transformation) -> Transformation:
+    """The pooled predictions, and the fallback's for the rows that have none."""
+    return replace(pooled, fill=partial(_fill_either, pooled, fallback))
+
+
+def _fill_either(pooled: Transformation, fallback: Transformation, batch: Batch, out: Matrix) -> None:
+    pooled.fill(batch, out)
+    is_unknown = np.isnan(out[0])
+    if is_unknown.any():
+        others = np.empty_like(out)
+        fallback.fill(batch, others)
+        out[:, is_unknown] = others[:, is_unknown]
+
+
 def _fill(members: Sequence[Transformation], options: PredictOptions, batch: Batch, out: Matrix) -> None:
     each = np.empty((len(members), *out.shape))
     for member, values in zip(members, each, strict=True):

@@ -93,6 +93,8 @@ class ModelResults(Result):
     missing_information: Vector | None = None
     _members: Sequence[ModelResults] = ()
     """The fit to each imputed table. The other private fields are then the first one's."""
+    _fallback: ModelResults | None = None
+    """For a pooled model, what predicts the rows that lack an imputed column."""
     _term_df: Vector | None = None
     """None if `df_tests` holds for every term."""
     _vcov: Matrix | None = None

@@ -100,6 +100,7 @@ def _results_to_schema(model: ModelResults) -> schema.Results:
         section=section and schema.Section(estimator=section.estimator, content=encode(section.record)),
         missing_information=model.missing_information,
         imputations=[_model_to_schema(member) for member in model._members],
+        fallback=None if model._fallback is None else _model_to_schema(model._fallback),
     )
 
 
@@ -157,6 +158,7 @@ def _model_from_schema(model_class: type[M], document: schema.Model) -> M:
         _predictor=predictor,
         missing_information=saved.missing_information,
         _members=[_model_from_schema(model_class, member) for member in saved.imputations],
+        _fallback=None if saved.fallback is None else _model_from_schema(model_class, saved.fallback),
         _term_df=saved.term_df,
         _vcov=_vcov_from_schema(saved, predictor),
     )
