@@ -1,5 +1,6 @@
-"""Tables that the report's tests share."""
+"""Tables that the report's tests share, and a way to read their pages."""
 
+import lxml.html
 import numpy as np
 import polars as pl
 
@@ -31,3 +32,21 @@ def wide(columns, rows=300):
     random = np.random.default_rng(1)
     factors = random.normal(size=(10, rows))
     return {f"x{k}": factors[k % 10] + random.normal(size=rows) for k in range(columns)}
+
+
+def page_of(analysis):
+    return lxml.html.fromstring(analysis._report_html())
+
+
+def text_of(node):
+    return " ".join(node.text_content().split())
+
+
+def cells_of(node):
+    """The text of each cell of each row in the bodies of its tables."""
+    return [[text_of(cell) for cell in row] for row in node.iterfind(".//tbody/tr")]
+
+
+def read_number(text):
+    number = float(text.replace("−", "-").replace(",", "").removesuffix("%"))
+    return number / 100 if text.endswith("%") else number

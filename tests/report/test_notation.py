@@ -13,13 +13,10 @@ from hypothesis import strategies as st
 from covary._display.notation import level_text, numbers, shares
 from covary._encode.codings import Coding
 from covary._engine.opening import open_source
+from tests.report.tables import read_number
 
 UNITS = {"day": 86_400_000, "days": 86_400_000, "h": 3_600_000, "min": 60_000, "s": 1000, "ms": 1}
 seeds = st.integers(0, 2**32 - 1)
-
-
-def read_number(text):
-    return float(text.replace("−", "-").replace(",", ""))
 
 
 def read_duration(text):

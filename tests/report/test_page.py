@@ -13,11 +13,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covary as cv
-from covary.analysis.page.drivers import driver_list
 from covary.cli import main
 from covary.report.picture import Picture
 from covary.report.plots import picture_plot
-from covary.report.privacy import Privacy
 from tests import reference
 from tests.report.tables import EXAMPLE, HOSTILE, hostile
 
@@ -138,6 +136,7 @@ def _waits():
     [
         (_waits, "wait_weeks", {}),
         (_waits, None, {"exclude": "age"}),
+        (_waits, "wait_weeks", {"focus": "sex", "keep": "days_to_discharge", "cluster": "age"}),
         (_waits, "sex", {"positive": "Female", "exclude": ["bmi", "specialty"]}),
         (_waits, "age", {"kinds": {"priority": ["Routine", "Soon", "Urgent"], "deprivation": "nominal"}}),
         (_waits, "age", {"positive": {"sex": "Female"}, "kinds": {"deprivation": list(np.arange(1, 11))}}),
@@ -161,6 +160,9 @@ def test_the_code_on_the_page_reproduces_each_part(make, target, options):
         return
     assert ran["drivers"].columns == original.drivers.columns
     assert_allclose(ran["drivers"].scores, original.drivers.scores, rtol=1e-9)
+    if "segments" in ran:
+        page = words(report_html(original))
+        assert all(segment.text in page for segment in ran["segments"].segments)
     models = ran.get("models") or {None: ran["model"]}
     for level, model in getattr(original.model, "groups", {None: original.model}).items():
         assert_array_equal(models[level].terms, model.terms)
@@ -188,18 +190,3 @@ def test_marks_stay_in_the_picture_and_in_order(shape, values):
     positions = [mark.position for mark in sorted(plot.marks, key=lambda mark: float(mark.label))]
     assert len(positions) == np.isfinite(values).sum()
     assert [0, *positions, 100] == sorted([0, *positions, 100])
-
-
-@pytest.mark.parametrize("levels", [(3, 7), (2, 1), (False, True), ("no", "yes")])
-def test_the_dashed_line_is_the_share_of_the_positive_class(levels):
-    x = [row % 4 for row in range(400)]
-    analysis = cv.analyze({"x": x, "y": [levels[value == 3] for value in x]}, "y")
-    drivers = driver_list(
-        study := analysis._study,
-        Privacy(study.described, study.distributions),
-        analysis.drivers,
-        analysis.effects,
-    )
-    (plot,) = (driver.plot for driver in drivers.drivers)
-    assert [mark.position for mark in plot.marks] == [0, 0, 0, 100]
-    assert plot.base == 25

@@ -65,3 +65,11 @@ def test_a_level_of_under_five_rows_is_blanked_in_cells_plain_text_and_pictures(
     assert privacy.text("cause = kuru, not cold") == "cause = …, not cold"
     picture = Picture("bars", "rows", ["flu", "kuru", "cause = kuru"], [20, 4, 4])
     assert privacy.picture(picture, ["cause"]) == Picture("bars", "rows", ["flu"], [20])
+
+
+def test_a_numbered_key_is_blanked_however_it_is_rounded():
+    privacy = privacy_of(patient_id=list(range(1, 41)) * 9, ssn=list(range(778_051_120, 778_051_129)) * 40)
+    assert privacy.text("ssn peaks at 778,000,000, in 12,000 rows.") == "ssn peaks at …, in 12,000 rows."
+    assert privacy.text("It is 3.5 where patient_id is 17, in 40 groups.") == (
+        "It is 3.5 where patient_id is …, in 40 groups."
+    )

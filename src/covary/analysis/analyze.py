@@ -128,6 +128,7 @@ def _analyze_study(study: Study, excluded: Sequence[str]) -> Analysis:
         reading=list(study.source.notes),
         sampling=_sampling_notes(study),
         _study=study,
+        _fit=fit,
         skipped=study.associations.skipped | dict.fromkeys(excluded, "excluded"),
         notes=fit.notes,
         exactness=least_exact([study.profile.exactness, study.associations.exactness]),

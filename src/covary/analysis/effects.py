@@ -30,7 +30,7 @@ class Effect:
 
     Attributes:
         column: the column's name.
-        labels: each level or value, or where each bin starts. Of many levels, only the commonest are here.
+        labels: each level or value, or where each bin starts. Of many levels, the highest and lowest.
         is_binned: whether the labels are the starts of bins.
         is_ordered: whether the labels have an order. If not, they go by falling mean.
         n: the rows in each bin.
@@ -56,6 +56,7 @@ class Effect:
     gap_n: float
     gap_means: Vector
     explained: float
+    _codes: Integers
     alone: float = math.nan
     adjusted: float = math.nan
 
@@ -180,10 +181,9 @@ def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
     means = group_means[1:]
     counts = sums.counts[1:, 0]
 
-    shown = np.flatnonzero(counts)
+    shown: Integers = np.flatnonzero(counts)
     if not coding.column.has_numbers:
-        shown = shown[np.argsort(-counts[shown], kind="stable")[: BINS.most_levels]]
-        shown = shown[np.argsort(-means[shown, 0], kind="stable")]
+        shown = extreme_levels(shown, counts, means[:, 0])
 
     return Effect(
         column=coding.column.name,
@@ -196,8 +196,18 @@ def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
         means=means[shown],
         gap_n=float(sums.counts[0, 0]),
         gap_means=group_means[0],
+        _codes=shown,
         explained=_adjusted_eta_squared(sums),
     )
+
+
+def extreme_levels(codes: Integers, counts: Vector, means: Vector) -> Integers:
+    """The codes by falling mean. Of many, those at each end among the well-filled, or else the fullest."""
+    most = BINS.most_levels
+    if len(codes) > most:
+        codes = codes[counts[codes] >= min(BINS.well_filled, np.sort(counts[codes])[-most])]
+    codes = codes[np.argsort(-means[codes], kind="stable")]
+    return codes if len(codes) <= most else np.concatenate([codes[: most // 2], codes[-most // 2 :]])
 
 
 def _adjusted_eta_squared(sums: GroupSums) -> float:

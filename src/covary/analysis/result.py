@@ -66,6 +66,7 @@ class Analysis(Result):
     reading: list[str]
     sampling: list[str]
     _study: Study
+    _fit: ModelFit
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report as one offline HTML file."""
@@ -79,26 +80,16 @@ class Analysis(Result):
         return notebook_frame(self._report_html())
 
     def _report_html(self) -> str:
-        from covary.analysis.page import columns, drivers, findings, method, model, pairs
-        from covary.report.privacy import Privacy
-        from covary.report.rendering import render
+        from covary.analysis.page.content import analysis_page
 
-        study = self._study
-        fit = ModelFit(self.model, self.held_out, self.notes)
-        privacy = Privacy(study.described, study.distributions)
-        mapped = pairs.mapped_columns(study)
-        return render(
-            "analysis.html",
-            target=self.target,
-            rows=self.rows,
-            findings=findings.finding_list(privacy, self.findings),
-            drivers=drivers.driver_list(study, privacy, self.drivers, self.effects),
-            pairs=pairs.pair_data(study, privacy, self.drivers, mapped),
-            model=model.model_section(study, privacy, fit),
-            columns=columns.column_rows(study, privacy, self.findings, mapped),
-            method=method.method_section(
-                study, privacy, fit, skipped=self.skipped, sampling=[*self.sampling, self.exactness.detail]
-            ),
+        return analysis_page(
+            self._study,
+            self._fit,
+            self.findings,
+            self.drivers,
+            self.effects,
+            skipped=self.skipped,
+            sampling=[*self.sampling, self.exactness.detail],
         )
 
     def _blocks(self) -> Sequence[Block]:

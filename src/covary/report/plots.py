@@ -21,6 +21,8 @@ _LONGEST_LABEL = 19
 
 _ROUGH_STEPS = 5
 _ROUND_STEPS = (1, 2, 5)
+_SLACK = 1e-9
+"""Of a step. A share that rounding put just over 1 must not stretch its scale."""
 _SMALLEST_STEP = 1e-300
 _LARGEST_STEP = 1e300
 _FEWEST_ULPS_A_STEP = 8
@@ -50,13 +52,13 @@ class Scale:
 
     def rounded(self) -> Scale:
         """Widened to round ends, a few round steps apart (Heckbert's nice numbers)."""
-        rough_step = self.high / _ROUGH_STEPS - self.low / _ROUGH_STEPS
+        rough_step = (self.high / _ROUGH_STEPS - self.low / _ROUGH_STEPS) * (1 - _SLACK)
         if not max(_SMALLEST_STEP, _FEWEST_ULPS_A_STEP * math.ulp(self.high)) < rough_step < _LARGEST_STEP:
             return self
         power = 10.0 ** math.floor(math.log10(rough_step))
         step = power * next((size for size in _ROUND_STEPS if size * power >= rough_step), 10)
-        first = math.floor(self.low / step)
-        last = math.ceil(self.high / step)
+        first = math.floor(self.low / step + _SLACK)
+        last = math.ceil(self.high / step - _SLACK)
         return Scale(first * step, last * step, steps=last - first)
 
     def position(self, value: float) -> float:
@@ -77,30 +79,33 @@ class Mark:
     label: str
     text: str
     position: float
-    is_thin: bool = False
-    """Whether it rests on few rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plot:
-    shape: Literal["bars", "dots", "columns", "line"]
+    shape: Literal["bars", "columns", "line"]
     title: str
     marks: Sequence[Mark]
     base: float
-    """Where bars start, or where the line of reference lies."""
+    """Where bars start."""
     ticks: Sequence[str]
     """Evenly spaced, from the low end."""
 
-    def across(self, index: int) -> float:
-        """The horizontal position of a mark, in an upright plot."""
-        return 100 * (index + 0.5) / len(self.marks)
-
     def foot(self) -> list[tuple[float, str]]:
-        """As many of the labels as fit side by side, each with its position."""
-        labels = told_apart([mark.label for mark in self.marks], _LONGEST_LABEL)
-        fitting = _FOOT_LETTERS // (max(map(cell_len, labels), default=0) + _LETTERS_BETWEEN_LABELS)
-        stride = max(math.ceil(len(labels) / fitting), 1)
-        return [(self.across(index), labels[index]) for index in range(0, len(labels), stride)]
+        return foot_labels([mark.label for mark in self.marks])
+
+
+def across(index: int, count: int) -> float:
+    """The horizontal position of one of this many marks, in an upright plot."""
+    return 100 * (index + 0.5) / count
+
+
+def foot_labels(labels: Sequence[str]) -> list[tuple[float, str]]:
+    """As many of the labels as fit side by side, each with its position."""
+    labels = told_apart(labels, _LONGEST_LABEL)
+    fitting = _FOOT_LETTERS // (max(map(cell_len, labels), default=0) + _LETTERS_BETWEEN_LABELS)
+    stride = max(math.ceil(len(labels) / fitting), 1)
+    return [(across(index, len(labels)), labels[index]) for index in range(0, len(labels), stride)]
 
 
 def picture_plot(picture: Picture) -> Plot:

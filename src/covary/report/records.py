@@ -13,6 +13,29 @@ Tone: TypeAlias = Literal["plain", "insight", "warning"]
 """The colour of a tag."""
 
 
+@dataclass(frozen=True)
+class Band:
+    """An estimate with its interval, as text and as positions."""
+
+    text: str
+    interval: str
+    position: float
+    low: float
+    high: float
+
+
+# analysis.html
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    text: str
+    names: Sequence[str]
+    caution: str
+    caution_number: int
+    """Of the finding that it comes from."""
+
+
 # findings.html
 
 
@@ -24,6 +47,8 @@ class FindingCard:
     action: str
     names: Sequence[str]
     """The columns' names, to be marked wherever the sentences have them."""
+    code: Sequence[str]
+    """The calls and keywords in the action."""
     plot: Plot
 
 
@@ -36,49 +61,128 @@ class FindingList:
         return len(self.shown) + len(self.folded)
 
 
-# drivers.html
-
-
-@dataclass(frozen=True)
-class Stack:
-    """One bin's classes, end to end. Each part's position is its width."""
-
-    label: str
-    parts: list[Mark]
+# decisions.html
 
 
 @dataclass(frozen=True, kw_only=True)
-class Driver:
-    name: str
-    positive: str
-    """Of two labels, the one that a signed link is about."""
-    warning: str
-    is_real: bool
+class DecisionRow:
+    subject: str
+    about: str
+    text: str
+    code: Sequence[str]
+    """The calls and keywords in the text."""
+
+
+# drivers.html
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinRow:
+    start: str
+    label: str
+    is_missing: bool
     n: str
-    links: list[Mark | None]
-    """Its strength, and its link alone and adjusted. A falling one has a negative position."""
-    plot: Plot | None
-    stacks: list[Stack]
-    """In place of the plot, for a target of more than two classes."""
+    fullness: float
+    """Its rows, in percent of the fullest bin's."""
+    raw: list[Mark]
+    """Its mean, or for three or more classes their shares, each with its width as its position."""
+    held: Band | None
+    """The mean with the other columns held fixed."""
+    held_parts: Sequence[Mark]
+    """The same for three or more classes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverPicture:
+    name: str
+    role: str
+    warning: str
+    rows: list[BinRow]
+    line: list[BinRow]
+    """Those that lie along an axis, if it is drawn as a line."""
+    foot: list[tuple[float, str]]
+    ticks: list[str]
+    overall: float
+    """The position of the mean of all the rows."""
     remark: str
 
 
 @dataclass(frozen=True, kw_only=True)
+class LinkRow:
+    name: str
+    strength: Mark | None
+    n: str
+    warning: str
+    role: str
+    """Such as "adds 11%"."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class DriverList:
-    drivers: list[Driver]
+    leading: list[DriverPicture]
+    folded: list[DriverPicture]
+    links: list[LinkRow]
     total: int
     """How many columns were ranked."""
     measure: str
-    """What the plots show, such as "mean price"."""
+    """What the pictures show, such as "mean price"."""
+    held: str
+    """Words for what the curves hold fixed. Empty if there are none."""
+    is_weighted: bool
     classes: list[str]
     """Empty unless the target has more than two."""
     order: list[str]
     """An ordinal target's levels, which count from 1."""
-    has_leaks: bool
-    thin_rows: int
-    """A point that rests on fewer rows is hollow."""
-    first_pictures: int
-    """How many plots share the first scale. The rest are folded away."""
+
+
+# interactions.html
+
+
+@dataclass(frozen=True)
+class InteractionRow:
+    label: str
+    cells: list[Mark | None]
+    """Each is labelled by its count of rows. One of a few rows is None."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InteractionTable:
+    down: str
+    across: str
+    share: str
+    """Of the fit."""
+    text: str
+    names: Sequence[str]
+    measure: str
+    header: list[str]
+    rows: list[InteractionRow]
+    overall: float
+    """Where the bars start."""
+    remark: str
+
+
+# segments.html
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentRow:
+    text: str
+    names: Sequence[str]
+    level: str
+    """The class whose share the mean is. Empty if the target is a number."""
+    n: str
+    share: str
+    mean: Band
+    overall: str
+    overall_position: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SegmentList:
+    rows: list[SegmentRow]
+    n: int
+    """The rows that were searched and tested."""
+    has_classes: bool
 
 
 # associations.html, as JSON for pair.js and heatmap.js. Columns are indices into `names`.

@@ -17,7 +17,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from covary._display.text import printable
+from covary.export.exhibit import lines_of
 from covary.messages import counted
+from covary.report.plots import across
 from covary.report.privacy import FEWEST_FOR_PICTURES
 
 _FOLDER = Path(__file__).parent
@@ -81,6 +83,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {"counted": counted, "naming": _mark_names}
+    environment.globals |= {"across": across, "lines_of": lines_of}
     return environment
 
 
@@ -93,8 +96,15 @@ def _finalize(value: object) -> object:
     return value
 
 
-def _mark_names(sentence: str, names: Sequence[str]) -> Markup:
-    """A sentence with its columns' names marked, each keeping its own writing direction."""
+def _mark_names(sentence: str, names: Sequence[str], code: Sequence[str] = ()) -> Markup:
+    """A sentence with its code marked, and its columns' names, each keeping its own writing direction."""
+    if code:
+        parts = re.split(f"({'|'.join(map(re.escape, sorted(code, key=len, reverse=True)))})", sentence)
+        return Markup().join(
+            Markup("<code>{}</code>").format(printable(part)) if index % 2 else _mark_names(part, names)
+            for index, part in enumerate(parts)
+        )
+
     present = sorted((name for name in names if name.strip() and name in sentence), key=len, reverse=True)
     pieces = [sentence]
     if present:

@@ -4,14 +4,15 @@ import polars as pl
 import pytest
 
 import covary as cv
-from tests.report.in_use.acts import OVERFLOWS, PHONE, choose, chosen, copied, measures
+from tests.report.in_use.acts import DESKTOP, OVERFLOWS, PHONE, choose, chosen, copied, measures
 from tests.report.tables import EXAMPLE, HOSTILE, hostile, wide
 
 
 def test_sections_come_in_order_and_seven_findings_show(show, example):
     page = show(example)
-    titles = ["Findings", "Drivers", "Associations", "Model", "Columns", "Method"]
-    assert page.locator("h2").all_text_contents() == titles
+    titles = "Findings Decisions Drivers Interactions Segments Associations Model Columns Method"
+    assert page.locator("h2").all_text_contents() == titles.split()
+    assert page.locator("nav a").all_text_contents() == titles.split()
     sentences = [finding.text for finding in example.findings]
     assert page.locator(".claim:visible").all_text_contents() == sentences[:7]
     page.locator("#findings summary").press("Enter")
@@ -26,11 +27,17 @@ def test_bars_are_in_proportion_to_their_values(show, example):
     assert [width / widths[0] for width in widths] == pytest.approx(expected, abs=0.01)
 
 
-def test_a_driver_shows_the_mean_target_of_each_level(show, example):
-    figure = show(example).locator("#drivers figure", has_text="Urgent")
-    labels, means = (figure.locator(f".rows {tag}").all_text_contents() for tag in ("bdi", "span"))
-    expected = dict(pl.read_csv(EXAMPLE).group_by("priority").agg(pl.mean("wait_weeks")).rows())
-    assert dict(zip(labels, map(float, means), strict=True)) == pytest.approx(expected, abs=0.05)
+def test_the_main_caution_leads_to_its_finding(show, example):
+    page = show(example, viewport=PHONE)
+    page.get_by_role("link", name="Main caution").click()
+    assert page.locator(":focus .tag").text_content() == "leak"
+
+
+def test_the_map_and_its_key_fit_a_laptop(show, example):
+    page = show(example, viewport=DESKTOP)
+    page.get_by_role("link", name="Associations").click()
+    for box in (page.locator(part).bounding_box() for part in (".key", "#heatmap")):
+        assert 0 < box["y"] < box["y"] + box["height"] <= DESKTOP["height"]
 
 
 def test_a_click_shows_the_pair_under_it(show, example):

@@ -56,7 +56,7 @@ def find_focus(context: Context) -> Iterator[Finding]:
 def _compared(comparison: Comparison) -> _Telling | None:
     """Of several groups, the one that the comparison leads with."""
     answer = comparison._answer
-    difference = answer.leading
+    difference = next(iter(answer.most_prominent(1)), None)
     if difference is None or not math.isfinite(difference.crude.estimate):
         return None
     is_share = answer.positive is not None

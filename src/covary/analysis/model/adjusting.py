@@ -186,10 +186,22 @@ class Adjustment:
 
     def curve(self, column: Column, values: Vector) -> Vector:
         """What a column adds to the linear predictor at these values."""
+        return self.coefficients[self._span(column)] @ self.bases[column].at(values)
+
+    def curve_errors(self, column: Column, contrasts: Matrix) -> Vector:
+        """Sandwich errors, by group if there are any, of a column's terms × contrasts."""
+        whole = np.zeros((len(self._terms), contrasts.shape[1]))
+        whole[self._span(column)] = np.nan_to_num(contrasts)
+        influence = np.linalg.solve(self._gram, whole).T @ self._terms * self._errors
+        if self.rows.groups is not None:
+            influence = np.array([np.bincount(self.rows.groups, each) for each in influence])
+        units = influence.shape[1]
+        return np.sqrt((influence**2).sum(axis=1) * units / max(units - 1, 1))
+
+    def _span(self, column: Column) -> slice:
         widths = [len(basis.knots) - 1 + basis.has_missing for basis in self.bases.values()]
         index = list(self.bases).index(column)
-        start = sum(widths[:index])
-        return self.coefficients[start : start + widths[index]] @ self.bases[column].at(values)
+        return slice(sum(widths[:index]), sum(widths[: index + 1]))
 
     def means(self, column: Column, points: Vector) -> Vector:
         """The mean response had every row each of these values of a column (standardisation)."""

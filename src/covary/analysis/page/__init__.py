@@ -1,1 +1,4 @@
-"""What the report says about an analysis: one file for each section. `covary.report` draws it."""
+"""What the report says, section by section. It is computed only when a page is made.
+
+`content.py` gathers the sections. Their pictures rest on `bins.py`, for raw means, and on `held_fixed.py`.
+"""

@@ -12,16 +12,21 @@ import numpy as np
 from covary._data.column import Level
 from covary._data.kinds.rules import in_order
 from covary._engine.source import Source
+from covary.analysis.calls import row_roles
 from covary.analysis.model.fit import ModelFit
 from covary.analysis.model.regression import regress_keywords
+from covary.analysis.page.segments import MOST_SEGMENTS
 from covary.analysis.study import Study
 from covary.regression.model import Model
+from covary.subgroups.result import Segments
 
 _LINE_LENGTH = 96
 _INDENT = "    "
 
 
-def reproducing_code(study: Study, fit: ModelFit, excluded: list[str]) -> dict[str, list[str]]:
+def reproducing_code(
+    study: Study, fit: ModelFit, segments: Segments | None, excluded: list[str]
+) -> dict[str, list[str]]:
     """Lines of Python under each part's title. The first part sets up the rest."""
     setup = ["import covary as cv", _reading_line(study.source)]
     kinds = exclude = positive = target = ""
@@ -36,22 +41,59 @@ def reproducing_code(study: Study, fit: ModelFit, excluded: list[str]) -> dict[s
     if study.target:
         target = _literal(study.target.name)
 
+    structure = study.structure
+    is_special = _is_read_anew(study) or bool(structure.not_features)
+
     def over_columns(result: str, function: str, names: list[str]) -> list[str]:
-        if positive:  # These functions cannot be told the positive level.
+        if positive or is_special:  # These functions cannot be told all that was decided.
             return [f"{result} = analysis.{result}"]
         if excluded:
             return [*_assignment("columns", names), _call(result, function, ["columns=columns", kinds])]
         return [_call(result, function, [kinds])]
 
-    code = {"Set up": setup, "Findings": [_call("analysis", "analyze", [target, exclude, kinds, positive])]}
+    code = {
+        "Set up": setup,
+        "Findings": [_call("analysis", "analyze", [target, *_stated_roles(study), exclude, kinds, positive])],
+    }
     if study.drivers and study.drivers.columns:
-        code["Drivers"] = [_call("drivers", "rank", [target, exclude, kinds]), "effects = analysis.effects"]
+        ranking = _call("drivers", "rank", [target, exclude, kinds])
+        code["Drivers"] = [
+            "drivers = analysis.drivers" if is_special else ranking,
+            "effects = analysis.effects",
+        ]
+    if fit.gains and not structure.event:
+        code["Drivers"].append("additive = analysis.additive  # Its curves and interactions.")
+    if fit.comparisons:
+        code["Focus"] = ["comparisons = analysis.comparisons"]
+    if segments and segments.segments and not _is_read_anew(study):
+        code["Segments"] = _segment_lines(study, segments, [kinds, positive])
     if len(study.columns) > 1:
         code["Associations"] = over_columns("associations", "associate", study.associations.columns)
     if fit.model is not None:
         code["Model"] = _model_lines(study, fit, [kinds, positive])
     code["Columns"] = over_columns("profile", "profile", study.profile.columns)
     return code
+
+
+def _stated_roles(study: Study) -> list[str]:
+    stated = study.stated
+    keywords = {"focus": stated.focus, "keep": stated.keep, **stated.roles, "weight_kind": stated.weight_kind}
+    keywords |= {"target": None, "family": None if stated.family == "auto" else stated.family}
+    return _keywords({name: value for name, value in keywords.items() if value})
+
+
+def _keywords(keywords: Mapping[str, object]) -> list[str]:
+    return [f"{name}={_literal(value)}" for name, value in keywords.items() if value is not None]
+
+
+def _is_read_anew(study: Study) -> bool:
+    """Whether the study's rows or values are not the table's own."""
+    return bool(study.structure.counts or study.structure.missing_values)
+
+
+def _segment_lines(study: Study, segments: Segments, options: list[str]) -> list[str]:
+    roles = {"columns": segments.columns, "k": MOST_SEGMENTS, **row_roles(study), "absorb": None}
+    return [_call("segments", "segments", [_literal(segments.target), *_keywords(roles), *options])]
 
 
 def _reading_line(source: Source) -> str:
@@ -73,11 +115,9 @@ def _model_lines(study: Study, fit: ModelFit, options: list[str]) -> list[str]:
         return ["models = analysis.model.groups  # Each class against the rest."]
     if model.exactness.method == "sampled":
         return ["model = analysis.model  # Fitted on a seeded part of the rows."]
-    structure = study.structure
-    is_read_anew = (
-        structure.counts or structure.missing_values or (structure.time and structure.time.is_series)
-    )
-    if is_read_anew or (model._specification and model._specification.flagged):
+    time = study.structure.time
+    is_flagged = model._specification and model._specification.flagged
+    if _is_read_anew(study) or (time and time.is_series) or is_flagged:
         return ["model = analysis.model  # Fitted to the table as the findings say that it was read."]
 
     keywords = regress_keywords(study)
@@ -87,8 +127,7 @@ def _model_lines(study: Study, fit: ModelFit, options: list[str]) -> list[str]:
         keywords["missing"] = "impute"
     if "positive" in keywords:
         options = [option for option in options if not option.startswith("positive=")]
-    arguments = [_literal(model.target), "features"]
-    arguments += [f"{keyword}={_literal(value)}" for keyword, value in keywords.items()]
+    arguments = [_literal(model.target), "features", *_keywords(keywords)]
     return [*_assignment("features", model.features), _call("model", "regress", [*arguments, *options])]
 
 

@@ -1,162 +1,252 @@
-"""The drivers: each one's link alone and adjusted, and the target in each of its bins."""
+"""The drivers: the target's raw mean in each one's bins, beside its mean with the others held fixed."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from covary._data.column import Column
-from covary._display.blocks import fixed, minus, number
-from covary._numeric.arrays import Vector
-from covary.analysis.effects import Effect, Outcome
-from covary.analysis.model.adjusted_effects import has_signed_link
-from covary.analysis.study import Study
-from covary.analysis.thresholds.study import BINS
-from covary.analysis.wording import value_text
+from covary._display.blocks import number, percent
+from covary._display.notation import level_text
+from covary._numeric.arrays import Integers, Vector
+from covary.analysis.effects import extreme_levels
+from covary.analysis.model.fit import ModelFit
+from covary.analysis.page.bins import Averages, Bins, Means
+from covary.analysis.page.held_fixed import AdditiveCurves, HeldMeans, WithinCurves, curves_of
+from covary.analysis.thresholds.study import BINS, STUDY
+from covary.analysis.wording import agreeing, decimals, joined
 from covary.messages import counted
-from covary.report.plots import Mark, Plot, Scale, number_tick, share_text, share_tick
-from covary.report.privacy import FEWEST_IN_GROUP, Privacy
-from covary.report.records import Driver, DriverList, Stack
+from covary.report.plots import Mark, Scale, foot_labels, share_text
+from covary.report.privacy import BLANK, FEWEST_IN_GROUP
+from covary.report.records import Band, BinRow, DriverList, DriverPicture, LinkRow
 from covary.selection.ranking_result import Ranking
 
-_FIRST_PICTURES = 6
+_FEWEST_LEADING = 3
+"""Pictures that are shown unfolded, where no column is a driver."""
+_MOST_OTHERS = 12
+_MISSING = "missing"
 
 
-class _Bin(NamedTuple):
-    label: str
-    n: float
-    means: Vector
+@dataclass(frozen=True, eq=False)
+class _Figures:
+    """One picture's numbers."""
+
+    bins: Bins
+    raw: Means
+    held: HeldMeans | None
+    shown: Integers
+
+    def extent(self) -> list[float]:
+        """The values that its scale must hold. The band of a bin of few rows may run off it."""
+        values = self.raw.means[0, self.shown].tolist()
+        if self.held:
+            values += self.held.means[0, self.shown].tolist()
+        if self.held and self.held.band is not None:
+            values += (
+                self.held.band[:, self.shown[self.raw.n[self.shown] >= BINS.well_filled]].ravel().tolist()
+            )
+        return values
 
 
-def driver_list(
-    study: Study, privacy: Privacy, ranking: Ranking | None, effects: Sequence[Effect]
-) -> DriverList | None:
-    target = study.target
-    if target is None or ranking is None or not effects:
+def driver_list(averages: Averages, fit: ModelFit, ranking: Ranking) -> DriverList | None:
+    study = averages.study
+    target = averages.outcome.column
+    if not ranking.columns:
         return None
 
-    effects = [effect for effect in effects if not privacy.is_key(effect.column)]
-    outcome = Outcome.of(study, target)
-    scales = _scales(effects, leaks=ranking.marks)
+    drawable = [name for name in ranking.columns if not averages.privacy.is_key(name)]
+    leading = [name for name in dict.fromkeys([*study.structure.focus, *fit.drivers]) if name in drawable]
+    leading = leading or sorted(drawable, key=lambda name: name in ranking.marks)[:_FEWEST_LEADING]
+    others = [name for name in drawable if name not in leading][:_MOST_OTHERS]
+    curves = curves_of(averages, fit)
+    drawing = _Drawing(averages, curves, fit, ranking)
+
+    listed = dict.fromkeys([*ranking.columns[: STUDY.most_effects], *fit.drivers])
     return DriverList(
-        drivers=[_driver(study, ranking, outcome, *drawn) for drawn in zip(effects, scales, strict=True)],
+        leading=drawing.pictures(leading),
+        folded=drawing.pictures(others),
+        links=[drawing.link_row(name) for name in ranking.columns if name in listed],
         total=len(ranking.columns),
-        measure=outcome.series()[0],
-        classes=_classes(outcome),
-        order=[str(level) for level in target.levels] if target.kind == "ordinal" else [],
-        has_leaks=bool(ranking.marks),
-        thin_rows=BINS.well_filled,
-        first_pictures=_FIRST_PICTURES,
+        measure=averages.measure,
+        held=_held_words(averages, curves),
+        is_weighted=bool(study.structure.weights),
+        classes=_classes(averages),
+        order=[_class_text(averages, level) for level in target.levels] if target.kind == "ordinal" else [],
     )
 
 
-def _driver(study: Study, ranking: Ranking, outcome: Outcome, effect: Effect, scale: Scale) -> Driver:
-    column = study.described[effect.column]
-    index = ranking.columns.index(column.name)
-    is_signed = has_signed_link(study, column)
-    classes = _classes(outcome)
-    return Driver(
-        name=column.name,
-        positive=str(column.levels[1]) if is_signed and column.labelled else "",
-        warning=ranking.marks.get(column.name, ""),
-        is_real=column in study.real_drivers,
-        n=number(ranking.n[index]),
-        links=[
-            _link_mark(ranking.scores[index], is_signed=False),
-            _link_mark(effect.alone, is_signed=is_signed),
-            _link_mark(effect.adjusted, is_signed=is_signed),
-        ],
-        plot=None if classes else _plot(study, outcome, effect, scale),
-        stacks=_stacks(effect, classes) if classes else [],
-        remark=_remark(study, outcome, effect),
-    )
+def _held_words(averages: Averages, curves: AdditiveCurves | WithinCurves | None) -> str:
+    if curves is None:
+        return ""
+    if isinstance(curves, AdditiveCurves):
+        return f"the additive model's other {agreeing(curves.predictor.columns[1:], 'column', 'columns')}"
+    groups = averages.study.structure.groups
+    return f"{groups.name} and the other drivers" if groups and groups.is_absorbed else "the other drivers"
 
 
-def _classes(outcome: Outcome) -> list[str]:
-    """The classes that are drawn, if there are more than two."""
-    if outcome.column.kind != "nominal" or outcome.classes is None:
+def _classes(averages: Averages) -> list[str]:
+    outcome = averages.outcome
+    if outcome.classes is None or not averages.has_classes:
         return []
-    return [str(outcome.column.levels[code]) for code in outcome.classes]
+    return [_class_text(averages, outcome.column.levels[code]) for code in outcome.classes]
 
 
-def _link_mark(size: float, *, is_signed: bool) -> Mark | None:
-    if not math.isfinite(size):
-        return None
-    return Mark("", minus(fixed(size, signed=is_signed).text), 100 * float(size))
+def _class_text(averages: Averages, level: object) -> str:
+    text = level_text(level)
+    return BLANK if averages.privacy.hides(averages.outcome.column.name, text) else text
 
 
-def _shown_bins(effect: Effect) -> list[_Bin]:
-    bins = map(_Bin, effect.labels, effect.n, effect.means)
-    return [group for group in bins if group.n >= FEWEST_IN_GROUP and np.isfinite(group.means).all()]
+@dataclass(frozen=True, eq=False)
+class _Drawing:
+    averages: Averages
+    curves: AdditiveCurves | WithinCurves | None
+    fit: ModelFit
+    ranking: Ranking
+
+    def link_row(self, name: str) -> LinkRow:
+        index = self.ranking.columns.index(name)
+        strength = float(self.ranking.scores[index])
+        return LinkRow(
+            name=name,
+            strength=Mark("", decimals(strength), 100 * strength) if math.isfinite(strength) else None,
+            n=number(self.ranking.n[index]),
+            warning=self.ranking.marks.get(name, ""),
+            role=self._role(name),
+        )
+
+    def pictures(self, names: Sequence[str]) -> list[DriverPicture]:
+        """They share a scale. A leak would flatten the rest, so it gets its own."""
+        figures = [each for name in names for each in self._figures(name) if len(each.shown)]
+        shared = self._scale([each for each in figures if each.bins.name not in self.ranking.marks])
+        return [
+            self._picture(each, self._scale([each]) if each.bins.name in self.ranking.marks else shared)
+            for each in figures
+        ]
+
+    def _role(self, name: str) -> str:
+        drivers = self.fit.gains.drivers if self.fit.gains else []
+        for driver in drivers:
+            if driver.column == name:
+                verb = "explains {}" if driver is drivers[0] else "adds {}"
+                return verb.format(percent(driver.gain).text)
+        if replaced := [driver.column for driver in drivers if name in driver.stand_ins]:
+            return f"could stand in for {joined(replaced, word='or')}"
+        study = self.averages.study
+        if study.described[name] not in study.real_drivers:
+            return "within chance"
+        return "adds little" if self.fit.gains and name in self.fit.gains.subsets.columns else ""
+
+    def _figures(self, name: str) -> Iterator[_Figures]:
+        averages = self.averages
+        column = averages.study.described[name]
+        cycles = self.curves.cycles(column) if self.curves and column.storage == "datetime" else []
+        for bins in [Bins.of(averages.study.coding(column), averages.rows), *cycles]:
+            raw = averages.in_bins(bins)
+            yield _Figures(bins, raw, self.curves.means(bins) if self.curves else None, _shown(bins, raw))
+
+    def _scale(self, figures: Sequence[_Figures]) -> Scale:
+        values = [value for each in figures for value in each.extent()]
+        return Scale.around([*values, self.averages.overall[0]]).rounded()
+
+    def _picture(self, figures: _Figures, scale: Scale) -> DriverPicture:
+        averages = self.averages
+        bins = figures.bins
+        rows = list(self._stacked_rows(figures) if averages.has_classes else self._rows(figures, scale))
+        along = [row for row in rows if not row.is_missing]
+        is_line = bins.is_numeric and len(along) > 2 and not averages.has_classes
+        return DriverPicture(
+            name=bins.name,
+            role=self._role(bins.name) if bins.name == bins.column.name else "",
+            warning=self.ranking.marks.get(bins.name, ""),
+            rows=rows,
+            line=along if is_line else [],
+            foot=foot_labels([row.start for row in along]) if is_line else [],
+            ticks=averages.ticks(scale),
+            overall=scale.position(averages.overall[0]),
+            remark=" ".join(filter(None, self._remarks(figures, rows if is_line else []))),
+        )
+
+    def _rows(self, figures: _Figures, scale: Scale) -> Iterator[BinRow]:
+        shown = figures.shown
+        values = np.full((4, len(shown)), np.nan)  # The raw mean, the held one, and the ends of its band.
+        values[0] = figures.raw.means[0, shown]
+        if figures.held and figures.held.band is not None:
+            values[1:] = np.vstack([figures.held.means, figures.held.band])[:, shown]
+        texts = np.reshape(self.averages.texts(values.ravel()), values.shape)
+
+        for code, figures_of_bin, (raw, held, low, high) in zip(
+            shown, values.T, texts.T.tolist(), strict=True
+        ):
+            positions = list(map(scale.position, figures_of_bin))
+            band = Band(held, f"{low} to {high}", *positions[1:])
+            yield _bin_row(
+                figures,
+                code,
+                raw=[Mark("", raw, positions[0])],
+                held=band if np.isfinite(figures_of_bin).all() else None,
+            )
+
+    def _stacked_rows(self, figures: _Figures) -> Iterator[BinRow]:
+        classes = _classes(self.averages)
+
+        def parts(shares: Vector) -> list[Mark]:
+            pairs = zip(classes, shares.tolist(), strict=True)
+            return [
+                Mark(name, share_text(share), 100 * share) for name, share in pairs if math.isfinite(share)
+            ]
+
+        for code in figures.shown:
+            held = parts(figures.held.means[:, code]) if figures.held else []
+            yield _bin_row(figures, code, raw=parts(figures.raw.means[:, code]), held_parts=held)
+
+    def _remarks(self, figures: _Figures, line_rows: Sequence[BinRow]) -> Iterator[str]:
+        """Words for what the picture leaves out."""
+        bins = figures.bins
+        n_shown = int(np.count_nonzero(figures.shown < bins.size - 1))
+        n_levels = self.averages.study.profile[bins.column.name].distinct
+        if not bins.is_ordered and n_levels > BINS.most_levels:
+            yield f"The {n_shown} highest and lowest of {n_levels:,} levels, among those with rows enough."
+        elif n_hidden := int(np.count_nonzero(figures.raw.n[:-1])) - n_shown:
+            yield f"Not drawn: {counted(n_hidden, 'group')} of under {FEWEST_IN_GROUP} rows."
+        for row in line_rows:
+            if row.is_missing:
+                yield f"Where it is missing ({row.n} rows): {row.raw[0].text}."
+
+        drivers = self.fit.gains.drivers if self.fit.gains else []
+        stand_ins = next((driver.stand_ins for driver in drivers if driver.column == bins.name), ())
+        if stand_ins and figures.held and isinstance(self.curves, AdditiveCurves):
+            yield f"It shares its effect with {joined(stand_ins, most=2)}, held fixed here."
+        yield figures.raw.remark
 
 
-def _scales(effects: Sequence[Effect], leaks: Collection[str]) -> list[Scale]:
-    """Pictures that are seen together share a scale. A leak would flatten the rest, so it gets its own."""
-    scales = []
-    for together in (effects[:_FIRST_PICTURES], effects[_FIRST_PICTURES:]):
-        shared = _scale([effect for effect in together if effect.column not in leaks])
-        scales += [_scale([effect]) if effect.column in leaks else shared for effect in together]
-    return scales
+def _shown(bins: Bins, raw: Means) -> Integers:
+    """The bins that may be drawn, in their own order or by falling mean, and then the missing values."""
+    is_shown = (raw.n >= FEWEST_IN_GROUP) & np.isfinite(raw.means).all(axis=0)
+    shown: Integers = np.flatnonzero(is_shown[:-1])
+    if not bins.is_ordered:
+        shown = extreme_levels(shown, raw.n, raw.means[0])
+    return np.append(shown, bins.size - 1) if is_shown[-1] else shown
 
 
-def _scale(effects: Sequence[Effect]) -> Scale:
-    return Scale.around(group.means[0] for effect in effects for group in _shown_bins(effect)).rounded()
-
-
-def _plot(study: Study, outcome: Outcome, effect: Effect, scale: Scale) -> Plot | None:
-    marks = [
-        Mark(label, minus(outcome.text(means[0])), scale.position(means[0]), is_thin=n < BINS.well_filled)
-        for label, n, means in _shown_bins(effect)
-    ]
-    if not marks:
-        return None
-
-    if effect.are_shares:
-        ticks = scale.ticks(share_tick)
-    elif outcome.column.storage == "datetime":
-        ticks = scale.ticks(partial(value_text, outcome.column))
-    else:
-        ticks = scale.ticks(number_tick)
-    return Plot(
-        shape="line" if effect.is_ordered and len(marks) > 2 else "dots",
-        title=f"{effect.series[0]} by {effect.column}",
-        marks=marks,
-        base=scale.position(_overall_mean(study, outcome.column)),
-        ticks=ticks,
+def _bin_row(
+    figures: _Figures,
+    code: int,
+    *,
+    raw: list[Mark],
+    held: Band | None = None,
+    held_parts: Sequence[Mark] = (),
+) -> BinRow:
+    bins = figures.bins
+    n = figures.raw.n
+    return BinRow(
+        start=[*bins.starts, _MISSING][code],
+        label=[*bins.ranges, _MISSING][code],
+        is_missing=code == bins.size - 1,
+        n=f"{n[code]:,.0f}",
+        fullness=float(100 * n[code] / n[figures.shown].max()),
+        raw=raw,
+        held=held,
+        held_parts=held_parts,
     )
-
-
-def _overall_mean(study: Study, target: Column) -> float:
-    """For two classes, the share of the positive one."""
-    if target.kind != "binary":
-        return study.mean(target)
-    profile = study.profile[target.name]
-    return dict(profile.top).get(target.levels[1], 0) / profile.n
-
-
-def _stacks(effect: Effect, classes: list[str]) -> list[Stack]:
-    stacks = []
-    for group in _shown_bins(effect):
-        shares = zip(classes, group.means.tolist(), strict=True)
-        parts = [Mark(name, share_text(share), 100 * share) for name, share in shares]
-        stacks.append(Stack(group.label, parts))
-    return stacks
-
-
-def _remark(study: Study, outcome: Outcome, effect: Effect) -> str:
-    """Words for what the picture leaves out."""
-    remarks = []
-    n_levels = study.profile[effect.column].distinct
-    n_bins = len(effect.labels)
-    if not effect.is_ordered and n_levels > n_bins:
-        remarks.append(f"The {n_bins} commonest of {n_levels:,} levels.")
-    if effect.gap_n >= FEWEST_IN_GROUP and len(effect.series) == 1:
-        mean = outcome.text(effect.gap_means[0])
-        remarks.append(f"Where it is missing ({counted(effect.gap_n, 'row')}): {mean}.")
-    if n_hidden := n_bins - len(_shown_bins(effect)):
-        remarks.append(f"Not drawn: {counted(n_hidden, 'group')} of under {FEWEST_IN_GROUP} rows.")
-    return " ".join(remarks)

@@ -7,12 +7,19 @@ from covary.analysis.model.fit import ModelFit
 from covary.analysis.page.code import reproducing_code
 from covary.analysis.study import Study
 from covary.messages import counted
-from covary.report.privacy import Privacy, redacted
+from covary.report.privacy import BLANK, Privacy, redacted
 from covary.report.records import MethodSection
+from covary.subgroups.result import Segments
 
 
 def method_section(
-    study: Study, privacy: Privacy, fit: ModelFit, *, skipped: Mapping[str, str], sampling: Sequence[str]
+    study: Study,
+    privacy: Privacy,
+    fit: ModelFit,
+    segments: Segments | None,
+    *,
+    skipped: Mapping[str, str],
+    sampling: Sequence[str],
 ) -> MethodSection:
     facts = {
         "Rows": [
@@ -27,12 +34,21 @@ def method_section(
     excluded = [name for name in skipped if name not in study.described]
     return MethodSection(
         facts={title: sentences for title, sentences in facts.items() if sentences},
-        code=reproducing_code(study, fit, excluded),
+        code=_safe_code(privacy, reproducing_code(study, fit, segments, excluded)),
     )
+
+
+def _safe_code(privacy: Privacy, code: dict[str, list[str]]) -> dict[str, list[str]]:
+    safe = {part: list(map(privacy.code, lines)) for part, lines in code.items()}
+    if safe != code:
+        safe["Set up"].insert(0, f"# Each {BLANK!r} is a level that this page withholds. Put it back first.")
+    return safe
 
 
 def _sampling_sentences(study: Study, fit: ModelFit, sampling: Sequence[str]) -> list[str]:
     sentences = list(sampling)
+    if fit.gains:
+        sentences.append(fit.gains.additive.exactness.detail)
     if fit.model:
         sentences.append(fit.model.exactness.detail)
     if study.is_sampled:

@@ -25,22 +25,24 @@ def model_section(study: Study, privacy: Privacy, fit: ModelFit) -> ModelSection
         name = study.target.name
         tables = [
             replace(
-                _table(study, privacy, model, fit.model.skipped),
+                _table(study, privacy, fit, model, fit.model.skipped),
                 title=f"{model._family.title} regression of {name} = {level}, against the rest",
             )
             for level, model in fit.model.groups.items()
             if not privacy.hides(name, level)
         ]
     else:
-        tables = [_table(study, privacy, model, model.skipped) for model in fit.models]
+        tables = [_table(study, privacy, fit, model, model.skipped) for model in fit.models]
 
     score = [fit.held_out.sentence()] if fit.held_out else []
     return ModelSection(sentences=[*score, *map(privacy.text, fit.notes)], tables=tables)
 
 
-def _table(study: Study, privacy: Privacy, model: Model, skipped: Mapping[str, str]) -> ModelTable:
+def _table(
+    study: Study, privacy: Privacy, fit: ModelFit, model: Model, skipped: Mapping[str, str]
+) -> ModelTable:
     blocks = model._blocks()
-    terms = TermList(study, privacy, model)
+    terms = TermList(study, privacy, model, [*study.structure.focus, *fit.drivers])
     leading, folded = terms.rows()
     title = next(block.text for block in blocks if isinstance(block, Heading))
     grids = [block for block in blocks if isinstance(block, Grid) and block.header[0] != "term"]

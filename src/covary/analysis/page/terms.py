@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from covary.report.privacy import FEWEST_IN_GROUP, Privacy
 from covary.report.records import TermRow
 
 _MOST_LEADING_TERMS = 16
-_MOST_LEADING_LEVELS = 5
+_MOST_LEADING_LEVELS = 4
 _LEADING_P = 0.05
 
 
@@ -27,6 +27,8 @@ class TermList:
     study: Study
     privacy: Privacy
     model: Model
+    first: Sequence[str]
+    """The columns that lead, in order: the focus and the drivers."""
 
     def header(self) -> list[str]:
         level = f"{100 * self.model.confidence:g}%"
@@ -38,10 +40,11 @@ class TermList:
         is_short = len(model.terms) <= _MOST_LEADING_TERMS
         leading: list[TermRow] = []
         folded: list[TermRow] = []
-        for feature in sorted(model._spans, key=self._weakness):
+        named = [name for name in self.first if name in model._spans]
+        for feature in dict.fromkeys([*named, *sorted(model._spans, key=self._weakness)]):
             shown = self._shown(feature)
             room = min(_MOST_LEADING_TERMS - len(leading), _MOST_LEADING_LEVELS)
-            matters = self._weakness(feature)[0] < _LEADING_P or not leading
+            matters = feature in named or self._weakness(feature)[0] < _LEADING_P or not leading
             clearest = sorted(shown, key=lambda index: np.nan_to_num(model.p[index], nan=2))
             first = set(shown if is_short else clearest[: max(room, 0) * matters])
             rest = [index for index in shown if index not in first]

@@ -24,7 +24,7 @@ class BINS:
     most = 16  # and at most.
     rows_per_root = 2.5  # A bin holds about this many times the root of the count of rows.
     well_filled = 30  # Rows that keep a bin's mean from being noise.
-    most_levels = 16  # The commonest levels of a category that an effect keeps.
+    most_levels = 16  # Of a category, that an effect keeps: its highest and lowest.
     most_classes = 10  # The commonest classes of a target that are averaged and modelled.
 
 

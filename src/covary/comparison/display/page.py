@@ -46,29 +46,34 @@ class _Plot:
 def comparison_page(
     answer: Answer, balance: Balance, notes: Sequence[str], level_sizes: Mapping[Column, Vector]
 ) -> str:
-    """`level_sizes` has the rows behind each level of every category in the comparison."""
+    return render(
+        "comparison.html", rows=round(answer.n), **comparison_content(answer, balance, notes, level_sizes)
+    )
+
+
+def comparison_content(
+    answer: Answer, balance: Balance, notes: Sequence[str], level_sizes: Mapping[Column, Vector]
+) -> dict[str, object]:
+    """What the templates take. `level_sizes` has the rows behind each level of every category."""
     privacy = _privacy(level_sizes)
     shown = _shown_answer(answer, privacy)
     balance = balance._without(privacy.hides)
     has_figures = bool(shown.differences)
-    return render(
-        "comparison.html",
-        rows=round(answer.n),
-        answer=shown,
-        n_withheld=answer.n_compared - len(shown.differences),
-        names=[answer.target, answer.by, *answer.held, *answer.candidates],
-        paragraphs=paragraphs(shown),
-        notes=[privacy.text(note) for note in notes],
-        intervals=_intervals(shown),
-        waterfalls=_waterfalls(shown),
-        differences=exhibits.differences_table(shown) if has_figures else None,
-        parts=exhibits.parts_table(shown) if has_figures and shown.held else None,
-        means=exhibits.means_table(shown) if has_figures and shown.held and shown.means else None,
-        balance=balance._exhibit()
+    return {
+        "answer": shown,
+        "n_withheld": answer.n_compared - len(shown.differences),
+        "names": [answer.target, answer.by, *answer.held, *answer.candidates],
+        "paragraphs": paragraphs(shown),
+        "notes": [privacy.text(note) for note in notes],
+        "intervals": _intervals(shown),
+        "waterfalls": _waterfalls(shown),
+        "differences": exhibits.differences_table(shown) if has_figures else None,
+        "parts": exhibits.parts_table(shown) if has_figures and shown.held else None,
+        "means": exhibits.means_table(shown) if has_figures and shown.held and shown.means else None,
+        "balance": balance._exhibit()
         if has_figures and balance.rows and min(balance.n.values()) >= FEWEST_IN_GROUP
         else None,
-        lines_of=lines_of,
-    )
+    }
 
 
 def _privacy(level_sizes: Mapping[Column, Vector]) -> Privacy:
