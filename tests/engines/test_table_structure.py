@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+import covary as cv
+from benchmarks import planted
 from covary._engine.stream.source import StreamSource
 from covary.analysis.thresholds.study import STUDY
 from tests.analysis.test_structure import N, schools, study_of, told
@@ -57,3 +59,43 @@ def test_a_stream_is_studied_in_three_passes(rng, monkeypatch):
         pl.LazyFrame({"x": rng.normal(size=N), "c": rng.choice(list("abc"), N), "y": rng.normal(size=N)})
     )
     assert len(passes) == 3
+
+
+def faulty(rng, rows=3000):
+    table = planted.independent(rng, rows)
+    table["y"] += table["cause"]
+    for kind in ("reversal", "interaction", "missingness"):
+        planted.PLANTERS[kind](table, rng, rows)
+    return pl.DataFrame(table | {"copy": 3 * table["y"]}).fill_nan(None)
+
+
+def assert_same_findings(table, other):
+    expected, found = (cv.analyze(each, "y").findings for each in (table, other))
+    assert {"leak", "reversal", "interaction", "missingness"} <= {finding.kind for finding in expected}
+    assert {(each.kind, each.columns[0]) for each in found} == {
+        (each.kind, each.columns[0]) for each in expected
+    }
+
+
+@pytest.mark.parametrize("sampled", [2500, 5000])
+def test_a_stream_gets_the_same_findings(rng, monkeypatch, sampled):
+    monkeypatch.setattr(STUDY, "stream_rows", sampled)
+    table = faulty(rng)
+    assert_same_findings(table, table.lazy())
+
+
+@pytest.mark.spark
+def test_spark_gets_the_same_findings(rng, monkeypatch, spark):
+    monkeypatch.setattr(STUDY, "stream_rows", 2500)
+    table = faulty(rng)
+    assert_same_findings(table, spark.createDataFrame(table.to_pandas()))
+
+
+@pytest.mark.parametrize("target", ["y", "flag"])
+def test_a_stream_is_analysed_in_six_passes(rng, monkeypatch, target):
+    passes = []
+    reduce = StreamSource._reduce
+    monkeypatch.setattr(StreamSource, "_reduce", lambda *args: passes.append(args[-1]) or reduce(*args))
+    monkeypatch.setattr(STUDY, "stream_rows", 1000)
+    cv.analyze(faulty(rng).drop_nulls().lazy(), target)
+    assert len(passes) <= 6

@@ -130,7 +130,7 @@ def _analyze_study(study: Study, excluded: Sequence[str]) -> Analysis:
         _study=study,
         _fit=fit,
         skipped=study.associations.skipped | dict.fromkeys(excluded, "excluded"),
-        notes=fit.notes,
+        notes=[*study.structure.notes, *fit.notes],
         exactness=least_exact([study.profile.exactness, study.associations.exactness]),
         _library=study.source.library,
     )

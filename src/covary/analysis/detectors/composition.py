@@ -6,14 +6,14 @@ from covary._data.column import names_of
 from covary._display.blocks import number
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import Finding, Flag
-from covary.analysis.searches.equations import find_equations
+from covary.analysis.searches.equations import find_equations, spare_members
 from covary.analysis.thresholds.table import COMPOSITION
 from covary.analysis.wording import joined
 
 
 def find_compositions(context: Context) -> Iterator[Finding]:
     for equation in context.shared(find_equations):
-        if not equation.is_total:
+        if not equation.is_total or equation.is_copy:  # Two that add up are `redundant`.
             continue
 
         names = names_of(equation.columns)
@@ -33,7 +33,7 @@ def find_compositions(context: Context) -> Iterator[Finding]:
             value=equation.constant,
             importance=COMPOSITION.importance(),
             picture=equation.picture(context.study),
-            _flags={Flag.DETERMINED: names[:1]},
+            _flags={Flag.DETERMINED: spare_members(context.study, [equation], context.flagged(Flag.LEAK))},
         )
 
 
@@ -41,6 +41,7 @@ DETECTOR = Detector(
     kind="composition",
     stage=Stage.BEFORE_MODEL,
     find=find_compositions,
+    needs=(Flag.LEAK,),
     gives=(Flag.DETERMINED,),
     tie_order=30,
 )

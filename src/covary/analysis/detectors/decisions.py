@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from covary.analysis.calls import analysis_call, call
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import WARNING, Finding, Flag, Tag
+from covary.analysis.structure.record import Decision
+from covary.messages import Message
 
 
 def _findings(kind: str, flags: tuple[Flag, ...], context: Context) -> Iterator[Finding]:
@@ -14,7 +17,7 @@ def _findings(kind: str, flags: tuple[Flag, ...], context: Context) -> Iterator[
                 kind=kind,
                 columns=decision.columns,
                 text=decision.text,
-                action=decision.action,
+                action=_action(context, decision),
                 value=decision.value,
                 importance=decision.importance,
                 picture=decision.picture,
@@ -22,13 +25,36 @@ def _findings(kind: str, flags: tuple[Flag, ...], context: Context) -> Iterator[
             )
 
 
-def _detector(kind: str, *, tie_order: int, tag: Tag = WARNING, gives: tuple[Flag, ...] = ()) -> Detector:
+def _action(context: Context, decision: Decision) -> Message:
+    if decision.remedy is None:
+        return decision.action
+    study = context.study
+    function, keywords = decision.remedy
+    if function == "analyze":
+        remedy = analysis_call(study, **keywords)
+    else:
+        unused = [*study.stated.exclude, *sorted(context.flagged(Flag.LEAK)), *study.structure.not_features]
+        about = [name for name in study.described if name not in unused]
+        remedy = call(study, function, about, **keywords, exclude=unused)
+    return Message("{advice} {call}.", code=decision.action.code, advice=decision.action, call=remedy)
+
+
+def _detector(
+    kind: str,
+    *,
+    tie_order: int,
+    tag: Tag = WARNING,
+    gives: tuple[Flag, ...] = (),
+    needs: tuple[Flag, ...] = (),
+) -> Detector:
     find = partial(_findings, kind, gives)
-    return Detector(kind=kind, stage=Stage.BEFORE_MODEL, find=find, gives=gives, tie_order=tie_order, tag=tag)
+    return Detector(
+        kind=kind, stage=Stage.BEFORE_MODEL, find=find, needs=needs, gives=gives, tie_order=tie_order, tag=tag
+    )
 
 
 WEIGHTS = _detector("weights", tie_order=11)
-CENSORED = _detector("censored", tie_order=12)
+CENSORED = _detector("censored", tie_order=12, needs=(Flag.LEAK,))
 TREND = _detector("trend", tie_order=13)
 CLUSTERED = _detector("clustered", tie_order=14)
 EXPOSURE = _detector("exposure", tie_order=15)

@@ -36,15 +36,19 @@ def find_dominant(context: Context) -> Iterator[Finding]:
     names = [first.column, *copies]
     if len(names) == len(gains.subsets.columns) or first.column in structure.protected:
         return
+    if structure.time and first.column == structure.time.name:
+        return
     lost = gains.share_lost(names)
     is_needed = lost >= DOMINANT.least_lost and first.gain >= DOMINANT.least_share * gains.whole
-    if not (is_needed or _is_far_ahead(gains, names)):
+    is_rivalled = any(other.gain > first.gain for other in gains.drivers[1:])
+    if is_rivalled or not (is_needed or _is_far_ahead(gains, names)):
         return
 
     without = gains.whole * (1 - lost)
     or_copies = f" and its near {agreeing(copies, 'copy', 'copies')} {joined(copies)}" if copies else ""
+    amount = "most" if 2 * first.gain > gains.whole else "much"
     text = (
-        f"{first.column} gives most of the fit of {gains.target}: "
+        f"{first.column} gives {amount} of the fit of {gains.target}: "
         f"R² is {decimals(first.gain)} from it alone, {decimals(gains.whole)} from all the columns, "
         f"and {decimals(without)} without it{or_copies}. "
         f"{effect_sentence(context, column)}"
@@ -68,10 +72,12 @@ def find_dominant(context: Context) -> Iterator[Finding]:
 
 
 def _is_far_ahead(gains: Gains, names: list[str]) -> bool:
-    """Several other columns may together rebuild it, although none of them comes near it."""
+    """Other columns may together rebuild it, although it leaves little, or none of them comes near it."""
     gain = gains.drivers[0].gain
     if gain < DOMINANT.ample_share * gains.whole:
         return False
+    if gain >= DOMINANT.ample_gain:
+        return True
     others = [name for name in gains.subsets.columns if name not in names]
     return all(gains.subsets.explained([name]) <= DOMINANT.most_of_runner_up * gain for name in others)
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from covary._data.column import Column
 from covary._display.blocks import percent
 from covary.analysis.calls import adjusting_call
@@ -12,8 +14,10 @@ from covary.analysis.finding import INSIGHT, Finding
 from covary.analysis.model.gains import Driver, Gains
 from covary.analysis.pictures import share_bars
 from covary.analysis.searches.driver_effects import effect_sentence, held_with
+from covary.analysis.structure.dependence import correlation
+from covary.analysis.study import Study
 from covary.analysis.thresholds.target import DRIVER
-from covary.analysis.wording import decimals, joined
+from covary.analysis.wording import decimals, joined, signed
 from covary.messages import Message, concatenated
 
 _TELL_EFFECTS = ("reversal", "confounded", "focus")
@@ -59,7 +63,9 @@ def _finding(
     assert target is not None
     column = study.described[driver.column]
 
-    sentences = [_gain_sentence(context, driver), effect_sentence(context, column)]
+    drifts = _drifts_with_target(study, column)
+    sentences = [_gain_sentence(context, driver, drifts=drifts)]
+    sentences.append(_changes_sentence(study, column, target) if drifts else effect_sentence(context, column))
     if rest:
         shares = [f"{other.column} ({percent(other.gain).text})" for other in rest]
         sentences.append(f"Also adding to the fit: {joined(shares, most=DRIVER.most)}.")
@@ -72,19 +78,31 @@ def _finding(
         kind="driver",
         columns=list(dict.fromkeys([driver.column, target.name, *named])),
         text=" ".join(filter(None, sentences)),
-        action=_action(context, target, column, effect),
+        action=_action(context, target, column, None if drifts else effect),
         value=driver.gain,
         importance=DRIVER.importance_by_rank[rank](driver.gain / (gains.whole or 1)),
         picture=effect.picture() if effect and is_drawn else added,
     )
 
 
-def _gain_sentence(context: Context, driver: Driver) -> str:
+def _drifts_with_target(study: Study, column: Column) -> bool:
+    time = study.structure.time
+    return bool(
+        time and time.is_series and study.target and {column.name, study.target.name} <= {*time.drifting}
+    )
+
+
+def _changes_sentence(study: Study, column: Column, target: Column) -> str:
+    """Their levels would show the drift, which may even have the other sign."""
+    changes = np.diff(study.block([column, target])[:, study.time_order])
+    return f"From step to step, their changes have r = {signed(correlation(*changes))}."
+
+
+def _gain_sentence(context: Context, driver: Driver, *, drifts: bool) -> str:
     gains = context.fit.gains
     assert gains is not None
     share = percent(driver.gain).text
-    time = context.study.structure.time
-    if time and time.is_series and {driver.column, gains.target}.issubset(time.drifting):
+    if drifts:
         text = f"{driver.column} moves with {gains.target} by more than their drift accounts for"
     elif driver is gains.drivers[0]:
         text = f"{driver.column} explains {share} of the variance of {gains.target}"

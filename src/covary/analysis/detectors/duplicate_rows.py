@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,15 @@ from covary.analysis.thresholds.structure import DUPLICATE_ROWS
 from covary.messages import counted
 
 
+class _Repeats(NamedTuple):
+    repeats: int
+    """The rows that repeat an earlier one."""
+    patterns: int
+    """The distinct rows that are repeated."""
+    twins: Integers
+    """Every row that has a twin."""
+
+
 def find_duplicate_rows(context: Context) -> Iterator[Finding]:
     study = context.study
     if study.structure.counts:
@@ -31,8 +41,10 @@ def find_duplicate_rows(context: Context) -> Iterator[Finding]:
     free_text = [column for column in study.of_kind("text") if column.storage == "text"]
     compared = [*columns, *free_text]
     filled = _filled_rows(study, columns)
-    repeats, patterns = _count_repeats(study.rows, compared, filled)
+    repeats, patterns, twins = _count_repeats(study.rows, compared, filled)
     if repeats and not _is_beyond_chance(repeats, _expected_repeats(study, columns)):
+        repeats = 0
+    if repeats and not free_text and _have_usual_values(study, columns, twins):
         repeats = 0
     if repeats and not free_text and _are_common_answers(study, columns, filled, repeats, patterns):
         repeats = 0
@@ -40,7 +52,7 @@ def find_duplicate_rows(context: Context) -> Iterator[Finding]:
     # Rows that share an identifier too need no test against chance.
     identifiers = study.of_kind("identifier")
     if repeating := [column for column in identifiers if _has_repeats(study, column)]:
-        whole_repeats, _ = _count_repeats(study.rows, [*repeating, *compared], filled)
+        whole_repeats = _count_repeats(study.rows, [*repeating, *compared], filled).repeats
         if whole_repeats > DUPLICATE_ROWS.whole_share * repeats:
             yield _finding(study, columns, whole_repeats, but_for_identifiers=False)
             return
@@ -92,8 +104,22 @@ def _are_common_answers(study: Study, columns: Columns, rows: Integers, repeats:
         return False
     if len(columns) == 1 or repeats > DUPLICATE_ROWS.most_copies * patterns:
         return True
-    near_misses = _count_repeats(study.rows, columns[1:], rows)[0] - repeats
+    near_misses = _count_repeats(study.rows, columns[1:], rows).repeats - repeats
     return near_misses > DUPLICATE_ROWS.near_miss_share * patterns
+
+
+def _have_usual_values(study: Study, columns: Columns, twins: Integers) -> bool:
+    """Whether the rows that repeat are those with the commonest values. Copies would be any rows."""
+    whole = study.rows.whole()
+    commonness = np.zeros(whole.rows)
+    is_single = np.ones(whole.rows)
+    is_single[twins] = 0
+    for column in columns[: DUPLICATE_ROWS.most_weighed]:
+        # Only rows with no twin are counted, or else its own copies would make a rare value seem common.
+        codes = Ranked.of(whole.numbers(column)).codes + 1
+        commonness += np.log1p(np.bincount(codes, is_single)[codes] - is_single)
+    is_usual = commonness[twins] > np.quantile(commonness, DUPLICATE_ROWS.usual)
+    return bool(is_usual.mean() >= DUPLICATE_ROWS.least_usual_share)
 
 
 def _has_repeats(study: Study, column: Column) -> bool:
@@ -124,11 +150,8 @@ def _is_beyond_chance(repeats: int, expected: float) -> bool:
     return bool(1 - chi2_p(2 * mean, 2 * repeats) < DUPLICATE_ROWS.alpha)
 
 
-def _count_repeats(rows: MemorySource, columns: Columns, twins: Integers) -> tuple[int, int]:
-    """How many of these rows repeat an earlier one, and how many distinct rows are repeated.
-
-    By partition refinement. A row drops out once it differs from all others, so few columns are read.
-    """
+def _count_repeats(rows: MemorySource, columns: Columns, twins: Integers) -> _Repeats:
+    """By partition refinement. A row drops out once it differs from all others, so few columns are read."""
     groups = np.zeros(len(twins))
     for column in columns:
         by_value = Ranked.of(_comparable_values(rows, column, twins))
@@ -137,9 +160,9 @@ def _count_repeats(rows: MemorySource, columns: Columns, twins: Integers) -> tup
         twins = twins[has_twin]
         groups = refined.codes[has_twin].astype(np.float64)
         if len(twins) == 0:
-            return 0, 0
+            return _Repeats(0, 0, twins)
     patterns = len(Ranked.of(groups).counts)
-    return len(twins) - patterns, patterns
+    return _Repeats(len(twins) - patterns, patterns, twins)
 
 
 def _comparable_values(rows: MemorySource, column: Column, indices: Integers) -> Vector:

@@ -18,7 +18,7 @@ def find_interaction(context: Context) -> Iterator[Finding]:
     """One finding: the strongest pair in full, and the others by name."""
     study = context.study
     gains = context.fit.gains
-    if gains is None or study.target is None:
+    if gains is None or study.target is None or study.structure.event:  # Its residuals bend with the hazard.
         return
     interactions = gains.additive.interactions
     pairs = [pair for pair in interactions if _matters(study, gains, pair)][: INTERACTION.most_told]

@@ -78,6 +78,8 @@ def _predicted_finding(context: Context, pattern: MissingPattern) -> Finding:
     names = names_of(pattern.columns)
     causes = [split.column.name for split in pattern.splits]
     text = pattern.contrast(study)
+    if pattern.splits[0].phi >= MISSINGNESS.whole_phi:
+        causes = causes[:1]
     if other_causes := causes[1:]:
         text += f"; it is also missing more often with {joined(other_causes)}"
     if companions := names[1:]:

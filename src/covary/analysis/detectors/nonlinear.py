@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, names_of
 from covary._display.blocks import percent
 from covary._numeric.arrays import Vector
 from covary.analysis.calls import call, row_roles
@@ -50,7 +50,11 @@ def find_nonlinear(context: Context) -> Iterator[Finding]:
         yield from findings[: NONLINEAR.most_findings]
         return
     first, *others = findings
-    names = [finding.columns[0] for finding in others]
+    told = [study.described[first.columns[0]]]
+    for column in (study.described[finding.columns[0]] for finding in others):
+        if all(abs(study.spearman(column, earlier)) < NONLINEAR.same_column for earlier in told):
+            told.append(column)
+    names = names_of(told[1:])
     likewise = f" It also bends along {joined(names, most=3)}." if names else ""
     yield replace(first, columns=[*first.columns, *names], text=first.text + likewise)
 
@@ -89,7 +93,7 @@ def _columns_that_matter(context: Context) -> list[Column]:
     if fit.gains is None or not fit.drivers:
         return columns
     names = {name for driver in fit.gains.drivers for name in (driver.column, *driver.stand_ins)}
-    return [column for column in columns if column.name in names]
+    return [column for column in columns if column.name in names.intersection(fit.gains.subsets.columns)]
 
 
 def _bends_in_model(context: Context, x: Column) -> bool:
@@ -97,10 +101,14 @@ def _bends_in_model(context: Context, x: Column) -> bool:
     fit = context.fit
     if fit.rows is None or fit.response is None:
         return True
-    adjustment = Adjustment.fit(fit.rows, fit.response, [x, *held_with(context, x)])
+    columns = [x, *held_with(context, x)]
+    curved = Adjustment.fit(fit.rows, fit.response, columns)
     values = fit.rows.values(x)
     values = values[~np.isnan(values)]
-    return 1 - correlation(values, adjustment.curve(x, values)) ** 2 >= NONLINEAR.least_bend
+    if not 1 - correlation(values, curved.curve(x, values)) ** 2 >= NONLINEAR.least_bend:
+        return False
+    straight = Adjustment.fit(fit.rows, fit.response, columns, straight=x)
+    return curved.squared_error() <= (1 - NONLINEAR.least_error_saved) * straight.squared_error()
 
 
 def _curve_advice(study: Study, x: Column, y: Column) -> Message:
@@ -135,7 +143,7 @@ def _judge(context: Context, curve: _Curve) -> Finding | None:
     adjusted = eta_squared - (1 - eta_squared) * (len(n) - 1) / n.sum()
     r = study.pearson(x, y)
     gain_over_line = adjusted - r**2
-    if not gain_over_line >= _least_gain(study, adjusted, n):
+    if not gain_over_line >= _least_gain(study, adjusted, n / study.design_effect(x, y)):
         return _level_mean_finding(study, curve, adjusted)
 
     turns = turning_points(scores, errors=np.sqrt(max(1 - adjusted, 0) / n))
@@ -147,7 +155,7 @@ def _judge(context: Context, curve: _Curve) -> Finding | None:
     if turns:
         shape = _turning_shape(scores, turns, effect)
     else:
-        shape = _monotone_shape(scores, effect, study.coding(x).cuts)
+        shape = _monotone_shape(scores, effect, _bin_medians(study, x, effect))
     return Finding(
         kind="nonlinear",
         columns=[x.name, y.name],
@@ -207,20 +215,24 @@ def _turning_shape(scores: Vector, turns: list[int], effect: Effect) -> str:
     return f"{shape}, turning near {effect.labels[turn]},"
 
 
-def _monotone_shape(scores: Vector, effect: Effect, cuts: Vector | None) -> str:
+def _bin_medians(study: Study, x: Column, effect: Effect) -> Vector:
+    return study.distribution(x).quantiles(((effect.n.cumsum() - effect.n / 2) / effect.n.sum()).tolist())
+
+
+def _monotone_shape(scores: Vector, effect: Effect, medians: Vector) -> str:
     moves = "rises" if scores[-1] > scores[0] else "falls"
     steps = np.diff(scores) * np.sign(scores[-1] - scores[0])
     if steps.sum() < NONLINEAR.steady_share * np.ptp(scores):
         return "does not move steadily"
     if _is_one_step(steps):
         return f"{moves} in a step near {effect.labels[int(steps.argmax()) + 1]}"
-    if cuts is None or len(cuts) != len(steps) or len(steps) < NONLINEAR.fewest_for_bend:
+    if len(steps) < NONLINEAR.fewest_for_bend or not medians[-1] > medians[0]:
         return f"{moves} along a curve"
 
-    middle = len(steps) // 2
-    early_slope = steps[: middle + 1].sum() / (cuts[middle] - cuts[0])
-    late_slope = steps[middle:].sum() / (cuts[-1] - cuts[middle])
-    return f"{moves} ever faster" if late_slope > early_slope else f"{moves} and then levels off"
+    # A curve that levels off lies beyond the chord between its ends.
+    along = (medians - medians[0]) / (medians[-1] - medians[0])
+    lead = (np.append(0, steps.cumsum()) / steps.sum() - along) @ np.gradient(along)
+    return f"{moves} and then levels off" if lead > 0 else f"{moves} ever faster"
 
 
 def _is_one_step(steps: Vector) -> bool:

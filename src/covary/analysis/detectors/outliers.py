@@ -35,7 +35,7 @@ class _Detached(NamedTuple):
 def find_outliers(context: Context) -> Iterator[Finding]:
     """Those that change a correlation come first. The others must stand well apart from the rest."""
     study = context.study
-    spoiled = context.flagged(Flag.FALSE_VALUES)
+    spoiled = context.flagged(Flag.FALSE_VALUES, Flag.LEAK)
     columns = [column for column in study.quantities if column.name not in spoiled]
     columns = [column for column in columns if column.name not in study.structure.not_features]
     fences = {column: pair for column in columns if (pair := _crossed_fences(study.distribution(column)))}
@@ -187,7 +187,7 @@ DETECTOR = Detector(
     kind="outliers",
     stage=Stage.BEFORE_MODEL,
     find=find_outliers,
-    needs=(Flag.FALSE_VALUES,),
+    needs=(Flag.FALSE_VALUES, Flag.LEAK),
     gives=(Flag.OUTLYING,),
     tie_order=60,
     tag=WARNING,

@@ -6,7 +6,7 @@ import numpy as np
 
 from covary._data.column import Column, names_of
 from covary.analysis.detector import Context, Detector, Stage
-from covary.analysis.finding import Finding
+from covary.analysis.finding import Finding, Flag
 from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
 from covary.analysis.thresholds.table import RARE_LEVEL
@@ -17,7 +17,8 @@ from covary.messages import counted
 def find_rare_levels(context: Context) -> Iterator[Finding]:
     """One finding for them all: the target's first, then those of the columns most tied to it."""
     study = context.study
-    categories = [column for column in study.columns if column.is_category]
+    unused = {*study.structure.not_features, *context.flagged(Flag.LEAK)}
+    categories = [column for column in study.columns if column.is_category and column.name not in unused]
     rare = {column: counts for column in categories if (counts := _rare_counts(study, column))}
     if not rare:
         return
@@ -57,4 +58,6 @@ def _rare_counts(study: Study, column: Column) -> dict[str, float]:
     return dict(zip(levels, counts[rare].tolist(), strict=True))
 
 
-DETECTOR = Detector(kind="rare_level", stage=Stage.BEFORE_MODEL, find=find_rare_levels, tie_order=170)
+DETECTOR = Detector(
+    kind="rare_level", stage=Stage.BEFORE_MODEL, find=find_rare_levels, needs=(Flag.LEAK,), tie_order=170
+)

@@ -141,12 +141,22 @@ def _advice(context: Context, groups: Sequence[Group]) -> str:
     kept = [next(iter(group)).name for group in groups]
     others = [column.name for group in groups for column in group if column.name not in kept]
     gains = context.fit.gains
-    if gains is None or not set(others) <= set(gains.subsets.columns):
+    study = context.study
+    distinct = [  # An exact copy adds nothing, whatever credit the model happened to give it.
+        column.name
+        for first, *rest in groups
+        for column in rest
+        if study.best_correlation(first, column) <= REDUNDANT.exact
+    ]
+    if gains is None or not set(distinct) <= set(gains.subsets.columns):
         return f"Do not read them as separate evidence. To stand for them, take {joined(kept)}."
-    lost = gains.share_lost(others)
-    if lost < MODEL.little and context.study.structure.protected.isdisjoint(others):
+    lost = gains.share_lost(distinct)
+    is_needed = not {*study.structure.protected, *context.fit.drivers}.isdisjoint(others)
+    if lost < MODEL.little and not is_needed:
         return f"Keep {joined(kept)}; the {agreeing(others, 'other adds', 'others add')} little."
-    cost = f", but keeping only {joined(kept)} would lose {percent(lost).text} of the fit" if lost else ""
+    cost = f", but keeping only {joined(kept)} would lose {percent(lost).text} of the fit"
+    if lost < MODEL.little:
+        cost = ""
     return f"Do not read their coefficients one by one{cost}."
 
 

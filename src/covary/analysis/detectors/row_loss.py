@@ -13,6 +13,7 @@ from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import WARNING, Finding, Flag
 from covary.analysis.pictures import share_bars
 from covary.analysis.searches.missing_advice import missing_value_advice
+from covary.analysis.searches.missing_patterns import find_missing_patterns
 from covary.analysis.study import Study
 from covary.analysis.thresholds.table import ROW_LOSS
 from covary.analysis.wording import joined
@@ -33,6 +34,10 @@ def find_row_loss(context: Context) -> Iterator[Finding]:
     left_out = incomplete[: len(incomplete) - n_kept]
     if not left_out:
         return
+
+    patterns = context.shared(find_missing_patterns)
+    if any(pattern.splits and {*left_out} <= {*pattern.columns} for pattern in patterns):
+        return  # `missingness` tells the same, and why.
 
     costs = {column.name: rows_lost[column.name] / counts.rows for column in left_out}
     phrases = [f"{name} ({percent(cost).text} missing)" for name, cost in costs.items()]

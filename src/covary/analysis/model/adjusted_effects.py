@@ -30,7 +30,7 @@ def with_adjustments(study: Study, effects: Mapping[str, Effect], fit: ModelFit)
     adjusted = {}
     for name, effect in effects.items():
         column = study.described[name]
-        r = study.pearson(column, target) if target else 0.0
+        r = study.pearson(column, target) * _direction(target) if target else 0.0
         partial = partials.get(name, math.nan)
         if has_signed_link(study, column):
             adjusted[name] = replace(effect, alone=r, adjusted=partial)
@@ -39,6 +39,13 @@ def with_adjustments(study: Study, effects: Mapping[str, Effect], fit: ModelFit)
                 effect, alone=abs(r) or math.sqrt(effect.explained), adjusted=abs(partial)
             )
     return adjusted
+
+
+def _direction(target: Column) -> int:
+    """−1 where the class that is modelled is the lower number, as 1 is of 1 and 2."""
+    if target.kind != "binary" or target.labelled:
+        return 1
+    return 1 if np.argmax(np.array(target.levels)) else -1
 
 
 def _partial_correlations(study: Study, target: Column, rows: ModelRows, fit: ModelFit) -> dict[str, float]:

@@ -184,6 +184,10 @@ class Adjustment:
         variance = max(variance * max(1 - r**2, _RIDGE), sandwich) / df_share
         return ScoreTest(slope, score / float(np.sqrt(variance)), r)
 
+    def squared_error(self) -> float:
+        response = self.response
+        return float(response.weights @ (response.values - response.link.mean(self.linear)) ** 2)
+
     def curve(self, column: Column, values: Vector) -> Vector:
         """What a column adds to the linear predictor at these values."""
         return self.coefficients[self._span(column)] @ self.bases[column].at(values)

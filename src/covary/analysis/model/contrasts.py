@@ -9,7 +9,7 @@ import numpy as np
 from covary._data.column import Column
 from covary._display.blocks import cell_text
 from covary._numeric.arrays import Vector
-from covary.analysis.model.adjusting import Adjustment
+from covary.analysis.model.adjusting import Adjustment, demeaned
 from covary.analysis.model.rows import ModelRows
 from covary.analysis.thresholds.study import BINS, CURVES, FEWEST_QUOTED
 from covary.analysis.wording import ALL_DIGITS, value_text
@@ -60,18 +60,30 @@ def _quotable(fit: Adjustment, column: Column) -> Vector:
     if n < 2 * FEWEST_QUOTED:
         return values[:0]
     if column.is_measure and len(values) > BINS.most_unbinned:
-        ranks = np.clip(np.array(CURVES.quoted_shares) * n, FEWEST_QUOTED, n - FEWEST_QUOTED)
-        quoted = np.unique(values[np.searchsorted(counts.cumsum(), ranks)])
-        if len(quoted) == 1:  # Most rows have one value, so the other is the median of the rest.
-            rest = np.where(values == quoted[0], 0, counts)
-            quoted = np.unique([quoted[0], values[np.searchsorted(rest.cumsum(), rest.sum() / 2)]])
-            return quoted if rest.sum() >= FEWEST_QUOTED else quoted[:0]
-        return quoted
+        ranks = np.clip(_quoted_shares(fit, column) * n, FEWEST_QUOTED, n - FEWEST_QUOTED)
+        quoted = values[np.searchsorted(counts.cumsum(), ranks)]
+        rest = np.where(counts < counts.max(), counts, 0)
+        if FEWEST_QUOTED <= rest.sum() < CURVES.few_others * n:  # Percentiles would hardly reach these rows.
+            rank = min(CURVES.quoted_share_of_others * rest.sum(), rest.sum() - FEWEST_QUOTED + 1)
+            quoted = np.append(quoted, values[np.searchsorted(rest.cumsum(), rank)])
+        return np.unique(quoted)
 
     second_fullest = np.sort(counts)[-2:][0]
     enough = max(min(CURVES.quoted_level_share * n, second_fullest), FEWEST_QUOTED)
     has_term = column.has_numbers | np.isin(values, fit.bases[column].knots)
     return values[(counts >= enough) & has_term]
+
+
+def _quoted_shares(fit: Adjustment, column: Column) -> Vector:
+    """Where groups are held fixed, only as far apart as one group's own values are."""
+    if not fit.absorbed.any():
+        return np.array(CURVES.quoted_shares)
+    values = fit.rows.values(column)
+    is_present = ~np.isnan(values)
+    values = values[is_present]
+    shares = np.searchsorted(np.sort(values), values) / len(values)
+    (within,) = demeaned(shares[None], fit.absorbed[is_present], np.ones(len(values)))
+    return 0.5 + np.quantile(within, CURVES.quoted_shares)
 
 
 def _counted_values(rows: ModelRows, column: Column, weights: Vector) -> tuple[Vector, Vector]:

@@ -38,16 +38,11 @@ def sound_features(study: Study, target: Column, findings: Sequence[Finding]) ->
     return Choice(columns, reasons | skipped)
 
 
-def without_determined(study: Study, choice: Choice, findings: Sequence[Finding]) -> Choice:
+def without_determined(choice: Choice, findings: Sequence[Finding]) -> Choice:
     """A regression cannot hold a total beside its parts. The additive model's penalty can."""
-    for finding in findings:
-        # A dependency is already broken if one of its members is not a feature.
-        if flagged_columns([finding], Flag.DETERMINED) and set(finding.columns) <= set(
-            names_of(choice.columns)
-        ):
-            free = [name for name in finding.columns if name not in study.structure.protected]
-            choice = choice.without(free[:1], "determined by other columns")
-    return choice
+    determined = flagged_columns(findings, Flag.DETERMINED)
+    names = [name for name in names_of(choice.columns) if name in determined]
+    return choice.without(names, "determined by other columns")
 
 
 def without_costly(study: Study, rows: ModelRows, choice: Choice, gains: Gains | None) -> Choice:

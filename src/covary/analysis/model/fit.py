@@ -16,6 +16,7 @@ from covary.analysis.model.regression import fit_regression
 from covary.analysis.model.response import Response
 from covary.analysis.model.rows import ModelRows
 from covary.analysis.study import Study
+from covary.analysis.thresholds.study import MODEL
 from covary.comparison.result import Comparison
 from covary.errors import CovaryError, CovaryWarning
 from covary.messages import Message
@@ -24,6 +25,10 @@ from covary.regression.model import Model
 
 _NO_FEATURES = Message(
     "No model was fitted. No column is left that could explain the target.", code="no_model"
+)
+_CURVES_FIT_BETTER = Message(
+    "The regression predicts far worse than the additive model, so trust the curves over its coefficients.",
+    code="curves_fit_better",
 )
 
 
@@ -77,10 +82,14 @@ def fit_target(study: Study, findings: Sequence[Finding]) -> ModelFit:
             fit = replace(fit, notes=[note])
         fit = replace(fit, comparisons=compare_focus(study, choice.columns, fit.gains))
 
-        choice = without_costly(study, rows, without_determined(study, choice, findings), fit.gains)
+        choice = without_costly(study, rows, without_determined(choice, findings), fit.gains)
         try:
             model, held_out, notes = fit_regression(study, rows, choice)
         except CovaryError as error:
             note = Message("No model was fitted. {cause}", code="no_model", cause=error.message)
             return replace(fit, notes=[note])
+    if held_out and fit.gains and not response.is_derived:
+        curved = fit.gains.additive.held_out
+        if curved.measure == held_out.measure and curved.value > max(held_out.value, 0) + MODEL.clear_lead:
+            notes.append(_CURVES_FIT_BETTER)
     return replace(fit, model=model, held_out=held_out, notes=[*notes, *fit.notes])

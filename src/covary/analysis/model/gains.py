@@ -12,17 +12,24 @@ import numpy as np
 from covary._data.column import Column, names_of
 from covary._display.result import Exactness
 from covary._engine.memory import MemorySource
-from covary.analysis.model.adjusting import Adjustment, straight_term
+from covary._engine.opening import open_source
+from covary._numeric.arrays import Vector
+from covary._numeric.inference import t_p
+from covary.analysis.model.adjusting import Adjustment, demeaned, straight_term
 from covary.analysis.model.response import Response
 from covary.analysis.model.rows import ModelRows, unused_name, with_columns
 from covary.analysis.study import Study
 from covary.analysis.thresholds.study import ALPHA, MODEL
 from covary.analysis.thresholds.target import DRIVER
+from covary.errors import CovaryError
 from covary.gam.additive import fit, fit_subsets
 from covary.gam.model import Additive
 from covary.gam.results.subsets import Subsets
 from covary.gam.specification import specify
 from covary.messages import counted
+
+_DECIMALS = 9
+"""Of a standardised deviation from a group's mean. Beyond them it is rounding error."""
 
 
 @dataclass(frozen=True)
@@ -66,18 +73,27 @@ class Gains:
 
 def fit_gains(study: Study, rows: ModelRows, response: Response, features: Sequence[Column]) -> Gains:
     source, target, keywords = _additive_problem(study, rows, response)
-    names = names_of(_screened(study, features))
+    rescaled = _rescaled_copies(study, features)
+    names = names_of(_screened(study, [column for column in features if column not in rescaled]))
     additive = fit(specify(source, target, names, **keywords), source)
     if rows.is_sampled:
         detail = f"The additive model rests on a sample of {counted(len(rows), 'row')}."
         additive = replace(additive, exactness=Exactness("sampled", 1 / math.sqrt(len(rows)), detail))
 
     subsets = additive._subsets
-    if response.is_tamed:  # Or else the drivers would be whatever fits those few rows.
-        tamed = unused_name(study, f"tamed {target}")
-        source = with_columns(source, {tamed: np.where(response.weights > 0, response.values, np.nan)})
+    if study.structure.event:
+        target = "the hazard"
+    elif response.is_tamed:
+        target = f"log {target}" if response.is_logged else f"typical {target}"
+
+    groups = study.structure.groups
+    if groups and groups.is_absorbed and not response.is_derived:
+        subsets = _subsets_within(study, rows, response, names)
+        target += f" within each {groups.name}"
+    elif response.is_tamed:  # Or else the drivers would be whatever fits those few rows.
+        tamed = unused_name(study, "tamed")
+        source = with_columns(source, {tamed: response.observed})
         subsets = fit_subsets(specify(source, tamed, names, family="linear", **keywords), source).subsets
-        target = f"log {target}" if response.is_logged else f"{target} (its extremes aside)"
     assert subsets is not None
     n = float(response.n)
     if study.structure.weights and not response.is_derived:
@@ -90,7 +106,53 @@ def fit_gains(study: Study, rows: ModelRows, response: Response, features: Seque
         whole=subsets.explained(subsets.columns),
         n=n,
     )
-    return replace(gains, drivers=_select_drivers(study, gains, _eligible(study, rows, response, subsets)))
+    drivers = []
+    for driver in _select_drivers(study, rows, response, gains):
+        copies = [copy.name for copy, original in rescaled.items() if original.name == driver.column]
+        drivers.append(replace(driver, stand_ins=(*copies, *driver.stand_ins)))
+    return replace(gains, drivers=drivers)
+
+
+def _rescaled_copies(study: Study, features: Sequence[Column]) -> dict[Column, Column]:
+    """From each log, square or other rescaling to the earlier column, whose curve can take the same shape."""
+    numbers = [column for column in features if column.is_measure]
+    numbers.sort(key=lambda column: column.name not in study.structure.protected)
+    n = study.among(study.associations.n, numbers)
+    is_same = (np.abs(study.among(study.associations.spearman, numbers)) >= DRIVER.rescaled) & (
+        n == n.diagonal()
+    )
+    originals = is_same.argmax(axis=0) if numbers else []
+    return {
+        column: numbers[original]
+        for index, (column, original) in enumerate(zip(numbers, originals, strict=True))
+        if original < index and is_same[original, index] and column.name not in study.structure.protected
+    }
+
+
+def _subsets_within(study: Study, rows: ModelRows, response: Response, names: Sequence[str]) -> Subsets:
+    """Of what is left once each group's mean is taken from the target and from every number."""
+    groups = rows.groups
+    assert groups is not None
+
+    def within(values: Vector) -> Vector:
+        is_present = ~np.isnan(values)
+        (centred,) = demeaned(np.nan_to_num(values)[None], groups, response.weights * is_present)
+        return np.where(is_present, np.round(centred / (np.nanstd(values) or 1), _DECIMALS), np.nan)
+
+    table = {}
+    for column in (study.described[name] for name in names):
+        values = rows.values(column)
+        if np.nansum(np.abs(centred := within(values))):
+            table[column.name] = centred if column.has_numbers else values
+    if not table:
+        raise CovaryError("No column varies within the groups.", code="no_usable_columns")
+
+    kinds = {name: "continuous" if study.described[name].has_numbers else "nominal" for name in table}
+    target = response.column.name
+    cluster = unused_name(study, "group")
+    source = open_source(table | {target: within(response.observed), cluster: groups}, kinds)
+    specification = specify(source, target, list(table), family="linear", cluster=cluster)
+    return fit_subsets(specification, source).subsets
 
 
 def _additive_problem(
@@ -107,7 +169,6 @@ def _additive_problem(
     if "cluster" in structure.survey:
         keywords["cluster"] = structure.survey["cluster"]
 
-    values = np.where(response.weights > 0, response.values, np.nan)
     if structure.event:
         target = unused_name(study, f"excess {structure.event}")
         added[target] = response.weights * (response.values - 1)
@@ -115,7 +176,7 @@ def _additive_problem(
     elif structure.exposure:
         target = unused_name(study, response.name)
         weights = unused_name(study, f"share of {structure.exposure}")
-        added |= {target: values, weights: response.weights}
+        added |= {target: response.observed, weights: response.weights}
         keywords |= {
             "family": "poisson",
             "weights": weights,
@@ -139,40 +200,73 @@ def _eligible(study: Study, rows: ModelRows, response: Response, subsets: Subset
     target = response.column
     columns = [study.described[name] for name in subsets.columns]
     columns = [column for column in columns if study.coverage(column) >= DRIVER.least_coverage]
-    if not response.is_derived:
+    is_absorbed = structure.groups and structure.groups.is_absorbed
+    if not (response.is_derived or is_absorbed):
         columns = [
             column
             for column in columns
-            if column in study.real_drivers or study.design_effect(column, target) < DRIVER.most_design_effect
+            if _has_sound_gain(study, column)
+            or _slope_p(study, rows, response, column, []) < DRIVER.false_share
         ]
     if structure.time and target.name in structure.time.drifting:
         columns = [column for column in columns if column.name != structure.time.name]
-    if structure.groups and structure.groups.is_absorbed:
+    if is_absorbed:
         within = Adjustment.fit(rows, response, [], rows.groups)
         tests = {column: within.test(straight_term(rows, response, column)) for column in columns}
         columns = [column for column in columns if abs(tests[column].z) >= DRIVER.least_within_ses]
     return names_of(columns)
 
 
-def _select_drivers(study: Study, gains: Gains, eligible: Sequence[str]) -> list[Driver]:
-    """Forward selection. A gain must be worth telling, and pass Bonferroni's test unless its link is real."""
+def _has_sound_gain(study: Study, column: Column) -> bool:
     assert study.target is not None
-    critical = 2 * math.log(max(len(eligible), 1) / ALPHA)
-    is_plain = not (study.structure.event or study.structure.exposure)
+    return (
+        column in study.real_drivers or study.design_effect(column, study.target) < DRIVER.most_design_effect
+    )
+
+
+def _slope_p(study: Study, rows: ModelRows, response: Response, column: Column, held: list[Column]) -> float:
+    """Of a score test that allows for groups. It is 1 for a category or a series, which have no such test."""
+    if rows.is_series or not column.has_numbers:
+        return 1.0
+    groups = study.structure.groups
+    absorbed = rows.groups if groups and groups.is_absorbed else None
+    test = Adjustment.fit(rows, response, held, absorbed).test(straight_term(rows, response, column))
+    units = response.n if rows.groups is None else int(rows.groups.max()) + 1
+    return float(t_p(test.z, max(units - 1, 1)))
+
+
+def _select_drivers(study: Study, rows: ModelRows, response: Response, gains: Gains) -> list[Driver]:
+    """Forward selection. A gain must be worth telling, and clear of chance, or else its slope must be.
+
+    The first slope must pass Bonferroni's test, and later ones Benjamini and Hochberg's.
+    """
+    assert study.target is not None
+    eligible = _eligible(study, rows, response, gains.subsets)
+    tried = max(len(gains.subsets.columns), 1)
     taken: list[tuple[str, float]] = []
     explained = 0.0
-    for name, gain in gains.subsets.forward(
-        DRIVER.most, among=_without_tied_copies(study, gains.subsets, eligible)
-    ):
+    least_gain = max(DRIVER.least_share_of_fit * gains.whole, DRIVER.least_gain)
+    candidates = _without_tied_copies(study, gains.subsets, eligible)
+    steps = gains.subsets.forward(DRIVER.most, among=candidates)
+    for step, (name, gain) in enumerate(steps * 2):  # One that was passed over may be clear beside the rest.
+        if name in dict(taken) or (step >= len(steps) and not taken):
+            continue
         column = study.described[name]
-        explained += gain
-        chi2 = gains.chi2(gain, explained)
-        if is_plain and column in study.real_drivers:
+        if step > len(taken) and gain >= least_gain:  # It must not rest on a column that was passed over.
+            gain = gains.subsets.explained([*dict(taken), name]) - explained
+        if gain < least_gain:
+            continue
+        chi2 = gains.chi2(gain, explained + gain)
+        if column in study.real_drivers and not response.is_derived:
             is_real = chi2 >= DRIVER.least_chi2
         else:
-            is_real = chi2 / study.design_effect(column, study.target) >= critical
-        if is_real and gain >= max(DRIVER.least_share_of_fit * gains.whole, DRIVER.least_gain):
+            is_real = chi2 / study.design_effect(column, study.target) >= 2 * math.log(tried / ALPHA)
+            is_real &= response.is_derived or _has_sound_gain(study, column)
+        held = [study.described[earlier] for earlier, _ in taken[: DRIVER.most_held]]
+        alpha = DRIVER.false_share * (len(taken) + 1) if taken else ALPHA
+        if is_real or _slope_p(study, rows, response, column, held) < alpha / tried:
             taken.append((name, gain))
+            explained += gain
 
     names = [name for name, _ in taken]
     others = [name for name in eligible if name not in names[: DRIVER.told_in_full]]

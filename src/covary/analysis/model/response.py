@@ -89,6 +89,11 @@ class Response:
         return int(np.count_nonzero(self.weights))
 
     @property
+    def observed(self) -> Vector:
+        """The values, with NaN for the rows that lack one."""
+        return np.where(self.weights > 0, self.values, np.nan)
+
+    @property
     def informative_rows(self) -> float:
         """What limits a model's size: the rows, or for a share twice those of the rarer class."""
         if not self.is_share:
@@ -137,8 +142,7 @@ def _counts_and_exposure(study: Study, rows: ModelRows, target: Column) -> tuple
     event = study.source.category(structure.event)
     codes = rows.source.whole().codes(event)
     ended = np.where(codes < 0, np.nan, codes == event.level_indices.get(structure.event_level, 1))
-    name = f"relative hazard of {event.name}"
-    return name, ended, nelson_aalen(rows.values(target), ended == 1)
+    return "relative hazard", ended, nelson_aalen(rows.values(target), ended == 1)
 
 
 def winsorised(values: Vector) -> Vector:

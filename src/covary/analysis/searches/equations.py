@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -235,3 +236,19 @@ def _rounding_step(values: Vector, sd: float) -> float:
     if np.abs(head).max() < _FLOAT32_LIMIT and (head == head.astype(np.float32)).all():
         return float(np.abs(values).max()) * _FLOAT32_EPSILON
     return 0.0
+
+
+def spare_members(study: Study, equations: Sequence[Equation], leaks: Collection[str]) -> list[str]:
+    """A member to leave out of each equation whose members are all still features.
+
+    The total goes: beside its own parts, its estimate would describe only the part left out. Of parts
+    with a fixed total, the one least tied to the target goes.
+    """
+    features = {column.name for column in study.features}.difference(leaks)
+    spared: list[str] = []
+    for equation in equations:
+        members = sorted(equation.columns, key=study.relevance) if equation.is_total else equation.columns
+        names = names_of(members)
+        if features.difference(spared).issuperset(names):
+            spared += [name for name in names if name not in study.structure.protected][:1]
+    return spared

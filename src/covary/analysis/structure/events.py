@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import replace
+
+import numpy as np
 
 from covary._data.column import Column, Level
 from covary.analysis.structure import names
+from covary.analysis.structure.dependence import correlation
 from covary.analysis.structure.endings import Ending, ending_of, ending_of_target, is_duration, is_named_flag
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.thresholds.structure import CENSORED
 from covary.errors import CovaryError
 from covary.lifetimes.columns import event_column
-from covary.messages import Call, Cell, Message, Option
+from covary.messages import Cell, Message, Option
 from covary.report.picture import Picture
 
 
@@ -33,12 +35,14 @@ def find_event(preview: Preview, structure: Structure) -> Structure:
     if found := list(filter(None, endings)):
         best = min(found, key=lambda ending: (not is_named_flag(ending.flag), ending.link))
         code = 1 if best.flag.name in stated.positive else best.code
-        return _with_event(preview, structure, best.flag, best.flag.levels[code])
+        return _with_event(preview, structure, best.flag, preview.levels(best.flag)[code])
 
     outcomes = [column for column in free if _has_several_endings(preview, column)]
     if not (outcomes and is_duration(preview, target)):
         return structure
     structure = structure.setting_aside([outcomes[0].name], "how the time ended")
+    starts = [column.name for column in preview.calendar_times if column in free]
+    structure = structure.setting_aside(starts, "a date, which limits how long a row was watched")
     return structure.telling(_several_endings(preview, target, outcomes[0]))
 
 
@@ -56,13 +60,13 @@ def _stated_level(preview: Preview, time: Column, flag: Column) -> Level:
         ending = ending_of(preview, time, flag) if flag.kind == "binary" else None
         if ending is None:
             raise
-        return flag.levels[ending.code]
+        return preview.levels(flag)[ending.code]
 
 
 def _with_event(preview: Preview, structure: Structure, flag: Column, level: Level) -> Structure:
     assert preview.target is not None
     distribution = preview.distribution(flag)
-    ended = float(distribution.counts[flag.levels.index(level)]) if level in flag.levels else 0.0
+    ended = float(distribution.counts[preview.levels(flag).index(level)]) if level in flag.levels else 0.0
     waiting = distribution.n - ended
     other_level = next((other for other in flag.levels if other != level), level)
 
@@ -98,7 +102,34 @@ def _with_event(preview: Preview, structure: Structure, flag: Column, level: Lev
         picture=Picture("bars", "rows", ["ended", "not yet"], [ended, waiting]),
     )
     structure = replace(structure, event=flag.name, event_level=level)
-    return structure.setting_aside([flag.name], "the event").telling(decision)
+    structure = structure.setting_aside([flag.name], "the event")
+    return structure.setting_aside(_other_outcomes(preview, structure), "another outcome").telling(decision)
+
+
+def _other_outcomes(preview: Preview, structure: Structure) -> list[str]:
+    """Times to an earlier event, which often are the target and never pass it, and their flags."""
+    assert preview.target is not None
+    free = preview.free(structure)
+    whole = preview.numbers(preview.target) * preview.target.unit
+    outcomes = []
+    for time in (column for column in free if column.is_measure):
+        part = preview.numbers(time) * time.unit
+        is_same = part == whole
+        if len(np.unique(part[is_same])) < CENSORED.fewest_times or is_same.mean() < CENSORED.least_same:
+            continue
+        is_earlier = part < whole
+        if (part > whole).mean() > CENSORED.most_later or not is_earlier.any():
+            continue
+        links = {
+            flag: correlation(preview.ranks(flag), is_earlier.astype(np.float64))
+            for flag in free
+            if flag.kind == "binary"
+        }
+        outcomes += [
+            time.name,
+            *(flag.name for flag in links if abs(links[flag]) >= CENSORED.least_ending_link),
+        ]
+    return outcomes
 
 
 def _several_endings(preview: Preview, time: Column, outcome: Column) -> Decision:
@@ -155,14 +186,11 @@ def _pair_decision(ending: Ending) -> Decision:
             flag=flag.name,
         ),
         action=Message(
-            "Study the two together: {call}. No model here uses it, unless you pass {keep}.",
+            "No model here uses it, unless you pass {keep}. Study the two together:",
             code="follow_up_left",
             keep=Option("keep", [time.name]),
-            call=Call(
-                f"cv.analyze(table, {time.name!r}, event={flag.name!r})",
-                f"covary analyze FILE {shlex.join(['--target', time.name, '--event', flag.name])}",
-            ),
         ),
+        remedy=("analyze", {"target": time.name, "event": flag.name}),
         value=counts[1 - ended] / sum(counts),
         importance=CENSORED.pair_importance(),
         picture=Picture("bars", "rows", ["ended", "not yet"], [counts[ended], counts[1 - ended]]),

@@ -7,7 +7,7 @@ from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.thresholds.structure import PILES
 from covary.analysis.wording import ALL_DIGITS, value_text
-from covary.messages import Message, Option
+from covary.messages import Message
 from covary.report.picture import Picture
 
 _FLOOR = 1
@@ -51,13 +51,15 @@ def _decision(preview: Preview, column: Column, end: int) -> Decision:
     values = distribution.values[::end][: 1 + PILES.neighbours].tolist()
     counts = distribution.counts[::end][: 1 + PILES.neighbours].tolist()
     is_target = column is preview.target
+    remedy = None
     if is_target:
         action = Message(
             "If the true values go beyond it, every slope is too flat. A quantile away from the pile is "
-            "less affected: {remedy}.",
+            "less affected:",
             code="target_pile",
-            remedy=Option("quantile", _clear_quantile(counts[0] / distribution.n, end), of="regress"),
         )
+        quantile = _clear_quantile(counts[0] / distribution.n, end)
+        remedy = ("regress", {"target": column.name, "quantile": quantile})
     else:
         action = Message(
             "Read that value as 'this or more', and give it a flag of its own in a model.",
@@ -78,6 +80,7 @@ def _decision(preview: Preview, column: Column, end: int) -> Decision:
             rival=max(counts[1:]),
         ),
         action=action,
+        remedy=remedy,
         value=values[0],
         importance=PILES.importance(has_target=is_target),
         picture=Picture(

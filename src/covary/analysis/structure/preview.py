@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, Level
 from covary._data.kinds.declared import Kinds
 from covary._data.transformation import Transformation
 from covary._encode.ranks import Ranked
@@ -158,6 +158,10 @@ class Preview:
             else:
                 self._codes[column.name] = Ranked.of(self.numbers(column)).codes
         return self._codes[column.name]
+
+    def levels(self, column: Column) -> tuple[Level, ...]:
+        """In the order of `codes`. A column's own order of the numbers 1 and 2 puts the 1 last."""
+        return column.levels if column.labelled else tuple(np.sort(np.array(column.levels)).tolist())
 
     def ranks(self, column: Column) -> Vector:
         """Mid-ranks, which keep a long tail from deciding anything. With no order, the commonest class."""

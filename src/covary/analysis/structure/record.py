@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from covary._data.column import Level
 from covary.messages import Message
@@ -23,6 +24,8 @@ class Decision:
     value: float
     importance: float
     picture: Picture
+    remedy: tuple[str, Mapping[str, Any]] | None = None
+    """A function and its keywords. The whole call is added to the action."""
     left_as_is: Sequence[str] = ()
     """The columns that still hold the doubtful values that it tells of."""
 

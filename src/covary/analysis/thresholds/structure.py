@@ -149,6 +149,9 @@ class CENSORED:
     late_share = 0.1  # Where the target is not named as a time, the longest times
     late_waiting = 0.9  # must nearly all be waiting,
     least_skewness = 1  # and the rest must mostly end early.
+    least_same = 0.2  # The share of the rows in which the time to an earlier event is the target,
+    most_later = 0.01  # and in which it is longer.
+    least_ending_link = 0.7  # Of its flag, with its being shorter.
     most_endings = 4  # Values of a column that says how a time stopped.
 
 
@@ -207,6 +210,9 @@ class DUPLICATE_ROWS:
     most_missing = (
         0.25  # A row that lacks this share of the columns, beyond the fullest row, is not compared.
     )
+    most_weighed = 4  # The finest columns, whose values show how usual a row is.
+    usual = 0.8  # Repeats are chance's if they lie above this quantile of that,
+    least_usual_share = 0.75  # or this share of them do.
     fine = 0.005  # Two rows agree in a fine column with at most this chance. If there is none,
     most_copies = 3  # copied rows have at most this many repeats each,
     near_miss_share = 0.5  # and this many near misses.

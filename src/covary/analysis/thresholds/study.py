@@ -42,6 +42,9 @@ class MODEL:
     most_imputed_cells = 200_000  # Rows × terms. In a larger table, only columns that matter are imputed.
     little = 0.01  # A column adds little if dropping it costs less than this share of the fit.
     most_cross_validated = 2000  # Up to this many rows, each fold is held out in turn.
+    clear_lead = (
+        0.2  # Of the additive model's held-out score, from which the regression is said to fit badly.
+    )
     fewest_held_out = 10  # Predictions that a score needs.
     stretches = (5, 30)  # A series' errors go by at least and at most this many stretches of time.
     wild_share = 0.5  # Of the target's variance. If a very few rows hold more, they are tamed:
@@ -59,6 +62,8 @@ class CURVES:
     least_left = 1e-3  # Of a term's variance, or its adjusted link is undefined.
     longest_step = 3  # Of Newton's method, on the scale of the link.
     quoted_shares = (0.1, 0.3, 0.5, 0.7, 0.9)  # The quantiles at which a number's effect may be quoted.
+    few_others = 0.3  # If under this share of the rows lack its commonest value,
+    quoted_share_of_others = 0.7  # this quantile of those is quoted too.
     quoted_level_share = 0.02  # Of the rows, that a quoted level needs.
     steady_share = 0.8  # Of a curve's range. If its two ends differ by this much, they are quoted.
 

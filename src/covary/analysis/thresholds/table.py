@@ -22,6 +22,7 @@ class REDUNDANT:
 
 class IDENTITY:
     importance = Importance(0.72)
+    most_told = 3  # Equations.
 
 
 class COMPOSITION:
@@ -38,9 +39,10 @@ class ILL_CONDITIONED:
 
 
 class MISSINGNESS:
-    importance = Importance(0.42, per_size=0.15, full_size=1, of_target=0.74)  # By 4p(1 − p), for a share p.
+    importance = Importance(0.45, per_size=0.25, full_size=1, of_target=0.74)  # By 4p(1 − p), for a share p.
     least_of_target = 0.05  # The share of the target that is told, even if nothing predicts where.
     together_importance = Importance(0.3, of_target=0.7)  # Of columns that are only missing together.
+    whole_phi = 0.95  # One column accounts for them so well that no other is named.
     most_findings = 5  # Those that are leaks among them.
 
 

@@ -5,18 +5,24 @@ from covary.analysis.importance import Importance
 
 class DRIVER:
     # Each is by the driver's share of the fit.
-    importance_by_rank = (Importance(0.9), Importance(0.8, per_size=0.15), Importance(0.62, per_size=0.5))
+    importance_by_rank = (
+        Importance(0.9),
+        Importance(0.8, per_size=0.15, full_size=0.5),
+        Importance(0.72, per_size=0.2, full_size=0.3),
+    )
     told_in_full = len(importance_by_rank)
     always_told = 2  # Of those.
-    large_share = 0.08  # Of the fit, which the next needs.
+    large_share = 0.15  # Of the fit, which the next needs.
     least_share_alone = 0.1  # Of its gain. With less alone,
     least_share_in_pairs = 0.6  # and this share of its worth in pairs, it acts only in them.
     tied_share = 0.97  # Of the best column's fit alone, at which another is tied with it,
     tied_copy = 0.95  # and their correlation if they are near copies.
+    rescaled = 0.9999  # The rank correlation from which a column is another on a new scale.
     most = 8  # Steps of forward selection.
     least_gain = 0.002  # As a share of the target's variance,
     least_share_of_fit = 0.01  # and of what all the columns explain,
     least_chi2 = 6  # and in residual variances of one row, for a column whose link alone is real.
+    false_share = 0.05  # Of the later drivers, that chance may give.
     least_coverage = 0.25  # Of the column.
     most_design_effect = 2  # Above this, its link alone must be real.
     least_within_ses = 2.5  # Of its slope within groups that the model absorbs.
@@ -43,7 +49,8 @@ class DOMINANT:
     least_lost = 0.4  # and which is lost without it,
     near_copy = 0.85  # and without stand-ins of this strength with it.
     ample_share = 0.75  # Or else it gives this share alone,
-    most_of_runner_up = 0.3  # and no other column more than this share of that.
+    most_of_runner_up = 0.3  # and no other column more than this share of that,
+    ample_gain = 0.88  # unless it explains this share of the variance.
 
 
 class INTERACTION:
@@ -85,6 +92,7 @@ class LEAK_BY_FIT:
     least_share_by_line = 0.985  # or of its own, if the ranks have
     least_share_with_line = 0.95  # this much,
     least_auc = 0.995  # or for two classes.
+    exact = 0.99999  # From this share, it is the target on another scale.
     fewest_rows = 30  # With the target,
     fewest_in_class = 15  # and in each of two classes.
     least_strength = 0.3  # Below this the AUC is not even found.
@@ -160,6 +168,8 @@ class REVERSAL:
 class NONLINEAR:
     importance = Importance(0.66, per_size=0.5, full_size=0.4)  # By the gain of a curve over a line.
     least_bend = 0.05  # The share of a curve that a line misses, with the other drivers held fixed.
+    least_error_saved = 0.015  # And the share of the squared error that the curve then saves.
+    same_column = 0.98  # The rank correlation from which a second column's curve is the same.
     level_mean_importance = Importance(0.55)  # Of a link that leaves the mean level.
     most_findings = 3  # Of both sorts together.
     most_pairs = 12  # Without a target, the pairs that are tried,
@@ -241,6 +251,9 @@ class THIRD_COLUMN:
     most_for_pair = 2  # each against this many columns.
     least_coverage = 0.5  # Of a feature and of a third column.
     alpha_of_tie = 1e-3  # Of the link between those two.
+    overlap_tail = 0.05  # A flag's two groups must overlap in a number, even without tails of this share.
+    restating = 0.88  # The strength with the third column from which a link's going is no news,
+    restating_discount = 0.8  # and counts for this much.
     most_leads = 3  # Changes that are tried for a finding's first sentence.
     most_quoted_share = 0.5  # Of a vanishing difference, that its quoted figures may keep.
     near_copy = 0.93  # With an end. Such a column is no confounder, unless all three are about as close:

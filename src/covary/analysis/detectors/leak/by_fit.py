@@ -11,7 +11,7 @@ from covary.analysis.detectors.leak.common import Leak, suspects
 from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import LEAK_BY_FIT
-from covary.analysis.wording import agreeing, joined
+from covary.analysis.wording import joined
 
 
 def find_leak_by_fit(context: Context) -> Iterator[Leak]:
@@ -35,14 +35,18 @@ def find_leak_by_fit(context: Context) -> Iterator[Leak]:
     best, *copies = leaks
     if target.kind == "binary":
         text = f"{best.name} alone tells the classes of {target.name} apart (AUC {fits[best]:.3f})"
+    elif fits[best] >= LEAK_BY_FIT.exact:
+        text = f"{best.name} is {target.name} on another scale"
     else:
         text = f"{best.name} alone gives {percent(fits[best]).text} of {target.name}"
+    if fits[best] < LEAK_BY_FIT.exact or target.kind == "binary":
+        text += ", which is too good to be a prediction"
     if copies:
-        text += f", as {agreeing(copies, 'does', 'do')} {joined(names_of(copies))}"
+        text += f". Likewise {joined(names_of(copies))}"
     by_fit = sorted(fits, key=lambda x: -fits[x])
     yield Leak(
         names_of(leaks),
-        text=f"{text}, which is too good to be a prediction.",
+        text=f"{text}.",
         value=fits[best],
         picture=share_bars(f"fit to {target.name}", {x.name: fits[x] for x in by_fit}),
     )

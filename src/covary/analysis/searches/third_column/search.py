@@ -127,6 +127,8 @@ class _Judge:
         study = self.fits.study
         if any(z in members and (x in members or y in members) for members in self.equations):
             return None  # Within an equation, such a change is only arithmetic.
+        if x.kind == "binary" and z.is_measure and not self._overlaps(x, z):
+            return None
         after = self._test(self.fits.of(y, [z]), term, x, y)
         kept = after.slope / before.slope
         if not kept <= CONFOUNDED.most_kept:
@@ -151,6 +153,19 @@ class _Judge:
             if self._is_rival(x, y, z, after):
                 return None
         return Change(x, y, z, before, after, reverses, size, self.fits)
+
+    def _overlaps(self, flag: Column, z: Column) -> bool:
+        """Whether enough rows of the two kinds have like values of z. If not, holding it fixed is a guess."""
+        values = self.fits.rows.values(z)
+        codes = self.fits.rows.values(flag)
+        is_present = ~np.isnan(values + codes)
+        is_high = codes > np.nanmin(codes)
+        parts = [values[is_present & is_high], values[is_present & ~is_high]]
+        if not all(map(len, parts)):
+            return False
+        lower, upper = sorted(parts, key=np.median)
+        tail = THIRD_COLUMN.overlap_tail
+        return bool(np.quantile(lower, 1 - tail) >= np.quantile(upper, tail))
 
     def _is_near_copy(self, z: Column, x: Column, y: Column) -> bool:
         """A column that is close to the target, and is no leak, is the one most worth holding fixed."""

@@ -37,6 +37,12 @@ def _interest(change: Change) -> float:
     return size + (THIRD_COLUMN.interest_of_category if change.x.is_category else 0)
 
 
+def _novelty(study: Study, change: Change) -> float:
+    """That one of two overlapping columns can stand for the other is already told as `redundant`."""
+    is_restated = not change.reverses and study.strength(change.x, change.z) >= THIRD_COLUMN.restating
+    return THIRD_COLUMN.restating_discount if is_restated else 1
+
+
 def _prominence(change: Change) -> float:
     """Which link leads a finding: a category's, unless a number's is far larger."""
     return change.size * (THIRD_COLUMN.lead_of_category if change.x.is_category else 1)
@@ -82,7 +88,7 @@ def _findings(
                 call=adjusting_call(study, y, x, [z]),
             ),
             value=first.after.r,
-            importance=importance(max(map(_interest, changes))),
+            importance=max(importance(_interest(each)) * _novelty(study, each) for each in changes),
             picture=value_bars(
                 f"difference in the {response.name}",
                 {"alone": before, f"given {z.name}": after},
