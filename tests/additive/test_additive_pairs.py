@@ -1,6 +1,9 @@
 """Pairs are found where they are, hold only what is their own, and are not invented."""
 
+from datetime import date
+
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -103,3 +106,17 @@ def test_a_date_brings_its_hour_weekday_and_season(rng):
 
     saturday, monday = model.predict({"t": np.array(["2025-03-01T08", "2025-03-03T08"], "datetime64[ms]")})
     assert monday - saturday == pytest.approx(5, abs=0.5)
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe", "Asia/Kolkata"])
+def test_hours_and_weekdays_follow_the_clocks_of_a_dates_zone(zone, rng, tmp_path):
+    quarters = pl.datetime_range(date(2023, 1, 1), date(2025, 1, 1), "15m", time_zone=zone, eager=True)
+    signal = 5 * (quarters.dt.hour().to_numpy() == 3) + 3 * (quarters.dt.weekday().to_numpy() == 7)
+    table = pl.DataFrame({"t": quarters, "y": signal + rng.normal(size=len(quarters)) / 10})
+    model = cv.additive(table.sample(1000, seed=0), "y")
+    hour = model.curves["t (hour)"]
+    assert hour.values[hour.effect.argmax()] == 3
+    assert model.pairs == []
+
+    model.save(tmp_path / "model.json")
+    assert_allclose(cv.Additive.load(tmp_path / "model.json").predict(table), signal, atol=0.2)

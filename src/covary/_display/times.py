@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ _ISO_LENGTHS = {_DAY: 10, _MINUTE: 16, _SECOND: 19, 1: 23}
 
 _STEPS_IN_SPREAD = 10
 _FEWEST_OF_A_UNIT = 2
+_OFFSET = re.compile(r"UTC|[-+][01][0-9]:[0-5][0-9]")
 _EPOCH = datetime.datetime(1970, 1, 1)
 _FIRST_DAY = (datetime.datetime.min - _EPOCH).days
 _LAST_DAY = (datetime.datetime.max - _EPOCH).days
@@ -55,6 +57,12 @@ class Durations(Notation):
         yield from (round(value * _DAY) // step * step / _DAY for step in _ROUND_STEPS)
 
 
+def is_known_zone(zone: str) -> bool:
+    from zoneinfo import available_timezones
+
+    return bool(_OFFSET.fullmatch(zone)) or zone in available_timezones()
+
+
 @dataclass(frozen=True)
 class Dates(Notation):
     zone: str | None = None
@@ -79,6 +87,11 @@ class Dates(Notation):
 
     def exact(self, value: float) -> str:
         return self.texts([value])[0]
+
+    def offset(self, value: float) -> float:
+        """The days by which the zone's clocks are ahead of UTC at this instant."""
+        local, universal = self._moment(value), Dates()._moment(value)
+        return (local - universal) / datetime.timedelta(days=1) if local and universal else 0.0
 
     def _written(self, moment: datetime.datetime, step: int) -> str:
         return moment.isoformat(" ", "milliseconds")[: _ISO_LENGTHS[step]]

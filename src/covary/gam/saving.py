@@ -77,13 +77,19 @@ def _saved_levels(name: str, levels: Sequence[Level]) -> list[schema.Level]:
 
 
 def _saved_column(column: Column) -> schema.Column:
-    return schema.Column(
+    saved = schema.Column(
         name=column.name,
         kind=column.kind,
         storage=column.storage,
         levels=_saved_levels(column.name, column.levels),
         labelled=column.labelled,
     )
+    return schema.ZonedColumn(**vars(saved), zone=column.zone) if column.zone else saved
+
+
+def _loaded_column(saved: schema.Column) -> Column:
+    zone = saved.zone if isinstance(saved, schema.ZonedColumn) else None
+    return Column(saved.name, saved.kind, saved.storage, tuple(saved.levels), saved.labelled, zone=zone)
 
 
 def _saved_fit(fit: Fitted) -> schema.Fit:
@@ -110,10 +116,7 @@ def _saved_axis(axis: Axis) -> schema.Axis:
 
 
 def _loaded_model(model_class: type[M], saved: schema.Additive) -> M:
-    columns = tuple(
-        Column(each.name, each.kind, each.storage, tuple(each.levels), each.labelled)
-        for each in saved.columns
-    )
+    columns = tuple(map(_loaded_column, saved.columns))
     predictor = Predictor(
         columns=columns,
         fits=tuple(_loaded_fit(fit, columns) for fit in saved.fits),

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from covary._display.times import is_known_zone
 from covary._io.documents import DocumentFormat
 from covary._io.typed_json import Finite, FiniteFloats, Floats, Record, Temporal, require
 
@@ -24,6 +25,14 @@ class Column(Record):
     storage: Literal["float", "integer", "boolean", "text", "datetime", "unsupported"]
     levels: list[Level]
     labelled: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ZonedColumn(Column):
+    zone: str
+
+    def validate(self) -> None:
+        require(is_known_zone(self.zone), "its time zone is not known")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +109,7 @@ class Additive(Record):
     exactness: Exactness
     layout: list[str]
     by_position: bool
-    columns: list[Column]
+    columns: list[Column | ZonedColumn]
     fits: list[Fit]
 
     def validate(self) -> None:

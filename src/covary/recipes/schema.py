@@ -6,11 +6,10 @@ Nothing here imports a working class, so no change to one can change a file. `st
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
-from zoneinfo import available_timezones
 
+from covary._display.times import is_known_zone
 from covary._io.documents import DocumentFormat
 from covary._io.typed_json import Finite, FiniteFloats, Floats, Record, require
 
@@ -24,7 +23,6 @@ ScaleMethod: TypeAlias = Literal["zscore", "minmax", "robust", "percentile", "no
 _SCALE_METHODS = get_args(ScaleMethod)
 _BIN_METHODS = ("frequency", "width", "cuts")
 _SELECTION_METHODS = ("keep", "drop")
-_OFFSET = re.compile(r"UTC|[-+][01][0-9]:[0-5][0-9]")
 _OUTLINE_LENGTH = 5
 _COUNT_LIMIT = 1e15
 """Below this, a float holds every whole number and every half."""
@@ -173,9 +171,7 @@ class ZonedInput(NumericInput):
     def validate(self) -> None:
         super().validate()
         require(self.storage == "datetime", "a column with a time zone holds no dates")
-        require(
-            _OFFSET.fullmatch(self.zone) or self.zone in available_timezones(), "its time zone is not known"
-        )
+        require(is_known_zone(self.zone), "its time zone is not known")
 
 
 @dataclass(frozen=True, kw_only=True)

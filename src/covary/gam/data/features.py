@@ -10,6 +10,7 @@ import numpy as np
 
 from covary._data.column import Column, Columns, Level, shown_value
 from covary._numeric.arrays import Matrix, Vector
+from covary.gam.data.clocks import on_clocks
 
 CycleName: TypeAlias = Literal["hour", "weekday", "season"]
 
@@ -72,7 +73,9 @@ class Feature:
 
     def of(self, values: Matrix) -> Vector:
         column = values[self.index]
-        return CYCLES[self.cycle].position(column + _ROUNDING) if self.cycle else column
+        if not self.cycle:
+            return column
+        return CYCLES[self.cycle].position(on_clocks(column + _ROUNDING, self.column.zone))
 
     def shown(self, value: float) -> Level:
         """A value as the user knows it."""
