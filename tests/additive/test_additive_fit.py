@@ -35,6 +35,13 @@ def test_a_small_table_gives_a_line_and_noise_gives_next_to_nothing(rng):
     assert max(list(model.importance.values())[1:]) < 0.02
 
 
+def test_a_few_features_that_matter_are_found_among_more_than_there_are_rows(rng):
+    x = rng.normal(size=(600, 120))
+    table = pl.DataFrame(x).with_columns(y=x[:, :2].sum(axis=1) + rng.normal(size=600) / 2)
+    errors = cv.additive(table[:60], "y", pairs=0).predict(table[60:]) - x[60:, :2].sum(axis=1)
+    assert np.mean(errors**2) < 0.15  # Of a variance of 2.
+
+
 def test_two_copies_are_important_together(rng):
     a, c, noise = rng.normal(size=(3, 2000))
     importance = cv.additive({"a": a, "b": a * 3, "c": c, "y": 2 * a + c + noise}, "y").importance

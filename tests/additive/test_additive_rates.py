@@ -1,4 +1,4 @@
-"""The bands' coverage and the rate of false pairs, on tables with an additive truth. The manual quotes these."""
+"""Coverage and false pairs, on tables with an additive truth. The manual quotes these figures."""
 
 import numpy as np
 import pytest

@@ -113,13 +113,13 @@ def test_rows_that_are_left_out_are_told():
         ({"pairs": ("x", "z")}, "two different columns"),
         ({"pairs": -1}, "whole number"),
         ({"pairs": "all"}, "not known"),
-        ({"features": ["x", "y"]}, "cannot also be in features"),
+        ({"features": ["x", "y"]}, "both target and features"),
         ({"family": "poisson"}, "negative value"),
         ({"family": "logistic"}, "400 classes"),
         ({"weights": "x"}, "negative value"),
         ({"time": "site"}, "no order"),
         ({"cluster": "one"}, "too few values of 'one'"),
-        ({"cluster": "y"}, "cannot also"),
+        ({"cluster": "y"}, "both target and cluster"),
     ],
 )
 def test_a_refusal_names_its_cause(options, cause):

@@ -33,6 +33,15 @@ def spans_of(sizes: Sequence[int]) -> list[slice]:
     return [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
 
 
+def block_diagonal(blocks: Sequence[Matrix]) -> Matrix:
+    """SciPy's own spends a twelfth of a small fit on checking its arguments."""
+    heights, widths = zip(*(block.shape for block in blocks), strict=True)
+    matrix = np.zeros((sum(heights), sum(widths)))
+    for block, rows, columns in zip(blocks, spans_of(heights), spans_of(widths), strict=True):
+        matrix[rows, columns] = block
+    return matrix
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """Strips × rows. The cells are numbered through all the grids.

@@ -97,7 +97,7 @@ def _columns_table(model: AdditiveResults) -> Grid:
 
 def _pair_blocks(model: AdditiveResults) -> list[Block]:
     if not model.pairs:
-        return ["The model has no pairs: each column's effect is the same whatever the others are."]
+        return ["The model has no pairs, so it gives each column the same effect whatever the others are."]
     interactions = model.interactions
     rows = [[" × ".join(pair), percent(each.importance)] for pair, each in interactions.items()]
     sentences = [each.text for each in interactions.values()]

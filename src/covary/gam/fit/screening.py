@@ -13,10 +13,11 @@ import numpy as np
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.gam.basis.axes import Axis
-from covary.gam.basis.design import Design, spans_of
-from covary.gam.basis.terms import shapes_of
+from covary.gam.basis.design import Design, block_diagonal, spans_of
+from covary.gam.basis.terms import Term, coefficient_spans, projected, shapes_of
 from covary.gam.data.rows import Rows
 from covary.gam.fit.irls import RowFit
+from covary.gam.fit.response import WorkingValues
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -61,7 +62,6 @@ class PairScreen:
 
     @classmethod
     def of(cls, axes: Sequence[Axis], rows: Rows) -> PairScreen:
-        from scipy.linalg import block_diag
         from scipy.sparse import csr_array
 
         work = len(rows) * len(axes)
@@ -75,7 +75,7 @@ class PairScreen:
         return cls(
             axes=axes,
             design=Design.of([(axis,) for axis in coarse], rows.values),
-            probes=csr_array(block_diag(*probes)),
+            probes=csr_array(block_diagonal(probes)),
             members=csr_array(np.concatenate(members)),
             lines=np.flatnonzero(members[0][members[0].sum(axis=1) == 1].any(axis=0)),
         )
@@ -172,3 +172,23 @@ def with_every_value(axis: Axis, state: RowFit, n_records: float) -> tuple[Axis,
     share_free = max(1 - len(distinct) / state.rows.count.sum(), _LEAST_LEFT)
     knots = np.arange(float(len(axis.feature.column.levels))) if axis.feature.is_nominal else distinct
     return replace(axis, knots=knots, has_every_value=True), float(evidence(chi2, df)) / share_free
+
+
+def with_head_starts(terms: Sequence[Term], design: Design, rows: Rows, null: WorkingValues) -> list[Term]:
+    """A curve whose score alone passes the universal threshold starts with the variance that it accounts for.
+
+    From equal starts, features that outnumber the rows would share the credit of the few that matter.
+    """
+    information = null.weight.sum()
+    dispersion = null.score @ null.residual / rows.mass.sum()
+    chi2 = projected(terms, design.sums(null.score)) ** 2 / (information * dispersion or 1.0)
+    spans = coefficient_spans(terms)
+    strongest = np.array(
+        [(term.spectra @ chi2[span]).max(initial=0) for term, span in zip(terms, spans, strict=True)]
+    )
+    shares = np.where(strongest > 2 * np.log(len(terms)), strongest / rows.mass.sum(), 0)
+    factors = np.maximum(len(terms) * shares / max(shares.sum(), 1), 1)
+    factors[0] = 1  # The intercept's variance is fixed.
+    return [
+        replace(term, variances=factor * term.variances) for term, factor in zip(terms, factors, strict=True)
+    ]

@@ -21,7 +21,7 @@ from covary.gam.fit.irls import RowFit, Start, fit_rows
 from covary.gam.fit.multinomial import fitted_together
 from covary.gam.fit.pairs import FALSE_ALARM, surplus_pairs, with_chosen_pairs, with_given_pairs
 from covary.gam.fit.response import LINEAR, Family, Response
-from covary.gam.fit.screening import is_discrete, with_every_value
+from covary.gam.fit.screening import is_discrete, with_every_value, with_head_starts
 
 MOST_CELLS = 600
 """For all the features that turn out to need many."""
@@ -79,9 +79,9 @@ class Search:
 
     def _first_fit(self, terms: Sequence[Term], rows: Rows, design: Design, positive: int | None) -> RowFit:
         def fit_curves(response: Response) -> RowFit:
-            return fit_rows(
-                response, terms, rows, design, Start(np.zeros(len(rows)), 1.0), steps=_steps(rows)
-            )
+            start = Start(np.zeros(len(rows)), 1.0)
+            favoured = with_head_starts(terms, design, rows, response.working(rows, start.linear))
+            return fit_rows(response, favoured, rows, design, start, steps=_steps(rows))
 
         if self.family is None or self.family is LINEAR:
             return fit_number(fit_curves, rows, may_multiply=self.family is None)

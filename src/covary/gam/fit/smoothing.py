@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary.gam.basis.design import spans_of
+from covary.gam.basis.design import block_diagonal, spans_of
 from covary.gam.basis.terms import Term
 from covary.gam.fit.equations import Equations
 
@@ -114,9 +114,7 @@ def smooth(
 
     The first term is the intercept, whose variance is fixed.
     """
-    from scipy.linalg import block_diag
-
-    spectra = block_diag(*(term.spectra for term in terms))
+    spectra = block_diagonal([term.spectra for term in terms])
     variances = np.concatenate([term.variances for term in terms])
     labels = np.array([kind for term in terms for kind in term.kinds or [""] * len(term.variances)])
     kinds = [np.flatnonzero(labels == label) for label in np.unique(labels) if label]
