@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files, written here by pyreadstat, pandas and hand."""
 
+import contextlib
 import gzip
 import json
 import random
@@ -169,3 +170,15 @@ def test_a_column_without_a_name_is_damage(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"wage", bytes(4)))
     with pytest.raises(cv.CovaryError, match="a column has no name"):
         cv.read(path)
+
+
+@pytest.mark.simulation
+@pytest.mark.parametrize("writer", ["write_sav", "write_dta", "write_xport", "write_por"])
+def test_a_file_with_bytes_overwritten_is_read_or_refused(tmp_path, writer):
+    getattr(pyreadstat, writer)(pl.DataFrame({"X": [1.5, 2.0], "G": ["a", "b"]}), path := tmp_path / "a")
+    content = path.read_bytes()
+    offsets = [offset for offset, byte in enumerate(content) if byte not in b"\0 "]
+    for offset in random.Random(0).sample(offsets, 10):
+        path.write_bytes(content[:offset] + b"\xff\xff\xff\x7f" + content[offset + 4 :])
+        with contextlib.suppress(cv.CovaryError):
+            assert cv.read(path).width

@@ -56,6 +56,13 @@ def test_a_quantile_moves_with_the_targets_origin_and_unit(origin, unit):
     assert_allclose(moved.diagnostics().loss.sum() / unit, usual.deviance, rtol=1e-5)
 
 
+def test_the_jackknifes_degrees_of_freedom_ignore_the_targets_unit():
+    usual, huge = (
+        MODELS["clustered"](TABLE.assign(y=unit * TABLE.y)).contrasts("arm") for unit in (1, 1e100)
+    )
+    assert_allclose(huge.p, usual.p)
+
+
 def test_a_constant_count_has_a_share_or_a_rate():
     rows = TABLE.assign(successes=1)
     share = cv.regress(rows, "successes", [], trials="trials")["intercept"].estimate

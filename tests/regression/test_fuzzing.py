@@ -11,11 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import covary as cv
+from tests import every_call
 from tests.regression.model_tables import MODELS, VARIED
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 EXAMPLES = settings(max_examples=300)
 ROWS = VARIED[:60]
+EVERY_ROLE = every_call.columns(120, groups=4)
+KINDS = every_call.MODELS | {"additive": lambda t: cv.additive(t, "y", ["x", "arm"], pairs=[("x", "arm")])}
 ODD = [None, True, 0, 1, -1, 3, 10**6, 10**400, 0.5, -1e308, "", "nan", "inf", "age", "site", "text", "log"]
 VALUES = st.recursive(
     st.sampled_from(ODD),
@@ -48,7 +51,7 @@ def addresses(value, prefix=()):
 
 def signed(document):
     """With a true checksum, so that the damage reaches the parser."""
-    body = {part: document.get(part) for part in ("results", "predictor")}
+    body = {key: part for key, part in document.items() if key not in ("format", "version", "sha256")}
     text = json.dumps(body, sort_keys=True, separators=(",", ":"))
     return json.dumps(document | {"sha256": hashlib.sha256(text.encode()).hexdigest()})
 
@@ -61,10 +64,10 @@ def use(model):
     assert model.predict(ROWS, interval="confidence").shape == (len(ROWS), 3)
 
 
-@EXAMPLES
-@given(st.integers(0, len(MODELS) - 1), st.sampled_from(["replace", "remove", "rename", "borrow"]), st.data())
-def test_a_model_file_with_any_part_changed_works_or_is_refused(path, which, change, data):
-    document = json.loads(saved_text(which, path))
+def damaged(text, data):
+    """The file with one part changed."""
+    document = json.loads(text)
+    change = data.draw(st.sampled_from(["replace", "remove", "rename", "borrow"]))
     parts = st.sampled_from(list(addresses(document)))
     *keys, last = data.draw(parts)
     parent = reduce(getitem, keys, document)
@@ -78,9 +81,49 @@ def test_a_model_file_with_any_part_changed_works_or_is_refused(path, which, cha
         )
     else:
         del parent[last]
-    path.write_text(signed(document))
+    return signed(document)
+
+
+@EXAMPLES
+@given(st.integers(0, len(MODELS) - 1), st.data())
+def test_a_model_file_with_any_part_changed_works_or_is_refused(path, which, data):
+    path.write_text(damaged(saved_text(which, path), data))
     with contextlib.suppress(cv.CovaryError):
         use(cv.Model.load(path))
+
+
+@cache
+def saved_kind(name, path):
+    model = KINDS[name](EVERY_ROLE)
+    model.save(path)
+    return type(model), path.read_text()
+
+
+@EXAMPLES
+@given(st.sampled_from(list(KINDS)), st.data())
+def test_so_does_the_file_of_any_other_kind_of_model(path, name, data):
+    kind, text = saved_kind(name, path)
+    path.write_text(damaged(text, data))
+    with contextlib.suppress(cv.CovaryError):
+        model = kind.load(path)
+        assert str(model)
+        assert len(model.predict(EVERY_ROLE)) == 120
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        (("columns", 1, "levels"), "a knot has no level"),
+        (("fits", 0, "terms"), "lacks its curve"),
+        (("importance",), "lacks its importance"),
+    ],
+)
+def test_an_additive_file_whose_parts_disagree_is_refused(path, keys, cause):
+    document = json.loads(saved_kind("additive", path)[1])
+    del reduce(getitem, keys, document)[0]
+    path.write_text(signed(document))
+    with pytest.raises(cv.CovaryError, match=cause):
+        cv.Additive.load(path)
 
 
 @given(st.integers(0, len(MODELS) - 1), st.floats(0, 0.999))

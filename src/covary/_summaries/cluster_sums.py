@@ -72,17 +72,22 @@ class ClusterSums:
 
 @dataclass(frozen=True, eq=False)
 class DenseClusterSums:
-    """The same for a design without dummies, whose clusters are numbered from 0. It needs no sorting."""
+    """The same for a design with few dummies, whose clusters are numbered from 0. It needs no sorting."""
 
     totals: LevelTotals
     """Of the rows, and then of the coordinates."""
 
     @classmethod
-    def of(cls, clusters: Integers, n_clusters: int, weights: Vector, values: Matrix) -> DenseClusterSums:
-        addends = np.empty((len(values) + 2, len(weights)))
+    def of(
+        cls, clusters: Integers, n_clusters: int, weights: Vector, values: Matrix, codes: Integers, size: int
+    ) -> DenseClusterSums:
+        addends = np.empty((1 + size, len(weights)))
         addends[0] = 1
         addends[1] = weights
-        np.multiply(values, weights, out=addends[2:])
+        first_dummy = 2 + len(values)
+        np.multiply(values, weights, out=addends[2:first_dummy])
+        addends[first_dummy:] = 0
+        np.put_along_axis(addends[1:], codes, weights, axis=0)
         return cls(LevelTotals.of(n_clusters, clusters[None], addends))
 
     def merge(self, other: DenseClusterSums) -> DenseClusterSums:

@@ -22,6 +22,7 @@ from covary._summaries.summary import SummaryTuple, Total
 from covary.regression.inference.equations import EstimatingEquations, ScaledRows, n_coordinates
 
 _FEW_CELLS = 1 << 16
+_FEW_DUMMIES = 16
 
 
 class Meat(NamedTuple):
@@ -142,9 +143,10 @@ def _sum_by_key(
 ) -> ClusterSums | DenseClusterSums:
     """`n_keys` is None if most of the possible keys may have no row."""
     rows, factor = scores
-    if n_levels or n_keys is None:
-        return ClusterSums.of(keys, factor, rows.values, rows.codes, n_coordinates(rows, n_levels))
-    return DenseClusterSums.of(keys, n_keys, factor, rows.values)
+    size = n_coordinates(rows, n_levels)
+    if n_keys is None or sum(n_levels) > _FEW_DUMMIES:
+        return ClusterSums.of(keys, factor, rows.values, rows.codes, size)
+    return DenseClusterSums.of(keys, n_keys, factor, rows.values, rows.codes, size)
 
 
 def sum_information(equations: EstimatingEquations, column: Column, clusters: Integers) -> Array:

@@ -74,7 +74,10 @@ class Jackknife:
 
     def df(self, gradients: Matrix) -> Vector:
         """Of each row's combination. It is from 1 to the number of clusters less 1."""
-        df = np.array([self._df_along(direction) for direction in gradients @ self.root])
+        directions = gradients @ self.root
+        sizes = np.abs(directions).max(axis=1, keepdims=True, initial=0)
+        directions /= np.where(sizes > 0, sizes, 1)  # Their fourth powers must not overflow.
+        df = np.array([self._df_along(direction) for direction in directions])
         return np.clip(df, 1, max(len(self.information) - 1, 1))
 
     def _df_along(self, direction: Vector) -> float:
