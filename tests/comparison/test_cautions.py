@@ -144,3 +144,42 @@ def test_candidates_are_ranked_and_never_added():
     held = cv.compare(table, "y", "g", "strong", reference=False, exclude="bent")
     assert result.shifts["strong"][True] == pytest.approx(-held[True].explained["strong"])
     assert held.candidates == ["weak"]
+
+
+def test_the_parts_of_the_target_and_its_copies_are_no_candidates():
+    rng, group, ability, noise = simple()
+    reading, maths = ability + group + rng.normal(size=(2, 3000)) / 4
+    score = np.round((reading + maths) / 2, 3)
+    table = {"g": group, "score": score, "reading": reading, "maths": maths, "scaled": np.exp(score)}
+    result = cv.compare(table | {"income": ability + group + noise}, "score", "g")
+    assert result.candidates == ["income"]
+    assert note(result, "restated_target").fields["columns"] == ["scaled", "reading", "maths"]
+
+
+def test_a_grade_or_a_measure_that_every_group_shares_is_no_cluster():
+    rng, group, _, noise = simple()
+    grade = rng.binomial(9, 0.3 + 0.3 * group)
+    months = np.where(rng.random(3000) < 0.1 + 0.2 * group, 1, rng.integers(2, 73, 3000))
+    table = {"g": group, "grade": np.array(list("abcdefghij"))[grade], "months": months}
+    result = cv.compare(table | {"y": grade - 2 * np.log(months) + noise}, "y", "g")
+    assert "unclustered" not in codes(result)
+    assert sorted(result.candidates) == ["grade", "months"]
+
+
+def test_a_varying_slope_is_told_by_the_least_squares_slopes_of_its_strata():
+    _, group, x, noise = simple()
+    x = np.exp(x)
+    y = np.log(x) * (1 + 2 * group) + noise
+    fields = note(cv.compare({"g": group, "x": x, "y": y}, "y", "x", "g"), "varying_difference").fields
+    slopes = [np.polyfit(x[rows], y[rows], 1)[0] for rows in (~group, group)]
+    assert [float(fields["least"]), float(fields["greatest"])] == pytest.approx(slopes, abs=0.01)
+
+
+def test_groups_that_barely_overlap_share_one_note_and_numbered_groups_are_called_groups():
+    rng, _, x, noise = simple()
+    group = rng.integers(1, 4, 3000)
+    result = cv.compare({"g": group, "x": x + 4 * group, "y": x + noise}, "y", "g", "x", reference=1)
+    (overlap,) = (each for each in result.notes if each.code == "poor_overlap")
+    assert "of group 3 have" in overlap
+    assert overlap.endswith("The same goes for group 2.")
+    assert "compared with group 1" in result.text

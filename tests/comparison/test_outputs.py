@@ -133,3 +133,18 @@ def test_the_command_gives_what_the_function_does(tmp_path, capsys):
     assert stop.value.code == 0
     assert printed["differences"]["b"]["adjusted"] == pytest.approx(vars(RESULT["b"].adjusted))
     assert "Balance by arm" in (tmp_path / "a.md").read_text(encoding="utf-8")
+
+
+def test_a_difference_of_shares_is_in_points_and_never_a_percentage(tmp_path):
+    result = cv.compare(TABLE.assign(y=TABLE.y > TABLE.y.median()), "y", "arm", "age", reference="a")
+    crude = f"{100 * result['b'].crude.estimate:.1f}"
+    for text in (str(result), page_of(result, tmp_path)):
+        assert f"{result.means['b'].crude.estimate:.1%}" in text
+        assert "Crude, points" in text
+        assert crude in text
+        assert f"{crude}%" not in text
+
+
+def test_with_nothing_given_there_are_no_subsets_to_print():
+    assert "over subsets" in str(RESULT)
+    assert "subsets" not in str(cv.compare(TABLE, "y", "arm", absorb="site"))

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import docx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -139,3 +140,15 @@ def test_a_workbook_that_was_read_is_not_replaced(waits, models, tmp_path):
     with pytest.raises(cv.CovaryError, match="it is the input"):
         cv.table(models).save(path)
     assert path.read_bytes() == before
+
+
+def test_word_leaves_room_for_short_words_and_numbers(tmp_path):
+    table = {"g": ["no", "yes"] * 100, "y": [0, 1, 0, 1, 1, 1, 0, 0] * 25}
+    cv.compare(table, "y", "g").save(tmp_path / "a.docx")
+    labels, rows, *_, p = (column.width.pt for column in docx.Document(tmp_path / "a.docx").tables[0].columns)
+
+    # In points: Word's cell margins, and "yes", a bold "Rows" and "<0.001" in Times at 9.5.
+    margins = 10.8
+    assert labels - margins > 12.7
+    assert rows - margins > 22.2
+    assert p - margins > 26.8

@@ -11,7 +11,8 @@ from covary.comparison.balance import find_balance
 from covary.comparison.checks.candidates import find_candidates
 from covary.comparison.checks.dependence import dependence_notes
 from covary.comparison.checks.notes import fit_notes
-from covary.comparison.checks.overlap import overlap_notes
+from covary.comparison.checks.overlap import find_poor_overlap, overlap_notes
+from covary.comparison.checks.restating import restating_columns, restating_notes
 from covary.comparison.checks.sample import Sample, other_columns
 from covary.comparison.checks.variation import variation_notes
 from covary.comparison.curves import Spline
@@ -136,8 +137,10 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
     library = products.stats.source.library
     sample = Sample.of(estimation)
     others = other_columns(question, excluded)
+    restating = restating_columns(question, others)
+    others = [column for column in others if column.name not in restating]
     shifts = find_candidates(question, others)
-    overlap = overlap_notes(estimation, sample)
+    overlap = find_poor_overlap(estimation, sample)
     dependence = dependence_notes(estimation, sample, others)
 
     answer = Answer(
@@ -174,7 +177,13 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
         balance=find_balance(estimation, library),
         candidates=answer.candidates,
         shifts=shifts,
-        notes=[*overlap.values(), *dependence, *variation_notes(estimation, sample), *fit_notes(estimation)],
+        notes=[
+            *overlap_notes(overlap),
+            *dependence,
+            *variation_notes(estimation, sample),
+            *fit_notes(estimation),
+            *restating_notes(question, restating),
+        ],
         _answer=answer,
         _level_sizes=products.level_sizes(),
         _library=library,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from covary._data.column import Level
+from covary.messages import Cell, Message
 from covary.regression.estimates import Estimate
 
 
@@ -104,3 +105,11 @@ class GroupMean:
 def is_clear(estimate: Estimate | Part) -> bool:
     """Whether the interval leaves out 0."""
     return estimate.ci_low > 0 or estimate.ci_high < 0
+
+
+def group_names(*levels: Level | None) -> Message:
+    """As in "'a' and 'b'". A bare number would read as a count, so those are "groups 2 and 3"."""
+    noun = ""
+    if not all(isinstance(level, str) for level in levels):
+        noun = "group " if len(levels) == 1 else "groups "
+    return Message("{noun}{levels:listed 5}", code="groups", noun=noun, levels=list(map(Cell, levels)))

@@ -27,14 +27,14 @@ class Panel(NamedTuple):
     is_whole: bool
 
 
-def least_widths(exhibit: Exhibit) -> list[int]:
-    return _widths(exhibit, _WIDEST_LABEL, _WIDEST_TEXT)
+def least_widths(exhibit: Exhibit, padding: int = _PADDING) -> list[int]:
+    return _widths(exhibit, _WIDEST_LABEL, _WIDEST_TEXT, padding)
 
 
-def panels(exhibit: Exhibit, room: int, *, wraps: bool = True) -> Iterator[Panel]:
+def panels(exhibit: Exhibit, room: int, *, wraps: bool = True, padding: int = _PADDING) -> Iterator[Panel]:
     """Each repeats the labels. The first has the lead, and the last has the footnotes."""
-    unwrapped = _widths(exhibit, room, room)
-    least = least_widths(exhibit) if wraps else unwrapped
+    unwrapped = _widths(exhibit, room, room, padding)
+    least = least_widths(exhibit, padding) if wraps else unwrapped
 
     for span in _runs_that_fit(least[1:], room - least[0]):
         part = replace(
@@ -64,12 +64,12 @@ def _rows_within(section: Sequence[Row], span: slice) -> list[Row]:
     return kept[::-1]
 
 
-def _widths(exhibit: Exhibit, widest_label: int, widest_text: int) -> list[int]:
+def _widths(exhibit: Exhibit, widest_label: int, widest_text: int, padding: int) -> list[int]:
     rows = [*exhibit.header_rows, *exhibit.rows]
     labels = max(_width(row.label, widest_label) + INDENT * row.is_indented for row in rows)
     columns = zip(*(row.entries for row in rows), strict=True)
     others = [max(_width(entry, widest_text) for entry in column) for column in columns]
-    return [width + _PADDING for width in (labels, *others)]
+    return [width + padding for width in (labels, *others)]
 
 
 def _width(entry: Entry, widest_text: int) -> int:

@@ -10,6 +10,8 @@ from covary.comparison.fit.estimation import Estimation
 from covary.messages import Message, Option
 
 _FEWEST_CLUSTERS = 8
+_FEWEST_CROSSED_CLUSTERS = 20
+"""A few levels that every group shares, such as grades, are something to hold fixed, and no sampled units."""
 _LEAST_DESIGN_EFFECT = 1.5
 _LEAST_Z = 4.5
 _MOST_SMOOTHNESS = 0.4
@@ -37,6 +39,8 @@ def dependence_notes(estimation: Estimation, sample: Sample, others: list[Column
         codes = codes if sample.is_used is None else codes[sample.is_used]
         has_code = codes >= 0
         codes = codes[has_code]
+        if _is_shared_category(codes, sample.groups[has_code]):
+            continue
         if column.is_measure and _is_smooth(codes, sample.residuals[has_code]):
             continue
         excess = max(_excess_variance(codes, each[has_code]) for each in scores)
@@ -46,8 +50,8 @@ def dependence_notes(estimation: Estimation, sample: Sample, others: list[Column
         return []
     name = max(effects, key=effects.__getitem__)
     note = Message(
-        "Rows come in groups by {column!r}, and those of a group err together. Allowing for that would make "
-        "the intervals about {factor:.1f} times as wide. To do so, pass {remedy}.",
+        "Rows with the same {column!r} are alike, and so are not separate evidence. Allowing for that with "
+        "{remedy} would make the intervals about {factor:.1f} times as wide.",
         code="unclustered",
         column=name,
         factor=np.sqrt(effects[name]),
@@ -56,10 +60,22 @@ def dependence_notes(estimation: Estimation, sample: Sample, others: list[Column
     return [note]
 
 
+def _is_shared_category(codes: Integers, groups: Integers) -> bool:
+    """Whether it has few levels, of which most hold rows of more than one group."""
+    sizes = np.bincount(codes)
+    if np.count_nonzero(sizes) >= _FEWEST_CROSSED_CLUSTERS:
+        return False
+    one_group = np.zeros(len(sizes), groups.dtype)
+    one_group[codes] = groups
+    n_mixed = len(np.unique(codes[groups != one_group[codes]]))
+    return 2 * n_mixed > np.count_nonzero(sizes)
+
+
 def _is_smooth(codes: Integers, residuals: Vector) -> bool:
     """Whether neighbouring values have like residuals, as a measure's do and a code's do not."""
-    sums = np.bincount(codes, residuals)[np.bincount(codes) > 0]
-    return bool(sums[1:] @ sums[:-1] > _MOST_SMOOTHNESS * (sums @ sums))
+    sizes = np.bincount(codes)
+    scores = np.bincount(codes, residuals)[sizes > 0] / np.sqrt(sizes[sizes > 0])
+    return bool(scores[1:] @ scores[:-1] > _MOST_SMOOTHNESS * (scores @ scores))
 
 
 def _excess_variance(codes: Integers, scores: Vector) -> float:

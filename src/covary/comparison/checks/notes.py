@@ -7,7 +7,8 @@ import numpy as np
 from covary._data.column import Level
 from covary._display.blocks import percent
 from covary.comparison.fit.estimation import Estimation
-from covary.messages import Cell, Message, Option
+from covary.comparison.records import group_names
+from covary.messages import Message, Option
 
 SMALL_GROUP = 30
 _MANY_LOST = 0.1
@@ -41,22 +42,22 @@ def _undefined(estimation: Estimation) -> Iterator[Message]:
             by_reason.setdefault((figure, difference.reason), []).append(level)
     for (figure, reason), levels in by_reason.items():
         yield Message(
-            "There is no {figure} for {levels:listed}: {reason}.",
+            "There is no {figure} for {levels}: {reason}.",
             code="not_estimable",
             figure=figure,
-            levels=levels if estimation.question.is_slope else list(map(Cell, levels)),
+            levels=repr(levels[0]) if estimation.question.is_slope else group_names(*levels),
             reason=reason,
         )
 
 
 def _small_groups(estimation: Estimation) -> Iterator[Message]:
     means = estimation.means
-    if small := [Cell(level) for level, mean in means.items() if mean.n < SMALL_GROUP]:
+    if small := [level for level, mean in means.items() if mean.n < SMALL_GROUP]:
         yield Message(
-            "Small groups, of under {limit} rows: {levels:listed}. A few rows can sway their figures.",
+            "There are under {limit} rows in {levels}, so a few of them can sway the figures.",
             code="small_groups",
             limit=SMALL_GROUP,
-            levels=small,
+            levels=group_names(*small),
         )
     if not estimation.question.is_share:
         return
@@ -64,12 +65,12 @@ def _small_groups(estimation: Estimation) -> Iterator[Message]:
     rarer = {
         level: each.n * min(each.crude.estimate, 1 - each.crude.estimate) for level, each in means.items()
     }
-    if few := [Cell(level) for level, count in rarer.items() if round(count) < _FEWEST_OF_A_CLASS]:
+    if few := [level for level, count in rarer.items() if round(count) < _FEWEST_OF_A_CLASS]:
         yield Message(
-            "One class of the target has under {limit} rows in {levels:listed}, so the intervals are rough.",
+            "One class of the target has under {limit} rows in {levels}, so the intervals are rough.",
             code="rare_class",
             limit=_FEWEST_OF_A_CLASS,
-            levels=few,
+            levels=group_names(*few),
         )
     if any(
         not -1e-9 <= each.adjusted.estimate <= 1 + 1e-9 for each in means.values() if each.adjusted.se >= 0

@@ -10,7 +10,8 @@ from covary._encode.design.features import Category, Feature
 from covary._numeric.arrays import Vector
 from covary.comparison.checks.sample import Sample
 from covary.comparison.fit.estimation import Estimation
-from covary.messages import Cell, Message
+from covary.comparison.records import group_names
+from covary.messages import Message
 
 _MOST_OUTSIDE = 1 / 3
 _FEWEST_OUTSIDE = 5
@@ -21,9 +22,9 @@ _MOST_PREDICTED = 2 / 3
 """Of the variance of being in a group. It triples the difference's variance."""
 
 
-def overlap_notes(estimation: Estimation, sample: Sample) -> dict[Level, Message]:
-    """One for each group that has an adjusted difference and little overlap with the reference."""
-    notes = {}
+def find_poor_overlap(estimation: Estimation, sample: Sample) -> dict[Level, Message]:
+    """From each group that has little overlap with the reference, the worst first, to what shows it."""
+    found = []
     outside = dict(_shares_outside(estimation, sample))
     predicted = _predicted_shares(estimation)
     for index, level in enumerate(estimation.differences):
@@ -31,24 +32,42 @@ def overlap_notes(estimation: Estimation, sample: Sample) -> dict[Level, Message
             continue
         share, column = max(((shares[index + 1], name) for name, shares in outside.items()), default=(0, ""))
         if share > _MOST_OUTSIDE:
-            notes[level] = Message(
-                "The groups barely overlap: {share} of {level} have values of {column!r} that {reference} "
-                "seldom or never has. So the adjusted difference rests on few rows, or on extrapolation.",
-                code="poor_overlap",
+            sign = Message(
+                "{share} of the rows of {level} have values of {column!r} that {reference} "
+                "seldom or never has",
+                code="rows_outside",
                 share=percent(share).text,
-                level=Cell(level),
+                level=group_names(level),
                 column=column,
-                reference=Cell(estimation.groups.levels[0]),
+                reference=group_names(estimation.groups.levels[0]),
             )
+            found.append((share, level, sign))
         elif predicted[index] > _MOST_PREDICTED:
-            notes[level] = Message(
-                "There is little overlap: what is held fixed predicts {share} of the variance of {level}. "
-                "So the adjusted figure rests on few rows, or on extrapolation.",
-                code="poor_overlap",
+            sign = Message(
+                "what is held fixed predicts {share} of the variance of {level}",
+                code="group_predicted",
                 share=percent(predicted[index]).text,
-                level=repr(level) if estimation.question.is_slope else Cell(level),
+                level=repr(level) if estimation.question.is_slope else group_names(level),
             )
-    return notes
+            found.append((predicted[index], level, sign))
+    return {level: sign for _, level, sign in sorted(found, key=lambda each: -each[0])}
+
+
+def overlap_notes(overlap: dict[Level, Message]) -> list[Message]:
+    """One note for all the groups, which tells of the worst."""
+    if not overlap:
+        return []
+    worst, *others = overlap
+    note = Message(
+        "There is little overlap: {sign}. So the adjusted figure rests on few rows, or on "
+        "extrapolation.{also}",
+        code="poor_overlap",
+        sign=overlap[worst],
+        also=Message(" The same goes for {levels}.", code="also", levels=group_names(*others))
+        if others
+        else "",
+    )
+    return [note]
 
 
 def _predicted_shares(estimation: Estimation) -> Vector:

@@ -12,10 +12,11 @@ import numpy as np
 from covary._data.column import Level
 from covary._display.notation import numbers
 from covary._encode.design.features import Category
-from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.inference import f_p
 from covary.comparison.checks.sample import Sample
 from covary.comparison.fit.estimation import Estimation
+from covary.comparison.records import group_names
 from covary.messages import Cell, Message
 
 _ALPHA = 0.01
@@ -26,6 +27,7 @@ _LEAST_SPREAD = 0.25
 """The local differences must span this share of the overall one."""
 _MOST_CELLS = 1 << 16
 _MOST_NOTES = 3
+_MOST_LEVERAGE = 0.99
 _THIRDS = ("is low", "is middling", "is high")
 
 
@@ -77,7 +79,8 @@ def _each_strata(estimation: Estimation, sample: Sample) -> Iterator[_Strata]:
 
 
 def _tested(estimation: Estimation, sample: Sample, strata: _Strata) -> Iterator[tuple[float, Message]]:
-    departures, variances, sizes = _local_departures(estimation, sample, strata)
+    find_local = _local_slopes if estimation.question.is_slope else _local_differences
+    departures, variances, sizes = find_local(estimation, sample, strata)
     n_tests = len(estimation.question.held) * len(estimation.differences)
     for index, difference in enumerate(estimation.differences.values()):
         usable = np.flatnonzero((sizes[:, index] >= _FEWEST_IN_CELL) & (variances[:, index] > 0))
@@ -93,39 +96,62 @@ def _tested(estimation: Estimation, sample: Sample, strata: _Strata) -> Iterator
             yield p, _note(estimation, difference.level, strata, usable, local)
 
 
-def _local_departures(estimation: Estimation, sample: Sample, strata: _Strata) -> tuple[Matrix, ...]:
+def _local_differences(estimation: Estimation, sample: Sample, strata: _Strata) -> tuple[Matrix, ...]:
     """Strata × contrasts: the local difference less the overall one, its variance, and its smaller side."""
     n_groups = len(estimation.groups)
     cells = strata.codes.astype(np.intp) * n_groups + sample.groups
-
-    def totals(values: Array | None, keys: Integers = cells) -> Array:
-        return np.bincount(keys, values, strata.size * n_groups).reshape(-1, n_groups)
-
-    weights = np.maximum(totals(sample.weights), np.finfo(float).tiny)
-    means = totals(sample.weights * sample.residuals) / weights
-    scores = sample.weights * (sample.residuals - means.take(cells))
-    if sample.rows.clusters is not None:
-        keys, members = np.unique(
-            sample.rows.clusters.astype(np.int64) * means.size + cells, return_inverse=True
-        )
-        squares = totals(np.bincount(members, scores) ** 2, keys % means.size)
-        sizes = totals(None, keys % means.size)
-    elif estimation.question.roles.weights.are_counts:
-        squares = totals(scores**2 / sample.weights)
-        sizes = weights
-    else:
-        squares = totals(scores**2)
-        sizes = totals(None)
+    n_cells = strata.size * n_groups
+    weights = _totals(cells, sample.weights, n_cells)
+    means = np.bincount(cells, sample.weights * sample.residuals, n_cells) / weights
+    squares, sizes = _sandwich(estimation, sample, cells, sample.residuals - means.take(cells), n_cells)
     if estimation.question.is_share:
         squares += (weights / np.maximum(sizes, 1)) ** 2  # As if each cell had one more surprise.
-    variances = squares / weights / weights
 
-    step = np.ones((strata.size, 1))
-    if estimation.question.is_slope:
-        step = np.diff(totals(sample.weights * sample.rows.values[estimation.groups.row]) / weights)
-        step[step == 0] = np.nan
-    departures = (means[:, 1:] - means[:, :1]) / step
-    return departures, (variances[:, 1:] + variances[:, :1]) / step**2, np.minimum(sizes[:, 1:], sizes[:, :1])
+    means, variances, sizes = np.reshape([means, squares / weights / weights, sizes], (3, -1, n_groups))
+    departures = means[:, 1:] - means[:, :1]
+    return departures, variances[:, 1:] + variances[:, :1], np.minimum(sizes[:, 1:], sizes[:, :1])
+
+
+def _local_slopes(estimation: Estimation, sample: Sample, strata: _Strata) -> tuple[Matrix, ...]:
+    """The same for a slope: that of the residuals on `by` in each stratum, with its HC3 variance."""
+    cells = strata.codes.astype(np.intp)
+    weights = _totals(cells, sample.weights, strata.size)
+
+    def centred(values: Vector) -> Vector:
+        return values - (np.bincount(cells, sample.weights * values, strata.size) / weights).take(cells)
+
+    x = centred(sample.rows.values[estimation.groups.row])
+    residuals = centred(sample.residuals)
+    scatter = _totals(cells, sample.weights * x * x, strata.size)
+    slopes = np.bincount(cells, sample.weights * x * residuals, strata.size) / scatter
+
+    own_weights = 1.0 if estimation.question.roles.weights.are_counts else sample.weights
+    influence = x / scatter.take(cells)
+    leverage = np.minimum(own_weights * x * influence, _MOST_LEVERAGE)
+    influence *= (residuals - slopes.take(cells) * x) / (1 - leverage)
+    variances, sizes = _sandwich(estimation, sample, cells, influence, strata.size)
+    return slopes[:, None], variances[:, None], sizes[:, None] / 2
+
+
+def _totals(cells: Integers, values: Vector, n_cells: int) -> Vector:
+    """Never 0, so that they can divide."""
+    return np.maximum(np.bincount(cells, values, n_cells), np.finfo(float).tiny)
+
+
+def _sandwich(
+    estimation: Estimation, sample: Sample, cells: Integers, influence: Vector, n_cells: int
+) -> tuple[Vector, Vector]:
+    """For each cell, the summed squares of its independent units' weighted influence, and their number."""
+    scores = sample.weights * influence
+    if sample.rows.clusters is not None:
+        keys, members = np.unique(
+            sample.rows.clusters.astype(np.int64) * n_cells + cells, return_inverse=True
+        )
+        cells = keys % n_cells
+        scores = np.bincount(members, scores)
+    elif estimation.question.roles.weights.are_counts:
+        return np.bincount(cells, scores * influence, n_cells), np.bincount(cells, sample.weights, n_cells)
+    return np.bincount(cells, scores**2, n_cells), np.bincount(cells, minlength=n_cells)
 
 
 def _note(estimation: Estimation, level: Level, strata: _Strata, usable: Integers, local: Vector) -> Message:
@@ -133,11 +159,11 @@ def _note(estimation: Estimation, level: Level, strata: _Strata, usable: Integer
     scale, unit = (100, " percentage points") if question.is_share else (1, "")
     least, greatest = numbers([scale * local.min(), scale * local.max()], digits=2)
     return Message(
-        "The {figure} for {level} varies with {column!r}: from about {least} where {where_least}, to "
-        "{greatest} where {where_greatest}. The one figure is an average of these.",
+        "The {figure} for {level} is an average, and varies with {column!r}: from about {least} where "
+        "{where_least}, to {greatest} where {where_greatest}.",
         code="varying_difference",
         figure="slope" if question.is_slope else "difference",
-        level=repr(level) if question.is_slope else Cell(level),
+        level=repr(level) if question.is_slope else group_names(level),
         column=strata.column,
         least=least + unit,
         where_least=strata.where(usable[local.argmin()]),

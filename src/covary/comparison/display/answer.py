@@ -51,6 +51,16 @@ class Answer:
         return self.positive is not None
 
     @property
+    def scale(self) -> float:
+        """What a difference is multiplied by, to be shown."""
+        return 100 if self.is_share else 1
+
+    @property
+    def in_points(self) -> str:
+        """Ends a heading over differences."""
+        return ", in percentage points" if self.is_share else ""
+
+    @property
     def quantity(self) -> str:
         """For a heading or an axis."""
         return f"share with {self.target} = {level_text(self.positive)}" if self.is_share else self.target
@@ -69,9 +79,13 @@ class Answer:
             return max(decimals_for(size, error) - _SHARE_DECIMALS, 1)
         return decimals_for(size, error)
 
-    def number(self, value: float) -> Number:
-        """A share is a percentage, and so a difference of shares is in percentage points."""
+    def mean(self, value: float) -> Number:
+        """A mean. That of a share is a percentage."""
         return Number(value, self.decimals, "percent" if self.is_share else "plain")
+
+    def difference(self, value: float) -> Number:
+        """That of two shares is in percentage points, which a percent sign would make a ratio."""
+        return Number(self.scale * value, self.decimals)
 
     @property
     def leading(self) -> Difference | None:

@@ -35,7 +35,7 @@ def waterfall_steps(difference: Difference) -> list[Step]:
 def axis_title(answer: Answer) -> str:
     if answer.is_slope:
         return f"change in {answer.quantity} per {answer.step} of {answer.by}"
-    return f"difference in {answer.quantity} from {level_text(answer.reference)}"
+    return f"difference in {answer.quantity} from {answer.by} = {level_text(answer.reference)}"
 
 
 def differences_chart(answer: Answer) -> Spec:

@@ -1,6 +1,7 @@
 """A comparison's tables, described once for the terminal, the page and every kind of document."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 from covary._display.notation import level_text
 from covary.comparison.display.answer import Answer
@@ -24,17 +25,21 @@ _ERRORS = {
 
 def differences_table(answer: Answer, lead: Sequence[str] = (), notes: Sequence[str] = ()) -> Exhibit:
     kinds = ["crude", "adjusted"] if answer.held else ["crude"]
-    headers = [Header([kind.capitalize(), f"({answer.interval_name})"], _INTERVAL) for kind in kinds]
-    headers = [Header(["Rows"]), *([] if answer.is_slope else [Header(["Mean"])]), *headers, Header(["p"])]
+    unit = ", points" if answer.is_share else ""
+    headers = [Header(["Rows"])]
+    if not answer.is_slope:
+        headers.append(Header(["Share" if answer.is_share else "Mean"]))
+    headers += [Header([kind.capitalize() + unit, f"({answer.interval_name})"], _INTERVAL) for kind in kinds]
+    headers.append(Header(["p"]))
 
     rows = []
     for level in answer.means or answer.differences:
         entries: list[Entry] = ["reference", *[None] * len(kinds)]
         if difference := answer.differences.get(level):
-            entries = [_with_interval(answer, getattr(difference, kind)) for kind in kinds]
+            entries = [_with_interval(answer.difference, getattr(difference, kind)) for kind in kinds]
             entries.append(p_number(difference.adjusted.p))
         if mean := answer.means.get(level):
-            entries.insert(0, answer.number(mean.crude.estimate))
+            entries.insert(0, answer.mean(mean.crude.estimate))
         rows.append(Row(level_text(level), [Number(mean.n if mean else answer.n), *entries]))
 
     title = f"Differences in {answer.quantity} by {answer.by}"
@@ -54,36 +59,46 @@ def parts_table(answer: Answer, most_groups: int = MOST_GROUPS) -> Exhibit:
     differences = answer.most_prominent(most_groups)
     is_whole = len(differences) == len(answer.differences)
     parts = [
-        Row(name, [_with_interval(answer, each.explained[name]) for each in differences], is_indented=True)
+        Row(
+            name,
+            [_with_interval(answer.difference, each.explained[name]) for each in differences],
+            is_indented=True,
+        )
         for name in differences[0].explained
     ]
-    ranges = [Compound("{} to {}", [*map(answer.number, each.range)]) for each in differences]
+    sensitivity = [Row("Robustness value", [Number(each.robustness, 1, "percent") for each in differences])]
+    footnote = f"Crude, less the parts (each with its own {answer.interval_name}), is adjusted."
+    if not all(math.isclose(*each.range) for each in differences):
+        sensitivity[:0] = [
+            Row(f"{word} over subsets", [answer.difference(each.range[end]) for each in differences])
+            for end, word in enumerate(["Least", "Greatest"])
+        ]
+        footnote += " The subsets are every choice among the given columns."
     return Exhibit(
-        title="From crude to adjusted" + ("" if is_whole else f", for the {most_groups} clearest groups"),
+        title=f"From crude to adjusted{answer.in_points}"
+        + ("" if is_whole else f", for the {most_groups} clearest groups"),
         headers=[Header([level_text(each.level)], _INTERVAL) for each in differences],
         sections=[
             [
-                Row("Crude", [answer.number(each.crude.estimate) for each in differences]),
+                Row("Crude", [answer.difference(each.crude.estimate) for each in differences]),
                 *parts,
-                Row("Adjusted", [answer.number(each.adjusted.estimate) for each in differences]),
+                Row("Adjusted", [answer.difference(each.adjusted.estimate) for each in differences]),
             ],
-            [
-                Row("Range over subsets", ranges),
-                Row("Robustness value", [Number(each.robustness, 1, "percent") for each in differences]),
-            ],
+            sensitivity,
         ],
         footnotes=[
-            f"Crude, less the parts (each with its own {answer.interval_name}), is adjusted. The range is "
-            "over every choice among the given columns. The robustness value is the share of the leftover "
-            "variance of both group and target that an unmeasured column must explain to erase the adjusted "
-            "difference."
+            f"{footnote} The robustness value is the share of the leftover variance of both group and target "
+            "that an unmeasured column must explain to erase the adjusted difference."
         ],
     )
 
 
 def means_table(answer: Answer) -> Exhibit:
     rows = [
-        Row(level_text(level), [_with_interval(answer, mean.crude), _with_interval(answer, mean.adjusted)])
+        Row(
+            level_text(level),
+            [_with_interval(answer.mean, mean.crude), _with_interval(answer.mean, mean.adjusted)],
+        )
         for level, mean in answer.means.items()
     ]
     return Exhibit(
@@ -94,8 +109,8 @@ def means_table(answer: Answer) -> Exhibit:
     )
 
 
-def _with_interval(answer: Answer, estimate: Estimate | Part) -> Entry:
-    figures = [answer.number(value) for value in (estimate.estimate, estimate.ci_low, estimate.ci_high)]
+def _with_interval(as_number: Callable[[float], Number], estimate: Estimate | Part) -> Entry:
+    figures = [as_number(value) for value in (estimate.estimate, estimate.ci_low, estimate.ci_high)]
     return Compound("{}\n({}, {})", figures) if estimate.se > 0 else figures[0]
 
 
@@ -105,7 +120,5 @@ def _method(answer: Answer) -> Iterator[str]:
     if answer.held:
         curves = f" (with a curve for {listed(answer.curved, len(answer.held))})" if answer.curved else ""
         yield f"Adjusted holds {listed(answer.held, len(answer.held))} fixed{curves}, and p is its test."
-    if answer.is_share:
-        yield "Differences are in percentage points."
     if answer.n_compared > 1:
         yield f"Intervals and p allow for comparing {answer.n_compared} groups with the reference (Šidák)."

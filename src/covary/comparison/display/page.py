@@ -115,12 +115,12 @@ def _intervals(answer: Answer) -> _Plot:
             kind=kind,
             start=scale.position(low),
             end=scale.position(high),
-            text=lines_of(answer.number(each.estimate))[0],
+            text=lines_of(answer.difference(each.estimate))[0],
             centre=scale.position(each.estimate),
         )
         if math.isfinite(each.estimate):
             spans.append(span)
-    return _plot(answer, axis_title(answer), scale, spans)
+    return _plot(answer, axis_title(answer) + answer.in_points, scale, spans)
 
 
 def _waterfalls(answer: Answer) -> list[_Plot]:
@@ -136,7 +136,9 @@ def _waterfalls(answer: Answer) -> list[_Plot]:
             start, end = sorted(map(scale.position, (step.start, step.end)))
             change = step.end - step.start
             sign = "+" if step.kind == "part" and change > 0 else ""
-            spans.append(_Span(step.label, step.kind, start, end, sign + lines_of(answer.number(change))[0]))
+            spans.append(
+                _Span(step.label, step.kind, start, end, sign + lines_of(answer.difference(change))[0])
+            )
         return spans
 
     return [_plot(answer, level_text(each.level), scale, bars(each)) for each in adjusted if answer.held]
@@ -144,6 +146,6 @@ def _waterfalls(answer: Answer) -> list[_Plot]:
 
 def _plot(answer: Answer, title: str, scale: Scale, spans: list[_Span]) -> _Plot:
     def tick(value: float) -> str:
-        return (f"{100 * value:.6g}%" if answer.is_share else f"{value:,.6g}").replace("-", "−")
+        return f"{answer.scale * value:,.6g}".replace("-", "−")
 
     return _Plot(title, scale.position(0.0), scale.ticks(tick), spans)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from covary._display.blocks import percent
 from covary.comparison.display.answer import Answer
-from covary.comparison.records import Difference, Part, is_clear
+from covary.comparison.records import Difference, Part, group_names, is_clear
 from covary.messages import Cell, Message, Option, concatenated
 from covary.regression.estimates import Estimate
 
@@ -29,30 +29,30 @@ def _overview(answer: Answer, leading: Difference) -> Iterator[Message]:
     count = sum(each.adjusted.se >= 0 for each in answer.differences.values())
     if count < 2:
         return
-    clear = [Cell(level) for level, each in answer.differences.items() if is_clear(each.adjusted)]
+    clear = [level for level, each in answer.differences.items() if is_clear(each.adjusted)]
     fields = {
         "held": _with_held(answer) if answer.held else "",
-        "quantity": _quantity(answer),
         "count": count,
-        "reference": Cell(answer.reference),
+        "reference": group_names(answer.reference),
+        "leading": group_names(leading.level),
     }
-    if clear:
-        yield Message(
-            "Of {count:counted group} compared with {reference}{held}, {quantity} clearly differs for "
-            "{levels:listed 5}.",
-            code="overview",
-            levels=clear,
-            **fields,
-        )
-    else:
+    if not clear:
         yield Message(
             "Of {count:counted group} compared with {reference}{held}, none stands out from chance, which "
-            "does not show that they are alike.",
+            "does not show that they are alike. The nearest to standing out is {leading}.",
             code="overview",
             **fields,
         )
-    if len(clear) != 1:
-        yield Message("The clearest case is {level}.", code="overview", level=Cell(leading.level))
+        return
+    yield Message(
+        "Of {count:counted group} compared with {reference}{held}, {quantity} clearly differs for {levels}.",
+        code="overview",
+        quantity=_quantity(answer),
+        levels=group_names(*clear),
+        **fields,
+    )
+    if len(clear) > 1:
+        yield Message("The clearest case is {leading}.", code="overview", leading=fields["leading"])
 
 
 def _finding(answer: Answer, difference: Difference, has_overview: bool) -> Iterator[Message]:
@@ -116,36 +116,45 @@ def _parts(answer: Answer, difference: Difference) -> Iterator[Message]:
 def _cautions(answer: Answer, difference: Difference) -> Iterator[Message]:
     adjusted = difference.adjusted
     if difference.level in answer.poor_overlap:
-        yield Message("The groups barely overlap, so treat the adjusted figure warily.", code="poor_overlap")
+        yield Message("There is little overlap, so treat the adjusted figure warily.", code="poor_overlap")
     if answer.unclustered:
         yield Message(
-            "The intervals are too narrow, since rows come in groups by {column!r}: pass {remedy}.",
+            "The intervals are too narrow if rows come in groups by {column!r}, as they seem to.",
             code="unclustered",
             column=answer.unclustered,
-            remedy=Option("cluster", answer.unclustered),
         )
     if answer.held and is_clear(adjusted):
         yield from _sensitivity(answer, difference)
 
     if answer.held:
         yield Message(
-            "This is a link, and does not show why it arises. If a column held fixed is a step on the path "
-            "from {by!r} to {target!r}, holding it fixed hides part of the difference.",
+            "These figures do not show why a difference arises. Holding fixed a step on the path from {by!r} "
+            "to {target!r} hides part of it.",
             code="not_causal",
             by=answer.by,
             target=answer.target,
         )
     else:
-        yield Message("Nothing is held fixed, and this link does not show why it arises.", code="not_causal")
-    if answer.candidates:
         yield Message(
-            "It would move if {columns:listed 4} were held fixed, and {option} takes any that belong."
-            "{caution}",
-            code="candidates",
-            columns=answer.candidates,
-            option=Option("given"),
-            caution="" if answer.held else " Holding fixed a step on the path hides part of a difference.",
+            "Nothing is held fixed, and this does not show why a difference arises.", code="not_causal"
         )
+    yield from _candidates(answer)
+
+
+def _candidates(answer: Answer) -> Iterator[Message]:
+    columns = [name for name in answer.candidates if name != answer.unclustered]
+    if not columns:
+        return
+    yield Message(
+        "The figure would move if {columns:listed 4} were {also}held fixed. Add a column to {option} only if "
+        "it is settled before {target!r}.{caution}",
+        code="candidates",
+        columns=columns,
+        also="also " if answer.held else "",
+        option=Option("given"),
+        target=answer.target,
+        caution="" if answer.held else " Holding fixed a step on the path hides part of a difference.",
+    )
 
 
 def _sensitivity(answer: Answer, difference: Difference) -> Iterator[Message]:
@@ -210,7 +219,7 @@ def _contrast(answer: Answer, difference: Difference) -> Message:
 
 
 def _size(answer: Answer, value: float, unit: str = " percentage points") -> str:
-    return str(answer.number(abs(value))).replace("%", unit)
+    return f"{answer.difference(abs(value))}{unit if answer.is_share else ''}"
 
 
 def _gap(answer: Answer, value: float, unit: str = " percentage points") -> str:

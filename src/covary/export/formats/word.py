@@ -20,6 +20,8 @@ from covary.export.layout import Panel, least_widths, panels
 
 _CHARACTER = Pt(4.6)
 """The mean width of a character in a table, and a little over."""
+_PADDING = 4
+"""In characters. A cell's margins take over two, and a short word in bold is wider than the mean."""
 _MARGIN = Inches(0.8)
 # In characters. They suit both A4 and Letter.
 _UPRIGHT_ROOM = 104
@@ -35,14 +37,15 @@ _FOOTNOTE = "Table Note"
 
 
 def render(exhibits: Sequence[Exhibit]) -> bytes:
-    is_sideways = any(sum(least_widths(exhibit)) > _UPRIGHT_ROOM for exhibit in exhibits)
+    is_sideways = any(sum(least_widths(exhibit, _PADDING)) > _UPRIGHT_ROOM for exhibit in exhibits)
     document = docx.Document()
     _set_page(document, is_sideways)
     _set_styles(document)
     _set_properties(document)
 
+    room = _SIDEWAYS_ROOM if is_sideways else _UPRIGHT_ROOM
     for exhibit in exhibits:
-        for panel in panels(exhibit, _SIDEWAYS_ROOM if is_sideways else _UPRIGHT_ROOM):
+        for panel in panels(exhibit, room, padding=_PADDING):
             _add_panel(document, panel)
 
     file = io.BytesIO()
