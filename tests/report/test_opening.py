@@ -17,7 +17,7 @@ def test_it_names_the_table_the_drivers_the_score_and_the_caution(example):
     assert answer.startswith("The table has 5,000 rows and 15 columns.")
     assert "is specialty, then priority and hospital." in answer
     assert f"{example.additive.held_out.value:.0%} of the variance" in answer
-    assert caution.startswith("Main caution: days_to_discharge")
+    assert caution.startswith("Main caution (leak): days_to_discharge")
 
 
 def test_without_a_target_it_gives_the_strongest_links():
@@ -29,13 +29,14 @@ def test_without_a_target_it_gives_the_strongest_links():
 
 def test_noise_is_called_noise():
     x, y = np.random.default_rng(0).normal(size=(2, 300))
-    assert "No column goes with y" in opening(cv.analyze({"x": x, "y": y}, "y"))[0]
+    assert "No column tells clearly more about y" in opening(cv.analyze({"x": x, "y": y}, "y"))[0]
 
 
 def test_a_stop_in_a_name_does_not_end_the_caution():
     x, noise, other = np.random.default_rng(0).normal(size=(3, 300))
-    _, caution = opening(cv.analyze({"St. Louis": x + noise / 100, "other": other, "y": x}, "y"))
-    assert "St. Louis alone" in caution
+    name = "St. Louis" + ", and so on" * 12
+    _, caution = opening(cv.analyze({name: x + noise / 100, "other": other, "y": x}, "y"))
+    assert f"{name} alone" in caution
 
 
 @pytest.mark.parametrize("subject", ["class", "clustered", "identifier"])

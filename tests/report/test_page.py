@@ -141,6 +141,7 @@ def _waits():
         (_waits, "age", {"kinds": {"priority": ["Routine", "Soon", "Urgent"], "deprivation": "nominal"}}),
         (_waits, "age", {"positive": {"sex": "Female"}, "kinds": {"deprivation": list(np.arange(1, 11))}}),
         (_waits, "hospital", {}),
+        (lambda: reference.table("ames").select("price", "MS.SubClass", "^Garage.*$"), "price", {}),
         (_waits, "priority", {"kinds": {"priority": ["Routine", "Soon", "Urgent"]}}),
         (lambda: _waits().with_columns(age=3 + 4 * (pl.col("age") > 50)), "age", {"positive": 7}),
         (lambda: _waits().with_row_index("row_id"), "row_id", {}),

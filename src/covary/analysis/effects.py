@@ -57,6 +57,7 @@ class Effect:
     gap_means: Vector
     explained: float
     _codes: Integers
+    _ranges: list[str]
     alone: float = math.nan
     adjusted: float = math.nan
 
@@ -80,19 +81,9 @@ class Effect:
         means = self.means[filled, series]
         return (
             f"the {self.series[series]} is {outcome.text(means.min())} where {self.column} is "
-            f"{self._bin_text(filled[means.argmin()])}, and {outcome.text(means.max())} where it is "
-            f"{self._bin_text(filled[means.argmax()])}"
+            f"{self._ranges[filled[means.argmin()]]}, and {outcome.text(means.max())} where it is "
+            f"{self._ranges[filled[means.argmax()]]}"
         )
-
-    def _bin_text(self, index: int) -> str:
-        labels = self.labels
-        if not self.is_binned or len(labels) == 1:
-            return labels[index]
-        if index == 0:
-            return f"below {labels[1]}"
-        if index == len(labels) - 1:
-            return f"{labels[index]} or more"
-        return f"from {labels[index]} to {labels[index + 1]}"
 
     def picture(self) -> Picture:
         """The main series in the well-filled bins: a line, or bars for the highest and lowest levels."""
@@ -185,6 +176,7 @@ def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
     if not coding.column.has_numbers:
         shown = extreme_levels(shown, counts, means[:, 0])
 
+    ranges = coding.ranges()
     return Effect(
         column=coding.column.name,
         labels=short_labels(coding, shown),
@@ -197,6 +189,7 @@ def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
         gap_n=float(sums.counts[0, 0]),
         gap_means=group_means[0],
         _codes=shown,
+        _ranges=[ranges[code] for code in shown],
         explained=_adjusted_eta_squared(sums),
     )
 

@@ -32,6 +32,7 @@ class Answer:
     text: str
     names: Sequence[str]
     caution: str
+    caution_kind: str
     caution_number: int
     """Of the finding that it comes from."""
 
@@ -128,6 +129,8 @@ class DriverList:
     """What the pictures show, such as "mean price"."""
     held: str
     """Words for what the curves hold fixed. Empty if there are none."""
+    caveat: str
+    """On the strengths."""
     is_weighted: bool
     classes: list[str]
     """Empty unless the target has more than two."""

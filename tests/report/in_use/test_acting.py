@@ -102,3 +102,14 @@ def test_a_phone_keeps_the_counts_and_japanese_labels(show):
     assert len(boxes) == 8
     assert min(box["x"] for box in boxes) >= frame["x"] - 2
     assert max(box["y"] + box["height"] for box in boxes) <= frame["y"] + frame["height"] + 2
+
+
+def test_a_pair_of_many_levels_says_how_much_of_it_is_drawn(show):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, 100, 2000)
+    table = {"shop": [f"s{code}" for code in shop], "town": [f"t{code}" for code in shop // 2]}
+    page = show(cv.analyze(table, keep=list(table)))
+    circles = page.locator("#bubbles circle").all_text_contents()
+    drawn = sum(int(text.split(": ")[1].split()[0]) for text in circles)
+    assert 0 < drawn < 400
+    assert f"has {drawn * 100 // 2000}% of the rows" in page.locator("#pair-note").text_content()

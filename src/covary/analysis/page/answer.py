@@ -1,11 +1,11 @@
 """The report's first sentences: what the table is, what goes with the target, and the main caution."""
 
-import re
 from collections.abc import Sequence
 
 from covary._display.blocks import percent
-from covary.analysis.finding import FIRST_SCREEN, Finding, Flag, flagged_columns
+from covary.analysis.finding import FIRST_SCREEN, Finding, Flag, flagged_columns, kind_in_words
 from covary.analysis.model.fit import ModelFit
+from covary.analysis.page.findings import gist
 from covary.analysis.study import Study
 from covary.analysis.wording import decimals, joined
 from covary.messages import counted
@@ -24,11 +24,12 @@ def opening_answer(study: Study, privacy: Privacy, fit: ModelFit, findings: Sequ
     cautions = [finding for finding in findings[:FIRST_SCREEN] if finding._tag.tone == "warning"]
     caution = ""
     if cautions:
-        caution = _first_sentence(study, privacy.text(cautions[0].text, cautions[0].columns))
+        caution = gist(study, privacy, cautions[0])
     return Answer(
         text=text,
         names=[name for name in study.described if name in text or name in caution],
         caution=caution,
+        caution_kind=kind_in_words(cautions[0]) if cautions else "",
         caution_number=findings.index(cautions[0]) + 1 if cautions else 0,
     )
 
@@ -60,10 +61,11 @@ def _target_sentence(study: Study, fit: ModelFit, findings: Sequence[Finding]) -
 
     leaks = flagged_columns(findings, Flag.LEAK)
     names = fit.drivers
-    if not names and not (structure.event or structure.exposure):
+    has_signal = all(finding.kind != "no_signal" for finding in findings)
+    if not names and has_signal and not (structure.event or structure.exposure):
         names = [column.name for column in study.real_drivers if column.name not in leaks]
     if not names:
-        return f"No {'other ' if leaks else ''}column goes with {outcome} by clearly more than chance."
+        return f"No {'other ' if leaks else ''}column tells clearly more about {outcome} than chance would."
     first, *others = names[:_MOST_NAMED]
     return f"What goes most with {outcome} is {first}" + (f", then {joined(others)}." if others else ".")
 
@@ -84,6 +86,8 @@ def _score_sentence(study: Study, fit: ModelFit) -> str:
         score = fit.gains.additive.held_out
     if score is None or not score.value <= 1:
         return ""
+    if not fit.drivers and study.design_effects is not None:
+        return ""  # It would come from a shared drift, or from the groups.
 
     rows = "groups" if study.structure.groups else "rows"
     if score.measure != "R²":
@@ -94,14 +98,3 @@ def _score_sentence(study: Study, fit: ModelFit) -> str:
     if score.value <= 0:
         return f"In {rows} that it has not seen, a model predicts no better than the mean does."
     return f"In {rows} that it has not seen, a model predicts {percent(score.value).text} of the variance."
-
-
-def _first_sentence(study: Study, text: str) -> str:
-    """A stop inside a name or a level, as in 'St. Louis', ends nothing."""
-    words = (word for column in study.described.values() for word in (column.name, *column.levels))
-    masked = text
-    for word in words:
-        if isinstance(word, str) and ". " in f"{word} ":
-            masked = masked.replace(word, "_" * len(word))
-    stop = re.search(r"\. ", masked)
-    return text[: stop.start() + 1] if stop else text

@@ -51,10 +51,12 @@ def reproducing_code(
             return [*_assignment("columns", names), _call(result, function, ["columns=columns", kinds])]
         return [_call(result, function, [kinds])]
 
-    code = {
-        "Set up": setup,
-        "Findings": [_call("analysis", "analyze", [target, *_stated_roles(study), exclude, kinds, positive])],
-    }
+    # `analyze` tells of the kinds that it decides, so it must be left to decide them again.
+    decided = {*structure.codes, *structure.not_features}
+    stated = {name: kind for name, kind in declared.items() if name not in decided}
+    stated_kinds = [kinds] if stated == declared else _keywords({"kinds": stated or None})
+    arguments = [target, *_stated_roles(study), exclude, *stated_kinds, positive]
+    code = {"Set up": setup, "Findings": [_call("analysis", "analyze", arguments)]}
     if study.drivers and study.drivers.columns:
         ranking = _call("drivers", "rank", [target, exclude, kinds])
         code["Drivers"] = [
@@ -116,19 +118,25 @@ def _model_lines(study: Study, fit: ModelFit, options: list[str]) -> list[str]:
     if model.exactness.method == "sampled":
         return ["model = analysis.model  # Fitted on a seeded part of the rows."]
     time = study.structure.time
-    is_flagged = model._specification and model._specification.flagged
-    if _is_read_anew(study) or (time and time.is_series) or is_flagged:
+    if _is_read_anew(study) or (time and time.is_series):
         return ["model = analysis.model  # Fitted to the table as the findings say that it was read."]
 
     keywords = regress_keywords(study)
     if model.se_kind == "hc1":
         keywords["se"] = "hc1"
-    if model.imputations:
-        keywords["missing"] = "impute"
     if "positive" in keywords:
         options = [option for option in options if not option.startswith("positive=")]
-    arguments = [_literal(model.target), "features", *_keywords(keywords)]
-    return [*_assignment("features", model.features), _call("model", "regress", [*arguments, *options])]
+
+    specification = model._specification
+    if specification and specification.flagged:  # Only unnamed features get flags for their missing values.
+        chosen = _assignment("left_out", list(specification.exclude))
+        features = "exclude=left_out"
+    else:
+        chosen = _assignment("features", model.features)
+        features = "features"
+        keywords["missing"] = "impute" if model.imputations else None
+    arguments = [_literal(model.target), features, *_keywords(keywords), *options]
+    return [*chosen, _call("model", "regress", arguments)]
 
 
 def _declared_kinds(study: Study) -> dict[str, object]:

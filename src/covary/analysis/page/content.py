@@ -36,6 +36,8 @@ def analysis_page(
     privacy = Privacy(study.described, study.distributions)
     mapped = pairs.mapped_columns(study)
     averages = Averages.of(study, privacy, fit, effects)
+    interactions = interaction_tables(averages, fit, findings) if averages else []
+    interacting = [(table.down, table.across) for table in interactions]
     segments = segments_of(study, privacy, fit) if averages else None
     return render(
         "analysis.html",
@@ -49,8 +51,8 @@ def analysis_page(
             for name, each in fit.comparisons.items()
             if averages and not privacy.is_key(name)
         ],
-        drivers=driver_list(averages, fit, ranking) if averages and ranking else None,
-        interactions=interaction_tables(averages, fit, findings) if averages else [],
+        drivers=driver_list(averages, fit, ranking, interacting) if averages and ranking else None,
+        interactions=interactions,
         segments=segment_list(privacy, segments) if segments else None,
         pairs=pairs.pair_data(study, privacy, ranking, mapped),
         model=model_section(study, privacy, fit),

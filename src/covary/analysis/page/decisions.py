@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from covary.analysis.finding import Finding, Flag, flagged_columns, kind_in_words
 from covary.analysis.model.fit import ModelFit
-from covary.analysis.page.findings import code_in
+from covary.analysis.page.findings import code_in, gist
 from covary.analysis.study import Study
 from covary.analysis.wording import agreeing, joined
-from covary.messages import Cell, Message, Option
+from covary.messages import Cell, Message, Option, concatenated
 from covary.report.privacy import PRIVATE_KINDS, Privacy
 from covary.report.records import DecisionRow
 
@@ -22,9 +22,15 @@ def decision_rows(
     study: Study, privacy: Privacy, fit: ModelFit, findings: Sequence[Finding]
 ) -> list[DecisionRow]:
     rows = []
-    for subject, columns, sentence in [*_of_target(study, fit), *_found(study, findings), *_unused(study)]:
+    for subject, columns, sentence in [
+        *_of_target(study, fit),
+        *_found(study, privacy, findings),
+        *_unused(study),
+    ]:
         text = privacy.text(sentence, columns)
-        rows.append(DecisionRow(subject=subject, about=joined(columns), text=text, code=code_in(text)))
+        rows.append(
+            DecisionRow(subject=subject, about=joined(columns, most=2), text=text, code=code_in(text))
+        )
     return rows
 
 
@@ -37,7 +43,7 @@ def _of_target(study: Study, fit: ModelFit) -> Iterator[_Decided]:
         yield "model", [target.name], note
     if fit.models and study.stated.family == "auto" and not (structure.notes or structure.event):
         family = Message(
-            "It gets {family} regression. Name another family in {option}.",
+            "The model is {family} regression. Name another family in {option}.",
             code="family_chosen",
             family=fit.models[0]._family.title.lower(),
             option=Option("family"),
@@ -45,7 +51,8 @@ def _of_target(study: Study, fit: ModelFit) -> Iterator[_Decided]:
         yield "model", [target.name], family
     if target.kind == "binary":
         positive = Message(
-            "Shares and odds are of {level}. For the other class, pass {option}.",
+            "Shares and odds are of {target} = {level}. For the other class, pass {option}.",
+            target=target.name,
             code="positive_chosen",
             level=Cell(target.levels[1]),
             option=Option("positive", Cell(target.levels[0])),
@@ -53,14 +60,18 @@ def _of_target(study: Study, fit: ModelFit) -> Iterator[_Decided]:
         yield "class", [target.name], positive
 
 
-def _found(study: Study, findings: Sequence[Finding]) -> Iterator[_Decided]:
+def _found(study: Study, privacy: Privacy, findings: Sequence[Finding]) -> Iterator[_Decided]:
     """Those that are findings too."""
     kinds = {decision.kind for decision in study.structure.decisions}
     for finding in findings:
         if leaks := flagged_columns([finding], Flag.LEAK):
             yield kind_in_words(finding), [name for name in finding.columns if name in leaks], finding.action
         elif finding.kind in kinds:
-            yield kind_in_words(finding), finding.columns, finding.action
+            yield (
+                kind_in_words(finding),
+                finding.columns,
+                concatenated([gist(study, privacy, finding), finding.action]),
+            )
 
 
 def _unused(study: Study) -> Iterator[_Decided]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covary._data.column import Column
 from covary._display.blocks import number, percent
 from covary._display.notation import level_text
 from covary._numeric.arrays import Integers, Vector
@@ -26,6 +27,7 @@ from covary.selection.ranking_result import Ranking
 _FEWEST_LEADING = 3
 """Pictures that are shown unfolded, where no column is a driver."""
 _MOST_OTHERS = 12
+_CLOSE_TIE = 0.8
 _MISSING = "missing"
 
 
@@ -50,7 +52,10 @@ class _Figures:
         return values
 
 
-def driver_list(averages: Averages, fit: ModelFit, ranking: Ranking) -> DriverList | None:
+def driver_list(
+    averages: Averages, fit: ModelFit, ranking: Ranking, pairs: Sequence[tuple[str, str]]
+) -> DriverList | None:
+    """`pairs` are the interactions that the page shows."""
     study = averages.study
     target = averages.outcome.column
     if not ranking.columns:
@@ -61,7 +66,7 @@ def driver_list(averages: Averages, fit: ModelFit, ranking: Ranking) -> DriverLi
     leading = leading or sorted(drawable, key=lambda name: name in ranking.marks)[:_FEWEST_LEADING]
     others = [name for name in drawable if name not in leading][:_MOST_OTHERS]
     curves = curves_of(averages, fit)
-    drawing = _Drawing(averages, curves, fit, ranking)
+    drawing = _Drawing(averages, curves, fit, ranking, pairs)
 
     listed = dict.fromkeys([*ranking.columns[: STUDY.most_effects], *fit.drivers])
     return DriverList(
@@ -71,6 +76,7 @@ def driver_list(averages: Averages, fit: ModelFit, ranking: Ranking) -> DriverLi
         total=len(ranking.columns),
         measure=averages.measure,
         held=_held_words(averages, curves),
+        caveat=_caveat(averages),
         is_weighted=bool(study.structure.weights),
         classes=_classes(averages),
         order=[_class_text(averages, level) for level in target.levels] if target.kind == "ordinal" else [],
@@ -81,9 +87,22 @@ def _held_words(averages: Averages, curves: AdditiveCurves | WithinCurves | None
     if curves is None:
         return ""
     if isinstance(curves, AdditiveCurves):
-        return f"the additive model's other {agreeing(curves.predictor.columns[1:], 'column', 'columns')}"
+        others = curves.names[1:]
+        return "the additive model's " + agreeing(others, "other column", f"{len(others)} other columns")
     groups = averages.study.structure.groups
     return f"{groups.name} and the other drivers" if groups and groups.is_absorbed else "the other drivers"
+
+
+def _caveat(averages: Averages) -> str:
+    """What the strengths do or do not allow for."""
+    structure = averages.study.structure
+    if structure.event:
+        return f"It takes the times as they stand, whatever {structure.event} says."
+    if structure.exposure:
+        return f"It is with the count as it stands, not per {structure.exposure}."
+    if averages.study.design_effects is not None:
+        return "As these rows are not independent, a strong link can still be within chance."
+    return ""
 
 
 def _classes(averages: Averages) -> list[str]:
@@ -104,6 +123,7 @@ class _Drawing:
     curves: AdditiveCurves | WithinCurves | None
     fit: ModelFit
     ranking: Ranking
+    pairs: Sequence[tuple[str, str]]
 
     def link_row(self, name: str) -> LinkRow:
         index = self.ranking.columns.index(name)
@@ -134,9 +154,8 @@ class _Drawing:
         if replaced := [driver.column for driver in drivers if name in driver.stand_ins]:
             return f"could stand in for {joined(replaced, word='or')}"
         study = self.averages.study
-        if study.described[name] not in study.real_drivers:
-            return "within chance"
-        return "adds little" if self.fit.gains and name in self.fit.gains.subsets.columns else ""
+        is_chance = study.described[name] not in study.real_drivers and not self.averages.response.is_derived
+        return "within chance" if is_chance else "not a driver"
 
     def _figures(self, name: str) -> Iterator[_Figures]:
         averages = self.averages
@@ -214,11 +233,23 @@ class _Drawing:
             if row.is_missing:
                 yield f"Where it is missing ({row.n} rows): {row.raw[0].text}."
 
-        drivers = self.fit.gains.drivers if self.fit.gains else []
-        stand_ins = next((driver.stand_ins for driver in drivers if driver.column == bins.name), ())
-        if stand_ins and figures.held and isinstance(self.curves, AdditiveCurves):
-            yield f"It shares its effect with {joined(stand_ins, most=2)}, held fixed here."
+        if figures.held and (tied := self._tied(bins.column)):
+            yield f"It overlaps {joined(tied, most=2)}, which {agreeing(tied, 'is', 'are')} held fixed."
+        if partners := [
+            other for pair in self.pairs if bins.name in pair for other in pair if other != bins.name
+        ]:
+            yield f"Its effect depends on {joined(partners)}: see Interactions."
         yield figures.raw.remark
+
+    def _tied(self, column: Column) -> list[str]:
+        """The columns that are held fixed and nearly say the same, the closest first."""
+        assert self.curves is not None
+        study = self.averages.study
+        others = [study.described[name] for name in self.curves.names if name != column.name]
+        strengths = {other.name: study.strength(other, column) for other in others}
+        return sorted(
+            (name for name in strengths if strengths[name] >= _CLOSE_TIE), key=lambda name: -strengths[name]
+        )
 
 
 def _shown(bins: Bins, raw: Means) -> Integers:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from covary._data.column import Column
+from covary._data.column import Column, names_of
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.inference import critical_value
 from covary.analysis.model.adjusting import Adjustment
@@ -48,6 +48,10 @@ class AdditiveCurves:
     @cached_property
     def values(self) -> Matrix:
         return read_values(self.averages.rows.source.whole(), self.predictor.columns)
+
+    @property
+    def names(self) -> list[str]:
+        return names_of(self.predictor.columns)
 
     def features(self) -> dict[str, Feature]:
         return {name: terms[0].grid[0].feature for name, terms in self._terms.items()}
@@ -115,6 +119,10 @@ class WithinCurves:
 
     averages: Averages
     fit: Adjustment
+
+    @property
+    def names(self) -> list[str]:
+        return names_of(list(self.fit.bases))
 
     def cycles(self, column: Column) -> list[Bins]:
         return []

@@ -1,6 +1,6 @@
 """The regression tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from covary._display.blocks import Grid, Heading
@@ -9,6 +9,8 @@ from covary._engine.group_results import Grouped
 from covary.analysis.model.fit import ModelFit
 from covary.analysis.page.terms import TermList
 from covary.analysis.study import Study
+from covary.analysis.wording import decimals
+from covary.messages import concatenated, counted
 from covary.regression.model import Model
 from covary.report.privacy import Privacy
 from covary.report.records import ModelSection, ModelTable
@@ -34,8 +36,18 @@ def model_section(study: Study, privacy: Privacy, fit: ModelFit) -> ModelSection
     else:
         tables = [_table(study, privacy, fit, model, model.skipped) for model in fit.models]
 
-    score = [fit.held_out.sentence()] if fit.held_out else []
-    return ModelSection(sentences=[*score, *map(privacy.text, fit.notes)], tables=tables)
+    return ModelSection(sentences=[*_basis(study, fit), *map(privacy.text, fit.notes)], tables=tables)
+
+
+def _basis(study: Study, fit: ModelFit) -> Iterator[str]:
+    """Its rows if they are not all, and its score beside the additive model's."""
+    if fit.model and fit.model.exactness.method == "sampled":
+        yield f"It rests on part of the {counted(study.source.rows, 'row')}, the same part on every run."
+    if fit.held_out:
+        yield fit.held_out.sentence()
+    if fit.held_out and fit.gains and not study.structure.exposure:
+        score = fit.gains.additive.held_out.value
+        yield f"With curves and interactions, the additive model's is {decimals(score)}."
 
 
 def _table(
@@ -46,6 +58,7 @@ def _table(
     leading, folded = terms.rows()
     title = next(block.text for block in blocks if isinstance(block, Heading))
     grids = [block for block in blocks if isinstance(block, Grid) and block.header[0] != "term"]
+    notes = [concatenated(skipped_sentences(skipped)), *model.notes]
     return ModelTable(
         title=privacy.text(title, [model.target]),
         sentences=[privacy.text(block) for block in blocks if isinstance(block, str)],
@@ -56,7 +69,7 @@ def _table(
         grids={
             _GRID_TITLES.get(grid.header[0], "More"): _safe(privacy, grid, model.target) for grid in grids
         },
-        notes=[privacy.text(note) for note in [*model.notes, *skipped_sentences(skipped)]],
+        notes=list(dict.fromkeys(map(privacy.text, filter(None, notes)))),
     )
 
 

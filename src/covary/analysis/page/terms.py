@@ -46,6 +46,8 @@ class TermList:
             room = min(_MOST_LEADING_TERMS - len(leading), _MOST_LEADING_LEVELS)
             matters = feature in named or self._weakness(feature)[0] < _LEADING_P or not leading
             clearest = sorted(shown, key=lambda index: np.nan_to_num(model.p[index], nan=2))
+            if leading and feature not in named:
+                clearest = [index for index in clearest if model.p[index] < _LEADING_P]
             first = set(shown if is_short else clearest[: max(room, 0) * matters])
             rest = [index for index in shown if index not in first]
             leading += self._feature_rows(feature, sorted(first))

@@ -105,7 +105,7 @@ class Pairs {
     return [
       `Each stack of circles shows how its rows divide${basis}.`,
       "Filled ones hold clearly more than chance would put there.",
-      drawn < 1 ? `They hold ${share}% of the rows: rarer levels and cells of under ${this.fewest} rows are left out.` : "",
+      drawn < 1 ? `The picture has ${share}% of the rows: rarer levels and cells of under ${this.fewest} rows are left out.` : "",
     ].join(" ");
   }
 }
