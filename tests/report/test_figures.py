@@ -215,3 +215,22 @@ def test_a_ratio_is_for_a_stated_step():
     term, ratio, *_ = cells_of(page_of(analysis).get_element_by_id("model"))[0]
     assert term == "income per 10,000"
     assert read_number(ratio) == pytest.approx(np.exp(10_000 * analysis.model["income"].estimate), abs=0.005)
+
+
+def test_a_duration_keeps_its_unit_in_every_picture():
+    rng, table = confounded(300)
+    minutes = 30 + 10 * (table["ward"] == "b") + rng.normal(size=300)
+    page = page_of(cv.analyze({"ward": table["ward"], "took": minutes * dt.timedelta(minutes=1)}, "took"))
+    expected = f"{minutes[table['ward'] == 'b'].mean():.3g} min"
+    assert expected in text_of(page.find_class("finding")[0].find("figure"))
+    assert expected in text_of(figure_of(page, "ward"))
+
+
+def test_a_sentence_names_a_bin_by_its_first_and_last_values():
+    age = np.arange(1200) % 60 + 20
+    stage = np.where(abs(age - 50) < 8, "mid", np.where(np.arange(1200) % 7 < 3, "a", "b"))
+    analysis = cv.analyze({"age": age, "stage": stage}, "stage", keep="age")
+    text = next(finding.text for finding in analysis.findings if finding.kind == "driver")
+    share, label = re.search(r"and (\d+%) where it is (\d+ to \d+)", text).groups()
+    assert (stage[within(label, age)] == "mid").mean() == read_number(share)
+    assert label in [row[0] for row in cells_of(figure_of(page_of(analysis), "age"))]

@@ -58,6 +58,7 @@ class Effect:
     explained: float
     _codes: Integers
     _ranges: list[str]
+    _response: Column
     alone: float = math.nan
     adjusted: float = math.nan
 
@@ -100,7 +101,7 @@ class Effect:
             labels=[self.labels[index] for index in bins],
             values=self.means[bins, series].tolist(),
             are_shares=self.are_shares,
-        )
+        )._in_units_of(self._response)
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,6 +190,7 @@ def _effect(outcome: Outcome, coding: Coding, sums: GroupSums) -> Effect:
         gap_n=float(sums.counts[0, 0]),
         gap_means=group_means[0],
         _codes=shown,
+        _response=outcome.column,
         _ranges=[ranges[code] for code in shown],
         explained=_adjusted_eta_squared(sums),
     )

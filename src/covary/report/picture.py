@@ -1,9 +1,10 @@
 """A few labelled numbers, which a page or a chart can draw."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
+from covary._data.column import Column
 from covary._display.charts import BLUE
 from covary._display.result import Spec
 
@@ -27,6 +28,14 @@ class Picture:
     labels: Sequence[str]
     values: Sequence[float]
     are_shares: bool = False
+    _write: Callable[[Sequence[float]], list[str]] | None = field(default=None, repr=False, compare=False)
+    """What writes values that are times or durations."""
+
+    def _in_units_of(self, column: Column, *, are_differences: bool = False) -> Self:
+        """The same picture, whose values are those of this column, or differences between them."""
+        if self.are_shares or not (column.storage == "datetime" or column.span):
+            return self
+        return replace(self, _write=column.notation.differences if are_differences else column.notation.texts)
 
     def chart(self) -> Spec:
         """The picture as a Vega-Lite specification."""

@@ -69,9 +69,12 @@ class Scale:
         return min(max(float(value / 2 - self.low / 2) / half_span * 100, 0.0), 100.0)
 
     def ticks(self, text: Callable[[float], str]) -> list[str]:
+        return list(map(text, self.tick_values()))
+
+    def tick_values(self) -> list[float]:
         parts = [step / self.steps for step in range(self.steps + 1)]
         values = [self.low * (1 - part) + self.high * part for part in parts]
-        return [text(value if abs(value) > _ZERO_TICK * abs(self.low) else 0.0) for value in values]
+        return [value if abs(value) > _ZERO_TICK * abs(self.low) else 0.0 for value in values]
 
 
 @dataclass(frozen=True)
@@ -120,8 +123,14 @@ def picture_plot(picture: Picture) -> Plot:
         title=picture.title,
         marks=marks,
         base=0.0 if picture.shape == "line" else scale.position(0),
-        ticks=scale.ticks(share_tick if picture.are_shares else number_tick),
+        ticks=_ticks(picture, scale),
     )
+
+
+def _ticks(picture: Picture, scale: Scale) -> list[str]:
+    if picture._write:
+        return picture._write(scale.tick_values())
+    return scale.ticks(share_tick if picture.are_shares else number_tick)
 
 
 def _picture_scale(picture: Picture) -> Scale:
@@ -151,6 +160,8 @@ def _value_texts(picture: Picture) -> list[str]:
     """Correlations read best with two decimals each, where that tells them apart."""
     if picture.are_shares:
         return shares(picture.values)
+    if picture._write:
+        return picture._write(picture.values)
     scale = Scale.around(picture.values)
     is_spread = scale.high - scale.low >= _LEAST_CORRELATION_SPREAD or scale.high == scale.low
     if is_spread and _LEAST_CORRELATION_SCALE <= max(-scale.low, scale.high) <= 1:

@@ -28,6 +28,7 @@ def find_focus(context: Context) -> Iterator[Finding]:
     target = study.target
     if target is None:
         return
+    bars = fit.response.difference_bars if fit.response else value_bars
     for name in study.structure.focus:
         column = study.described[name]
         held = held_for_focus(study, column, fit.features, fit.gains) if column in fit.features else []
@@ -49,7 +50,7 @@ def find_focus(context: Context) -> Iterator[Finding]:
             action=action,
             value=adjusted,
             importance=FOCUS.importance(),
-            picture=value_bars(f"difference in {target.name}", {"crude": crude, "adjusted": adjusted}),
+            picture=bars(f"difference in {target.name}", {"crude": crude, "adjusted": adjusted}),
         )
 
 

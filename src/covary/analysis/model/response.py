@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,14 @@ from covary._data.column import Column
 from covary._display.blocks import number, percent
 from covary._numeric.arrays import Vector
 from covary.analysis.model.rows import ModelRows
+from covary.analysis.pictures import value_bars
 from covary.analysis.study import Study
 from covary.analysis.thresholds.study import MODEL
 from covary.analysis.thresholds.target import OUTLIERS
 from covary.analysis.wording import value_text
 from covary.lifetimes.hazard import nelson_aalen
 from covary.regression.families.links import Identity, Link, Log, Logit
+from covary.report.picture import Picture
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -108,6 +111,12 @@ class Response:
         if self.is_share or self.is_derived:
             return means
         return (np.exp(means) if self.is_logged else means) * self.column.unit
+
+    def difference_bars(self, title: str, differences: Mapping[str, float]) -> Picture:
+        picture = value_bars(title, differences)
+        if self.is_share or self.is_derived:
+            return picture
+        return picture._in_units_of(self.column, are_differences=True)
 
     def text(self, mean: float) -> str:
         if self.is_share:

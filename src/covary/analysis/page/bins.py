@@ -191,8 +191,7 @@ class Averages:
         if self.outcome.classes is not None:
             return scale.ticks(share_tick)
         if not self.response.is_derived and (column.storage == "datetime" or column.span):
-            spread = scale.high - scale.low
-            return scale.ticks(lambda value: column.notation.texts([value], spread=spread)[0])
+            return column.notation.texts(scale.tick_values())
         return scale.ticks(number_tick)
 
     @property

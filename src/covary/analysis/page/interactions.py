@@ -20,6 +20,7 @@ from covary.report.privacy import FEWEST_IN_GROUP
 from covary.report.records import InteractionRow, InteractionTable
 
 _MOST_ACROSS = 4
+_MOST_LEVELS_ACROSS = 7
 _MOST_DOWN = 12
 _FEWEST_DOWN = 3
 _ROWS_PER_CELL = 25
@@ -64,7 +65,7 @@ def _table(curves: AdditiveCurves, pair: list[Feature], interaction: Interaction
     down = _bins(curves, fine, n_down)
 
     kept_down, rows = _fullest(down, _MOST_DOWN + 1)
-    kept_across, columns = _fullest(across, _MOST_ACROSS + 1)
+    kept_across, columns = _fullest(across, _MOST_LEVELS_ACROSS)
     shape = (len(kept_down) + 1, len(kept_across) + 1)
     raw = averages.in_groups(rows * shape[1] + columns, shape[0] * shape[1])
     n = raw.n.reshape(shape)[:-1, :-1]

@@ -40,6 +40,7 @@ _FIRST_NAMED = 2
 # In letters.
 _LONGEST_LEVEL = 18
 _LONGEST_NAME = 26
+_LONGEST_CHOICE = 34
 _LONGEST_OPTION = 46
 
 
@@ -60,7 +61,7 @@ def pair_data(
     return {
         "names": names,
         "ticks": told_apart(names, _LONGEST_NAME),
-        "options": told_apart(names, _LONGEST_OPTION),
+        "options": told_apart(names, _LONGEST_CHOICE),
         "fewest": FEWEST_IN_GROUP,
         "total": len(study.columns),
         "target": target,

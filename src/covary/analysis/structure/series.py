@@ -235,4 +235,4 @@ def _picture(subject: Column, values: Vector) -> Picture:
     stretches = np.array_split(present, min(TIME.pictured_stretches, len(present)))
     labels = [str(index + 1) for index in range(len(stretches))]
     means = [float(stretch.mean()) for stretch in stretches]
-    return Picture("line", f"mean {subject.name} by stretch of time", labels, means)
+    return Picture("line", f"mean {subject.name} by stretch of time", labels, means)._in_units_of(subject)

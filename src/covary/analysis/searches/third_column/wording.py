@@ -10,7 +10,6 @@ from covary.analysis.detector import Context
 from covary.analysis.finding import Finding
 from covary.analysis.importance import Importance
 from covary.analysis.model.contrasts import Contrast
-from covary.analysis.pictures import value_bars
 from covary.analysis.searches.third_column.search import Change, find_changed_links
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import THIRD_COLUMN
@@ -89,7 +88,7 @@ def _findings(
             ),
             value=first.after.r,
             importance=max(importance(_interest(each)) * _novelty(study, each) for each in changes),
-            picture=value_bars(
+            picture=response.difference_bars(
                 f"difference in the {response.name}",
                 {"alone": before, f"given {z.name}": after},
             ),
