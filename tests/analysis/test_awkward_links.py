@@ -1,5 +1,7 @@
 """Links that a straight line, or a bar set for plain numbers, would get wrong."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -92,7 +94,7 @@ def test_a_link_names_both_ends_of_an_inner_bin(rng):
     a = rng.uniform(-1, 1, N)
     classes = np.array(["p", "q", "r"])[np.digitize(np.abs(a) + rng.normal(0, 0.2, N), [0.3, 0.7])]
     text = findings_of(cv.analyze({"a": a, "y": classes}, "y"), "driver")[0].text
-    assert "where a is from " in text
+    assert re.search(r"where a is \S+ to under \S+,", text)
 
 
 def test_sentinels_in_a_flag_and_at_zero(rng):

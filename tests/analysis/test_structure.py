@@ -241,3 +241,29 @@ def test_common_answers_and_early_stops_are_no_copies(rng):
 def test_copies_of_coarse_rows_are_still_found(rng):
     frame = pl.DataFrame({f"q{index}": rng.integers(1, 6, N) for index in range(20)})
     assert repeats(pl.concat([frame, frame.head(70)])) == [70]
+
+
+def test_numbers_in_blocks_are_labels_whatever_their_name(rng):
+    numbers = np.concatenate([30_001 + rng.choice(60, 36, replace=False), 32_000 + np.arange(4)])
+    group = rng.choice(40, N, p=rng.dirichlet(np.full(40, 3)))
+    alike = rng.normal(size=40)[group] + rng.normal(size=N)
+    assert told(study_of({"prv": numbers[group], "y": alike})) == {"clustered": ["prv"]}
+    assert told(study_of({"prv": numbers[group], "y": rng.normal(size=N)})) == {"coded": ["prv"]}
+
+
+def test_a_flag_that_shares_its_stem_with_the_time_ends_it(rng):
+    ends, stops = rng.exponential(5, (2, N))
+    table = {
+        "pgtime": np.minimum(ends, stops),
+        "pgstat": (ends < stops) * 1,
+        "marstat": rng.integers(0, 2, N),
+    }
+    assert study_of(table, "pgtime").structure.event == "pgstat"
+
+
+def test_a_target_that_only_rises_is_a_series_if_other_columns_wander(rng):
+    rising = rng.exponential(size=200).cumsum()
+    wandering = dict(zip("abc", rng.normal(size=(3, 200)).cumsum(axis=1), strict=True))
+    following = {name: rng.normal(rising, 20) for name in "abc"}
+    assert "trend" in told(study_of(wandering | {"y": rising}))
+    assert "trend" not in told(study_of(following | {"y": rising}))

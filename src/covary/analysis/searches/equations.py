@@ -37,6 +37,8 @@ _STEP_TOLERANCE = 1e-4
 _LARGEST_DECADE = 300
 _FLOAT32_EPSILON = 2.0**-23
 _FLOAT32_LIMIT = 1e38
+_PRINTING_SHARE = 0.1
+"""Of that spacing, what printing may move a value by. Other values lie up to half of it away."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,18 +226,27 @@ def _rounding_error(values: Matrix, sds: Vector, slopes: Vector) -> float:
 
 
 def _rounding_step(values: Vector, sd: float) -> float:
+    """The coarser of the two ways in which values are rounded: in writing them, and in storing them."""
+    return max(_decimal_step(values[:_STEP_ROWS], sd), _single_precision_step(values))
+
+
+def _decimal_step(values: Vector, sd: float) -> float:
     """The power of ten that the values were rounded to, if that is fine beside their spread."""
-    head = values[:_STEP_ROWS]
-    coarsest = math.floor(math.log10(max(sd, np.ptp(head) / _RANGE_SDS) / 2))
+    coarsest = math.floor(math.log10(max(sd, np.ptp(values) / _RANGE_SDS) / 2))
     for power in range(coarsest, coarsest - _STEP_DECADES, -1):
-        scaled = head / 10.0**power if abs(power) < _LARGEST_DECADE else head
+        scaled = values / 10.0**power if abs(power) < _LARGEST_DECADE else values
         if np.abs(scaled - np.rint(scaled)).max() < _STEP_TOLERANCE:
             return 10.0**power
-
-    # Single-precision storage rounds too.
-    if np.abs(head).max() < _FLOAT32_LIMIT and (head == head.astype(np.float32)).all():
-        return float(np.abs(values).max()) * _FLOAT32_EPSILON
     return 0.0
+
+
+def _single_precision_step(values: Vector) -> float:
+    """The spacing of 32-bit floats, if the values were once held as those and perhaps then printed."""
+    head = values[:_STEP_ROWS]
+    if not np.abs(head).max() < _FLOAT32_LIMIT:
+        return 0.0
+    step = float(np.abs(values).max()) * _FLOAT32_EPSILON
+    return step if np.abs(head - head.astype(np.float32)).max() <= _PRINTING_SHARE * step else 0.0
 
 
 def spare_members(study: Study, equations: Sequence[Equation], leaks: Collection[str]) -> list[str]:

@@ -13,7 +13,7 @@ from covary._summaries.distribution import Distribution
 from covary.analysis.structure import names
 from covary.analysis.structure.dependence import OneWay, is_bell_shaped
 from covary.analysis.structure.groupings import Grouping
-from covary.analysis.structure.keys import is_calendar_time
+from covary.analysis.structure.keys import is_calendar_time, is_numbered_in_blocks
 from covary.analysis.structure.preview import Preview
 from covary.analysis.structure.record import Decision, Structure
 from covary.analysis.structure.zigzags import are_in_order, thins_out, tied_anovas, zigzagging
@@ -26,7 +26,7 @@ from covary.report.picture import Picture
 class _Coded(NamedTuple):
     column: Column
     partner: Column | None
-    """The column whose means zigzag along it. None where its name is the evidence."""
+    """The column whose means zigzag along it. None where its name or its numbering is the evidence."""
 
 
 def find_codes(preview: Preview, structure: Structure) -> Structure:
@@ -70,7 +70,7 @@ def _may_be_codes(preview: Preview, column: Column) -> bool:
 
 def _evidence(preview: Preview, column: Column, partners: list[Column]) -> _Coded | None:
     distribution = preview.distribution(column)
-    if is_named_as_label(column.name):
+    if is_named_as_label(column.name) or is_numbered_in_blocks(column, distribution):
         return _Coded(column, None)
     if thins_out(distribution) or is_bell_shaped(distribution.counts):
         return None
@@ -108,8 +108,9 @@ def _seen(preview: Preview, coded: _Coded) -> Message:
     count = preview.distribution(coded.column).distinct
     if coded.partner is None:
         return Message(
-            "{column} is named like a label, and repeats {count:,.0f} whole numbers.",
+            "{column} is {like} like a label, and repeats {count:,.0f} whole numbers.",
             code="coded_by_name",
+            like="named" if names.is_category(coded.column.name) else "numbered",
             column=coded.column.name,
             count=count,
         )

@@ -93,7 +93,8 @@ def ending_of(preview: Preview, time: Column, flag: Column) -> Ending | None:
         if ending := next(filter(shows, readings), None):
             return ending
 
-    if not (is_named_flag(flag) and _PLAIN_LEVELS.issuperset(_level_words(flag))):
+    is_named = is_named_flag(flag) or names.is_flag_of(flag.name, time.name)
+    if not (is_named and _PLAIN_LEVELS.issuperset(_level_words(flag))):
         return None
     if names.is_censoring(flag.name):  # Those still waiting have mostly been followed for longer.
         return min(readings, key=lambda ending: ending.link)
@@ -112,6 +113,8 @@ def ending_of_target(preview: Preview, target: Column, flag: Column) -> Ending |
 
     if not is_named_flag(flag) or names.is_amount(target.name):
         return None
+    if ending := next(filter(Ending.stops_at_one_time, readings), None):
+        return ending
     if any(is_duration(preview, column) for column in preview.varying):
         return None
     ending = ending_of(preview, target, flag)

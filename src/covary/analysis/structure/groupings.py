@@ -19,7 +19,12 @@ from covary.analysis.structure.dependence import (
     is_constant_within,
     size_met_by_a_row,
 )
-from covary.analysis.structure.keys import combined_codes, count_distinct, is_calendar_time
+from covary.analysis.structure.keys import (
+    combined_codes,
+    count_distinct,
+    is_calendar_time,
+    is_numbered_in_blocks,
+)
 from covary.analysis.structure.preview import Preview
 from covary.analysis.thresholds.structure import GROUPS
 
@@ -177,6 +182,8 @@ class Grouping:
         name = self.column.name
         if self.column.kind == "ordinal" or is_named_as_measure(name):
             return False
+        if is_numbered_in_blocks(self.column, self.preview.distribution(self.column)) and self.are_rows_alike:
+            return True
         if names.is_unit(name):
             if self._is_plainly_a_unit():
                 return True

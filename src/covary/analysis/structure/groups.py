@@ -186,7 +186,10 @@ def _action(preview: Preview, groups: Groups) -> Message:
     if preview.target is None:
         done = Message("The tests allow for it.", code="groups_used")
     elif groups.is_absorbed:
-        done = Message("The model compares each with itself, and all tests allow for it.", code="groups_used")
+        done = Message(
+            "The model compares rows within each group, and all tests allow for the groups.",
+            code="groups_used",
+        )
     else:
         done = Message("Tests, errors and folds keep each group together.", code="groups_used")
     if preview.stated.cluster:

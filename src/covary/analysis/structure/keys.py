@@ -8,7 +8,8 @@ from covary._data.column import Column
 from covary._numeric.arrays import Integers
 from covary._summaries.distribution import Distribution
 from covary.analysis.structure import names
-from covary.analysis.thresholds.structure import TIME
+from covary.analysis.structure.dependence import is_bell_shaped
+from covary.analysis.thresholds.structure import GROUPS, TIME
 
 
 def combined_codes(columns: Iterable[Integers]) -> Integers:
@@ -44,3 +45,18 @@ def is_evenly_spaced(distribution: Distribution) -> bool:
         len(steps) > 1
         and np.isclose(steps, np.median(steps), rtol=TIME.step_tolerance).mean() >= TIME.even_share
     )
+
+
+def is_numbered_in_blocks(column: Column, distribution: Distribution) -> bool:
+    """Large numbers in runs with wide stretches between, as in 30001 to 30094 and then 32000 to 32003.
+
+    A measurement's values would spread evenly, or heap on round numbers.
+    """
+    values = distribution.values
+    if not distribution.whole or len(values) < GROUPS.fewest_unnamed or values[0] < GROUPS.least_block_number:
+        return False
+    in_runs = np.mean(np.diff(values) == 1)
+    is_sparse = len(values) < GROUPS.most_block_filling * (values[-1] - values[0])
+    is_heaped = np.average(values % 5 == 0, weights=distribution.counts) > GROUPS.most_round
+    is_quantity = is_heaped or is_bell_shaped(distribution.counts) or names.is_amount(column.name)
+    return bool(in_runs >= GROUPS.least_in_runs and is_sparse and not is_quantity)

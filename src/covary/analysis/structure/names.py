@@ -50,6 +50,7 @@ _AMOUNTS = _words(
     "gdp usd eur gbp weight mass height length area volume distance age score rating rate percent pct "
     "time duration year pop population"
 )
+_RATES = _words("per rate ratio pct percent percentage share proportion density mean average avg unit")
 _WEIGHTS = _words("weight wt wgt wght w")
 
 _SURVEY_WEIGHT = re.compile(
@@ -60,6 +61,8 @@ _SURVEY_WEIGHT = re.compile(
 _STRATA = re.compile(r"(sdmv|v|var|survey)?stra(t|ta|tum)?(id)?")
 _SAMPLING_UNITS = re.compile(r"(sdmv|v|var|survey)?psu(id)?")
 _TIME_ENDING = re.compile(r".+(time|days|weeks|months|years)")
+_TIME_OF = re.compile(r"(.+?)(?:time|days|weeks|months|years)|time(.+)")
+_FLAG_ENDINGS = ("stat", "status", "event", "ind", "flag")
 _PERSON_TIME = re.compile(r"(person|patient|p)(years?|yrs?|months?|days?|time)|.*atrisk")
 
 
@@ -121,6 +124,13 @@ def is_ending(name: str) -> bool:
     return not (_ENDINGS.isdisjoint(words) or is_other_status)
 
 
+def is_flag_of(name: str, time: str) -> bool:
+    """'pgstat' is that of 'pgtime', and 'dm_event' that of 'time_dm'."""
+    match = _TIME_OF.fullmatch(_run_together(time))
+    stem = match and (match[1] or match[2])
+    return any(_run_together(name) == f"{stem}{ending}" for ending in _FLAG_ENDINGS)
+
+
 def is_waiting(name: str) -> bool:
     """A flag that is set where a time did not end."""
     return not _WAITING.isdisjoint(words_of(name))
@@ -176,6 +186,10 @@ def is_age(name: str) -> bool:
 def is_follow_up(name: str) -> bool:
     """A duration that is no age, tenure or length of something else."""
     return is_duration(name) and set(_stems(name)) <= _DURATIONS - {"tenure", "year"} | {"up"}
+
+
+def is_rate(name: str) -> bool:
+    return not _RATES.isdisjoint(words_of(name))
 
 
 def is_amount(name: str) -> bool:

@@ -128,15 +128,21 @@ def _are_neighbours_alike(preview: Preview, time: Timeline) -> bool:
 
 
 def _wanders(preview: Preview) -> bool:
-    """Whether the target and many other columns move as random walks do, in a table that is not sorted."""
+    """Whether the target drifts and many columns move as random walks do, in a table that is not sorted."""
     labels = [column for column in preview.varying if column.storage == "text" and not _holds_months(column)]
     if any(np.mean(np.diff(preview.codes(column)) != 0) < TIME.most_runs for column in labels):
         return False
-    if not all(is_walk(preview.numbers(column)) for column in preview.outcomes()[:1]):
+    # A price index only rises, so it is no walk. If the rows were merely sorted by it, nothing else would be.
+    if not all(_drifts(preview.numbers(column)) for column in preview.outcomes()[:1]):
         return False
     measures = [column for column in _measures(preview, Timeline(name=None)) if column.is_measure]
     walks = sum(is_walk(preview.numbers(column)) for column in measures)
     return walks >= max(2, TIME.least_walking * len(measures))
+
+
+def _drifts(series: Vector) -> bool:
+    is_long = len(series) >= TIME.fewest_undated
+    return is_walk(series) or (is_long and serial_correlation(series) >= TIME.long_walk)
 
 
 def _with_series(preview: Preview, structure: Structure, time: Timeline) -> Structure:

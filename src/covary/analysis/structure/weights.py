@@ -102,6 +102,8 @@ def _weights_a_survey(preview: Preview, column: Column) -> bool:
     if _has_cells(distribution):
         return True
     q1, q3 = distribution.quantiles([0.25, 0.75])
+    if q3 > WEIGHTS.vast_quartile_ratio * q1:  # Bodies that differ so much show it in their other measures.
+        return not _goes_with_a_measure(preview, column, WEIGHTS.most_correlation_if_named)
     is_wide = q3 > WEIGHTS.least_quartile_ratio * q1
     return is_wide and not _goes_with_a_measure(preview, column, WEIGHTS.most_correlation)
 

@@ -78,8 +78,9 @@ class WEIGHTS:
     most_even_steps = 0.2  # of which under this share lie one common step apart,
     step_tolerance = 0.1  # to within this share of it.
     least_quartile_ratio = 1.8  # Of other weights. Adults' bodies have about 1.3.
+    vast_quartile_ratio = 5
     most_correlation = 0.25  # Of their ranks with any measurement's,
-    most_correlation_if_named = 0.6  # or this, if the name or the mean speaks for them.
+    most_correlation_if_named = 0.6  # or this, if the name, the mean or a vast spread speaks for them.
 
 
 class TIME:
@@ -129,6 +130,10 @@ class GROUPS:
     equal_share = 0.7  # Of the groups, that have the usual size if they are equal.
     most_labels_read = 200
     numbering_share = 0.5  # Of the whole numbers in its range, that a numbering uses.
+    least_block_number = 100  # Numbers in blocks start above this,
+    least_in_runs = 0.25  # have this share next to another,
+    most_block_filling = 0.05  # use under this share of their range,
+    most_round = 0.4  # and at most this share of their rows are multiples of 5.
     least_roughness = 0.6  # Of the target's means along such numbers,
     least_named_roughness = 0.3  # or this, if anything else speaks for them.
     smooth_sizes = 0.5  # The serial correlation of the frequencies of a measurement's values.

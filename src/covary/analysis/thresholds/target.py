@@ -129,6 +129,21 @@ class LEAK_BY_ONE_CLASS:
     fewest_expected = 15  # Such rows, were they as common in both classes.
 
 
+class WHOLE_MULTIPLES:
+    rows = 1000  # At least this many are searched, if there are as many.
+    kept_share = 0.6  # Of them, that each step fits.
+    steps = 8
+    dependence = 1e-4  # A term with less of its variance to itself repeats the others.
+
+
+class LEAK_BY_SUM:
+    rows_per_part = 8  # That is tried.
+    least_coverage = 0.9  # Of the target and of each part.
+    tolerance = 1e-4  # In the target's sds.
+    least_row_share = 0.7  # On which the sum holds,
+    fewest_values = 25  # with this many distinct values of the target.
+
+
 class LEAK_BY_PRODUCT:
     rows_per_factor = 5  # That is tried.
     least_coverage = 0.9  # Of the target and of each factor,

@@ -8,7 +8,7 @@ from covary.analysis.detectors.leak.by_cut import find_leaks_by_cut
 from covary.analysis.detectors.leak.by_fit import find_leak_by_fit
 from covary.analysis.detectors.leak.by_missing_values import find_leaks_by_missing_values
 from covary.analysis.detectors.leak.by_one_class import find_leaks_by_one_class
-from covary.analysis.detectors.leak.by_product import find_leak_by_product
+from covary.analysis.detectors.leak.by_product import find_leaks_by_product
 from covary.analysis.detectors.leak.by_sum import find_leaks_by_sum
 from covary.analysis.detectors.leak.common import Leak, suspects
 from covary.analysis.finding import WARNING, Finding, Flag
@@ -19,7 +19,7 @@ from covary.messages import Message
 
 _SEARCHES = (
     find_leaks_by_sum,
-    find_leak_by_product,
+    find_leaks_by_product,
     find_leaks_by_cut,
     find_leaks_by_missing_values,
     find_leaks_by_one_class,
