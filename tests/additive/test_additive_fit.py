@@ -1,6 +1,7 @@
 """Curves, bands, importance and the score, on tables whose truth is known."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -228,6 +229,23 @@ def test_a_large_table_is_fitted_on_every_row(small_sample, rng, has_classes):
     assert model.curves["x"].rows.sum() == pytest.approx(40_000)
     assert model.held_out.n + model.held_out.fitted_on == 40_000
     assert model.exactness.method == "sampled"
+
+
+def test_memory_does_not_follow_the_rows(small_sample, rng, monkeypatch):
+    monkeypatch.setenv("COVARY_THREADS", "1")
+
+    def peak(n):
+        x, noise = rng.normal(size=(2, n))
+        table = pl.DataFrame({"x": x, "y": x + noise})
+        tracemalloc.start()
+        try:
+            cv.additive(table, "y")
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(2000)  # Imports and compiling are not counted.
+    assert peak(1_600_000) < 1.2 * peak(400_000)
 
 
 @pytest.mark.parametrize("name", ["insurance", "titanic", "concrete", "sleepstudy"])
