@@ -142,7 +142,7 @@ def test_cross_validation_survives_an_ordinary_table(ordinary, estimator, librar
 @pytest.mark.parametrize("estimator", [Classification(), AdditiveClassification()], ids=repr)
 def test_classifiers_survive_an_ordinary_table(ordinary, estimator, labels):
     X, y = ordinary
-    classes = pd.qcut(y, len(labels), labels).astype(str)
+    classes = np.array(pd.qcut(y, len(labels), labels), dtype=str)
     scores = cross_val_score(estimator, X, classes, cv=KFold(3), scoring="roc_auc_ovr", error_score="raise")
     assert scores.min() > 0.85
 
