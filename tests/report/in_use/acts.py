@@ -1,12 +1,19 @@
 """What a reader does with a page."""
 
+import json
+
 PHONE = {"width": 360, "height": 740}
 DESKTOP = {"width": 1280, "height": 800}
 OVERFLOWS = "document.documentElement.scrollWidth > document.documentElement.clientWidth"
 
 
+def names_on_map(page):
+    """The lists shorten them."""
+    return json.loads(page.locator("#pair-data").text_content())["names"]
+
+
 def chosen(page):
-    return [page.locator(f"#{axis} option:checked").text_content() for axis in ("down", "across")]
+    return [names_on_map(page)[int(page.locator(axis).input_value())] for axis in ("#down", "#across")]
 
 
 def measures(page):
@@ -14,8 +21,8 @@ def measures(page):
 
 
 def choose(page, down, across):
-    page.locator("#down").select_option(label=down)
-    page.locator("#across").select_option(label=across)
+    for axis, name in {"#down": down, "#across": across}.items():
+        page.locator(axis).select_option(value=str(names_on_map(page).index(name)))
 
 
 def copied(page, button, use=lambda control: control.click(), form="text/plain"):

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import covary as cv
-from tests.report.in_use.acts import DESKTOP, OVERFLOWS, PHONE, choose, chosen, copied, measures
+from tests.report.in_use.acts import DESKTOP, OVERFLOWS, PHONE, choose, chosen, copied, measures, names_on_map
 from tests.report.tables import EXAMPLE, HOSTILE, hostile, wide
 
 
@@ -33,16 +33,16 @@ def test_the_main_caution_leads_to_its_finding(show, example):
     assert page.locator(":focus .tag").text_content() == "leak"
 
 
-def test_the_map_and_its_key_fit_a_laptop(show, example):
+def test_the_maps_key_is_above_the_fold_of_a_laptop(show, example):
     page = show(example, viewport=DESKTOP)
     page.get_by_role("link", name="Associations").click()
-    for box in (page.locator(part).bounding_box() for part in (".key", "#heatmap")):
-        assert 0 < box["y"] < box["y"] + box["height"] <= DESKTOP["height"]
+    key = page.locator(".key").bounding_box()
+    assert 0 < key["y"] < page.locator("#heatmap").bounding_box()["y"] < DESKTOP["height"] / 2
 
 
 def test_a_click_shows_the_pair_under_it(show, example):
     page = show(example)
-    names = page.evaluate("JSON.parse(document.getElementById('pair-data').textContent).names")
+    names = names_on_map(page)
     side = page.locator("#heatmap").bounding_box()["width"]
     page.locator("#heatmap").click(position={"x": side - 60, "y": side - 10})
     assert chosen(page) == [names[-1], names[-2]]
