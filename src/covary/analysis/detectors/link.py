@@ -28,10 +28,17 @@ def find_links(context: Context) -> Iterator[Finding]:
             return
         is_told = any({a.name, b.name} <= names for names in told)
         is_fit = all(column in study.features and not study.is_thin(column) for column in (a, b))
-        if is_fit and not is_told and seen.isdisjoint((a, b)):
+        if is_fit and not _only_spreads(study, a, b) and not is_told and seen.isdisjoint((a, b)):
             seen |= {a, b}
             x, y = sorted((a, b), key=lambda column: (column.is_measure, -len(column.levels)))
             yield _finding(study, x, y, importances.pop(0)(study.strength(a, b)))
+
+
+def _only_spreads(study: Study, a: Column, b: Column) -> bool:
+    """Units that wander drift apart, which ties a column to time although its mean hardly moves."""
+    time = study.structure.time
+    has_time = time is not None and not time.is_series and time.name in (a.name, b.name)
+    return has_time and study.best_correlation(a, b) < LINK.least_trend
 
 
 def _finding(study: Study, x: Column, y: Column, importance: float) -> Finding:

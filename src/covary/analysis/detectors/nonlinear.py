@@ -63,9 +63,10 @@ def _curves(context: Context) -> Iterator[_Curve]:
     """The target along each driver. Without one, the pairs that r most understates, each the better way."""
     study = context.study
     spoiled = context.flagged(Flag.FALSE_VALUES, Flag.LABELS)  # A line is off for another reason in these.
+    time = study.structure.time
 
     def suits(x: Column, y: Column) -> bool:
-        if study.structure.time and {x.name, y.name}.issubset(study.structure.time.drifting):
+        if time and {x.name, y.name}.issubset(time.drifting):
             return False
         return x.is_measure and y.has_numbers and x.name not in spoiled and y.name not in spoiled
 
@@ -79,8 +80,9 @@ def _curves(context: Context) -> Iterator[_Curve]:
     missed = np.where(missed > NONLINEAR.least_missed_strength, missed, 0)
     for a, b in study.strongest_pairs(missed, NONLINEAR.most_pairs):
         if suits(a, b) and suits(b, a):
-            both_ways = [_Curve(x, y, *effects_on(study, y, [x], study.rows)) for x, y in ((a, b), (b, a))]
-            yield max(both_ways, key=lambda curve: curve.effect.explained)
+            ways = [(x, y) for x, y in ((a, b), (b, a)) if not (time and y.name == time.name)]
+            curves = [_Curve(x, y, *effects_on(study, y, [x], study.rows)) for x, y in ways]
+            yield max(curves, key=lambda curve: curve.effect.explained)
 
 
 def _columns_that_matter(context: Context) -> list[Column]:

@@ -68,9 +68,11 @@ class ScoreTest(NamedTuple):
     z: float
     r: float
     """The partial correlation. Under a link, its weighted analogue."""
+    null_z: float
+    """With the sandwich taken at a slope of 0. It has less power, but holds its level among few groups."""
 
 
-_UNTESTABLE = ScoreTest(math.nan, 0.0, 0.0)
+_UNTESTABLE = ScoreTest(math.nan, 0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -176,13 +178,17 @@ class Adjustment:
         variance = information * float(errors @ errors) / weights.sum()
         r = float(np.clip(score / np.sqrt(variance * n), -1, 1))
 
-        scores -= slope * weights * residual**2
+        df_share = max(1 - (len(self._terms) + 2) / n, 1 / n)
+        at_null = max(variance, self._sandwich(scores)) / df_share
+        at_slope = max(
+            variance * max(1 - r**2, _RIDGE), self._sandwich(scores - slope * weights * residual**2)
+        )
+        return ScoreTest(slope, score / math.sqrt(at_slope / df_share), r, score / math.sqrt(at_null))
+
+    def _sandwich(self, scores: Vector) -> float:
         if self.rows.groups is not None:
             scores = np.bincount(self.rows.groups, scores)
-        df_share = max(1 - (len(self._terms) + 2) / n, 1 / n)
-        sandwich = float(scores @ scores) * len(scores) / max(len(scores) - 1, 1)
-        variance = max(variance * max(1 - r**2, _RIDGE), sandwich) / df_share
-        return ScoreTest(slope, score / float(np.sqrt(variance)), r)
+        return float(scores @ scores) * len(scores) / max(len(scores) - 1, 1)
 
     def squared_error(self) -> float:
         response = self.response

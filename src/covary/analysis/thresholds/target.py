@@ -76,6 +76,7 @@ class LINK:
         Importance(base, per_size=0.15) for base in (0.7, 0.62, 0.5)
     )  # By the strength.
     least_strength = 0.15
+    least_trend = 0.3  # The correlation with a panel's time.
     most_tried = 200  # Pairs.
 
 
