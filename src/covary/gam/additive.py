@@ -146,6 +146,7 @@ def _train(
         family=specification.family,
         positives=specification.positives,
         pairs=specification.pairs,
+        least_pair_gain=specification.least_pair_gain,
         is_grouped=is_grouped,
     )
 

@@ -34,6 +34,8 @@ class Specification:
     pairs: int | list[tuple[str, str]]
     """The most to choose, or else the pairs themselves."""
     skipped: dict[str, str]
+    least_pair_gain: float = 0.0
+    """Spares the search pairs that promise less than this share of the target's variation."""
 
     @property
     def positives(self) -> list[int | None]:

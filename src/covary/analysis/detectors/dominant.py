@@ -46,11 +46,12 @@ def find_dominant(context: Context) -> Iterator[Finding]:
 
     without = gains.whole * (1 - lost)
     or_copies = f" and its near {agreeing(copies, 'copy', 'copies')} {joined(copies)}" if copies else ""
+    rebuilt = "" if lost >= DOMINANT.most_lost_if_rebuilt else ", as the others together can stand in"
     amount = "most" if 2 * first.gain > gains.whole else "much"
     text = (
         f"{first.column} gives {amount} of the fit of {gains.target}: "
         f"R² is {decimals(first.gain)} from it alone, {decimals(gains.whole)} from all the columns, "
-        f"and {decimals(without)} without it{or_copies}. "
+        f"and {decimals(without)} without it{or_copies}{rebuilt}. "
         f"{effect_sentence(context, column)}"
     )
     yield Finding(

@@ -75,7 +75,10 @@ def fit_gains(study: Study, rows: ModelRows, response: Response, features: Seque
     source, target, keywords = _additive_problem(study, rows, response)
     rescaled = _rescaled_copies(study, features)
     names = names_of(_screened(study, [column for column in features if column not in rescaled]))
-    additive = fit(specify(source, target, names, **keywords), source)
+    specification = specify(source, target, names, **keywords)
+    if rows.is_sampled:  # Here pairs too small to tell would pass their test, and take most of the time.
+        specification = replace(specification, least_pair_gain=MODEL.least_pair_gain)
+    additive = fit(specification, source)
     if rows.is_sampled:
         detail = f"The additive model rests on a sample of {counted(len(rows), 'row')}."
         additive = replace(additive, exactness=Exactness("sampled", 1 / math.sqrt(len(rows)), detail))

@@ -18,7 +18,14 @@ def held_with(context: Context, column: Column) -> list[Column]:
     drivers = [study.described[name] for name in context.fit.drivers]
     turn = drivers.index(column) if column in drivers else 0
     later = [other for other in drivers[turn:] if other is not column]
-    held = drivers[:turn] + [other for other in later if study.strength(other, column) < DRIVER.least_overlap]
+    gains = {driver.column: driver.gain for driver in context.fit.gains.drivers} if context.fit.gains else {}
+    held = drivers[:turn] + [
+        other
+        for other in later
+        # One that overlaps it and yet adds more was hiding its effect, and cannot be taking it over.
+        if study.strength(other, column) < DRIVER.least_overlap
+        or gains[other.name] > gains.get(column.name, 1)
+    ]
     held = held[: DRIVER.most_held]
 
     time = study.structure.time

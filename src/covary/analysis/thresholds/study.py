@@ -36,6 +36,7 @@ class MODEL:
     most_curves = 30  # Features of the additive model.
     searched_cells = 1_000_000  # The additive model and the held-out score rest on this many cells,
     searched_rows = (20_000, 300_000)  # but on at least and at most this many rows.
+    least_pair_gain = 0.01  # If those are a sample, the share of the variance that a pair must promise.
     most_ordered_rows = 1_000_000  # Among which those are chosen by a hash,
     hashed_cells = 1_000_000  # of this many cells,
     fewest_hashed = 4  # and at least this many columns.

@@ -51,6 +51,7 @@ class DOMINANT:
     ample_share = 0.75  # Or else it gives this share alone,
     most_of_runner_up = 0.3  # and no other column more than this share of that,
     ample_gain = 0.88  # unless it explains this share of the variance.
+    most_lost_if_rebuilt = 0.15  # With less lost, the others are said to stand in for it.
 
 
 class INTERACTION:

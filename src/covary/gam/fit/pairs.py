@@ -34,7 +34,13 @@ _STEPS = 5
 
 
 def with_chosen_pairs(
-    state: RowFit, axes: Sequence[Axis], *, most: int, false_alarm: float, is_grouped: bool
+    state: RowFit,
+    axes: Sequence[Axis],
+    *,
+    most: int,
+    false_alarm: float,
+    least_share: float,
+    is_grouped: bool,
 ) -> RowFit:
     """The fit with up to this many pairs of the axes added."""
     if len(axes) < 2 or not most:
@@ -45,7 +51,7 @@ def with_chosen_pairs(
 
     for _ in range(_ROUNDS):
         posterior = state.fit.posterior
-        least_gain = LEAST_GAIN * posterior.equations.variation / posterior.dispersion
+        least_gain = max(least_share, LEAST_GAIN) * posterior.equations.variation / posterior.dispersion
         found = _without_fitted(screen.candidates(state, _SCREEN_SLACK * least_gain), state)
         # A pair that failed is worth another try only if other pairs have since cleared the noise from it.
         found = [each for each in found if each.evidence > evidence_when_tried.get(each.axes, 0)]

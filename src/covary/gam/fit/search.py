@@ -48,6 +48,7 @@ class Search:
     pairs: int | Sequence[tuple[str, str]]
     """The most to choose, or else the pairs themselves."""
     is_grouped: bool
+    least_pair_gain: float
 
     def run(self, rows: Rows) -> list[RowFit]:
         """A fit for each of the positives."""
@@ -93,7 +94,12 @@ class Search:
         if isinstance(self.pairs, int):
             false_alarm = FALSE_ALARM / len(self.positives)
             return with_chosen_pairs(
-                state, axes, most=self.pairs, false_alarm=false_alarm, is_grouped=self.is_grouped
+                state,
+                axes,
+                most=self.pairs,
+                false_alarm=false_alarm,
+                least_share=self.least_pair_gain,
+                is_grouped=self.is_grouped,
             )
         by_name = {axis.feature.name: axis for axis in axes}
         given = [(by_name[a], by_name[b]) for a, b in self.pairs if a in by_name and b in by_name]
