@@ -211,3 +211,32 @@ def test_the_terminal_shows_the_main_terms_and_what_was_left_out():
     assert "priority=Urgent (against Routine)" in printed
     assert "Not among its features: 'days_to_discharge' (a possible leak)" in printed
     assert analysis.additive.held_out.value == pytest.approx(analysis.held_out.value, abs=0.05)
+
+
+def test_a_strong_predictor_does_not_leave_with_the_targets_log(rng):
+    size = rng.normal(size=N)
+    log = rng.normal(size, 0.25)
+    analysis = cv.analyze({"size": size, "log": log, "y": np.exp(log)}, "y")
+    assert analysis.model.features == ["size"]
+
+
+def test_a_copy_of_a_series_leaks_although_both_drift(rng):
+    table = walks(rng)
+    analysis = cv.analyze(table | {"copy": 2 * table["y"], "near": rng.normal(table["y"], 0.5)}, "y")
+    assert findings_of(analysis, "leak")[0].columns == ["copy", "y"]
+
+
+def test_a_total_that_drives_the_target_stands_for_its_parts(rng):
+    parts = {name: rng.gamma(5, 10, N).round() for name in ("ground", "upper", "attic")}
+    area = sum(parts.values())
+    analysis = cv.analyze(parts | {"area": area, "y": rng.normal(area, 20)}, "y")
+    assert analysis.model.features == ["area"]
+    assert analysis.model.estimate[1] == pytest.approx(1, abs=0.05)
+
+
+def test_rows_with_no_exposure_do_not_stop_the_model(rng):
+    size = np.where(np.arange(N) < 30, 0, rng.lognormal(0, 1, N))
+    x = rng.normal(size=N)
+    analysis = cv.analyze({"exposure": size, "x": x, "y": rng.poisson(size * np.exp(x / 2))}, "y")
+    assert (analysis.model.n, analysis.model.estimate[1]) == (N - 30, pytest.approx(0.5, abs=0.06))
+    assert "30 rows with an exposure of 0 had no rate to model." in analysis.notes

@@ -78,6 +78,8 @@ def adjusting_call(study: Study, y: Column, x: Column, held: Sequence[Column]) -
     roles = row_roles(study)
     given = [column.name for column in held if column.name not in (roles["absorb"] or [])]
     about = [y.name, x.name, *given]
+    if structure.exposure and study.profile[structure.exposure].min == 0:  # Which `regress` would refuse.
+        return analysis_call(study, focus=[x.name])
     if y.has_numbers and not (structure.event or structure.exposure):
         return call(study, "compare", about, target=y.name, by=x.name, given=given, **roles)
     return regress_call(study, about, target=y.name, features=[x.name, *given])

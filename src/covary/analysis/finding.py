@@ -67,6 +67,8 @@ class Finding(Result):
     picture: Picture
     _flags: Mapping[Flag, Sequence[str]] = field(default_factory=dict, kw_only=True)
     """The columns that it puts each flag on."""
+    _parts: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
+    """From each total that it flags as determined to the columns that make it up."""
     _tag: Tag = field(default=Tag(), kw_only=True)
 
     def _blocks(self) -> Sequence[Block]:

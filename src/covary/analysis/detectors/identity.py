@@ -37,6 +37,7 @@ def find_identities(context: Context) -> Iterator[Finding]:
         importance=IDENTITY.importance(),
         picture=first.picture(study),
         _flags={Flag.DETERMINED: spare_members(study, equations, leaks)},
+        _parts={equation.columns[0].name: names_of(equation.columns[1:]) for equation in equations},
     )
 
 

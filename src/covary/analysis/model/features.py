@@ -16,6 +16,7 @@ from covary.analysis.model.gains import Gains
 from covary.analysis.model.rows import ModelRows
 from covary.analysis.study import Study
 from covary.analysis.thresholds.study import MODEL
+from covary.analysis.thresholds.target import DRIVER
 from covary.errors import CovaryError
 from covary.regression.features import usable_features
 from covary.selection.ranking import rank
@@ -38,11 +39,36 @@ def sound_features(study: Study, target: Column, findings: Sequence[Finding]) ->
     return Choice(columns, reasons | skipped)
 
 
-def without_determined(choice: Choice, findings: Sequence[Finding]) -> Choice:
-    """A regression cannot hold a total beside its parts. The additive model's penalty can."""
-    determined = flagged_columns(findings, Flag.DETERMINED)
-    names = [name for name in names_of(choice.columns) if name in determined]
-    return choice.without(names, "determined by other columns")
+def without_determined(
+    study: Study, choice: Choice, findings: Sequence[Finding], drivers: Sequence[str]
+) -> Choice:
+    """A regression cannot hold a total beside its parts. The additive model's penalty can.
+
+    A total that is a main driver stays, and then stands for all its parts that are no drivers.
+    """
+    parts = {total: names for finding in findings for total, names in finding._parts.items()}
+    needed = {*drivers, *study.structure.protected}
+    for name in sorted(flagged_columns(findings, Flag.DETERMINED).intersection(names_of(choice.columns))):
+        idle = [part for part in parts.get(name, ()) if part not in needed]
+        if idle and name in drivers[: DRIVER.told_in_full]:
+            choice = choice.without(idle, f"included in {name}")
+        else:
+            choice = choice.without([name], "determined by other columns")
+    return choice
+
+
+def without_wide(study: Study, choice: Choice, drivers: Sequence[str], most_terms: float) -> Choice:
+    """Where there are too many terms, leave out categories that are no drivers, if that is enough."""
+    needed = {*drivers, *study.structure.protected}
+    wide = [column for column in choice.columns if term_count([column]) >= MODEL.wide_terms]
+    wide = sorted(
+        (column for column in wide if column.name not in needed), key=lambda column: -len(column.levels)
+    )
+    for count in range(len(wide) + 1):
+        rest = choice.without(names_of(wide[:count]), "too many levels for the rows")
+        if rest.columns and term_count(rest.columns) <= most_terms:
+            return rest
+    return choice
 
 
 def without_costly(study: Study, rows: ModelRows, choice: Choice, gains: Gains | None) -> Choice:

@@ -82,9 +82,11 @@ def fit_target(study: Study, findings: Sequence[Finding]) -> ModelFit:
             fit = replace(fit, notes=[note])
         fit = replace(fit, comparisons=compare_focus(study, choice.columns, fit.gains))
 
-        choice = without_costly(study, rows, without_determined(choice, findings), fit.gains)
+        choice = without_costly(
+            study, rows, without_determined(study, choice, findings, fit.drivers), fit.gains
+        )
         try:
-            model, held_out, notes = fit_regression(study, rows, choice)
+            model, held_out, notes = fit_regression(study, rows, choice, fit.drivers)
         except CovaryError as error:
             note = Message("No model was fitted. {cause}", code="no_model", cause=error.message)
             return replace(fit, notes=[note])

@@ -14,7 +14,7 @@ from covary._display.result import Exactness
 from covary._engine.memory import MemorySource
 from covary._engine.opening import open_source
 from covary._numeric.arrays import Vector
-from covary._numeric.inference import normal_p
+from covary._numeric.inference import normal_p, t_p
 from covary.analysis.model.adjusting import Adjustment, demeaned, straight_term
 from covary.analysis.model.response import Response
 from covary.analysis.model.rows import ModelRows, unused_name, with_columns
@@ -234,7 +234,7 @@ def _slope_p(study: Study, rows: ModelRows, response: Response, column: Column, 
     groups = study.structure.groups
     absorbed = rows.groups if groups and groups.is_absorbed else None
     test = Adjustment.fit(rows, response, held, absorbed).test(straight_term(rows, response, column))
-    return float(normal_p(test.null_z))
+    return float(t_p(test.z, max(response.n - 2, 1)) if rows.groups is None else normal_p(test.null_z))
 
 
 def _select_drivers(study: Study, rows: ModelRows, response: Response, gains: Gains) -> list[Driver]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,9 +19,9 @@ from covary._engine.group_results import Grouped
 from covary._engine.memory import MemorySource
 from covary._engine.source import Source
 from covary._numeric.arrays import Integers
-from covary.analysis.model.features import affordable_terms, pick_features, term_count
+from covary.analysis.model.features import affordable_terms, pick_features, term_count, without_wide
 from covary.analysis.model.held_out import FOLDS, score_held_out
-from covary.analysis.model.rows import ModelRows, with_stretches
+from covary.analysis.model.rows import ModelRows, exposed_rows, with_stretches
 from covary.analysis.study import Study
 from covary.analysis.thresholds.study import BINS, MODEL
 from covary.errors import CovaryError
@@ -40,15 +41,25 @@ class Regression(NamedTuple):
     notes: list[str]
 
 
-def fit_regression(study: Study, rows: ModelRows, choice: Choice) -> Regression:
+def fit_regression(study: Study, rows: ModelRows, choice: Choice, drivers: Sequence[str]) -> Regression:
     target = study.target
     assert target is not None
     source = _rows_to_fit(study, rows, choice)
     scored = rows.source
     folds = rows.folds(FOLDS)
     notes: list[str] = []
+    unexposed = study.rows.rows - exposed_rows(study, study.rows).rows
+    if unexposed:
+        notes.append(
+            Message(
+                "{rows:counted row} with an exposure of 0 had no rate to model.",
+                code="unexposed",
+                rows=unexposed,
+            )
+        )
 
     most_terms = affordable_terms(study, target)
+    choice = without_wide(study, choice, drivers, most_terms)
     if term_count(choice.columns) > most_terms:
         # Picking and testing on the same rows would make the p-values too small.
         is_picking = rows.folds(MODEL.picking_folds[1]) < MODEL.picking_folds[0]
@@ -58,7 +69,7 @@ def fit_regression(study: Study, rows: ModelRows, choice: Choice) -> Regression:
         choice = pick_features(study, picking, choice, most_terms * scored.rows / len(rows))
         notes.append(_picking_note(picking, scored))
 
-    is_whole = source.rows == study.source.rows or (source is rows.source and not rows.is_sampled)
+    is_whole = source.rows + unexposed == study.source.rows or (source is rows.source and not rows.is_sampled)
     detail = f"The model rests on {counted(source.rows, 'row')}."
     keywords = regress_keywords(study)
     if rows.is_series and isinstance(source, MemorySource):
@@ -87,7 +98,11 @@ def _rows_to_fit(study: Study, rows: ModelRows, choice: Choice) -> Source:
         return rows.source
     structure = study.structure
     has_two_passes = structure.family == "linear" and not (structure.groups or rows.is_series)
-    return study.source if has_two_passes and study.rows.rows < study.source.rows else study.rows
+    return (
+        study.source
+        if has_two_passes and study.rows.rows < study.source.rows
+        else exposed_rows(study, study.rows)
+    )
 
 
 def regress_keywords(study: Study) -> dict[str, Any]:

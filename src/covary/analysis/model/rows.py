@@ -32,13 +32,14 @@ class ModelRows:
     @classmethod
     def of(cls, study: Study, target: Column | None) -> ModelRows:
         """A systematic sample along that order, which keeps identical rows in proportion."""
-        rows = sample_of(study.rows, MODEL.most_ordered_rows)
+        pool = sample_of(study.rows, MODEL.most_ordered_rows)
+        rows = exposed_rows(study, pool)
         order = canonical_order(study, rows)
         if target is not None:
             order = order[~np.isnan(rows.whole().numbers(target))[order]]
 
         wanted = int(np.clip(MODEL.searched_cells // len(study.columns or [None]), *MODEL.searched_rows))
-        is_sampled = len(order) > wanted or rows.rows < study.source.rows
+        is_sampled = len(order) > wanted or pool.rows < study.source.rows
         if len(order) > wanted:
             order = order[np.arange(wanted) * len(order) // wanted]
         source = rows.take(order)
@@ -66,6 +67,14 @@ class ModelRows:
         if self.groups is not None:
             return np.random.default_rng(0).permutation(self.groups.max() + 1)[self.groups] % count
         return positions[::-1] * count // len(self) if self.is_series else positions % count
+
+
+def exposed_rows(study: Study, rows: MemorySource) -> MemorySource:
+    """Without those whose exposure is 0, which have no rate."""
+    if study.structure.exposure is None:
+        return rows
+    is_unexposed = rows.whole().numbers(study.source.named(study.structure.exposure)) == 0
+    return rows.take(np.flatnonzero(~is_unexposed)) if is_unexposed.any() else rows
 
 
 def canonical_order(study: Study, rows: MemorySource) -> Integers:

@@ -42,7 +42,7 @@ def find_exposure(preview: Preview, structure: Structure) -> Structure:
         return replace(structure, exposure=stated.exposure).setting_aside([stated.exposure], "the exposure")
     if target is None or structure.event or stated.family not in ("auto", "poisson", "negbin"):
         return structure
-    if not may_be_count(preview, target):
+    if not may_be_count(preview, target) or _is_rounded(preview, target):
         return structure
 
     sizes = [column for column in preview.free(structure) if _may_be_size(preview, target, column)]
@@ -62,6 +62,15 @@ def find_exposure(preview: Preview, structure: Structure) -> Structure:
     name = best.column.name
     structure = replace(structure, exposure=name).setting_aside([name], "the exposure")
     return structure.telling(_decision(preview, target, best))
+
+
+def _is_rounded(preview: Preview, target: Column) -> bool:
+    """An amount that people report heaps at round numbers, as a count of events does not."""
+    distribution = preview.distribution(target)
+    is_positive = distribution.values > 0
+    counts = distribution.counts[is_positive]
+    is_round = distribution.values[is_positive] % EXPOSURE.round_step == 0
+    return bool(counts[is_round].sum() > max(EXPOSURE.most_round * counts.sum(), EXPOSURE.fewest_rows))
 
 
 def _may_be_size(preview: Preview, target: Column, column: Column) -> bool:
@@ -134,7 +143,8 @@ def _deviance(counts: Vector, means: Vector) -> float:
 def _is_proportional(scaling: _Scaling) -> bool:
     """Other columns may confound the elasticity, so a column that is named as an exposure need only rise."""
     if names.is_exposure(scaling.column.name):
-        return scaling.elasticity > EXPOSURE.least_if_named or abs(scaling.elasticity - 1) < 2 * scaling.se
+        is_rising = EXPOSURE.least_if_named < scaling.elasticity < EXPOSURE.most_if_named
+        return is_rising or abs(scaling.elasticity - 1) < 2 * scaling.se
     if not names.is_size(scaling.column.name):
         is_near_one = abs(scaling.elasticity - 1) <= EXPOSURE.unnamed_tolerance
         return is_near_one and scaling.explained >= EXPOSURE.least_unnamed_explained

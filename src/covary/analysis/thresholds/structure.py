@@ -195,7 +195,10 @@ class EXPOSURE:
     most_rate = 1  # Events for each unit of a size that is a count too.
     unnamed_tolerance = 0.15  # Where only the values speak: the elasticity,
     least_unnamed_explained = 0.4  # and the share explained.
-    least_if_named = 0.3  # The elasticity of a column that is named as an exposure.
+    least_if_named = 0.3  # The elasticity of a column that is named as an exposure,
+    most_if_named = 2  # and its most.
+    round_step = 5  # Multiples of this
+    most_round = 0.6  # are at most this share of the counts above 0.
 
 
 class LINKS:

@@ -32,6 +32,7 @@ class MODEL:
     most_terms = 400  # With more terms, the features are picked.
     rows_per_term = 3  # So they are with fewer rows for each term,
     events_per_term = 3  # or fewer rows of the second commonest class.
+    wide_terms = 4  # A category with this many is first left out, unless it is a driver.
     picking_folds = (3, 10)  # This many folds, of so many, pick them. The rest give the estimates.
     most_curves = 30  # Features of the additive model.
     searched_cells = 1_000_000  # The additive model and the held-out score rest on this many cells,
@@ -40,7 +41,7 @@ class MODEL:
     most_ordered_rows = 1_000_000  # Among which those are chosen by a hash,
     hashed_cells = 1_000_000  # of this many cells,
     fewest_hashed = 4  # and at least this many columns.
-    most_imputed_cells = 200_000  # Rows × terms. In a larger table, only columns that matter are imputed.
+    most_imputed_cells = 1_000_000  # Rows × terms. In a larger table, only columns that matter are imputed.
     little = 0.01  # A column adds little if dropping it costs less than this share of the fit.
     most_cross_validated = 2000  # Up to this many rows, each fold is held out in turn.
     clear_lead = (

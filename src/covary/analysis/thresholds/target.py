@@ -86,7 +86,8 @@ class LEAK:
     most_suspects = 40  # The columns most tied to the target, which are searched.
     most_told = 2  # Pieces of evidence.
     strong = 0.6  # A leak with this strength takes with it any column as strong,
-    near_copy = 0.93  # that has this rank correlation with it.
+    near_copy = 0.93  # that has this rank correlation with it,
+    most_left = 0.5  # and of which it leaves at most this share of what the target leaves.
 
 
 class LEAK_BY_FIT:

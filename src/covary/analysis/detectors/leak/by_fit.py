@@ -9,6 +9,7 @@ from covary._display.blocks import percent
 from covary.analysis.detector import Context
 from covary.analysis.detectors.leak.common import Leak, suspects
 from covary.analysis.pictures import share_bars
+from covary.analysis.structure.dependence import correlation, mid_ranks
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import LEAK_BY_FIT
 from covary.analysis.wording import joined
@@ -19,8 +20,6 @@ def find_leak_by_fit(context: Context) -> Iterator[Leak]:
     target = study.target
     if target is None or study.distribution(target).n < LEAK_BY_FIT.fewest_rows:
         return
-    if study.structure.time and target.name in study.structure.time.drifting:
-        return  # Series that drift fit one another closely by accident.
 
     fits = {x: _fit(context, x, target) for x in suspects(study) if x in study.real_drivers}
     least = LEAK_BY_FIT.least_auc if target.kind == "binary" else LEAK_BY_FIT.least_share
@@ -56,6 +55,12 @@ def _fit(context: Context, x: Column, target: Column) -> float:
     """The AUC for two classes, or else a share of variance. Rows that lack the column count against it."""
     study = context.study
     coverage = study.shared_rows(x, target) / study.distribution(target).n
+    time = study.structure.time
+    if time and target.name in time.drifting:  # Series that drift fit one another closely by accident.
+        if not (time.is_series and x.is_measure and target.is_measure):
+            return 0.0
+        changes = np.diff(study.block([x, target])[:, study.time_order])
+        return coverage * min(correlation(*map(mid_ranks, changes)) ** 2, study.spearman(x, target) ** 2)
     if target.kind == "binary":
         return 0.5 + coverage * (_auc(study, x, target) - 0.5)
     if not target.has_numbers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from covary._data.column import Column
 from covary.analysis.calls import analysis_call
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.detectors.leak.by_cut import find_leaks_by_cut
@@ -69,13 +70,21 @@ def find_leaks(context: Context) -> Iterator[Finding]:
 
 
 def _near_copies(study: Study, names: Sequence[str]) -> list[str]:
-    """Columns that follow a leak closely and the target as well, and so would leak in its place."""
+    """Columns that follow a leak far more closely than they do the target, and so would leak in its place."""
+    target = study.target
+    assert target is not None
+
+    def follows(column: Column, leak: Column) -> bool:
+        rho = abs(study.spearman(column, leak))
+        left_by_target = 1 - study.spearman(column, target) ** 2
+        return rho >= LEAK.near_copy and 1 - rho**2 <= LEAK.most_left * left_by_target
+
     leaks = [study.described[name] for name in names if study.relevance(study.described[name]) >= LEAK.strong]
     return [
         column.name
         for column in suspects(study)
         if column.name not in names and study.relevance(column) >= LEAK.strong
-        if any(abs(study.spearman(column, leak)) >= LEAK.near_copy for leak in leaks)
+        if any(follows(column, leak) for leak in leaks)
     ]
 
 
