@@ -49,6 +49,7 @@ def test_find_zoom_search_copy_and_then_print(show, sixty, tmp_path, viewport, b
 
     page.pdf(path=tmp_path / "report.pdf")
     text = subprocess.check_output(["pdftotext", tmp_path / "report.pdf", "-"], text=True)
+    assert "Findings" in text.partition("\f")[0]
     assert set(sixty.profile.columns) <= set(text.partition("goes most with")[2].split())
     assert text.count("median") >= len(sixty.profile.columns)
     page.emulate_media(media="print")

@@ -123,7 +123,7 @@ def _action(context: Context, target: Column, column: Column, effect: Effect | N
         and effect.alone**2 >= DRIVER.least_linear_share * effect.explained
     ):
         sizes = (
-            f"Its link is {decimals(effect.alone)} alone, "
+            f"Its correlation is {decimals(effect.alone)} alone, "
             f"{decimals(effect.adjusted)} with the other columns held fixed."
         )
     advice = Message(

@@ -42,7 +42,8 @@ def find_leak_by_fit(context: Context) -> Iterator[Leak]:
         text += ", which is too good to be a prediction"
     if copies:
         text += f". Likewise {joined(names_of(copies))}"
-    by_fit = sorted(fits, key=lambda x: -fits[x])
+    unmeasured = 0.5 if target.kind == "binary" else 0.0  # What a column gets that cannot be a copy.
+    by_fit = sorted((x for x in fits if fits[x] > unmeasured), key=lambda x: -fits[x])
     yield Leak(
         names_of(leaks),
         text=f"{text}.",
