@@ -190,3 +190,39 @@ def test_random_halves_of_a_real_table_raise_nothing(name):
 def test_a_refusal_names_its_cause(new, options, cause):
     with pytest.raises(cv.CovaryError, match=cause):
         cv.drift(OLD, new, **options)
+
+
+def test_columns_whose_missing_values_move_together_are_one_finding():
+    new = NEW.with_columns(in_every(10, "age", None), in_every(10, "zone", None), in_every(3, "fare", None))
+    result = cv.drift(OLD, new)
+    assert [finding.columns for finding in result.findings] == [["fare"], ["age", "zone"]]
+    assert result.findings[1].text == "age and zone have more missing values: from 0% to 10% of rows."
+    assert result.changed == ["fare", "age", "zone"]
+
+
+def test_levels_that_come_and_go_are_one_finding():
+    old = {"shop": np.repeat(["a", "b", "closed"], [450, 450, 100])}
+    new = {"shop": np.repeat(["a", "b", "opened late"], [350, 350, 300])}
+    (finding,) = cv.drift(old, new).findings
+    assert finding.text.startswith(
+        "shop has 1 new level ('opened late'), in 30% of the new rows. It also lost"
+    )
+
+
+def test_the_lesser_links_are_one_finding_and_all_their_columns_changed():
+    def table(seed, link):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 5, 1000))
+        y = link * x + np.sqrt(1 - link**2) * noise
+        return dict(zip("abcdeABCDE", [*x, *y], strict=True))
+
+    result = cv.drift(table(0, 0.8), table(1, 0))
+    assert [len(finding.columns) for finding in result.findings] == [2, 2, 6]
+    assert sorted(result.changed) == sorted("abcdeABCDE")
+
+
+@pytest.mark.parametrize(("rows", "factor"), [(140, 3.7), (140, 2.5), (3000, 1.9)])
+def test_growth_is_not_called_a_unit(rows, factor):
+    old, new = np.random.default_rng(0).lognormal(size=(2, rows))
+    (finding,) = cv.drift({"income": old}, {"income": factor * new}).findings
+    assert finding.kind == "shift"
+    assert "a real change, or a new unit" in finding.text

@@ -84,3 +84,35 @@ def test_of_many_classes_the_one_that_changed_most_is_followed():
     new = {"grade": np.repeat(["a", "b", "c"], [350, 350, 300])}
     target = cv.drift(old, new, target="grade").target
     assert (target.measure, target.rate) == ("share with grade = c", pytest.approx(0.2))
+
+
+def earnings(seed):
+    rng = np.random.default_rng(seed)
+    hours, tenure, noise = rng.normal(size=(3, 3000)) + seed * np.array([[0.3], [0.08], [1]])
+    return pl.DataFrame({"pay": hours + tenure + noise, "hours": hours, "tenure": tenure})
+
+
+def test_the_targets_own_change_is_told_with_it_and_not_ranked_among_its_causes():
+    result = cv.drift(earnings(0), earnings(1), target="pay")
+    assert result.changed == ["hours", "pay"]
+    assert str(result).index("pay shifted up") < str(result).index("1. shift")
+
+
+def test_the_target_on_another_scale_is_no_part_of_the_mix():
+    old, new = (earnings(seed).with_columns(scaled=pl.col("pay").exp()) for seed in (0, 1))
+    assert cv.drift(old, new, target="pay").target.columns == ["hours"]
+
+
+def test_missing_values_at_random_move_the_target_by_nothing():
+    new = earnings(1).with_columns(tenure=pl.when(pl.int_range(pl.len()) % 5 > 0).then("tenure"))
+    old = earnings(0).with_columns(tenure=pl.when(pl.int_range(pl.len()) % 10 > 0).then("tenure"))
+    assert cv.drift(old, new, target="pay").target.moves["tenure"] == pytest.approx(0, abs=0.02)
+
+
+def test_a_column_that_hardly_overlaps_is_not_said_to_account_for_nothing():
+    def season(seed):
+        heat, noise = np.random.default_rng(seed).normal(size=(2, 1000))
+        return {"heat": heat + 10 * seed, "sales": heat + 10 * seed + noise}
+
+    text = cv.drift(season(0), season(1), target="sales").target.text
+    assert text.endswith("Some of that may go with heat, in which the tables hardly overlap.")

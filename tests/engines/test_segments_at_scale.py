@@ -12,12 +12,13 @@ TABLE = planted().with_columns(site=np.arange(4000) % 50, score=pl.when("member"
 
 @pytest.mark.parametrize("options", [{}, {"cluster": "site", "weights": "spend"}], ids=["plain", "survey"])
 def test_segments_are_those_found_in_memory(at_scale, options):
-    (expected,) = cv.segments(TABLE, "y", **options).segments
+    in_memory = cv.segments(TABLE, "y", **options).segments
     large = at_scale(TABLE)
-    (segment,) = cv.segments(large, "y", **options).segments
-    assert (segment.text, segment.n) == (expected.text, expected.n)
-    assert (segment.mean, segment.se) == pytest.approx((expected.mean, expected.se))
-    assert segment.contains(large).sum() == segment.n
+    assert in_memory
+    for segment, expected in zip(cv.segments(large, "y", **options).segments, in_memory, strict=True):
+        assert (segment.text, segment.n) == (expected.text, expected.n)
+        assert (segment.mean, segment.se) == pytest.approx((expected.mean, expected.se))
+        assert segment.contains(large).sum() == segment.n
 
 
 def test_past_the_limit_a_sample_chooses_and_all_the_other_rows_estimate(at_scale, monkeypatch):

@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 import covary as cv
 from covary.cli import main
 from covary.subgroups import discovery
+from covary.subgroups.conditions import Rule
 from tests import reference
 from tests.subgroups.tables import NORTHERN_ELDERS, jaccard, members, people, planted
 
@@ -221,3 +224,47 @@ def test_the_command_gives_the_same_answer(tmp_path, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["segments", str(path), "-t", "y", "--depth", "1", "--exclude", "spend", "--json"])
     assert json.loads(capsys.readouterr().out) == cv.segments(TABLE, "y", depth=1, exclude="spend").to_dict()
+
+
+def test_a_broad_segment_of_a_small_table_is_found():
+    found = 0
+    for rng in np.random.default_rng(0).spawn(10):
+        x = rng.normal(size=(6, 120))
+        y = 1.5 * (x[0] > 0.25) + rng.normal(size=120)
+        segments = cv.segments(dict(zip("abcdef", x, strict=True)) | {"y": y}, "y").segments
+        found += bool(segments) and segments[0].columns == ["a"]
+    assert found >= 8
+
+
+def test_a_rule_that_owes_most_of_its_excess_to_earlier_ones_is_not_told():
+    rng = np.random.default_rng(0)
+    is_small = rng.random(8000) < 0.2
+    is_plain = rng.random(8000) < np.where(is_small, 0.4, 0.08)
+    y = 5 * is_small + 2 * (is_plain & ~is_small) + rng.normal(size=8000)
+    result = cv.segments({"small": is_small, "plain": is_plain, "y": y}, "y", depth=1)
+    assert [segment.columns for segment in result.segments] == [["small"]]
+
+
+def test_the_target_on_another_scale_describes_no_segment():
+    result = cv.segments(TABLE.with_columns(scaled=pl.col("y").exp().round(2)), "y")
+    assert [segment.columns for segment in result.segments] == [["age", "region"]]
+    assert result.skipped["scaled"] == "the target on another scale"
+
+
+def test_shares_are_printed_with_like_decimals_and_a_count_of_none_as_equal_to_0():
+    rng = np.random.default_rng(0)
+    visits = rng.poisson(1.5, 4000)
+    result = cv.segments({"visits": visits, "left": rng.random(4000) < np.where(visits, 0.03, 0.5)}, "left")
+    assert result[0].text == "visits = 0"
+    assert f"{result[0].ci_low:.1%} to {result[0].ci_high:.1%}" in str(result)
+    assert f"{result.overall:.1%}" in str(result)
+
+
+def test_no_condition_is_there_only_to_avoid_an_earlier_segment():
+    table = pl.read_parquet(reference.path("lessons/diamonds.parquet"))
+    for segment in cv.segments(table, "price").segments:
+        sign = np.sign(segment.mean - segment.overall)
+        conditions = segment._rule.conditions
+        for parent in combinations(conditions, len(conditions) - 1) if len(conditions) > 1 else ():
+            rows = replace(segment, _rule=Rule(parent)).contains(table)
+            assert sign * table["price"].filter(rows).mean() < sign * segment.mean + 2 * segment.se

@@ -17,7 +17,7 @@ from covary.changes.inputs import chosen_names, open_both, weighted
 from covary.changes.levels import compare_levels
 from covary.changes.missing import compare_missing, count_missing
 from covary.changes.numbers import compare_numbers
-from covary.changes.ordering import changed_names, rank_findings
+from covary.changes.ordering import as_findings, changed_names, rank_changes
 from covary.changes.pairing import ColumnPair, Pairing, Sides, pair_columns
 from covary.changes.result import Drift
 from covary.changes.tallies import Tally, tally_columns
@@ -83,11 +83,11 @@ def drift(
     linkable = _linkable(tallies, target)
     changes += links.link_changes(sides, dict(linkable[: links.MOST_COLUMNS]), changes)
     moves = None if target is None else study_target(sides, target, tallies, changes)
-    findings = rank_findings(changes, moves)
+    ranked = rank_changes(changes, moves)
 
     return Drift(
-        changed=changed_names(findings),
-        findings=findings,
+        changed=changed_names(ranked),
+        findings=as_findings(ranked, moves),
         columns=[name for name in names if name in verdicts and name not in pairing.skipped],
         old_rows=sources[0].rows,
         new_rows=sources[1].rows,

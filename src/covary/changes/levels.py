@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,10 +37,11 @@ def compare_levels(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
     is_new = in_new & ~in_old & (is_changed | arrivals.holds(alpha))
     is_lost = in_old & ~in_new & (is_changed | departures.holds(alpha))
 
+    renamings = []
     changes = []
     renamed = match_renamed(levels.labels, tally, is_new | is_lost)
     if _size_of(tally, np.isin(np.arange(len(is_new)), list(renamed))) >= LEAST_SIZE:
-        changes.append(_renamed(levels, renamed))
+        renamings.append(_renamed(levels, renamed))
         is_lost[list(renamed)] = False
         is_new[list(renamed.values())] = False
     if _size_of(tally, is_new) >= LEAST_SIZE:
@@ -49,10 +50,19 @@ def compare_levels(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
         changes.append(_lost_levels(levels, is_lost))
 
     # A new level takes its share from all the others, which is not a second change.
-    remaining = np.flatnonzero(in_old & in_new if changes else in_old | in_new)
+    remaining = np.flatnonzero(in_old & in_new if changes or renamings else in_old | in_new)
     if len(remaining) > 1:
         changes += _moved_shares(levels, remaining, alpha)
-    return Verdict(evidence, changes)
+    return Verdict(evidence, [*renamings, *_as_one(pair.name, changes)])
+
+
+def _as_one(name: str, changes: Sequence[Change]) -> list[Change]:
+    """Levels that come, go and move are one change of mix. The largest gives it its kind."""
+    if not changes:
+        return []
+    largest, *others = sorted(changes, key=lambda change: -change.size)
+    also = [f"It also{change.text.removeprefix(name)}" for change in others]
+    return [replace(largest, text=" ".join([largest.text, *also]))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from covary._encode.ranks import Ranked
 from covary._engine.memory import sample_of
 from covary._numeric import inference
 from covary._numeric.arrays import Integers, Vector
-from covary.analysis.wording import joined, signed
+from covary.analysis.wording import agreeing, joined, signed
 from covary.changes.change import LEAST_LINK_CHANGE, LINKS_ALPHA, Change, old_and_new
 from covary.changes.pairing import ColumnPair, Side, Sides
 from covary.changes.tallies import Tally
@@ -137,12 +137,13 @@ def _link_change(subject: str, links: Sequence[Link]) -> Change:
         f"their rank correlation went from {signed(link.old)} to {signed(link.new)}."
     )
     if others := partners[1:]:
-        text += f" The link of {subject} with {joined(others, _MOST_PARTNERS)} changed too."
+        noun = agreeing(others, "link", "links")
+        text += f" The {noun} of {subject} with {joined(others, _MOST_PARTNERS)} changed too."
     return Change(
         kind="link",
         columns=[subject, *partners],
         text=text,
-        action="Check that the rows are still joined rightly. Refit any model that relies on the link.",
+        action="Refit any model that relies on the link. If it has vanished, check how the rows were joined.",
         size=link.size,
         picture=old_and_new("Rank correlation", [link.old, link.new]),
     )

@@ -1,7 +1,10 @@
 """More missing values, or fewer."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from covary.analysis.wording import agreeing, joined
 from covary.changes.change import Change, Evidence, Verdict, from_to, old_and_new
 from covary.changes.pairing import Side, Sides
 from covary.changes.tallies import Tally
@@ -18,12 +21,20 @@ def compare_missing(name: str, missing: Tally, alpha: float) -> Verdict:
     change = Change(
         kind="missing",
         columns=[name],
-        text=f"{name} has {'more' if rise > 0 else 'fewer'} missing values: {from_to(shares)} of rows.",
+        text=missing_text([name], shares.tolist()),
         action="Ask what changed in how it is collected, joined or filled.",
         size=evidence.size,
         picture=old_and_new("Missing values", shares, are_shares=True),
     )
     return Verdict([evidence], [change])
+
+
+def missing_text(names: Sequence[str], shares: Sequence[float], is_rough: bool = False) -> str:
+    old, new = shares
+    subject = f"{joined(names)} {agreeing(names, 'has', 'have')}"
+    direction = "more" if new > old else "fewer"
+    about = "roughly " if is_rough else ""
+    return f"{subject} {direction} missing values: {about}{from_to(shares)} of rows."
 
 
 def count_missing(sides: Sides, name: str) -> Tally:

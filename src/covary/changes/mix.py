@@ -30,6 +30,8 @@ _MOST_CELLS = 60
 _MOST_JOINT_COLUMNS = 10
 _MOST_INFLATION = 10
 """If holding columns fixed multiplies the rate's variance by more, the tables hardly overlap in them."""
+_LEAST_OVERLAP = 0.2
+"""The share of rows that the tables' cells have in common. One bin that spans both can give nearly this."""
 _MOST_UNSEEN_SHARE = 0.2
 _RANK_TOLERANCE = 1e-10
 
@@ -98,16 +100,24 @@ def split_change(
     *,
     is_in_new: bool,
     recoded: Collection[str],
+    only_missing: Collection[str],
 ) -> Splits:
     """Two passes over each table. `tallies` has the changed columns.
 
     One that seems `recoded`, as in a new unit, moves nothing unless the target has plainly followed it.
+    Where `only_missing` values changed, only they are held fixed.
     """
     factors = {coding.column.name: _Factor.of(coding, tally) for coding, tally in tallies.items()}
+    factors |= {name: factors[name].missing_or_not() for name in only_missing if name in factors}
     split_by = partial(_split_by, sides, outcome, is_in_new)
     crude, *singles = split_by([[], *([factor] for factor in factors.values())])
     alone = dict(zip(factors, singles, strict=True))
-    alone |= {name: replace(alone[name], mix=0.0) for name in recoded if not alone[name].is_mostly_mix}
+    for coding, tally in tallies.items():
+        name = coding.column.name
+        if name in recoded and not alone[name].is_mostly_mix:
+            alone[name] = replace(alone[name], mix=0.0)
+        elif name not in only_missing and tally.shares.min(axis=0).sum() < _LEAST_OVERLAP:
+            alone[name] = replace(alone[name], mix=math.nan)
 
     movers = [name for name, split in alone.items() if split.stake > 0 and not math.isnan(split.mix)]
     held = sorted(movers, key=lambda name: -alone[name].stake)[:_MOST_JOINT_COLUMNS]
@@ -131,9 +141,12 @@ class _Factor:
         by_rows = np.argsort(-tally.rows.sum(axis=0), kind="stable")
         return cls(coding, np.minimum(np.argsort(by_rows), _MOST_CELLS - 1))
 
+    def missing_or_not(self) -> _Factor:
+        return _Factor(self.coding, np.minimum(np.arange(len(self.cells)), 1))
+
     @property
     def size(self) -> int:
-        return min(len(self.cells), _MOST_CELLS)
+        return int(self.cells.max()) + 1
 
 
 def _split_by(

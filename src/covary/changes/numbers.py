@@ -6,6 +6,7 @@ Rank tests on the pooled bins say whether a change is real. The quantiles say ho
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def compare_numbers(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
     if column.is_flag:
         change = _moved_share(column, one_bin.size)
     elif size and (conversion := column.conversion()):
-        change = _new_unit(column, conversion, size)
+        change = _rescaled(column, conversion, size)
     elif pile is not None and one_bin.size >= shift.size and not (size and column.has_only_moved(pile)):
         change = _piled(column, pile, one_bin.size)
     elif spread in held and spread.size > shift.size:
@@ -80,9 +81,15 @@ def _moved_share(column: TwoSamples, size: float) -> Change:
     )
 
 
-def _new_unit(column: TwoSamples, conversion: Conversion, size: float) -> Change:
+def _rescaled(column: TwoSamples, conversion: Conversion, size: float) -> Change:
     name, centres = column.centres()
     old, new = column.texts(centres)
+    if not conversion.is_plain:
+        text = (
+            f"{column.name} {'rose' if conversion.factor > 1 else 'fell'} in proportion throughout its "
+            f"range: its {name} went from {old} to {new}. That may be a real change, or a new unit."
+        )
+        return replace(_shifted(column, size), text=text)
     return Change(
         kind="unit",
         columns=[column.name],
@@ -114,12 +121,13 @@ def _shifted(column: TwoSamples, size: float) -> Change:
 
 def _respread(column: TwoSamples, size: float) -> Change:
     old_low, old_high, new_low, new_high = column.texts(column.quantiles([0.05, 0.95]).ravel())
+    was = f"was all {old_low}" if old_low == old_high else f"ran from {old_low} to {old_high}"
+    now = f"is now all {new_low}" if new_low == new_high else f"now runs from {new_low} to {new_high}"
     return Change(
         kind="spread",
         columns=[column.name],
         text=f"{column.name} has a {'wider' if column.log_spread_ratio > 0 else 'narrower'} spread, "
-        f"{_spread_in_words(column)}: its middle 90% ran from {old_low} to {old_high}, "
-        f"and now runs from {new_low} to {new_high}.",
+        f"{_spread_in_words(column)}: its middle 90% {was}, and {now}.",
         action=_CHECK_RULES,
         size=size,
         picture=column.picture(),

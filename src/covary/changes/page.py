@@ -59,7 +59,10 @@ def drift_page(
     places = {name: place for place, name in enumerate(changed)}
     pairs = [pair for pair, tally in tallies.items() if tally.has_values and not pair.set_aside]
     pairs.sort(key=lambda pair: places.get(pair.name, math.inf))
-    findings = sorted(findings, key=lambda finding: finding.kind != MIX_AND_RATE)
+    if target:
+        findings = sorted(
+            findings, key=lambda each: (each.kind != MIX_AND_RATE, each.columns[0] != target.name)
+        )
     return render(
         "drift.html",
         rows=rows,

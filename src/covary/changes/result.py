@@ -21,7 +21,7 @@ from covary.changes.target import TargetChange
 from covary.errors import unknown_column
 from covary.messages import counted
 
-_MOST_PRINTED = 20
+_MOST_PRINTED = 12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,7 +30,7 @@ class Drift(Result):
 
     Attributes:
         changed: the names of the columns that changed, the largest change first. With a target, those
-            that move it most come first.
+            that move it most come first, and the target itself last.
         findings: a finding for each change, in that order. Its `value` is the change's size.
         columns: the columns whose values were compared.
         old_rows: how many rows the old table has.
@@ -125,8 +125,10 @@ class Drift(Result):
         changes = self._changes()
         blocks: list[Block] = [Heading(self._headline())]
         if self.target:
-            blocks.append(self.target.text)
-        if not changes:
+            own = [finding for finding in changes if finding.columns[0] == self.target.name]
+            blocks += [self.target.text, *(finding.text for finding in own)]
+            changes = [finding for finding in changes if finding.columns[0] != self.target.name]
+        if not self.changed:
             blocks.append("No difference is both beyond chance and large enough to matter.")
         for place, finding in enumerate(changes[:_MOST_PRINTED], 1):
             blocks += [Heading(f"{place}. {kind_in_words(finding)}"), finding.text]

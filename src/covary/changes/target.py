@@ -10,11 +10,14 @@ import numpy as np
 
 from covary._display import notation
 from covary._display.blocks import minus, number
+from covary._engine.memory import sample_of
 from covary._numeric import inference
+from covary._numeric.monotone import is_monotone_copy
 from covary.analysis.wording import joined
 from covary.changes.change import Change
-from covary.changes.mix import SURE_ERRORS, Outcome, Split, Splits, split_change
-from covary.changes.pairing import ColumnPair, Sides, pair_columns
+from covary.changes.links import SAMPLED_ROWS
+from covary.changes.mix import SURE_ERRORS, Outcome, Splits, split_change
+from covary.changes.pairing import ColumnPair, Side, Sides, pair_columns
 from covary.changes.tallies import Tally, tally_columns
 from covary.errors import CovaryError
 from covary.messages import Option
@@ -62,15 +65,10 @@ class Moves:
 
     def stake(self, change: Change) -> float:
         """How far a change moves the target, in the target's standard deviations."""
-        joint = self.splits.joint
-        subject = change.columns[0]
-        if change.kind == "link":
-            return change.size if self.summary.name in change.columns else 0.0
-        if not joint.sd:
+        split = self.splits.alone.get(change.columns[0])
+        if split is None or change.kind == "link" or not self.splits.joint.sd:
             return 0.0
-        if subject == self.summary.name:
-            return float(np.fmax(abs(joint.rate) - SURE_ERRORS * joint.rate_se, 0)) / joint.sd
-        return self.splits.alone[subject].stake / joint.sd if subject in self.splits.alone else 0.0
+        return split.stake / self.splits.joint.sd
 
     def sentence(self, name: str) -> str:
         """What this column's change does to the target, or nothing."""
@@ -78,8 +76,9 @@ class Moves:
         if split is None or not split.stake:
             return ""
         if math.isnan(split.mix):
-            return f"It goes with {self.summary.name}, so this may matter."
-        return f"By itself this moves the {self.summary.measure} by {_difference(split.mix, self.is_share)}."
+            return f"It goes with {self.summary.name}, but the tables overlap too little to tell its part."
+        mix = _difference(split.mix, self.is_share)
+        return f"Taken alone, {name} accounts for {mix} in the {self.summary.measure}."
 
     def picture(self) -> Picture:
         summary = self.summary
@@ -98,14 +97,22 @@ def study_target(
 
     changed = {change.columns[0] for change in changes if change.kind != "link"} - {name}
     recoded = changed & {change.columns[0] for change in changes if change.kind in _RECORDING}
-    factors = {
-        pair.coding: tally for pair, tally in tallies.items() if pair.name in changed and not pair.set_aside
+    only_missing = changed - {
+        change.columns[0] for change in changes if change.kind not in ("missing", "link")
     }
-    splits = split_change(sides, outcome, factors, is_in_new=is_in_new, recoded=recoded)
+    pairs = [pair for pair in tallies if pair.name in changed and not pair.set_aside]
+    copies = _copies_of(outcome, sides[0], pairs)
+    factors = {pair.coding: tallies[pair] for pair in pairs if pair not in copies}
+    splits = split_change(
+        sides, outcome, factors, is_in_new=is_in_new, recoded=recoded, only_missing=only_missing
+    )
 
     joint = splits.joint
     is_share = outcome.level is not None
-    values = (notation.shares if is_share else outcome.column.notation.texts)([joint.old, joint.new])
+    values = notation.shares([joint.old, joint.new])
+    if not is_share:
+        spread = max(abs(joint.new - joint.old), SURE_ERRORS * joint.rate_se)
+        values = outcome.column.notation.texts([joint.old, joint.new], spread=spread)
     summary = TargetChange(
         name=name,
         measure=measure,
@@ -115,9 +122,19 @@ def study_target(
         rate=joint.rate,
         columns=splits.held,
         moves={column: split.mix for column, split in splits.alone.items()},
-        text=_split_in_words(measure, values, joint, splits.held, is_share),
+        text=_split_in_words(measure, values, splits, is_share),
     )
     return Moves(summary, splits, is_share)
+
+
+def _copies_of(outcome: Outcome, side: Side, pairs: Sequence[ColumnPair]) -> list[ColumnPair]:
+    """The target on another scale, which would account for all of its change."""
+    numbers = [pair for pair in pairs if pair.distributions]
+    if outcome.level is not None or not numbers:
+        return []
+    batch = sample_of(side.source, SAMPLED_ROWS).whole()
+    target = batch.numbers(outcome.column)
+    return [pair for pair in numbers if is_monotone_copy(batch.numbers(pair.coding.column), target)]
 
 
 def _outcome(sides: Sides, name: str) -> tuple[Outcome, str]:
@@ -147,9 +164,9 @@ def _outcome(sides: Sides, name: str) -> tuple[Outcome, str]:
     return Outcome(column, level), f"share with {name} = {label}"
 
 
-def _split_in_words(
-    measure: str, values: Sequence[str], joint: Split, held: Sequence[str], is_share: bool
-) -> str:
+def _split_in_words(measure: str, values: Sequence[str], splits: Splits, is_share: bool) -> str:
+    joint = splits.joint
+    held = splits.held
     old, new = values
     mix = _difference(joint.mix, is_share)
     if math.isnan(joint.new):
@@ -158,14 +175,23 @@ def _split_in_words(
         )
         return f"The {measure} was {old}, and the new table has no value of it. {expected}"
 
-    opening = f"The {measure} went from {old} to {new}."
+    opening = f"The {measure} went from {old} to {new}"
     rate = _difference(joint.rate, is_share)
-    if abs(joint.rate) <= inference.critical_value(1 - _CHANCE) * joint.rate_se:
-        rate += ", which could be chance"
-    if not held:
-        return f"{opening} No change in the mix of rows accounts for it: the rate changed by {rate}."
-    by_mix = f"The mix of {joined(held)} accounts for {mix}"
-    return f"{opening} {by_mix}, and among like rows the rate changed by {rate}."
+    is_chance = abs(joint.rate) <= inference.critical_value(1 - _CHANCE) * joint.rate_se
+    doubt = ", which could be chance" if is_chance else ""
+    if held:
+        text = (
+            f"{opening}. The mix of {joined(held)} accounts for {mix}, "
+            f"and among like rows the rate changed by {rate}{doubt}."
+        )
+    else:
+        text = f"{opening}, a change of {rate}{doubt}."
+
+    if is_chance:
+        return text
+    if unshared := [name for name, split in splits.alone.items() if split.stake and math.isnan(split.mix)]:
+        return f"{text} Some of that may go with {joined(unshared)}, in which the tables hardly overlap."
+    return text if held else f"{text} No change that was found in another column accounts for it."
 
 
 def _difference(value: float, is_share: bool) -> str:

@@ -1,7 +1,7 @@
 """Recognise a change of unit: one conversion takes every old quantile to the new."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,9 @@ _HOTTEST = 300
 _LEAST_UNKNOWN_FACTOR = 1.5
 _LEAST_CENTRED_FACTOR = 8
 """Around zero, a smaller factor is only a wider spread."""
+_MOST_GROWTH = 6
+"""Prices and populations grow by factors up to this, and familiar ones lie so close that one always fits."""
+_EXACT_FIT = 0.01
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Conversion:
     before: str = ""
     after: str = ""
     offset: float = 0.0
+    is_plain: bool = True
+    """False where growth would look the same."""
 
     @property
     def stretch(self) -> float:
@@ -80,11 +85,14 @@ def find_conversion(old: Distribution, new: Distribution, effective_rows: Vector
         return None
 
     if fitting := list(filter(quantiles.agree_under, _KNOWN)):
-        return min(fitting, key=quantiles.size_error)
+        best = min(fitting, key=quantiles.size_error)
+        if best.stretch > _MOST_GROWTH or quantiles.pin_down(best):
+            return best
+
     estimated = Conversion(np.abs(quantiles.after).mean() / np.abs(quantiles.before).mean())
-    return (
-        estimated if estimated.stretch >= _LEAST_UNKNOWN_FACTOR and quantiles.agree_under(estimated) else None
-    )
+    if estimated.stretch < _LEAST_UNKNOWN_FACTOR or not quantiles.agree_under(estimated):
+        return None
+    return replace(estimated, is_plain=estimated.stretch > _MOST_GROWTH or quantiles.fit_exactly(estimated))
 
 
 class _Quantiles:
@@ -103,6 +111,20 @@ class _Quantiles:
         """By what share the converted values miss the size of the new ones."""
         return float(abs(np.abs(conversion.apply(self.before)).mean() / np.abs(self.after).mean() - 1))
 
+    @property
+    def factor_error(self) -> float:
+        """By what share chance could move the ratio of the tables' sizes."""
+        return float(3 * self.noise * self.after.std() / np.abs(self.after).mean())
+
+    def fit_exactly(self, conversion: Conversion) -> bool:
+        """As where the same rows were converted."""
+        return bool(np.abs(conversion.apply(self.before) - self.after).max() < _EXACT_FIT * self.after.std())
+
+    def pin_down(self, conversion: Conversion) -> bool:
+        """Whether there are rows enough to tell this conversion from its neighbours."""
+        is_near = self.size_error(conversion) <= max(_FACTOR_SLACK, self.factor_error)
+        return (is_near and self.factor_error <= _MOST_FACTOR_ERROR) or self.fit_exactly(conversion)
+
     def agree_under(self, conversion: Conversion) -> bool:
         if conversion.offset and np.abs(self.before).max() > _HOTTEST:
             return False
@@ -111,8 +133,7 @@ class _Quantiles:
             return False
 
         spread = self.after.std()
-        chance_error = 3 * self.noise * spread / np.abs(self.after).mean()
-        if self.size_error(conversion) > min(_FACTOR_SLACK + chance_error, _MOST_FACTOR_ERROR):
+        if self.size_error(conversion) > min(_FACTOR_SLACK + self.factor_error, _MOST_FACTOR_ERROR):
             return False
         if abs(conversion.apply(self.before).std() / spread - 1) > _MOST_SPREAD_ERROR + self.noise:
             return False

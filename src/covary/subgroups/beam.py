@@ -20,8 +20,11 @@ _POLISHED = 2
 _KEPT_PER_CONDITION = 0.96
 """A rule keeps this share of its gain for each condition, so that none is added for a trifle."""
 _NARROW_SHARE = 0.05
-_BREADTH_EXPONENT = 0.2
-"""Beyond a narrow share of the rows, gain grows as n^0.8: a sharp group is more use than a broad one."""
+_BREADTH_EXPONENT = 0.25
+"""Beyond a narrow share of the rows, quality grows as n^0.75: a sharp group is more use than a broad one.
+
+It scales gain and cost alike, so that it never turns a real group into one that does not repay its cost.
+"""
 _KEPT_IF_LOW = 0.9
 """Of two halves, the high one is named."""
 
@@ -101,14 +104,15 @@ class BeamSearch:
 
         root_n = np.sqrt(np.maximum(inside, 1))
         breadth = np.maximum(size / self._size / _NARROW_SHARE, 1)
-        kept = _KEPT_PER_CONDITION ** len(parent) * breadth**-_BREADTH_EXPONENT
+        kept = _KEPT_PER_CONDITION ** len(parent)
         costs = self._vocabulary.costs + self._vocabulary.costs[list(parent)].sum()
         for sign in self._signs:
             deviation = np.minimum(sign * z, sign * (z + residuals.offsets * root_n))
             gain = kept * (1 if sign > 0 else _KEPT_IF_LOW) * deviation**2
             # Cornish and Fisher's correction: by chance, a small group strays further into a long tail.
             stretch = 1 + np.maximum(sign * residuals.skewness, 0) * np.sqrt(costs) / (6 * root_n)
-            yield sign, np.where(is_allowed & (deviation > 0), gain - costs * stretch**2, -np.inf)
+            quality = (gain - costs * stretch**2) * breadth**-_BREADTH_EXPONENT
+            yield sign, np.where(is_allowed & (deviation > 0), quality, -np.inf)
 
     def _best_of_features(self, quality: Vector) -> list[int]:
         """One condition for each feature, so that neighbouring cuts cannot fill the beam."""

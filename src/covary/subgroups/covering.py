@@ -16,6 +16,8 @@ from covary.subgroups.vocabulary import Vocabulary
 
 _ROUNDS_A_SEGMENT = 2
 _MOST_NESTING = 0.5
+_LEAST_OWN_SHARE = 1 / 3
+"""Of a rule's excess over the overall mean, the part that must lie outside the earlier rules."""
 _WINSORISED_SHARE = 0.005
 
 
@@ -79,7 +81,7 @@ class _Covering:
         )
 
     def is_new(self, scored: Scored, found: list[Scored]) -> bool:
-        """Whether a rule stands out in the whole table, and is no near copy, parent or child of another."""
+        """Whether a rule stands out in the whole table, and is no near copy, parent or child of others."""
         inside = self.vocabulary.meets(scored.conditions)
         if any(
             _nesting(inside, self.vocabulary.meets(other.conditions), self.sizes) > _MOST_NESTING
@@ -89,7 +91,20 @@ class _Covering:
         overall = Residuals.of(self.rows, self.sizes, np.ones(len(inside), bool))
         _, _, z = overall.unpack(overall.addends @ inside[:, None])
         cost = self.vocabulary.costs[list(scored.conditions)].sum()
-        return bool(scored.sign * z[scored.outcome, 0] > np.sqrt(cost))
+        if scored.sign * z[scored.outcome, 0] <= np.sqrt(cost):
+            return False
+
+        alike = [other for other in found if (other.outcome, other.sign) == (scored.outcome, scored.sign)]
+        is_told = np.any([self.vocabulary.meets(other.conditions) for other in alike], axis=0)
+        excess = scored.sign * overall.weighted_scores[scored.outcome]
+        if excess @ (inside & ~is_told) < _LEAST_OWN_SHARE * (excess @ inside):
+            return False
+
+        # A condition that does not sharpen the rule serves only to steer it round the earlier ones.
+        parents = [self.vocabulary.meets(scored.conditions - {index}) for index in scored.conditions]
+        groups = np.array([inside, *parents])
+        own_mean, *parent_means = groups @ excess / (groups @ overall.addends[0])
+        return bool(own_mean > max(parent_means))
 
 
 def _winsorised(rows: Rows) -> Matrix:

@@ -14,6 +14,7 @@ from covary._engine.memory import MemorySource, sample_of
 from covary._engine.source import Source
 from covary._engine.weights import Weights
 from covary._numeric.inference import adjusted
+from covary._numeric.monotone import is_monotone_copy
 from covary.errors import CovaryError
 from covary.messages import Cell, Message, Option
 from covary.subgroups.beam import FEWEST_ROWS
@@ -57,7 +58,10 @@ def find_segments(
     reader = Reader(target, weights, cluster).scaled_to(pool.whole())
     search = _draw(pool, reader, features)
 
-    vocabulary = Vocabulary.of(features, search.values)
+    copies = _copies_of_target(features, search)
+    vocabulary = Vocabulary.of(
+        [each for each in features if each.name not in copies] or features, search.values
+    )
     proposals = []
     if vocabulary.conditions:
         sizes = reader.sizes(search.rows)
@@ -82,7 +86,9 @@ def find_segments(
         n=_as_count(census.n),
         n_search=_as_count(search.rows.count.sum()),
         overall=dict(zip(target.levels, overall, strict=True)) if len(overall) > 1 else overall[0],
-        skipped={column.name: _why_idle(column) for column in features if column.name not in searched},
+        skipped={
+            column.name: _why_idle(column, copies) for column in features if column.name not in searched
+        },
         notes=[*source.notes, *_notes(reader, left_out=source.rows - census.rows)],
         exactness=EXACT if pool.rows == source.rows else _sampled(pool.rows),
         _conditions=len(vocabulary.conditions),
@@ -115,6 +121,12 @@ def _draw(pool: MemorySource, reader: Reader, features: Columns) -> _SearchRows:
         )
     values = {column.name: values_of(whole, column)[indices] for column in features}
     return _SearchRows(rows.take(indices, count), values)
+
+
+def _copies_of_target(features: Columns, search: _SearchRows) -> list[str]:
+    target = search.rows.outcomes[0]
+    measures = (column.name for column in features if column.is_measure)
+    return [name for name in measures if is_monotone_copy(search.values[name], target)]
 
 
 def _trials(reader: Reader, tested: list[tuple[Proposal, Tally]], search: _SearchRows) -> list[Trial]:
@@ -159,7 +171,9 @@ def _segment(reader: Reader, census: Census, proposal: Proposal, tally: Tally, p
     )
 
 
-def _why_idle(column: Column) -> str:
+def _why_idle(column: Column, copies: list[str]) -> str:
+    if column.name in copies:
+        return "the target on another scale"
     if column.kind != "constant":
         return "constant in the rows that were searched"
     return "constant" if column.levels else "without values"

@@ -40,10 +40,15 @@ class Residuals:
         totals = [weight, weight * rows.weight, sizes * among] if is_weighted else [weight]
         return cls(np.vstack([*totals, scores * weight]), is_weighted, offsets, skewness)
 
+    @property
+    def weighted_scores(self) -> Matrix:
+        """Outcomes × rows."""
+        return self.addends[-len(self.offsets) :]
+
     def unpack(self, sums: Matrix) -> tuple[Vector, Vector, Matrix]:
         """From groups' sums of `addends`: their effective rows, their sizes, and each outcome's z."""
         weight, squares, size = sums[:3] if self.is_weighted else (sums[0],) * 3
-        scores = sums[3 if self.is_weighted else 1 :]
+        scores = sums[-len(self.offsets) :]
         squares = np.where(squares > 0, squares, np.inf)
         return weight**2 / squares, size, scores / np.sqrt(squares)
 

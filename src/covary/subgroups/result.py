@@ -13,16 +13,19 @@ from covary._data.column import Level
 from covary._data.table import Batch
 from covary._display import charts
 from covary._display.blocks import Block, Figure, Formula, Grid, Heading, p_value, percent
-from covary._display.notation import Notation, level_text, shares
+from covary._display.notation import Notation, level_text
 from covary._display.result import Printable, Result, Spec, Working
 from covary._engine.new_data import check_types, open_new, require_columns
 from covary._engine.opening import Data
 from covary._numeric.arrays import Mask
 from covary._summaries.summary import Total
+from covary.export.numbers import decimals_for
 from covary.messages import counted
 from covary.subgroups.conditions import Rule, columns_in, read_values
 
 ALPHA = 0.05
+_NARROW_INTERVAL = 0.005
+"""Of a share. A wider one needs only one decimal of a percentage."""
 _TIDY = ("text", "level", "n", "share", "mean", "se", "ci_low", "ci_high", "overall", "p", "n_held_out")
 
 
@@ -117,7 +120,7 @@ class Segments(Result):
         return [
             heading,
             _grid(self.segments, with_levels=self._has_many_classes),
-            f"{counted(self.n_search, 'row')} chose the segments. The means and p come from other rows.",
+            f"{counted(self.n_search, 'row')} chose the segments. The estimates come from the other rows.",
         ]
 
     def explain(self) -> Working:
@@ -176,10 +179,13 @@ def _members(rule: Rule, batch: Batch) -> Total:
 
 def _grid(segments: Sequence[Segment], *, with_levels: bool) -> Grid:
     values = [value for s in segments for value in (s.mean, s.ci_low, s.ci_high, s.overall)]
-    if segments[0].level is None:
-        texts = segments[0]._notation.texts(values, spread=max(s.ci_high - s.ci_low for s in segments))
+    widths = [s.ci_high - s.ci_low for s in segments]
+    is_share = segments[0].level is not None
+    if is_share:
+        decimals = decimals_for(0, 100 * min(widths)) if min(widths) < _NARROW_INTERVAL else 1
+        texts = [f"{value:.{decimals}%}" for value in values]
     else:
-        texts = shares(values)
+        texts = segments[0]._notation.texts(values, spread=max(widths))
 
     rows = []
     for segment, (mean, low, high, overall) in zip(
@@ -189,4 +195,5 @@ def _grid(segments: Sequence[Segment], *, with_levels: bool) -> Grid:
         figures = map(Figure, (mean, f"{low} to {high}", overall))
         rows.append([*names, segment.n, percent(segment.share), *figures, p_value(segment.p)])
     labels = ["segment", "class"] if with_levels else ["segment"]
-    return Grid([*labels, "n", "share", "mean", "95% interval", "overall", "p"], rows)
+    measure = "rate" if is_share else "mean"
+    return Grid([*labels, "rows", "of all", measure, "95% interval", "overall", "p"], rows)

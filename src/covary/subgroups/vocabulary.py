@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
@@ -150,8 +150,18 @@ def _on_numbers(column: Column, distribution: Distribution) -> list[_Offer]:
         for cut, has_ties in zip(cuts, is_tied, strict=True)
         if has_ties or operator in "≥<"
     ]
+    if distribution.low == 0 and not holds_times(column):
+        offers = list(map(_with_plain_zero, offers))
     if distribution.whole and distribution.distinct <= FEW_VALUES and not holds_times(column):
         for value in distribution.values.tolist():
             text = column.notation.exact(value)
             offers.append(_Offer(Condition(column, "=", (value,), (text,)), -math.inf))
     return offers
+
+
+def _with_plain_zero(offer: _Offer) -> _Offer:
+    """Of a count, "≤ 0" is better said as "= 0"."""
+    condition = offer.condition
+    if condition.operator == "≤" and condition.operands == (0,):
+        return offer._replace(condition=replace(condition, operator="="))
+    return offer
