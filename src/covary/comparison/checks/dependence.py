@@ -68,7 +68,7 @@ def _is_shared_category(codes: Integers, groups: Integers) -> bool:
     one_group = np.zeros(len(sizes), groups.dtype)
     one_group[codes] = groups
     n_mixed = len(np.unique(codes[groups != one_group[codes]]))
-    return 2 * n_mixed > np.count_nonzero(sizes)
+    return bool(2 * n_mixed > np.count_nonzero(sizes))
 
 
 def _is_smooth(codes: Integers, residuals: Vector) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from covary._data.column import Level
 from covary._display.notation import numbers
 from covary._encode.design.features import Category
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.inference import f_p
 from covary.comparison.checks.sample import Sample
 from covary.comparison.fit.estimation import Estimation
@@ -140,9 +140,9 @@ def _totals(cells: Integers, values: Vector, n_cells: int) -> Vector:
 
 def _sandwich(
     estimation: Estimation, sample: Sample, cells: Integers, influence: Vector, n_cells: int
-) -> tuple[Vector, Vector]:
+) -> tuple[Array, Array]:
     """For each cell, the summed squares of its independent units' weighted influence, and their number."""
-    scores = sample.weights * influence
+    scores: Array = sample.weights * influence
     if sample.rows.clusters is not None:
         keys, members = np.unique(
             sample.rows.clusters.astype(np.int64) * n_cells + cells, return_inverse=True
