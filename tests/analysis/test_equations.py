@@ -41,3 +41,12 @@ def test_only_the_rates_that_were_worked_out_from_the_target_leave(rng):
     analysis = cv.analyze(table | {"price": price}, "price")
     assert leaks(analysis) == {"a", "b"}
     assert {"area", "asked"} <= set(analysis.model.features)
+
+
+def test_columns_that_only_move_together_are_no_product(rng):
+    level = rng.lognormal(5, 1.5, N)
+    first, last = level * rng.lognormal(0, 0.01, (2, N))
+    high = np.maximum(first, last) * (1 + rng.exponential(0.002, N))
+    low = np.minimum(first, last) / (1 + rng.exponential(0.002, N))
+    analysis = cv.analyze({"first": first, "last": last, "high": high, "low": low}, "low")
+    assert "in proportion" not in str(analysis)

@@ -216,3 +216,10 @@ def test_imputing_never_touches_the_warning_filters_that_threads_share(monkeypat
         patch.setattr(warnings, "simplefilter", None)
         cv.regress(separated, "logistic", ["age", "dose"], **options)
     assert len(caught) == 1
+
+
+def test_a_target_with_one_class_in_the_usable_rows_is_refused_before_pooling():
+    x = np.where(np.arange(40) % 4, np.arange(40.0), np.nan)
+    table = {"x": x, "w": [1.0] * 35 + [0.0] * 5, "y": ["no"] * 35 + ["yes"] * 5}
+    with pytest.raises(cv.CovaryError, match="constant"):
+        cv.regress(table, "y", ["x"], weights="w", missing="impute")

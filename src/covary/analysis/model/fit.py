@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -18,7 +17,7 @@ from covary.analysis.model.rows import ModelRows
 from covary.analysis.study import Study
 from covary.analysis.thresholds.study import MODEL
 from covary.comparison.result import Comparison
-from covary.errors import CovaryError, CovaryWarning
+from covary.errors import CovaryError, without_warnings
 from covary.messages import Message
 from covary.metrics.held_out import HeldOut
 from covary.regression.model import Model
@@ -73,8 +72,7 @@ def fit_target(study: Study, findings: Sequence[Finding]) -> ModelFit:
     rows = ModelRows.of(study, target)
     response = Response.of(study, rows, target)
     fit = ModelFit(rows=rows, response=response, features=choice.columns)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", CovaryWarning)  # The models' notes say the same.
+    with without_warnings():  # The models' notes say the same.
         try:
             fit = replace(fit, gains=fit_gains(study, rows, response, choice.columns))
         except CovaryError as error:

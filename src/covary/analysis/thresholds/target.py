@@ -154,6 +154,7 @@ class LEAK_BY_PRODUCT:
     fewest_rows = 30  # In which all are positive,
     least_row_share = 0.5  # and as a share of the sample.
     rounding = 1e-3  # The share of the variance of the target's log that may be left.
+    least_need = 30  # What each factor's log has to itself, as a multiple of that.
 
 
 class LEAK_BY_MISSING_VALUES:

@@ -125,7 +125,8 @@ def _outcome(batch: Batch, roles: RoleColumns) -> Matrix:
     """The target in the forms that the model links with its features, and the weights and exposure."""
     target = roles.target
     if target.labelled:
-        forms = list(_dummies(batch.codes(target))[1:])
+        dummies = _dummies(batch.codes(target))
+        forms = list(dummies[1:] if len(dummies) > 1 else dummies)  # The fit refuses a lone class.
     else:
         values = batch.numbers(target)
         forms = [np.log(values) if roles.log_target else values]

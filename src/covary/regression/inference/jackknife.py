@@ -77,13 +77,16 @@ class Jackknife:
         directions = gradients @ self.root
         sizes = np.abs(directions).max(axis=1, keepdims=True, initial=0)
         directions /= np.where(sizes > 0, sizes, 1)  # Their fourth powers must not overflow.
-        df = np.array([self._df_along(direction) for direction in directions])
+        df: list[float] = []
+        size = max(len(self.root), 1)  # Blocks of this many directions are no larger than the information.
+        for start in range(0, len(directions), size):
+            inflated = self._inflation @ directions[start : start + size].T
+            overlap = self.information @ inflated
+            df += map(self._df_along, np.moveaxis(inflated, -1, 0).copy(), np.moveaxis(overlap, -1, 0).copy())
         return np.clip(df, 1, max(len(self.information) - 1, 1))
 
-    def _df_along(self, direction: Vector) -> float:
+    def _df_along(self, inflated: Matrix, overlap: Matrix) -> float:
         """The variance estimate is a quadratic form in normal errors, with the matrix diag(own) + LRᵀ."""
-        inflated = self._inflation @ direction
-        overlap = (self.information @ inflated[:, :, None])[:, :, 0]
         effects = np.vecdot(inflated, self.shared)
         own = np.vecdot(inflated, overlap) + effects**2
 

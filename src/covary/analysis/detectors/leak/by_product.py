@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from covary._data.column import Column, names_of
+from covary._numeric.arrays import Matrix
 from covary.analysis.detector import Context
 from covary.analysis.detectors.leak.common import Leak, suspects
 from covary.analysis.detectors.leak.whole_multiples import whole_multiples
@@ -43,6 +44,9 @@ def _product(study: Study, target: Column, factors: list[Column]) -> Leak | None
     if len(powers) < 2 or not np.var(residuals) < LEAK_BY_PRODUCT.rounding * variance:
         return None
 
+    if not _are_all_needed(logs[1:][slopes != 0], np.var(residuals)):
+        return None
+
     by_name = {factor.name: power for factor, power in powers.items()}
     product = " × ".join(name if power == 1 else f"{name}^{power:.0f}" for name, power in by_name.items())
     return Leak(
@@ -52,6 +56,12 @@ def _product(study: Study, target: Column, factors: list[Column]) -> Leak | None
         value=float(1 - np.var(residuals) / variance),
         picture=value_bars("power of each column", by_name),
     )
+
+
+def _are_all_needed(logs: Matrix, residual_variance: float) -> bool:
+    """A day's high, low and close differ so little that any product of them nearly gives another."""
+    own_variances = 1 / np.linalg.pinv(np.cov(logs)).diagonal()
+    return bool(own_variances.min() > LEAK_BY_PRODUCT.least_need * residual_variance)
 
 
 def _leaking(study: Study, target: Column, powers: dict[Column, float]) -> list[Column]:
