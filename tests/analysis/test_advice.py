@@ -240,3 +240,13 @@ def test_rows_with_no_exposure_do_not_stop_the_model(rng):
     analysis = cv.analyze({"exposure": size, "x": x, "y": rng.poisson(size * np.exp(x / 2))}, "y")
     assert (analysis.model.n, analysis.model.estimate[1]) == (N - 30, pytest.approx(0.5, abs=0.06))
     assert "30 rows with an exposure of 0 had no rate to model." in analysis.notes
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_numbers_held_as_text_are_numbers_from_a_file_too_unless_asked_for_as_text(rng, tmp_path, suffix):
+    charge = rng.uniform(20, 900, N).round(2)
+    table = pl.DataFrame({"charge": [" ", *map(str, charge[1:])], "y": rng.normal(charge, 100)})
+    path = tmp_path / f"bills.{suffix}"
+    getattr(table, f"write_{suffix}")(path)
+    assert cv.analyze(path, "y").model.terms == cv.analyze(table, "y").model.terms == ["intercept", "charge"]
+    assert "mistyped" not in kinds(cv.analyze(cv.scan(path, text=["charge"]), "y"))

@@ -32,7 +32,8 @@ class Contrast:
         ends = [int(means.argmin()), int(means.argmax())]
         if not column.has_numbers:
             return cls(column, points[ends])
-        is_steady = abs(means[-1] - means[0]) >= CURVES.steady_share * np.ptp(means)
+        halves = means / 2  # Their differences cannot overflow.
+        is_steady = abs(halves[-1] - halves[0]) >= CURVES.steady_share * np.ptp(halves)
         return cls(column, points[[0, -1] if is_steady else sorted(ends)])
 
     def means(self, fit: Adjustment) -> Vector:

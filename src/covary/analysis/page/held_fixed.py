@@ -5,6 +5,7 @@ Every row keeps its other columns, and gets the curve's average over the bin in 
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -173,8 +174,11 @@ def curves_of(averages: Averages, fit: ModelFit) -> AdditiveCurves | WithinCurve
 
 
 def _about_overall(averages: Averages, effects: Vector, shifts: Vector, half_widths: Vector) -> HeldMeans:
-    means = averages.overall[0] + shifts - np.average(effects, weights=averages.response.weights)
-    return HeldMeans(means[None], np.array([means - half_widths, means + half_widths]))
+    weights = averages.response.weights
+    means = averages.overall[0] + (shifts - effects @ (weights / weights.sum()))
+    with np.errstate(over="ignore"):
+        band = np.array([means - half_widths, means + half_widths])
+    return HeldMeans(means[None], band.clip(-sys.float_info.max, sys.float_info.max))
 
 
 def _standardised(

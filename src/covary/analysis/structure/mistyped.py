@@ -16,6 +16,7 @@ from covary._data.outputs import OutputColumn
 from covary._data.spellings import is_missing_marker
 from covary._data.table import Batch
 from covary._data.transformation import Transformation
+from covary._engine.choosing import checked_names
 from covary._numeric.arrays import Matrix
 from covary._numeric.forks import check_polars_usable
 from covary.analysis.structure import names
@@ -39,11 +40,10 @@ _DIGIT = re.compile("[0-9]")
 def read_mistyped(preview: Preview, structure: Structure) -> tuple[Preview, Structure]:
     """Convert the columns of text whose cells are numbers or dates."""
     source = preview.source
-    if source.origin is not None:  # The reader has had its say, and so has the user.
-        return preview, structure
-
+    read_as_text = source.origin[1].text if source.origin else None
+    stated = {*source.declared, *checked_names(source, read_as_text)}
     columns = source.describe(name for name in preview.names if source.storage(name) == "text")
-    columns = tuple(column for column in columns if column.name not in source.declared)
+    columns = tuple(column for column in columns if column.name not in stated)
     parsers = {column: parser for column in columns if (parser := _parser_of(preview, column))}
     if parsers:
         preview = preview.transformed(_conversion(parsers, source.names))
