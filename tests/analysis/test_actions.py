@@ -8,9 +8,10 @@ import pytest
 
 import covary as cv
 from benchmarks import planted
+from benchmarks.noise import panel_of_walks, schools, walks
 from covary.cli import main
 from covary.messages import Call, worded
-from tests.analysis.test_structure import N, cohort, panel_of_walks, schools, walks
+from tests.analysis.test_structure import N, cohort
 
 
 def calls_in(analysis):

@@ -5,10 +5,12 @@ import polars as pl
 import pytest
 
 import covary as cv
+from benchmarks import lessons
+from benchmarks.noise import NOISE, alarm_share, days, walks
 from benchmarks.planted import ABOUT_RELATIONSHIPS
 from tests import reference
 from tests.analysis.test_findings import findings_of
-from tests.analysis.test_structure import N, cohort, days, panel_of_walks, schools, undated_walks, walks
+from tests.analysis.test_structure import N, cohort
 
 EXAMPLE = reference.PROJECT / "examples/waiting_list.csv"
 
@@ -57,10 +59,16 @@ def test_both_figures_have_the_sign_of_the_class_that_is_modelled(rng):
 
 
 @pytest.mark.simulation
-@pytest.mark.parametrize("make", [schools, walks, undated_walks, panel_of_walks])
-def test_dependent_noise_seldom_raises_an_alarm(make):
-    analyses = (cv.analyze(make(np.random.default_rng(seed)), "y") for seed in range(60))
-    assert sum(not ABOUT_RELATIONSHIPS.isdisjoint(kinds(analysis)) for analysis in analyses) <= 3
+@pytest.mark.parametrize("noise", NOISE)
+def test_noise_seldom_raises_an_alarm(noise):
+    assert alarm_share(NOISE[noise], 60) <= 0.05
+
+
+@pytest.mark.simulation
+def test_the_lessons_of_real_tables_are_told_without_harm():
+    scores = lessons.scores(reference.path("lessons"))
+    assert sum(score.told for score in scores) >= 0.9 * sum(score.lessons for score in scores)
+    assert sum(score.is_harmed for score in scores) <= 2
 
 
 def test_unrelated_walks_have_a_trend_and_no_driver(rng):
@@ -250,3 +258,11 @@ def test_numbers_held_as_text_are_numbers_from_a_file_too_unless_asked_for_as_te
     getattr(table, f"write_{suffix}")(path)
     assert cv.analyze(path, "y").model.terms == cv.analyze(table, "y").model.terms == ["intercept", "charge"]
     assert "mistyped" not in kinds(cv.analyze(cv.scan(path, text=["charge"]), "y"))
+
+
+@pytest.mark.parametrize("target", ["y", None])
+def test_a_few_rows_can_show_a_curve_but_one_far_row_cannot(rng, target):
+    x = np.arange(12.0)
+    noise = rng.normal(0, 0.3, 12)
+    assert findings_of(cv.analyze({"x": x / 3, "y": x**2 / 5 + noise}, target), "nonlinear", "x", "y")
+    assert "nonlinear" not in kinds(cv.analyze({"x": x / 3, "y": x + noise + 30 * (x == 11)}, target))

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import covary as cv
+from benchmarks.noise import days, panel_of_walks, schools, undated_walks, walks
 from covary._engine.opening import open_source
 from covary.analysis.building import build_study
 from covary.analysis.structure.stated import Stated
@@ -27,33 +28,6 @@ def study_of(table, target="y", **stated):
 
 def told(study):
     return {decision.kind: decision.columns for decision in study.structure.decisions}
-
-
-def days(count, start=datetime.date(2015, 1, 1)):
-    return [start + datetime.timedelta(int(day)) for day in count]
-
-
-def schools(rng, count=160, size=12):
-    school = np.repeat(np.arange(count), size)
-    noise = {f"x{index}": rng.normal(size=count)[school] for index in range(4)}
-    return {"school": school + 1, **noise, "y": rng.normal(size=count)[school] + rng.normal(size=len(school))}
-
-
-def walks(rng, count=150):
-    return {"date": days(range(count)), **{name: rng.normal(size=count).cumsum() for name in "abcy"}}
-
-
-def undated_walks(rng):
-    return {name: values for name, values in walks(rng, 300).items() if name != "date"}
-
-
-def panel_of_walks(rng, firms=40, years=12):
-    series = {name: rng.normal(size=(firms, years)).cumsum(axis=1).ravel() for name in "abcy"}
-    return {
-        "firm": np.repeat(np.arange(firms), years),
-        "year": np.tile(2000 + np.arange(years), firms),
-        **series,
-    }
 
 
 def cohort(rng):

@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose
 
 import covary as cv
 from benchmarks import planted
+from benchmarks.noise import schools
 from covary._engine.stream.source import StreamSource
 from covary.analysis.thresholds.study import STUDY
-from tests.analysis.test_structure import N, schools, study_of, told
+from tests.analysis.test_structure import N, study_of, told
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ def find_interaction(context: Context) -> Iterator[Finding]:
     gains = context.fit.gains
     if gains is None or study.target is None or study.structure.event:  # Its residuals bend with the hazard.
         return
+    if not (gains.drivers or gains.beats_guessing):  # A pair that stands alone must show on held-out rows.
+        return
     interactions = gains.additive.interactions
     pairs = [pair for pair in interactions if _matters(study, gains, pair)][: INTERACTION.most_told]
     if not pairs:

@@ -25,11 +25,11 @@ def find_no_signal(context: Context) -> Iterator[Finding]:
     if any(study.relevance(column) >= NO_SIGNAL.most_strength for column in linked):
         return
 
-    score = fit.gains.additive.held_out
-    chance = 0.0 if score.measure == "R²" else 0.5
-    if not score.value - chance <= (NO_SIGNAL.most_auc_gain if chance else NO_SIGNAL.most_r_squared):
+    if fit.gains.beats_guessing:
         return
 
+    score = fit.gains.additive.held_out
+    chance = fit.gains.guessing_score
     other = " other" if context.flagged(Flag.LEAK) else ""
     is_small = len(fit.rows or ()) < NO_SIGNAL.few_rows
     yield Finding(

@@ -113,7 +113,7 @@ def _bends_in_model(context: Context, x: Column) -> bool:
     return curved.squared_error() <= (1 - NONLINEAR.least_error_saved) * straight.squared_error()
 
 
-def _curve_advice(study: Study, x: Column, y: Column) -> Message:
+def curve_advice(study: Study, x: Column, y: Column) -> Message:
     names = [x.name, y.name]
     roles = row_roles(study) | {"absorb": None}
     return Message(
@@ -163,7 +163,7 @@ def _judge(context: Context, curve: _Curve) -> Finding | None:
         columns=[x.name, y.name],
         text=f"{y.name} {shape} as {x.name} grows: a straight line explains {percent(r**2).text} of it "
         f"(r = {signed(r)}), and a curve {percent(adjusted).text}.",
-        action=_curve_advice(study, x, y),
+        action=curve_advice(study, x, y),
         value=adjusted,
         importance=NONLINEAR.importance(gain_over_line),
         picture=effect.picture(),

@@ -187,7 +187,7 @@ class Adjustment:
 
     def _sandwich(self, scores: Vector) -> float:
         if self.rows.groups is not None:
-            scores = np.bincount(self.rows.groups, scores)
+            scores = np.bincount(self.rows.groups, scores).astype(np.float64)
         return float(scores @ scores) * len(scores) / max(len(scores) - 1, 1)
 
     def squared_error(self) -> float:

@@ -20,7 +20,7 @@ from covary.analysis.model.response import Response
 from covary.analysis.model.rows import ModelRows, unused_name, with_columns
 from covary.analysis.study import Study
 from covary.analysis.thresholds.study import ALPHA, MODEL
-from covary.analysis.thresholds.target import DRIVER
+from covary.analysis.thresholds.target import DRIVER, NO_SIGNAL
 from covary.errors import CovaryError
 from covary.gam.additive import fit, fit_subsets
 from covary.gam.model import Additive
@@ -58,6 +58,16 @@ class Gains:
     """The share of the variance that all the columns explain."""
     n: float
     """What the rows are worth, given their weights."""
+
+    @property
+    def guessing_score(self) -> float:
+        return 0.0 if self.additive.held_out.measure == "R²" else 0.5
+
+    @property
+    def beats_guessing(self) -> bool:
+        """By the held-out score. One that is undefined is no evidence that the model fails."""
+        least = NO_SIGNAL.most_auc_gain if self.guessing_score else NO_SIGNAL.most_r_squared
+        return not self.additive.held_out.value - self.guessing_score <= least
 
     def chi2(self, gain: float, explained: float) -> float:
         """A gain in units of one row's residual variance, as if the rows were independent."""

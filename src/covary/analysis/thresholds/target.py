@@ -211,6 +211,14 @@ class NONLINEAR:
     fewest_for_bend = 3  # Steps between bins that show whether a curve steepens or levels off.
 
 
+class SMALL_CURVE:
+    most_rows = 60
+    most_columns = 12  # Without a target, whose pairs are tried.
+    fewest_values = 7  # Distinct ones, of each.
+    least_gain = 0.005  # Of a parabola over a line, as a share of the variance.
+    most_left = 0.6  # Of the line's error on rows that are left out.
+
+
 class OUTLIERS:
     importance = Importance(0.6, per_size=0.5, full_size=0.6)  # By the change in a correlation.
     detached_importance = Importance(
