@@ -28,7 +28,7 @@ class Contrast:
         points = _quotable(fit, column)
         if len(points) < 2:
             return None
-        means = fit.means(column, points)
+        means = fit.means(column, points) / 2  # So that their differences cannot overflow.
         ends = [int(means.argmin()), int(means.argmax())]
         if not column.has_numbers:
             return cls(column, points[ends])
