@@ -183,3 +183,22 @@ def test_groups_that_barely_overlap_share_one_note_and_numbered_groups_are_calle
     assert "of group 3 have" in overlap
     assert overlap.endswith("The same goes for group 2.")
     assert "compared with group 1" in result.text
+
+
+def test_a_date_is_no_candidate_when_the_groups_are_its_periods():
+    rng, _, x, noise = simple()
+    day = rng.uniform(0, 60, 3000)
+    table = {"month": day >= 30, "day": day, "x": x + day / 60}
+    assert cv.compare(
+        table | {"y": day / 10 + table["x"] + noise}, "y", "month", curves=False
+    ).candidates == ["x"]
+
+
+@pytest.mark.simulation
+def test_a_constant_slope_on_a_skewed_number_is_seldom_said_to_vary():
+    def is_said_to_vary(rng):
+        x = rng.lognormal(size=400)
+        table = {"x": x, "g": rng.choice(list("abcd"), 400), "y": x + rng.normal(size=400) * (1 + x / 2)}
+        return "varying_difference" in codes(cv.compare(table, "y", "x", "g"))
+
+    assert np.mean(list(map(is_said_to_vary, np.random.default_rng(0).spawn(200)))) <= 0.02

@@ -8,7 +8,7 @@ from covary._engine.roles import check_one_role_each, required_name
 from covary._engine.weights import weight_kind_named
 from covary._numeric.blas import serial_blas
 from covary.comparison.balance import find_balance
-from covary.comparison.checks.candidates import find_candidates
+from covary.comparison.checks.candidates import find_candidates, separates_groups
 from covary.comparison.checks.dependence import dependence_notes
 from covary.comparison.checks.notes import fit_notes
 from covary.comparison.checks.overlap import find_poor_overlap, overlap_notes
@@ -140,6 +140,9 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
     restating = restating_columns(question, others)
     others = [column for column in others if column.name not in restating]
     shifts = find_candidates(question, others)
+    for column in others:
+        if column.name in shifts and separates_groups(question, sample, column):
+            del shifts[column.name]
     overlap = find_poor_overlap(estimation, sample)
     dependence = dependence_notes(estimation, sample, others)
 

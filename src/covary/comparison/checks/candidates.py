@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from covary._encode.design.features import Feature, PlainNumber
 from covary._encode.design.matrix import Design
 from covary._numeric.arrays import Integers, Vector
 from covary._numeric.inference import f_p, normal_p
+from covary.comparison.checks.sample import Sample
 from covary.comparison.fit.groups import Groups
 from covary.comparison.fit.products import CrossProducts, count_terms
 from covary.comparison.fit.solution import LeastSquaresFit
@@ -34,6 +36,21 @@ def find_candidates(question: Question, others: list[Column]) -> dict[str, dict[
         with suppress(CovaryError):
             found += _try_each(question, features)
     return {name: shifts for _, name, shifts in sorted(found, key=lambda each: (-each[0], each[1]))}
+
+
+def separates_groups(question: Question, sample: Sample, column: Column) -> bool:
+    """Whether each group has a range of it to itself, as a month has of dates. It cannot be held fixed."""
+    if question.is_slope or not column.is_measure:
+        return False
+    values = question.sample.whole().numbers(column)
+    if sample.is_used is not None:
+        values = values[sample.is_used]
+    is_known = ~np.isnan(values)
+    values = values[is_known]
+    groups = sample.groups[is_known]
+    members = (values[groups == group] for group in np.unique(groups))
+    ranges = sorted((each.min(), each.max()) for each in members)
+    return all(high < low for (_, high), (low, _) in pairwise(ranges))
 
 
 def _as_features(question: Question, others: list[Column]) -> list[Feature]:

@@ -128,9 +128,13 @@ def _local_slopes(estimation: Estimation, sample: Sample, strata: _Strata) -> tu
     own_weights = 1.0 if estimation.question.roles.weights.are_counts else sample.weights
     influence = x / scatter.take(cells)
     leverage = np.minimum(own_weights * x * influence, _MOST_LEVERAGE)
-    influence *= (residuals - slopes.take(cells) * x) / (1 - leverage)
-    variances, sizes = _sandwich(estimation, sample, cells, influence, strata.size)
-    return slopes[:, None], variances[:, None], sizes[:, None] / 2
+    influence /= 1 - leverage
+
+    # A far row drags its stratum's slope and hides its own residual, so the overall slope's are tried too.
+    overall, sizes = _sandwich(estimation, sample, cells, influence * residuals, strata.size)
+    residuals -= slopes.take(cells) * x
+    local, _ = _sandwich(estimation, sample, cells, influence * residuals, strata.size)
+    return slopes[:, None], np.maximum(overall, local)[:, None], sizes[:, None] / 2
 
 
 def _totals(cells: Integers, values: Vector, n_cells: int) -> Vector:

@@ -145,16 +145,17 @@ def _candidates(answer: Answer) -> Iterator[Message]:
     columns = [name for name in answer.candidates if name != answer.unclustered]
     if not columns:
         return
-    yield Message(
-        "The figure would move if {columns:listed 4} were {also}held fixed. Add a column to {option} only if "
-        "it is settled before {target!r}.{caution}",
-        code="candidates",
-        columns=columns,
-        also="also " if answer.held else "",
-        option=Option("given"),
-        target=answer.target,
-        caution="" if answer.held else " Holding fixed a step on the path hides part of a difference.",
-    )
+    if answer.held:
+        template = (
+            "The figure would move if {columns:listed 4} were also held fixed, which is right only for what "
+            "is settled before {target!r}."
+        )
+    else:
+        template = (
+            "The figure would move if {columns:listed 4} were held fixed. Add a column to {option} only if "
+            "it is settled before {target!r}. Holding fixed a step on the path hides part of a difference."
+        )
+    yield Message(template, code="candidates", columns=columns, option=Option("given"), target=answer.target)
 
 
 def _sensitivity(answer: Answer, difference: Difference) -> Iterator[Message]:
