@@ -5,7 +5,7 @@ from typing import Any
 
 from covary.errors import CovaryError, CovaryWarning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported at first use, so that `import covary` loads no heavy library. Type checkers read
 # the same list from __init__.pyi.

@@ -266,3 +266,10 @@ def test_a_few_rows_can_show_a_curve_but_one_far_row_cannot(rng, target):
     noise = rng.normal(0, 0.3, 12)
     assert findings_of(cv.analyze({"x": x / 3, "y": x**2 / 5 + noise}, target), "nonlinear", "x", "y")
     assert "nonlinear" not in kinds(cv.analyze({"x": x / 3, "y": x + noise + 30 * (x == 11)}, target))
+
+
+def test_the_terminal_gives_a_ratio_for_a_step_that_shows_it(rng):
+    income = rng.normal(50_000, 12_000, N)
+    analysis = cv.analyze({"income": income, "y": rng.logistic(size=N) < (income - 50_000) / 10_000}, "y")
+    (row,) = (line for line in str(analysis).splitlines() if line.startswith("income (per 10,000)"))
+    assert float(row.split()[3]) == pytest.approx(np.exp(10_000 * analysis.model.estimate[1]), rel=0.005)

@@ -97,7 +97,7 @@ class Analysis(Result):
         if self.target:
             title += f", for the target {self.target}"
 
-        model = model_blocks(self.model, self.held_out, self.added, self.additive, self.skipped)
+        model = model_blocks(self._study, self.model, self.held_out, self.added, self.additive, self.skipped)
         return [Heading(title), *self._finding_blocks(), *self._link_blocks(), *model, *self.sampling]
 
     def _finding_blocks(self) -> list[Block]:

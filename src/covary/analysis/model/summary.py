@@ -4,14 +4,16 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from covary._display.blocks import Block, Grid, Heading, fixed, minus, p_value
+from covary._display.blocks import Block, Figure, Grid, Heading, fixed, minus, p_value
 from covary._engine.group_results import Grouped
 from covary.analysis.model.gains import Driver
+from covary.analysis.model.steps import stepped_figures
+from covary.analysis.study import Study
 from covary.analysis.wording import joined
 from covary.gam.model import Additive
 from covary.messages import Message, counted
 from covary.metrics.held_out import HeldOut
-from covary.regression.display.tables import title
+from covary.regression.display.tables import ratio_name, title
 from covary.regression.model import Model
 
 _MOST_TERMS = 8
@@ -19,6 +21,7 @@ _MOST_LEVELS = 2
 
 
 def model_blocks(
+    study: Study,
     model: Model | Grouped[Model] | None,
     held_out: HeldOut | None,
     drivers: Sequence[Driver],
@@ -30,7 +33,7 @@ def model_blocks(
         return []
     blocks: list[Block] = [Heading("The model")]
     if isinstance(model, Model):
-        blocks = [Heading(f"{title(model)}: main terms"), _main_terms(model, drivers), _basis(model)]
+        blocks = [Heading(f"{title(model)}: main terms"), _main_terms(study, model, drivers), _basis(model)]
     if held_out:
         blocks.append(held_out.sentence())
     if additive:
@@ -54,32 +57,23 @@ def model_blocks(
     ]
 
 
-def _main_terms(model: Model, drivers: Sequence[Driver]) -> Grid:
+def _main_terms(study: Study, model: Model, drivers: Sequence[Driver]) -> Grid:
     """The drivers' terms and then the clearest others, with at most the two clearest levels of a category."""
     clearness = np.nan_to_num(np.abs(model.estimate / np.where(model.se > 0, model.se, np.nan)), nan=-1)
     spans = {name: span for name, span in model._spans.items() if len(span)}
     others = sorted(spans, key=lambda name: -clearness[spans[name]].max())
     names = dict.fromkeys([*(driver.column for driver in drivers if driver.column in spans), *others])
 
-    shown = (
-        (model.ratio, model.ratio_low, model.ratio_high)
-        if model._has_ratios
-        else (model.estimate, model.ci_low, model.ci_high)
-    )
-    rows = []
+    rows: list[list[object]] = []
     for name in names:
-        against = f" (against {model.reference[name]})" if name in model.reference else ""
-        for index in sorted(spans[name], key=lambda index: -clearness[index])[:_MOST_LEVELS]:
-            if clearness[index] >= 0:
-                rows.append(
-                    [
-                        model.terms[index] + against,
-                        *(values[index] for values in shown),
-                        p_value(model.p[index]),
-                    ]
-                )
-    measure = f"{model._family.ratio_of} ratio" if model._has_ratios else "estimate"
-    return Grid(["term", measure, "95% low", "95% high", "p"], rows[:_MOST_TERMS], digits=3)
+        against = f"against {model.reference[name]}" if name in model.reference else ""
+        clearest = sorted(spans[name], key=lambda index: -clearness[index])[:_MOST_LEVELS]
+        for index in (index for index in clearest if clearness[index] >= 0):
+            texts, step = stepped_figures(study, model, index)
+            label = f"{model.terms[index]} ({against or step})" if against or step else model.terms[index]
+            rows.append([label, *map(Figure, texts), p_value(model.p[index])])
+    measure = ratio_name(model) or "estimate"
+    return Grid(["term", measure, "95% low", "95% high", "p"], rows[:_MOST_TERMS])
 
 
 def _basis(model: Model) -> str:

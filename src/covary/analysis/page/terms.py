@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._display.blocks import p_value
-from covary._display.notation import numbers, ratios
 from covary._display.text import printable
+from covary.analysis.model.steps import stepped_figures
 from covary.analysis.study import Study
 from covary.messages import counted
+from covary.regression.display.tables import ratio_name
 from covary.regression.model import Model
 from covary.report.privacy import FEWEST_IN_GROUP, Privacy
 from covary.report.records import TermRow
@@ -32,7 +33,7 @@ class TermList:
 
     def header(self) -> list[str]:
         level = f"{100 * self.model.confidence:g}%"
-        return [self._ratio_name() or "estimate", f"{level} low", f"{level} high", "p"]
+        return [ratio_name(self.model) or "estimate", f"{level} low", f"{level} high", "p"]
 
     def rows(self) -> tuple[list[TermRow], list[TermRow]]:
         """The rows to show, and the rows to fold away. A short table is shown whole."""
@@ -62,7 +63,7 @@ class TermList:
         level = f"{100 * model.confidence:g}%"
         columns = {"estimate": model.estimate, "se": model.se}
         columns |= {f"{level} low": model.ci_low, f"{level} high": model.ci_high, "p": model.p}
-        if name := self._ratio_name():
+        if name := ratio_name(self.model):
             columns |= {name: model.ratio, f"{name} low": model.ratio_low, f"{name} high": model.ratio_high}
         table = np.column_stack(list(columns.values())).tolist()
 
@@ -77,12 +78,6 @@ class TermList:
                 rows.append([printable(reference), "reference"])
             rows += map(row, shown)
         return rows
-
-    def _ratio_name(self) -> str:
-        if not self.model._has_ratios:
-            return ""
-        ratio_of = self.model._family.ratio_of
-        return f"{ratio_of} ratio" if ratio_of else "factor"
 
     def _weakness(self, feature: str) -> tuple[float, float]:
         """The p-value of the feature's terms together. Where that underflows, Wald's statistic decides."""
@@ -145,24 +140,5 @@ class TermList:
                 feature=feature, term=term, remark="aliased" if term in model.identities else "separated"
             )
 
-        step, words = self._step(model._design_term(term))
-        figures = step * np.array([model.estimate[index], model.ci_low[index], model.ci_high[index]])
-        with np.errstate(over="ignore"):
-            texts = ratios(np.exp(figures)) if model._has_ratios else numbers(figures)
+        texts, words = stepped_figures(self.study, model, index)
         return TermRow(feature=feature, term=term, step=words, cells=[*texts, p_value(model.p[index]).text])
-
-    def _step(self, term: str) -> tuple[float, str]:
-        """The change in a number that its row is for, and words for it. A ratio for one unit can be 1.000."""
-        column = self.study.described.get(term)
-        if column is None or not column.is_measure:
-            return 1.0, ""
-        sd = self.study.profile[term].sd
-        is_time = column.storage == "datetime" or column.span is not None
-        if not (0 < sd < math.inf and (self.model._has_ratios or is_time)):
-            return 1.0, ""
-
-        notation = column.notation
-        step = notation.round_step(sd)
-        if self.study.distribution(column).whole:
-            step = max(step, 1.0)
-        return step, f"per {notation.differences([step])[0]}"

@@ -118,11 +118,16 @@ def _ratio_figure(ratio: float) -> Figure:
     return Figure(ratios([ratio], digits=4)[0])
 
 
-def _ratio_column(model: ModelResults) -> dict[str, list[object]]:
+def ratio_name(model: ModelResults) -> str:
+    """Such as 'odds ratio'. It is empty if the model has no ratios."""
     if not model._has_ratios:
-        return {}
+        return ""
     ratio_of = model._family.ratio_of
-    return {f"{ratio_of} ratio" if ratio_of else "factor": _cells(model.ratio, _ratio_figure)}
+    return f"{ratio_of} ratio" if ratio_of else "factor"
+
+
+def _ratio_column(model: ModelResults) -> dict[str, list[object]]:
+    return {ratio_name(model): _cells(model.ratio, _ratio_figure)} if model._has_ratios else {}
 
 
 def _standardized_column(model: ModelResults) -> dict[str, list[object]]:

@@ -44,7 +44,7 @@ def _product(study: Study, target: Column, factors: list[Column]) -> Leak | None
     if len(powers) < 2 or not np.var(residuals) < LEAK_BY_PRODUCT.rounding * variance:
         return None
 
-    if not _are_all_needed(logs[1:][slopes != 0], np.var(residuals)):
+    if not _are_all_needed(logs[1:][slopes != 0], float(np.var(residuals))):
         return None
 
     by_name = {factor.name: power for factor, power in powers.items()}
