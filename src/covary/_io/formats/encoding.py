@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-import chardet
-
 from covary._io.byte_source import ByteSource
 from covary._io.log import ReadLog
 from covary.errors import CovaryError
@@ -55,11 +53,15 @@ def as_utf8(source: ByteSource, encoding: str | None) -> tuple[ByteSource, ReadL
 
 def _guess_encoding(chunk: bytes, warnings: list[Message]) -> str:
     """chardet's guess from the first chunk that is more than plain ASCII. With none, that is UTF-8."""
+    if not chunk:
+        return "utf-8"
+    import chardet
+
     guesses = chardet.detect_all(chunk, ignore_threshold=True, include_encodings=_PRIORS, compat_names=False)
     guess = max(guesses, key=lambda each: each["confidence"] * _PRIORS.get(each["encoding"] or "", 1.0))
     if guess["encoding"] is None:
         raise _binary_file()
-    if chunk and guess["confidence"] < _LEAST_CONFIDENCE:
+    if guess["confidence"] < _LEAST_CONFIDENCE:
         warnings.append(
             Message(
                 "The file is not UTF-8, and {encoding} is a weak guess at its encoding. Check its letters, "
