@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
-from covary._numeric.linalg.cholesky import are_independent, pivoted_cholesky
+from covary._numeric.linalg.cholesky import are_independent, inverse_root, pivoted_cholesky
 
 
 def test_names_each_dependent_column_whatever_the_units():
@@ -33,3 +34,15 @@ def test_the_quick_check_agrees_with_elimination_in_any_units():
     assert are_independent(np.cov([1e-40 * a, 1e40 * b, a + b + 1e-4 * c]))
     assert not are_independent(np.cov([1e-40 * a, 1e40 * b, a + b + 1e-6 * c]))
     assert not are_independent(np.cov([a, np.ones(50)]))
+
+
+@pytest.mark.parametrize("size", [0, 1, 64, 65, 301])
+def test_the_inverse_root_is_that_of_numpys_factor(size):
+    values = np.random.default_rng(size).normal(size=(2 * size, size))
+    products = values.T @ values
+    expected = np.linalg.inv(np.linalg.cholesky(products))
+    assert_allclose(inverse_root(products), expected, atol=1e-13)
+
+
+def test_a_matrix_that_is_not_positive_definite_has_no_inverse_root():
+    assert inverse_root(np.ones((2, 2))) is None

@@ -14,6 +14,7 @@ _NEGLIGIBLE_TERM = 1e-7
 """A term shorter than this share of the dependent column is only rounding."""
 _NEGLIGIBLE_CONSTANT = 1e-9
 """A constant below this share of the terms' means is only their rounding."""
+_SMALL_TRIANGLE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +103,6 @@ def pivoted_cholesky(products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) 
     The columns keep their order, so of a dependent set it is the last that gives way. A constant column,
     whose entries are 0 or NaN, is dependent.
     """
-    from scipy.linalg.lapack import dtrtri
-
     varies = products.diagonal() > 0
     if not varies.all():
         products = np.where(varies[:, None] & varies, products, 0.0)
@@ -112,7 +111,7 @@ def pivoted_cholesky(products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) 
     scaled = products / lengths / lengths[:, None]
 
     independent, factor = _factor_independent(scaled, tolerance)
-    inverse = dtrtri(factor, lower=1)[0] if len(factor) else factor
+    inverse = invert_triangle(factor.copy(order="F"))
     if independent.all():
         residuals = factor.diagonal()[:, None] * inverse
         unexplained_share = factor.diagonal() ** 2
@@ -131,6 +130,31 @@ def pivoted_cholesky(products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) 
         unexplained=unexplained_share * total,
         total=total,
     )
+
+
+def inverse_root(matrix: Matrix) -> Matrix | None:
+    """The inverse of the lower Cholesky factor, in the matrix's own memory, or None if there is none."""
+    from scipy.linalg.lapack import dpotrf
+
+    if not matrix.size:
+        return matrix
+    factor, failed = dpotrf(matrix.T, lower=1, overwrite_a=1)
+    return None if failed else invert_triangle(factor)
+
+
+def invert_triangle(lower: Matrix) -> Matrix:
+    """Invert a lower triangle in place, by halves: at a few hundred columns, twice as fast as LAPACK's."""
+    from scipy.linalg.blas import dtrmm
+    from scipy.linalg.lapack import dtrtri
+
+    if len(lower) > _SMALL_TRIANGLE:
+        half = len(lower) // 2
+        coupling = dtrmm(-1.0, invert_triangle(lower[:half, :half]), lower[half:, :half], side=1, lower=1)
+        bottom = invert_triangle(lower[half:, half:])
+        lower[half:, :half] = dtrmm(1.0, bottom, coupling, lower=1, overwrite_b=1)
+    elif lower.size:
+        lower[:] = dtrtri(lower, lower=1)[0]
+    return lower
 
 
 def are_independent(products: Matrix) -> bool:

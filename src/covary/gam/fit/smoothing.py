@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.linalg.cholesky import inverse_root
 from covary.gam.basis.design import block_diagonal, spans_of
 from covary.gam.basis.terms import Term
 from covary.gam.fit.equations import Equations
@@ -66,16 +67,6 @@ class Posterior:
 
     def estimated_dispersion(self) -> float:
         return max(self.residual_squares / self.df_residual, _LEAST_DISPERSION)
-
-
-def inverse_root(precision: Matrix) -> Matrix | None:
-    """The inverse of the lower Cholesky factor, in the matrix's own memory, or None if there is none."""
-    from scipy.linalg import lapack
-
-    if not precision.size:
-        return precision
-    factor, failure = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
-    return None if failure else lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 def solve(equations: Equations, prior: Vector, dispersion: float) -> Posterior:

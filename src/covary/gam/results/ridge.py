@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
+from covary._numeric.linalg.cholesky import inverse_root
 from covary.gam.basis.terms import Term
 from covary.gam.fit.rare_levels import RareLevels
-from covary.gam.fit.smoothing import Posterior, inverse_root
+from covary.gam.fit.smoothing import Posterior
 
 
 class _Squares(NamedTuple):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
+from covary._numeric.linalg.cholesky import inverse_root
 
 _BURN_IN = 8
 _SWEEPS_BETWEEN = 3
@@ -90,16 +91,16 @@ class Chain:
         return draws
 
     def _regress(self, column: Incomplete, missing_rows: Matrix, products: Matrix) -> _Regression:
-        from scipy.linalg.lapack import dpotrf, dtrtri
-
         others = np.r_[: column.span.start, column.span.stop : len(products)]
         ridge = np.where(others > 0, _RIDGE, 0.0)
-        factor, _ = dpotrf(products[np.ix_(others, others)] + np.diag(ridge), lower=True)
-        root, _ = dtrtri(factor, lower=True)
+        precision = products.take(others, axis=0).take(others, axis=1)
+        precision.flat[:: len(others) + 1] += ridge
+        root = inverse_root(precision)
+        assert root is not None  # The ridge sees to it.
         projected = root @ products[others, column.span]
 
         n_observed = len(column.observed)
-        df = max(n_observed - len(others) + (root**2).sum(axis=0) @ ridge, 1.0)
+        df = max(n_observed - len(others) + np.einsum("ij,ij->j", root, root) @ ridge, 1.0)
         rss = np.maximum(products.diagonal()[column.span] - (projected**2).sum(axis=0), 0)
         inflation = 1 / self._rng.chisquare(df, len(rss))
         noise = self._rng.standard_normal(projected.shape) * np.sqrt(rss * inflation)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.linalg.cholesky import inverse_root
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.regression.fit.penalised.descent import descend
@@ -132,12 +133,8 @@ class Quadratic:
         if not self.matrix.size:
             return np.empty(0)
         if not self.is_wide:
-            from scipy.linalg.lapack import dpotrf, dtrtri
-
-            penalised = self.matrix + np.diag(alpha * self.scaling.l2)
-            factor, failed = dpotrf(penalised.T, lower=1, overwrite_a=1)
-            if not failed:
-                root = dtrtri(factor, lower=1, overwrite_c=1)[0]
+            root = inverse_root(self.matrix + np.diag(alpha * self.scaling.l2))
+            if root is not None:
                 return np.einsum("ij,ij->j", root, root)
 
         values, vectors = self._spectrum
