@@ -178,7 +178,7 @@ def test_what_cannot_be_imputed_is_refused(options, message):
     ("rows", "asked", "count"), [(40, None, 20), (100, None, 10), (400, None, 5), (400, 7, 7)]
 )
 def test_a_long_table_is_imputed_fewer_times_by_default(rows, asked, count, monkeypatch):
-    monkeypatch.setattr("covary.regression.imputation.fitting._ROWS_FITTED", 1000)
+    monkeypatch.setattr("covary.regression.imputation.tables._ROWS_FITTED", 1000)
     x, y = np.random.default_rng(0).normal(size=(2, rows))
     x[::4] = np.nan
     assert cv.regress({"x": x, "y": y}, "y", ["x"], missing="impute", imputations=asked).imputations == count
@@ -223,3 +223,11 @@ def test_a_target_with_one_class_in_the_usable_rows_is_refused_before_pooling():
     table = {"x": x, "w": [1.0] * 35 + [0.0] * 5, "y": ["no"] * 35 + ["yes"] * 5}
     with pytest.raises(cv.CovaryError, match="constant"):
         cv.regress(table, "y", ["x"], weights="w", missing="impute")
+
+
+def test_a_wide_table_is_imputed_fewer_times_by_default(monkeypatch):
+    monkeypatch.setattr("covary.regression.imputation.tables._PRODUCTS_SUMMED", 100_000)
+    values = np.random.default_rng(0).normal(size=(100, 9))
+    values[:30, 1] = np.nan
+    assert cv.regress(values[:, :3], "x0", missing="impute").imputations == 20
+    assert cv.regress(values, "x0", missing="impute").imputations == 10

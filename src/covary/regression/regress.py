@@ -89,7 +89,7 @@ def regress(
         missing: "complete" uses the complete rows, "impute" pools multiple imputations, "indicator" gives
             missing values a level or a flag, and "raise" refuses them. "auto" is "complete" if the features
             are named. If not, it flags what has nothing to measure, and imputes if too many rows would go.
-        imputations: how many tables to impute. The default is 20, falling to 5 from 50,000 to 200,000 rows.
+        imputations: how many tables to impute. The default is 20, falling to 5 as they grow long or wide.
         log_target: fit the target's log. Predictions are corrected back to its own scale.
         penalty: "ridge", "lasso" or "elasticnet".
         alpha: the penalty's strength, or "cv" for the least loss over five folds.

@@ -61,7 +61,7 @@ def regress(
     ] = "auto",
     imputations: Annotated[
         int | None,
-        Option(metavar="N", help="How many tables to impute: by default 20, or fewer if they are long."),
+        Option(metavar="N", help="How many tables to impute: by default 20, or fewer if they are large."),
     ] = None,
     log_target: Annotated[bool, Option("--log-target", help="Fit the log of the target.")] = False,
     penalty: Annotated[str | None, Option(metavar="NAME", help="ridge, lasso or elasticnet.")] = None,

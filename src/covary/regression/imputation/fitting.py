@@ -33,10 +33,6 @@ Fit = Callable[[Specification, Source], Model]
 _MOST_ROWS = 1_000_000
 _MOST_CELLS = 1 << 25
 """Of a stream or a Spark table, that are brought into memory."""
-_MOST_IMPUTATIONS = 20
-_FEWEST_IMPUTATIONS = 5
-_ROWS_FITTED = 1_000_000
-"""Over all the imputed tables, by default."""
 _NO_AIC = Message("There is no AIC or F: pooled fits have no one likelihood.", code="no_aic")
 
 
@@ -50,8 +46,7 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
         features = [feature for feature in features if feature.name not in determined]
         kept = tuple(name for name in specification.features if name not in determined)
         specification = replace(specification, features=kept, skipped={**specification.skipped, **determined})
-    count = specification.options.imputations or _default_count(held.rows)
-    tables = impute(held, features, find_role_columns(specification, held), count)
+    tables = impute(held, features, find_role_columns(specification, held), specification.options.imputations)
 
     complete = replace(specification, options=replace(specification.options, missing="complete"))
     if not tables.columns:
@@ -78,11 +73,6 @@ def fit_imputed(specification: Specification, source: Source, fit: Fit) -> Model
         _refits=refits,
         _fallback=_fallback(fit, complete, held, tables),
     )
-
-
-def _default_count(n_rows: int) -> int:
-    """Rubin's intervals hold for any count. Fewer only widen them a little, which a long table can afford."""
-    return min(max(_ROWS_FITTED // n_rows, _FEWEST_IMPUTATIONS), _MOST_IMPUTATIONS)
 
 
 def _refits(fit: Fit, specification: Specification, tables: Iterable[Source]) -> Iterator[Model]:

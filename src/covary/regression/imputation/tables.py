@@ -26,6 +26,12 @@ from covary.regression.imputation.predictors import ImputedColumn, Predictors, p
 _SEED = 0
 _CHAINS = 2
 """Fixed, so that the number of threads cannot change a result."""
+_MOST_IMPUTATIONS = 20
+_FEWEST_IMPUTATIONS = 5
+_ROWS_FITTED = 1_000_000
+"""Over all the imputed tables, by default."""
+_PRODUCTS_SUMMED = 1_000_000_000
+"""The same for rows × columns²."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +74,7 @@ class ImputedTables:
 
 
 def impute(
-    source: MemorySource, features: Sequence[Feature], roles: RoleColumns, count: int
+    source: MemorySource, features: Sequence[Feature], roles: RoleColumns, count: int | None
 ) -> ImputedTables:
     """`count` seeded imputations of the features, in the rows that have a target and every other role."""
     without_features = Design([])
@@ -84,9 +90,16 @@ def impute(
     if not predictors.imputed:
         return ImputedTables(source, rows, [], [])
 
+    count = count or _default_count(*predictors.matrix.shape)
     shares = [len(range(chain, count, _CHAINS)) for chain in range(_CHAINS)]
     chains = threads.in_threads(partial(_run_chain, predictors), list(enumerate(shares)))
     return ImputedTables(source, rows, predictors.imputed, [draws for chain in chains for draws in chain])
+
+
+def _default_count(n_rows: int, n_columns: int) -> int:
+    """Rubin's intervals hold for any count. Fewer only widen them a little, which spares a long wait."""
+    affordable = min(_ROWS_FITTED, _PRODUCTS_SUMMED // n_columns**2) // n_rows
+    return min(max(affordable, _FEWEST_IMPUTATIONS), _MOST_IMPUTATIONS)
 
 
 def _run_chain(predictors: Predictors, job: tuple[int, int]) -> list[list[Array]]:
