@@ -8,9 +8,10 @@ import covary as cv
 from benchmarks import lessons
 from benchmarks.noise import NOISE, alarm_share, days, walks
 from benchmarks.planted import ABOUT_RELATIONSHIPS
+from covary.analysis.thresholds.study import STUDY
 from tests import reference
 from tests.analysis.test_findings import findings_of
-from tests.analysis.test_structure import N, cohort
+from tests.analysis.test_structure import N, cohort, study_of
 
 EXAMPLE = reference.PROJECT / "examples/waiting_list.csv"
 
@@ -174,6 +175,14 @@ def test_the_order_of_the_rows_changes_nothing(rows):
     assert words(second) == words(first)
     assert second.held_out.value == pytest.approx(first.held_out.value)
     assert second.additive.held_out.value == pytest.approx(first.additive.held_out.value)
+
+
+def test_the_sample_does_not_depend_on_the_order_of_the_rows(monkeypatch):
+    monkeypatch.setattr(STUDY, "sample_rows", 500)
+    table = pl.read_csv(EXAMPLE)
+    first, second = (study_of(rows, "wait_weeks") for rows in (table, table.sort("age")))
+    assert sorted(first.numbers(first.target)) == sorted(second.numbers(second.target))
+    assert first.sample.rows == 500
 
 
 def test_a_log_of_a_driver_is_no_second_driver(rng):

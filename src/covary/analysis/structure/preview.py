@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covary._data.column import Column, Level
+from covary._data.column import Column, Level, names_of
 from covary._data.kinds.declared import Kinds
 from covary._data.transformation import Transformation
 from covary._encode.ranks import Ranked
@@ -23,6 +23,7 @@ from covary.analysis.structure.names import is_age, is_time
 from covary.analysis.structure.record import Structure
 from covary.analysis.structure.stated import Stated
 from covary.analysis.thresholds.study import STUDY
+from covary.gam.data.rows import hash_rows, read_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,12 +138,18 @@ class Preview:
 
     @cached_property
     def sample(self) -> MemorySource:
-        """Drawn in two steps in memory too, so that it holds the same rows as a stream's."""
+        """The same rows in memory as from a stream. Up to the pool's size, also the same in any order."""
         size = min(STUDY.sample_rows, max(STUDY.sample_cells // len(self.names), STUDY.fewest_sampled))
         pool = _rows_brought_in(self.source)
-        if self.rows.rows <= pool:
+        if self.rows.rows > pool:
+            return self.rows.take(sampled_rows(self.rows.rows, pool)[sampled_rows(pool, min(size, pool))])
+        hashed = [*self.varying, *filter(None, [self.target])]
+        if self.rows.rows <= size or self.source.rows > pool or not hashed:
             return sample_of(self.rows, size)
-        return self.rows.take(sampled_rows(self.rows.rows, pool)[sampled_rows(pool, min(size, pool))])
+
+        # Even steps along a hash of the values keep identical rows in proportion.
+        order = np.argsort(hash_rows(list(read_values(self.rows.whole(), hashed)), names_of(hashed)))
+        return self.rows.take(np.sort(order[np.arange(size) * len(order) // size]))
 
     def numbers(self, column: Column) -> Vector:
         """In the column's unit, with NaN where missing."""
