@@ -112,8 +112,9 @@ def test_an_infinity_is_refused_where_whole_numbers_were_fitted():
 
 
 @pytest.mark.parametrize("columns", [1, 32, 33, 70])
-def test_many_columns_of_mixed_types_and_layouts_are_copied_exactly(columns):
-    values = np.random.default_rng(0).integers(0, 100, (columns, 600))
+@pytest.mark.parametrize("rows", [600, 12_000])
+def test_many_columns_of_mixed_types_and_layouts_are_copied_exactly(columns, rows):
+    values = np.random.default_rng(0).integers(0, 100, (columns, rows))
     dtypes = ["f8", "f8", "f8", "f4", "i8", "i4", "u1", "f2", ">f8"] if columns == 70 else ["f8"]
     arrays = [row.astype(dtypes[index % len(dtypes)]) for index, row in enumerate(values)]
     arrays[-1] = arrays[-1][::-1].copy()[::-1]
@@ -124,7 +125,7 @@ def test_many_columns_of_mixed_types_and_layouts_are_copied_exactly(columns):
 
 @pytest.mark.parametrize("make", [np.asarray, pd.DataFrame])
 def test_reading_a_table_does_not_grow_its_pickle(make):
-    source = open_source(make(np.random.default_rng(0).normal(size=(5000, 4))))
+    source = open_source(make(np.random.default_rng(0).normal(size=(12_000, 4))))
     columns = [Column(name, "continuous", source.table.store(name).storage) for name in source.names]
     unread = len(pickle.dumps(source.table))
     block = source.whole().block(columns)

@@ -12,6 +12,8 @@ from covary._numeric.jit import kernel
 _GROUP_SIZE = 32
 """Columns copied in one call. A call for each column would have the threads queue for the GIL."""
 _TILE_ROWS = 512
+_FEW_ROWS = 10_000
+_FEW_COLUMNS = 200
 _KERNEL_TYPES = {np.dtype(name) for name in ("f8", "f4", "i8", "i4", "u1", "bool")}
 
 
@@ -43,6 +45,11 @@ class ColumnCopier:
         for group in self._groups:
             has_infinity |= _copy_arrays(group.arrays, group.indices, start, block)
         return has_infinity
+
+
+def is_quickly_copied(rows: int, columns: int) -> bool:
+    """Whether a copy by column is too quick to be worth compiling a kernel for each type of number."""
+    return rows <= _FEW_ROWS and columns <= _FEW_COLUMNS
 
 
 def can_copy(array: Array) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from covary._data.column import MISSING, UNSEEN, Column, Columns, Storage, names_of
-from covary._data.copying import ColumnCopier, can_copy, copy_matrix
+from covary._data.copying import ColumnCopier, can_copy, copy_matrix, is_quickly_copied
 from covary._data.stores.base import ArrayStore, ConvertedStore, Store, StoreMaker, count_taken, take_from
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.errors import CovaryError
@@ -91,7 +91,8 @@ class Table:
     def copier(self, columns: Columns) -> ColumnCopier:
         key = tuple(columns)
         if key not in self._copiers:
-            views = [None if column.labelled else self.store(column.name).view() for column in columns]
+            is_small = is_quickly_copied(self.rows, len(columns))
+            views = [None if is_small or each.labelled else self.store(each.name).view() for each in columns]
             self._copiers[key] = ColumnCopier(views)
         return self._copiers[key]
 
