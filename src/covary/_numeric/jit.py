@@ -12,8 +12,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F, **options: object) -> F:
-    """Compile a kernel with covary's options for Numba, and these besides."""
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    """Compile a kernel with covary's options for Numba, and these besides.
+
+    It cannot allocate. That spares it the counting of references, which is slow to compile and to run.
+    """
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False} | options
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder is writable, so each process compiles for itself.
@@ -23,6 +26,11 @@ def compiled(function: F, **options: object) -> F:
 def kernel(function: F) -> F:
     """Compile a serial kernel whose arithmetic runs exactly as written."""
     return compiled(function)
+
+
+def allocating_kernel(function: F) -> F:
+    """Compile a `kernel` that makes arrays of its own."""
+    return compiled(function, _nrt=True)
 
 
 def summing_kernel(function: F) -> F:

@@ -10,7 +10,7 @@ from covary._data.column import Columns
 from covary._data.slabs import slabs
 from covary._data.table import Batch
 from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.jit import inlined, kernel
+from covary._numeric.jit import allocating_kernel, inlined
 from covary._summaries.pooling import Pooling
 
 _LANES = 127
@@ -123,7 +123,7 @@ def _added(sums: tuple[float, float, float], value: float, origin: float) -> tup
     return sums[0] + count, sums[1] + deviation, sums[2] + deviation * deviation
 
 
-@kernel
+@allocating_kernel
 def _widen_ends(runs: Matrix, width: int, first: int, ends: Matrix) -> None:
     lanes = width * (1 + _LANES // width)
     quarter = runs.shape[1] // (4 * lanes) * lanes
@@ -154,7 +154,7 @@ def _widen_ends(runs: Matrix, width: int, first: int, ends: Matrix) -> None:
                 ends[1, index] = max(ends[1, index], high[lane])
 
 
-@kernel
+@allocating_kernel
 def _sum_deviations(runs: Matrix, width: int, first: int, sums: Matrix) -> None:
     """Fill `sums`, whose rows are the fields of Spreads.
 

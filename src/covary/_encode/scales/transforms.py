@@ -13,7 +13,7 @@ import numpy as np
 from covary._data.kinds.rules import unit_for
 from covary._encode.ranks import Ranked
 from covary._numeric.arrays import Array, Mask, Matrix, Vector, read_only
-from covary._numeric.jit import kernel
+from covary._numeric.jit import allocating_kernel
 from covary.messages import Option
 
 Method: TypeAlias = Literal["zscore", "minmax", "robust", "percentile", "normal", "log", "unit", "share"]
@@ -65,7 +65,7 @@ def _rescaled(values: Vector, lines: Matrix, out: Vector | None) -> Vector:
     return out
 
 
-@kernel
+@allocating_kernel
 def rescale(runs: Matrix, width: int, first: int, lines: Matrix, out: Matrix, has_missing: Mask) -> bool:
     """Apply the `coefficients` in `lines` to a slab, which is dealt out to lanes as Spreads reads it.
 

@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
-from covary._numeric.jit import inlined, kernel
+from covary._numeric.jit import allocating_kernel, inlined
 from covary.association.correlation.rank_table import RankTable, fill_pairs
 from covary.association.pair_values import Concordance, PairValues, arrange_pairs, pair_indices
 
@@ -121,7 +121,7 @@ def _sort_rows(codes: Integers, distinct: int, order: Integers, ends: Integers) 
         ends[slot] += 1
 
 
-@kernel
+@allocating_kernel
 def _count_concordance(
     codes: Integers,
     distinct: Integers,

@@ -9,9 +9,9 @@ _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__
 
 
 def bare_kernel(function: F, *, is_helper: bool = False) -> F:
-    """Compile a kernel that allocates nothing, so that passing arrays around counts no references."""
+    """Compile a kernel that is cached under the digest of this folder."""
     function.__qualname__ += f"_{_DIGEST:x}"
-    return compiled(function, _nrt=False, no_cpython_wrapper=is_helper)
+    return compiled(function, no_cpython_wrapper=is_helper)
 
 
 def helper(function: F) -> F:

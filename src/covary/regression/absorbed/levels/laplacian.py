@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary._numeric.jit import inlined, kernel
+from covary._numeric.jit import allocating_kernel, inlined, kernel
 from covary.regression.absorbed.levels.cells import Cells
 
 _N_DRAWS = 65_521
@@ -111,7 +111,7 @@ def _dequeue(node: int, degrees: Integers, first: Integers, links: Integers) -> 
         links[links[node, 1], 0] = links[node, 0]
 
 
-@kernel
+@allocating_kernel
 def _eliminate(
     ends: Integers, weights: Vector, draws: Vector, order: Integers, inverse_pivots: Vector, starts: Integers
 ) -> tuple[Integers, Vector]:
