@@ -93,7 +93,7 @@ class Chain:
     def _regress(self, column: Incomplete, missing_rows: Matrix, products: Matrix) -> _Regression:
         others = np.r_[: column.span.start, column.span.stop : len(products)]
         ridge = np.where(others > 0, _RIDGE, 0.0)
-        precision = products.take(others, axis=0).take(others, axis=1)
+        precision = np.take(products[others], others, axis=1)
         precision.flat[:: len(others) + 1] += ridge
         root = inverse_root(precision)
         assert root is not None  # The ridge sees to it.
