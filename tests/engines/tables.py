@@ -30,8 +30,8 @@ def local_spark():
     need_spark()
     from benchmarks.local_spark import start
 
-    # Each task may fail once, and the time zone is an offset that only Java would accept.
-    session = start("local[2,2]", QUICK_JVM | {"spark.sql.session.timeZone": "GMT+05:30"})
+    # Each task may fail once, and the time zone is that of the clinic's clocks.
+    session = start("local[2,2]", QUICK_JVM | {"spark.sql.session.timeZone": "Europe/London"})
     yield session
     session.stop()
 

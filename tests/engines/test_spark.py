@@ -1,5 +1,6 @@
 """What only Spark can get wrong: retries, the tree of merges, its types, and workers that lack covary."""
 
+import datetime
 import subprocess
 import sys
 from decimal import Decimal
@@ -148,3 +149,14 @@ def test_awkward_columns_are_typed_as_in_memory(spark):
     recipe = cv.normalize(frame, "zscore", columns="at", recipe=True)
     restored = recipe.invert(recipe.apply(frame))
     assert (restored.dtypes, restored.first()["at"]) == (frame.dtypes, frame.first()["at"])
+
+
+@pytest.mark.parametrize(
+    ("session_zone", "told_in"), [("America/New_York", "America/New_York"), ("GMT+05:30", "UTC")]
+)
+def test_timestamps_are_told_in_the_sessions_zone_if_it_has_a_name(spark, session_zone, told_in):
+    session = spark.newSession()
+    session.conf.set("spark.sql.session.timeZone", session_zone)
+    hours = session.range(48).selectExpr("timestamp_seconds(id * 3600) as `^seen$`")
+    assert open_source(hours).named("^seen$").zone == told_in
+    assert cv.profile(hours)["^seen$"].mean == datetime.datetime(1970, 1, 1, 23, 30)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from zoneinfo import available_timezones
 
 import numpy as np
 import polars as pl
@@ -53,6 +54,13 @@ class SparkColumns:
 
     def get(self, name: str) -> Column:
         return functions.col(self.aliases[name])
+
+    def in_session_zone(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Spark's instants have no zone of their own. Its hours and weekdays are those of the session's."""
+        zone = self.frame.sparkSession.conf.get("spark.sql.session.timeZone")
+        if zone is None or zone not in available_timezones():  # Such as Java's GMT+05:30.
+            return rows
+        return rows.with_columns(pl.selectors.datetime(time_zone="UTC").dt.convert_time_zone(zone))
 
     def arrow_field(self, name: str) -> types.StructField:
         """The field of a column that must pass through Arrow and back."""

@@ -51,7 +51,8 @@ class SparkSource(ChunkedSource):
     def _read_head(self) -> pl.DataFrame:
         rows, layout = self.columns.pack(self.names)
         with translating_errors():
-            return layout.unpack(rows.limit(HEAD_ROWS).toArrow())
+            head = layout.unpack(rows.limit(HEAD_ROWS).toArrow())
+        return self.columns.in_session_zone(head)
 
     def _count_rows(self) -> int:
         with translating_errors():
