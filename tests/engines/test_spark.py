@@ -22,6 +22,12 @@ def numbers(spark, rows=1000, partitions=2):
     return spark.range(0, rows, 1, partitions).selectExpr("id / 7d as x", "sin(id) as y")
 
 
+def in_zone(spark, zone):
+    session = spark.newSession()
+    session.conf.set("spark.sql.session.timeZone", zone)
+    return session
+
+
 def test_a_retried_task_counts_its_rows_once(spark, tmp_path):
     source = open_source(numbers(spark, 300_000))
     x, marker = source.named("x"), tmp_path / "failed"
@@ -136,11 +142,13 @@ def test_separate_executors_and_spark_connect_give_the_same_answers(kind):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
-def test_awkward_columns_are_typed_as_in_memory(spark):
+@pytest.mark.parametrize("session_zone", ["Europe/London", "GMT+05:30"])
+def test_awkward_columns_are_typed_as_in_memory(spark, session_zone):
+    session = in_zone(spark, session_zone)
     times = pd.date_range("2020-01-01", periods=60, tz="UTC")
     table = pd.DataFrame({"at": times, "site": ["a", " ", "b"] * 20, "dose": ["1.5", "?", "4", "9"] * 15})
     table["key"] = [Decimal(2**60 + row % 5) for row in range(60)]
-    frame = spark.createDataFrame(table, "at timestamp, site string, dose string, key decimal(38, 0)")
+    frame = session.createDataFrame(table, "at timestamp, site string, dose string, key decimal(38, 0)")
 
     there = cv.profile(frame, kinds={"key": "nominal"})
     assert (there["site"].n, there["dose"].n, there["key"].distinct) == (40, 45, 5)
@@ -155,8 +163,6 @@ def test_awkward_columns_are_typed_as_in_memory(spark):
     ("session_zone", "told_in"), [("America/New_York", "America/New_York"), ("GMT+05:30", "UTC")]
 )
 def test_timestamps_are_told_in_the_sessions_zone_if_it_has_a_name(spark, session_zone, told_in):
-    session = spark.newSession()
-    session.conf.set("spark.sql.session.timeZone", session_zone)
-    hours = session.range(48).selectExpr("timestamp_seconds(id * 3600) as `^seen$`")
+    hours = in_zone(spark, session_zone).range(48).selectExpr("timestamp_seconds(id * 3600) as `^seen$`")
     assert open_source(hours).named("^seen$").zone == told_in
     assert cv.profile(hours)["^seen$"].mean == datetime.datetime(1970, 1, 1, 23, 30)
