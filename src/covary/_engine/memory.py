@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -21,6 +22,7 @@ from covary._engine.subsets import group_rows, sampled_rows
 from covary._numeric import progress, threads
 from covary._numeric.arrays import Integers, Vector
 from covary._summaries.distribution import Distribution
+from covary._summaries.sketch import MOST_EXACT, Sketch
 
 _SORT_STEPS = 8  # The work of sorting a value, in steps of plain arithmetic.
 _ROWS_WORTH_THREADS = 1 << 13
@@ -28,6 +30,8 @@ _COLUMNS_A_CACHE_LINE = 8
 _MOST_CACHED_VALUES = 1 << 12
 _ROWS_A_CACHED_VALUE = 8
 _SPARE_ROWS = 4 * HEAD_ROWS
+_MOST_COPIED_CELLS = 1 << 24
+"""Converted and sorted columns come to four copies of a table. A larger one does that work again instead."""
 
 
 class MemorySource(Source):
@@ -37,6 +41,7 @@ class MemorySource(Source):
         self.table = table
         self._caches_all = False
         self._distributions: dict[str | Column, Distribution] = {}
+        self._sketched: dict[str | Column, Distribution] = {}
         super().__init__(table.names, table.library, kinds)
         self.adopt_saved_kinds(table.kinds)
 
@@ -124,12 +129,27 @@ class MemorySource(Source):
         counts = store.level_counts()
         return Distribution.of_levels(column, store.levels(), counts, self.rows - int(counts.sum()))
 
+    def bounded_distributions(self, columns: Columns, *, weights: Column | None = None) -> list[Distribution]:
+        if self._can_keep_copies:
+            return self.distributions(columns, weights=weights)
+        if weights:
+            return self.each_distribution(columns, _sketched, weights=weights)
+        new = [column for column in columns if _cache_key(column) not in self._sketched]
+        self._sketched.update(zip(map(_cache_key, new), self.each_distribution(new, _sketched), strict=True))
+        return [self._sketched[_cache_key(column)] for column in columns]
+
+    @property
+    def _can_keep_copies(self) -> bool:
+        return self.rows * len(self.names) <= _MOST_COPIED_CELLS
+
     def sharing(self) -> MemorySource:
-        """The same rows for many statistics: each column is converted and sorted once, and kept."""
+        """The same rows for many statistics. Unless they are too many, each column is sorted only once."""
         shared = self.with_kinds({})
-        shared.table = self.table.converted()
-        shared._caches_all = True
         shared._distributions = dict(self._distributions)
+        shared._sketched = dict(self._sketched)
+        if self._can_keep_copies:
+            shared.table = self.table.converted()
+            shared._caches_all = True
         return shared
 
     def take(self, rows: Integers | slice) -> MemorySource:
@@ -185,6 +205,12 @@ def sample_of(source: Source, rows: int) -> MemorySource:
     sample = MemorySource(source.draw_sample(rows))
     sample.adopt_kinds(source)
     return sample
+
+
+def _sketched(column: Column, exact: Distribution) -> Distribution:
+    if column.labelled or exact.distinct <= MOST_EXACT:
+        return exact
+    return replace(Sketch.of(exact).distribution(), distinct=exact.distinct)
 
 
 def _cache_key(column: Column) -> str | Column:

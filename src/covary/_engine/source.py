@@ -88,6 +88,10 @@ class Source:
     def distributions(self, columns: Columns, *, weights: Column | None = None) -> list[Distribution]:
         return self.each_distribution(columns, lambda _, distribution: distribution, weights=weights)
 
+    def bounded_distributions(self, columns: Columns, *, weights: Column | None = None) -> list[Distribution]:
+        """For a caller that keeps them all: those of a large table are sketched, in memory too."""
+        return self.distributions(columns, weights=weights)
+
     def sharing_a_pass(self, *jobs: Callable[[Source], Any]) -> list[Any]:
         """Each job's result. Their first passes are made as one, so all but the first job must be pure."""
         return [job(self) for job in jobs]

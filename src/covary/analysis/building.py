@@ -81,7 +81,7 @@ def build_study(source: Source, stated: Stated, positive: Any) -> Study:
         profile=profile,
         associations=associations,
         drivers=_rank_drivers(associations, target, structure.not_features) if target else None,
-        distributions=dict(zip(names_of(paired), source.distributions(paired), strict=True)),
+        distributions=dict(zip(names_of(paired), source.bounded_distributions(paired), strict=True)),
     )
 
 

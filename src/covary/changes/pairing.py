@@ -130,10 +130,12 @@ def _level_pair(sides: Sides, name: str) -> ColumnPair:
 
 
 def _number_pairs(sides: Sides, columns: Sequence[Column]) -> list[ColumnPair]:
-    by_rows = [side.source.distributions(columns) for side in sides]
+    by_rows = [side.source.bounded_distributions(columns) for side in sides]
     by_weight = by_rows
     if sides[0].weights.column:
-        by_weight = [side.source.distributions(columns, weights=side.weights.column) for side in sides]
+        by_weight = [
+            side.source.bounded_distributions(columns, weights=side.weights.column) for side in sides
+        ]
 
     pairs = []
     for column, old, new, *weighted in zip(columns, *by_rows, *by_weight, strict=True):

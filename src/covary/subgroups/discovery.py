@@ -30,6 +30,7 @@ from covary.subgroups.vocabulary import Vocabulary
 MOST_CLASSES = 20
 FEWEST_USABLE_ROWS = 4 * FEWEST_ROWS
 FEWEST_CLUSTERS = 8
+_MOST_SORTED_ROWS = 2_000_000
 _MOST_POOL_ROWS = 500_000
 _MOST_POOL_CELLS = 10_000_000
 _UNWEIGHTED = Weights()
@@ -98,8 +99,8 @@ def find_segments(
 
 
 def _pool(source: Source) -> MemorySource:
-    """The rows that the search's are drawn from: all of them, unless they are too many to fetch."""
-    if isinstance(source, MemorySource):
+    """The rows that the search's are drawn from: all of them, unless they are too many to fetch or sort."""
+    if isinstance(source, MemorySource) and source.rows <= _MOST_SORTED_ROWS:
         return source
     return sample_of(source, min(_MOST_POOL_ROWS, _MOST_POOL_CELLS // len(source.names)))
 
@@ -235,7 +236,7 @@ def _notes(reader: Reader, left_out: int) -> list[str]:
 
 def _sampled(rows: int) -> Exactness:
     detail = (
-        f"The search drew its rows from a seeded sample of {rows:,}, so it may choose other segments than in "
-        "memory. Their sizes and means are exact."
+        f"The search drew its rows from a seeded sample of {rows:,}, so another order of the rows may give "
+        "other segments. Their sizes and means are exact."
     )
     return Exactness("sampled", 1 / math.sqrt(rows), detail)

@@ -131,7 +131,9 @@ class Preview:
 
     def distribution(self, column: Column) -> Distribution:
         if column not in self._distributions:
-            self._distributions[column] = self.source.distributions([column])[0]
+            # The rules will ask for most of the others, and together they are sorted in threads.
+            wanted = list(dict.fromkeys([column, *self.varying]))
+            self._distributions.update(zip(wanted, self.source.bounded_distributions(wanted), strict=True))
         return self._distributions[column]
 
     # The sample.
