@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
-from covary._numeric.linalg.cholesky import inverse_root
+from covary._numeric.linalg.cholesky import invert_triangle
 
 _BURN_IN = 8
 _SWEEPS_BETWEEN = 3
@@ -62,6 +62,7 @@ class Chain:
             donors = rng.choice(column.observed, len(column.missing))
             matrix[column.missing, column.span] = matrix[donors, column.span]
         self._products = matrix.T @ matrix
+        self._residual_df: dict[Incomplete, float] = {}
 
     def imputations(self, count: int) -> Iterator[list[Array]]:
         """Each gives, for every column, its missing rows' donors, or else their values."""
@@ -73,7 +74,7 @@ class Chain:
     def _redraw(self, column: Incomplete) -> Array:
         matrix = self._matrix
         rows = matrix.take(column.missing, axis=0)
-        observed_products = self._products - rows.T @ rows
+        observed_products = self._products[column.span] - rows[:, column.span].T @ rows
         regression = self._regress(column, rows, observed_products)
 
         draws: Array
@@ -85,31 +86,53 @@ class Chain:
             rows[:, column.span.start] = draws
 
         matrix[column.missing, column.span] = rows[:, column.span]
-        changed = observed_products[column.span] + rows[:, column.span].T @ rows
+        changed = observed_products + rows[:, column.span].T @ rows
         self._products[column.span] = changed
         self._products[:, column.span] = changed.T
         return draws
 
     def _regress(self, column: Incomplete, missing_rows: Matrix, products: Matrix) -> _Regression:
-        others = np.r_[: column.span.start, column.span.stop : len(products)]
-        ridge = np.where(others > 0, _RIDGE, 0.0)
-        precision = np.take(products[others], others, axis=1)
-        precision.flat[:: len(others) + 1] += ridge
-        root = inverse_root(precision)
-        assert root is not None  # The ridge sees to it.
-        projected = root @ products[others, column.span]
+        """`products` are those of the span's columns with all the others, over the observed rows."""
+        from scipy.linalg.blas import dtrsm
 
-        n_observed = len(column.observed)
-        df = max(n_observed - len(others) + np.einsum("ij,ij->j", root, root) @ ridge, 1.0)
-        rss = np.maximum(products.diagonal()[column.span] - (projected**2).sum(axis=0), 0)
-        inflation = 1 / self._rng.chisquare(df, len(rss))
+        factor = self._factor_of_others(column, missing_rows)
+        with_others = products.T.copy(order="F")
+        with_others[column.span] = 0
+        projected = dtrsm(1.0, factor, with_others, lower=1)
+
+        rss = np.maximum(products[:, column.span].diagonal() - (projected**2).sum(axis=0), 0)
+        inflation = 1 / self._rng.chisquare(self._df(column, factor), len(rss))
         noise = self._rng.standard_normal(projected.shape) * np.sqrt(rss * inflation)
+        noise[column.span] = 0
 
-        estimated, drawn = np.zeros((2, len(products), len(rss)))
-        estimated[others] = root.T @ projected
-        drawn[others] = root.T @ (projected + noise)
+        estimated = dtrsm(1.0, factor, projected, lower=1, trans_a=1)
+        drawn = dtrsm(1.0, factor, projected + noise, lower=1, trans_a=1)
         fitted = (self._matrix @ estimated).take(column.observed, axis=0)
-        return _Regression(fitted, missing_rows @ drawn, np.sqrt(n_observed * inflation))
+        return _Regression(fitted, missing_rows @ drawn, np.sqrt(len(column.observed) * inflation))
+
+    def _factor_of_others(self, column: Incomplete, missing_rows: Matrix) -> Matrix:
+        """The Cholesky factor of the coefficients' precision, in the lower triangle.
+
+        The span keeps its place, with nothing but the ridge, which spares a copy of the rest.
+        """
+        from scipy.linalg.blas import dsyrk
+        from scipy.linalg.lapack import dpotrf
+
+        precision = dsyrk(-1.0, missing_rows.T, beta=1.0, c=self._products.T, lower=1)
+        precision[column.span] = 0
+        precision[:, column.span] = 0
+        np.einsum("ii->i", precision)[1:] += _RIDGE
+        factor, failed = dpotrf(precision, lower=1, overwrite_a=1, clean=0)
+        assert not failed  # The ridge sees to it.
+        return factor
+
+    def _df(self, column: Incomplete, factor: Matrix) -> float:
+        """The observed rows less the trace of the hat matrix. Redrawing hardly moves it, so it is kept."""
+        if column not in self._residual_df:
+            root = invert_triangle(np.tril(factor))
+            df_used = len(root) - _RIDGE * np.sum(root[:, 1:] ** 2)
+            self._residual_df[column] = max(len(column.observed) - df_used, 1.0)
+        return self._residual_df[column]
 
     def _draw_values(self, column: Incomplete, regression: _Regression) -> Vector:
         """The prediction plus a like row's residual. Unlike a donor's value, it can go beyond those seen."""
