@@ -165,11 +165,13 @@ class Privacy:
     def _eraser(self, names: list[str]) -> Callable[[str], str]:
         def erase(text: str) -> str:
             present = {level for name in names for level in self.withheld(name) if level in text}
-            secrets = {level for level in present if not _SHORT_NUMBER.fullmatch(level)} - set(self.columns)
+            secrets = {level for level in present if not _SHORT_NUMBER.fullmatch(level)}
+            secrets = {level for level in secrets if level not in self.columns}
             if not secrets:
                 return text
             # Names are matched too, so that a level cannot erase part of one.
-            phrases = "|".join(map(re.escape, sorted([*secrets, *names], key=len, reverse=True)))
+            mentioned = [name for name in names if name in text]
+            phrases = "|".join(map(re.escape, sorted([*secrets, *mentioned], key=len, reverse=True)))
             return re.sub(
                 rf"(?<!\w)(?:{phrases})(?!\w)", lambda match: BLANK if match[0] in secrets else match[0], text
             )

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from covary._data.column import MISSING, Level, Storage
-from covary._data.spellings import FLOAT_DIGITS
+from covary._data.spellings import FLOAT_DIGITS, Spelling, spelling_of
 from covary._data.stores.base import (
     LEVELS_A_RUN,
     ArrayStore,
@@ -152,6 +152,10 @@ class PolarsText(_SeriesStore):
         return _Tally(*without_blank_labels(present.value_counts()).get_columns())
 
     def _beside_plain_numbers(self) -> tuple[bool, list[str]]:
+        first = self.series.first()
+        if isinstance(first, str) and first.strip() and spelling_of(first) is Spelling.WORD:
+            return False, [first]  # As in most text. No other label can change the answer.
+
         texts = self.series.cast(pl.String)
         has_leading_zero = texts.str.starts_with("0") & ~texts.str.starts_with("0.")
         may_be_code = has_leading_zero | (texts.str.len_bytes() > FLOAT_DIGITS)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
@@ -138,18 +137,17 @@ def _contingency_tables(
         return [], []
 
     axes, codes = zip(*(_axis(study, privacy, column) for column in columns), strict=True)
-    sizes = np.array([len(axis["labels"]) + _FIRST_NAMED for axis in axes])
-    dense = PairCounts.dense(np.array(codes), sizes, first.copy(), second.copy(), None)
-    counts = dense.counts.astype(int)
+    sizes = np.array([len(axis["labels"]) + 1 for axis in axes])
+    side = sizes.max() + _UNNAMED  # One shape for all lets them be worked on together.
+    dense = PairCounts.dense(np.array(codes), np.full(len(axes), side), first.copy(), second.copy(), None)
+    tables = dense.counts.reshape(-1, side, side)[:, _UNNAMED:, _UNNAMED:].astype(int)
 
-    tables = []
-    for (start, stop), width in zip(pairwise(dense.starts.tolist()), sizes[second].tolist(), strict=True):
-        # The totals take the place of the levels that are not named, and count them too.
-        table = counts[start:stop].reshape(-1, width)[_UNNAMED:, _UNNAMED:]
-        table[0] = table.sum(axis=0)
-        table[:, 0] = table.sum(axis=1)
-        tables.append(np.where(table < FEWEST_IN_GROUP, 0, table).ravel().tolist())
-    return list(axes), tables
+    # The totals take the place of the levels that are not named, and count them too.
+    tables[:, 0] = tables.sum(axis=1)
+    tables[:, :, 0] = tables.sum(axis=2)
+    tables[tables < FEWEST_IN_GROUP] = 0
+    shapes = zip(tables, sizes[first].tolist(), sizes[second].tolist(), strict=True)
+    return list(axes), [table[:height, :width].ravel().tolist() for table, height, width in shapes]
 
 
 def _axis(study: Study, privacy: Privacy, column: Column) -> tuple[Axis, Array]:

@@ -151,7 +151,8 @@ def _solve_on(study: Study, members: Columns, rows: MemorySource) -> Equation | 
     if equation is None or equation.is_exact or np.all(np.abs(equation.coefficients) == 1):
         return equation
     # A plane passes near a few points by chance, however often they are repeated.
-    distinct = np.unique(values[:, : _STEP_ROWS * EQUATIONS.rows_per_coefficient], axis=1).shape[1]
+    head = values[:, : _STEP_ROWS * EQUATIONS.rows_per_coefficient]
+    distinct = 1 + np.count_nonzero(np.diff(head[:, np.lexsort(head)]).any(axis=0))
     return equation if distinct >= EQUATIONS.rows_per_coefficient * len(members) else None
 
 

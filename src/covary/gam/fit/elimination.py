@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.linalg.cholesky import invert_triangle
 from covary.gam.basis.design import Design
 from covary.gam.basis.terms import INTERCEPT, Term, coefficient_spans, projected
 from covary.gam.fit.equations import Equations, bucket_scores
@@ -105,20 +106,19 @@ def _test(fit: Fit, span: slice, scores: Matrix) -> _Test:
     statistic is then matched to a χ² by that spread's first two moments (Rao and Scott's correction).
     """
     posterior = fit.posterior
-    is_inside = (posterior.active >= span.start) & (posterior.active < span.stop)
-    if not is_inside.any():
+    inside = slice(*posterior.active.searchsorted([span.start, span.stop]))
+    if inside.start == inside.stop:
         return _Test(0.0, 0.0)
 
     sd: Vector = np.sqrt(posterior.prior[posterior.active])
-    lower_rows = posterior.root[is_inside.argmax() :]  # Those above are 0 in the term's columns.
-    covariance = lower_rows[:, is_inside].T @ lower_rows
-    factor = np.linalg.cholesky(covariance[:, is_inside])
-    whitening = np.linalg.inv(factor)
-    wald = np.sum((whitening @ (posterior.coefficients[posterior.active] / sd)[is_inside]) ** 2)
-    log_ratio = wald + 2 * np.log(factor.diagonal()).sum()
+    lower_rows = posterior.root[inside.start :]  # Those above are 0 in the term's columns.
+    covariance = lower_rows[:, inside].T @ lower_rows
+    whitening = invert_triangle(np.linalg.cholesky(covariance[:, inside]))
+    wald = np.sum((whitening @ (posterior.coefficients[posterior.active] / sd)[inside]) ** 2)
+    log_ratio = wald - 2 * np.log(whitening.diagonal()).sum()
 
     sensitivity = whitening @ covariance
-    df = len(factor) - np.sum(sensitivity**2)
+    df = len(whitening) - float(np.vdot(sensitivity, sensitivity))
     spread = sensitivity @ (sd[:, None] * scores[posterior.active] / posterior.dispersion)
     mean = np.sum(spread**2)
     robust = np.inf

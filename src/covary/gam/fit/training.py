@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from covary._numeric import threads
 from covary._numeric.arrays import Matrix, Vector
 from covary.gam.data.folds import FOLDS, Groups, split
 from covary.gam.data.rows import Rows
@@ -55,17 +56,17 @@ def _fitted(state: RowFit) -> Fitted:
 def cross_validate(search: Search, rows: Rows, groups: Groups | None, fits: Sequence[Fit]) -> HeldOut:
     """Nested cross-validation: each fold's knots, link, smoothness and pairs are found again without it."""
     wanted = FOLDS if groups else min(math.ceil(FOLDS * _ENOUGH_HELD_OUT / len(rows)), FOLDS)
-    predicted = []
-    held_out = []
-    fitted_on = []
-    for fold in range(wanted):
-        training, testing = split(rows, groups, fold)
-        if len(training) and len(testing):
-            fitted = list(map(_fitted, search.run(training)))
-            predicted.append(predictions_of(fitted, testing.values))
-            held_out.append(testing)
-            fitted_on.append(training.count.sum())
+    splits = [split(rows, groups, fold) for fold in range(wanted)]
+    splits = [(training, testing) for training, testing in splits if len(training) and len(testing)]
 
+    def predict(parts: tuple[Rows, Rows]) -> Matrix:
+        training, testing = parts
+        return predictions_of(list(map(_fitted, search.run(training))), testing.values)
+
+    work = rows.values.size * len(rows.values)
+    predicted = threads.in_threads(predict, splits, work=work, label="Cross-validating")
+    held_out = [testing for _, testing in splits]
+    fitted_on = [training.count.sum() for training, _ in splits]
     scorer = Scorer(tuple(fit.response for fit in fits))
     tally = scorer.tally(Rows.joined(held_out), np.hstack(predicted))
     return scorer.held_out(tally, fitted_on=float(np.mean(fitted_on)), folds=len(held_out))
