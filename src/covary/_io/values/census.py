@@ -1,16 +1,17 @@
 """Count each column's distinct cells, or a sample of them that no order of the rows can change."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from covary._io.values.raw_table import RawTable
+from covary._numeric import threads
 
 _MOST_CELLS = 250
-_PILOT_ROWS = 4_000
+_FEWEST_PILOT_ROWS = 4_000
 _MANY_ROWS = 100_000
 
 
@@ -30,8 +31,10 @@ def take_census(raw: RawTable, keys: Sequence[str]) -> dict[str, Census]:
     """By key, the census of each of these columns of text, in one pass."""
     censuses = {key: Census(Counter(), least_cell="~") for key in keys}
     for batch in raw.batches(keys) if keys else []:
-        for key, earlier in censuses.items():
-            counts, least_cell = _census_of(batch[key].drop_nulls())
+        columns = [batch[key] for key in keys]
+        found = threads.in_threads(_census_of, columns, work=len(batch))
+        for key, (counts, least_cell) in zip(keys, found, strict=True):
+            earlier = censuses[key]
             counts.update(earlier.counts)
             if len(counts) > _MOST_CELLS:
                 cells = pl.Series(list(counts))
@@ -41,9 +44,11 @@ def take_census(raw: RawTable, keys: Sequence[str]) -> dict[str, Census]:
 
 
 def _census_of(cells: pl.Series) -> Census:
+    cells = cells.drop_nulls()
     # The first rows bound the hashes that matter, so that a column of a million spellings is not counted.
-    pilot = cells.head(_PILOT_ROWS)
-    is_varied = len(cells) > _PILOT_ROWS and pilot.n_unique() >= _MOST_CELLS
+    # With this many, about as many again are within the bound.
+    pilot = cells.head(max(math.isqrt(_MOST_CELLS * len(cells)), _FEWEST_PILOT_ROWS))
+    is_varied = len(cells) > len(pilot) and pilot.n_unique() >= _MOST_CELLS
     counts = _value_counts(cells.filter(_is_sampled(cells, pilot)) if is_varied else cells)
 
     levels = counts[cells.name]
@@ -55,8 +60,8 @@ def _census_of(cells: pl.Series) -> Census:
 
 def _is_sampled(cells: pl.Series, among: pl.Series) -> pl.Series:
     """Whether each cell's hash is as small as those of the sample that `among` would give."""
-    bound = np.unique(among.hash().to_numpy())[:_MOST_CELLS][-1]
-    return cells.hash() <= pl.Series([bound])
+    bound = among.hash().unique().sort().head(_MOST_CELLS).tail(1)
+    return cells.hash() <= bound
 
 
 def _value_counts(cells: pl.Series) -> pl.DataFrame:
