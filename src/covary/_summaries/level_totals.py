@@ -10,6 +10,9 @@ import numpy as np
 from covary._numeric.arrays import Integers, Matrix, read_only
 from covary._numeric.jit import kernel
 
+_ROWS_A_LEVEL = 4
+"""A merge copies the table to add rows to it, so it waits for this many."""
+
 
 class _Rows(NamedTuple):
     codes: Integers
@@ -27,14 +30,15 @@ class LevelTotals:
     @classmethod
     def of(cls, n_levels: int, codes: Integers, values: Matrix) -> LevelTotals:
         """`codes` is absorbed columns × rows, and `values`, which are already weighted, columns × rows."""
-        return cls(n_levels, None, (_Rows(codes, values),))._settled()
+        return cls(n_levels, None, (_Rows(codes, values),))._settled(n_levels)
 
     def merge(self, other: LevelTotals) -> LevelTotals:
         if self.table is None or other.table is None:
             table = other.table if self.table is None else self.table
         else:
             table = self.table + other.table
-        return LevelTotals(self.n_levels, table, self.waiting + other.waiting)._settled()
+        merged = LevelTotals(self.n_levels, table, self.waiting + other.waiting)
+        return merged._settled(_ROWS_A_LEVEL * self.n_levels)
 
     def sums(self) -> Matrix:
         """Columns × levels."""
@@ -46,8 +50,8 @@ class LevelTotals:
             _add_by_level(read_only(codes), read_only(values), table)
         return table
 
-    def _settled(self) -> LevelTotals:
-        if sum(rows.codes.shape[1] for rows in self.waiting) < self.n_levels:
+    def _settled(self, least_rows: int) -> LevelTotals:
+        if sum(rows.codes.shape[1] for rows in self.waiting) < least_rows:
             return self
         return LevelTotals(self.n_levels, self.sums(), ())
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.linalg.cholesky import invert_triangle
 from covary.gam.basis.design import Design
 from covary.gam.basis.terms import INTERCEPT, Term, coefficient_spans, projected
@@ -113,7 +113,8 @@ def _test(fit: Fit, span: slice, scores: Matrix) -> _Test:
     sd: Vector = np.sqrt(posterior.prior[posterior.active])
     lower_rows = posterior.root[inside.start :]  # Those above are 0 in the term's columns.
     covariance = lower_rows[:, inside].T @ lower_rows
-    whitening = invert_triangle(np.linalg.cholesky(covariance[:, inside]))
+    factor: Array = np.linalg.cholesky(covariance[:, inside])
+    whitening = invert_triangle(factor)
     wald = np.sum((whitening @ (posterior.coefficients[posterior.active] / sd)[inside]) ** 2)
     log_ratio = wald - 2 * np.log(whitening.diagonal()).sum()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from covary._numeric import threads
 from covary._numeric.arrays import Matrix, Vector
-from covary.gam.data.folds import FOLDS, Groups, split
+from covary.gam.data.folds import FOLDS, Groups, Split, split
 from covary.gam.data.rows import Rows
 from covary.gam.fit.equations import bucket_scores
 from covary.gam.fit.fitted import Fitted, predictions_of
@@ -57,9 +57,9 @@ def cross_validate(search: Search, rows: Rows, groups: Groups | None, fits: Sequ
     """Nested cross-validation: each fold's knots, link, smoothness and pairs are found again without it."""
     wanted = FOLDS if groups else min(math.ceil(FOLDS * _ENOUGH_HELD_OUT / len(rows)), FOLDS)
     splits = [split(rows, groups, fold) for fold in range(wanted)]
-    splits = [(training, testing) for training, testing in splits if len(training) and len(testing)]
+    splits = [parts for parts in splits if all(map(len, parts))]
 
-    def predict(parts: tuple[Rows, Rows]) -> Matrix:
+    def predict(parts: Split) -> Matrix:
         training, testing = parts
         return predictions_of(list(map(_fitted, search.run(training))), testing.values)
 

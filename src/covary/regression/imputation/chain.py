@@ -25,11 +25,14 @@ _RESIDUAL_BANDS = 5
 _LEAST_ROWS_A_BAND = 50
 """A row takes its residual from among rows with like predictions, so an uneven spread is kept."""
 _LEAST_CHANCE = 1e-3
+_POOL_ROWS = 20_000
+"""Residuals and donors come from a fresh sample of this many observed rows, not from them all."""
+_DONORS_A_MISSING_ROW = 4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Incomplete:
-    """A column with missing values, as a span of the matrix's columns."""
+    """A column with missing values, as a span of the incomplete predictors."""
 
     span: slice
     observed: Integers
@@ -37,14 +40,14 @@ class Incomplete:
     uses_donors: bool
     """Whether a missing value must be one that some row has. Otherwise any number may be drawn."""
     codes: Integers | None = None
-    """For a category: each observed row's level. The span has a dummy for each level, and sums to 1."""
+    """For a category: each row's level. The span has a dummy for each level, and sums to 1."""
 
 
 class _Regression(NamedTuple):
-    """Each is rows × the span's columns."""
-
+    pool: Integers
+    """Observed rows: all, or a sample."""
     fitted: Matrix
-    """Of the observed rows, by least squares."""
+    """Of the pool, by least squares. This and the next are rows × the span's columns."""
     drawn: Matrix
     """Of the missing rows, with coefficients drawn from their posterior."""
     residual_scale: Vector
@@ -52,16 +55,25 @@ class _Regression(NamedTuple):
 
 
 class Chain:
-    """It changes `matrix`, which is rows × predictors, with a column of ones first."""
+    """The predictors are the `incomplete` ones, which it changes, and then the `complete`, with ones first.
 
-    def __init__(self, matrix: Matrix, columns: Sequence[Incomplete], rng: np.random.Generator) -> None:
-        self._matrix = matrix
+    Both are rows × predictors.
+    """
+
+    def __init__(
+        self, incomplete: Matrix, complete: Matrix, columns: Sequence[Incomplete], rng: np.random.Generator
+    ) -> None:
+        self._incomplete = incomplete
+        self._complete = complete
         self._columns = columns
         self._rng = rng
         for column in columns:
             donors = rng.choice(column.observed, len(column.missing))
-            matrix[column.missing, column.span] = matrix[donors, column.span]
-        self._products = matrix.T @ matrix
+            incomplete[column.missing, column.span] = incomplete[donors, column.span]
+
+        across = incomplete.T @ complete
+        self._products = np.block([[incomplete.T @ incomplete, across], [across.T, complete.T @ complete]])
+        self._ridge = np.where(np.arange(len(self._products)) == incomplete.shape[1], 0.0, _RIDGE)
         self._residual_df: dict[Incomplete, float] = {}
 
     def imputations(self, count: int) -> Iterator[list[Array]]:
@@ -72,20 +84,19 @@ class Chain:
                 yield draws
 
     def _redraw(self, column: Incomplete) -> Array:
-        matrix = self._matrix
-        rows = matrix.take(column.missing, axis=0)
+        rows = np.hstack([part.take(column.missing, axis=0) for part in (self._incomplete, self._complete)])
         observed_products = self._products[column.span] - rows[:, column.span].T @ rows
         regression = self._regress(column, rows, observed_products)
 
         draws: Array
         if column.uses_donors:
-            draws = column.observed[self._choose_donors(column, regression)]
-            rows[:, column.span] = matrix[draws, column.span]
+            draws = regression.pool[self._choose_donors(column, regression)]
+            rows[:, column.span] = self._incomplete[draws, column.span]
         else:
             draws = self._draw_values(column, regression)
             rows[:, column.span.start] = draws
 
-        matrix[column.missing, column.span] = rows[:, column.span]
+        self._incomplete[column.missing, column.span] = rows[:, column.span]
         changed = observed_products + rows[:, column.span].T @ rows
         self._products[column.span] = changed
         self._products[:, column.span] = changed.T
@@ -107,8 +118,24 @@ class Chain:
 
         estimated = dtrsm(1.0, factor, projected, lower=1, trans_a=1)
         drawn = dtrsm(1.0, factor, projected + noise, lower=1, trans_a=1)
-        fitted = (self._matrix @ estimated).take(column.observed, axis=0)
-        return _Regression(fitted, missing_rows @ drawn, np.sqrt(len(column.observed) * inflation))
+        return _Regression(
+            *self._fitted_pool(column, estimated),
+            drawn=missing_rows @ drawn,
+            residual_scale=np.sqrt(len(column.observed) * inflation),
+        )
+
+    def _fitted_pool(self, column: Incomplete, coefficients: Matrix) -> tuple[Integers, Matrix]:
+        """The rows that lend their residuals or their values, and their predictions."""
+        of_incomplete, of_complete = np.split(coefficients, [self._incomplete.shape[1]])
+
+        def predicted(rows: Integers | slice) -> Matrix:
+            return self._incomplete[rows] @ of_incomplete + self._complete[rows] @ of_complete
+
+        size = max(_POOL_ROWS, _DONORS_A_MISSING_ROW * len(column.missing) if column.uses_donors else 0)
+        if len(column.observed) <= 2 * size:
+            return column.observed, predicted(slice(None)).take(column.observed, axis=0)
+        pool = np.sort(self._rng.choice(column.observed, size, replace=False, shuffle=False))
+        return pool, predicted(pool)
 
     def _factor_of_others(self, column: Incomplete, missing_rows: Matrix) -> Matrix:
         """The Cholesky factor of the coefficients' precision, in the lower triangle.
@@ -121,7 +148,7 @@ class Chain:
         precision = dsyrk(-1.0, missing_rows.T, beta=1.0, c=self._products.T, lower=1)
         precision[column.span] = 0
         precision[:, column.span] = 0
-        np.einsum("ii->i", precision)[1:] += _RIDGE
+        np.einsum("ii->i", precision)[:] += self._ridge
         factor, failed = dpotrf(precision, lower=1, overwrite_a=1, clean=0)
         assert not failed  # The ridge sees to it.
         return factor
@@ -130,7 +157,7 @@ class Chain:
         """The observed rows less the trace of the hat matrix. Redrawing hardly moves it, so it is kept."""
         if column not in self._residual_df:
             root = invert_triangle(np.tril(factor))
-            df_used = len(root) - _RIDGE * np.sum(root[:, 1:] ** 2)
+            df_used = len(root) - np.sum(root**2, axis=0) @ self._ridge
             self._residual_df[column] = max(len(column.observed) - df_used, 1.0)
         return self._residual_df[column]
 
@@ -143,7 +170,7 @@ class Chain:
         order = np.argsort(fitted)
 
         sizes = np.diff(ends)
-        residuals = (self._matrix[column.observed, column.span.start] - fitted).take(order)
+        residuals = (self._incomplete[regression.pool, column.span.start] - fitted).take(order)
         # A band's mean residual is chance, which every imputation would share and none would show.
         band_means = np.add.reduceat(residuals, ends[:-1]) / sizes
 
@@ -152,20 +179,22 @@ class Chain:
         return drawn + regression.residual_scale[0] * (residuals[donors] - band_means[bands])
 
     def _choose_donors(self, column: Incomplete, regression: _Regression) -> Integers:
-        """Indices among the observed rows. A category is matched level by level, against those left."""
-        fitted, drawn, _ = regression
+        """Indices among the pool. A category is matched level by level, against those left."""
+        fitted = regression.fitted
+        drawn = regression.drawn
         if column.codes is None:
             return self._match(fitted[:, 0], drawn[:, 0])
 
+        codes = column.codes[regression.pool]
         donor_chances = _chances_among_the_rest(fitted)
         chances = _chances_among_the_rest(drawn)
         donors = np.empty(len(drawn), np.intp)
-        pool = np.arange(len(fitted))
+        left = np.arange(len(fitted))
         waiting = np.arange(len(drawn))
         for level in range(fitted.shape[1] - 1):
-            donors[waiting] = pool[self._match(donor_chances[pool, level], chances[waiting, level])]
-            waiting = waiting[column.codes[donors[waiting]] > level]
-            pool = pool[column.codes[pool] > level]
+            donors[waiting] = left[self._match(donor_chances[left, level], chances[waiting, level])]
+            waiting = waiting[codes[donors[waiting]] > level]
+            left = left[codes[left] > level]
             if not len(waiting):
                 break
         return donors

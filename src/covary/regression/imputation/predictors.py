@@ -7,14 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from covary._data.column import Column
 from covary._data.table import Batch
 from covary._encode.design.features import Feature, Product
-from covary._numeric.arrays import Integers, Matrix, Vector
+from covary._numeric import threads
+from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.memory import check_fits
 from covary.errors import CovaryError
 from covary.lifetimes.hazard import nelson_aalen
@@ -24,8 +25,9 @@ from covary.regression.fit.roles import RoleColumns
 from covary.regression.imputation.chain import Incomplete
 
 _LEAST_OBSERVED = 3
+_ROWS_A_RUN = 2048
 _MATRICES_HELD = 6
-"""The matrix, a copy for each chain, and about as much again for their work and their draws."""
+"""At worst, where every column is incomplete: a copy for each chain, their work and their draws."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,8 +41,10 @@ class ImputedColumn:
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    matrix: Matrix
-    """Rows × predictors, with ones first. Numbers are standardised, and missing values are still NaN."""
+    incomplete: Matrix
+    """Rows × predictors. Numbers are standardised, and missing values are still NaN."""
+    complete: Matrix
+    """The other predictors, with ones first. The chains share them."""
     imputed: list[ImputedColumn]
 
 
@@ -66,18 +70,29 @@ def predictors_of(batch: Batch, features: Sequence[Feature], roles: RoleColumns)
         _group_means(batch.codes(group), block) for group in (*large, *roles.grouping) for block in numbers
     ]
 
-    parts = [np.ones((1, batch.rows)), *blocks.values(), *static]
-    starts = list(accumulate(map(len, parts)))
-    size = _MATRICES_HELD * 8 * starts[-1] * batch.rows
+    changing = [blocks[column] for column in incomplete]
+    fixed = [np.ones((1, batch.rows)), *(blocks[each] for each in columns if each not in incomplete), *static]
+    size = _MATRICES_HELD * 8 * sum(map(len, [*changing, *fixed])) * batch.rows
     check_fits(size, "Imputing", "Name fewer features, or use the complete rows.")
+    spans = pairwise(accumulate(map(len, changing), initial=0))
     imputed = [
-        _imputed_column(batch, column, slice(*starts[index : index + 2]), column.name in in_products)
-        for index, column in enumerate(columns)
-        if column in incomplete
+        _imputed_column(batch, column, slice(*span), column.name in in_products)
+        for column, span in zip(incomplete, spans, strict=True)
     ]
-    matrix = np.empty((batch.rows, starts[-1]))
-    np.concatenate(parts, out=matrix.T)
-    return Predictors(matrix, imputed)
+    return Predictors(_by_row(changing, batch.rows), _by_row(fixed, batch.rows), imputed)
+
+
+def _by_row(blocks: Sequence[Array], n_rows: int) -> Matrix:
+    """Blocks of predictors × rows as one matrix of rows × predictors, copied in runs that stay in cache."""
+    matrix = np.empty((n_rows, sum(map(len, blocks))))
+
+    def fill(span: tuple[int, int]) -> None:
+        rows = slice(*span)
+        np.concatenate([block[:, rows] for block in blocks], out=matrix[rows].T)
+
+    if blocks:
+        threads.in_threads(fill, threads.spans(n_rows, _ROWS_A_RUN), work=matrix.size)
+    return matrix
 
 
 def _feature_columns(features: Sequence[Feature]) -> list[Column]:
@@ -102,9 +117,11 @@ def _ranked_codes(codes: Integers) -> Integers:
     return np.where(codes < 0, codes, ranks[codes.clip(min=0)])
 
 
-def _dummies(codes: Integers) -> Matrix:
+def _dummies(codes: Integers) -> Array:
+    """Booleans, which take little room, unless a missing value needs NaN."""
     ranked = _ranked_codes(codes)
-    return np.where(ranked < 0, np.nan, ranked == np.arange(max(ranked.max(), 0) + 1)[:, None])
+    dummies = ranked == np.arange(max(ranked.max(), 0) + 1)[:, None]
+    return np.where(ranked < 0, np.nan, dummies) if (ranked < 0).any() else dummies
 
 
 def _centre_and_scale(values: Vector) -> tuple[float, float]:
@@ -161,7 +178,7 @@ def _interactions(
 def _group_means(codes: Integers, block: Matrix) -> Matrix:
     """Each row's mean over the other rows of its group, or 0 where they have no values."""
     groups = codes.clip(min=-1) + 1
-    means = np.empty_like(block)
+    means = np.empty(block.shape)
     for values, mean in zip(block, means, strict=True):
         is_present = ~np.isnan(values)
         filled = np.where(is_present, values, 0.0)
@@ -190,7 +207,7 @@ def _imputed_column(batch: Batch, column: Column, span: slice, is_in_product: bo
         missing=np.flatnonzero(is_missing),
         # A log or a spline has no value outside the range that was seen.
         uses_donors=column.labelled or column.kind == "binary" or is_in_product,
-        codes=_ranked_codes(batch.codes(column))[observed] if column.labelled else None,
+        codes=_ranked_codes(batch.codes(column)) if column.labelled else None,
     )
     centre, scale = _centre_and_scale(values)
     return ImputedColumn(column=column, layout=layout, centre=centre, scale=scale)

@@ -90,7 +90,7 @@ def impute(
     if not predictors.imputed:
         return ImputedTables(source, rows, [], [])
 
-    count = count or _default_count(*predictors.matrix.shape)
+    count = count or _default_count(len(rows), predictors.incomplete.shape[1] + predictors.complete.shape[1])
     shares = [len(range(chain, count, _CHAINS)) for chain in range(_CHAINS)]
     chains = threads.in_threads(partial(_run_chain, predictors), list(enumerate(shares)))
     return ImputedTables(source, rows, predictors.imputed, [draws for chain in chains for draws in chain])
@@ -105,7 +105,8 @@ def _default_count(n_rows: int, n_columns: int) -> int:
 def _run_chain(predictors: Predictors, job: tuple[int, int]) -> list[list[Array]]:
     number, count = job
     layouts = [imputed.layout for imputed in predictors.imputed]
-    chain = Chain(predictors.matrix.copy(), layouts, np.random.default_rng([_SEED, number]))
+    rng = np.random.default_rng([_SEED, number])
+    chain = Chain(predictors.incomplete.copy(), predictors.complete, layouts, rng)
     return list(chain.imputations(count))
 
 
