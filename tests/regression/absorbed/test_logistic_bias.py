@@ -62,12 +62,18 @@ def test_a_weighted_fit_is_corrected_analytically():
     assert abs(model.estimate[0] - exact.estimate[0]) < exact.se[0]
 
 
-def test_a_slight_bias_is_told_and_left():
-    table = short_panel(150, 30)
-    model = cv.regress(table, "y", ["x"], absorb="unit")
+def test_a_slight_bias_that_would_spoil_the_interval_is_corrected():
+    from statsmodels.discrete.conditional_models import ConditionalLogit
+
+    table = short_panel(150, 30).filter(pl.col("y").n_unique().over("unit") == 2)
+    peer = ConditionalLogit(table["y"].to_numpy(), table[["x"]].to_numpy(), groups=table["unit"].to_numpy())
+    exact = peer.fit(method="newton", disp=0)
     dummies = cv.regress(table, "y", ["x", "unit"], kinds={"unit": "nominal"})
-    assert model["x"].estimate == pytest.approx(dummies["x"].estimate)
-    assert "under a tenth" in correction_of(model)
+    assert dummies["x"].estimate - exact.params[0] > 0.5 * exact.bse[0]
+
+    model = cv.regress(table, "y", ["x"], absorb="unit")
+    assert "corrected for that bias" in correction_of(model)
+    assert model["x"].estimate == pytest.approx(exact.params[0], abs=0.05 * exact.bse[0])
 
 
 def test_a_bias_that_cannot_be_removed_is_told():

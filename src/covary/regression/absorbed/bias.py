@@ -1,7 +1,7 @@
 """The incidental-parameter bias of a logistic fit: with T rows a level, slopes are about 1 ÷ T too large.
 
 Linear and Poisson fits have none. It is estimated as by Fernández-Val and Weidner (2016), and is left alone
-while it is too small to spoil an interval or to change what a slope says.
+while it is too small to spoil an interval.
 """
 
 from __future__ import annotations
@@ -25,16 +25,16 @@ from covary.regression.variance import SamplingVariance
 
 HARMLESS = 0.4
 """In standard errors. With this much bias, a 95% interval still covers 93% of the time."""
-SLIGHT = 0.1
-"""As a share of the slopes. Below it they are left as every other package gives them, with a note."""
 _NEGLIGIBLE = 0.15
 """The same for what the other columns leave in a conditional fit."""
+_SLIGHT = 0.1
+"""As a share of the slopes. Below it the analytic correction leaves under 1% of them, for far less work."""
 
 
 class Correction(NamedTuple):
     fit: WithinFit
     method: str
-    """conditional or analytic; or "slight" or "separated" for why the fit was left as it was."""
+    """conditional or analytic; or "separated", if the fit had to be left as it was."""
     plain_slopes: Vector
     """Of maximum likelihood."""
     is_sufficient: bool
@@ -44,7 +44,7 @@ class Correction(NamedTuple):
 
     @property
     def is_applied(self) -> bool:
-        return self.method in ("conditional", "analytic")
+        return self.method != "separated"
 
 
 def correct_bias(fit: WithinFit, se_kind: str) -> Correction | None:
@@ -59,10 +59,9 @@ def correct_bias(fit: WithinFit, se_kind: str) -> Correction | None:
     if fit.is_separated.any():
         return Correction(fit, "separated", fit.slopes, is_sufficient=False)
     plain = fit.slopes[fit.is_estimable]
-    if np.linalg.norm(bias / se) < SLIGHT * np.linalg.norm(plain / se):
-        return Correction(fit, "slight", fit.slopes, is_sufficient=True)
 
-    conditional = fit_conditionally(fit, se_kind)
+    is_slight = _share(bias, plain, se) < _SLIGHT and _is_sufficient(bias, plain, se)
+    conditional = None if is_slight else fit_conditionally(fit, se_kind)
     if conditional:
         bias = by_column[1:].sum(axis=0)
         if (np.abs(bias) <= _NEGLIGIBLE * se).all():
@@ -70,15 +69,22 @@ def correct_bias(fit: WithinFit, se_kind: str) -> Correction | None:
     slopes = fit.slopes.copy()
     slopes[fit.is_estimable] += conditional.change - bias if conditional else -bias
 
-    # The correction is right to the first order, so what it leaves is about its own share of it.
-    share = np.linalg.norm(bias / se) / np.linalg.norm(plain / se)
     return Correction(
         fit=maximise(replace(fit, slopes=slopes), moves_slopes=False),
         method="conditional" if conditional else "analytic",
         plain_slopes=fit.slopes,
-        is_sufficient=bool((share * np.abs(bias) <= HARMLESS * se).all()),
+        is_sufficient=_is_sufficient(bias, plain, se),
         variance=conditional.variance if conditional else None,
     )
+
+
+def _share(bias: Vector, slopes: Vector, se: Vector) -> float:
+    return float(np.linalg.norm(bias / se) / np.linalg.norm(slopes / se))
+
+
+def _is_sufficient(bias: Vector, slopes: Vector, se: Vector) -> bool:
+    """The analytic correction is right to the first order, so it leaves about its own share of itself."""
+    return bool((_share(bias, slopes, se) * np.abs(bias) <= HARMLESS * se).all())
 
 
 def _bias_by_column(fit: WithinFit) -> Matrix:

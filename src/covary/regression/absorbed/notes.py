@@ -128,8 +128,6 @@ def correction_note(correction: Correction, names: Sequence[str]) -> Message:
 
 def _action(correction: Correction, names: Sequence[str]) -> str:
     fit = correction.fit
-    if correction.method == "slight":
-        return "Here that is under a tenth, so it is left. The intervals do not allow for it."
     if correction.method == "separated":
         return "That cannot be corrected while a term is separated."
 
