@@ -17,14 +17,14 @@ FULL = clinic()
 PATCHY = FULL.assign(dose=FULL.dose.where(FULL.team % 4 > 0), site=FULL.site.where(FULL.index % 5 > 0))
 
 
-def confounded(rng, rows, kind="number"):
+def confounded(rng, rows, kind="number", rarity=1.2):
     """An effect of 1, whose confounder is missing more often where the target is high."""
     latent = rng.normal(size=rows)
     level = np.digitize(latent, [-0.5, 0.6])
     value = {"number": latent, "flag": 1.0 * (latent > 0), "category": np.array([-1, 1.5, 0.5])[level]}[kind]
     x = 0.7 * value + rng.normal(size=rows)
     y = x + value + rng.normal(size=rows)
-    is_missing = rng.random(rows) < 1 / (1 + np.exp(1.2 - (y - y.mean()) * 0.8))
+    is_missing = rng.random(rows) < 1 / (1 + np.exp(rarity - (y - y.mean()) * 0.8))
     shown = np.array(list("abc"), object)[level] if kind == "category" else value
     return pd.DataFrame({"y": y, "x": x, "confounder": pd.Series(shown).mask(is_missing)})
 
@@ -41,6 +41,15 @@ def test_a_confounder_with_many_missing_values_stays_by_default(kind):
     assert (model.n, model.imputations, model.skipped) == (20_000, 20, {})
     assert model["x"].estimate == pytest.approx(1, abs=0.025)
     assert "were imputed 20 times" in model.notes[0]
+
+
+@pytest.mark.parametrize("kind", ["number", "flag", "category"])
+def test_a_long_table_lends_a_sample_of_its_rows_without_bias(kind):
+    table = confounded(np.random.default_rng(1), 200_000, kind, rarity=3.5)
+    assert table.confounder.isna().mean() < 0.11
+    imputed = cv.regress(table, "y", missing="impute", imputations=5)["x"]
+    complete_rows = cv.regress(table, "y", ["x", "confounder"])["x"]
+    assert abs(imputed.estimate - 1) < 3 * imputed.se < abs(complete_rows.estimate - 1) / 3
 
 
 def test_the_target_helps_to_impute():
