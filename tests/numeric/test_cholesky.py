@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from covary._numeric.linalg.cholesky import are_independent, inverse_root, pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor, are_independent, inverse_root, pivoted_cholesky
 
 
 def test_names_each_dependent_column_whatever_the_units():
@@ -22,6 +22,23 @@ def test_the_root_inverts_the_independent_columns():
         factor = pivoted_cholesky(products)
         root, kept = factor.inverse_root(), factor.independent
         assert_allclose(root.T @ root, np.linalg.inv(products[kept][:, kept]), atol=1e-12)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [0, 1, 1, 2, 0, 3], []], ids=str)
+def test_a_factor_solves_among_the_independent_columns(order):
+    rng = np.random.default_rng(2)
+    columns = (rng.normal(size=(4, 40)) * [[1], [1e4], [1e-3], [7]])[order]
+    products, right_side = columns @ columns.T, columns @ rng.normal(size=40)
+    factor = CholeskyFactor.of(products)
+    kept = factor.independent
+    assert kept.tolist() == [column not in order[:index] for index, column in enumerate(order)]
+
+    inverse = np.linalg.inv(products[kept][:, kept])
+    assert_allclose(factor.inverse(), inverse)
+    assert_allclose(factor.solve(right_side)[kept], inverse @ right_side[kept])
+    assert not factor.solve(right_side)[~kept].any()
+    whitened = factor.whitened(right_side)
+    assert_allclose(whitened @ whitened, right_side[kept] @ inverse @ right_side[kept])
 
 
 def test_a_correlation_matrix_may_hold_nan_for_a_constant():

@@ -9,7 +9,7 @@ import numpy as np
 from covary._numeric import threads
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.inference import chi2_p
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary._numeric.memory import check_fits
 from covary.lifetimes.life_table import LifeTable
 
@@ -43,11 +43,11 @@ def log_rank(whole: LifeTable, groups: Sequence[LifeTable]) -> LogRank:
     np.fill_diagonal(covariance, -covariance.sum(axis=1))
 
     excess = np.array([group.events.sum() for group in groups]) - expected
-    cholesky = pivoted_cholesky(covariance)
-    df = int(cholesky.independent.sum())
+    factor = CholeskyFactor.of(covariance)
+    df = int(factor.independent.sum())
     if df == 0:
         return LogRank(expected, math.nan, df, math.nan)
-    statistic = float(np.square(cholesky.inverse_root() @ excess[cholesky.independent]).sum())
+    statistic = float(np.square(factor.whitened(excess)).sum())
     return LogRank(expected, statistic, df, float(chi2_p(statistic, df)))
 
 

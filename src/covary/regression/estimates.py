@@ -13,7 +13,7 @@ import numpy as np
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
 from covary._numeric.inference import chi2_p, critical_values, f_p, normal_p, t_p
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 
 _SINGULAR = 1e-13
 """An estimate with less than this share of its variance to itself makes a joint test singular."""
@@ -181,10 +181,10 @@ class Estimates:
         vcov = self.vcov[np.ix_(indices, indices)]
         if np.isnan(vcov).any():
             return math.nan
-        factor = pivoted_cholesky(vcov, _SINGULAR)
+        factor = CholeskyFactor.of(vcov, _SINGULAR)
         if not factor.independent.all():
             return math.nan
-        return float(((factor.inverse_root() @ self.values[indices]) ** 2).sum())
+        return float((factor.whitened(self.values[indices]) ** 2).sum())
 
 
 def _root(variance: Vector) -> Vector:

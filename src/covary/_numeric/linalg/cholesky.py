@@ -97,23 +97,58 @@ class PivotedCholesky:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class CholeskyFactor:
+    """Solves equations among the independent columns, at a third of the cost of a `PivotedCholesky`."""
+
+    independent: Mask
+    lower: Matrix
+    """The factor of the independent columns, each scaled to a length of 1."""
+    lengths: Vector
+    """Of those columns."""
+
+    @classmethod
+    def of(cls, products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) -> CholeskyFactor:
+        """The columns that give way are those of `pivoted_cholesky`."""
+        scaled, lengths = _with_unit_diagonal(products)
+        independent, lower = _factor_independent(scaled, tolerance)
+        return cls(independent, lower, lengths[independent])
+
+    def whitened(self, right_side: Vector) -> Vector:
+        """Its squares sum to the quadratic form of the right side in the inverse."""
+        return self._substituted(right_side[self.independent] / self.lengths, is_transposed=False)
+
+    def solve(self, right_side: Vector) -> Vector:
+        """With 0 for whatever the equations do not determine."""
+        solution = np.zeros(len(right_side))
+        scaled = self._substituted(self.whitened(right_side), is_transposed=True)
+        solution[self.independent] = scaled / self.lengths
+        return solution
+
+    def inverse(self) -> Matrix:
+        """Of the independent columns' cross-products."""
+        root = invert_triangle(self.lower.copy(order="F"))
+        root /= self.lengths
+        return root.T @ root
+
+    def _substituted(self, right_side: Vector, *, is_transposed: bool) -> Vector:
+        from scipy.linalg.blas import dtrsv
+
+        return dtrsv(self.lower, right_side, lower=1, trans=is_transposed) if len(right_side) else right_side
+
+
 def pivoted_cholesky(products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) -> PivotedCholesky:
     """Factor a scatter, covariance or correlation matrix, skipping each pivot that is too small.
 
     The columns keep their order, so of a dependent set it is the last that gives way. A constant column,
     whose entries are 0 or NaN, is dependent.
     """
-    varies = products.diagonal() > 0
-    if not varies.all():
-        products = np.where(varies[:, None] & varies, products, 0.0)
-    total = products.diagonal()
-    lengths = np.sqrt(np.where(varies, total, 1.0))
-    scaled = products / lengths / lengths[:, None]
-
+    scaled, lengths = _with_unit_diagonal(products)
+    total = np.fmax(products.diagonal(), 0)
     independent, factor = _factor_independent(scaled, tolerance)
     inverse = invert_triangle(factor.copy(order="F"))
     if independent.all():
-        residuals = factor.diagonal()[:, None] * inverse
+        residuals = np.multiply(inverse, factor.diagonal()[:, None], out=inverse)
         unexplained_share = factor.diagonal() ** 2
     else:
         is_earlier = np.flatnonzero(independent) < np.arange(len(independent))[:, None]
@@ -124,12 +159,20 @@ def pivoted_cholesky(products: Matrix, tolerance: float = DEPENDENCE_TOLERANCE) 
         unexplained_share = np.maximum(1 - (projections**2).sum(axis=1), 0.0)
         unexplained_share[independent] = factor.diagonal() ** 2
 
-    return PivotedCholesky(
-        independent=independent,
-        residuals=residuals * lengths[:, None] / lengths,
-        unexplained=unexplained_share * total,
-        total=total,
-    )
+    residuals *= lengths[:, None]
+    residuals /= lengths
+    return PivotedCholesky(independent, residuals, unexplained=unexplained_share * total, total=total)
+
+
+def _with_unit_diagonal(products: Matrix) -> tuple[Matrix, Vector]:
+    """The products of the columns scaled to a length of 1, and their lengths. A constant's become 0."""
+    varies = products.diagonal() > 0
+    if not varies.all():
+        products = np.where(varies[:, None] & varies, products, 0.0)
+    lengths = np.sqrt(np.where(varies, products.diagonal(), 1.0))
+    scaled = products / lengths
+    scaled /= lengths[:, None]
+    return scaled, lengths
 
 
 def inverse_root(matrix: Matrix) -> Matrix | None:
@@ -172,7 +215,7 @@ def _factor_independent(matrix: Matrix, tolerance: float) -> tuple[Mask, Matrix]
     """
     from scipy.linalg import lapack, solve_triangular
 
-    factor, failed = lapack.dpotrf(matrix, lower=1)
+    factor, failed = lapack.dpotrf(matrix.T, lower=1)
     if not failed and (factor.diagonal() ** 2 > tolerance).all():
         return np.ones(len(matrix), bool), factor
     if len(matrix) == 1:
@@ -188,7 +231,7 @@ def _factor_independent(matrix: Matrix, tolerance: float) -> tuple[Mask, Matrix]
 
     split = len(top)
     rank = split + len(bottom)
-    factor = np.zeros((rank, rank))
+    factor = np.zeros((rank, rank), order="F")
     factor[:split, :split] = top
     factor[split:, :split] = coupling.T[bottom_independent]
     factor[split:, split:] = bottom

@@ -6,7 +6,7 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._display.blocks import number
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary._summaries.cross_product import CrossProduct
 from covary.analysis.calls import refit_call, row_roles
 from covary.analysis.detector import Context, Detector, Stage
@@ -29,7 +29,7 @@ def find_ill_conditioned(context: Context) -> Iterator[Finding]:
         return
 
     products = CrossProduct.of(study.block(columns), np.ones(len(columns)))
-    independent = np.flatnonzero(pivoted_cholesky(products.scatter, ILL_CONDITIONED.exact).independent)
+    independent = np.flatnonzero(CholeskyFactor.of(products.scatter, ILL_CONDITIONED.exact).independent)
     if len(independent) < ILL_CONDITIONED.fewest_columns:
         return
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor, pivoted_cholesky
 from covary._numeric.linalg.products import weighted_products
 from covary._summaries.level_totals import LevelTotals
 from covary._summaries.summary import SummaryTuple, Total
@@ -194,13 +194,10 @@ class _Stepper:
         return tolerances
 
     def _solve(self, within: Matrix, is_estimable: Mask) -> tuple[Vector, Mask]:
-        slopes = np.zeros(len(is_estimable))
         if not (self.moves_slopes and is_estimable.any()):
-            return slopes, is_estimable
-        cholesky = pivoted_cholesky(within[:-1, :-1] * is_estimable, _NO_INFORMATION)
-        root = cholesky.inverse_root()
-        slopes[cholesky.independent] = root.T @ (root @ within[-1, :-1][cholesky.independent])
-        return slopes, cholesky.independent
+            return np.zeros(len(is_estimable)), is_estimable
+        factor = CholeskyFactor.of(within[:-1, :-1] * np.outer(is_estimable, is_estimable), _NO_INFORMATION)
+        return factor.solve(within[-1, :-1]), factor.independent
 
 
 def _summarise(

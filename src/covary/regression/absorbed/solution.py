@@ -10,7 +10,7 @@ import numpy as np
 from covary._data.table import Batch
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary._numeric.linalg.cholesky import PivotedCholesky, pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor, PivotedCholesky
 from covary.regression.absorbed.census import Census
 from covary.regression.absorbed.layout import Layout, Levels
 from covary.regression.absorbed.levels.leverage import LevelVariance
@@ -134,8 +134,7 @@ class WithinFit:
 def inverse_of(information: Matrix) -> Matrix:
     if not len(information):
         return information
-    root = pivoted_cholesky(information, 0.0).inverse_root()
-    return root.T @ root
+    return CholeskyFactor.of(information, 0.0).inverse()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary._summaries.summary import SummaryTuple, Total
 from covary.regression.categorical.likelihood import gram_matrices, pair_tables
 from covary.regression.categorical.logits import BaselineLogits, Logits, classes_of, expit
@@ -71,7 +71,7 @@ def fit_each_cut(
 
     is_identified = np.tile(maximum.separation.is_identified[:n_terms], len(cuts))
     information = meat * (logits.membership.T @ logits.membership)
-    is_identified &= pivoted_cholesky(information).independent
+    is_identified &= CholeskyFactor.of(information).independent
     bread = inverse_among(information, is_identified, likelihood.name)
     by_cut = scores.coefficients[:, basis.coordinates].ravel() + bread @ gradient.value
 

@@ -7,7 +7,7 @@ one weighted cross-product of the design, and no weight is a difference.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -68,15 +68,13 @@ class MultinomialLikelihood(ClassLikelihood):
     def _from_pairs(self, pairs: Total) -> Matrix:
         n_classes = len(self.class_sums)
         n_terms = len(self.basis.coordinates)
-        blocks = np.zeros((n_classes, n_terms, n_classes, n_terms))
-        matrices = gram_matrices(pairs, self.basis)
-        for (a, b), matrix in zip(_pairs(n_classes), matrices, strict=True):
-            blocks[a, :, a] += matrix
-            blocks[b, :, b] += matrix
-            blocks[a, :, b] = blocks[b, :, a] = -matrix
-
-        others = self.logits.others
-        return blocks[others][:, :, others].reshape(len(others) * n_terms, -1)
+        positions = {int(other): position for position, other in enumerate(self.logits.others)}
+        blocks = np.zeros((len(positions), n_terms, len(positions), n_terms))
+        for pair, matrix in zip(_pairs(n_classes), gram_matrices(pairs, self.basis), strict=True):
+            members = [positions[member] for member in pair if member != self.reference]
+            for a, b in product(members, repeat=2):
+                blocks[a, :, b] += matrix if a == b else -matrix
+        return blocks.reshape(len(positions) * n_terms, -1)
 
     def null_parameters(self) -> Vector:
         by_class = np.zeros((len(self.class_sums), len(self.basis.coordinates)))

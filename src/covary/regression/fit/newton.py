@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary.errors import CovaryError
 from covary.messages import Message, Option
 from covary.regression.families.registry import FAMILIES
@@ -98,11 +98,8 @@ def maximise(
         accepted = trial
         least_deviance = evaluation.deviance
 
-        cholesky = pivoted_cholesky(evaluation.information, _NO_INFORMATION)
-        informed = cholesky.independent
-        root = cholesky.inverse_root()
-        step = np.zeros(len(trial))
-        step[informed] = root.T @ (root @ evaluation.gradient[informed])
+        factor = CholeskyFactor.of(evaluation.information, _NO_INFORMATION)
+        step = factor.solve(evaluation.gradient)
 
         length = np.abs(step * step_scale).max()
         moved = min(length, max(_FREE_STEP, 2 * moved, moved * moved / _FREE_STEP))
@@ -112,8 +109,8 @@ def maximise(
         size = (np.abs(step * step_scale) / np.maximum(np.abs(accepted * step_scale), 1)).max()
         has_stalled = size > shrink * last_size
         has_converged = size < tolerance or (has_stalled and size < _SMALL_STEP)
-        if has_converged and informed.all():
-            return Optimum(trial, evaluation, root.T @ root)
+        if has_converged and factor.independent.all():
+            return Optimum(trial, evaluation, factor.inverse())
         if has_stalled and step @ evaluation.gradient < noise:
             patience -= 1
         if has_converged or patience < 0:

@@ -18,7 +18,7 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Array, Mask, Matrix, Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.newton import Evaluation, Optimum, maximise, not_converged
@@ -204,9 +204,8 @@ def inverse_among(information: Matrix, is_identified: Mask, name: str) -> Matrix
     inverse = np.zeros_like(information)
     if is_identified.any():
         block = np.ix_(is_identified, is_identified)
-        cholesky = pivoted_cholesky(information[block], 0.0)
-        if not cholesky.independent.all():
+        factor = CholeskyFactor.of(information[block], 0.0)
+        if not factor.independent.all():
             raise not_converged(name)
-        root = cholesky.inverse_root()
-        inverse[block] = root.T @ root
+        inverse[block] = factor.inverse()
     return inverse

@@ -11,7 +11,7 @@ import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.inference import t_p
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary.errors import CovaryError
 from covary.regression.fit.basis import plain_coefficients
 from covary.regression.mixed.fit import MixedFit
@@ -111,7 +111,7 @@ def _testable_terms(columns: _Columns, fit: MixedFit) -> Integers:
     terms = np.flatnonzero(np.minimum(within, between) > _LEAST_SHARE * squares)
 
     cross_products = Gls(_with_group_means(columns, terms), fit.gls.factor).cross_products
-    return terms[pivoted_cholesky(cross_products).independent[len(squares) : -1]]
+    return terms[CholeskyFactor.of(cross_products).independent[len(squares) : -1]]
 
 
 def _with_group_means(columns: _Columns, terms: Integers) -> GroupProducts:

@@ -7,7 +7,7 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary.regression.fit.likelihood import GlmLikelihood
 from covary.regression.fit.problem import Problem
 from covary.regression.fit.unpenalised import UnpenalisedSolution
@@ -72,11 +72,10 @@ def _with_groups(without_groups: MixedFit, optimum: Quadrature) -> MixedFit:
     model = optimum.model
     design = model.design
     scores, information = optimum.derivatives
-    cholesky = pivoted_cholesky(information, 0.0)
-    if not cholesky.independent.all():
+    factor = CholeskyFactor.of(information, 0.0)
+    if not factor.independent.all():
         raise refusals.not_converged()
-    root = cholesky.inverse_root()
-    inverse = root.T @ root
+    inverse = factor.inverse()
 
     coefficients = model.parameters[:-1]
     working_rows = _working_rows(design, coefficients, optimum.modes.effects)

@@ -14,7 +14,7 @@ import numpy as np
 from covary._encode.design.matrix import Design
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Mask, Matrix, Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary._summaries.distribution import Distribution
 from covary._summaries.gram import Gram
 from covary._summaries.summary import SummaryTuple, Total
@@ -84,10 +84,9 @@ class NegbinLikelihood(DesignLikelihood):
 
 def _least_information(information: Matrix, gradient: Vector) -> float:
     """What limits the step in log θ to 1. Far from the maximum, the likelihood is not concave in it."""
-    cholesky = pivoted_cholesky(information[:-1, :-1])
-    root = cholesky.inverse_root()
-    across = root @ information[-1, :-1][cholesky.independent]
-    profile_gradient = gradient[-1] - across @ (root @ gradient[:-1][cholesky.independent])
+    factor = CholeskyFactor.of(information[:-1, :-1])
+    across = factor.whitened(information[-1, :-1])
+    profile_gradient = gradient[-1] - across @ factor.whitened(gradient[:-1])
     return float(across @ across + abs(profile_gradient))
 
 

@@ -18,7 +18,7 @@ from covary._numeric.inference import critical_value, normal_quantile
 from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.quantile.fitting import Plane, weighted_quantiles
-from covary.regression.quantile.program import Program, solved
+from covary.regression.quantile.program import Program
 
 _LEAST_SPREAD = 0.1
 """Residuals are padded by this share of their median size, so that those near 0 have no vast logarithm."""
@@ -48,7 +48,7 @@ class Spread:
         logs = np.log(sizes + _LEAST_SPREAD * np.median(sizes[weights > 0]))
         logs -= np.average(logs, weights=weights)
         cholesky = program.factor(weights)
-        coefficients = solved(cholesky, program.transposed(weights * logs))
+        coefficients = cholesky.solve(program.transposed(weights * logs))
 
         fitted = program.fitted(coefficients)
         rank = cholesky.independent.sum()

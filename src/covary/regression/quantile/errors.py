@@ -20,7 +20,7 @@ from covary.regression.inference.equations import EstimatingEquations, ScaledRow
 from covary.regression.inference.sandwich import sampling_variance
 from covary.regression.quantile.density import Density
 from covary.regression.quantile.fitting import Plane
-from covary.regression.quantile.program import Program, solved
+from covary.regression.quantile.program import Program
 from covary.regression.variance import SamplingVariance
 
 _FEWEST_BEYOND = 2
@@ -114,7 +114,7 @@ def _jump_covariance(program: Program, offset: Vector, vcov: Matrix, step: float
     for draw, error in enumerate([*errors, *-errors]):
         steps = np.rint(program.fitted(offset + error) / step)
         if steps.any():
-            jumps[draw] = step * solved(cholesky, program.transposed(program.weights * steps))
+            jumps[draw] = step * cholesky.solve(program.transposed(program.weights * steps))
 
     # A jump is all or nothing, so each term's are stretched until its usual interval holds the likely ones.
     to_terms = program.basis.to_terms(np.eye(len(offset)))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Vector
-from covary._numeric.linalg.cholesky import PivotedCholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary.errors import CovaryError
-from covary.regression.quantile.program import Program, solved
+from covary.regression.quantile.program import Program
 
 _MOST_STEPS = 200
 _TO_BOUNDARY = 0.9995
@@ -39,7 +39,7 @@ class _NewtonSystem(NamedTuple):
     point: _Point
     residuals: Vector
     weights: Vector
-    cholesky: PivotedCholesky
+    cholesky: CholeskyFactor
 
     @classmethod
     def at(cls, program: Program, point: _Point) -> "_NewtonSystem":
@@ -52,7 +52,7 @@ class _NewtonSystem(NamedTuple):
         program, point, residuals, weights, cholesky = self
         response = residuals - above_goal + below_goal
         imbalance = point.up - (1 - program.quantile) * program.weights
-        change = solved(cholesky, program.transposed(weights * response + imbalance))
+        change = cholesky.solve(program.transposed(weights * response + imbalance))
 
         up = weights * (response - program.fitted(change))
         above = above_goal + point.above * (up / point.down - 1)

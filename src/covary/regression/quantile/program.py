@@ -9,7 +9,7 @@ import numpy as np
 
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.linalg.cholesky import PivotedCholesky, pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary._summaries.gram import Gram
 from covary.regression.fit.basis import CoefficientBasis
 
@@ -66,17 +66,14 @@ class Program:
             return self._pool_means[index - self.rows.count]
         return self.rows.take(np.array([index])).dense(self.pools.shape[1])[self.basis.coordinates, 0]
 
-    def factor(self, weights: Vector, tolerance: float = _NO_PIVOT) -> PivotedCholesky:
-        """Of XᵀWX."""
+    def products(self, weights: Vector) -> Matrix:
+        """XᵀWX."""
         rows = self.rows
         gram = Gram.of(rows.values, rows.codes, self.basis.reader.design.n_levels, weights[: rows.count])
-        of_pools = (self._pool_means.T * weights[rows.count :]) @ self._pool_means
-        return pivoted_cholesky(gram.matrix(self.basis.coordinates) + of_pools, tolerance)
+        products = gram.matrix(self.basis.coordinates)
+        if len(self.pools):
+            products += (self._pool_means.T * weights[rows.count :]) @ self._pool_means
+        return products
 
-
-def solved(cholesky: PivotedCholesky, right_side: Vector) -> Vector:
-    """The solution of the factored equations, with 0 for whatever they do not determine."""
-    root = cholesky.inverse_root()
-    solution = np.zeros(len(right_side))
-    solution[cholesky.independent] = root.T @ (root @ right_side[cholesky.independent])
-    return solution
+    def factor(self, weights: Vector) -> CholeskyFactor:
+        return CholeskyFactor.of(self.products(weights), _NO_PIVOT)

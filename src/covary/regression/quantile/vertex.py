@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from covary._numeric.arrays import Vector
-from covary._numeric.linalg.cholesky import DEPENDENCE_TOLERANCE, PivotedCholesky
-from covary.regression.quantile.program import Program, solved
+from covary._numeric.arrays import Matrix, Vector
+from covary._numeric.linalg.cholesky import CholeskyFactor, pivoted_cholesky
+from covary.regression.quantile.program import Program
 
 _STILL = 1e-9
 """A row or a loss that moves by under this share of the greatest movement stays where it is."""
@@ -17,7 +17,8 @@ def nearest_vertex(program: Program, coefficients: Vector, tolerance: float) -> 
     one more row for each freedom. Where either way would do it sinks, so that of the two middle values of an
     even count the median is the lower.
     """
-    vertex, cholesky = _through_near_rows(program, coefficients, tolerance)
+    vertex, products = _through_near_rows(program, coefficients, tolerance)
+    cholesky = pivoted_cholesky(products)
     freedoms = cholesky.residuals[~cholesky.independent]
     residuals = program.target - program.fitted(vertex)
     has_rivals = False
@@ -40,18 +41,26 @@ def nearest_vertex(program: Program, coefficients: Vector, tolerance: float) -> 
         residuals -= distances[nearest] * rises
 
         terms = program.terms_of(int(blocking[nearest]))
-        freedoms = freedoms[1:] - np.outer(freedoms[1:] @ terms / (direction @ terms), direction)
+        freedoms = _keeping_still(terms, freedoms)
 
     if not cholesky.independent.all():
         vertex, _ = _through_near_rows(program, vertex, tolerance)
     return vertex, has_rivals
 
 
-def _through_near_rows(
-    program: Program, coefficients: Vector, tolerance: float
-) -> tuple[Vector, PivotedCholesky]:
-    """The plane moved onto the rows that are all but on it, and the factor of their cross-products."""
+def _keeping_still(terms: Vector, freedoms: Matrix) -> Matrix:
+    """The later freedoms, mixed in place with the first so that none moves a row. Among dummies, few do."""
+    used = np.flatnonzero(terms)
+    rises = freedoms[:, used] @ terms[used]
+    moving = 1 + np.flatnonzero(rises[1:])
+    freedoms[moving] -= np.outer(rises[moving] / rises[0], freedoms[0])
+    return freedoms[1:]
+
+
+def _through_near_rows(program: Program, coefficients: Vector, tolerance: float) -> tuple[Vector, Matrix]:
+    """The plane moved onto the rows that are all but on it, and their cross-products."""
     residuals = program.target - program.fitted(coefficients)
     is_near = np.abs(residuals) <= tolerance
-    cholesky = program.factor(is_near.astype(float), DEPENDENCE_TOLERANCE)
-    return coefficients + solved(cholesky, program.transposed(residuals * is_near)), cholesky
+    products = program.products(is_near.astype(float))
+    change = CholeskyFactor.of(products).solve(program.transposed(residuals * is_near))
+    return coefficients + change, products

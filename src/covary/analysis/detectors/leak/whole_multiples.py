@@ -3,7 +3,7 @@
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
-from covary._numeric.linalg.cholesky import pivoted_cholesky
+from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary.analysis.thresholds.target import WHOLE_MULTIPLES
 
 
@@ -25,9 +25,7 @@ def _trimmed_slopes(target: Vector, terms: Matrix) -> Vector:
         centred = terms - terms[:, rows].mean(axis=1, keepdims=True)
         deviations = target - target[rows].mean()
         fitted_on = centred[:, rows]
-        cholesky = pivoted_cholesky(fitted_on @ fitted_on.T, WHOLE_MULTIPLES.dependence)
-        root = cholesky.inverse_root()
-        slopes = np.zeros(len(terms))
-        slopes[cholesky.independent] = root.T @ root @ fitted_on[cholesky.independent] @ deviations[rows]
+        factor = CholeskyFactor.of(fitted_on @ fitted_on.T, WHOLE_MULTIPLES.dependence)
+        slopes = factor.solve(fitted_on @ deviations[rows])
         rows = np.argpartition(np.abs(deviations - slopes @ centred), kept)[:kept]
     return slopes
