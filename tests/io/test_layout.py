@@ -212,3 +212,14 @@ def test_totals_that_are_kept_raise_a_warning(read):
     levels = "health,n\npoor,1\npoor,2\npoor,2\npoor,3\n" + "average,2\n" * 9 + "good,7\n"
     assert read(levels)[1].losses() == []
     assert "does not sum" in read(HEADER + BODY + "Total,20,1.0\n")[1].losses()[0]
+
+
+def test_names_that_may_be_in_an_earlier_comment_are_pointed_out(read):
+    text = "# Offices\n#city,country,zone\n# Europe\nOslo,Norway,CET\nLima,Peru,PET\nPune,India,IST\n"
+    _, log = read(text)
+    assert [warning.code for warning in log.warnings] == ["commented_names"]
+    assert "header=2" in log.warnings[0]
+
+    table, log = read(text, header=2)
+    assert (table["city"], log.warnings) == (["Oslo", "Lima", "Pune"], [])
+    assert not read("# Offices\ncity,country,zone\nLima,Peru,PET\nPune,India,IST\n")[1].warnings

@@ -15,6 +15,9 @@ from covary._io.options import ReadOptions
 from covary.errors import CovaryError
 from covary.messages import Message, Option
 
+_FEWEST_COMMENTED_NAMES = 3
+"""A sentence often holds one comma."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
@@ -71,6 +74,8 @@ def find_header(head: list[Row], options: ReadOptions, log: ReadLog) -> Header:
         extra_rows = [row for row in block if row is not names_row]
         log.leave_out(extra_rows, "part of the header", could_be_data=not all(map(is_decoration, extra_rows)))
         names = written_names(block, titles, first_rows, log)
+        if options.header is None:
+            _warn_of_commented_names(titles, names_row, shape, log)
     else:
         names_row = None
         names = [""] * max(len(row.cells) for row in first_rows)
@@ -110,6 +115,24 @@ def _filled_rows(head: list[Row], header_line: int | None) -> list[Row]:
         )
     check_columns(max(len(row.cells) for row in rows))
     return rows
+
+
+def _warn_of_commented_names(titles: list[Row], names_row: Row, shape: Shape, log: ReadLog) -> None:
+    """In a table of text alone, nothing tells a first row of data from names that replace a comment's."""
+    if shape.value_types or names_row.is_comment() or shape.width < _FEWEST_COMMENTED_NAMES:
+        return
+    rivals = [row for row in titles if row.is_comment() and len(row.filled) == shape.width]
+    if rivals:
+        log.warnings.append(
+            Message(
+                "Line {line} is read as the names, but the comment on line {comment} has a cell for each "
+                "column too. If that holds the names, set {remedy}.",
+                code="commented_names",
+                line=names_row.line,
+                comment=rivals[-1].line,
+                remedy=Option("header", rivals[-1].line),
+            )
+        )
 
 
 def _choose_header_rows(table: list[Row], shape: Shape, options: ReadOptions, log: ReadLog) -> list[Row]:
