@@ -124,8 +124,10 @@ class _ConditionalScores:
 def _scored(rows: DesignRows, strata: Strata, chances: Vector) -> _ConditionalScores:
     """With the terms centred in each level, and Hájek's approximation to the information."""
     variances = np.maximum(chances * (1 - chances), np.finfo(float).tiny)
-    means = strata.sums(rows.values[:-1] * variances) / strata.sums(variances)
-    centred = np.vstack([rows.values[:-1] - np.repeat(means, strata.sizes, axis=1), rows.target])
+    level_variances = strata.sums(variances)
+    centred = rows.values.copy()
+    for term in centred[:-1]:
+        term -= np.repeat(strata.sums(term * variances) / level_variances, strata.sizes)
     weights = variances * np.repeat(strata.sizes / (strata.sizes - 1), strata.sizes)
     return _ConditionalScores(replace(rows, values=centred), rows.target - chances, weights)
 
