@@ -12,11 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import covary as cv
 from covary._data.column import Column
 from covary.gam.basis.axes import Axis
-from covary.gam.basis.design import Design
+from covary.gam.basis.design import CellDesign
 from covary.gam.data.features import Feature
 from covary.gam.data.folds import FOLDS, split
-from covary.gam.data.rows import Rows, hash_rows
-from covary.gam.data.sampling import Sample
+from covary.gam.data.rows import AdditiveRows, hash_rows
+from covary.gam.data.sampling import BottomKSample
 from covary.gam.fit.elimination import _swept
 from covary.gam.fit.equations import Equations
 from covary.gam.fit.smoothing import solve
@@ -26,7 +26,7 @@ def rows_of(target, count=None):
     n = len(target)
     count = np.ones(n) if count is None else np.array(count, float)
     key = hash_rows([target], ["y"])
-    return Rows(
+    return AdditiveRows(
         values=target[None],
         target=target,
         weight=np.ones(n),
@@ -58,7 +58,7 @@ def test_the_design_is_its_dense_twin(seed, n_knots):
     products = [np.einsum("ni,nj->nij", a, b).reshape(60, -1) for a, b in [(first, second), (dummies, first)]]
     dense = np.column_stack([np.ones(60), first, dummies, *products])
 
-    design = Design.of([(), (x,), (level,), (x, z), (level, x)], values)
+    design = CellDesign.of([(), (x,), (level,), (x, z), (level, x)], values)
     weights, effects = rng.random(60), rng.normal(size=design.size)
     assert_allclose(design.gram(weights), dense.T * weights @ dense, atol=1e-10)
     assert_allclose(design.sums(weights), dense.T @ weights, atol=1e-10)
@@ -90,7 +90,7 @@ def test_sweeping_out_old_terms_leaves_the_new_ones_as_they_are_in_the_whole_fit
 def test_folds_share_out_every_observation_evenly(counts):
     rows = rows_of(np.arange(len(counts), dtype=float), counts)
     folds = [split(rows, None, fold).held_out for fold in range(FOLDS)]
-    whole = Rows.joined(folds)
+    whole = AdditiveRows.joined(folds)
     assert_array_equal(np.bincount(whole.target.astype(int), whole.count), counts)
     assert np.ptp([fold.count.sum() for fold in folds]) <= 1
 
@@ -98,8 +98,8 @@ def test_folds_share_out_every_observation_evenly(counts):
 @pytest.mark.parametrize("batches", [1, 3, 40])
 def test_the_sample_is_the_least_keys_with_all_their_copies(small_sample, rng, batches):
     target = rng.integers(3000, size=12_000).astype(float)
-    parts = (Sample.of(rows_of(part)) for part in np.array_split(target, batches))
-    sample = reduce(Sample.merge, parts).compacted()
+    parts = (BottomKSample.of(rows_of(part)) for part in np.array_split(target, batches))
+    sample = reduce(BottomKSample.merge, parts).compacted()
     keys, counts = np.unique(rows_of(target).key, return_counts=True)
     assert_array_equal(sample.parts[0].key, keys[:1024])
     assert_array_equal(sample.parts[0].count, counts[:1024])

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import covary as cv
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 from tests import reference
 from tests.changes.tables import PLANTED, in_every, trips
 
@@ -121,12 +121,12 @@ def test_a_links_correlations_are_spearmans():
 @pytest.mark.parametrize("rows", [[[30, 70], [55, 45]], [[0, 5000], [4, 96]], [[3, 997], [25, 975]]])
 def test_the_test_of_a_share_is_the_corrected_g_test(rows):
     expected = stats.chi2_contingency(rows, correction=True, lambda_="log-likelihood").pvalue
-    assert Tally.of_rows(np.array(rows)).p_values() == pytest.approx([expected] * 2)
+    assert CellTally.of_rows(np.array(rows)).p_values() == pytest.approx([expected] * 2)
 
 
 def test_the_test_of_all_levels_is_pearsons():
     rows = np.array([[30, 70, 50], [55, 45, 20]])
-    assert Tally.of_rows(rows).test_all_cells("").p == pytest.approx(stats.chi2_contingency(rows).pvalue)
+    assert CellTally.of_rows(rows).test_all_cells("").p == pytest.approx(stats.chi2_contingency(rows).pvalue)
 
 
 def test_frequencies_count_as_repeated_rows():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import covary as cv
 from covary._display.text import printable
-from covary.export.exhibit import Exhibit, Header, Row
+from covary.export.exhibit import ColumnHead, Exhibit, ExhibitRow
 from covary.export.layout import panels
 from covary.export.numbers import Number
 from covary.export.saving import save_exhibits
@@ -39,9 +39,10 @@ AWKWARD = [
 def everywhere(texts):
     """Each text as a label and an entry. The first is also the title, a header, the lead and a footnote."""
     rows = [
-        Row(text, [text, Number(1.5, 2)], is_indented=bool(index % 2)) for index, text in enumerate(texts)
+        ExhibitRow(text, [text, Number(1.5, 2)], is_indented=bool(index % 2))
+        for index, text in enumerate(texts)
     ]
-    headers = [Header(texts[:1]), Header(["value"])]
+    headers = [ColumnHead(texts[:1]), ColumnHead(["value"])]
     return Exhibit(title=texts[0], lead=texts[:1], headers=headers, sections=[rows], footnotes=texts)
 
 

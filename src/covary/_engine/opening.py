@@ -42,9 +42,9 @@ def open_source(data: Data, kinds: Kinds | None = None) -> Source:
         return SparkSource(data, kinds)
     if library == "polars" and _is_lazy_frame(data):
         from covary._engine.stream.source import StreamSource
-        from covary._io.parts import Part
+        from covary._io.parts import FilePart
 
-        return StreamSource([Part(data)], kinds)
+        return StreamSource([FilePart(data)], kinds)
 
     if hasattr(type(data), "__arrow_c_stream__") and (not library or hasattr(data, "read_next_batch")):
         return _open_arrow_stream(data, kinds)

@@ -16,7 +16,7 @@ _TOO_MANY_DIGITS = r"^\D*[0-9]{16,}\D*$"
 _TRAILING_ZERO = r"\.[0-9]+0$"
 
 
-class ColumnPair(NamedTuple):
+class WrittenColumn(NamedTuple):
     name: str
     dtype: pl.DataType
     typed: pl.Expr
@@ -24,17 +24,17 @@ class ColumnPair(NamedTuple):
     """None for a column that is new, or that came from a file with types of its own."""
 
 
-def column_pairs(schema: pl.Schema) -> list[ColumnPair]:
+def column_pairs(schema: pl.Schema) -> list[WrittenColumn]:
     """By position, because Polars reads a name such as "^a$" as a pattern."""
     columns = {name: pl.nth(index) for index, name in enumerate(schema)}
     return [
-        ColumnPair(name, dtype, columns[name], columns.get(twin_of(name)))
+        WrittenColumn(name, dtype, columns[name], columns.get(twin_of(name)))
         for name, dtype in schema.items()
         if not is_twin(name)
     ]
 
 
-def csv_cells(pair: ColumnPair) -> pl.Expr:
+def csv_cells(pair: WrittenColumn) -> pl.Expr:
     """The cells as written, but with the decimal point of the new columns, and with formulas guarded."""
     assert pair.written is not None
     cells = pair.written
@@ -70,7 +70,7 @@ def without_loss(frame: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def _loses_something(pair: ColumnPair) -> pl.Expr:
+def _loses_something(pair: WrittenColumn) -> pl.Expr:
     """A word among numbers, digits past a float's, or the zero that tells version 1.10 from 1.1."""
     assert pair.written is not None
     cells = pair.written

@@ -12,7 +12,7 @@ from covary._io.hive import with_partition_columns
 from covary._io.listing import PARQUET_SUFFIXES, FileListing, Locations, list_files
 from covary._io.log import ReadLog
 from covary._io.options import ReadOptions
-from covary._io.parts import FileStamps, Part
+from covary._io.parts import FilePart, FileStamps
 from covary._io.read import scan_table
 from covary._io.schemas import with_common_schema
 from covary.messages import Cell, Message, concatenated
@@ -31,7 +31,7 @@ _COMPRESSED_GROWTH = 8
 class ScannedFiles:
     """Lazy tables with one schema, and what the reader said of them."""
 
-    parts: list[Part]
+    parts: list[FilePart]
     notes: list[str]
     losses: list[str]
     """Those of the notes that tell of something left out."""
@@ -46,7 +46,7 @@ def scan_files(locations: Locations, options: ReadOptions) -> ScannedFiles:
     (path, partition), *others = listing.partitions.items()
     if not (others or partition or listing.other_files):
         frame, log = scan_table(path, options)
-        part = Part(frame, path, can_seek=log.format == "Parquet")
+        part = FilePart(frame, path, can_seek=log.format == "Parquet")
         return ScannedFiles([part], log.notes(), log.losses(), log.codebook, stamps)
 
     parts, logs = _scan_several(listing, options)
@@ -57,7 +57,7 @@ def scan_files(locations: Locations, options: ReadOptions) -> ScannedFiles:
     return ScannedFiles(parts, notes, losses, logs[path].codebook, stamps)
 
 
-def _scan_several(listing: FileListing, options: ReadOptions) -> tuple[list[Part], dict[str, ReadLog]]:
+def _scan_several(listing: FileListing, options: ReadOptions) -> tuple[list[FilePart], dict[str, ReadLog]]:
     """The files that hold text are typed as one table, which takes the place of the first of them."""
     frames = {}
     logs = {}
@@ -76,7 +76,7 @@ def _scan_several(listing: FileListing, options: ReadOptions) -> tuple[list[Part
     frames = {path: frames[path] for path in listing.partitions if path in frames}
 
     parts = [
-        Part(frame, None if path in untyped else path, can_seek=logs[path].format == "Parquet")
+        FilePart(frame, None if path in untyped else path, can_seek=logs[path].format == "Parquet")
         for path, frame in with_common_schema(frames).items()
     ]
     return parts, logs

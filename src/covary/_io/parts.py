@@ -13,7 +13,7 @@ _CHUNKS_PER_WINDOW = 8
 
 
 @dataclass(frozen=True)
-class Part:
+class FilePart:
     """A lazy table, with the path of its file if it has one."""
 
     frame: pl.LazyFrame
@@ -64,7 +64,7 @@ def _stamp(path: str) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def stacked(parts: Sequence[Part]) -> pl.LazyFrame:
+def stacked(parts: Sequence[FilePart]) -> pl.LazyFrame:
     return pl.concat(part.frame for part in parts)
 
 

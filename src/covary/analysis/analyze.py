@@ -20,7 +20,7 @@ from covary.analysis.finding import Flag, flagged_columns
 from covary.analysis.model.adjusted_effects import with_adjustments
 from covary.analysis.model.fit import fit_target
 from covary.analysis.result import Analysis
-from covary.analysis.search import Search
+from covary.analysis.search import FindingSearch
 from covary.analysis.structure.stated import Stated
 from covary.analysis.study import Study
 from covary.errors import CovaryError, public
@@ -102,7 +102,7 @@ def analyze(
 
 
 def _analyze_study(study: Study, excluded: Sequence[str]) -> Analysis:
-    search = Search(study)
+    search = FindingSearch(study)
     effects = driver_effects(study)
     search.run(Stage.BEFORE_MODEL, effects)
 

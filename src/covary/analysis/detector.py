@@ -16,7 +16,7 @@ from covary._engine.memory import MemorySource
 from covary.analysis.effects import Effect
 from covary.analysis.finding import Finding, Flag, Tag, flagged_columns
 from covary.analysis.model.fit import ModelFit
-from covary.analysis.model.residuals import Residuals, residuals_of
+from covary.analysis.model.residuals import ResponseResiduals, residuals_of
 from covary.analysis.study import Study
 
 T = TypeVar("T")
@@ -78,7 +78,7 @@ class Context:
         assert self._fit is not None, f"{self._detector.kind} must have the stage AFTER_MODEL"
         return self._fit
 
-    def residuals(self, rows: MemorySource | None = None) -> list[Residuals]:
+    def residuals(self, rows: MemorySource | None = None) -> list[ResponseResiduals]:
         """The residuals of each fitted model: none, one, or one for each of many classes.
 
         They are on the study's sample, in step with `study.numbers`, unless other rows are given.

@@ -15,7 +15,7 @@ from covary.analysis.study import Study
 from covary.analysis.thresholds.study import REPEAT_DISCOUNT
 
 
-class Search:
+class FindingSearch:
     """The findings of one analysis, gathered a stage at a time."""
 
     def __init__(self, study: Study) -> None:

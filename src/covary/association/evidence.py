@@ -47,17 +47,17 @@ class PairEvidence:
         weights = self.weights.of(batch)
         return values[:, is_used], None if weights is None else weights[is_used]
 
-    def pair_sums(self, a: str, b: str, index: PairIndex) -> PairSums:
+    def pair_sums(self, a: str, b: str, index: PairIndex) -> WorkedPair:
         units = np.array([self._column(a).unit, self._column(b).unit])
         values, weights = self.shared_rows(a, b, whole=False)
-        return PairSums.of(self.products, index, units=units, values=values, weights=weights)
+        return WorkedPair.of(self.products, index, units=units, values=values, weights=weights)
 
     def _column(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
 
 
 @dataclass(frozen=True, eq=False)
-class PairSums:
+class WorkedPair:
     """One pair's first rows and its sums, in the user's units."""
 
     values: Matrix
@@ -71,7 +71,7 @@ class PairSums:
     @np.errstate(over="ignore")
     def of(
         cls, sums: PairProducts, index: PairIndex, *, units: Vector, values: Matrix, weights: Vector | None
-    ) -> PairSums:
+    ) -> WorkedPair:
         cell = index if isinstance(index, tuple) else (index, 0)
 
         def of_both(left: Matrix, right: Matrix) -> Vector:

@@ -20,7 +20,7 @@ from covary.changes.numbers import compare_numbers
 from covary.changes.ordering import as_findings, changed_names, rank_changes
 from covary.changes.pairing import ColumnPair, Pairing, Sides, pair_columns
 from covary.changes.result import Drift
-from covary.changes.tallies import Tally, tally_columns
+from covary.changes.tallies import CellTally, tally_columns
 from covary.changes.target import study_target
 from covary.errors import public
 from covary.messages import Message, Option
@@ -102,7 +102,7 @@ def drift(
     )
 
 
-def _compare(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
+def _compare(pair: ColumnPair, tally: CellTally, alpha: float) -> Verdict:
     verdict = compare_missing(pair.name, tally.split(np.arange(pair.coding.size + 1) == 0), alpha)
     if pair.set_aside or not tally.has_values:
         return verdict
@@ -111,7 +111,9 @@ def _compare(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
     return verdict + compare_levels(pair, tally.present, alpha)
 
 
-def _linkable(tallies: Mapping[ColumnPair, Tally], target: str | None) -> list[tuple[ColumnPair, Tally]]:
+def _linkable(
+    tallies: Mapping[ColumnPair, CellTally], target: str | None
+) -> list[tuple[ColumnPair, CellTally]]:
     """The columns whose links can be compared, the target first. A link with the calendar is one of time."""
     linkable = [
         (pair, tally.present)

@@ -13,7 +13,7 @@ from covary.analysis.wording import joined
 from covary.changes.change import LEAST_SIZE, Change, Evidence, Verdict, from_to, old_and_new
 from covary.changes.pairing import ColumnPair
 from covary.changes.renaming import match_renamed
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 from covary.messages import counted
 from covary.report.picture import Picture
 
@@ -22,13 +22,13 @@ _LONGEST_LABEL = 40
 _RARE_ROWS = 2
 
 
-def compare_levels(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
+def compare_levels(pair: ColumnPair, tally: CellTally, alpha: float) -> Verdict:
     """Test a category's levels. `tally` leaves out the missing values."""
     levels = _Levels(pair.name, pair.coding.labels(), tally.nameable(pair), tally)
     each, is_changed = tally.test_each_cell("one level", alpha)
     overall = tally.test_all_cells("all levels")
     arrivals = _test_unseen(tally, "new levels")
-    departures = _test_unseen(Tally(tally.sums[:, ::-1]), "lost levels")
+    departures = _test_unseen(CellTally(tally.sums[:, ::-1]), "lost levels")
     evidence = [each, overall, arrivals, departures]
     if not any(test.holds(alpha) for test in evidence):
         return Verdict(evidence)
@@ -70,7 +70,7 @@ class _Levels:
     name: str
     labels: Sequence[str]
     is_nameable: Mask
-    tally: Tally
+    tally: CellTally
 
     def quoted(self, code: int) -> str:
         return repr(clipped(self.labels[code], _LONGEST_LABEL))
@@ -86,7 +86,7 @@ class _Levels:
         return f" ({joined(named)})"
 
 
-def _test_unseen(tally: Tally, measure: str) -> Evidence:
+def _test_unseen(tally: CellTally, measure: str) -> Evidence:
     """Whether more new rows have unseen levels than the old table's rare levels lead one to expect.
 
     It finds many new levels that are each too rare to test. Good and Turing expect the share of the levels
@@ -95,12 +95,12 @@ def _test_unseen(tally: Tally, measure: str) -> Evidence:
     old_rows = tally.rows[0]
     rare = tally.split(old_rows <= _RARE_ROWS).sums[:, 0]
     unseen = tally.split(old_rows == 0).sums[:, 1]
-    both = Tally(np.stack([rare, unseen], axis=1))
+    both = CellTally(np.stack([rare, unseen], axis=1))
     rise = float(both.sizes()[0])
     return Evidence(measure, rise, float(both.p_values()[0])) if rise > 0 else Evidence(measure, 0.0, 1.0)
 
 
-def _size_of(tally: Tally, is_chosen: Mask) -> float:
+def _size_of(tally: CellTally, is_chosen: Mask) -> float:
     return abs(float(tally.split(is_chosen).sizes()[0]))
 
 

@@ -22,7 +22,7 @@ from covary._numeric.arrays import Integers, Vector
 from covary.analysis.wording import agreeing, joined, signed
 from covary.changes.change import LEAST_LINK_CHANGE, LINKS_ALPHA, Change, old_and_new
 from covary.changes.pairing import ColumnPair, Side, Sides
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 
 SAMPLED_ROWS = 20_000
 SAMPLING_ERROR = 0.02
@@ -55,7 +55,7 @@ class _Score:
 
 
 @dataclass(frozen=True)
-class Link:
+class ChangedLink:
     first: _Score
     second: _Score
     old: float
@@ -76,7 +76,9 @@ class Link:
         return weaker / stronger < _MOST_LEFT_OF_BROKEN
 
 
-def link_changes(sides: Sides, tallies: Mapping[ColumnPair, Tally], others: Sequence[Change]) -> list[Change]:
+def link_changes(
+    sides: Sides, tallies: Mapping[ColumnPair, CellTally], others: Sequence[Change]
+) -> list[Change]:
     """One change for all the links of a column. The subject changed itself, or else has the most links."""
     changed = {change.columns[0] for change in others}
     recoded = {change.columns[0] for change in others if change.kind in _RECODING}
@@ -91,7 +93,7 @@ def link_changes(sides: Sides, tallies: Mapping[ColumnPair, Tally], others: Sequ
     return changes
 
 
-def _changed_links(sides: Sides, tallies: Mapping[ColumnPair, Tally]) -> list[Link]:
+def _changed_links(sides: Sides, tallies: Mapping[ColumnPair, CellTally]) -> list[ChangedLink]:
     """The clearest change for each pair of columns that has one, the largest first."""
     scores = [score for pair, tally in tallies.items() for score in _scores_of(pair, tally)]
     first, second = _pairs_to_test(scores)
@@ -114,9 +116,9 @@ def _changed_links(sides: Sides, tallies: Mapping[ColumnPair, Tally]) -> list[Li
     def plainest_first(pair: int) -> tuple[bool, float]:
         return scores[first[pair]].is_curved or scores[second[pair]].is_curved, -sizes[pair]
 
-    links: dict[tuple[str, str], Link] = {}
+    links: dict[tuple[str, str], ChangedLink] = {}
     for pair in sorted(candidates.tolist(), key=plainest_first):
-        link = Link(scores[first[pair]], scores[second[pair]], *r[:, pair].tolist())
+        link = ChangedLink(scores[first[pair]], scores[second[pair]], *r[:, pair].tolist())
         if link.names in links:
             continue
         # If nothing changed, both tables have one variance. A small table is apt to understate it.
@@ -128,7 +130,7 @@ def _changed_links(sides: Sides, tallies: Mapping[ColumnPair, Tally]) -> list[Li
     return sorted(links.values(), key=lambda link: -link.size)
 
 
-def _link_change(subject: str, links: Sequence[Link]) -> Change:
+def _link_change(subject: str, links: Sequence[ChangedLink]) -> Change:
     link = links[0]
     own, other = (link.first, link.second) if link.first.name == subject else (link.second, link.first)
     partners = [name for each in links for name in each.names if name != subject]
@@ -149,7 +151,7 @@ def _link_change(subject: str, links: Sequence[Link]) -> Change:
     )
 
 
-def _scores_of(pair: ColumnPair, tally: Tally) -> list[_Score]:
+def _scores_of(pair: ColumnPair, tally: CellTally) -> list[_Score]:
     name = pair.name
     coding = pair.coding
     if coding.cuts is not None:

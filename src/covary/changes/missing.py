@@ -7,10 +7,10 @@ import numpy as np
 from covary.analysis.wording import agreeing, joined
 from covary.changes.change import Change, Evidence, Verdict, from_to, old_and_new
 from covary.changes.pairing import Side, Sides
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 
 
-def compare_missing(name: str, missing: Tally, alpha: float) -> Verdict:
+def compare_missing(name: str, missing: CellTally, alpha: float) -> Verdict:
     """`missing` has two cells: the rows that lack a value, and the rest."""
     rise = float(missing.sizes()[0])
     evidence = Evidence("missing values", abs(rise), float(missing.p_values()[0]))
@@ -37,9 +37,9 @@ def missing_text(names: Sequence[str], shares: Sequence[float], is_rough: bool =
     return f"{subject} {direction} missing values: {about}{from_to(shares)} of rows."
 
 
-def count_missing(sides: Sides, name: str) -> Tally:
+def count_missing(sides: Sides, name: str) -> CellTally:
     """For a column that has no cells, such as a key. Only frequencies weight its rows."""
-    return Tally.of_rows(np.array([_missing_and_present(side, name) for side in sides]))
+    return CellTally.of_rows(np.array([_missing_and_present(side, name) for side in sides]))
 
 
 def _missing_and_present(side: Side, name: str) -> tuple[float, float]:

@@ -21,7 +21,7 @@ from covary._engine.weights import Weights
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._summaries.summary import SummaryTuple, Total
 from covary.changes.pairing import Side
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 
 SURE_ERRORS = 3
 """A part of the change counts towards the order only beyond this many standard errors."""
@@ -37,7 +37,7 @@ _RANK_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TargetAsNumber:
     """The target as a number: its own values, or 1 for one level and 0 for the others."""
 
     column: Column
@@ -54,7 +54,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Split:
+class MixSplit:
     """The target's change with some columns held fixed, in the target's own units."""
 
     old: float
@@ -86,17 +86,17 @@ class Split:
 
 @dataclass(frozen=True)
 class Splits:
-    alone: dict[str, Split]
+    alone: dict[str, MixSplit]
     """With each column held fixed by itself."""
-    joint: Split
+    joint: MixSplit
     held: list[str]
     """The columns of the joint split, those that move the target most first."""
 
 
 def split_change(
     sides: Sequence[Side],
-    outcome: Outcome,
-    tallies: Mapping[Coding, Tally],
+    outcome: TargetAsNumber,
+    tallies: Mapping[Coding, CellTally],
     *,
     is_in_new: bool,
     recoded: Collection[str],
@@ -137,7 +137,7 @@ class _Factor:
     """The cell of a missing value, and then of each code."""
 
     @classmethod
-    def of(cls, coding: Coding, tally: Tally) -> _Factor:
+    def of(cls, coding: Coding, tally: CellTally) -> _Factor:
         by_rows = np.argsort(-tally.rows.sum(axis=0), kind="stable")
         return cls(coding, np.minimum(np.argsort(by_rows), _MOST_CELLS - 1))
 
@@ -150,8 +150,8 @@ class _Factor:
 
 
 def _split_by(
-    sides: Sequence[Side], outcome: Outcome, is_in_new: bool, models: Sequence[Sequence[_Factor]]
-) -> list[Split]:
+    sides: Sequence[Side], outcome: TargetAsNumber, is_in_new: bool, models: Sequence[Sequence[_Factor]]
+) -> list[MixSplit]:
     read = [factor.coding.column for model in models for factor in model]
     sums = []
     for side, known in zip(sides, [outcome, outcome if is_in_new else None], strict=True):
@@ -167,7 +167,7 @@ def _split_by(
 
 
 def _cross_products(
-    models: Sequence[Sequence[_Factor]], outcome: Outcome | None, weights: Weights, batch: Batch
+    models: Sequence[Sequence[_Factor]], outcome: TargetAsNumber | None, weights: Weights, batch: Batch
 ) -> SummaryTuple:
     """The sum of squared weights, and each model's Gram matrix of a constant, the target and the cells."""
     y = outcome.read(batch) if outcome else np.zeros(batch.rows)
@@ -191,7 +191,7 @@ def _cross_products(
     return SummaryTuple((Total(squares), *map(gram, models)))
 
 
-def _decompose(grams: Matrix, squares: Vector, outcome: Outcome, is_in_new: bool) -> Split:
+def _decompose(grams: Matrix, squares: Vector, outcome: TargetAsNumber, is_in_new: bool) -> MixSplit:
     """`grams` and `squares` have the old table's sums, and then the new one's."""
     totals = grams[:, 0, 0]
     n = totals**2 / squares
@@ -214,7 +214,7 @@ def _decompose(grams: Matrix, squares: Vector, outcome: Outcome, is_in_new: bool
 
     unit = outcome.unit
     old, new = outcome.origin + unit * means[:, 0]
-    return Split(
+    return MixSplit(
         old=float(old),
         new=float(new) if is_in_new else math.nan,
         sd=unit * math.sqrt(max(scatter[0, 0], 0) / rows),

@@ -14,7 +14,7 @@ from covary._display.blocks import number
 from covary._numeric import inference
 from covary.changes.change import Change, Evidence, Verdict, from_to, old_and_new
 from covary.changes.pairing import ColumnPair
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 from covary.changes.two_samples import TwoSamples
 from covary.changes.units import Conversion
 
@@ -27,7 +27,7 @@ _NOTABLE_LOG_RATIO = math.log(1.25)
 _CHECK_RULES = "Check any model or threshold that was set on the old rows."
 
 
-def compare_numbers(pair: ColumnPair, tally: Tally, alpha: float) -> Verdict:
+def compare_numbers(pair: ColumnPair, tally: CellTally, alpha: float) -> Verdict:
     """Test a column of numbers. `tally` leaves out the missing values."""
     column = TwoSamples(pair.coding, pair.distributions, tally)
     pooled = tally.pooled_shares

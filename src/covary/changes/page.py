@@ -14,7 +14,7 @@ from covary.analysis.finding import Finding
 from covary.changes.change import from_to
 from covary.changes.ordering import MIX_AND_RATE
 from covary.changes.pairing import ColumnPair
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 from covary.changes.target import TargetChange
 from covary.report.plots import Scale, picture_plot
 from covary.report.privacy import FEWEST_IN_GROUP
@@ -49,7 +49,7 @@ def drift_page(
     *,
     findings: Sequence[Finding],
     changed: Sequence[str],
-    tallies: Mapping[ColumnPair, Tally],
+    tallies: Mapping[ColumnPair, CellTally],
     target: TargetChange | None,
     rows: int,
     headline: str,
@@ -76,7 +76,7 @@ def drift_page(
     )
 
 
-def _panel(pair: ColumnPair, tally: Tally) -> _Panel:
+def _panel(pair: ColumnPair, tally: CellTally) -> _Panel:
     missing = tally.shares[:, 0]
     remark = f"Missing values went {from_to(missing)}." if missing.any() else ""
     present = tally.present
@@ -94,7 +94,7 @@ def _panel(pair: ColumnPair, tally: Tally) -> _Panel:
     return _Panel(pair.name, _cells([labels[code] for code in codes], present.shares[:, codes]), (), remark)
 
 
-def _histogram(pair: ColumnPair, present: Tally, remark: str) -> _Panel:
+def _histogram(pair: ColumnPair, present: CellTally, remark: str) -> _Panel:
     """Bins of one width, of which the first and last are open. A bin of a few rows is left empty."""
     both = pair.distributions
     scale = Scale.around(end for each in both for end in each.quantiles(_SHOWN_RANGE, sample=False))

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from covary._numeric.arrays import Mask
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 
 _MOST_MATCHED = 30
 """Of the lost levels, and of the new, how many of the commonest are tried against each other."""
@@ -19,7 +19,7 @@ _SAME_SHARE_P = 0.01
 """Two shares are alike if within that ratio, or if chance could explain the difference."""
 
 
-def match_renamed(labels: Sequence[str], tally: Tally, is_changed: Mask) -> dict[int, int]:
+def match_renamed(labels: Sequence[str], tally: CellTally, is_changed: Mask) -> dict[int, int]:
     """Pair lost levels with new ones: by their letters, or else by like shares and the likest spellings.
 
     Unlike spellings are paired only among a few levels, and where neither could be another's partner.
@@ -62,8 +62,8 @@ def _likeness(before: str, after: str) -> float:
     return 1.0 if longer.startswith(shorter) else SequenceMatcher(None, shorter, longer).ratio()
 
 
-def _have_one_share(tally: Tally, before: int, after: int) -> bool:
+def _have_one_share(tally: CellTally, before: int, after: int) -> bool:
     inside = np.column_stack([tally.sums[:, 0, before], tally.sums[:, 1, after]])
-    both = Tally(np.stack([inside, tally.sums.sum(axis=2) - inside], axis=2))
+    both = CellTally(np.stack([inside, tally.sums.sum(axis=2) - inside], axis=2))
     low, high = np.sort(both.shares[:, 0])
     return bool(high <= _SAME_SHARE_RATIO * low or both.p_values()[0] > _SAME_SHARE_P)

@@ -16,7 +16,7 @@ from covary.analysis.finding import Finding, kind_in_words, tidy_findings
 from covary.changes.change import COLUMNS_ALPHA, LEAST_LINK_CHANGE, LEAST_SIZE, LINKS_ALPHA, Verdict
 from covary.changes.ordering import MIX_AND_RATE
 from covary.changes.pairing import ColumnPair
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 from covary.changes.target import TargetChange
 from covary.errors import unknown_column
 from covary.messages import counted
@@ -45,7 +45,7 @@ class Drift(Result):
     new_rows: int
     target: TargetChange | None
     _verdicts: Mapping[str, Verdict]
-    _tallies: Mapping[ColumnPair, Tally]
+    _tallies: Mapping[ColumnPair, CellTally]
     _alpha: float
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -25,14 +25,14 @@ _FEWEST_EXPECTED = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class CellTally:
     """A column's rows in each cell, in the old table and in the new."""
 
     sums: Array
     """3 × 2 × cells: the rows, their weights and their squared weights. Frequencies count as rows."""
 
     @classmethod
-    def of_rows(cls, rows: Matrix) -> Tally:
+    def of_rows(cls, rows: Matrix) -> CellTally:
         return cls(np.array([rows, rows, rows], dtype=np.float64))
 
     @property
@@ -55,7 +55,7 @@ class Tally:
         return np.average(self.shares, axis=0, weights=self.effective_rows)
 
     @property
-    def present(self) -> Tally:
+    def present(self) -> CellTally:
         """Without the first cell, which holds the missing values."""
         return self.select(slice(1, None))
 
@@ -72,14 +72,14 @@ class Tally:
         cells = np.flatnonzero(is_chosen)
         return cells[np.argsort(-self.shares.sum(axis=0)[cells], kind="stable")]
 
-    def select(self, cells: Any) -> Tally:
-        return Tally(self.sums[:, :, cells])
+    def select(self, cells: Any) -> CellTally:
+        return CellTally(self.sums[:, :, cells])
 
-    def split(self, is_inside: Mask) -> Tally:
+    def split(self, is_inside: Mask) -> CellTally:
         """Two cells: the chosen ones together, and the rest."""
         inside = self.sums[:, :, is_inside].sum(axis=2)
         outside = self.sums[:, :, ~is_inside].sum(axis=2)
-        return Tally(np.stack([inside, outside], axis=2))
+        return CellTally(np.stack([inside, outside], axis=2))
 
     def sizes(self) -> Vector:
         """Each cell's change in share, as Cohen's h. A rise is positive."""
@@ -153,10 +153,10 @@ class Tally:
         return self.effective_rows[:, None] / design_effect
 
 
-def tally_columns(sides: Sides, codings: Sequence[Coding]) -> list[Tally]:
+def tally_columns(sides: Sides, codings: Sequence[Coding]) -> list[CellTally]:
     """One pass over each table. The first cell of each tally holds the missing values."""
     old, new = (_tally_table(side, codings) for side in sides)
-    return [Tally(np.stack([a.value, b.value], axis=1)) for a, b in zip(old, new, strict=True)]
+    return [CellTally(np.stack([a.value, b.value], axis=1)) for a, b in zip(old, new, strict=True)]
 
 
 def _tally_table(side: Side, codings: Sequence[Coding]) -> Sequence[Total]:

@@ -16,9 +16,9 @@ from covary._numeric.monotone import is_monotone_copy
 from covary.analysis.wording import joined
 from covary.changes.change import Change
 from covary.changes.links import SAMPLED_ROWS
-from covary.changes.mix import SURE_ERRORS, Outcome, Splits, split_change
+from covary.changes.mix import SURE_ERRORS, Splits, TargetAsNumber, split_change
 from covary.changes.pairing import ColumnPair, Side, Sides, pair_columns
-from covary.changes.tallies import Tally, tally_columns
+from covary.changes.tallies import CellTally, tally_columns
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.report.picture import Picture
@@ -89,7 +89,7 @@ class Moves:
 
 
 def study_target(
-    sides: Sides, name: str, tallies: Mapping[ColumnPair, Tally], changes: Sequence[Change]
+    sides: Sides, name: str, tallies: Mapping[ColumnPair, CellTally], changes: Sequence[Change]
 ) -> Moves:
     new = sides[1].source
     is_in_new = name in new.names and not new.describe([name], roughly=True)[0].is_empty
@@ -127,7 +127,7 @@ def study_target(
     return Moves(summary, splits, is_share)
 
 
-def _copies_of(outcome: Outcome, side: Side, pairs: Sequence[ColumnPair]) -> list[ColumnPair]:
+def _copies_of(outcome: TargetAsNumber, side: Side, pairs: Sequence[ColumnPair]) -> list[ColumnPair]:
     """The target on another scale, which would account for all of its change."""
     numbers = [pair for pair in pairs if pair.distributions]
     if outcome.level is not None or not numbers:
@@ -137,7 +137,7 @@ def _copies_of(outcome: Outcome, side: Side, pairs: Sequence[ColumnPair]) -> lis
     return [pair for pair in numbers if is_monotone_copy(batch.numbers(pair.coding.column), target)]
 
 
-def _outcome(sides: Sides, name: str) -> tuple[Outcome, str]:
+def _outcome(sides: Sides, name: str) -> tuple[TargetAsNumber, str]:
     """The target as a number, and words for its mean. Of many classes, the one that changed most counts."""
     pairs = pair_columns(sides, [name]).pairs
     tallies = tally_columns(sides, [pair.coding for pair in pairs])
@@ -155,13 +155,13 @@ def _outcome(sides: Sides, name: str) -> tuple[Outcome, str]:
     if pair.distributions:
         unit = max(each.moments.unit for each in pair.distributions)
         (median,) = pair.distributions[0].quantiles([0.5], sample=False)
-        return Outcome(column, origin=float(median), unit=unit), f"mean of {name}"
+        return TargetAsNumber(column, origin=float(median), unit=unit), f"mean of {name}"
 
     tally = tallies[0].present
     is_nameable = tally.nameable(pair)
     level = 1 if len(column.levels) == 2 else int(np.lexsort([tally.pooled_shares, -tally.p_values()])[-1])
     label = pair.coding.labels()[level] if is_nameable[level] else BLANK
-    return Outcome(column, level), f"share with {name} = {label}"
+    return TargetAsNumber(column, level), f"share with {name} = {label}"
 
 
 def _split_in_words(measure: str, values: Sequence[str], splits: Splits, is_share: bool) -> str:

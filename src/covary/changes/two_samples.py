@@ -13,7 +13,7 @@ from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._numeric.once import once
 from covary._summaries.distribution import Distribution
 from covary.changes.change import GREATEST_SIZE
-from covary.changes.tallies import Tally
+from covary.changes.tallies import CellTally
 from covary.changes.units import Conversion, find_conversion
 from covary.report.picture import Picture
 from covary.report.privacy import FEWEST_IN_GROUP
@@ -28,7 +28,7 @@ _LIKE_SHARE = 0.8
 
 
 class TwoSamples:
-    def __init__(self, coding: Coding, distributions: Sequence[Distribution], tally: Tally) -> None:
+    def __init__(self, coding: Coding, distributions: Sequence[Distribution], tally: CellTally) -> None:
         self.name = coding.column.name
         self.coding = coding
         self.old, self.new = distributions

@@ -20,7 +20,7 @@ from covary._encode.design.features import Category, Feature
 from covary._numeric.arrays import Matrix, Vector
 from covary.comparison.fit.estimation import Estimation
 from covary.comparison.fit.groups import HALVES
-from covary.export.exhibit import Compound, Entry, Exhibit, Header, Row
+from covary.export.exhibit import ColumnHead, Compound, Entry, Exhibit, ExhibitRow
 from covary.export.formats.terminal import as_blocks
 from covary.export.numbers import Number, decimals_for
 from covary.export.saving import save_exhibits
@@ -95,19 +95,21 @@ class Balance(Result):
         for name in self:
             members = self[name]
             if members[0].level is not None:
-                rows.append(Row(name, [None] * (len(self.n) + len(others))))
+                rows.append(ExhibitRow(name, [None] * (len(self.n) + len(others))))
             for row in members:
                 entries = [_entry(row, group) for group in self.n]
                 entries += [Number(row.standardized[group], 2) for group in others]
                 is_level = row.level is not None
-                rows.append(Row(level_text(row.level) if is_level else name, entries, is_indented=is_level))
+                rows.append(
+                    ExhibitRow(level_text(row.level) if is_level else name, entries, is_indented=is_level)
+                )
 
-        sizes = Row("Rows", [*map(Number, self.n.values()), *[None] * len(others)])
+        sizes = ExhibitRow("Rows", [*map(Number, self.n.values()), *[None] * len(others)])
         return Exhibit(
             title=f"Balance by {self.by}",
             headers=[
-                *(Header([level_text(group)], ["mean", "sd"]) for group in self.n),
-                *(Header([level_text(group), "std. diff."]) for group in others),
+                *(ColumnHead([level_text(group)], ["mean", "sd"]) for group in self.n),
+                *(ColumnHead([level_text(group), "std. diff."]) for group in others),
             ],
             sections=[[sizes], rows] if rows else [[sizes]],
             footnotes=[

@@ -13,7 +13,7 @@ from covary.comparison.checks.dependence import dependence_notes
 from covary.comparison.checks.notes import fit_notes
 from covary.comparison.checks.overlap import find_poor_overlap, overlap_notes
 from covary.comparison.checks.restating import restating_columns, restating_notes
-from covary.comparison.checks.sample import Sample, other_columns
+from covary.comparison.checks.sample import CheckedSample, other_columns
 from covary.comparison.checks.variation import variation_notes
 from covary.comparison.curves import Spline
 from covary.comparison.display.answer import Answer
@@ -135,7 +135,7 @@ def _assemble(estimation: Estimation, excluded: list[str]) -> Comparison:
     question = estimation.question
     products = estimation.solution.products
     library = products.stats.source.library
-    sample = Sample.of(estimation)
+    sample = CheckedSample.of(estimation)
     others = other_columns(question, excluded)
     restating = restating_columns(question, others)
     others = [column for column in others if column.name not in restating]

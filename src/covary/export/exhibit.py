@@ -23,7 +23,7 @@ Entry: TypeAlias = str | Number | Compound | None
 
 
 @dataclass(frozen=True)
-class Header:
+class ColumnHead:
     """The head of a column."""
 
     lines: Sequence[str]
@@ -32,7 +32,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Row:
+class ExhibitRow:
     label: str
     entries: Sequence[Entry]
     """One for each header."""
@@ -45,20 +45,20 @@ class Exhibit:
     title: str
     lead: Sequence[str] = ()
     """Paragraphs between the title and the table."""
-    headers: Sequence[Header]
+    headers: Sequence[ColumnHead]
     """The column of labels has none."""
-    sections: Sequence[Sequence[Row]]
+    sections: Sequence[Sequence[ExhibitRow]]
     """A rule follows each. None is empty."""
     footnotes: Sequence[str] = ()
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ExhibitRow]:
         return [row for section in self.sections for row in section]
 
     @property
-    def header_rows(self) -> list[Row]:
+    def header_rows(self) -> list[ExhibitRow]:
         """A row for each line of the headers."""
-        return [Row("", lines) for lines in zip_longest(*(header.lines for header in self.headers))]
+        return [ExhibitRow("", lines) for lines in zip_longest(*(header.lines for header in self.headers))]
 
 
 def lines_of(entry: Entry, *, minus: str = "−") -> list[str]:
@@ -73,7 +73,7 @@ def lines_of(entry: Entry, *, minus: str = "−") -> list[str]:
     return entry.template.format(*entry.numbers).replace("-", minus).split("\n")
 
 
-def text_rows(row: Row, *, minus: str = "−") -> list[list[str]]:
+def text_rows(row: ExhibitRow, *, minus: str = "−") -> list[list[str]]:
     """A row as rows of one line each, label first, for formats whose cells cannot break."""
     cells = [lines_of(entry, minus=minus) for entry in (row.label, *row.entries)]
     return [list(texts) for texts in zip_longest(*cells, fillvalue="")]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from covary.export.exhibit import Entry, Exhibit, Row, lines_of
+from covary.export.exhibit import Entry, Exhibit, ExhibitRow, lines_of
 
 INDENT = 2
 _PADDING = 2
@@ -48,12 +48,12 @@ def panels(exhibit: Exhibit, room: int, *, wraps: bool = True, padding: int = _P
         yield Panel(part, widths, is_continued=span.start > 0, is_whole=len(widths) == len(least))
 
 
-def _rows_within(section: Sequence[Row], span: slice) -> list[Row]:
+def _rows_within(section: Sequence[ExhibitRow], span: slice) -> list[ExhibitRow]:
     """Less the rows that are blank in this panel, unless they head rows that are not."""
     if span == slice(0, len(section[0].entries)):
         return list(section)
 
-    kept: list[Row] = []
+    kept: list[ExhibitRow] = []
     heads_rows = False
     for row in reversed(section):
         part = replace(row, entries=row.entries[span])

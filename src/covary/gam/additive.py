@@ -20,16 +20,16 @@ from covary.errors import public
 from covary.gam import cautions
 from covary.gam.data.features import features_of
 from covary.gam.data.folds import in_first_fold
-from covary.gam.data.sampling import Sample
+from covary.gam.data.sampling import BottomKSample
 from covary.gam.fit.passes import train_in_passes
-from covary.gam.fit.search import Search
+from covary.gam.fit.search import TermSearch
 from covary.gam.fit.training import Trained, cross_validate, train_in_memory
 from covary.gam.model import Additive
 from covary.gam.results.bands import with_bands
 from covary.gam.results.numbers import Pair
-from covary.gam.results.predictor import Predictor
+from covary.gam.results.predictor import AdditivePredictor
 from covary.gam.results.subsets import Subsets
-from covary.gam.specification import Pairs, Specification, check_pairs_named, specify
+from covary.gam.specification import AdditiveSpecification, Pairs, check_pairs_named, specify
 from covary.metrics.held_out import HeldOut
 
 _LEAST_FIT = 0.02
@@ -99,7 +99,7 @@ def additive(
     return fit(specification, source)
 
 
-def fit(specification: Specification, source: Source) -> Additive:
+def fit(specification: AdditiveSpecification, source: Source) -> Additive:
     """Fit on an open source, with the kinds that it has."""
     specification, sample = _sampled(specification, source)
     with serial_blas():  # Its idle threads would spin while the kernels work.
@@ -113,7 +113,7 @@ class FittedSubsets(NamedTuple):
     exactness: Exactness
 
 
-def fit_subsets(specification: Specification, source: Source) -> FittedSubsets:
+def fit_subsets(specification: AdditiveSpecification, source: Source) -> FittedSubsets:
     """Only what the columns explain, which spares the cross-validation and the bands."""
     specification, sample = _sampled(specification, source)
     reader = specification.reader
@@ -123,7 +123,9 @@ def fit_subsets(specification: Specification, source: Source) -> FittedSubsets:
     return FittedSubsets(subsets, sample.n, cautions.exactness(reader, sample, trained[0].searched.rows))
 
 
-def _sampled(specification: Specification, source: Source) -> tuple[Specification, Sample]:
+def _sampled(
+    specification: AdditiveSpecification, source: Source
+) -> tuple[AdditiveSpecification, BottomKSample]:
     reader = specification.reader
     sample = source.fold(reader.sample, reader.columns, label="Sampling rows").compacted()
     cautions.check_fittable(specification, sample)
@@ -131,7 +133,7 @@ def _sampled(specification: Specification, source: Source) -> tuple[Specificatio
 
 
 def _train(
-    specification: Specification, source: Source, sample: Sample
+    specification: AdditiveSpecification, source: Source, sample: BottomKSample
 ) -> tuple[list[Trained], Callable[[], HeldOut]]:
     """The fits, and a function that scores them."""
     reader = specification.reader
@@ -141,7 +143,7 @@ def _train(
     features = features_of(reader.features, rows.values)
     if not isinstance(specification.pairs, int):
         check_pairs_named(specification.pairs, [feature.name for feature in features])
-    search = Search(
+    search = TermSearch(
         features=features,
         family=specification.family,
         positives=specification.positives,
@@ -162,16 +164,16 @@ def _train(
 
 
 def _assembled(
-    specification: Specification,
+    specification: AdditiveSpecification,
     source: Source,
-    sample: Sample,
+    sample: BottomKSample,
     trained: Sequence[Trained],
     held_out: HeldOut,
 ) -> Additive:
     reader = specification.reader
     levels = reader.target.levels if reader.has_classes else ()
     unit = 1.0 if reader.has_classes else reader.target.unit
-    predictor = Predictor(
+    predictor = AdditivePredictor(
         columns=reader.features,
         fits=tuple(with_bands(each, unit, is_grouped=reader.groups is not None) for each in trained),
         classes=levels if len(trained) > 1 else (),
@@ -211,7 +213,7 @@ def _importance(subsets: Subsets, whole_fit: float) -> dict[str | tuple[str, ...
     return dict([*alone, *(item for item in together if item[1] >= _LEAST_JOINT_IMPORTANCE)])
 
 
-def _pair_importance(predictor: Predictor, subsets: Subsets, whole_fit: float) -> dict[Pair, float]:
+def _pair_importance(predictor: AdditivePredictor, subsets: Subsets, whole_fit: float) -> dict[Pair, float]:
     pairs = (term.names for fit in predictor.fits for term in fit.terms if len(term.grid) == 2)
     shares = {(a, b): min(subsets.lost_without_pair((a, b)) / whole_fit, 1.0) for a, b in pairs}
     return dict(sorted(shares.items(), key=lambda item: -item[1]))

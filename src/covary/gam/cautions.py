@@ -9,12 +9,12 @@ import numpy as np
 from covary._display.result import EXACT, Exactness
 from covary._engine.roles import constant_target
 from covary.errors import CovaryError
-from covary.gam.data.reader import Reader
-from covary.gam.data.rows import Rows
-from covary.gam.data.sampling import Sample
-from covary.gam.fit.response import POISSON, Response
-from covary.gam.results.predictor import Predictor
-from covary.gam.specification import Specification
+from covary.gam.data.reader import AdditiveReader
+from covary.gam.data.rows import AdditiveRows
+from covary.gam.data.sampling import BottomKSample
+from covary.gam.fit.response import POISSON, WorkingResponse
+from covary.gam.results.predictor import AdditivePredictor
+from covary.gam.specification import AdditiveSpecification
 from covary.messages import Cell, Message, Option
 from covary.metrics.held_out import HeldOut
 
@@ -22,7 +22,7 @@ FEWEST_ROWS = 10
 _FEW_GROUPS = 20
 
 
-def check_fittable(specification: Specification, sample: Sample) -> None:
+def check_fittable(specification: AdditiveSpecification, sample: BottomKSample) -> None:
     reader = specification.reader
     (rows,) = sample.parts
     if sample.n < FEWEST_ROWS:
@@ -51,7 +51,7 @@ def check_fittable(specification: Specification, sample: Sample) -> None:
         )
 
 
-def notes(reader: Reader, predictor: Predictor, held_out: HeldOut, dropped: int) -> list[str]:
+def notes(reader: AdditiveReader, predictor: AdditivePredictor, held_out: HeldOut, dropped: int) -> list[str]:
     found = [*reader.weights.notes(), *_group_notes(reader), *_level_notes(predictor)]
     if dropped:
         needed = [column.name for column in reader.columns[len(reader.features) :]]
@@ -71,7 +71,7 @@ def notes(reader: Reader, predictor: Predictor, held_out: HeldOut, dropped: int)
     return found
 
 
-def exactness(reader: Reader, sample: Sample, pilot: Rows) -> Exactness:
+def exactness(reader: AdditiveReader, sample: BottomKSample, pilot: AdditiveRows) -> Exactness:
     if sample.is_whole:
         return EXACT
     detail = Message(
@@ -83,7 +83,7 @@ def exactness(reader: Reader, sample: Sample, pilot: Rows) -> Exactness:
     return Exactness("sampled", 1 / math.sqrt(len(pilot)), detail)
 
 
-def _group_notes(reader: Reader) -> list[str]:
+def _group_notes(reader: AdditiveReader) -> list[str]:
     groups = reader.groups
     if groups is None:
         return []
@@ -100,7 +100,7 @@ def _group_notes(reader: Reader) -> list[str]:
     return [note]
 
 
-def winsorising_notes(reader: Reader, response: Response) -> list[str]:
+def winsorising_notes(reader: AdditiveReader, response: WorkingResponse) -> list[str]:
     return [
         Message(
             "A few values of {column!r} lie far {side} the rest, and no feature accounts for them. They were "
@@ -115,7 +115,7 @@ def winsorising_notes(reader: Reader, response: Response) -> list[str]:
     ]
 
 
-def _level_notes(predictor: Predictor) -> list[str]:
+def _level_notes(predictor: AdditivePredictor) -> list[str]:
     axes = [term.grid[0] for term in predictor.fits[0].terms if len(term.grid) == 1]
     return [
         Message(

@@ -17,7 +17,7 @@ from covary.gam.data.features import Feature
 from covary.gam.fit.fitted import Fitted, FittedTerm
 from covary.gam.fit.response import FAMILIES
 from covary.gam.results.numbers import AdditiveResults
-from covary.gam.results.predictor import Predictor
+from covary.gam.results.predictor import AdditivePredictor
 from covary.messages import Cell
 from covary.metrics.held_out import HeldOut
 
@@ -117,7 +117,7 @@ def _saved_axis(axis: Axis) -> schema.Axis:
 
 def _loaded_model(model_class: type[M], saved: schema.Additive) -> M:
     columns = tuple(map(_loaded_column, saved.columns))
-    predictor = Predictor(
+    predictor = AdditivePredictor(
         columns=columns,
         fits=tuple(_loaded_fit(fit, columns) for fit in saved.fits),
         classes=tuple(saved.classes),
@@ -142,7 +142,7 @@ def _loaded_model(model_class: type[M], saved: schema.Additive) -> M:
     )
 
 
-def _check_terms(saved: schema.Additive, predictor: Predictor) -> None:
+def _check_terms(saved: schema.Additive, predictor: AdditivePredictor) -> None:
     names = [{term.names for term in fit.terms} for fit in predictor.fits]
     pairs = {term for own in names for term in own if len(term) == 2}
     curves = {term for own in names for term in own} - pairs

@@ -14,9 +14,9 @@ from covary._engine.roles import check_not_the_target, constant_target
 from covary._engine.source import Source
 from covary._engine.weights import Weights, weight_column, weight_kind_named
 from covary.errors import CovaryError, check_choice, check_whole, suggestion
-from covary.gam.data.folds import Groups
-from covary.gam.data.reader import Reader
-from covary.gam.fit.response import FAMILIES, LOGISTIC, Family
+from covary.gam.data.folds import FoldGroups
+from covary.gam.data.reader import AdditiveReader
+from covary.gam.fit.response import FAMILIES, LOGISTIC, AdditiveFamily
 from covary.messages import Call, Option
 
 Pairs: TypeAlias = str | int | Iterable[Sequence[str]] | None
@@ -27,9 +27,9 @@ MOST_CLASSES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Specification:
-    reader: Reader
-    family: Family | None
+class AdditiveSpecification:
+    reader: AdditiveReader
+    family: AdditiveFamily | None
     """None leaves a number's link to the data."""
     pairs: int | list[tuple[str, str]]
     """The most to choose, or else the pairs themselves."""
@@ -58,7 +58,7 @@ def specify(
     time: str | None = None,
     weights: str | None = None,
     weight_kind: str | None = None,
-) -> Specification:
+) -> AdditiveSpecification:
     """The keywords are those of `additive`."""
     check_choice("family", family, ("auto", *FAMILIES))
     weighting = Weights(weight_column(source, weights), weight_kind_named(weight_kind, weights is not None))
@@ -87,10 +87,10 @@ def specify(
     _check_width(choice)
 
     groups = _groups(source, cluster, time)
-    reader = Reader(
+    reader = AdditiveReader(
         features=choice.columns, target=column, has_classes=has_classes, weights=weighting, groups=groups
     )
-    return Specification(
+    return AdditiveSpecification(
         reader=reader,
         family=LOGISTIC if has_classes else FAMILIES.get(family),
         pairs=_checked_pairs(pairs),
@@ -169,11 +169,11 @@ def _check_width(choice: Choice) -> None:
         )
 
 
-def _groups(source: Source, cluster: str | None, time: str | None) -> Groups | None:
+def _groups(source: Source, cluster: str | None, time: str | None) -> FoldGroups | None:
     """Clusters come first: a panel's units are held out whole, with all their times."""
     if cluster is not None:
-        return Groups.of_clusters(source, cluster)
-    return None if time is None else Groups.of_periods(source, number_named(source, time))
+        return FoldGroups.of_clusters(source, cluster)
+    return None if time is None else FoldGroups.of_periods(source, number_named(source, time))
 
 
 def _checked_pairs(pairs: Pairs) -> int | list[tuple[str, str]]:

@@ -17,7 +17,7 @@ from covary._data.transformation import Transformation
 from covary._encode.bins import bin_codes
 from covary._encode.indicators import NEW_LEVEL, Fill, OneHot
 from covary._encode.scales.by_row import RowScale
-from covary._encode.scales.transforms import USE_NORMAL, Linear, Log, coefficients, rescale
+from covary._encode.scales.transforms import USE_NORMAL, Affine, ShiftedLog, coefficients, rescale
 from covary._engine.new_data import refuse_unseen_levels
 from covary._engine.source import Source
 from covary._numeric.arrays import Array, Mask, Matrix, Vector
@@ -25,11 +25,11 @@ from covary.errors import CovaryError
 from covary.messages import Cell, Message
 from covary.recipes.steps import Bins, Parameters, Step
 
-P = TypeVar("P", Linear, Bins)
+P = TypeVar("P", Affine, Bins)
 OverflowReport: TypeAlias = Callable[[str, str], CovaryError]
 """Makes the error for a result that no float can hold, from the column's name and the row's hint."""
 
-_UNSHIFTED_LOG = Log(0.0)
+_UNSHIFTED_LOG = ShiftedLog(0.0)
 
 
 def transformation(
@@ -37,7 +37,7 @@ def transformation(
 ) -> Transformation:
     """All the steps as one pass over the rows. With labels=False, named bins stay codes, for later steps."""
     parameters = parameters_by_column(steps, inputs)
-    if lines := all_of_type(parameters, Linear):
+    if lines := all_of_type(parameters, Affine):
         return linear_transformation(inputs, coefficients(lines), source.names)
     if parameters and all(scale == _UNSHIFTED_LOG for scale in parameters):
         return log_transformation(inputs, source.names)
@@ -155,10 +155,10 @@ def _fill_step_by_step(
             store(step, scale.encode(values[step.column]))
         elif scale is not None:
             (name,) = step.columns
-            if isinstance(scale, Log):
+            if isinstance(scale, ShiftedLog):
                 _check_log_domain(name, scale, values[name], batch)
             values[name] = scale.apply(values[name], outputs.get(name, values[name]))
-            if isinstance(scale, Linear | Log):
+            if isinstance(scale, Affine | ShiftedLog):
                 check_overflow(name, values[name], batch, _scaling_overflow)
 
 
@@ -228,7 +228,7 @@ def check_overflow(name: str, results: Vector, batch: Batch, overflow: OverflowR
         raise overflow(name, batch.row_hint(int(infinite.argmax())))
 
 
-def _check_log_domain(name: str, log: Log, values: Vector, batch: Batch) -> None:
+def _check_log_domain(name: str, log: ShiftedLog, values: Vector, batch: Batch) -> None:
     refused = log.refuses(values)
     if refused.any():
         row = int(refused.argmax())

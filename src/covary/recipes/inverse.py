@@ -15,7 +15,7 @@ from covary._data.table import Batch
 from covary._data.transformation import Transformation
 from covary._encode.indicators import Fill, OneHot
 from covary._encode.scales.by_row import RowScale
-from covary._encode.scales.transforms import Linear, Log, Ranks, coefficients, inverted
+from covary._encode.scales.transforms import Affine, Ranks, ShiftedLog, coefficients, inverted
 from covary._engine.new_data import check_types
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
@@ -80,7 +80,7 @@ def transformation(source: Source, steps: Sequence[Step], originals: Mapping[str
     check_types(source, inputs, "recipe")
     restored = [originals.get(column.name, column) for column in inputs if column.name not in row_statistics]
 
-    lines = forward.all_of_type(forward.parameters_by_column(steps[::-1], restored), Linear)
+    lines = forward.all_of_type(forward.parameters_by_column(steps[::-1], restored), Affine)
     if lines and all(column.storage == "float" for column in restored):
         return forward.linear_transformation(inputs, inverted(coefficients(lines)), source.names, _overflow)
 
@@ -118,7 +118,7 @@ def _levels_as_numbers(column: Column) -> Vector | None:
 def _fill(inputs: Columns, steps: Sequence[Step], restored: Columns, batch: Batch, out: Matrix) -> None:
     values = dict(zip(names_of(inputs), batch.block(inputs), strict=True))
     for step in steps:
-        assert isinstance(step.parameters, Linear | Log | Ranks | RowScale)
+        assert isinstance(step.parameters, Affine | ShiftedLog | Ranks | RowScale)
         row_statistics = [values[name] for name in step.added]
         for name in step.columns:
             with np.errstate(over="ignore"):

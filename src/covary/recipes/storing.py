@@ -12,7 +12,7 @@ from covary._data.column import Column, Level
 from covary._display.result import Exactness
 from covary._encode.indicators import Fill, OneHot
 from covary._encode.scales.by_row import RowScale
-from covary._encode.scales.transforms import Linear, Log, Ranks
+from covary._encode.scales.transforms import Affine, Ranks, ShiftedLog
 from covary._io.typed_json import require
 from covary._numeric.arrays import Vector
 from covary.errors import CovaryError
@@ -44,11 +44,11 @@ def _parameters_to_schema(parameters: Parameters) -> schema.Parameters:
     match parameters:
         case None:
             return None
-        case Linear() as line:
+        case Affine() as line:
             return schema.Linear(
                 center=line.center, spread=line.spread, correction=line.correction, unit=line.unit
             )
-        case Log() as log:
+        case ShiftedLog() as log:
             return schema.Log(shift=log.shift)
         case Ranks() as ranks:
             return schema.Ranks(values=ranks.values, counts=ranks.counts, normal=ranks.normal)
@@ -80,11 +80,11 @@ def _parameters_from_schema(saved: schema.Parameters) -> Parameters:
         case None:
             return None
         case schema.Linear():
-            return Linear(
+            return Affine(
                 center=saved.center, spread=saved.spread, correction=saved.correction, unit=saved.unit
             )
         case schema.Log():
-            return Log(shift=saved.shift)
+            return ShiftedLog(shift=saved.shift)
         case schema.Ranks():
             return Ranks(values=saved.values, counts=saved.counts, normal=saved.normal)
         case schema.RowScale():

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
     from covary.regression.fit.state import FitState
     from covary.regression.margins.averaging import Averages
-    from covary.regression.margins.questions import Question
+    from covary.regression.margins.questions import MarginQuestion
     from covary.regression.margins.result import Margins
     from covary.regression.margins.scenarios import Scenario
     from covary.regression.specification import Specification
@@ -308,7 +308,7 @@ class Model(ModelResults):
             )
         return self._state_for("averages")
 
-    def _answer(self, question: Question) -> Margins:
+    def _answer(self, question: MarginQuestion) -> Margins:
         from covary.regression.margins.answers import margins_of
 
         self._check_variances_fit("average the predictions")

@@ -28,7 +28,7 @@ class Band:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class PageAnswer:
     text: str
     names: Sequence[str]
     caution: str
@@ -191,7 +191,7 @@ class SegmentList:
 # associations.html, as JSON for pair.js and heatmap.js. Columns are indices into `names`.
 
 
-class Axis(TypedDict):
+class ChartAxis(TypedDict):
     labels: list[str]
     ticks: list[str]
     """The labels shortened, or where each bin starts."""
@@ -230,7 +230,7 @@ class PairData(TypedDict):
     strongest: list[list[int]]
     opening: list[int] | None
     """The pair to show first."""
-    axes: list[Axis]
+    axes: list[ChartAxis]
     sampled: int
     """The rows that the counts rest on, or 0 if that is all of them."""
     details: PairDetails
@@ -251,7 +251,7 @@ class TermRow:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelTable:
+class CoefficientTable:
     title: str
     sentences: list[str]
     header: list[str]
@@ -267,7 +267,7 @@ class ModelTable:
 @dataclass(frozen=True, kw_only=True)
 class ModelSection:
     sentences: list[str]
-    tables: list[ModelTable]
+    tables: list[CoefficientTable]
 
 
 # columns.html

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
-from covary.subgroups.residuals import Residuals
+from covary.subgroups.residuals import StandardisedResiduals
 from covary.subgroups.vocabulary import Vocabulary
 
 FEWEST_ROWS = 10
@@ -44,7 +44,11 @@ class BeamSearch:
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, residuals: Residuals, least_size: float, signs: tuple[int, ...]
+        self,
+        vocabulary: Vocabulary,
+        residuals: StandardisedResiduals,
+        least_size: float,
+        signs: tuple[int, ...],
     ) -> None:
         self._vocabulary = vocabulary
         self._residuals = residuals

@@ -10,8 +10,8 @@ from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._summaries.distribution import Distribution
 from covary.subgroups.beam import BeamSearch, Scored
 from covary.subgroups.conditions import Rule
-from covary.subgroups.residuals import Residuals
-from covary.subgroups.rows import Rows
+from covary.subgroups.residuals import StandardisedResiduals
+from covary.subgroups.rows import TargetRows
 from covary.subgroups.vocabulary import Vocabulary
 
 _ROUNDS_A_SEGMENT = 2
@@ -32,7 +32,7 @@ class Proposal:
 
 
 def propose(
-    vocabulary: Vocabulary, rows: Rows, sizes: Vector, *, depth: int, k: int, min_share: float
+    vocabulary: Vocabulary, rows: TargetRows, sizes: Vector, *, depth: int, k: int, min_share: float
 ) -> list[Proposal]:
     """Rules in the order found, of which at most `k` are new."""
     covering = _Covering(vocabulary, replace(rows, outcomes=_winsorised(rows)), sizes, depth, min_share)
@@ -59,7 +59,7 @@ def propose(
 @dataclass(frozen=True, eq=False)
 class _Covering:
     vocabulary: Vocabulary
-    rows: Rows
+    rows: TargetRows
     sizes: Vector
     depth: int
     min_share: float
@@ -72,10 +72,10 @@ class _Covering:
         best = self._search(rows, np.ones(len(self.sizes), bool))
         return best._replace(outcome=outcome) if best else None
 
-    def _search(self, rows: Rows, among: Mask) -> Scored | None:
+    def _search(self, rows: TargetRows, among: Mask) -> Scored | None:
         # Of several classes, one is rare only where another is common.
         signs = (1, -1) if len(self.rows.outcomes) == 1 else (1,)
-        residuals = Residuals.of(rows, self.sizes, among)
+        residuals = StandardisedResiduals.of(rows, self.sizes, among)
         return BeamSearch(self.vocabulary, residuals, self.min_share * self.sizes.sum(), signs).best(
             self.depth
         )
@@ -88,7 +88,7 @@ class _Covering:
             for other in found
         ):
             return False
-        overall = Residuals.of(self.rows, self.sizes, np.ones(len(inside), bool))
+        overall = StandardisedResiduals.of(self.rows, self.sizes, np.ones(len(inside), bool))
         _, _, z = overall.unpack(overall.addends @ inside[:, None])
         cost = self.vocabulary.costs[list(scored.conditions)].sum()
         if scored.sign * z[scored.outcome, 0] <= np.sqrt(cost):
@@ -107,7 +107,7 @@ class _Covering:
         return bool(own_mean > max(parent_means))
 
 
-def _winsorised(rows: Rows) -> Matrix:
+def _winsorised(rows: TargetRows) -> Matrix:
     """So that the search does not chase a few wild values. A rare event is left as it is."""
     distribution = Distribution.of(rows.outcomes[0], rows.count)
     low, high = distribution.quantiles([_WINSORISED_SHARE, 1 - _WINSORISED_SHARE], sample=False)

@@ -22,9 +22,9 @@ from covary.subgroups.conditions import Values, columns_in, values_of
 from covary.subgroups.covering import Proposal, propose
 from covary.subgroups.means import difference_p
 from covary.subgroups.result import ALPHA, Segment, Segments, Trial
-from covary.subgroups.rows import Reader, Rows
+from covary.subgroups.rows import TargetReader, TargetRows
 from covary.subgroups.splitting import draw_search_rows, hashed_columns, row_keys
-from covary.subgroups.tallying import Census, Tally, take_census
+from covary.subgroups.tallying import ProposalTally, RowCensus, take_census
 from covary.subgroups.vocabulary import Vocabulary
 
 MOST_CLASSES = 20
@@ -37,7 +37,7 @@ _UNWEIGHTED = Weights()
 
 
 class _SearchRows(NamedTuple):
-    rows: Rows
+    rows: TargetRows
     values: Values
 
 
@@ -56,7 +56,7 @@ def find_segments(
     _check_levels(target, cluster)
     features = sorted(features, key=lambda column: column.name)  # So that their order cannot break a tie.
     pool = _pool(source)
-    reader = Reader(target, weights, cluster).scaled_to(pool.whole())
+    reader = TargetReader(target, weights, cluster).scaled_to(pool.whole())
     search = _draw(pool, reader, features)
 
     copies = _copies_of_target(features, search)
@@ -105,7 +105,7 @@ def _pool(source: Source) -> MemorySource:
     return sample_of(source, min(_MOST_POOL_ROWS, _MOST_POOL_CELLS // len(source.names)))
 
 
-def _draw(pool: MemorySource, reader: Reader, features: Columns) -> _SearchRows:
+def _draw(pool: MemorySource, reader: TargetReader, features: Columns) -> _SearchRows:
     columns = hashed_columns(reader, features)
     keys = np.concatenate(pool.fold(partial(row_keys, columns), columns, width=1).value)
     whole = pool.whole()
@@ -130,7 +130,9 @@ def _copies_of_target(features: Columns, search: _SearchRows) -> list[str]:
     return [name for name in measures if is_monotone_copy(search.values[name], target)]
 
 
-def _trials(reader: Reader, tested: list[tuple[Proposal, Tally]], search: _SearchRows) -> list[Trial]:
+def _trials(
+    reader: TargetReader, tested: list[tuple[Proposal, ProposalTally]], search: _SearchRows
+) -> list[Trial]:
     """Each rule takes an intersection-union test: it must stand out, and not only through earlier rules."""
     trials = []
     for proposal, tally in tested:
@@ -151,7 +153,9 @@ def _trials(reader: Reader, tested: list[tuple[Proposal, Tally]], search: _Searc
     return [trial._replace(p=p) for trial, p in zip(trials, holm, strict=True)]
 
 
-def _segment(reader: Reader, census: Census, proposal: Proposal, tally: Tally, p: float) -> Segment:
+def _segment(
+    reader: TargetReader, census: RowCensus, proposal: Proposal, tally: ProposalTally, p: float
+) -> Segment:
     group = tally.inside
     low, high = group.wilson_interval() if reader.classes else group.t_interval()
     return Segment(
@@ -207,7 +211,7 @@ def _check_levels(target: Column, cluster: Column | None) -> None:
         )
 
 
-def _notes(reader: Reader, left_out: int) -> list[str]:
+def _notes(reader: TargetReader, left_out: int) -> list[str]:
     target = reader.target
     notes = [*positive_notes([target]), *reader.weights.notes()]
     if target.kind == "binary" and not target.labelled and not target.is_flag:

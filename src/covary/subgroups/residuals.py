@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
-from covary.subgroups.rows import Rows
+from covary.subgroups.rows import TargetRows
 
 _LEAST_WITHIN_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
+class StandardisedResiduals:
     """What a rule's gain is summed from: each row's w, w² and size, and w × its standardised outcomes."""
 
     addends: Matrix
@@ -23,7 +23,7 @@ class Residuals:
     skewness: Matrix
 
     @classmethod
-    def of(cls, rows: Rows, sizes: Vector, among: Mask) -> Residuals:
+    def of(cls, rows: TargetRows, sizes: Vector, among: Mask) -> StandardisedResiduals:
         """Outcomes are standardised on the rows `among`, and those that are constant there become 0."""
         weight = rows.count * rows.weight * among
         shifted = rows.outcomes - rows.outcomes[:, [among.argmax()]]

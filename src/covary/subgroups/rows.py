@@ -15,7 +15,7 @@ from covary.subgroups.conditions import values_of
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class TargetRows:
     outcomes: Matrix
     """Outcomes × rows: the target's scaled numbers, or an indicator for each class that is sought."""
     count: Vector
@@ -24,13 +24,13 @@ class Rows:
     """Of each of those observations."""
     cluster: Integers | None
 
-    def take(self, indices: Integers, count: Vector) -> Rows:
+    def take(self, indices: Integers, count: Vector) -> TargetRows:
         cluster = None if self.cluster is None else self.cluster[indices]
-        return Rows(self.outcomes[:, indices], count, self.weight[indices], cluster)
+        return TargetRows(self.outcomes[:, indices], count, self.weight[indices], cluster)
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class TargetReader:
     target: Column
     weights: Weights
     cluster: Column | None
@@ -54,7 +54,7 @@ class Reader:
     def has_precisions(self) -> bool:
         return self.weights.kind == WEIGHT_KINDS["precision"]
 
-    def scaled_to(self, batch: Batch) -> Reader:
+    def scaled_to(self, batch: Batch) -> TargetReader:
         rows = self.read(batch)
         is_usable = rows.count > 0
         if not is_usable.any():
@@ -70,11 +70,11 @@ class Reader:
     def unscaled(self, outcome: float) -> float:
         return (outcome + self.origin) * self.unit
 
-    def sizes(self, rows: Rows) -> Vector:
+    def sizes(self, rows: TargetRows) -> Vector:
         """How much of the population each row is."""
         return rows.count if self.has_precisions else rows.count * rows.weight
 
-    def read(self, batch: Batch) -> Rows:
+    def read(self, batch: Batch) -> TargetRows:
         target = values_of(batch, self.target) if self.classes else batch.numbers(self.target)
         is_usable = ~np.isnan(target)
         cluster = None
@@ -91,10 +91,10 @@ class Reader:
         ones = np.ones(batch.rows)
         weights = self.weights.of(batch)
         if weights is None:
-            return Rows(outcomes, ones * is_usable, ones, cluster)
+            return TargetRows(outcomes, ones * is_usable, ones, cluster)
         if self.weights.are_counts:
-            return Rows(outcomes, weights * is_usable, ones, cluster)
-        return Rows(outcomes, ones * (is_usable & (weights > 0)), weights / self.weight_unit, cluster)
+            return TargetRows(outcomes, weights * is_usable, ones, cluster)
+        return TargetRows(outcomes, ones * (is_usable & (weights > 0)), weights / self.weight_unit, cluster)
 
 
 def _binary_unit(values: Vector) -> float:

@@ -12,7 +12,7 @@ from covary._data.table import Batch
 from covary._numeric.arrays import Array, Integers, Mask, Vector
 from covary._summaries.summary import Total
 from covary.subgroups.conditions import has_codes, values_of
-from covary.subgroups.rows import Reader, Rows
+from covary.subgroups.rows import TargetReader, TargetRows
 
 MOST_SEARCH_ROWS = 40_000
 _SEARCH_SHARE = 0.5
@@ -25,7 +25,7 @@ def search_clusters(cluster: Column) -> Mask:
     return np.random.default_rng(0).permutation(len(cluster.levels)) % 2 == 1
 
 
-def hashed_columns(reader: Reader, features: Columns) -> list[Column]:
+def hashed_columns(reader: TargetReader, features: Columns) -> list[Column]:
     """All that tells two observations apart. A frequency does not."""
     frequencies = reader.weights.columns if reader.weights.are_counts else ()
     return [column for column in (*features, *reader.columns) if column not in frequencies]
@@ -39,7 +39,7 @@ def row_keys(columns: Iterable[Column], batch: Batch) -> Total:
     return Total([keys])
 
 
-def draw_search_rows(reader: Reader, rows: Rows, keys: Array) -> tuple[Integers, Vector]:
+def draw_search_rows(reader: TargetReader, rows: TargetRows, keys: Array) -> tuple[Integers, Vector]:
     """Some rows, and how many of each one's observations the search gets.
 
     Identical rows are counted together and split by binomial thinning. Kept together, they would put all of

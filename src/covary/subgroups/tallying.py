@@ -17,13 +17,13 @@ from covary._summaries.summary import SummaryTuple, Total
 from covary.subgroups.conditions import Values, columns_in, read_values
 from covary.subgroups.covering import Proposal
 from covary.subgroups.means import Group, Sums
-from covary.subgroups.rows import Reader, Rows
+from covary.subgroups.rows import TargetReader, TargetRows
 from covary.subgroups.splitting import search_clusters
 
 _ROUNDING = 1e-14
 
 
-class Tally(NamedTuple):
+class ProposalTally(NamedTuple):
     """One proposal. Its four groups are of held-out rows."""
 
     n: float
@@ -36,7 +36,7 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class RowCensus:
     """All the usable rows."""
 
     rows: int
@@ -44,13 +44,13 @@ class Census:
     size: float
     means: Vector
     """Of each outcome."""
-    tallies: list[Tally]
+    tallies: list[ProposalTally]
     """Of each new proposal."""
 
 
 def take_census(
-    source: Source, reader: Reader, proposals: Sequence[Proposal], seen: Rows, seen_values: Values
-) -> Census:
+    source: Source, reader: TargetReader, proposals: Sequence[Proposal], seen: TargetRows, seen_values: Values
+) -> RowCensus:
     """The search's rows are subtracted afterwards, so no engine has to recognise them."""
     is_held_out = ~search_clusters(reader.cluster) if reader.cluster else None
     summarise = partial(_summarise_batch, reader, proposals, is_held_out)
@@ -60,18 +60,22 @@ def take_census(
 
     rows, n, size, weight, *totals = overall.value
     tallies = [_tally(reader, part, seen_part) for part, seen_part in zip(parts, seen_parts, strict=True)]
-    return Census(int(rows), float(n), float(size), np.array(totals) / weight, tallies)
+    return RowCensus(int(rows), float(n), float(size), np.array(totals) / weight, tallies)
 
 
 def _summarise_batch(
-    reader: Reader, proposals: Sequence[Proposal], is_held_out: Mask | None, batch: Batch
+    reader: TargetReader, proposals: Sequence[Proposal], is_held_out: Mask | None, batch: Batch
 ) -> SummaryTuple:
     values = read_values(batch, columns_in(proposal.rule for proposal in proposals))
     return _summarise(reader, proposals, is_held_out, reader.read(batch), values)
 
 
 def _summarise(
-    reader: Reader, proposals: Sequence[Proposal], is_held_out: Mask | None, rows: Rows, values: Values
+    reader: TargetReader,
+    proposals: Sequence[Proposal],
+    is_held_out: Mask | None,
+    rows: TargetRows,
+    values: Values,
 ) -> SummaryTuple:
     sizes = reader.sizes(rows)
     weight = rows.count * rows.weight
@@ -96,7 +100,7 @@ def _summarise(
     return SummaryTuple(tuple(parts))
 
 
-def _tally(reader: Reader, everything: SummaryTuple, seen: SummaryTuple) -> Tally:
+def _tally(reader: TargetReader, everything: SummaryTuple, seen: SummaryTuple) -> ProposalTally:
     extent, sums, *clustered = everything.parts
     # A little of what is subtracted stays, so that rounding can never make a variance too small.
     held_out = sums.value - seen.parts[1].value * (1 - _ROUNDING * np.array(Sums.ARE_SQUARES))
@@ -108,4 +112,4 @@ def _tally(reader: Reader, everything: SummaryTuple, seen: SummaryTuple) -> Tall
         Group(Sums(*group), clusters, reader.has_precisions)
         for group, clusters in zip(held_out, by_cluster, strict=True)
     )
-    return Tally(*extent.value.tolist(), *groups)
+    return ProposalTally(*extent.value.tolist(), *groups)

@@ -18,7 +18,7 @@ from covary.messages import Message, Option
 from covary.timeseries.periods.detection import detect_periods
 from covary.timeseries.result import Autocorrelations
 from covary.timeseries.series import CenteredSeries, autocorrelations, partial_autocorrelations
-from covary.timeseries.timeline import Timeline, resample
+from covary.timeseries.timeline import EvenSeries, resample
 
 _MOST_PARTIAL_LAGS = 20_000
 """The partial autocorrelations take time in the square of the lags."""
@@ -119,10 +119,10 @@ def _series_column(source: Source, column: str | None, time: str | None) -> Colu
     return number_named(source, candidates[0])
 
 
-def _in_row_order(source: Source, column: Column) -> Timeline:
+def _in_row_order(source: Source, column: Column) -> EvenSeries:
     remedy = Message("Name its times with {option}.", code="option_required", option=Option("time"))
     in_memory = need_memory(source, "A series in the order of its rows", remedy)
-    return Timeline(in_memory.whole().numbers(column), step="1 row")
+    return EvenSeries(in_memory.whole().numbers(column), step="1 row")
 
 
 def _trim_missing_ends(values: Vector, name: str) -> Vector:

@@ -22,14 +22,14 @@ _BYTES_PER_STEP = 96
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class EvenSeries:
     values: Vector
     step: str
     """In words, such as '1 week'."""
     notes: list[str] = field(default_factory=list)
 
 
-def resample(source: Source, column: Column, time: Column, step: float | str | None) -> Timeline:
+def resample(source: Source, column: Column, time: Column, step: float | str | None) -> EvenSeries:
     """The column's mean at each step, with NaN where a step has no value."""
     parts = source.fold(partial(_summarise_batch, column, time), [column, time], width=1).value
     times, counts, sums = _sum_by_time(np.concatenate([entries for entries, _ in parts], axis=1))
@@ -43,7 +43,7 @@ def resample(source: Source, column: Column, time: Column, step: float | str | N
     means = np.bincount(indices, sums) / np.where(step_counts > 0, step_counts, np.nan) * column.unit
 
     rows_without_time = sum(count for _, count in parts)
-    return Timeline(means, grid.step, _notes(time.name, rows_without_time, step_counts))
+    return EvenSeries(means, grid.step, _notes(time.name, rows_without_time, step_counts))
 
 
 def _summarise_batch(column: Column, time: Column, batch: Batch) -> Total:

@@ -9,7 +9,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from covary._encode.scales.row_moments import RowMoments
-from covary._encode.scales.transforms import CANCELLED, USE_NORMAL, USE_UNIT, Log, Method, normal_quantiles
+from covary._encode.scales.transforms import (
+    CANCELLED,
+    USE_NORMAL,
+    USE_UNIT,
+    Method,
+    ShiftedLog,
+    normal_quantiles,
+)
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.jit import kernel
 from covary.errors import CovaryError
@@ -136,7 +143,7 @@ def _take_logs(block: Matrix, moments: RowMoments, row_hint: RowHint) -> None:
         shift = np.where(np.isinf(least_positive), 1.0, least_positive)
         with np.errstate(over="ignore"):
             block += np.where(has_zero, shift, 0.0)
-    Log(0.0).apply(block, block)
+    ShiftedLog(0.0).apply(block, block)
 
 
 def _quartiles(ordered: Matrix, n: Vector) -> Matrix:

@@ -13,14 +13,14 @@ from covary._data.column import Column, Columns
 from covary._data.table import Batch
 from covary._encode.scales.linear import LINEAR_METHODS, fit_linear_scales
 from covary._encode.scales.statistics import ranges
-from covary._encode.scales.transforms import UNCHANGED, USE_NORMAL, FittedScale, Log, Method, Ranks
+from covary._encode.scales.transforms import UNCHANGED, USE_NORMAL, FittedScale, Method, Ranks, ShiftedLog
 from covary._engine.source import Source
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary.errors import CovaryError
 from covary.messages import counted
 
-_PLAIN_LOG = FittedScale(Log(0.0))
+_PLAIN_LOG = FittedScale(ShiftedLog(0.0))
 
 
 def fit_scales(source: Source, columns: Columns, method: Method, ddof: int = 1) -> list[FittedScale]:
@@ -76,9 +76,9 @@ def _shifted_log(column: Column, signs: _Signs, index: int) -> FittedScale:
     zeros = float(signs.zeros[index])
     shift = float(signs.least_positive[index])
     if math.isinf(shift):
-        return FittedScale(Log(1.0), {"zeros": zeros}, "it holds only zeros, so 1 is added first")
+        return FittedScale(ShiftedLog(1.0), {"zeros": zeros}, "it holds only zeros, so 1 is added first")
     remark = f"it has {counted(zeros, 'zero')}, so its smallest positive value, {shift:g}, is added first"
-    return FittedScale(Log(shift), {"zeros": zeros}, remark)
+    return FittedScale(ShiftedLog(shift), {"zeros": zeros}, remark)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import numpy as np
 from covary._data.column import Columns
 from covary._data.kinds.rules import unit_for
 from covary._encode.scales.statistics import Quartiles, quartiles, ranges, spreads
-from covary._encode.scales.transforms import CANCELLED, UNCHANGED, USE_UNIT, FittedScale, Linear
+from covary._encode.scales.transforms import CANCELLED, UNCHANGED, USE_UNIT, Affine, FittedScale
 from covary._engine.source import Source
 from covary._numeric.arrays import Mask, Matrix, Vector
 from covary._summaries.spreads import Ranges, Spreads
@@ -47,7 +47,7 @@ class LinearScales:
                 continue
             named = zip(names, facts_by_column[index], strict=True)
             facts = {name: value for name, value in named if math.isfinite(value)}
-            yield FittedScale(Linear(center, spread, correction, 1 / factor), facts, remark, self.rank_error)
+            yield FittedScale(Affine(center, spread, correction, 1 / factor), facts, remark, self.rank_error)
 
 
 def fit_linear_scales(source: Source, columns: Columns, method: str, ddof: int) -> LinearScales:

@@ -37,7 +37,7 @@ class Quartiles:
     rank_error: Vector
 
 
-class Shapes(NamedTuple):
+class ColumnShapes(NamedTuple):
     ranges: Ranges
     spreads: Spreads
     quartiles: Quartiles
@@ -79,10 +79,10 @@ def quartiles(source: Source, columns: Columns) -> Quartiles:
     return Quartiles(*np.array(source.each_column(columns, quartile_fields, label="Finding quartiles")).T)
 
 
-def shapes(source: Source, columns: Columns) -> Shapes:
+def shapes(source: Source, columns: Columns) -> ColumnShapes:
     """All three. Beyond memory, they come from the one pass that finds the distributions."""
     if isinstance(source, MemorySource):
-        return Shapes(ranges(source, columns), spreads(source, columns), quartiles(source, columns))
+        return ColumnShapes(ranges(source, columns), spreads(source, columns), quartiles(source, columns))
 
     def all_fields(column: Column, distribution: Distribution) -> list[tuple[float, ...]]:
         return [
@@ -93,7 +93,7 @@ def shapes(source: Source, columns: Columns) -> Shapes:
 
     by_column = source.each_distribution(columns, all_fields)
     ends, sums, middles = (np.array(part).T for part in zip(*by_column, strict=True))
-    return Shapes(Ranges(*ends), Spreads(*sums), Quartiles(*middles))
+    return ColumnShapes(Ranges(*ends), Spreads(*sums), Quartiles(*middles))
 
 
 def select_columns(statistics: AnyStatistics, keep: Mask) -> AnyStatistics:

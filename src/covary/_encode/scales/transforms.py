@@ -27,7 +27,7 @@ _LANES = 127
 
 
 @dataclass(frozen=True)
-class Linear:
+class Affine:
     """(x − center) ÷ spread, with every number measured in `unit`s."""
 
     center: float
@@ -44,7 +44,7 @@ class Linear:
         return _rescaled(values, inverted(coefficients([self])), None)
 
 
-def coefficients(scales: Sequence[Linear]) -> Matrix:
+def coefficients(scales: Sequence[Affine]) -> Matrix:
     """What `rescale` needs: for each scale its center, spread, correction and 1 ÷ unit."""
     return np.array([(scale.center, scale.spread, scale.correction, 1 / scale.unit) for scale in scales])
 
@@ -101,7 +101,7 @@ def rescale(runs: Matrix, width: int, first: int, lines: Matrix, out: Matrix, ha
 
 
 @dataclass(frozen=True)
-class Log:
+class ShiftedLog:
     """ln(x + shift). The shift is 0 unless the column held zeros."""
 
     shift: float
@@ -187,7 +187,7 @@ def normal_quantiles(shares: Vector) -> Vector:
     return ndtri(shares, out=shares)
 
 
-Scale: TypeAlias = Linear | Log | Ranks
+Scale: TypeAlias = Affine | ShiftedLog | Ranks
 
 
 class FittedScale(NamedTuple):
@@ -200,4 +200,4 @@ class FittedScale(NamedTuple):
     """Above 0 if the statistics came from a sketch."""
 
 
-UNCHANGED = FittedScale(Linear(0.0, 1.0), {}, "it has no values, so it is left as it is")
+UNCHANGED = FittedScale(Affine(0.0, 1.0), {}, "it has no values, so it is left as it is")

@@ -15,7 +15,7 @@ from covary._data.transformation import Transformation
 from covary._engine.chunked import ChunkedSource, chunk_rows
 from covary._engine.chunks import Chunk, merged, transform_chunk
 from covary._engine.source import HEAD_ROWS, S
-from covary._io.parts import FileStamps, Part, reading, stacked
+from covary._io.parts import FilePart, FileStamps, reading, stacked
 from covary._numeric import progress, threads
 from covary._numeric.forks import check_polars_usable
 from covary.messages import counted
@@ -27,7 +27,7 @@ class StreamSource(ChunkedSource):
     """Lazy frames with the same columns, read one after another."""
 
     def __init__(
-        self, parts: Sequence[Part], kinds: Kinds | None = None, stamps: FileStamps | None = None
+        self, parts: Sequence[FilePart], kinds: Kinds | None = None, stamps: FileStamps | None = None
     ) -> None:
         check_polars_usable()
         self._stamps = stamps or FileStamps()

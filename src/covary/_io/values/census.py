@@ -15,7 +15,7 @@ _FEWEST_PILOT_ROWS = 4_000
 _MANY_ROWS = 100_000
 
 
-class Census(NamedTuple):
+class CellCensus(NamedTuple):
     """A column's distinct cells of least hash (a bottom-k sample), in sorted order, with exact counts."""
 
     counts: Counter[str]
@@ -27,9 +27,9 @@ class Census(NamedTuple):
         return len(self.counts) < _MOST_CELLS
 
 
-def take_census(raw: RawTable, keys: Sequence[str]) -> dict[str, Census]:
+def take_census(raw: RawTable, keys: Sequence[str]) -> dict[str, CellCensus]:
     """By key, the census of each of these columns of text, in one pass."""
-    censuses = {key: Census(Counter(), least_cell="~") for key in keys}
+    censuses = {key: CellCensus(Counter(), least_cell="~") for key in keys}
     for batch in raw.batches(keys) if keys else []:
         columns = [batch[key] for key in keys]
         found = threads.in_threads(_census_of, columns, work=len(batch))
@@ -39,11 +39,13 @@ def take_census(raw: RawTable, keys: Sequence[str]) -> dict[str, Census]:
             if len(counts) > _MOST_CELLS:
                 cells = pl.Series(list(counts))
                 counts = Counter({cell: counts[cell] for cell in cells.filter(_is_sampled(cells, cells))})
-            censuses[key] = Census(Counter(dict(sorted(counts.items()))), min(least_cell, earlier.least_cell))
+            censuses[key] = CellCensus(
+                Counter(dict(sorted(counts.items()))), min(least_cell, earlier.least_cell)
+            )
     return censuses
 
 
-def _census_of(cells: pl.Series) -> Census:
+def _census_of(cells: pl.Series) -> CellCensus:
     cells = cells.drop_nulls()
     # The first rows bound the hashes that matter, so that a column of a million spellings is not counted.
     # With this many, about as many again are within the bound.
@@ -55,7 +57,7 @@ def _census_of(cells: pl.Series) -> Census:
     least_cell = (cells if is_varied else levels).min()
     if len(counts) > _MOST_CELLS:
         counts = counts.filter(_is_sampled(levels, levels))
-    return Census(Counter(dict(counts.iter_rows())), "~" if least_cell is None else str(least_cell))
+    return CellCensus(Counter(dict(counts.iter_rows())), "~" if least_cell is None else str(least_cell))
 
 
 def _is_sampled(cells: pl.Series, among: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from covary._io.cells.dates import DateFormat, detect_date_format, vote_on_day_f
 from covary._io.cells.numbers import WrittenNumber, parse_number, vote_on_decimal
 from covary._io.log import cell_excerpt
 from covary._io.values.booleans import BooleanParser
-from covary._io.values.census import Census
+from covary._io.values.census import CellCensus
 from covary._io.values.dates import DateParser, why_not_dates
 from covary._io.values.levels import TextParser, find_merges
 from covary._io.values.numbers import NumberParser, why_not_numbers
@@ -55,7 +55,7 @@ Parser: TypeAlias = NumberParser | DateParser | UndecidedParser | BooleanParser 
 
 
 @dataclass
-class Tally:
+class ParseTally:
     """What one pass over a column found."""
 
     parsed_count: int = 0
@@ -78,7 +78,7 @@ class ColumnInference:
 
     key: str
     name: str
-    census: Census
+    census: CellCensus
     evidence: Counter[str]
     """The commonest cells of the census, and the misfits of each pass."""
     decimal: str | None
@@ -91,7 +91,7 @@ class ColumnInference:
     value_type: ValueType | None = field(init=False)
     parser: Parser = field(init=False, default=TextParser())
     is_settled: bool = field(init=False, default=False)
-    tally: Tally = field(init=False, default_factory=Tally)
+    tally: ParseTally = field(init=False, default_factory=ParseTally)
     why_text: Message | None = field(init=False, default=None)
     """Why the column stays text, though most of its cells are values."""
 
@@ -126,7 +126,7 @@ class ColumnInference:
             self.is_settled = parser == self.parser
             self.parser = parser
 
-    def revise(self, tally: Tally) -> None:
+    def revise(self, tally: ParseTally) -> None:
         """Learn from a pass over every row."""
         self.tally = tally
         self.is_settled = (
@@ -186,7 +186,7 @@ class ColumnInference:
         self.parser = TextParser(merges, trim=trim, is_plain=is_plain)
         self.value_type = None
         self.is_settled = True
-        self.tally = Tally()
+        self.tally = ParseTally()
 
     def _check_words(self) -> None:
         """Go back to text unless the words among the values are few, and are slips rather than levels."""

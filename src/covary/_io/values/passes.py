@@ -6,7 +6,7 @@ import polars as pl
 
 from covary._io.log import MOST_LINES
 from covary._io.values.dates import DateParser
-from covary._io.values.inference import MOST_MISFITS, ColumnInference, Tally, UndecidedParser
+from covary._io.values.inference import MOST_MISFITS, ColumnInference, ParseTally, UndecidedParser
 from covary._io.values.raw_table import LINE, RawTable
 
 _MANY_ROWS = 100_000
@@ -20,8 +20,8 @@ def settle_types(columns: Sequence[ColumnInference], raw: RawTable) -> None:
             column.revise(tallies[column.key])
 
 
-def _tally_columns(columns: Sequence[ColumnInference], raw: RawTable) -> dict[str, Tally]:
-    tallies = {column.key: Tally() for column in columns}
+def _tally_columns(columns: Sequence[ColumnInference], raw: RawTable) -> dict[str, ParseTally]:
+    tallies = {column.key: ParseTally() for column in columns}
     parsing = [column.parser.parse(pl.col(column.key)).alias(column.key) for column in columns]
     for batch in raw.batches(list(tallies)):
         parsed = batch.select(parsing)
@@ -38,7 +38,7 @@ def _tally_columns(columns: Sequence[ColumnInference], raw: RawTable) -> dict[st
     return tallies
 
 
-def _count_misfits(tally: Tally, *, lines: pl.Series, cells: pl.Series, values: pl.Series) -> None:
+def _count_misfits(tally: ParseTally, *, lines: pl.Series, cells: pl.Series, values: pl.Series) -> None:
     tally.parsed_count += len(values) - values.null_count()
     if tally.overflowed or values.null_count() == cells.null_count():
         return

@@ -15,7 +15,7 @@ from covary._io.layout.header import Header
 from covary._io.layout.names import unique_names
 from covary._io.log import MergedLevel, MissingCells, ReadLog, cell_excerpt
 from covary._io.options import SPACES, ReadOptions
-from covary._io.values.census import Census, take_census
+from covary._io.values.census import CellCensus, take_census
 from covary._io.values.conventions import settle_day_first, settle_decimal
 from covary._io.values.dates import TWO_DIGIT_YEARS, DateParser
 from covary._io.values.inference import ColumnInference
@@ -130,7 +130,7 @@ def _first_filled_cells(raw: RawTable, keys: Sequence[str]) -> dict[str, tuple[i
     return first_cells
 
 
-def _start_inference(key: str, census: Census, options: ReadOptions, log: ReadLog) -> ColumnInference:
+def _start_inference(key: str, census: CellCensus, options: ReadOptions, log: ReadLog) -> ColumnInference:
     size = max(_FEWEST_CELLS_OF_COLUMN, _MOST_CELLS_OF_TABLE // len(log.names))
     evidence = Counter(dict(census.counts.most_common(min(size, _MOST_CELLS_OF_COLUMN))))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from covary.analysis.calls import analysis_call
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import INSIGHT, Finding
-from covary.analysis.model.gains import Gains
+from covary.analysis.model.gains import TargetGains
 from covary.analysis.pictures import share_bars
 from covary.analysis.searches.driver_effects import effect_sentence
 from covary.analysis.thresholds.target import DOMINANT
@@ -72,7 +72,7 @@ def find_dominant(context: Context) -> Iterator[Finding]:
     )
 
 
-def _is_far_ahead(gains: Gains, names: list[str]) -> bool:
+def _is_far_ahead(gains: TargetGains, names: list[str]) -> bool:
     """Other columns may together rebuild it, although it leaves little, or none of them comes near it."""
     gain = gains.drivers[0].gain
     if gain < DOMINANT.ample_share * gains.whole:

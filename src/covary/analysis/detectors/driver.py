@@ -11,7 +11,7 @@ from covary.analysis.calls import adjusting_call
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.effects import Effect
 from covary.analysis.finding import INSIGHT, Finding
-from covary.analysis.model.gains import Driver, Gains
+from covary.analysis.model.gains import Driver, TargetGains
 from covary.analysis.pictures import share_bars
 from covary.analysis.searches.driver_effects import effect_sentence, held_with
 from covary.analysis.structure.dependence import correlation
@@ -42,7 +42,7 @@ def find_drivers(context: Context) -> Iterator[Finding]:
         yield _finding(context, driver, rest, beyond=[] if index else dominant, rank=index + len(dominant))
 
 
-def _acts_only_in_pair(gains: Gains, driver: Driver) -> bool:
+def _acts_only_in_pair(gains: TargetGains, driver: Driver) -> bool:
     """Its effects then cancel on average, and `interaction` tells them."""
     is_paired = any(driver.column in pair for pair in gains.additive.pairs)
     if not is_paired or gains.subsets.explained([driver.column]) >= DRIVER.least_share_alone * driver.gain:

@@ -6,7 +6,7 @@ from covary._display.blocks import percent
 from covary.analysis.calls import call, row_roles
 from covary.analysis.detector import Context, Detector, Stage
 from covary.analysis.finding import INSIGHT, Finding
-from covary.analysis.model.gains import Gains
+from covary.analysis.model.gains import TargetGains
 from covary.analysis.pictures import share_bars
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import INTERACTION
@@ -49,7 +49,7 @@ def find_interaction(context: Context) -> Iterator[Finding]:
     )
 
 
-def _matters(study: Study, gains: Gains, pair: tuple[str, str]) -> bool:
+def _matters(study: Study, gains: TargetGains, pair: tuple[str, str]) -> bool:
     """Two series that drift can be bent to fit any third, and two near copies make only a curve."""
     first, second = (study.described[_column_of(study, name)] for name in pair)
     time = study.structure.time

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from covary._data.column import Column, names_of
 from covary._engine.source import Source
-from covary.analysis.model.gains import Gains
+from covary.analysis.model.gains import TargetGains
 from covary.analysis.model.rows import with_stretches
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import FOCUS
@@ -16,7 +16,7 @@ from covary.errors import CovaryError
 
 
 def held_for_focus(
-    study: Study, column: Column, features: Sequence[Column], gains: Gains | None
+    study: Study, column: Column, features: Sequence[Column], gains: TargetGains | None
 ) -> list[Column]:
     """The drivers, and then the nearly complete features most tied to both it and the target."""
     drivers = [study.described[driver.column] for driver in gains.drivers] if gains else []
@@ -33,7 +33,9 @@ def held_for_focus(
     return held[: min(FOCUS.most_held, max(affordable, 1))]
 
 
-def compare_focus(study: Study, features: Sequence[Column], gains: Gains | None) -> dict[str, Comparison]:
+def compare_focus(
+    study: Study, features: Sequence[Column], gains: TargetGains | None
+) -> dict[str, Comparison]:
     """Those that least squares can answer: not for a hazard, a rate or many classes."""
     structure = study.structure
     if study.target is None or not structure.focus or structure.event or structure.exposure:

@@ -12,7 +12,7 @@ from covary._engine.complete_cases import MODEL_SHARE, count_affordable
 from covary._engine.memory import MemorySource
 from covary._summaries.complete_counts import CompleteCounts
 from covary.analysis.finding import Finding, Flag, flagged_columns
-from covary.analysis.model.gains import Gains
+from covary.analysis.model.gains import TargetGains
 from covary.analysis.model.rows import ModelRows
 from covary.analysis.study import Study
 from covary.analysis.thresholds.study import MODEL
@@ -71,7 +71,7 @@ def without_wide(study: Study, choice: Choice, drivers: Sequence[str], most_term
     return choice
 
 
-def without_costly(study: Study, rows: ModelRows, choice: Choice, gains: Gains | None) -> Choice:
+def without_costly(study: Study, rows: ModelRows, choice: Choice, gains: TargetGains | None) -> Choice:
     """In a large table, spare the imputing of columns that add little, which so can confound little."""
     if gains is None or len(rows) * term_count(choice.columns) <= MODEL.most_imputed_cells:
         return choice

@@ -10,7 +10,7 @@ from covary._engine.group_results import Grouped
 from covary.analysis.finding import Finding
 from covary.analysis.model.comparisons import compare_focus
 from covary.analysis.model.features import sound_features, without_costly, without_determined
-from covary.analysis.model.gains import Gains, fit_gains
+from covary.analysis.model.gains import TargetGains, fit_gains
 from covary.analysis.model.regression import fit_regression
 from covary.analysis.model.response import Response
 from covary.analysis.model.rows import ModelRows
@@ -38,7 +38,7 @@ class ModelFit:
     model: Model | Grouped[Model] | None = None
     held_out: HeldOut | None = None
     notes: list[str] = field(default_factory=list)
-    gains: Gains | None = None
+    gains: TargetGains | None = None
     rows: ModelRows | None = None
     response: Response | None = None
     features: Sequence[Column] = ()

@@ -48,7 +48,7 @@ class Driver:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Gains:
+class TargetGains:
     additive: Additive
     target: str
     """Words for what the shares are of."""
@@ -81,7 +81,7 @@ class Gains:
         return min(lost / self.whole, 1.0) if is_real and self.whole else 0.0
 
 
-def fit_gains(study: Study, rows: ModelRows, response: Response, features: Sequence[Column]) -> Gains:
+def fit_gains(study: Study, rows: ModelRows, response: Response, features: Sequence[Column]) -> TargetGains:
     source, target, keywords = _additive_problem(study, rows, response)
     rescaled = _rescaled_copies(study, features)
     names = names_of(_screened(study, [column for column in features if column not in rescaled]))
@@ -111,7 +111,7 @@ def fit_gains(study: Study, rows: ModelRows, response: Response, features: Seque
     n = float(response.n)
     if study.structure.weights and not response.is_derived:
         n = float(response.weights.sum() ** 2 / (response.weights @ response.weights))  # Kish's.
-    gains = Gains(
+    gains = TargetGains(
         additive=additive,
         target=target,
         subsets=subsets,
@@ -247,7 +247,7 @@ def _slope_p(study: Study, rows: ModelRows, response: Response, column: Column, 
     return float(t_p(test.z, max(response.n - 2, 1)) if rows.groups is None else normal_p(test.null_z))
 
 
-def _select_drivers(study: Study, rows: ModelRows, response: Response, gains: Gains) -> list[Driver]:
+def _select_drivers(study: Study, rows: ModelRows, response: Response, gains: TargetGains) -> list[Driver]:
     """Forward selection. A gain must be worth telling, and clear of chance, or else its slope must be.
 
     The first slope must pass Bonferroni's test, and later ones Benjamini and Hochberg's.

@@ -35,13 +35,13 @@ _NEW_GROUPS = Message(
 )
 
 
-class Regression(NamedTuple):
+class ScoredRegression(NamedTuple):
     model: Model | Grouped[Model]
     held_out: HeldOut | None
     notes: list[str]
 
 
-def fit_regression(study: Study, rows: ModelRows, choice: Choice, drivers: Sequence[str]) -> Regression:
+def fit_regression(study: Study, rows: ModelRows, choice: Choice, drivers: Sequence[str]) -> ScoredRegression:
     target = study.target
     assert target is not None
     source = _rows_to_fit(study, rows, choice)
@@ -88,7 +88,7 @@ def fit_regression(study: Study, rows: ModelRows, choice: Choice, drivers: Seque
 
     exactness = model.exactness if is_whole else Exactness("sampled", detail=detail)
     model = replace(model, skipped=choice.skipped | model.skipped, exactness=exactness)
-    return Regression(model, held_out, notes)
+    return ScoredRegression(model, held_out, notes)
 
 
 def _rows_to_fit(study: Study, rows: ModelRows, choice: Choice) -> Source:

@@ -17,7 +17,7 @@ from covary.regression.model import Model
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
+class ResponseResiduals:
     """Response residuals, on the target's own scale. NaN where a row lacks the target or a feature."""
 
     model: Model
@@ -32,7 +32,7 @@ class Residuals:
         return ~np.isnan(self.values)
 
 
-def residuals_of(study: Study, fit: ModelFit, rows: MemorySource) -> list[Residuals]:
+def residuals_of(study: Study, fit: ModelFit, rows: MemorySource) -> list[ResponseResiduals]:
     """The residuals of each of the fit's regressions on these rows. Cox's model has none."""
     target = study.target
     if target is None or fit.model is None or study.structure.event:
@@ -43,11 +43,11 @@ def residuals_of(study: Study, fit: ModelFit, rows: MemorySource) -> list[Residu
     return [_residuals(fit.model, rows, target, level)]
 
 
-def _residuals(model: Model, rows: MemorySource, target: Column, level: Level | None) -> Residuals:
+def _residuals(model: Model, rows: MemorySource, target: Column, level: Level | None) -> ResponseResiduals:
     if level is None:
         observed = rows.whole().numbers(target)
     else:
         codes = rows.whole().codes(target)
         observed = np.where(codes < 0, np.nan, codes == target.level_indices[level])
     predicted = predicted_means(model, rows, target)
-    return Residuals(model, level, predicted, observed - predicted)
+    return ResponseResiduals(model, level, predicted, observed - predicted)

@@ -11,12 +11,12 @@ from covary.analysis.wording import decimals, joined
 from covary.messages import counted
 from covary.metrics.held_out import HeldOut
 from covary.report.privacy import Privacy
-from covary.report.records import Answer
+from covary.report.records import PageAnswer
 
 _MOST_NAMED = 3
 
 
-def opening_answer(study: Study, privacy: Privacy, fit: ModelFit, findings: Sequence[Finding]) -> Answer:
+def opening_answer(study: Study, privacy: Privacy, fit: ModelFit, findings: Sequence[Finding]) -> PageAnswer:
     links = _target_sentence(study, fit, findings) if study.target else _links_sentence(study)
     sentences = [_table_sentence(study), links, _score_sentence(study, fit)]
     text = " ".join(filter(None, sentences))
@@ -25,7 +25,7 @@ def opening_answer(study: Study, privacy: Privacy, fit: ModelFit, findings: Sequ
     caution = ""
     if cautions:
         caution = gist(study, privacy, cautions[0])
-    return Answer(
+    return PageAnswer(
         text=text,
         names=[name for name in study.described if name in text or name in caution],
         caution=caution,

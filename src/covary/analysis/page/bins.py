@@ -29,7 +29,7 @@ _MOST_SEASONS = 12
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Bins:
+class PlotBins:
     """A column's bins or levels, or those of a date's cycle. One more, the last, holds missing values."""
 
     name: str
@@ -47,7 +47,7 @@ class Bins:
         return len(self.starts) + 1
 
     @classmethod
-    def of(cls, coding: Coding, rows: ModelRows) -> Bins:
+    def of(cls, coding: Coding, rows: ModelRows) -> PlotBins:
         column = coding.column
         codes = coding.codes(rows.source.whole())
         return cls(
@@ -61,7 +61,7 @@ class Bins:
         )
 
     @classmethod
-    def of_cycle(cls, feature: Feature, values: Matrix, most: int = _HOURS) -> Bins:
+    def of_cycle(cls, feature: Feature, values: Matrix, most: int = _HOURS) -> PlotBins:
         """`values` are the additive model's columns × rows."""
         positions = feature.of(values)
         is_missing = np.isnan(positions)
@@ -97,7 +97,7 @@ class Means:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Averages:
+class AveragedTarget:
     """What is averaged: the target with its weights, or its rate or hazard."""
 
     study: Study
@@ -108,7 +108,9 @@ class Averages:
     effects: Mapping[str, Effect]
 
     @classmethod
-    def of(cls, study: Study, privacy: Privacy, fit: ModelFit, effects: Sequence[Effect]) -> Averages | None:
+    def of(
+        cls, study: Study, privacy: Privacy, fit: ModelFit, effects: Sequence[Effect]
+    ) -> AveragedTarget | None:
         """None if there is no target, or none of its values may be shown."""
         target = study.target
         if target is None or privacy.is_key(target.name):
@@ -154,7 +156,7 @@ class Averages:
             return np.array([self.study.mean(self.outcome.column)])
         return self.values @ (weights / weights.sum())
 
-    def in_bins(self, bins: Bins) -> Means:
+    def in_bins(self, bins: PlotBins) -> Means:
         """Of a large table, the study already has the means of every row."""
         effect = self.effects.get(bins.name)
         if not (effect and self._is_plain and self.rows.is_sampled):

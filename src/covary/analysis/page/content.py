@@ -7,7 +7,7 @@ from covary.analysis.finding import Finding
 from covary.analysis.model.fit import ModelFit
 from covary.analysis.page import pairs
 from covary.analysis.page.answer import opening_answer
-from covary.analysis.page.bins import Averages
+from covary.analysis.page.bins import AveragedTarget
 from covary.analysis.page.columns import column_rows
 from covary.analysis.page.decisions import decision_rows
 from covary.analysis.page.drivers import driver_list
@@ -35,7 +35,7 @@ def analysis_page(
 ) -> str:
     privacy = Privacy(study.described, study.distributions)
     mapped = pairs.mapped_columns(study)
-    averages = Averages.of(study, privacy, fit, effects)
+    averages = AveragedTarget.of(study, privacy, fit, effects)
     interactions = interaction_tables(averages, fit, findings) if averages else []
     interacting = [(table.down, table.across) for table in interactions]
     segments = segments_of(study, privacy, fit) if averages else None

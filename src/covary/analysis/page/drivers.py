@@ -14,7 +14,7 @@ from covary._display.notation import level_text
 from covary._numeric.arrays import Integers, Vector
 from covary.analysis.effects import extreme_levels
 from covary.analysis.model.fit import ModelFit
-from covary.analysis.page.bins import Averages, Bins, Means
+from covary.analysis.page.bins import AveragedTarget, Means, PlotBins
 from covary.analysis.page.held_fixed import AdditiveCurves, HeldMeans, WithinCurves, curves_of
 from covary.analysis.thresholds.study import BINS, STUDY
 from covary.analysis.wording import agreeing, decimals, joined
@@ -35,7 +35,7 @@ _MISSING = "missing"
 class _Figures:
     """One picture's numbers."""
 
-    bins: Bins
+    bins: PlotBins
     raw: Means
     held: HeldMeans | None
     shown: Integers
@@ -53,7 +53,7 @@ class _Figures:
 
 
 def driver_list(
-    averages: Averages, fit: ModelFit, ranking: Ranking, pairs: Sequence[tuple[str, str]]
+    averages: AveragedTarget, fit: ModelFit, ranking: Ranking, pairs: Sequence[tuple[str, str]]
 ) -> DriverList | None:
     """`pairs` are the interactions that the page shows."""
     study = averages.study
@@ -83,7 +83,7 @@ def driver_list(
     )
 
 
-def _held_words(averages: Averages, curves: AdditiveCurves | WithinCurves | None) -> str:
+def _held_words(averages: AveragedTarget, curves: AdditiveCurves | WithinCurves | None) -> str:
     if curves is None:
         return ""
     if isinstance(curves, AdditiveCurves):
@@ -93,7 +93,7 @@ def _held_words(averages: Averages, curves: AdditiveCurves | WithinCurves | None
     return f"{groups.name} and the other drivers" if groups and groups.is_absorbed else "the other drivers"
 
 
-def _caveat(averages: Averages) -> str:
+def _caveat(averages: AveragedTarget) -> str:
     """What the strengths do or do not allow for."""
     structure = averages.study.structure
     if structure.event:
@@ -105,21 +105,21 @@ def _caveat(averages: Averages) -> str:
     return ""
 
 
-def _classes(averages: Averages) -> list[str]:
+def _classes(averages: AveragedTarget) -> list[str]:
     outcome = averages.outcome
     if outcome.classes is None or not averages.has_classes:
         return []
     return [_class_text(averages, outcome.column.levels[code]) for code in outcome.classes]
 
 
-def _class_text(averages: Averages, level: object) -> str:
+def _class_text(averages: AveragedTarget, level: object) -> str:
     text = level_text(level)
     return BLANK if averages.privacy.hides(averages.outcome.column.name, text) else text
 
 
 @dataclass(frozen=True, eq=False)
 class _Drawing:
-    averages: Averages
+    averages: AveragedTarget
     curves: AdditiveCurves | WithinCurves | None
     fit: ModelFit
     ranking: Ranking
@@ -161,7 +161,7 @@ class _Drawing:
         averages = self.averages
         column = averages.study.described[name]
         cycles = self.curves.cycles(column) if self.curves and column.storage == "datetime" else []
-        for bins in [Bins.of(averages.study.coding(column), averages.rows), *cycles]:
+        for bins in [PlotBins.of(averages.study.coding(column), averages.rows), *cycles]:
             raw = averages.in_bins(bins)
             yield _Figures(bins, raw, self.curves.means(bins) if self.curves else None, _shown(bins, raw))
 
@@ -252,7 +252,7 @@ class _Drawing:
         )
 
 
-def _shown(bins: Bins, raw: Means) -> Integers:
+def _shown(bins: PlotBins, raw: Means) -> Integers:
     """The bins that may be drawn, in their own order or by falling mean, and then the missing values."""
     is_shown = (raw.n >= FEWEST_IN_GROUP) & np.isfinite(raw.means).all(axis=0)
     shown: Integers = np.flatnonzero(is_shown[:-1])

@@ -16,13 +16,13 @@ from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.inference import critical_value
 from covary.analysis.model.adjusting import Adjustment
 from covary.analysis.model.fit import ModelFit
-from covary.analysis.page.bins import Averages, Bins
+from covary.analysis.page.bins import AveragedTarget, PlotBins
 from covary.gam.data.features import Feature
 from covary.gam.data.rows import read_values
 from covary.gam.fit.fitted import FittedTerm
 from covary.gam.fit.multinomial import softmax
 from covary.gam.results.bands import CONFIDENCE
-from covary.gam.results.predictor import Predictor
+from covary.gam.results.predictor import AdditivePredictor
 from covary.regression.families.links import Identity, Link
 
 _MOST_STANDARDISED = 4000
@@ -43,8 +43,8 @@ class HeldMeans:
 class AdditiveCurves:
     """Those of the fitted additive model, which hold all its other columns fixed."""
 
-    averages: Averages
-    predictor: Predictor
+    averages: AveragedTarget
+    predictor: AdditivePredictor
 
     @cached_property
     def values(self) -> Matrix:
@@ -57,17 +57,17 @@ class AdditiveCurves:
     def features(self) -> dict[str, Feature]:
         return {name: terms[0].grid[0].feature for name, terms in self._terms.items()}
 
-    def cycles(self, column: Column) -> list[Bins]:
+    def cycles(self, column: Column) -> list[PlotBins]:
         """Those of a date that matter."""
         own = [feature for feature in self.features().values() if feature.column.name == column.name]
         sizes = [max(map(_root_mean_square, self._terms[feature.name])) for feature in own]
         return [
-            Bins.of_cycle(feature, self.values)
+            PlotBins.of_cycle(feature, self.values)
             for feature, size in zip(own, sizes, strict=True)
             if feature.cycle and size > _LEAST_CYCLE * max(sizes)
         ]
 
-    def means(self, bins: Bins) -> HeldMeans | None:
+    def means(self, bins: PlotBins) -> HeldMeans | None:
         terms = self._terms.get(bins.name)
         if terms is None:
             return None
@@ -118,17 +118,17 @@ class AdditiveCurves:
 class WithinCurves:
     """For a panel or a hazard, which the additive model does not describe: the drivers' own small model."""
 
-    averages: Averages
+    averages: AveragedTarget
     fit: Adjustment
 
     @property
     def names(self) -> list[str]:
         return names_of(list(self.fit.bases))
 
-    def cycles(self, column: Column) -> list[Bins]:
+    def cycles(self, column: Column) -> list[PlotBins]:
         return []
 
-    def means(self, bins: Bins) -> HeldMeans | None:
+    def means(self, bins: PlotBins) -> HeldMeans | None:
         fit = self.fit
         averages = self.averages
         if bins.column not in fit.bases:
@@ -153,7 +153,7 @@ class WithinCurves:
         return _standardised(link, (fit.linear - effects)[some], weights[some], shifts, half_widths)
 
 
-def curves_of(averages: Averages, fit: ModelFit) -> AdditiveCurves | WithinCurves | None:
+def curves_of(averages: AveragedTarget, fit: ModelFit) -> AdditiveCurves | WithinCurves | None:
     """From the model that suits the table."""
     study = averages.study
     structure = study.structure
@@ -173,7 +173,9 @@ def curves_of(averages: Averages, fit: ModelFit) -> AdditiveCurves | WithinCurve
     return WithinCurves(averages, Adjustment.fit(averages.rows, averages.response, columns, absorbed))
 
 
-def _about_overall(averages: Averages, effects: Vector, shifts: Vector, half_widths: Vector) -> HeldMeans:
+def _about_overall(
+    averages: AveragedTarget, effects: Vector, shifts: Vector, half_widths: Vector
+) -> HeldMeans:
     weights = averages.response.weights
     means = averages.overall[0] + (shifts - effects @ (weights / weights.sum()))
     with np.errstate(over="ignore"):
@@ -194,7 +196,7 @@ def _standardised(
     return HeldMeans(mean_at(shifts)[None], band)
 
 
-def _spaced_rows(averages: Averages) -> Integers:
+def _spaced_rows(averages: AveragedTarget) -> Integers:
     used = np.flatnonzero(averages.response.weights)
     count = min(len(used), _MOST_STANDARDISED)
     return used[np.arange(count) * len(used) // count]

@@ -10,7 +10,7 @@ from covary._display.blocks import percent
 from covary._numeric.arrays import Integers
 from covary.analysis.finding import Finding
 from covary.analysis.model.fit import ModelFit
-from covary.analysis.page.bins import Averages, Bins
+from covary.analysis.page.bins import AveragedTarget, PlotBins
 from covary.analysis.page.held_fixed import AdditiveCurves
 from covary.analysis.thresholds.target import INTERACTION
 from covary.gam.data.features import Feature
@@ -27,7 +27,7 @@ _ROWS_PER_CELL = 25
 
 
 def interaction_tables(
-    averages: Averages, fit: ModelFit, findings: Sequence[Finding]
+    averages: AveragedTarget, fit: ModelFit, findings: Sequence[Finding]
 ) -> list[InteractionTable]:
     if fit.gains is None:
         return []
@@ -101,7 +101,7 @@ def _table(curves: AdditiveCurves, pair: list[Feature], interaction: Interaction
     )
 
 
-def _series(averages: Averages, interaction: Interaction) -> tuple[int | None, str]:
+def _series(averages: AveragedTarget, interaction: Interaction) -> tuple[int | None, str]:
     """Of three or more classes, the one on which the pair is strongest, if it may be shown."""
     outcome = averages.outcome
     if not averages.has_classes or outcome.classes is None:
@@ -115,14 +115,14 @@ def _series(averages: Averages, interaction: Interaction) -> tuple[int | None, s
     return index, outcome.series()[index]
 
 
-def _bins(curves: AdditiveCurves, feature: Feature, most: int) -> Bins:
+def _bins(curves: AdditiveCurves, feature: Feature, most: int) -> PlotBins:
     if feature.cycle:
-        return Bins.of_cycle(feature, curves.values, most)
+        return PlotBins.of_cycle(feature, curves.values, most)
     study = curves.averages.study
-    return Bins.of(study.binned(study.described[feature.column.name], most), curves.averages.rows)
+    return PlotBins.of(study.binned(study.described[feature.column.name], most), curves.averages.rows)
 
 
-def _fullest(bins: Bins, most: int) -> tuple[list[int], Integers]:
+def _fullest(bins: PlotBins, most: int) -> tuple[list[int], Integers]:
     """The fullest bins in their own order, and each row's index among them. The rest get the next."""
     counts = np.bincount(bins.codes, minlength=bins.size)
     kept = np.argsort(-counts, kind="stable")[:most]
@@ -132,5 +132,5 @@ def _fullest(bins: Bins, most: int) -> tuple[list[int], Integers]:
     return kept.tolist(), index[bins.codes]
 
 
-def _label(bins: Bins, code: int) -> str:
+def _label(bins: PlotBins, code: int) -> str:
     return [*bins.ranges, "missing"][code]

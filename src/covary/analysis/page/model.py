@@ -13,7 +13,7 @@ from covary.analysis.wording import decimals
 from covary.messages import concatenated, counted
 from covary.regression.model import Model
 from covary.report.privacy import Privacy
-from covary.report.records import ModelSection, ModelTable
+from covary.report.records import CoefficientTable, ModelSection
 
 _GRID_TITLES = {"column": "Each column as a whole", "threshold": "The thresholds"}
 """By the first word of a grid's header."""
@@ -52,14 +52,14 @@ def _basis(study: Study, fit: ModelFit) -> Iterator[str]:
 
 def _table(
     study: Study, privacy: Privacy, fit: ModelFit, model: Model, skipped: Mapping[str, str]
-) -> ModelTable:
+) -> CoefficientTable:
     blocks = model._blocks()
     terms = TermList(study, privacy, model, [*study.structure.focus, *fit.drivers])
     leading, folded = terms.rows()
     title = next(block.text for block in blocks if isinstance(block, Heading))
     grids = [block for block in blocks if isinstance(block, Grid) and block.header[0] != "term"]
     notes = [concatenated(skipped_sentences(skipped)), *model.notes]
-    return ModelTable(
+    return CoefficientTable(
         title=privacy.text(title, [model.target]),
         sentences=[privacy.text(block) for block in blocks if isinstance(block, str)],
         header=terms.header(),

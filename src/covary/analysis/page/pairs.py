@@ -17,7 +17,7 @@ from covary.analysis.study import Study
 from covary.analysis.thresholds.study import BINS
 from covary.report.labels import told_apart
 from covary.report.privacy import FEWEST_FOR_PICTURES, FEWEST_IN_GROUP, Privacy
-from covary.report.records import Axis, PairData
+from covary.report.records import ChartAxis, PairData
 from covary.selection.ranking_result import Ranking
 
 _MOST_COLUMNS = 1000
@@ -131,7 +131,7 @@ def _hundredths(values: Array) -> list[int | None]:
 
 def _contingency_tables(
     study: Study, privacy: Privacy, columns: list[Column], first: Integers, second: Integers
-) -> tuple[list[Axis], list[list[int]]]:
+) -> tuple[list[ChartAxis], list[list[int]]]:
     """Each column's axis, and each pair's counts. A tiny table gets neither."""
     if study.sample.rows < FEWEST_FOR_PICTURES:
         return [], []
@@ -150,7 +150,7 @@ def _contingency_tables(
     return list(axes), [table[:height, :width].ravel().tolist() for table, height, width in shapes]
 
 
-def _axis(study: Study, privacy: Privacy, column: Column) -> tuple[Axis, Array]:
+def _axis(study: Study, privacy: Privacy, column: Column) -> tuple[ChartAxis, Array]:
     """A few labelled groups in their own order, and each sampled row's group. It is 0 for a missing value."""
     coding = study.binned(column, _bin_count(study.distribution(column)))
     codes = coding.codes(study.sample.whole()) + 1
@@ -167,7 +167,7 @@ def _axis(study: Study, privacy: Privacy, column: Column) -> tuple[Axis, Array]:
     starts = coding.starts()
     ranges = coding.ranges()
     ticks = [printable(starts[code]) for code in named]
-    axis = Axis(
+    axis = ChartAxis(
         labels=told_apart([printable(ranges[code]) for code in named], _LONGEST_OPTION),
         ticks=ticks if coding.is_binned else told_apart(ticks, _LONGEST_LEVEL),
         binned=coding.is_binned,

@@ -23,7 +23,7 @@ from covary.report.picture import Picture
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class MissingnessSplit:
     """The bins of a column in which another is missing more often."""
 
     column: Column
@@ -57,7 +57,7 @@ class MissingPattern:
     """Columns that are missing on much the same rows, and the splits that predict the first, best first."""
 
     columns: Columns
-    splits: list[Split]
+    splits: list[MissingnessSplit]
 
     def reveals(self, target: Column | None) -> bool:
         """Whether being missing all but gives a two-valued target."""
@@ -132,12 +132,12 @@ def _missing_together(study: Study) -> list[list[Column]]:
     return groups[: MISSING_PATTERNS.most_groups]
 
 
-def _strongest(splits: list[Split]) -> list[Split]:
+def _strongest(splits: list[MissingnessSplit]) -> list[MissingnessSplit]:
     best = sorted(splits, key=lambda split: -split.phi)[: MISSING_PATTERNS.most_checked]
     return [split for split in best if split.phi >= best[0].phi * MISSING_PATTERNS.checked_share]
 
 
-def _confirm(study: Study, column: Column, splits: list[Split]) -> list[Split]:
+def _confirm(study: Study, column: Column, splits: list[MissingnessSplit]) -> list[MissingnessSplit]:
     """The best few on all the rows, with the sharpest first among those that separate about as well."""
     if splits and study.sample is not study.rows:
         indicator = np.isnan(study.rows.whole().numbers(column)).astype(np.float64)[:, None]
@@ -151,7 +151,7 @@ def _confirm(study: Study, column: Column, splits: list[Split]) -> list[Split]:
 
 def _best_splits(
     study: Study, column: Column, rows: MemorySource, indicators: Matrix, tests: int
-) -> dict[int, Split]:
+) -> dict[int, MissingnessSplit]:
     """By each indicator's index, the cut of the column's bins with the highest phi.
 
     It must pass a G-test, with Bonferroni's adjustment for the cuts and for `tests`.
@@ -186,7 +186,7 @@ def _best_splits(
 
         table = np.array([missing[index], counts - missing[index]]) @ np.array([inside, ~inside]).T
         rate_inside, rate_outside = (table[0] / table.sum(axis=0)).tolist()
-        split = Split(column, inside, rate_inside, rate_outside, phi=float(best_phi[index]))
+        split = MissingnessSplit(column, inside, rate_inside, rate_outside, phi=float(best_phi[index]))
         if split.is_notable and chi2_p(_g_statistic(table), df) * tests < ALPHA:
             splits[index] = split
     return splits

@@ -12,7 +12,7 @@ from covary._display.equations import equation
 from covary._numeric.arrays import Vector
 from covary._summaries.distribution import Distribution
 from covary._summaries.pair_products import PairProducts
-from covary.association.evidence import MOST_SHOWN_ROWS, PairEvidence, PairSums
+from covary.association.evidence import MOST_SHOWN_ROWS, PairEvidence, WorkedPair
 from covary.association.pair_values import Concordance, PairIndex
 from covary.errors import CovaryError
 from covary.messages import counted, listed
@@ -49,7 +49,7 @@ def correlation_working(pair: WorkedCorrelation, evidence: PairEvidence) -> list
     return [*steps, _interpretation(pair)]
 
 
-def _pearson_steps(pair: WorkedCorrelation, sums: PairSums) -> list[Block]:
+def _pearson_steps(pair: WorkedCorrelation, sums: WorkedPair) -> list[Block]:
     table = sums.table(with_squares=True)
     x_mean, y_mean = map(_figure, sums.means)
     lead = (
@@ -99,7 +99,7 @@ def _spearman_steps(pair: WorkedCorrelation, evidence: PairEvidence) -> list[Blo
     return [
         definition,
         Grid([pair.a, "its rank, x", pair.b, "its rank, y"], rows, digits=7),
-        *_pearson_steps(pair, PairSums.of(products, 0, units=units, values=ranks, weights=weights)),
+        *_pearson_steps(pair, WorkedPair.of(products, 0, units=units, values=ranks, weights=weights)),
     ]
 
 

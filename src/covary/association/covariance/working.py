@@ -4,13 +4,13 @@ import numpy as np
 
 from covary._display.blocks import Block, Formula, number
 from covary._display.equations import equation, typeset
-from covary.association.evidence import PairSums
+from covary.association.evidence import WorkedPair
 from covary.messages import counted
 
 _DIRECTIONS = {1: "rise together", -1: "move oppositely", 0: "show no line"}
 
 
-def covariance_steps(sums: PairSums, n: float, ddof: int) -> list[Block]:
+def covariance_steps(sums: WorkedPair, n: float, ddof: int) -> list[Block]:
     """The formula, the deviations and the quotient, before any shrinkage or repair."""
     if sums.weights is None:
         w = ""

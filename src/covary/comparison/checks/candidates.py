@@ -11,8 +11,8 @@ from covary._encode.design.features import Feature, PlainNumber
 from covary._encode.design.matrix import Design
 from covary._numeric.arrays import Integers, Vector
 from covary._numeric.inference import f_p, normal_p
-from covary.comparison.checks.sample import Sample
-from covary.comparison.fit.groups import Groups
+from covary.comparison.checks.sample import CheckedSample
+from covary.comparison.fit.groups import ComparedGroups
 from covary.comparison.fit.products import CrossProducts, count_terms
 from covary.comparison.fit.solution import LeastSquaresFit
 from covary.comparison.question import Question, usable_rows, with_splines
@@ -38,7 +38,7 @@ def find_candidates(question: Question, others: list[Column]) -> dict[str, dict[
     return {name: shifts for _, name, shifts in sorted(found, key=lambda each: (-each[0], each[1]))}
 
 
-def separates_groups(question: Question, sample: Sample, column: Column) -> bool:
+def separates_groups(question: Question, sample: CheckedSample, column: Column) -> bool:
     """Whether each group has a range of it to itself, as a month has of dates. It cannot be held fixed."""
     if question.is_slope or not column.is_measure:
         return False
@@ -86,7 +86,7 @@ def _try_each(question: Question, features: list[Feature]) -> Iterator[tuple[flo
         return LeastSquaresFit.of(products.within[np.ix_(kept, kept)])
 
     base = fit()
-    levels = [question.by.name] if question.is_slope else Groups.of(question, products).levels[1:]
+    levels = [question.by.name] if question.is_slope else ComparedGroups.of(question, products).levels[1:]
     for feature in features:
         wider = fit(indices[products.given[feature.name]])
         is_estimable = base.is_estimable[by] & wider.is_estimable[by]

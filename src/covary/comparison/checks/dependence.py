@@ -4,7 +4,7 @@ import numpy as np
 
 from covary._data.column import Column
 from covary._numeric.arrays import Integers, Vector
-from covary.comparison.checks.sample import Sample
+from covary.comparison.checks.sample import CheckedSample
 from covary.comparison.fit.decomposition import through_coefficients
 from covary.comparison.fit.estimation import Estimation
 from covary.messages import Message, Option
@@ -18,7 +18,7 @@ _MOST_SMOOTHNESS = 0.4
 _MOST_CONTRASTS = 5
 
 
-def dependence_notes(estimation: Estimation, sample: Sample, others: list[Column]) -> list[Message]:
+def dependence_notes(estimation: Estimation, sample: CheckedSample, others: list[Column]) -> list[Message]:
     """On the column that would widen the intervals most as a cluster, if any would."""
     question = estimation.question
     columns = [column for column in others if column.labelled or column.storage in ("text", "integer")]

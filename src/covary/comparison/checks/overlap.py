@@ -8,7 +8,7 @@ from covary._data.column import Level
 from covary._display.blocks import percent
 from covary._encode.design.features import Category, Feature
 from covary._numeric.arrays import Vector
-from covary.comparison.checks.sample import Sample
+from covary.comparison.checks.sample import CheckedSample
 from covary.comparison.fit.estimation import Estimation
 from covary.comparison.records import group_names
 from covary.messages import Message
@@ -22,7 +22,7 @@ _MOST_PREDICTED = 2 / 3
 """Of the variance of being in a group. It triples the difference's variance."""
 
 
-def find_poor_overlap(estimation: Estimation, sample: Sample) -> dict[Level, Message]:
+def find_poor_overlap(estimation: Estimation, sample: CheckedSample) -> dict[Level, Message]:
     """From each group that has little overlap with the reference, the worst first, to what shows it."""
     found = []
     outside = dict(_shares_outside(estimation, sample))
@@ -78,7 +78,7 @@ def _predicted_shares(estimation: Estimation) -> Vector:
     return 1 - crude / np.where(adjusted > 0, adjusted, np.nan)
 
 
-def _shares_outside(estimation: Estimation, sample: Sample) -> Iterator[tuple[str, Vector]]:
+def _shares_outside(estimation: Estimation, sample: CheckedSample) -> Iterator[tuple[str, Vector]]:
     """For each given column, each group's share of rows that lie where the reference has next to none."""
     n_groups = len(estimation.groups)
     sizes = np.bincount(sample.groups, minlength=n_groups)
@@ -89,7 +89,7 @@ def _shares_outside(estimation: Estimation, sample: Sample) -> Iterator[tuple[st
         yield feature.name, np.where(counts >= _FEWEST_OUTSIDE, counts / np.maximum(sizes, 1), 0.0)
 
 
-def _is_outside(estimation: Estimation, sample: Sample, feature: Feature) -> np.ndarray:
+def _is_outside(estimation: Estimation, sample: CheckedSample, feature: Feature) -> np.ndarray:
     stats = estimation.solution.products.stats
     if isinstance(feature, Category):
         lacks_reference = stats.products[estimation.groups.coordinates[0]] == 0

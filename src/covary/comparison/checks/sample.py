@@ -17,7 +17,7 @@ from covary.errors import CovaryError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Sample:
+class CheckedSample:
     """Its usable rows, in the reader's units."""
 
     rows: DesignRows
@@ -28,7 +28,7 @@ class Sample:
     """Of the adjusted fit on all the rows."""
 
     @classmethod
-    def of(cls, estimation: Estimation) -> Sample:
+    def of(cls, estimation: Estimation) -> CheckedSample:
         reader = estimation.solution.products.stats.reader
         rows, _, is_used = reader.read(estimation.question.sample.whole())
         return cls(

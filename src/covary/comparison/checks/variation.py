@@ -14,7 +14,7 @@ from covary._display.notation import numbers
 from covary._encode.design.features import Category
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.inference import f_p
-from covary.comparison.checks.sample import Sample
+from covary.comparison.checks.sample import CheckedSample
 from covary.comparison.fit.estimation import Estimation
 from covary.comparison.records import group_names
 from covary.messages import Cell, Message
@@ -49,7 +49,7 @@ class _Strata(NamedTuple):
         )
 
 
-def variation_notes(estimation: Estimation, sample: Sample) -> list[Message]:
+def variation_notes(estimation: Estimation, sample: CheckedSample) -> list[Message]:
     """The strongest few, and at most one for each column."""
     if not (estimation.solution.adjusted.rss and sample.rows.count):
         return []
@@ -60,7 +60,7 @@ def variation_notes(estimation: Estimation, sample: Sample) -> list[Message]:
     return [note for _, note in sorted(found)[:_MOST_NOTES]]
 
 
-def _each_strata(estimation: Estimation, sample: Sample) -> Iterator[_Strata]:
+def _each_strata(estimation: Estimation, sample: CheckedSample) -> Iterator[_Strata]:
     design = estimation.solution.products.stats.design
     rows = sample.rows
     for feature in estimation.question.given:
@@ -78,7 +78,9 @@ def _each_strata(estimation: Estimation, sample: Sample) -> Iterator[_Strata]:
         yield _Strata(column.name, rows.role_codes[column.name], column.levels)
 
 
-def _tested(estimation: Estimation, sample: Sample, strata: _Strata) -> Iterator[tuple[float, Message]]:
+def _tested(
+    estimation: Estimation, sample: CheckedSample, strata: _Strata
+) -> Iterator[tuple[float, Message]]:
     find_local = _local_slopes if estimation.question.is_slope else _local_differences
     departures, variances, sizes = find_local(estimation, sample, strata)
     n_tests = len(estimation.question.held) * len(estimation.differences)
@@ -96,7 +98,7 @@ def _tested(estimation: Estimation, sample: Sample, strata: _Strata) -> Iterator
             yield p, _note(estimation, difference.level, strata, usable, local)
 
 
-def _local_differences(estimation: Estimation, sample: Sample, strata: _Strata) -> tuple[Matrix, ...]:
+def _local_differences(estimation: Estimation, sample: CheckedSample, strata: _Strata) -> tuple[Matrix, ...]:
     """Strata × contrasts: the local difference less the overall one, its variance, and its smaller side."""
     n_groups = len(estimation.groups)
     cells = strata.codes.astype(np.intp) * n_groups + sample.groups
@@ -112,7 +114,7 @@ def _local_differences(estimation: Estimation, sample: Sample, strata: _Strata) 
     return departures, variances[:, 1:] + variances[:, :1], np.minimum(sizes[:, 1:], sizes[:, :1])
 
 
-def _local_slopes(estimation: Estimation, sample: Sample, strata: _Strata) -> tuple[Matrix, ...]:
+def _local_slopes(estimation: Estimation, sample: CheckedSample, strata: _Strata) -> tuple[Matrix, ...]:
     """The same for a slope: that of the residuals on `by` in each stratum, with its HC3 variance."""
     cells = strata.codes.astype(np.intp)
     weights = _totals(cells, sample.weights, strata.size)
@@ -143,7 +145,7 @@ def _totals(cells: Integers, values: Vector, n_cells: int) -> Vector:
 
 
 def _sandwich(
-    estimation: Estimation, sample: Sample, cells: Integers, influence: Vector, n_cells: int
+    estimation: Estimation, sample: CheckedSample, cells: Integers, influence: Vector, n_cells: int
 ) -> tuple[Array, Array]:
     """For each cell, the summed squares of its independent units' weighted influence, and their number."""
     scores: Array = sample.weights * influence

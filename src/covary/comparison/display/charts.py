@@ -12,7 +12,7 @@ _GREY = "#8a8f98"
 _WIDTH = 380
 
 
-class Step(NamedTuple):
+class WaterfallBar(NamedTuple):
     """One bar of a waterfall."""
 
     label: str
@@ -22,14 +22,14 @@ class Step(NamedTuple):
     """crude, part or adjusted."""
 
 
-def waterfall_steps(difference: Difference) -> list[Step]:
+def waterfall_steps(difference: Difference) -> list[WaterfallBar]:
     """From crude to adjusted, taking away the largest part first."""
     level = difference.crude.estimate
-    steps = [Step("crude", 0.0, level, "crude")]
+    steps = [WaterfallBar("crude", 0.0, level, "crude")]
     for name, part in sorted(difference.explained.items(), key=lambda item: -abs(item[1])):
-        steps.append(Step(name, level, level - part, "part"))
+        steps.append(WaterfallBar(name, level, level - part, "part"))
         level -= part
-    return [*steps, Step("adjusted", 0.0, difference.adjusted.estimate, "adjusted")]
+    return [*steps, WaterfallBar("adjusted", 0.0, difference.adjusted.estimate, "adjusted")]
 
 
 def axis_title(answer: Answer) -> str:

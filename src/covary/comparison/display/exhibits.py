@@ -7,7 +7,7 @@ from covary._display.notation import level_text
 from covary.comparison.display.answer import Answer
 from covary.comparison.question import MOST_GROUPS
 from covary.comparison.records import Part
-from covary.export.exhibit import Compound, Entry, Exhibit, Header, Row
+from covary.export.exhibit import ColumnHead, Compound, Entry, Exhibit, ExhibitRow
 from covary.export.numbers import Number, p_number
 from covary.messages import listed
 from covary.regression.estimates import Estimate
@@ -26,11 +26,13 @@ _ERRORS = {
 def differences_table(answer: Answer, lead: Sequence[str] = (), notes: Sequence[str] = ()) -> Exhibit:
     kinds = ["crude", "adjusted"] if answer.held else ["crude"]
     unit = ", points" if answer.is_share else ""
-    headers = [Header(["Rows"])]
+    headers = [ColumnHead(["Rows"])]
     if not answer.is_slope:
-        headers.append(Header(["Share" if answer.is_share else "Mean"]))
-    headers += [Header([kind.capitalize() + unit, f"({answer.interval_name})"], _INTERVAL) for kind in kinds]
-    headers.append(Header(["p"]))
+        headers.append(ColumnHead(["Share" if answer.is_share else "Mean"]))
+    headers += [
+        ColumnHead([kind.capitalize() + unit, f"({answer.interval_name})"], _INTERVAL) for kind in kinds
+    ]
+    headers.append(ColumnHead(["p"]))
 
     rows = []
     for level in answer.means or answer.differences:
@@ -40,7 +42,7 @@ def differences_table(answer: Answer, lead: Sequence[str] = (), notes: Sequence[
             entries.append(p_number(difference.adjusted.p))
         if mean := answer.means.get(level):
             entries.insert(0, answer.mean(mean.crude.estimate))
-        rows.append(Row(level_text(level), [Number(mean.n if mean else answer.n), *entries]))
+        rows.append(ExhibitRow(level_text(level), [Number(mean.n if mean else answer.n), *entries]))
 
     title = f"Differences in {answer.quantity} by {answer.by}"
     if answer.is_slope:
@@ -59,30 +61,32 @@ def parts_table(answer: Answer, most_groups: int = MOST_GROUPS) -> Exhibit:
     differences = answer.most_prominent(most_groups)
     is_whole = len(differences) == len(answer.differences)
     parts = [
-        Row(
+        ExhibitRow(
             name,
             [_with_interval(answer.difference, each.explained[name]) for each in differences],
             is_indented=True,
         )
         for name in differences[0].explained
     ]
-    sensitivity = [Row("Robustness value", [Number(each.robustness, 1, "percent") for each in differences])]
+    sensitivity = [
+        ExhibitRow("Robustness value", [Number(each.robustness, 1, "percent") for each in differences])
+    ]
     footnote = f"Crude, less the parts (each with its own {answer.interval_name}), is adjusted."
     if not all(math.isclose(*each.range) for each in differences):
         sensitivity[:0] = [
-            Row(f"{word} over subsets", [answer.difference(each.range[end]) for each in differences])
+            ExhibitRow(f"{word} over subsets", [answer.difference(each.range[end]) for each in differences])
             for end, word in enumerate(["Least", "Greatest"])
         ]
         footnote += " The subsets are every choice among the given columns."
     return Exhibit(
         title=f"From crude to adjusted{answer.in_points}"
         + ("" if is_whole else f", for the {most_groups} clearest groups"),
-        headers=[Header([level_text(each.level)], _INTERVAL) for each in differences],
+        headers=[ColumnHead([level_text(each.level)], _INTERVAL) for each in differences],
         sections=[
             [
-                Row("Crude", [answer.difference(each.crude.estimate) for each in differences]),
+                ExhibitRow("Crude", [answer.difference(each.crude.estimate) for each in differences]),
                 *parts,
-                Row("Adjusted", [answer.difference(each.adjusted.estimate) for each in differences]),
+                ExhibitRow("Adjusted", [answer.difference(each.adjusted.estimate) for each in differences]),
             ],
             sensitivity,
         ],
@@ -95,7 +99,7 @@ def parts_table(answer: Answer, most_groups: int = MOST_GROUPS) -> Exhibit:
 
 def means_table(answer: Answer) -> Exhibit:
     rows = [
-        Row(
+        ExhibitRow(
             level_text(level),
             [_with_interval(answer.mean, mean.crude), _with_interval(answer.mean, mean.adjusted)],
         )
@@ -103,7 +107,9 @@ def means_table(answer: Answer) -> Exhibit:
     ]
     return Exhibit(
         title=f"Mean {answer.quantity} by {answer.by}".replace("Mean share", "Share"),
-        headers=[Header([kind, f"({answer.interval_name})"], _INTERVAL) for kind in ("Crude", "Adjusted")],
+        headers=[
+            ColumnHead([kind, f"({answer.interval_name})"], _INTERVAL) for kind in ("Crude", "Adjusted")
+        ],
         sections=[rows],
         footnotes=["An adjusted mean gives every group the same mix of the columns held fixed."],
     )

@@ -13,8 +13,8 @@ import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
 from covary.comparison.fit.forms import LinearForms
-from covary.comparison.fit.solution import Solution
-from covary.regression.absorbed.census import Census
+from covary.comparison.fit.solution import CrudeAndAdjusted
+from covary.regression.absorbed.census import LevelCensus
 from covary.regression.absorbed.spanning import values_on
 
 _TOLERANCE = 1e-15
@@ -31,19 +31,19 @@ class Contribution:
     """For each contrast, how far a row's error in the target moves the part."""
 
 
-def decompose(solution: Solution) -> list[Contribution]:
+def decompose(solution: CrudeAndAdjusted) -> list[Contribution]:
     given = [_of_given(solution, name, span) for name, span in solution.products.given.items()]
     explained = solution.crude.coefficients - solution.differences
     return [*given, *_of_absorbed(solution, explained - sum(each.parts for each in given))]
 
 
-def through_coefficients(solution: Solution, gradients: Matrix) -> LinearForms:
+def through_coefficients(solution: CrudeAndAdjusted, gradients: Matrix) -> LinearForms:
     """Each row's weight in these combinations of the adjusted fit's coefficients."""
     weights = np.pad(gradients @ solution.adjusted.bread, [(0, 0), (0, 1)])
     return LinearForms.demeaned(solution.products, weights)
 
 
-def _of_given(solution: Solution, name: str, span: slice) -> Contribution:
+def _of_given(solution: CrudeAndAdjusted, name: str, span: slice) -> Contribution:
     products = solution.products
     coefficients = solution.adjusted.coefficients
     imbalance = np.zeros((products.n_contrasts, len(coefficients)))
@@ -58,7 +58,7 @@ def _of_given(solution: Solution, name: str, span: slice) -> Contribution:
     )
 
 
-def _of_absorbed(solution: Solution, total: Vector) -> Iterator[Contribution]:
+def _of_absorbed(solution: CrudeAndAdjusted, total: Vector) -> Iterator[Contribution]:
     """The last takes what is left of the `total`, so that the solver's tolerance cannot spoil the sum."""
     products = solution.products
     if products.absorption is None or products.census is None:
@@ -91,7 +91,7 @@ def _of_absorbed(solution: Solution, total: Vector) -> Iterator[Contribution]:
         yield Contribution(name, parts, residual, weights)
 
 
-def _separable_spans(census: Census) -> dict[str, slice]:
+def _separable_spans(census: LevelCensus) -> dict[str, slice]:
     """Each column's levels. If their effects cannot be told apart, as when nested, they count as one."""
     levels = census.levels
     if census.rank.n_present - census.rank.value > len(levels.columns) - 1:

@@ -8,7 +8,7 @@ import numpy as np
 from covary._encode.design.rows import DesignRows
 from covary._engine.source import S
 from covary._numeric.arrays import Vector
-from covary.comparison.fit.solution import LeastSquaresFit, Solution
+from covary.comparison.fit.solution import CrudeAndAdjusted, LeastSquaresFit
 from covary.regression.absorbed.errors import slope_variance
 from covary.regression.absorbed.fitting import least_squares
 from covary.regression.absorbed.layout import Layout, Levels, fold_of
@@ -17,14 +17,14 @@ from covary.regression.inference.sandwich import sampling_variance
 from covary.regression.variance import SamplingVariance
 
 
-def adjusted_variance(solution: Solution, se_kind: str) -> SamplingVariance:
+def adjusted_variance(solution: CrudeAndAdjusted, se_kind: str) -> SamplingVariance:
     products = solution.products
     if products.census is not None and products.absorption is not None:
         return slope_variance(least_squares(products.stats, products.census, products.absorption), se_kind)
     return sampling_variance(_equations(solution, solution.adjusted, 0, solution.df), se_kind)
 
 
-def crude_variance(solution: Solution, se_kind: str) -> SamplingVariance:
+def crude_variance(solution: CrudeAndAdjusted, se_kind: str) -> SamplingVariance:
     """Its rows hold the group's terms alone, so that no cluster's matrix has room for the others."""
     products = solution.products
     equations = _equations(solution, solution.crude, products.by.start, solution.df_crude)
@@ -49,7 +49,9 @@ def crude_variance(solution: Solution, se_kind: str) -> SamplingVariance:
     return sampling_variance(equations, se_kind)
 
 
-def _equations(solution: Solution, fit: LeastSquaresFit, first: int, df: float) -> EstimatingEquations:
+def _equations(
+    solution: CrudeAndAdjusted, fit: LeastSquaresFit, first: int, df: float
+) -> EstimatingEquations:
     """Of an intercept and the terms that are fitted, from the `first` on."""
     products = solution.products
     stats = products.stats
@@ -74,6 +76,6 @@ def _equations(solution: Solution, fit: LeastSquaresFit, first: int, df: float) 
     )
 
 
-def _with_intercept(solution: Solution, fit: LeastSquaresFit, first: int) -> Vector:
+def _with_intercept(solution: CrudeAndAdjusted, fit: LeastSquaresFit, first: int) -> Vector:
     means = solution.products.means
     return np.append(means[-1] - means[first:-1] @ fit.coefficients, fit.coefficients)

@@ -11,11 +11,11 @@ from covary._data.stores.base import whole_if_possible
 from covary._engine.source import Source
 from covary._numeric.arrays import Mask, Vector
 from covary.comparison.fit.decomposition import decompose
-from covary.comparison.fit.groups import Groups, GroupSums
+from covary.comparison.fit.groups import ComparedGroups, ComparedSums
 from covary.comparison.fit.influence import sum_influence
 from covary.comparison.fit.products import CrossProducts
 from covary.comparison.fit.sensitivity import robustness, strongest_confounders
-from covary.comparison.fit.solution import Solution
+from covary.comparison.fit.solution import CrudeAndAdjusted
 from covary.comparison.fit.subsets import subset_range
 from covary.comparison.fit.uncertainty import Uncertainty, Variances, find_uncertainty
 from covary.comparison.question import Question
@@ -30,9 +30,9 @@ _ROUNDING = 1e-12
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Estimation:
     question: Question
-    solution: Solution
-    groups: Groups
-    sums: GroupSums
+    solution: CrudeAndAdjusted
+    groups: ComparedGroups
+    sums: ComparedSums
     uncertainty: Uncertainty
     differences: dict[Level, Difference]
     means: dict[Level, GroupMean]
@@ -41,8 +41,8 @@ class Estimation:
 
 def estimate(source: Source, question: Question) -> Estimation:
     products = CrossProducts.of(source, question, question.given)
-    solution = Solution.of(products)
-    groups = Groups.of(question, products)
+    solution = CrudeAndAdjusted.of(products)
+    groups = ComparedGroups.of(question, products)
     contributions = sorted(decompose(solution), key=lambda each: _turn(each.name, question.held))
     squares, sums = sum_influence(solution, contributions, groups)
     uncertainty = find_uncertainty(question, solution, squares, groups, sums)
@@ -95,7 +95,7 @@ def estimate(source: Source, question: Question) -> Estimation:
 class _Tidy:
     """Takes figures from the reader's units to the user's."""
 
-    solution: Solution
+    solution: CrudeAndAdjusted
     confidence: float
 
     def values(self, values: Vector, is_known: Mask | bool = True) -> Vector:
@@ -119,7 +119,7 @@ class _Tidy:
 
 
 def _means(
-    tidy: _Tidy, groups: Groups, sizes: list[float], uncertainty: Uncertainty
+    tidy: _Tidy, groups: ComparedGroups, sizes: list[float], uncertainty: Uncertainty
 ) -> dict[Level, GroupMean]:
     """In the order of the column's levels."""
     solution = tidy.solution
@@ -139,7 +139,9 @@ def _means(
     }
 
 
-def _reason(solution: Solution, index: int, estimates: list[Estimate], uncertainty: Uncertainty) -> str:
+def _reason(
+    solution: CrudeAndAdjusted, index: int, estimates: list[Estimate], uncertainty: Uncertainty
+) -> str:
     if not solution.is_estimable[index]:
         return Message(
             "the group is determined by {columns:listed}, which leaves no like rows to compare",
@@ -151,7 +153,7 @@ def _reason(solution: Solution, index: int, estimates: list[Estimate], uncertain
     return uncertainty.failure or "a group of one row cannot show how much it might vary"
 
 
-def _determining_columns(solution: Solution, term: int) -> list[str]:
+def _determining_columns(solution: CrudeAndAdjusted, term: int) -> list[str]:
     products = solution.products
     dependencies = solution.adjusted.aliasing.dependencies()
     members = {member for each in dependencies if term in each.members for member in each.members}

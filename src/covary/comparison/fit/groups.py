@@ -18,7 +18,7 @@ HALVES: list[Level] = ["lower half", "upper half"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Groups:
+class ComparedGroups:
     """The reference is group 0, and the others follow their contrasts. A slope has two halves."""
 
     levels: list[Level]
@@ -32,7 +32,7 @@ class Groups:
     size: int
 
     @classmethod
-    def of(cls, question: Question, products: CrossProducts) -> Groups:
+    def of(cls, question: Question, products: CrossProducts) -> ComparedGroups:
         by = question.by
         reader = products.stats.reader
         design = reader.design
@@ -76,7 +76,7 @@ class Groups:
         return (rows.codes[self.row] == self.coordinates.astype(np.int32)[:, None]).astype(float)
 
     def summarise(self, rows: DesignRows, dummies: Matrix) -> SummaryTuple:
-        """The fields of `GroupSums`."""
+        """The fields of `ComparedSums`."""
         weighted = rows.weighted(dummies)
         counts = dummies.sum(axis=1)
         totals = counts if rows.weights is None else weighted.sum(axis=1)
@@ -91,7 +91,7 @@ class Groups:
 
 
 @dataclass(frozen=True, eq=False)
-class GroupSums:
+class ComparedSums:
     """The last axis is the group's."""
 
     counts: Vector

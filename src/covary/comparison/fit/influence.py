@@ -13,8 +13,8 @@ from covary._summaries.level_totals import LevelTotals
 from covary._summaries.summary import SummaryTuple, Total
 from covary.comparison.fit.decomposition import Contribution, through_coefficients
 from covary.comparison.fit.forms import LinearForms
-from covary.comparison.fit.groups import Groups, GroupSums
-from covary.comparison.fit.solution import Solution
+from covary.comparison.fit.groups import ComparedGroups, ComparedSums
+from covary.comparison.fit.solution import CrudeAndAdjusted
 from covary.regression.absorbed.layout import Levels, fold_of
 
 
@@ -29,15 +29,15 @@ class Squares(NamedTuple):
     """Contributions × contrasts, over all the rows."""
 
 
-def residual_form(solution: Solution) -> LinearForms:
+def residual_form(solution: CrudeAndAdjusted) -> LinearForms:
     """The adjusted fit's."""
     weights = np.append(-solution.adjusted.coefficients, 1.0)
     return LinearForms.demeaned(solution.products, weights[None] * (solution.adjusted.rss > 0))
 
 
 def sum_influence(
-    solution: Solution, contributions: list[Contribution], groups: Groups
-) -> tuple[Squares, GroupSums]:
+    solution: CrudeAndAdjusted, contributions: list[Contribution], groups: ComparedGroups
+) -> tuple[Squares, ComparedSums]:
     products = solution.products
     stats = products.stats
     n_contrasts = products.n_contrasts
@@ -62,10 +62,10 @@ def sum_influence(
         parts = np.square(parts.sums()).sum(axis=1)
     crude, adjusted, *means = np.split(main, np.cumsum([n_contrasts, n_contrasts, len(shares)]))
     squares = Squares(crude, adjusted, means[0], means[1], parts.reshape(len(contributions), n_contrasts))
-    return squares, GroupSums(*(total.value for total in group_sums.parts))
+    return squares, ComparedSums(*(total.value for total in group_sums.parts))
 
 
-def _forms(solution: Solution, contributions: list[Contribution]) -> LinearForms:
+def _forms(solution: CrudeAndAdjusted, contributions: list[Contribution]) -> LinearForms:
     """The residuals (adjusted, crude, each part's), then the weights (crude, adjusted, each part's)."""
     products = solution.products
     by = products.by
@@ -87,7 +87,7 @@ def _forms(solution: Solution, contributions: list[Contribution]) -> LinearForms
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Influence:
     forms: LinearForms
-    groups: Groups
+    groups: ComparedGroups
     n_contrasts: int
     n_parts: int
     shares: Vector

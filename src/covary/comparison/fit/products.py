@@ -15,7 +15,7 @@ from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.comparison.question import Question
 from covary.errors import CovaryError
 from covary.messages import Message, Option
-from covary.regression.absorbed.census import Census, take_census
+from covary.regression.absorbed.census import LevelCensus, take_census
 from covary.regression.absorbed.within import Within, demean
 from covary.regression.fit.first_pass import SufficientStats, check_size, first_pass, refine_origins
 from covary.regression.terms import lay_out_terms
@@ -35,7 +35,7 @@ class CrossProducts:
     """Each given column's terms. The widest comes first, so that the user's order changes nothing."""
     by: slice
     reference: Level | None
-    census: Census | None
+    census: LevelCensus | None
     absorption: Within | None
 
     @classmethod

@@ -6,7 +6,7 @@ import numpy as np
 
 from covary._data.column import names_of
 from covary._numeric.arrays import Array, Vector
-from covary.comparison.fit.solution import LeastSquaresFit, Solution
+from covary.comparison.fit.solution import CrudeAndAdjusted, LeastSquaresFit
 from covary.comparison.records import Confounder
 
 
@@ -16,14 +16,14 @@ def robustness_value(f_squared: Array) -> Array:
         return 2 / (1 + np.sqrt(1 + 4 / f_squared))
 
 
-def robustness(solution: Solution) -> Vector:
+def robustness(solution: CrudeAndAdjusted) -> Vector:
     fit = solution.adjusted
     with np.errstate(divide="ignore", invalid="ignore"):
         added = solution.differences**2 / fit.bread.diagonal()[solution.products.by]
         return robustness_value(added / fit.rss)
 
 
-def strongest_confounders(solution: Solution) -> list[Confounder | None]:
+def strongest_confounders(solution: CrudeAndAdjusted) -> list[Confounder | None]:
     """For each contrast, the column held fixed whose omission could have moved it the most."""
     strongest: list[Confounder | None] = [None] * solution.products.n_contrasts
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -36,7 +36,7 @@ def strongest_confounders(solution: Solution) -> list[Confounder | None]:
     return strongest
 
 
-def _partial_r2(solution: Solution) -> Iterator[tuple[str, Vector, float]]:
+def _partial_r2(solution: CrudeAndAdjusted) -> Iterator[tuple[str, Vector, float]]:
     """Each column's with each of the group's terms and with the target, all else held fixed."""
     products = solution.products
     fit = solution.adjusted

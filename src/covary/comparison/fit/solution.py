@@ -53,7 +53,7 @@ class LeastSquaresFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class CrudeAndAdjusted:
     products: CrossProducts
     crude: LeastSquaresFit
     """Over the group's terms alone."""
@@ -62,7 +62,7 @@ class Solution:
     """Of the adjusted fit's residuals."""
 
     @classmethod
-    def of(cls, products: CrossProducts) -> Solution:
+    def of(cls, products: CrossProducts) -> CrudeAndAdjusted:
         first = products.by.start
         adjusted = LeastSquaresFit.of(products.within)
         df = products.df_within - adjusted.rank

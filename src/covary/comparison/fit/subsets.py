@@ -9,7 +9,7 @@ import numpy as np
 
 from covary._numeric.arrays import Array, Vector
 from covary._numeric.linalg.cholesky import DEPENDENCE_TOLERANCE
-from covary.comparison.fit.solution import Solution
+from covary.comparison.fit.solution import CrudeAndAdjusted
 
 _MOST_CELLS = 1 << 19
 """Past this, only the subsets with the most extreme differences so far are followed (a beam search)."""
@@ -23,7 +23,7 @@ class SubsetRange(NamedTuple):
     is_exhaustive: bool
 
 
-def subset_range(solution: Solution) -> SubsetRange:
+def subset_range(solution: CrudeAndAdjusted) -> SubsetRange:
     """Absorbed columns are held fixed throughout."""
     products = solution.products
     n_contrasts = products.n_contrasts

@@ -15,9 +15,9 @@ import numpy as np
 
 from covary._numeric.arrays import Array, Matrix, Vector
 from covary.comparison.fit.equations import adjusted_variance, crude_variance
-from covary.comparison.fit.groups import Groups, GroupSums
+from covary.comparison.fit.groups import ComparedGroups, ComparedSums
 from covary.comparison.fit.influence import Squares
-from covary.comparison.fit.solution import Solution
+from covary.comparison.fit.solution import CrudeAndAdjusted
 from covary.comparison.question import Question
 from covary.messages import Message
 from covary.regression.variance import SamplingVariance
@@ -48,7 +48,11 @@ class Uncertainty:
 
 
 def find_uncertainty(
-    question: Question, solution: Solution, squares: Squares, groups: Groups, sums: GroupSums
+    question: Question,
+    solution: CrudeAndAdjusted,
+    squares: Squares,
+    groups: ComparedGroups,
+    sums: ComparedSums,
 ) -> Uncertainty:
     if question.se in (None, "hc1") and not question.roles.clusters:
         return _of_independent_rows(question, solution, squares, groups, sums)
@@ -72,7 +76,11 @@ def find_uncertainty(
 
 
 def _of_independent_rows(
-    question: Question, solution: Solution, squares: Squares, groups: Groups, sums: GroupSums
+    question: Question,
+    solution: CrudeAndAdjusted,
+    squares: Squares,
+    groups: ComparedGroups,
+    sums: ComparedSums,
 ) -> Uncertainty:
     stats = solution.products.stats
     sizes = sums.effective_sizes(stats.roles.weights.are_counts)
@@ -106,7 +114,7 @@ def _of_independent_rows(
     )
 
 
-def _added_variances(solution: Solution, groups: Groups, sizes: Vector) -> Vector:
+def _added_variances(solution: CrudeAndAdjusted, groups: ComparedGroups, sizes: Vector) -> Vector:
     """What each group's share gains in variance when a few rows of each class are added."""
     stats = solution.products.stats
     target = stats.design.target

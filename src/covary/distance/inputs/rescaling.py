@@ -18,7 +18,7 @@ from covary.errors import CovaryError, check_choice
 from covary.messages import Cell, Option
 
 if TYPE_CHECKING:
-    from covary._encode.scales.transforms import Log, Method
+    from covary._encode.scales.transforms import Method, ShiftedLog
 
 
 def fit_ranks(source: Source, columns: Columns) -> tuple[Rescalings, Vector]:
@@ -55,7 +55,7 @@ def _dense_ranks(distinct: Vector, values: Vector) -> Vector:
 def fit_normalization(source: Source, columns: Columns, method: str) -> tuple[Rescalings, Exactness]:
     """A scale for every column that counts as numbers, and how exact the quantiles behind them are."""
     from covary._encode.scales.fitting import fit_scales
-    from covary._encode.scales.transforms import METHODS, Log
+    from covary._encode.scales.transforms import METHODS, ShiftedLog
     from covary.recipes.automatic import choose_scales
     from covary.recipes.steps import sketch_exactness
 
@@ -70,14 +70,14 @@ def fit_normalization(source: Source, columns: Columns, method: str) -> tuple[Re
 
     rescalings: Rescalings = {}
     for (column, index), fit in zip(indices.items(), fits, strict=True):
-        if isinstance(fit.scale, Log):
+        if isinstance(fit.scale, ShiftedLog):
             rescalings[index] = partial(_checked_log, column.name, fit.scale)
         else:
             rescalings[index] = fit.scale.apply
     return rescalings, sketch_exactness(max((fit.rank_error for fit in fits), default=0.0))
 
 
-def _checked_log(name: str, log: Log, values: Vector) -> Vector:
+def _checked_log(name: str, log: ShiftedLog, values: Vector) -> Vector:
     refused = log.refuses(values)
     if refused.any():
         raise CovaryError(

@@ -11,7 +11,7 @@ from xlsxwriter import Workbook
 
 from covary._display.blocks import clipped
 from covary._display.text import printable
-from covary.export.exhibit import Compound, Entry, Exhibit, Header, Row
+from covary.export.exhibit import ColumnHead, Compound, Entry, Exhibit, ExhibitRow
 from covary.export.layout import INDENT
 from covary.export.numbers import SMALLEST_P, Number
 
@@ -43,7 +43,7 @@ def _number_format(number: Number) -> str:
     return f"0.00E+00{mark}" if number.is_scientific else f"#,##{digits}{mark}"
 
 
-def _n_columns(header: Header) -> int:
+def _n_columns(header: ColumnHead) -> int:
     return max(len(header.parts), 1)
 
 
@@ -87,7 +87,7 @@ class _Sheet:
             widths += [max(share, *map(width, [part, *next(columns)])) for part in header.parts or [""]]
         return [max(each + _PADDING, _NARROWEST) for each in widths]
 
-    def _spread(self, row: Row) -> list[Entry]:
+    def _spread(self, row: ExhibitRow) -> list[Entry]:
         """The row's entries with a cell for each number."""
         cells: list[Entry] = []
         for header, entry in zip(self.exhibit.headers, row.entries, strict=True):
@@ -113,7 +113,7 @@ class _Sheet:
             self._write(column, part or None, align="right", italic=True, bottom=1)
         self.row += 1
 
-    def _add_row(self, row: Row, *, is_ruled: bool) -> None:
+    def _add_row(self, row: ExhibitRow, *, is_ruled: bool) -> None:
         self._write(0, row.label, align="left", indent=int(row.is_indented), bottom=int(is_ruled))
         for column, entry in enumerate(self._spread(row), start=1):
             self._write(column, entry, align="right", bottom=int(is_ruled))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from covary._display.text import printable
-from covary.export.exhibit import Exhibit, Row, text_rows
+from covary.export.exhibit import Exhibit, ExhibitRow, text_rows
 from covary.export.layout import LONGEST_WORD, Panel, panels
 
 _PREAMBLE = (
@@ -79,7 +79,7 @@ def _columns(panel: Panel) -> str:
     return "@{}" + "@{}".join(columns) + "@{}"
 
 
-def _rows(rows: Sequence[Row]) -> Iterator[str]:
+def _rows(rows: Sequence[ExhibitRow]) -> Iterator[str]:
     for row in rows:
         *upper, last = (" & ".join(map(_escaped, texts)) for texts in text_rows(row))
         lines = [*(rf"{line} \\*" for line in upper), rf"{last} \\"]  # No page ends at a starred break.

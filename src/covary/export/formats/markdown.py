@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from covary._display.text import printable
-from covary.export.exhibit import Exhibit, Row, text_rows
+from covary.export.exhibit import Exhibit, ExhibitRow, text_rows
 
 _MARKUP = re.compile(
     r"""
@@ -47,7 +47,7 @@ def _table(exhibit: Exhibit) -> str:
     return "\n".join(map(line, [header, rule, *body]))
 
 
-def _cells(row: Row) -> list[list[str]]:
+def _cells(row: ExhibitRow) -> list[list[str]]:
     lines = [list(map(_escaped, texts)) for texts in text_rows(row, minus="-")]
     if row.is_indented:
         lines[0][0] = _INDENT + lines[0][0]

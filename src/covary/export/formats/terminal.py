@@ -3,7 +3,7 @@
 import shutil
 
 from covary._display.blocks import Block, Figure, Grid, Heading
-from covary.export.exhibit import Exhibit, Row, text_rows
+from covary.export.exhibit import Exhibit, ExhibitRow, text_rows
 from covary.export.layout import INDENT, panels
 
 _USUAL_SIZE = (110, 24)
@@ -26,6 +26,6 @@ def _grid(exhibit: Exhibit) -> Grid:
     return Grid(text_rows(header)[0], rows)
 
 
-def _lines(row: Row) -> list[list[object]]:
+def _lines(row: ExhibitRow) -> list[list[object]]:
     indent = " " * INDENT if row.is_indented else ""
     return [[indent + label, *map(Figure, texts)] for label, *texts in text_rows(row, minus="-")]

@@ -15,7 +15,7 @@ from docx.shared import Inches, Pt, RGBColor
 from docx.table import Table, _Cell
 
 from covary._display.text import printable
-from covary.export.exhibit import Exhibit, Row, lines_of
+from covary.export.exhibit import Exhibit, ExhibitRow, lines_of
 from covary.export.layout import Panel, least_widths, panels
 
 _CHARACTER = Pt(4.6)
@@ -127,7 +127,7 @@ def _add_header(table: Table, exhibit: Exhibit) -> None:
     _rule(cells, top=_HEAVY_RULE, bottom=_LIGHT_RULE)
 
 
-def _add_row(table: Table, row: Row) -> Sequence[_Cell]:
+def _add_row(table: Table, row: ExhibitRow) -> Sequence[_Cell]:
     cells = _new_row(table, "w:cantSplit")
     _write(cells[0], printable(row.label), _LEVEL if row.is_indented else _LABEL)
     for cell, entry in zip(cells[1:], row.entries, strict=True):

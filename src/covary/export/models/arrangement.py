@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from covary.errors import CovaryError, unknown_column
-from covary.export.exhibit import Exhibit, Row
+from covary.export.exhibit import Exhibit, ExhibitRow
 from covary.export.models.cells import cell, header
-from covary.export.models.equations import Equation, Key, equations_of
+from covary.export.models.equations import Key, ModelEquation, equations_of
 from covary.export.models.fit import fit_sections
 from covary.export.models.footnotes import footnotes
 from covary.export.models.style import Style
@@ -41,7 +41,7 @@ def _title(models: Mapping[str, ModelResults], style: Style) -> str:
     return "Regression models" if others else f"Regression of {style.label(target)}"
 
 
-def _keys_by_feature(equations: Sequence[Equation], style: Style) -> list[list[Key]]:
+def _keys_by_feature(equations: Sequence[ModelEquation], style: Style) -> list[list[Key]]:
     """In the order that the user gave, or else as they first appear, with intercepts and thresholds last."""
     keys = dict.fromkeys(key for equation in equations for key in equation.findings)
     groups: dict[tuple[str, bool], list[Key]] = {}
@@ -57,16 +57,16 @@ def _keys_by_feature(equations: Sequence[Equation], style: Style) -> list[list[K
     return [keys for name in style.features for (feature, _), keys in groups.items() if feature == name]
 
 
-def _rows(keys: Sequence[Key], equations: Sequence[Equation], style: Style) -> Iterator[Row]:
+def _rows(keys: Sequence[Key], equations: Sequence[ModelEquation], style: Style) -> Iterator[ExhibitRow]:
     """One feature's. Its levels go under its name."""
 
-    def row(key: Key, *, is_indented: bool) -> Row:
+    def row(key: Key, *, is_indented: bool) -> ExhibitRow:
         name = key.term.removeprefix(f"{key.feature}=") if is_indented else key.term
         entries = [cell(equation, key, style) for equation in equations]
-        return Row(style.labels.get(key.term, name), entries, is_indented)
+        return ExhibitRow(style.labels.get(key.term, name), entries, is_indented)
 
     levels = [key for key in keys if key.kind in ("level", "threshold")]
     yield from (row(key, is_indented=False) for key in keys if key.kind in ("number", "intercept"))
     if levels:
-        yield Row(style.label(levels[0].feature), [None] * len(equations))
+        yield ExhibitRow(style.label(levels[0].feature), [None] * len(equations))
         yield from (row(key, is_indented=True) for key in levels)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from covary.export.exhibit import Compound, Entry, Header
-from covary.export.models.equations import Equation, Key
+from covary.export.exhibit import ColumnHead, Compound, Entry
+from covary.export.models.equations import Key, ModelEquation
 from covary.export.models.style import STAR_LEVELS, Style
 from covary.export.numbers import Number, decimals_for, p_number
 from covary.regression.estimates import Estimate
@@ -15,18 +15,18 @@ _TEMPLATES = {"interval": "{0}\n({1} to {2})", "se": "{0}\n({4})", "p": "{0}\n({
 """Of the estimate, the two ends of its interval, its p-value and its standard error."""
 
 
-def header(equation: Equation, style: Style) -> Header:
+def header(equation: ModelEquation, style: Style) -> ColumnHead:
     model = equation.model
     lines = [equation.name, _outcome(equation, style), _method(model), _measure(model, style)]
     if model.penalty:
-        return Header(lines, ["estimate"])
+        return ColumnHead(lines, ["estimate"])
 
     level = f"{100 * model.confidence:g}%"
     parts = ["estimate", f"{level} low", f"{level} high", "p"]
-    return Header(lines, parts if style.as_ratios(model) else [*parts, "se"])
+    return ColumnHead(lines, parts if style.as_ratios(model) else [*parts, "se"])
 
 
-def cell(equation: Equation, key: Key, style: Style) -> Entry:
+def cell(equation: ModelEquation, key: Key, style: Style) -> Entry:
     finding = equation.findings.get(key)
     if not isinstance(finding, Estimate):
         return finding
@@ -53,7 +53,7 @@ def _stars(p: float) -> str:
     return "*" * sum(p < level for level in STAR_LEVELS)
 
 
-def _outcome(equation: Equation, style: Style) -> str:
+def _outcome(equation: ModelEquation, style: Style) -> str:
     model = equation.model
     target = style.label(model.target)
     if equation.target_class is not None:

@@ -30,7 +30,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Equation:
+class ModelEquation:
     """One column of the table. A multinomial model has one for each class but its reference."""
 
     name: str
@@ -39,7 +39,7 @@ class Equation:
     target_class: Level | None = None
 
 
-def equations_of(name: str, model: ModelResults) -> list[Equation]:
+def equations_of(name: str, model: ModelResults) -> list[ModelEquation]:
     classes: list[Level | None] = [None]
     if model.classes and model._family.has_reference_class:
         classes = [level for level in model.classes if level != model.reference[model.target]]
@@ -53,7 +53,7 @@ def equations_of(name: str, model: ModelResults) -> list[Equation]:
             index: (model.terms[index].removeprefix(prefix), findings[index])
             for index in range(position, len(model.terms), len(classes))
         }
-        equations.append(Equation(name, model, dict(_keyed(model, own)), level))
+        equations.append(ModelEquation(name, model, dict(_keyed(model, own)), level))
     return equations
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import TypeAlias
 
-from covary.export.exhibit import Entry, Row
+from covary.export.exhibit import Entry, ExhibitRow
 from covary.export.models.style import Style
 from covary.export.numbers import Number, rounded
 from covary.regression.cox.model import CoxModel
@@ -17,13 +17,13 @@ _AIC_DECIMALS = 1
 _Figures: TypeAlias = dict[str, Number]
 
 
-def fit_sections(models: Sequence[ModelResults], style: Style) -> list[list[Row]]:
+def fit_sections(models: Sequence[ModelResults], style: Style) -> list[list[ExhibitRow]]:
     """With an entry for each of the models. A row that none of them has is left out."""
 
-    def rows(figures_of: Callable[[ModelResults, Style], _Figures]) -> list[Row]:
+    def rows(figures_of: Callable[[ModelResults, Style], _Figures]) -> list[ExhibitRow]:
         columns = [_known(figures_of(model, style)) for model in models]
         labels = dict.fromkeys(label for column in columns for label in column)
-        return [Row(label, [column.get(label) for column in columns]) for label in labels]
+        return [ExhibitRow(label, [column.get(label) for column in columns]) for label in labels]
 
     return [
         [*_absorbed_rows(models, style), *rows(_group_variation)],
@@ -35,14 +35,14 @@ def _known(figures: _Figures) -> _Figures:
     return {label: number for label, number in figures.items() if not math.isnan(number.value)}
 
 
-def _absorbed_rows(models: Sequence[ModelResults], style: Style) -> list[Row]:
+def _absorbed_rows(models: Sequence[ModelResults], style: Style) -> list[ExhibitRow]:
     def entry(model: ModelResults, column: str) -> Entry:
         listed = [category.name for category in model._predictor.design.categories]
         return "yes" if column in (*model.absorbed, *listed) else "no"
 
     columns = dict.fromkeys(column for model in models for column in model.absorbed)
     return [
-        Row(f"fixed effects of {style.label(column)}", [entry(model, column) for model in models])
+        ExhibitRow(f"fixed effects of {style.label(column)}", [entry(model, column) for model in models])
         for column in columns
     ]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 
 import numpy as np
 
-from covary.export.models.equations import Equation
+from covary.export.models.equations import ModelEquation
 from covary.export.models.style import STAR_LEVELS, Style
 from covary.messages import Message
 from covary.regression.display.tables import inference_method
@@ -16,7 +16,9 @@ _GLOSSARY = {
 }
 
 
-def footnotes(models: Mapping[str, ModelResults], equations: Sequence[Equation], style: Style) -> list[str]:
+def footnotes(
+    models: Mapping[str, ModelResults], equations: Sequence[ModelEquation], style: Style
+) -> list[str]:
     sentences = attributed({name: _about_model(model, style) for name, model in models.items()})
     sentences += _about_comparing(models.values())
     if any(_has_exponentiated_intercept(equation, style) for equation in equations):
@@ -104,6 +106,6 @@ def _likelihood_scale(model: ModelResults) -> Hashable:
     return model.log_target, model._family.is_least_squares, model._family.takes_event
 
 
-def _has_exponentiated_intercept(equation: Equation, style: Style) -> bool:
+def _has_exponentiated_intercept(equation: ModelEquation, style: Style) -> bool:
     has_intercept = any(key.kind == "intercept" and style.shows(key.feature) for key in equation.findings)
     return has_intercept and style.as_ratios(equation.model)

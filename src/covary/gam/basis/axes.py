@@ -11,7 +11,7 @@ from covary._numeric.arrays import Integers, Matrix, Vector, read_only
 from covary._numeric.jit import kernel
 from covary._summaries.distribution import Distribution
 from covary.gam.data.features import Feature
-from covary.gam.data.rows import Rows
+from covary.gam.data.rows import AdditiveRows
 
 MOST_VALUES = 32
 """A number with no more distinct values than this has a knot at each, so that it can act as a code."""
@@ -56,7 +56,7 @@ class Axis:
         _locate(column, read_only(self.knots), self.has_missing, self.feature.is_nominal, *strip)
         return strip
 
-    def masses(self, rows: Rows) -> Vector:
+    def masses(self, rows: AdditiveRows) -> Vector:
         """The weight of the rows in each cell."""
         cell, lower, upper = self.locate(rows.values)
         mass = rows.mass
@@ -64,7 +64,7 @@ class Axis:
         masses[1:] += np.bincount(cell, upper * mass, self.size)[:-1]
         return masses
 
-    def thinned(self, most: int, rows: Rows) -> Axis:
+    def thinned(self, most: int, rows: AdditiveRows) -> Axis:
         """With at most this many of its knots, or of its most frequent levels."""
         count = len(self.knots)
         if count <= most:
@@ -79,7 +79,7 @@ class Axis:
         return replace(self, knots=self.knots[kept], has_every_value=False)
 
 
-def axis_of(feature: Feature, rows: Rows, *, knots: int, levels: int) -> Axis:
+def axis_of(feature: Feature, rows: AdditiveRows, *, knots: int, levels: int) -> Axis:
     """A feature's axis, with at most about this many knots or levels."""
     distribution = Distribution.of(feature.of(rows.values))
     has_missing = distribution.missing > 0

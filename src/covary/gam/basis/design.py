@@ -43,7 +43,7 @@ def block_diagonal(blocks: Sequence[Matrix]) -> Matrix:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class CellDesign:
     """Strips × rows. The cells are numbered through all the grids.
 
     Each product is taken with one spare cell, for the 0 that the last cell's strip puts beyond it.
@@ -55,7 +55,7 @@ class Design:
     size: int
 
     @classmethod
-    def of(cls, grids: Sequence[Grid], values: Matrix) -> Design:
+    def of(cls, grids: Sequence[Grid], values: Matrix) -> CellDesign:
         shape = (sum(map(_count_strips, grids)), values.shape[1])
         design = cls(np.empty(shape, np.uint32), np.empty(shape), np.empty(shape), sum(map(cells_in, grids)))
         strips = map(Strip, design.cell, design.lower, design.upper)
@@ -66,8 +66,10 @@ class Design:
                 np.add(strip.cell, np.uint32(cells.start), out=strip.cell)
         return design
 
-    def take(self, rows: Integers) -> Design:
-        return Design(self.cell.take(rows, 1), self.lower.take(rows, 1), self.upper.take(rows, 1), self.size)
+    def take(self, rows: Integers) -> CellDesign:
+        return CellDesign(
+            self.cell.take(rows, 1), self.lower.take(rows, 1), self.upper.take(rows, 1), self.size
+        )
 
     def times(self, effects: Vector) -> Vector:
         """Xβ."""

@@ -17,8 +17,8 @@ import numpy as np
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Matrix, Vector
 from covary.gam.basis.axes import Axis, unit_range
-from covary.gam.basis.design import Design, Grid, spans_of
-from covary.gam.data.rows import Rows
+from covary.gam.basis.design import CellDesign, Grid, spans_of
+from covary.gam.data.rows import AdditiveRows
 
 _SMOOTH_DECAY = 4  # A cubic spline's.
 _ROUGH_DECAY = 2  # A random walk's.
@@ -32,7 +32,7 @@ _NO_VARIANCE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class SmoothTerm:
     grid: Grid
     shapes: Matrix
     """Cells × coefficients."""
@@ -52,7 +52,7 @@ class Term:
         return frozenset(axis.feature.column.name for axis in self.grid)
 
 
-INTERCEPT = Term((), np.ones((1, 1)), np.ones((1, 1)), np.array([_INTERCEPT_VARIANCE]))
+INTERCEPT = SmoothTerm((), np.ones((1, 1)), np.ones((1, 1)), np.array([_INTERCEPT_VARIANCE]))
 
 
 class Shapes(NamedTuple):
@@ -61,16 +61,16 @@ class Shapes(NamedTuple):
     spectra: dict[str, Vector]
 
 
-def curve_term(axis: Axis, rows: Rows, variance: float, *, is_code: bool = False) -> Term:
+def curve_term(axis: Axis, rows: AdditiveRows, variance: float, *, is_code: bool = False) -> SmoothTerm:
     """One feature's term, whose components start at about this variance. A code's values start as levels."""
     shapes = shapes_of(axis, axis.masses(rows))
     spectra = np.reshape(list(shapes.spectra.values()), (len(shapes.spectra), shapes.values.shape[1]))
     by_kind = _START | {"values": _START["levels"]} if is_code else _START
     starts = np.array([by_kind[name] for name in shapes.spectra])
-    return Term((axis,), shapes.values, spectra, variance * starts, tuple(shapes.spectra))
+    return SmoothTerm((axis,), shapes.values, spectra, variance * starts, tuple(shapes.spectra))
 
 
-def pair_term(first: Axis, second: Axis, rows: Rows) -> Term:
+def pair_term(first: Axis, second: Axis, rows: AdditiveRows) -> SmoothTerm:
     """The tensor product of two axes' shapes, less what either axis can say alone of these rows."""
     grid = (first, second)
     outer, inner = (_tamed_shapes(axis, rows) for axis in grid)
@@ -79,7 +79,7 @@ def pair_term(first: Axis, second: Axis, rows: Rows) -> Term:
     names = [(a, b) for a in outer.spectra for b in inner.spectra]
     spectra = np.array([np.outer(outer.spectra[a], inner.spectra[b]).ravel() for a, b in names])
     starts = np.array([_START[a] * _START[b] for a, b in names])
-    return Term(grid, shapes, spectra, _PAIR_START * np.sqrt(starts))
+    return SmoothTerm(grid, shapes, spectra, _PAIR_START * np.sqrt(starts))
 
 
 def shapes_of(axis: Axis, masses: Vector) -> Shapes:
@@ -103,7 +103,7 @@ def shapes_of(axis: Axis, masses: Vector) -> Shapes:
     )
 
 
-def _tamed_shapes(axis: Axis, rows: Rows) -> Shapes:
+def _tamed_shapes(axis: Axis, rows: AdditiveRows) -> Shapes:
     """With the line held flat far from the rows, where its product with another would be vast."""
     shapes = shapes_of(axis, axis.masses(rows))
     if "line" in shapes.spectra and len(axis.knots) > 2:
@@ -146,24 +146,24 @@ def _bends(count: int) -> Matrix:
     return basis
 
 
-def _purified(shapes: Array, grid: Grid, rows: Rows) -> Matrix:
+def _purified(shapes: Array, grid: Grid, rows: AdditiveRows) -> Matrix:
     """The residuals of the shapes on both margins, as in the weighted functional ANOVA."""
     outer, inner = (axis.size for axis in grid)
     margins = np.hstack([np.repeat(np.eye(outer), inner, axis=0), np.tile(np.eye(inner), (outer, 1))])
-    weighted = margins.T @ Design.of([grid], rows.values).gram(rows.mass / rows.mass.sum())
+    weighted = margins.T @ CellDesign.of([grid], rows.values).gram(rows.mass / rows.mass.sum())
     normal = weighted @ margins + _PURIFYING_RIDGE * np.eye(outer + inner)
     return shapes - margins @ np.linalg.solve(normal, weighted @ shapes)
 
 
-def coefficient_spans(terms: Sequence[Term]) -> list[slice]:
+def coefficient_spans(terms: Sequence[SmoothTerm]) -> list[slice]:
     return spans_of([term.shapes.shape[1] for term in terms])
 
 
-def cell_spans(terms: Sequence[Term]) -> list[slice]:
+def cell_spans(terms: Sequence[SmoothTerm]) -> list[slice]:
     return spans_of([len(term.shapes) for term in terms])
 
 
-def projected(terms: Sequence[Term], by_cell: Matrix) -> Matrix:
+def projected(terms: Sequence[SmoothTerm], by_cell: Matrix) -> Matrix:
     """Sums over cells, along the first axis, as sums over the terms' shapes."""
     spans = coefficient_spans(terms)
     by_shape = np.empty((spans[-1].stop, *by_cell.shape[1:]))
@@ -176,6 +176,6 @@ def projected(terms: Sequence[Term], by_cell: Matrix) -> Matrix:
     return by_shape
 
 
-def cell_effects(terms: Sequence[Term], coefficients: Vector) -> Vector:
+def cell_effects(terms: Sequence[SmoothTerm], coefficients: Vector) -> Vector:
     parts = zip(terms, coefficient_spans(terms), strict=True)
     return np.concatenate([term.shapes @ coefficients[span] for term, span in parts])

@@ -9,20 +9,20 @@ import numpy as np
 from covary._data.column import Column, names_of
 from covary._data.table import Batch
 from covary._engine.weights import Weights
-from covary.gam.data.folds import Groups
-from covary.gam.data.rows import BUCKETS, Rows, hash_rows, read_values
-from covary.gam.data.sampling import Sample
+from covary.gam.data.folds import FoldGroups
+from covary.gam.data.rows import BUCKETS, AdditiveRows, hash_rows, read_values
+from covary.gam.data.sampling import BottomKSample
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reader:
+class AdditiveReader:
     """It holds no table, so it can be sent to another process."""
 
     features: tuple[Column, ...]
     target: Column
     has_classes: bool
     weights: Weights
-    groups: Groups | None
+    groups: FoldGroups | None
     weight_unit: float = 1.0
 
     @property
@@ -30,7 +30,7 @@ class Reader:
         grouping = [self.groups.column] if self.groups else []
         return (*self.features, self.target, *self.weights.columns, *grouping)
 
-    def read(self, batch: Batch) -> Rows:
+    def read(self, batch: Batch) -> AdditiveRows:
         """The rows that have a target, a group and a weight above 0."""
         values = read_values(batch, self.features)
         if self.has_classes:
@@ -59,15 +59,15 @@ class Reader:
         else:
             group = (key % np.uint64(BUCKETS)).astype(np.intp)
         offset = np.zeros(batch.rows)
-        rows = Rows(
+        rows = AdditiveRows(
             values=values, target=target, weight=weight, count=count, key=key, group=group, offset=offset
         )
         return rows if is_usable.all() else rows.take(np.flatnonzero(is_usable))
 
-    def sample(self, batch: Batch) -> Sample:
-        return Sample.of(self.read(batch))
+    def sample(self, batch: Batch) -> BottomKSample:
+        return BottomKSample.of(self.read(batch))
 
-    def with_weights_scaled(self, rows: Rows) -> Reader:
+    def with_weights_scaled(self, rows: AdditiveRows) -> AdditiveReader:
         """Precisions get a mean of 1, and other weights add up to Kish's effective number of rows."""
         largest = float(rows.weight.max())
         scaled = rows.weight / largest

@@ -23,7 +23,7 @@ _HALF_WORD = np.uint64(32)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Rows:
+class AdditiveRows:
     values: Matrix
     """Columns × rows, from `read_values`."""
     target: Vector
@@ -44,13 +44,15 @@ class Rows:
     def mass(self) -> Vector:
         return self.weight * self.count
 
-    def take(self, indices: Integers) -> Rows:
-        return Rows(**{name: array.take(indices, axis=-1) for name, array in vars(self).items()})
+    def take(self, indices: Integers) -> AdditiveRows:
+        return AdditiveRows(**{name: array.take(indices, axis=-1) for name, array in vars(self).items()})
 
     @staticmethod
-    def joined(parts: Sequence[Rows]) -> Rows:
+    def joined(parts: Sequence[AdditiveRows]) -> AdditiveRows:
         names = vars(parts[0])
-        return Rows(**{name: np.concatenate([vars(part)[name] for part in parts], axis=-1) for name in names})
+        return AdditiveRows(
+            **{name: np.concatenate([vars(part)[name] for part in parts], axis=-1) for name in names}
+        )
 
 
 def read_values(batch: Batch, columns: Columns) -> Matrix:

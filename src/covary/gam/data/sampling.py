@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covary.gam.data.rows import Rows
+from covary.gam.data.rows import AdditiveRows
 
 MOST_ROWS = 1 << 15
 _NO_LIMIT = int(np.iinfo(np.uint64).max)
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class BottomKSample:
     """The rows of least key. They are the same on every engine, and in any order of the table."""
 
-    parts: tuple[Rows, ...]
+    parts: tuple[AdditiveRows, ...]
     usable: int
     """How many of the table's rows can be fitted."""
     n: float
@@ -26,19 +26,19 @@ class Sample:
     """No row with a greater key is wanted."""
 
     @classmethod
-    def of(cls, rows: Rows) -> Sample:
+    def of(cls, rows: AdditiveRows) -> BottomKSample:
         return cls((rows,), len(rows), float(rows.count.sum()), float(rows.target.max(initial=-np.inf)))
 
     @property
     def is_whole(self) -> bool:
         return self.limit == _NO_LIMIT
 
-    def merge(self, other: Sample) -> Sample:
+    def merge(self, other: BottomKSample) -> BottomKSample:
         limit = min(self.limit, other.limit)
         added = other.parts
         if limit < other.limit:
             added = tuple(part.take(np.flatnonzero(part.key <= np.uint64(limit))) for part in added)
-        merged = Sample(
+        merged = BottomKSample(
             parts=(*self.parts, *added),
             usable=self.usable + other.usable,
             n=self.n + other.n,
@@ -47,9 +47,9 @@ class Sample:
         )
         return merged.compacted() if sum(map(len, merged.parts)) > 3 * MOST_ROWS else merged
 
-    def compacted(self) -> Sample:
+    def compacted(self) -> BottomKSample:
         """The same sample as one part, in the order of its keys, with identical rows counted together."""
-        rows = Rows.joined(self.parts)
+        rows = AdditiveRows.joined(self.parts)
         keys, first, inverse = np.unique(rows.key, return_index=True, return_inverse=True)
         counts = np.bincount(inverse, rows.count).astype(np.float64)
         limit = min(self.limit, int(keys[MOST_ROWS - 1])) if len(keys) > MOST_ROWS else self.limit

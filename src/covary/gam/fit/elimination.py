@@ -9,12 +9,12 @@ import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary._numeric.linalg.cholesky import invert_triangle
-from covary.gam.basis.design import Design
-from covary.gam.basis.terms import INTERCEPT, Term, coefficient_spans, projected
+from covary.gam.basis.design import CellDesign
+from covary.gam.basis.terms import INTERCEPT, SmoothTerm, coefficient_spans, projected
 from covary.gam.fit.equations import Equations, bucket_scores
-from covary.gam.fit.irls import Fit, RowFit
+from covary.gam.fit.irls import Fit, FitWithRows
 from covary.gam.fit.screening import evidence
-from covary.gam.fit.smoothing import Posterior, solve
+from covary.gam.fit.smoothing import RidgePosterior, solve
 
 LEAST_GAIN = 0.001
 """A pair must account for this share of the target's variation, however sure it is."""
@@ -22,7 +22,9 @@ _STEPS = 5
 _JOINT_STEPS = 1
 
 
-def with_survivors(state: RowFit, tried: Sequence[Term], critical: float, *, is_grouped: bool) -> RowFit:
+def with_survivors(
+    state: FitWithRows, tried: Sequence[SmoothTerm], critical: float, *, is_grouped: bool
+) -> FitWithRows:
     """The fit with those of the tried terms that pass their test. It is `state` itself if none does.
 
     The tests are of one step from `state`. At convergence, a pair that separates two classes would look weak.
@@ -30,7 +32,7 @@ def with_survivors(state: RowFit, tried: Sequence[Term], critical: float, *, is_
     if not tried:
         return state
     terms = [*state.fit.terms, *tried]
-    design = Design.of([term.grid for term in terms], state.rows.values)
+    design = CellDesign.of([term.grid for term in terms], state.rows.values)
     equations = Equations.of(design, state.rows, state.working, state.linear).in_shapes(terms)
     scores = projected(terms, bucket_scores(design, state.rows, state.working.score, is_grouped=is_grouped).T)
 
@@ -45,7 +47,7 @@ def with_survivors(state: RowFit, tried: Sequence[Term], critical: float, *, is_
     return state.moved_to(start.smoothed(equations.only(_indices_of(kept, terms)), _JOINT_STEPS, kept))
 
 
-def _swept(equations: Equations, scores: Matrix, old: Posterior) -> tuple[Equations, Matrix]:
+def _swept(equations: Equations, scores: Matrix, old: RidgePosterior) -> tuple[Equations, Matrix]:
     """The equations and scores of the intercept and the new terms, with the old terms integrated out.
 
     It is a Schur complement. The old terms keep their smoothness, so each later solve is a small one.
@@ -85,7 +87,7 @@ def _survivors(fit: Fit, scores: Matrix, critical: float, *, least_gain: float) 
     return fit
 
 
-def _indices_of(some: Sequence[Term], terms: Sequence[Term]) -> Integers:
+def _indices_of(some: Sequence[SmoothTerm], terms: Sequence[SmoothTerm]) -> Integers:
     """Where the coefficients of some terms lie among those of all. A term is known by its grid."""
     grids = [term.grid for term in some]
     is_among = [term.grid in grids for term in terms]

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
-from covary.gam.basis.design import Design
-from covary.gam.basis.terms import Term, projected
-from covary.gam.data.rows import BUCKETS, Rows
+from covary.gam.basis.design import CellDesign
+from covary.gam.basis.terms import SmoothTerm, projected
+from covary.gam.data.rows import BUCKETS, AdditiveRows
 from covary.gam.fit.response import WorkingValues
 
 
@@ -25,7 +25,7 @@ class Equations:
     n: float
 
     @classmethod
-    def of(cls, design: Design, rows: Rows, working: WorkingValues, linear: Vector) -> Equations:
+    def of(cls, design: CellDesign, rows: AdditiveRows, working: WorkingValues, linear: Vector) -> Equations:
         """By cell, for the step from the linear predictor at which `working` was found."""
         target = linear + working.residual
         weighted = working.weight * target
@@ -42,7 +42,7 @@ class Equations:
             self.gram + other.gram, self.moment + other.moment, self.squares + other.squares, self.n + other.n
         )
 
-    def in_shapes(self, terms: Sequence[Term]) -> Equations:
+    def in_shapes(self, terms: Sequence[SmoothTerm]) -> Equations:
         """From equations by cell to equations by coefficient."""
         gram = projected(terms, projected(terms, self.gram).T)
         return replace(self, gram=gram, moment=projected(terms, self.moment))
@@ -53,7 +53,7 @@ class Equations:
         )
 
 
-def bucket_scores(design: Design, rows: Rows, score: Vector, *, is_grouped: bool) -> Matrix:
+def bucket_scores(design: CellDesign, rows: AdditiveRows, score: Vector, *, is_grouped: bool) -> Matrix:
     """Buckets × cells, whose cross-product is the meat of a sandwich estimate of variance.
 
     Identical rows are independent observations, unless they are of one cluster.

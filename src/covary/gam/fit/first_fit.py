@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from covary._summaries.distribution import Distribution
-from covary.gam.data.rows import Rows
-from covary.gam.fit.irls import RowFit
-from covary.gam.fit.response import LINEAR, POISSON, Response
+from covary.gam.data.rows import AdditiveRows
+from covary.gam.fit.irls import FitWithRows
+from covary.gam.fit.response import LINEAR, POISSON, WorkingResponse
 
 _SKEWED_COUNT = 0.75
 _SKEWED_AMOUNT = 2.0
@@ -18,23 +18,25 @@ _TAIL = 0.05
 _FENCE = 3.0  # In widths of the range between the tails: over 11 sd from the mean of a normal target.
 
 
-def fit_number(fit_curves: Callable[[Response], RowFit], rows: Rows, *, may_multiply: bool) -> RowFit:
+def fit_number(
+    fit_curves: Callable[[WorkingResponse], FitWithRows], rows: AdditiveRows, *, may_multiply: bool
+) -> FitWithRows:
     """The log link is tried for skewed counts and very skewed amounts, and kept if it fits better."""
-    state = fit_curves(Response.of(LINEAR, rows))
+    state = fit_curves(WorkingResponse.of(LINEAR, rows))
     if limits := _winsorising_limits(state):
         rows = replace(rows, target=np.clip(rows.target, *limits))
-        state = fit_curves(replace(Response.of(LINEAR, rows), limits=limits))
+        state = fit_curves(replace(WorkingResponse.of(LINEAR, rows), limits=limits))
 
     is_count = np.array_equal(rows.target, rows.target.round())
     is_skewed = _skewness(rows) > (_SKEWED_COUNT if is_count else _SKEWED_AMOUNT)
     is_flag = len(np.unique(rows.target)) <= 2
     if not (may_multiply and is_skewed and rows.target.min() >= 0) or is_flag:
         return state
-    multiplied = fit_curves(replace(Response.of(POISSON, rows), limits=state.fit.response.limits))
+    multiplied = fit_curves(replace(WorkingResponse.of(POISSON, rows), limits=state.fit.response.limits))
     return min(state, multiplied, key=_gcv)
 
 
-def _winsorising_limits(state: RowFit) -> tuple[float, float] | None:
+def _winsorising_limits(state: FitWithRows) -> tuple[float, float] | None:
     """The range of the ordinary targets, if others lie far beyond it and no feature accounts for them.
 
     A long tail is left alone: its far values are much of its mean.
@@ -60,11 +62,11 @@ def _winsorising_limits(state: RowFit) -> tuple[float, float] | None:
     return least, greatest
 
 
-def _skewness(rows: Rows) -> float:
-    return float(np.average(Response.of(LINEAR, rows).observed(rows) ** 3, weights=rows.mass))
+def _skewness(rows: AdditiveRows) -> float:
+    return float(np.average(WorkingResponse.of(LINEAR, rows).observed(rows) ** 3, weights=rows.mass))
 
 
-def _gcv(state: RowFit) -> float:
+def _gcv(state: FitWithRows) -> float:
     """Generalised cross-validation of the squared error, on the target's own scale."""
     response = state.fit.response
     errors = np.clip(state.rows.target, *response.limits) - response.predicted(state.linear)

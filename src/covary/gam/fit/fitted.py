@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from covary._numeric.arrays import Array, Matrix, Vector
-from covary.gam.basis.design import Design, Grid
+from covary.gam.basis.design import CellDesign, Grid
 from covary.gam.basis.terms import cell_spans
 from covary.gam.fit.irls import Fit
 from covary.gam.fit.multinomial import softmax
-from covary.gam.fit.response import Family
+from covary.gam.fit.response import AdditiveFamily
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +38,14 @@ class FittedTerm:
         return FittedTerm(self.grid[::-1], self.effects.T, self.masses.T)
 
     def at(self, values: Matrix) -> Vector:
-        return Design.of([self.grid], values).times(self.effects.ravel())
+        return CellDesign.of([self.grid], values).times(self.effects.ravel())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fitted:
     """Its numbers are in the target's units, or on the scale of the family's link."""
 
-    family: Family
+    family: AdditiveFamily
     intercept: float
     terms: tuple[FittedTerm, ...]
     ceiling: float

@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from covary._numeric.arrays import Vector
-from covary.gam.basis.design import Design
-from covary.gam.basis.terms import Term, cell_effects
-from covary.gam.data.rows import Rows
+from covary.gam.basis.design import CellDesign
+from covary.gam.basis.terms import SmoothTerm, cell_effects
+from covary.gam.data.rows import AdditiveRows
 from covary.gam.fit.equations import Equations
-from covary.gam.fit.response import Response, WorkingValues
-from covary.gam.fit.smoothing import Posterior, smooth
+from covary.gam.fit.response import WorkingResponse, WorkingValues
+from covary.gam.fit.smoothing import RidgePosterior, smooth
 
 _LONGEST_STEP = 3.0
 _TOLERANCE = 0.05
@@ -24,19 +24,19 @@ _STEPS_AN_ITERATION = 2
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    response: Response
-    terms: tuple[Term, ...]
-    posterior: Posterior
+    response: WorkingResponse
+    terms: tuple[SmoothTerm, ...]
+    posterior: RidgePosterior
 
     @cached_property
     def effects(self) -> Vector:
         """By cell."""
         return cell_effects(self.terms, self.posterior.coefficients)
 
-    def design(self, rows: Rows) -> Design:
-        return Design.of([term.grid for term in self.terms], rows.values)
+    def design(self, rows: AdditiveRows) -> CellDesign:
+        return CellDesign.of([term.grid for term in self.terms], rows.values)
 
-    def smoothed(self, equations: Equations, steps: int, terms: Sequence[Term] | None = None) -> Fit:
+    def smoothed(self, equations: Equations, steps: int, terms: Sequence[SmoothTerm] | None = None) -> Fit:
         """The fit of these equations, with its own terms unless others are given."""
         is_known = self.response.family.has_classes
         dispersion = self.posterior.dispersion
@@ -45,30 +45,30 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class RowFit:
+class FitWithRows:
     """A fit beside the rows that it was made from."""
 
     fit: Fit
-    rows: Rows
-    design: Design
+    rows: AdditiveRows
+    design: CellDesign
     linear: Vector
 
     @cached_property
     def working(self) -> WorkingValues:
         return self.fit.response.working(self.rows, self.linear)
 
-    def moved_to(self, fit: Fit) -> RowFit:
+    def moved_to(self, fit: Fit) -> FitWithRows:
         """Carry on to convergence from a fit that is one step on from this one."""
         design = fit.design(self.rows)
         fitted = design.times(fit.effects)
         if fit.response.family.is_linear:
-            return RowFit(fit, self.rows, design, fitted)
+            return FitWithRows(fit, self.rows, design, fitted)
         start = Start(toward(self.linear, fitted), fit.posterior.dispersion)
         return fit_rows(fit.response, fit.terms, self.rows, design, start, steps=_STEPS_AN_ITERATION)
 
-    def refitted(self, terms: Sequence[Term], *, steps: int) -> RowFit:
+    def refitted(self, terms: Sequence[SmoothTerm], *, steps: int) -> FitWithRows:
         """With other terms, starting from here."""
-        design = Design.of([term.grid for term in terms], self.rows.values)
+        design = CellDesign.of([term.grid for term in terms], self.rows.values)
         start = Start(self.linear, self.fit.posterior.dispersion)
         return fit_rows(self.fit.response, terms, self.rows, design, start, steps=steps)
 
@@ -85,8 +85,14 @@ def toward(start: Vector, end: Vector, damping: float = 1.0) -> Vector:
 
 
 def fit_rows(
-    response: Response, terms: Sequence[Term], rows: Rows, design: Design, start: Start, *, steps: int
-) -> RowFit:
+    response: WorkingResponse,
+    terms: Sequence[SmoothTerm],
+    rows: AdditiveRows,
+    design: CellDesign,
+    start: Start,
+    *,
+    steps: int,
+) -> FitWithRows:
     """Iterate until the predictions settle and the smoothing has had at least this many steps."""
     family = response.family
     steps_each = steps if family.is_linear else min(steps, _STEPS_AN_ITERATION)
@@ -105,4 +111,4 @@ def fit_rows(
         if family.is_linear or (change < _TOLERANCE and iteration * steps_each >= steps):
             break
         linear = toward(linear, fitted)
-    return RowFit(fit, rows, design, fitted)
+    return FitWithRows(fit, rows, design, fitted)

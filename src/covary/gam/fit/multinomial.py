@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
-from covary.gam.data.rows import Rows
+from covary.gam.data.rows import AdditiveRows
 from covary.gam.fit.equations import Equations
-from covary.gam.fit.irls import RowFit, toward
-from covary.gam.fit.response import Response
+from covary.gam.fit.irls import FitWithRows, toward
+from covary.gam.fit.response import WorkingResponse
 
 DAMPING = 0.75
 """Two rival classes each take the whole step between them, so undamped steps would swing for ever."""
@@ -28,14 +28,16 @@ def softmax(scores: Matrix) -> Matrix:
     return odds / odds.sum(axis=0)
 
 
-def predicted(responses: Sequence[Response], linears: Sequence[Vector]) -> Matrix:
+def predicted(responses: Sequence[WorkingResponse], linears: Sequence[Vector]) -> Matrix:
     """A row for each fit: the one mean, or each class's probability."""
     if len(responses) == 1:
         return responses[0].predicted(linears[0])[None]
     return softmax(_scores(responses, linears))
 
 
-def facing_rivals(rows: Rows, responses: Sequence[Response], linears: Iterable[Vector]) -> list[Rows]:
+def facing_rivals(
+    rows: AdditiveRows, responses: Sequence[WorkingResponse], linears: Iterable[Vector]
+) -> list[AdditiveRows]:
     """The rows for each fit, with the offset that turns its score into its log odds against the rest."""
     if len(responses) == 1:
         return [rows]
@@ -46,7 +48,7 @@ def facing_rivals(rows: Rows, responses: Sequence[Response], linears: Iterable[V
     return [replace(rows, offset=-rivals) for rivals in np.logaddexp(earlier, later)]
 
 
-def fitted_together(states: list[RowFit]) -> list[RowFit]:
+def fitted_together(states: list[FitWithRows]) -> list[FitWithRows]:
     """Carry on to convergence from fits that each took the others as given. One fit is left as it is."""
     if len(states) == 1:
         return states
@@ -60,11 +62,11 @@ def fitted_together(states: list[RowFit]) -> list[RowFit]:
     return _at(states, [state.linear for state in states])
 
 
-def _scores(responses: Sequence[Response], linears: Iterable[Vector]) -> Matrix:
+def _scores(responses: Sequence[WorkingResponse], linears: Iterable[Vector]) -> Matrix:
     return np.array([response.offset + linear for response, linear in zip(responses, linears, strict=True)])
 
 
-def _at(states: Sequence[RowFit], linears: Sequence[Vector]) -> list[RowFit]:
+def _at(states: Sequence[FitWithRows], linears: Sequence[Vector]) -> list[FitWithRows]:
     faced = facing_rivals(states[0].rows, [state.fit.response for state in states], linears)
     return [
         replace(state, rows=rows, linear=linear)
@@ -72,12 +74,12 @@ def _at(states: Sequence[RowFit], linears: Sequence[Vector]) -> list[RowFit]:
     ]
 
 
-def _stepped(state: RowFit) -> RowFit:
+def _stepped(state: FitWithRows) -> FitWithRows:
     fit = state.fit
     equations = Equations.of(state.design, state.rows, state.working, state.linear).in_shapes(fit.terms)
     fit = fit.smoothed(equations, steps=1)
     return replace(state, fit=fit, linear=state.design.times(fit.effects))
 
 
-def _step_size(before: RowFit, after: RowFit) -> float:
+def _step_size(before: FitWithRows, after: FitWithRows) -> float:
     return float(np.sqrt(np.average((after.linear - before.linear) ** 2, weights=before.working.weight)))

@@ -10,10 +10,10 @@ import numpy as np
 
 from covary._numeric.inference import normal_quantile
 from covary.gam.basis.axes import Axis
-from covary.gam.basis.terms import Term, coefficient_spans, pair_term
-from covary.gam.data.rows import Rows
+from covary.gam.basis.terms import SmoothTerm, coefficient_spans, pair_term
+from covary.gam.data.rows import AdditiveRows
 from covary.gam.fit.elimination import LEAST_GAIN, with_survivors
-from covary.gam.fit.irls import RowFit
+from covary.gam.fit.irls import FitWithRows
 from covary.gam.fit.screening import Candidate, PairScreen, is_discrete
 
 FALSE_ALARM = 0.02
@@ -34,14 +34,14 @@ _STEPS = 5
 
 
 def with_chosen_pairs(
-    state: RowFit,
+    state: FitWithRows,
     axes: Sequence[Axis],
     *,
     most: int,
     false_alarm: float,
     least_share: float,
     is_grouped: bool,
-) -> RowFit:
+) -> FitWithRows:
     """The fit with up to this many pairs of the axes added."""
     if len(axes) < 2 or not most:
         return state
@@ -67,14 +67,14 @@ def with_chosen_pairs(
     return state
 
 
-def with_given_pairs(state: RowFit, pairs: Sequence[tuple[Axis, Axis]]) -> RowFit:
+def with_given_pairs(state: FitWithRows, pairs: Sequence[tuple[Axis, Axis]]) -> FitWithRows:
     """The fit with these pairs, whatever the evidence."""
     found = [each for axes in pairs for each in PairScreen.of(axes, state.rows).candidates(state, least=-1)]
     terms = _terms_for(found, state)
     return state.refitted([*state.fit.terms, *terms], steps=_STEPS) if terms else state
 
 
-def surplus_pairs(states: Sequence[RowFit], *, most: int) -> list[frozenset[str]]:
+def surplus_pairs(states: Sequence[FitWithRows], *, most: int) -> list[frozenset[str]]:
     """Each class chooses its own pairs. These are the ones beyond the strongest over all the classes."""
     strengths: dict[frozenset[str], float] = defaultdict(float)
     for state in states:
@@ -86,12 +86,12 @@ def surplus_pairs(states: Sequence[RowFit], *, most: int) -> list[frozenset[str]
     return sorted(strengths, key=lambda pair: -strengths[pair])[most:]
 
 
-def _without_fitted(candidates: Sequence[Candidate], state: RowFit) -> list[Candidate]:
+def _without_fitted(candidates: Sequence[Candidate], state: FitWithRows) -> list[Candidate]:
     fitted = {frozenset(term.names) for term in state.fit.terms}
     return [each for each in candidates if frozenset(axis.feature.name for axis in each.axes) not in fitted]
 
 
-def _terms_for(candidates: Sequence[Candidate], state: RowFit) -> list[Term]:
+def _terms_for(candidates: Sequence[Candidate], state: FitWithRows) -> list[SmoothTerm]:
     room = _ALL_CELLS - sum(len(term.shapes) for term in state.fit.terms if len(term.grid) == 2)
     terms = []
     for candidate in candidates:
@@ -100,7 +100,7 @@ def _terms_for(candidates: Sequence[Candidate], state: RowFit) -> list[Term]:
     return [term for term in terms if term.spectra.size]
 
 
-def _grid_for(candidate: Candidate, rows: Rows, room: int) -> tuple[Axis, Axis]:
+def _grid_for(candidate: Candidate, rows: AdditiveRows, room: int) -> tuple[Axis, Axis]:
     """The stronger the pair, the finer its grid. Levels and codes that matter are kept apart."""
     base = float(np.clip(_CELLS_A_ROOT_ROW * math.sqrt(rows.count.sum()), *_BASE_CELLS))
     most = max(min(room, _MOST_CELLS), base)

@@ -16,16 +16,16 @@ from covary._data.table import Batch
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
 from covary._summaries.summary import SummaryTuple
-from covary.gam.basis.design import Design, Grid
+from covary.gam.basis.design import CellDesign, Grid
 from covary.gam.data.folds import in_first_fold
-from covary.gam.data.reader import Reader
-from covary.gam.data.rows import Rows
-from covary.gam.data.sampling import Sample
+from covary.gam.data.reader import AdditiveReader
+from covary.gam.data.rows import AdditiveRows
+from covary.gam.data.sampling import BottomKSample
 from covary.gam.fit import multinomial
 from covary.gam.fit.equations import Equations, bucket_scores
-from covary.gam.fit.irls import Fit, RowFit, toward
+from covary.gam.fit.irls import Fit, FitWithRows, toward
 from covary.gam.fit.rare_levels import RareLevels
-from covary.gam.fit.response import Response, WorkingValues
+from covary.gam.fit.response import WorkingResponse, WorkingValues
 from covary.gam.fit.scoring import Scorer
 from covary.gam.fit.training import Trained
 from covary.metrics.held_out import HeldOut
@@ -46,7 +46,7 @@ _GRIDS_A_WIDTH = 3  # Long batches outweigh the merging of their cross-products.
 class _Iterate:
     """All that a pass needs of a fit."""
 
-    response: Response
+    response: WorkingResponse
     grids: list[Grid]
     effects: Vector
     rare: RareLevels | None
@@ -59,7 +59,7 @@ class _Iterate:
 class _Applied(NamedTuple):
     """An iterate on a batch's rows."""
 
-    design: Design
+    design: CellDesign
     linear: Vector
     working: WorkingValues
 
@@ -94,7 +94,7 @@ class _LastSums(_Sums):
 
 
 def train_in_passes(
-    source: Source, reader: Reader, searched: Sequence[RowFit], sample: Sample
+    source: Source, reader: AdditiveReader, searched: Sequence[FitWithRows], sample: BottomKSample
 ) -> tuple[list[Trained], HeldOut]:
     """Each class's fit, or the one fit of a number, to every row, and their held-out score."""
     fits = [state.fit for state in searched]
@@ -125,17 +125,17 @@ def train_in_passes(
     return list(map(_finished, fits, equations, last, searched)), held_out
 
 
-def _applied(iterates: Sequence[_Iterate], rows: Rows) -> Iterator[_Applied]:
+def _applied(iterates: Sequence[_Iterate], rows: AdditiveRows) -> Iterator[_Applied]:
     """Classes need each other's scores first. Their designs are made again, to hold only one at a time."""
     responses = [iterate.response for iterate in iterates]
-    linears = (Design.of(each.grids, rows.values).times(each.effects) for each in iterates)
+    linears = (CellDesign.of(each.grids, rows.values).times(each.effects) for each in iterates)
     for iterate, faced in zip(iterates, multinomial.facing_rivals(rows, responses, linears), strict=True):
-        design = Design.of(iterate.grids, rows.values)
+        design = CellDesign.of(iterate.grids, rows.values)
         linear = design.times(iterate.effects)
         yield _Applied(design, linear, iterate.response.working(faced, linear))
 
 
-def _training_sums(reader: Reader, iterates: Sequence[_Iterate], batch: Batch) -> SummaryTuple:
+def _training_sums(reader: AdditiveReader, iterates: Sequence[_Iterate], batch: Batch) -> SummaryTuple:
     rows = reader.read(batch)
     rows = rows.take(np.flatnonzero(~in_first_fold(rows, reader.groups)))
     parts = []
@@ -155,7 +155,9 @@ def _has_settled(tolerance: float, iterate: _Iterate, fit: Fit, equations: Equat
     return bool(mean_square < tolerance**2 and not is_far.any())
 
 
-def _last_sums(reader: Reader, iterates: Sequence[_Iterate], scorer: Scorer, batch: Batch) -> SummaryTuple:
+def _last_sums(
+    reader: AdditiveReader, iterates: Sequence[_Iterate], scorer: Scorer, batch: Batch
+) -> SummaryTuple:
     rows = reader.read(batch)
     held_out = np.flatnonzero(in_first_fold(rows, reader.groups))
     parts = []
@@ -177,7 +179,7 @@ def _last_sums(reader: Reader, iterates: Sequence[_Iterate], scorer: Scorer, bat
     return SummaryTuple((scorer.tally(rows.take(held_out), predicted), *parts))
 
 
-def _finished(fit: Fit, training: Equations, last: _LastSums, searched: RowFit) -> Trained:
+def _finished(fit: Fit, training: Equations, last: _LastSums, searched: FitWithRows) -> Trained:
     """One more step, from the gradient of all the rows. The training rows' information is used again."""
     gram = training.gram + last.held_out_gram
     moment = gram @ fit.effects + last.gradient

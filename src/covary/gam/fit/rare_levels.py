@@ -12,8 +12,8 @@ import numpy as np
 
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary.gam.basis.axes import Axis
-from covary.gam.basis.terms import Term
-from covary.gam.data.rows import Rows
+from covary.gam.basis.terms import SmoothTerm
+from covary.gam.data.rows import AdditiveRows
 from covary.gam.fit.fitted import Fitted, FittedTerm
 from covary.gam.fit.irls import Fit
 from covary.gam.fit.response import WorkingValues
@@ -47,7 +47,7 @@ class RareLevels:
             masses=masses,
         )
 
-    def in_rows(self, rows: Rows, working: WorkingValues) -> RareLevels:
+    def in_rows(self, rows: AdditiveRows, working: WorkingValues) -> RareLevels:
         """With the sums of these rows alone."""
         codes = self._codes(rows.values)
         size = len(self.scores)
@@ -112,6 +112,6 @@ class RareLevels:
         return np.where(is_rare, codes, len(self.scores) - 1).astype(np.intp)
 
 
-def _level_variance(term: Term) -> float:
+def _level_variance(term: SmoothTerm) -> float:
     levels = term.shapes[: len(term.grid[0].knots)]
     return float(np.mean(levels**2 @ (term.variances @ term.spectra)))

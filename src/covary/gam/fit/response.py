@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Vector
-from covary.gam.data.rows import Rows
+from covary.gam.data.rows import AdditiveRows
 from covary.regression.families.links import Identity, Link, Log, Logit
 
 _LARGEST_LINEAR = 30.0
 
 
 @dataclass(frozen=True)
-class Family:
+class AdditiveFamily:
     """Each link is canonical, so the variance function is the link's slope."""
 
     name: Literal["linear", "poisson", "logistic"]
@@ -32,10 +32,10 @@ class Family:
         return 0.0, mean or 1.0
 
 
-LINEAR = Family("linear", Identity(), is_linear=True)
-POISSON = Family("poisson", Log())
-LOGISTIC = Family("logistic", Logit(), has_classes=True)
-FAMILIES: dict[str, Family] = {family.name: family for family in (LINEAR, POISSON, LOGISTIC)}
+LINEAR = AdditiveFamily("linear", Identity(), is_linear=True)
+POISSON = AdditiveFamily("poisson", Log())
+LOGISTIC = AdditiveFamily("logistic", Logit(), has_classes=True)
+FAMILIES: dict[str, AdditiveFamily] = {family.name: family for family in (LINEAR, POISSON, LOGISTIC)}
 
 
 class WorkingValues(NamedTuple):
@@ -51,8 +51,8 @@ class WorkingValues(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Response:
-    family: Family
+class WorkingResponse:
+    family: AdditiveFamily
     origin: float = 0.0
     unit: float = 1.0
     offset: float = 0.0
@@ -65,7 +65,7 @@ class Response:
     """The code of the class whose score this is."""
 
     @classmethod
-    def of(cls, family: Family, rows: Rows, positive: int | None = None) -> Response:
+    def of(cls, family: AdditiveFamily, rows: AdditiveRows, positive: int | None = None) -> WorkingResponse:
         target = cls(family=family, positive=positive).observed(rows)
         mean = float(np.average(target, weights=rows.mass))
         sd = float(np.sqrt(np.average((target - mean) ** 2, weights=rows.mass)))
@@ -78,10 +78,10 @@ class Response:
         response = cls(family=family, origin=origin, unit=unit, offset=offset, positive=positive)
         return response.reaching(float(target.max()))
 
-    def reaching(self, greatest_target: float) -> Response:
+    def reaching(self, greatest_target: float) -> WorkingResponse:
         return replace(self, ceiling=greatest_target) if self.family.name == "poisson" else self
 
-    def observed(self, rows: Rows) -> Vector:
+    def observed(self, rows: AdditiveRows) -> Vector:
         if self.positive is not None:
             return (rows.target == self.positive).astype(np.float64)
         return (np.clip(rows.target, *self.limits) - self.origin) / self.unit
@@ -99,7 +99,7 @@ class Response:
     def predicted(self, linear: Vector) -> Vector:
         return np.minimum(self.origin + self.unit * self.mean(linear), self.ceiling)
 
-    def working(self, rows: Rows, linear: Vector) -> WorkingValues:
+    def working(self, rows: AdditiveRows, linear: Vector) -> WorkingValues:
         mean = self.mean(linear + rows.offset)
         slope = self.family.link.slope(mean)
         return WorkingValues(rows.mass * slope, (self.observed(rows) - mean) / slope)

@@ -11,8 +11,8 @@ from covary._numeric.arrays import Matrix
 from covary._summaries.distribution import Distribution
 from covary._summaries.sketch import Sketch
 from covary._summaries.summary import SummaryTuple, Total
-from covary.gam.data.rows import Rows
-from covary.gam.fit.response import Response
+from covary.gam.data.rows import AdditiveRows
+from covary.gam.fit.response import WorkingResponse
 from covary.metrics.held_out import HeldOut
 from covary.metrics.roc import ClassScores
 
@@ -21,7 +21,7 @@ from covary.metrics.roc import ClassScores
 class Scorer:
     """R² for a number, and for classes the AUC of each against the rest."""
 
-    responses: tuple[Response, ...]
+    responses: tuple[WorkingResponse, ...]
 
     @property
     def measure(self) -> str:
@@ -29,7 +29,7 @@ class Scorer:
             return "R²"
         return "AUC" if len(self.responses) == 1 else "mean AUC"
 
-    def tally(self, rows: Rows, predicted: Matrix) -> SummaryTuple:
+    def tally(self, rows: AdditiveRows, predicted: Matrix) -> SummaryTuple:
         """The count of rows, and then the sums of squares or each class's two sketches."""
         parts: list[Total | Sketch] = [Total(rows.count.sum())]
         for response, values in zip(self.responses, predicted, strict=True):

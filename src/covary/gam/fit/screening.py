@@ -13,10 +13,10 @@ import numpy as np
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Matrix, Vector
 from covary.gam.basis.axes import Axis
-from covary.gam.basis.design import Design, block_diagonal, spans_of
-from covary.gam.basis.terms import Term, coefficient_spans, projected, shapes_of
-from covary.gam.data.rows import Rows
-from covary.gam.fit.irls import RowFit
+from covary.gam.basis.design import CellDesign, block_diagonal, spans_of
+from covary.gam.basis.terms import SmoothTerm, coefficient_spans, projected, shapes_of
+from covary.gam.data.rows import AdditiveRows
+from covary.gam.fit.irls import FitWithRows
 from covary.gam.fit.response import WorkingValues
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class PairScreen:
     """Tests every pair of axes at once: a cross-product weighted by the residuals holds all their scores."""
 
     axes: Sequence[Axis]
-    design: Design
+    design: CellDesign
     probes: csr_array
     """Shapes × cells. Each axis's shapes are orthonormal over the rows, and run from straight to wiggly."""
     members: csr_array
@@ -61,7 +61,7 @@ class PairScreen:
     """The shapes that are an axis's only one at the first order."""
 
     @classmethod
-    def of(cls, axes: Sequence[Axis], rows: Rows) -> PairScreen:
+    def of(cls, axes: Sequence[Axis], rows: AdditiveRows) -> PairScreen:
         from scipy.sparse import csr_array
 
         work = len(rows) * len(axes)
@@ -74,13 +74,13 @@ class PairScreen:
                 row[span] = axis.feature.is_nominal or np.arange(span.stop - span.start) < order
         return cls(
             axes=axes,
-            design=Design.of([(axis,) for axis in coarse], rows.values),
+            design=CellDesign.of([(axis,) for axis in coarse], rows.values),
             probes=csr_array(block_diagonal(probes)),
             members=csr_array(np.concatenate(members)),
             lines=np.flatnonzero(members[0][members[0].sum(axis=1) == 1].any(axis=0)),
         )
 
-    def candidates(self, state: RowFit, least: float) -> list[Candidate]:
+    def candidates(self, state: FitWithRows, least: float) -> list[Candidate]:
         """The pairs with more evidence than this, the most first."""
         chi2, df = map(self._summed_by_order, self._squared_scores(state))
         orders = list(product(range(len(_ORDERS)), repeat=2))
@@ -103,7 +103,7 @@ class PairScreen:
         sums = _sandwiched(self.members, by_shapes).reshape(len(_ORDERS), count, len(_ORDERS), count)
         return sums.swapaxes(1, 2).reshape(-1, count, count)
 
-    def _squared_scores(self, state: RowFit) -> tuple[Matrix, Matrix]:
+    def _squared_scores(self, state: FitWithRows) -> tuple[Matrix, Matrix]:
         """Each product of two shapes' z², and whether any row bears on it.
 
         A row's variance is halfway between the model's and its own squared score.
@@ -131,11 +131,11 @@ def is_discrete(axis: Axis) -> bool:
     return axis.feature.is_nominal or axis.has_every_value
 
 
-def _coarsened(axis: Axis, rows: Rows) -> Axis:
+def _coarsened(axis: Axis, rows: AdditiveRows) -> Axis:
     return axis.thinned(_LEVELS if is_discrete(axis) else _KNOTS, rows)
 
 
-def _probes(axis: Axis, rows: Rows) -> Matrix:
+def _probes(axis: Axis, rows: AdditiveRows) -> Matrix:
     masses = axis.masses(rows)
     shapes = shapes_of(axis, masses).values
     if not axis.feature.is_nominal and len(axis.knots) > 2:
@@ -147,7 +147,7 @@ def _probes(axis: Axis, rows: Rows) -> Matrix:
     return (orthonormal[:, is_independent] / np.where(root > 0, root, np.inf)).T
 
 
-def with_every_value(axis: Axis, state: RowFit, n_records: float) -> tuple[Axis, float]:
+def with_every_value(axis: Axis, state: FitWithRows, n_records: float) -> tuple[Axis, float]:
     """The axis with a knot at each value, and the evidence that residuals differ by value, as a code's do."""
     values = axis.feature.of(state.rows.values)
     is_present = ~np.isnan(values)
@@ -174,7 +174,9 @@ def with_every_value(axis: Axis, state: RowFit, n_records: float) -> tuple[Axis,
     return replace(axis, knots=knots, has_every_value=True), float(evidence(chi2, df)) / share_free
 
 
-def with_head_starts(terms: Sequence[Term], design: Design, rows: Rows, null: WorkingValues) -> list[Term]:
+def with_head_starts(
+    terms: Sequence[SmoothTerm], design: CellDesign, rows: AdditiveRows, null: WorkingValues
+) -> list[SmoothTerm]:
     """A curve whose score alone passes the universal threshold starts with the variance that it accounts for.
 
     From equal starts, features that outnumber the rows would share the credit of the few that matter.

@@ -11,16 +11,16 @@ import numpy as np
 from covary._data.column import Column
 from covary._numeric import threads
 from covary.gam.basis.axes import Axis, axis_of
-from covary.gam.basis.design import Design
-from covary.gam.basis.terms import INTERCEPT, Term, curve_term
+from covary.gam.basis.design import CellDesign
+from covary.gam.basis.terms import INTERCEPT, SmoothTerm, curve_term
 from covary.gam.data.features import Feature
 from covary.gam.data.folds import count_records
-from covary.gam.data.rows import Rows
+from covary.gam.data.rows import AdditiveRows
 from covary.gam.fit.first_fit import fit_number
-from covary.gam.fit.irls import RowFit, Start, fit_rows
+from covary.gam.fit.irls import FitWithRows, Start, fit_rows
 from covary.gam.fit.multinomial import fitted_together
 from covary.gam.fit.pairs import FALSE_ALARM, surplus_pairs, with_chosen_pairs, with_given_pairs
-from covary.gam.fit.response import LINEAR, Family, Response
+from covary.gam.fit.response import LINEAR, AdditiveFamily, WorkingResponse
 from covary.gam.fit.screening import is_discrete, with_every_value, with_head_starts
 
 MOST_CELLS = 600
@@ -37,11 +37,11 @@ _VALUES_GAIN = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
-class Search:
+class TermSearch:
     """What is to be found, apart from the rows."""
 
     features: Sequence[Feature]
-    family: Family | None
+    family: AdditiveFamily | None
     """None leaves the choice, for a number, to whichever's curves predict best."""
     positives: Sequence[int | None]
     """The code of each class that gets a fit, or None for the one fit of a number."""
@@ -50,7 +50,7 @@ class Search:
     is_grouped: bool
     least_pair_gain: float
 
-    def run(self, rows: Rows) -> list[RowFit]:
+    def run(self, rows: AdditiveRows) -> list[FitWithRows]:
         """A fit for each of the positives."""
         axes = self._axes(rows)
         curve_of = partial(curve_term, rows=rows, variance=1 / len(axes))
@@ -58,7 +58,7 @@ class Search:
         if self.is_grouped:
             rows, terms = _with_group_effects(rows, terms)
 
-        design = Design.of([term.grid for term in terms], rows.values)
+        design = CellDesign.of([term.grid for term in terms], rows.values)
         states = fitted_together([self._first_fit(terms, rows, design, each) for each in self.positives])
         states = _improved(states, partial(_with_values_apart, n_features=len(axes)))
         states = _improved(states, self._with_pairs)
@@ -66,7 +66,7 @@ class Search:
             states = _improved(states, partial(_without, lambda term: frozenset(term.names) in surplus))
         return _improved(states, partial(_without, self._is_group_effect))
 
-    def _axes(self, rows: Rows) -> list[Axis]:
+    def _axes(self, rows: AdditiveRows) -> list[Axis]:
         """Knots grow with the cube root of the rows, within a budget that keeps the equations small."""
         wanted = min(_KNOTS_A_CUBE_ROOT * np.cbrt(rows.count.sum()), _ALL_KNOTS / len(self.features))
         knots = int(np.clip(wanted, *_KNOTS))
@@ -78,17 +78,19 @@ class Search:
         axis_for = partial(axis_of, rows=rows, knots=knots, levels=levels)
         return threads.in_threads(axis_for, self.features, work=rows.values.size)
 
-    def _first_fit(self, terms: Sequence[Term], rows: Rows, design: Design, positive: int | None) -> RowFit:
-        def fit_curves(response: Response) -> RowFit:
+    def _first_fit(
+        self, terms: Sequence[SmoothTerm], rows: AdditiveRows, design: CellDesign, positive: int | None
+    ) -> FitWithRows:
+        def fit_curves(response: WorkingResponse) -> FitWithRows:
             start = Start(np.zeros(len(rows)), 1.0)
             favoured = with_head_starts(terms, design, rows, response.working(rows, start.linear))
             return fit_rows(response, favoured, rows, design, start, steps=_steps(rows))
 
         if self.family is None or self.family is LINEAR:
             return fit_number(fit_curves, rows, may_multiply=self.family is None)
-        return fit_curves(Response.of(self.family, rows, positive))
+        return fit_curves(WorkingResponse.of(self.family, rows, positive))
 
-    def _with_pairs(self, state: RowFit) -> RowFit:
+    def _with_pairs(self, state: FitWithRows) -> FitWithRows:
         curves = state.fit.terms[1 : len(self.features) + 1]
         axes = [term.grid[0] for term in curves if term.spectra.size]
         if isinstance(self.pairs, int):
@@ -105,28 +107,28 @@ class Search:
         given = [(by_name[a], by_name[b]) for a, b in self.pairs if a in by_name and b in by_name]
         return with_given_pairs(state, given)
 
-    def _is_group_effect(self, term: Term) -> bool:
+    def _is_group_effect(self, term: SmoothTerm) -> bool:
         """It is there only so that the groups' own differences do not pass for curves and pairs."""
         return len(term.grid) == 1 and term.grid[0].feature.index > self.features[-1].index
 
 
-def _improved(states: list[RowFit], improve: Callable[[RowFit], RowFit]) -> list[RowFit]:
+def _improved(states: list[FitWithRows], improve: Callable[[FitWithRows], FitWithRows]) -> list[FitWithRows]:
     """Each fit improved with the others held still. Classes that changed are then brought into balance."""
     improved = list(map(improve, states))
     return states if improved == states else fitted_together(improved)
 
 
-def _without(is_unwanted: Callable[[Term], bool], state: RowFit) -> RowFit:
+def _without(is_unwanted: Callable[[SmoothTerm], bool], state: FitWithRows) -> FitWithRows:
     terms = [term for term in state.fit.terms if not is_unwanted(term)]
     return state if len(terms) == len(state.fit.terms) else state.refitted(terms, steps=0)
 
 
-def _steps(rows: Rows) -> int:
+def _steps(rows: AdditiveRows) -> int:
     """Small tables stop early, nearer to the ridge regression on lines that the smoothing starts from."""
     return int(np.clip(np.log2(rows.count.sum() / 3), *_STEPS))
 
 
-def _with_group_effects(rows: Rows, terms: list[Term]) -> tuple[Rows, list[Term]]:
+def _with_group_effects(rows: AdditiveRows, terms: list[SmoothTerm]) -> tuple[AdditiveRows, list[SmoothTerm]]:
     """Add a random intercept for each group, if they are few enough for it to matter."""
     groups = np.unique(rows.group)
     if not 1 < len(groups) <= min(MOST_CELLS, rows.count.sum() / 2):
@@ -137,7 +139,7 @@ def _with_group_effects(rows: Rows, terms: list[Term]) -> tuple[Rows, list[Term]
     return rows, [*terms, curve_term(axis, rows, 1.0)]
 
 
-def _with_values_apart(state: RowFit, n_features: int) -> RowFit:
+def _with_values_apart(state: FitWithRows, n_features: int) -> FitWithRows:
     """Give many more knots or levels to the features whose residuals differ by value, as a code's do."""
     terms = list(state.fit.terms)
     posterior = state.fit.posterior

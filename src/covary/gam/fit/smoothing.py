@@ -15,7 +15,7 @@ import numpy as np
 from covary._numeric.arrays import Integers, Matrix, Vector
 from covary._numeric.linalg.cholesky import inverse_root
 from covary.gam.basis.design import block_diagonal, spans_of
-from covary.gam.basis.terms import Term
+from covary.gam.basis.terms import SmoothTerm
 from covary.gam.fit.equations import Equations
 
 _LEAST_SIGNAL = 0.1
@@ -31,7 +31,7 @@ _LARGEST_FALL = 30.0
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class RidgePosterior:
     equations: Equations
     prior: Vector
     """Each coefficient's variance."""
@@ -69,7 +69,7 @@ class Posterior:
         return max(self.residual_squares / self.df_residual, _LEAST_DISPERSION)
 
 
-def solve(equations: Equations, prior: Vector, dispersion: float) -> Posterior:
+def solve(equations: Equations, prior: Vector, dispersion: float) -> RidgePosterior:
     """Ridge regression, by a Cholesky factor in units of the prior sd, where no eigenvalue is below 1."""
     signal = prior * equations.gram.diagonal() / dispersion
     is_active = signal > _LEAST_SIGNAL
@@ -89,17 +89,17 @@ def solve(equations: Equations, prior: Vector, dispersion: float) -> Posterior:
     coefficients[active] = scale * (root.T @ (root @ (scale * equations.moment[active])))
     gradient = equations.moment - equations.gram @ coefficients
     coefficients = np.where(is_active, coefficients, prior * gradient / dispersion / (1 + signal))
-    return Posterior(equations, prior, dispersion, coefficients, active, root)
+    return RidgePosterior(equations, prior, dispersion, coefficients, active, root)
 
 
 @dataclass(frozen=True, eq=False)
 class Smoothed:
-    terms: tuple[Term, ...]
-    posterior: Posterior
+    terms: tuple[SmoothTerm, ...]
+    posterior: RidgePosterior
 
 
 def smooth(
-    terms: Sequence[Term], equations: Equations, dispersion: float, *, steps: int, is_known: bool
+    terms: Sequence[SmoothTerm], equations: Equations, dispersion: float, *, steps: int, is_known: bool
 ) -> Smoothed:
     """Update the terms' variances this many times, and the dispersion too unless it `is_known`.
 
@@ -121,7 +121,9 @@ def smooth(
     return Smoothed(tuple(updated), posterior)
 
 
-def _updated(variances: Vector, spectra: Matrix, posterior: Posterior, kinds: Sequence[Integers]) -> Vector:
+def _updated(
+    variances: Vector, spectra: Matrix, posterior: RidgePosterior, kinds: Sequence[Integers]
+) -> Vector:
     """Each variance times the ratio of its squared coefficients to what that variance leads one to expect."""
     prior = np.where(posterior.prior > 0, posterior.prior, np.inf)
     observed = spectra @ (posterior.coefficients / prior) ** 2

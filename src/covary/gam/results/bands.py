@@ -10,7 +10,7 @@ from covary._numeric.arrays import Vector
 from covary._numeric.inference import critical_value
 from covary.gam.basis.terms import cell_spans, coefficient_spans, projected
 from covary.gam.fit.fitted import Fitted, shares_of
-from covary.gam.fit.smoothing import Posterior, sampling_variances, solve
+from covary.gam.fit.smoothing import RidgePosterior, sampling_variances, solve
 from covary.gam.fit.training import Trained
 
 CONFIDENCE = 0.95
@@ -64,7 +64,7 @@ def _half_widths(trained: Trained, is_grouped: bool) -> list[Vector]:
     return widths
 
 
-def _widened(trained: Trained) -> Posterior:
+def _widened(trained: Trained) -> RidgePosterior:
     """With room for effects too slight to detect, or a curve that shrank to nothing would have no band."""
     terms = trained.fit.terms
     posterior = trained.fit.posterior

@@ -12,7 +12,7 @@ from covary._numeric.arrays import Matrix, Vector
 from covary.gam.basis.axes import Axis
 from covary.gam.fit.fitted import Fitted, FittedTerm, shares_of
 from covary.gam.results.curves import Interaction, values_of
-from covary.gam.results.predictor import Predictor
+from covary.gam.results.predictor import AdditivePredictor
 from covary.messages import Cell, Message
 
 _DIGITS = 3
@@ -28,7 +28,7 @@ class _Corners(NamedTuple):
 
 
 def interaction_of(
-    predictor: Predictor, pair: tuple[str, str], target: str, importance: float
+    predictor: AdditivePredictor, pair: tuple[str, str], target: str, importance: float
 ) -> Interaction:
     """From the fit in which the pair is strongest."""
     holders = [

@@ -13,7 +13,7 @@ from covary._display.blocks import cell_text
 from covary._display.result import Result
 from covary.gam.results.curves import Curve, Interaction, curve_of
 from covary.gam.results.interactions import interaction_of
-from covary.gam.results.predictor import Predictor
+from covary.gam.results.predictor import AdditivePredictor
 from covary.metrics.held_out import HeldOut
 
 Pair: TypeAlias = tuple[str, str]
@@ -29,7 +29,7 @@ class AdditiveResults(Result):
     importance: dict[str | tuple[str, ...], float]
     held_out: HeldOut
     _pair_importance: dict[Pair, float]
-    _predictor: Predictor
+    _predictor: AdditivePredictor
 
     _derived: ClassVar = ("family", "features", "classes", "intercept", "curves", "pairs", "interactions")
 

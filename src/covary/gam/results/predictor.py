@@ -18,7 +18,7 @@ from covary.gam.fit.fitted import Fitted, predictions_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Predictor:
+class AdditivePredictor:
     columns: tuple[Column, ...]
     fits: tuple[Fitted, ...]
     classes: tuple[Level, ...]

@@ -11,9 +11,9 @@ import numpy as np
 
 from covary._numeric.arrays import Array, Integers, Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import inverse_root
-from covary.gam.basis.terms import Term
+from covary.gam.basis.terms import SmoothTerm
 from covary.gam.fit.rare_levels import RareLevels
-from covary.gam.fit.smoothing import Posterior
+from covary.gam.fit.smoothing import RidgePosterior
 
 
 class _Squares(NamedTuple):
@@ -36,7 +36,7 @@ class Ridge:
 
     precision: Matrix
     moment: Vector
-    terms: Sequence[Term]
+    terms: Sequence[SmoothTerm]
     owner: Integers
     """Each coefficient's term."""
     residual: _Squares
@@ -45,7 +45,7 @@ class Ridge:
     """What a wide category's rare levels explain. They are outside the equations."""
 
     @classmethod
-    def of(cls, terms: Sequence[Term], posterior: Posterior, rare: RareLevels | None) -> Ridge:
+    def of(cls, terms: Sequence[SmoothTerm], posterior: RidgePosterior, rare: RareLevels | None) -> Ridge:
         """With the intercept swept out."""
         active = posterior.active
         equations = posterior.equations.only(active)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from covary._numeric.arrays import Mask, Matrix, Vector
-from covary.gam.basis.terms import Term, coefficient_spans
+from covary.gam.basis.terms import SmoothTerm, coefficient_spans
 from covary.gam.fit.equations import Equations
 from covary.gam.fit.response import WorkingValues
-from covary.gam.fit.smoothing import Posterior, smooth, solve
+from covary.gam.fit.smoothing import RidgePosterior, smooth, solve
 from covary.gam.fit.training import Trained
 from covary.gam.results.ridge import Ridge
 
@@ -124,7 +124,7 @@ def _centred(equations: Equations) -> Equations:
     return Equations(gram, equations.moment - means * equations.moment[0], equations.variation, equations.n)
 
 
-def _each_alone(terms: Sequence[Term], centred: Equations) -> Posterior:
+def _each_alone(terms: Sequence[SmoothTerm], centred: Equations) -> RidgePosterior:
     """Every curve as if it were the only one, all in one set of block-diagonal equations."""
     curves = [term for term in terms if len(term.grid) < 2]
     spans = coefficient_spans(curves)
@@ -140,7 +140,7 @@ def _each_alone(terms: Sequence[Term], centred: Equations) -> Posterior:
 
 
 def _curve_correlations(
-    columns: list[str], terms: Sequence[Term], equations: Equations, coefficients: Vector
+    columns: list[str], terms: Sequence[SmoothTerm], equations: Equations, coefficients: Vector
 ) -> Matrix:
     curves = np.zeros((len(equations.gram), len(columns)))
     for term, span in zip(terms, coefficient_spans(terms), strict=True):

@@ -9,7 +9,7 @@ import numpy as np
 from covary._data.column import Column, Columns
 from covary._display.charts import BLUE, ORANGE
 from covary._display.result import Spec
-from covary._encode.scales.transforms import Linear, Log, Ranks
+from covary._encode.scales.transforms import Affine, Ranks, ShiftedLog
 from covary._engine.memory import sample_of
 from covary._engine.source import Source
 from covary._numeric.arrays import Matrix, Vector
@@ -42,7 +42,7 @@ def before_and_after(steps: Sequence[Step], before: Mapping[str, Vector]) -> dic
     """The outlines of the columns that are only rescaled. A scale keeps the order, so it maps quartiles."""
     after = {name: values for name, values in before.items() if not np.isnan(values).any()}
     for step in steps:
-        if isinstance(step.parameters, Linear | Log | Ranks) and step.column in after:
+        if isinstance(step.parameters, Affine | ShiftedLog | Ranks) and step.column in after:
             after[step.column] = step.parameters.apply(after[step.column])
         elif step.method != "keep":
             for name in step.columns:

@@ -11,7 +11,7 @@ from covary._display.blocks import Block, Formula, Grid, Heading, number, percen
 from covary._encode.indicators import Fill, OneHot
 from covary._encode.scales.by_row import RowScale
 from covary._encode.scales.row_moments import RowMoments
-from covary._encode.scales.transforms import Linear, Log, Ranks
+from covary._encode.scales.transforms import Affine, Ranks, ShiftedLog
 from covary._numeric.arrays import Matrix, Vector
 from covary.recipes.display.methods import METHOD_TEXTS
 from covary.recipes.steps import Bins, Step
@@ -25,7 +25,7 @@ def summarize(step: Step) -> str:
     """A step's parameters in a few words."""
     if isinstance(step.parameters, Bins):
         return _summarize_bins(step.parameters, step.facts.get("information_kept"))
-    if isinstance(step.parameters, Log):
+    if isinstance(step.parameters, ShiftedLog):
         return f"shift {number(step.parameters.shift)}"
     facts = [f"{name} {number(value)}" for name, value in step.facts.items() if name not in ("n", "ddof")]
     return "; ".join(facts)
@@ -135,16 +135,18 @@ def _fitted_statistics(step: Step) -> list[Block]:
     return [f"Learnt: {equations}."]
 
 
-def _column_examples(method: str, scale: Linear | Log | Ranks, x: Vector, result: Vector) -> list[Block]:
+def _column_examples(
+    method: str, scale: Affine | ShiftedLog | Ranks, x: Vector, result: Vector
+) -> list[Block]:
     """A table of the first rows with their intermediate values, and the arithmetic of one."""
     present = np.flatnonzero(~np.isnan(x))
     if not len(present):
         return []
     row = int(present[0])
 
-    if isinstance(scale, Linear):
+    if isinstance(scale, Affine):
         intermediates, arithmetic = _linear_working(scale, x, row, with_squares=method == "zscore")
-    elif isinstance(scale, Log):
+    elif isinstance(scale, ShiftedLog):
         intermediates = {"x + shift": x + scale.shift}
         arithmetic = f"ln({_figure(x[row])} + {_figure(scale.shift)})"
     else:
@@ -154,7 +156,7 @@ def _column_examples(method: str, scale: Linear | Log | Ranks, x: Vector, result
 
 
 def _linear_working(
-    scale: Linear, x: Vector, row: int, *, with_squares: bool
+    scale: Affine, x: Vector, row: int, *, with_squares: bool
 ) -> tuple[dict[str, Vector], str]:
     deviations = (x / scale.unit - scale.center - scale.correction) * scale.unit
     numerator = _figure(x[row])

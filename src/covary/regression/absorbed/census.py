@@ -19,7 +19,7 @@ from covary.regression.fit.first_pass import SufficientStats
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Census:
+class LevelCensus:
     """Singletons stay in the fit, which gives them an effect and changes no slope. They are not *kept*:
     they count neither as rows nor as clusters. The rows of a level with one outcome are not fitted at all.
     """
@@ -109,7 +109,7 @@ class Census:
         return int(np.count_nonzero(kept_rows[span.start : span.stop]))
 
 
-def take_census(stats: SufficientStats) -> Census:
+def take_census(stats: SufficientStats) -> LevelCensus:
     """One pass. It refuses an absorbed column of one level, and a table whose every row would go."""
     roles = stats.roles
     levels = Levels.of(roles.absorbed)
@@ -121,7 +121,7 @@ def take_census(stats: SufficientStats) -> Census:
     sorting = fold_of(stats, 0)(summarise, "Counting levels").sorting()
     cells = sorting.cells
     counts = cells.totals[-1 - len(boundaries) :]
-    census = Census(
+    census = LevelCensus(
         levels=levels,
         crossed=replace(cells, totals=cells.totals[:1]),
         sorting=None if stats.family.is_least_squares else sorting,
@@ -146,7 +146,7 @@ def _count_cells(
     return CellTable.of(levels.spans, levels.codes(rows), totals)
 
 
-def _check(census: Census, stats: SufficientStats) -> None:
+def _check(census: LevelCensus, stats: SufficientStats) -> None:
     for name, span in zip(census.levels.names, census.levels.spans, strict=True):
         if np.count_nonzero(census.level_rows[span.start : span.stop]) == 1:
             raise CovaryError(

@@ -19,7 +19,7 @@ from covary.regression.absorbed.errors import classical_variance, dispersion_of,
 from covary.regression.absorbed.fitting import fit_within
 from covary.regression.absorbed.levels.leverage import LevelVariance
 from covary.regression.absorbed.model import AbsorbedModel
-from covary.regression.absorbed.predictor import AbsorbedPredictor, Uncertainty
+from covary.regression.absorbed.predictor import AbsorbedPredictor, EffectUncertainty
 from covary.regression.absorbed.solution import AbsorbedSolution, WithinFit
 from covary.regression.assembly.cautions import error_cautions, estimate_cautions, separation_caution
 from covary.regression.assembly.common import plain_model, standardize, term_units
@@ -186,8 +186,8 @@ def _overlap(terms: Terms, within: WithinFit) -> tuple[dict[str, float], float]:
     return vif_by_feature(terms, kept, overlap), overlap.condition_number()
 
 
-def _uncertainty(within: WithinFit) -> Uncertainty | None:
+def _uncertainty(within: WithinFit) -> EffectUncertainty | None:
     level_variance = LevelVariance.of(within.solver.cells, _MOST_KEPT_NUMBERS)
     if level_variance is None:
         return None
-    return Uncertainty(level_variance, within.projection.effects[:-1][within.aliasing.independent])
+    return EffectUncertainty(level_variance, within.projection.effects[:-1][within.aliasing.independent])

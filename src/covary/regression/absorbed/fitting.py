@@ -8,7 +8,7 @@ import numpy as np
 from covary._numeric.arrays import Integers
 from covary._numeric.linalg.cholesky import pivoted_cholesky
 from covary.errors import CovaryError
-from covary.regression.absorbed.census import Census, take_census
+from covary.regression.absorbed.census import LevelCensus, take_census
 from covary.regression.absorbed.irls import maximise, starting_response
 from covary.regression.absorbed.solution import WithinFit
 from covary.regression.absorbed.within import Within, demean
@@ -29,7 +29,7 @@ def fit_within(stats: SufficientStats, coordinates: Integers) -> WithinFit:
     return maximise(replace(first_step, within_deviance=np.nan))
 
 
-def least_squares(stats: SufficientStats, census: Census, within: Within) -> WithinFit:
+def least_squares(stats: SufficientStats, census: LevelCensus, within: Within) -> WithinFit:
     """The demeaned target on the demeaned terms, which gives the slopes of the fit with dummies."""
     cholesky = pivoted_cholesky(within.products)
     aliasing = cholesky.first(len(within.products) - 1)
@@ -57,7 +57,7 @@ def least_squares(stats: SufficientStats, census: Census, within: Within) -> Wit
     )
 
 
-def _check_rows(census: Census, n_terms: int) -> None:
+def _check_rows(census: LevelCensus, n_terms: int) -> None:
     if census.n <= census.df_used + n_terms:
         raise CovaryError(
             "Too few rows: the {rows:counted row} that can be compared within {columns:listed} cannot give "

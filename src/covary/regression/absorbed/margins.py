@@ -26,8 +26,8 @@ from covary.regression.absorbed.solution import AbsorbedSolution, WithinFit
 from covary.regression.absorbed.spanning import orthonormal, values_on
 from covary.regression.fit.reading import DesignReader
 from covary.regression.margins.averaging import Averages, averaging_weights
-from covary.regression.margins.questions import Question
-from covary.regression.margins.scenarios import AtValue, Change, Scenario
+from covary.regression.margins.questions import MarginQuestion
+from covary.regression.margins.scenarios import AtValue, Scenario, ScenarioChange
 from covary.regression.terms import reference_index
 
 MOST_LEVELS = 200
@@ -37,7 +37,7 @@ _OFF_THE_DESIGN = 1e-6
 
 def level_question(
     solution: AbsorbedSolution, column: Column, kind: str, reference: Level | None
-) -> Question:
+) -> MarginQuestion:
     """The means or the contrasts of an absorbed column itself, for the levels that have a finite effect."""
     levels = solution.effects.levels
     span = levels.spans[levels.columns.index(column)]
@@ -60,8 +60,10 @@ def level_question(
     if kind == "contrasts":
         chosen = {} if reference is None else {column.name: reference}
         reference = column.levels[reference_index(column.name, column.levels, sizes, chosen)]
-        scenarios = {level: Change(column.name, reference, level) for level in fitted if level != reference}
-    return Question(kind=kind, column=column, scenarios=scenarios, reference=reference)
+        scenarios = {
+            level: ScenarioChange(column.name, reference, level) for level in fitted if level != reference
+        }
+    return MarginQuestion(kind=kind, column=column, scenarios=scenarios, reference=reference)
 
 
 def average(

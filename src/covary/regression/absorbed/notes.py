@@ -8,7 +8,7 @@ from covary._display.blocks import number
 from covary.messages import Message, Option, concatenated, listed
 from covary.multivariate.collinearity import equation_of
 from covary.regression.absorbed.bias import Correction
-from covary.regression.absorbed.census import Census
+from covary.regression.absorbed.census import LevelCensus
 from covary.regression.absorbed.solution import WithinFit
 from covary.regression.families.records import GoodnessOfFit
 from covary.regression.features import MOST_LISTED_LEVELS
@@ -33,7 +33,7 @@ def identities(fit: WithinFit, names: Sequence[str]) -> dict[str, str]:
     return equations
 
 
-def _is_or_are(census: Census) -> str:
+def _is_or_are(census: LevelCensus) -> str:
     return "is" if len(census.levels.columns) == 1 else "are"
 
 
@@ -96,7 +96,7 @@ def error_notes(fit: WithinFit, se_kind: str, goodness: GoodnessOfFit) -> Iterat
         )
 
 
-def _rows_a_level(census: Census) -> float:
+def _rows_a_level(census: LevelCensus) -> float:
     """In the largest column."""
     return census.n / census.n_kept_levels(0)
 

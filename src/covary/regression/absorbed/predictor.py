@@ -25,7 +25,7 @@ from covary.regression.results.predictor import UNSEEN_REMEDY, PredictOptions, P
 from covary.regression.variance import quadratic_forms
 
 
-class Uncertainty(NamedTuple):
+class EffectUncertainty(NamedTuple):
     """What intervals need beyond the slopes' covariance."""
 
     level_variance: LevelVariance
@@ -36,11 +36,13 @@ class Uncertainty(NamedTuple):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AbsorbedPredictor(Predictor):
     effects: Effects
-    uncertainty: Uncertainty | None
+    uncertainty: EffectUncertainty | None
     """None if the levels of several columns are too many to keep it."""
 
     @classmethod
-    def around(cls, plain: Predictor, effects: Effects, uncertainty: Uncertainty | None) -> AbsorbedPredictor:
+    def around(
+        cls, plain: Predictor, effects: Effects, uncertainty: EffectUncertainty | None
+    ) -> AbsorbedPredictor:
         given = {field.name: getattr(plain, field.name) for field in fields(Predictor)}
         return cls(**given, effects=effects, uncertainty=uncertainty)
 

@@ -8,7 +8,7 @@ from covary._io.typed_json import require
 from covary.regression.absorbed import schema
 from covary.regression.absorbed.layout import Levels
 from covary.regression.absorbed.levels.leverage import LevelVariance
-from covary.regression.absorbed.predictor import AbsorbedPredictor, Uncertainty
+from covary.regression.absorbed.predictor import AbsorbedPredictor, EffectUncertainty
 from covary.regression.absorbed.solution import Effects
 from covary.regression.results.numbers import ModelResults
 from covary.regression.results.predictor import Predictor
@@ -56,10 +56,10 @@ def from_schema(plain: Predictor, saved: schema.Absorbed) -> AbsorbedPredictor:
         others=saved.intervals.others.reshape(n_others, n_others),
     )
     projections = saved.intervals.projections.reshape(len(plain.coordinates), levels.count)
-    return AbsorbedPredictor.around(plain, effects, Uncertainty(level_variance, projections))
+    return AbsorbedPredictor.around(plain, effects, EffectUncertainty(level_variance, projections))
 
 
-def _intervals_to_schema(uncertainty: Uncertainty) -> schema.Intervals:
+def _intervals_to_schema(uncertainty: EffectUncertainty) -> schema.Intervals:
     level_variance = uncertainty.level_variance
     return schema.Intervals(
         first=level_variance.first,

@@ -11,7 +11,7 @@ from covary._data.table import Batch
 from covary._encode.design.rows import DesignRows
 from covary._numeric.arrays import Integers, Mask, Matrix, Vector
 from covary._numeric.linalg.cholesky import CholeskyFactor, PivotedCholesky
-from covary.regression.absorbed.census import Census
+from covary.regression.absorbed.census import LevelCensus
 from covary.regression.absorbed.layout import Layout, Levels
 from covary.regression.absorbed.levels.leverage import LevelVariance
 from covary.regression.absorbed.levels.peeling import Fate, fates_of
@@ -44,7 +44,7 @@ class Effects:
     """As in Rank, if some combinations of the levels cannot be estimated."""
 
     @classmethod
-    def of(cls, census: Census, values: Vector, solver: LevelSolver) -> Effects:
+    def of(cls, census: LevelCensus, values: Vector, solver: LevelSolver) -> Effects:
         rank = census.rank
         is_connected = rank.n_present - rank.value == len(census.levels.columns) - 1
         return cls(
@@ -72,7 +72,7 @@ class WithinFit:
     """Arrays cover every term but the intercept. A term without an estimate has a slope of 0."""
 
     stats: SufficientStats
-    census: Census
+    census: LevelCensus
     projection: Projection
     """Under the final working weights. The target's row is minus the `effects` of the demeaned terms' fit."""
     solver: LevelSolver

@@ -15,7 +15,7 @@ from covary._numeric.linalg.products import weighted_products
 from covary._numeric.memory import check_fits
 from covary._summaries.level_totals import LevelTotals, subtract_effects
 from covary._summaries.summary import SummaryTuple, Total
-from covary.regression.absorbed.census import Census
+from covary.regression.absorbed.census import LevelCensus
 from covary.regression.absorbed.layout import Layout, fold_of
 from covary.regression.absorbed.levels.cells import CellTable
 from covary.regression.absorbed.levels.solver import LevelSolver
@@ -72,7 +72,7 @@ class Within(NamedTuple):
 
 
 def demean(
-    stats: SufficientStats, census: Census, coordinates: Integers, reweighting: Reweighting | None = None
+    stats: SufficientStats, census: LevelCensus, coordinates: Integers, reweighting: Reweighting | None = None
 ) -> Within:
     """Demean these coordinates of the design, and the target, under the rows' weights or `reweighting`.
 

@@ -13,7 +13,7 @@ from covary._numeric.memory import check_fits
 from covary.errors import CovaryError
 from covary.messages import Cell, Option
 from covary.regression.categorical.likelihood import ClassLikelihood, sum_by_class
-from covary.regression.categorical.scores import ClassScores, estimating_equations
+from covary.regression.categorical.scores import LogitScores, estimating_equations
 from covary.regression.estimates import Estimates
 from covary.regression.fit.basis import CoefficientBasis, choose_basis
 from covary.regression.fit.first_pass import MOST_TERMS, SufficientStats
@@ -106,7 +106,7 @@ def fit_classes(
 
     # HC3 inflates a row's whole score by one leverage, which is then the mean over the equations.
     information_scale = 1.0 if stats.roles.clusters else 1 / likelihood.n_equations
-    scores = ClassScores(likelihood.logits, maximum.coefficients, information_scale)
+    scores = LogitScores(likelihood.logits, maximum.coefficients, information_scale)
     equations = estimating_equations(maximum.likelihood, likelihood.logits, scores, maximum.bread)
     return ClassFit(solved, maximum, sampling_variance(equations, specification.se_kind))
 

@@ -17,7 +17,7 @@ from covary.regression.categorical.logits import Logits, classes_of, coordinate_
 from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.search import DesignLikelihood
-from covary.regression.fit.separation import Ranges
+from covary.regression.fit.separation import RangesBySet
 
 MOST_EXPLAINED = 0.9
 """A start assumes no more than this share of variance, since near separation it would be thrown far out."""
@@ -52,7 +52,7 @@ class ClassLikelihood(DesignLikelihood):
         """By coordinate, whether the classes that a level lacks leave it without an estimate."""
 
     @abstractmethod
-    def is_separating_number(self, by_class: Ranges) -> Mask:
+    def is_separating_number(self, by_class: RangesBySet) -> Mask:
         """By numeric term, whether it separates the classes on its own."""
 
     @property
@@ -66,7 +66,9 @@ class ClassLikelihood(DesignLikelihood):
         stats = self.stats
         n_classes = len(self.class_sums)
         by_class = stats.reader.fold(
-            stats.source, lambda rows: Ranges.of(rows, indicators(rows, n_classes)), "Checking for separation"
+            stats.source,
+            lambda rows: RangesBySet.of(rows, indicators(rows, n_classes)),
+            "Checking for separation",
         )
         is_cause = (stats.level_counts > 0) & self.is_separating_level()
         is_cause[1 : stats.design.target] = self.is_separating_number(by_class)

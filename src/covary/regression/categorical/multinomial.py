@@ -26,7 +26,7 @@ from covary.regression.categorical.likelihood import (
 from covary.regression.categorical.logits import BaselineLogits, class_residuals
 from covary.regression.families.links import EXP_LIMIT
 from covary.regression.fit.newton import Evaluation
-from covary.regression.fit.separation import Ranges
+from covary.regression.fit.separation import RangesBySet
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class MultinomialLikelihood(ClassLikelihood):
     def is_separating_level(self) -> Mask:
         return (self.class_sums == 0).any(axis=0)
 
-    def is_separating_number(self, by_class: Ranges) -> Mask:
+    def is_separating_number(self, by_class: RangesBySet) -> Mask:
         each_class = np.eye(len(self.class_sums), dtype=bool)
         return np.any([by_class.are_apart(is_chosen) for is_chosen in each_class], axis=0)
 

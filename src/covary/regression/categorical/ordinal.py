@@ -22,7 +22,7 @@ from covary.regression.families.links import EXP_LIMIT
 from covary.regression.families.logistic import Logistic
 from covary.regression.families.records import RowFit
 from covary.regression.fit.newton import Evaluation
-from covary.regression.fit.separation import Ranges
+from covary.regression.fit.separation import RangesBySet
 
 _LOGISTIC_SD = math.pi / math.sqrt(3)
 _SIDES = np.array([[1.0], [0.0]])
@@ -125,7 +125,7 @@ class OrdinalLikelihood(ClassLikelihood):
         is_absent = self.class_sums == 0
         return is_absent[1:].all(axis=0) | is_absent[:-1].all(axis=0)
 
-    def is_separating_number(self, by_class: Ranges) -> Mask:
+    def is_separating_number(self, by_class: RangesBySet) -> Mask:
         below_each_cut = np.tri(len(self.class_sums), dtype=bool)[:-1]
         return np.all([by_class.are_apart(is_below) for is_below in below_each_cut], axis=0)
 

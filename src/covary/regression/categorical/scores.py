@@ -16,7 +16,7 @@ from covary.regression.inference.equations import EstimatingEquations, RowScores
 
 
 @dataclass(frozen=True, eq=False)
-class ClassScores:
+class LogitScores:
     """A `RowScores`, with the expected information."""
 
     logits: Logits

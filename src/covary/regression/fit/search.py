@@ -22,7 +22,7 @@ from covary._numeric.linalg.cholesky import CholeskyFactor
 from covary.regression.fit.basis import CoefficientBasis
 from covary.regression.fit.first_pass import SufficientStats
 from covary.regression.fit.newton import Evaluation, Optimum, maximise, not_converged
-from covary.regression.fit.separation import Ranges, Separation, detect_separation
+from covary.regression.fit.separation import RangesBySet, Separation, detect_separation
 
 _CERTAIN_PER_ROW = 1e-9
 _CERTAIN_RANGE = (1e-6, 1e-3)
@@ -175,15 +175,15 @@ def _is_sound(optimum: Optimum) -> bool:
     return bool(inflation.max() < _SAFE_INFLATION)
 
 
-def _ranges_in_doubt(likelihood: DesignLikelihood, coefficients: Vector) -> Ranges:
+def _ranges_in_doubt(likelihood: DesignLikelihood, coefficients: Vector) -> RangesBySet:
     """Measured from 0, since a far origin would round the very differences that are sought."""
     basis = likelihood.basis
     origin = basis.reader.origin
     doubts = likelihood.doubts(coefficients)
 
-    def summarise(rows: DesignRows) -> Ranges:
+    def summarise(rows: DesignRows) -> RangesBySet:
         shifted = replace(rows, values=rows.values - origin[:, None])
-        return Ranges.of(rows, doubts(shifted.mixed(basis.mix)))
+        return RangesBySet.of(rows, doubts(shifted.mixed(basis.mix)))
 
     return basis.reader.without_origins().fold(likelihood.stats.source, summarise, "Checking the fit")
 

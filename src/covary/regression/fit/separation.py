@@ -48,10 +48,10 @@ def separation_causes(stats: SufficientStats) -> tuple[str, ...]:
     design = stats.design
     is_bounded_above = 1 in stats.glm.boundaries
 
-    def summarise(rows: DesignRows) -> Ranges:
+    def summarise(rows: DesignRows) -> RangesBySet:
         is_high = rows.target > 0
         is_low = rows.target < 1 if is_bounded_above else ~is_high
-        return Ranges.of(rows, np.array([is_low, is_high]))
+        return RangesBySet.of(rows, np.array([is_low, is_high]))
 
     ranges = stats.reader.fold(stats.source, summarise, "Checking for separation")
     has_cut = ranges.are_apart(np.array([True, False]))
@@ -78,7 +78,7 @@ def one_sided_levels(stats: SufficientStats) -> Vector:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranges:
+class RangesBySet:
     """Where the values lie in some sets of rows. Each matrix is sets × numeric terms."""
 
     low: Matrix
@@ -87,7 +87,7 @@ class Ranges:
     counts: Vector
 
     @classmethod
-    def of(cls, rows: DesignRows, sets: Mask) -> Ranges:
+    def of(cls, rows: DesignRows, sets: Mask) -> RangesBySet:
         """`sets` is sets × rows."""
         parts = [rows.values[: rows.n_numeric].compress(members, axis=1) for members in sets]
         return cls(
@@ -97,8 +97,8 @@ class Ranges:
             counts=sets.sum(axis=1),
         )
 
-    def merge(self, other: Ranges) -> Ranges:
-        return Ranges(
+    def merge(self, other: RangesBySet) -> RangesBySet:
+        return RangesBySet(
             low=np.minimum(self.low, other.low),
             high=np.maximum(self.high, other.high),
             sums=self.sums + other.sums,

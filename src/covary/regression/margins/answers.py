@@ -14,12 +14,12 @@ from covary.regression.estimates import Estimates, Interval, PointwiseEstimates
 from covary.regression.families.links import Link
 from covary.regression.fit.state import FitState
 from covary.regression.margins.averaging import Averages
-from covary.regression.margins.questions import Question
+from covary.regression.margins.questions import MarginQuestion
 from covary.regression.margins.result import Margins
 from covary.regression.results.numbers import ModelResults
 
 
-def margins_of(model: ModelResults, state: FitState, question: Question, averages: Averages) -> Margins:
+def margins_of(model: ModelResults, state: FitState, question: MarginQuestion, averages: Averages) -> Margins:
     predictor = model._predictor
     classes = predictor.classes
     labels = list(question.scenarios)
@@ -70,7 +70,7 @@ def _interval_within_range(estimates: Estimates, link: Link, confidence: float) 
     return Interval(np.minimum(first, second), np.maximum(first, second))
 
 
-def _is_separated(model: ModelResults, state: FitState, question: Question) -> Mask:
+def _is_separated(model: ModelResults, state: FitState, question: MarginQuestion) -> Mask:
     """By scenario: whether it moves a term that has no finite estimate."""
     separated = set(model.separated)
     features = [

@@ -15,7 +15,7 @@ from covary._summaries.distribution import Distribution
 from covary.errors import CovaryError, unknown_column
 from covary.messages import Call, Message, Option
 from covary.regression.fit.state import FitState
-from covary.regression.margins.scenarios import AtValue, Change, Scenario, Slope
+from covary.regression.margins.scenarios import AtValue, Scenario, ScenarioChange, Slope
 from covary.regression.terms import reference_index
 
 _CURVE_POINTS = 21
@@ -25,7 +25,7 @@ _COMPARISONS = ("Lt", "LtE", "Gt", "GtE", "Eq", "NotEq")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question:
+class MarginQuestion:
     kind: str
     """means, contrasts or slopes."""
     column: Column | None
@@ -37,7 +37,7 @@ class Question:
     notes: list[Message] = field(default_factory=list)
 
 
-def means_question(state: FitState, name: object, at: Sequence[float] | None) -> Question:
+def means_question(state: FitState, name: object, at: Sequence[float] | None) -> MarginQuestion:
     column = _feature_column(state, name)
     values = _levels(state, column)
     is_curve = not values
@@ -46,10 +46,10 @@ def means_question(state: FitState, name: object, at: Sequence[float] | None) ->
     elif is_curve:
         values = _grid(*state.stats.source.distributions([column]))
     scenarios: dict[Level, Scenario] = {value: AtValue(column.name, value) for value in values}
-    return Question(kind="means", column=column, scenarios=scenarios, is_curve=is_curve)
+    return MarginQuestion(kind="means", column=column, scenarios=scenarios, is_curve=is_curve)
 
 
-def contrasts_question(state: FitState, name: object, reference: Level | None) -> Question:
+def contrasts_question(state: FitState, name: object, reference: Level | None) -> MarginQuestion:
     column = _feature_column(state, name)
     levels = _levels(state, column)
     if not levels:
@@ -74,12 +74,12 @@ def contrasts_question(state: FitState, name: object, reference: Level | None) -
         reference = state.terms.reference.get(column.name, levels[0])
     reference = levels[reference_index(column.name, levels, np.ones(len(levels)), {column.name: reference})]
     scenarios: dict[Level, Scenario] = {
-        level: Change(column.name, reference, level) for level in levels if level != reference
+        level: ScenarioChange(column.name, reference, level) for level in levels if level != reference
     }
-    return Question(kind="contrasts", column=column, scenarios=scenarios, reference=reference)
+    return MarginQuestion(kind="contrasts", column=column, scenarios=scenarios, reference=reference)
 
 
-def slopes_question(state: FitState) -> Question:
+def slopes_question(state: FitState) -> MarginQuestion:
     design = state.stats.design
     categories = {column.name for column in design.columns if column.labelled}
     numbers = {column.name: column for column in design.columns if column.name not in categories}
@@ -96,11 +96,13 @@ def slopes_question(state: FitState) -> Question:
     scenarios: dict[Level, Scenario] = {}
     for column, distribution in zip(smooth, state.stats.source.distributions(smooth), strict=True):
         if _is_flag(column):
-            scenarios[column.name] = Change(column.name, 0, 1)
+            scenarios[column.name] = ScenarioChange(column.name, 0, 1)
         else:
             scenarios[column.name] = _slope(column, distribution)
     flags = [column.name for column in smooth if _is_flag(column)]
-    return Question(kind="slopes", column=None, scenarios=scenarios, notes=list(_slope_notes(flags, jumpy)))
+    return MarginQuestion(
+        kind="slopes", column=None, scenarios=scenarios, notes=list(_slope_notes(flags, jumpy))
+    )
 
 
 def _slope(column: Column, distribution: Distribution) -> Slope:

@@ -60,7 +60,7 @@ class AtValue:
 
 
 @dataclass(frozen=True)
-class Change:
+class ScenarioChange:
     """The mean change in the prediction from one value to another."""
 
     name: str
@@ -95,4 +95,4 @@ class Slope:
         return [(_with_value(batch, name, above), factor), (_with_value(batch, name, below), -factor)]
 
 
-Scenario = AtValue | Change | Slope
+Scenario = AtValue | ScenarioChange | Slope

@@ -15,7 +15,7 @@ from covary.analysis.study import Study
 from covary.analysis.thresholds.target import THIRD_COLUMN
 
 
-class Trial(NamedTuple):
+class ThirdCandidates(NamedTuple):
     """The link of x with y, and the third columns to hold fixed, the likeliest first."""
 
     x: Column
@@ -23,7 +23,7 @@ class Trial(NamedTuple):
     thirds: list[Column]
 
 
-def target_trials(study: Study, y: Column, fit: ModelFit) -> Iterator[Trial]:
+def target_trials(study: Study, y: Column, fit: ModelFit) -> Iterator[ThirdCandidates]:
     """Every feature against the groups and the best predictors: only what moves the target can confound."""
     strongest = [column for column in study.real_drivers if column in fit.features]
     drivers = [study.described[name] for name in fit.drivers]
@@ -39,15 +39,17 @@ def target_trials(study: Study, y: Column, fit: ModelFit) -> Iterator[Trial]:
 
     most = max(THIRD_COLUMN.most_links, THIRD_COLUMN.tried_cells // len(fit.rows or [None]))
     for x in sorted(fit.features, key=lambda column: -study.relevance(column))[:most]:
-        yield Trial(x, y, [z for z in dict.fromkeys(thirds) if _may_explain(study, z, x, y)])
+        yield ThirdCandidates(x, y, [z for z in dict.fromkeys(thirds) if _may_explain(study, z, x, y)])
 
 
-def pair_trials(study: Study) -> Iterator[Trial]:
+def pair_trials(study: Study) -> Iterator[ThirdCandidates]:
     """The strongest correlations, each against the columns most closely tied to both its ends."""
     for x, y in study.strongest_pairs(np.abs(study.associations.pearson), THIRD_COLUMN.most_pairs):
         ties = {z: study.strength(x, z) * study.strength(y, z) for z in study.columns}
         closest = (z for z in sorted(ties, key=lambda z: -ties[z]) if _may_explain(study, z, x, y))
-        yield Trial(x, y, [z for z, _ in zip(closest, range(THIRD_COLUMN.most_for_pair), strict=False)])
+        yield ThirdCandidates(
+            x, y, [z for z, _ in zip(closest, range(THIRD_COLUMN.most_for_pair), strict=False)]
+        )
 
 
 def _may_explain(study: Study, z: Column, x: Column, y: Column) -> bool:

@@ -20,7 +20,7 @@ from covary.analysis.model.response import Response
 from covary.analysis.model.rows import ModelRows, compact_codes
 from covary.analysis.searches.equations import find_equations
 from covary.analysis.searches.third_column.candidates import (
-    Trial,
+    ThirdCandidates,
     attenuation,
     is_near_copy,
     pair_trials,
@@ -59,7 +59,7 @@ class Fits:
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class AdjustedAssociation:
     """The link of x with y, before and after z is held fixed."""
 
     x: Column
@@ -73,7 +73,7 @@ class Change:
     fits: Fits
 
 
-def find_changed_links(context: Context) -> list[Change]:
+def find_changed_links(context: Context) -> list[AdjustedAssociation]:
     study = context.study
     fit = context.fit
     trials = list(target_trials(study, study.target, fit) if study.target else pair_trials(study))
@@ -102,7 +102,7 @@ class _Judge:
     stand_ins: set[tuple[str, str]]
     equations: list[set[Column]]
 
-    def best_change(self, trial: Trial) -> Change | None:
+    def best_change(self, trial: ThirdCandidates) -> AdjustedAssociation | None:
         """The largest reversal, or else the first third column that leaves little."""
         x, y, thirds = trial
         crude = self.fits.of(y)
@@ -123,7 +123,9 @@ class _Judge:
             return test
         return test._replace(z=test.z / math.sqrt(self.fits.study.design_effect(x, y)))
 
-    def _change(self, x: Column, y: Column, z: Column, term: Vector, before: ScoreTest) -> Change | None:
+    def _change(
+        self, x: Column, y: Column, z: Column, term: Vector, before: ScoreTest
+    ) -> AdjustedAssociation | None:
         study = self.fits.study
         if any(z in members and (x in members or y in members) for members in self.equations):
             return None  # Within an equation, such a change is only arithmetic.
@@ -152,7 +154,7 @@ class _Judge:
                 return None
             if self._is_rival(x, y, z, after):
                 return None
-        return Change(x, y, z, before, after, reverses, size, self.fits)
+        return AdjustedAssociation(x, y, z, before, after, reverses, size, self.fits)
 
     def _overlaps(self, flag: Column, z: Column) -> bool:
         """Whether enough rows of the two kinds have like values of z. If not, holding it fixed is a guess."""
@@ -195,7 +197,7 @@ class _Judge:
         is_small = kept <= CONFOUNDED.small_share and (kept < 0 or abs(after.r) <= CONFOUNDED.most_left)
         return is_clear_fall and (is_small or abs(after.z) < CONFOUNDED.noise_ses)
 
-    def _agrees_with_model(self, change: Change, term: Vector) -> bool:
+    def _agrees_with_model(self, change: AdjustedAssociation, term: Vector) -> bool:
         """Not if the first link is clearly back once the other drivers are held fixed as well."""
         others = [driver for driver in self.drivers if driver not in (change.x, change.z)]
         others = others[: THIRD_COLUMN.most_drivers + 1]

@@ -10,7 +10,7 @@ from covary.analysis.detector import Context
 from covary.analysis.finding import Finding
 from covary.analysis.importance import Importance
 from covary.analysis.model.contrasts import Contrast
-from covary.analysis.searches.third_column.search import Change, find_changed_links
+from covary.analysis.searches.third_column.search import AdjustedAssociation, find_changed_links
 from covary.analysis.study import Study
 from covary.analysis.thresholds.target import THIRD_COLUMN
 from covary.analysis.wording import joined, signed
@@ -19,7 +19,7 @@ from covary.messages import Message
 
 def third_column_findings(context: Context, kind: str, importance: Importance) -> list[Finding]:
     """One finding for each third column, the most important first."""
-    by_third: dict[Column, list[Change]] = {}
+    by_third: dict[Column, list[AdjustedAssociation]] = {}
     for change in sorted(context.shared(find_changed_links), key=lambda change: -_prominence(change)):
         if change.reverses == (kind == "reversal"):
             by_third.setdefault(change.z, []).append(change)
@@ -30,25 +30,25 @@ def third_column_findings(context: Context, kind: str, importance: Importance) -
     return [finding for finding, _ in zip(findings, range(THIRD_COLUMN.most_findings), strict=False)]
 
 
-def _interest(change: Change) -> float:
+def _interest(change: AdjustedAssociation) -> float:
     """A gap between groups of rows is what people act on. One number standing in for another seldom is."""
     size = min(change.size, THIRD_COLUMN.full_size)
     return size + (THIRD_COLUMN.interest_of_category if change.x.is_category else 0)
 
 
-def _novelty(study: Study, change: Change) -> float:
+def _novelty(study: Study, change: AdjustedAssociation) -> float:
     """That one of two overlapping columns can stand for the other is already told as `redundant`."""
     is_restated = not change.reverses and study.strength(change.x, change.z) >= THIRD_COLUMN.restating
     return THIRD_COLUMN.restating_discount if is_restated else 1
 
 
-def _prominence(change: Change) -> float:
+def _prominence(change: AdjustedAssociation) -> float:
     """Which link leads a finding: a category's, unless a number's is far larger."""
     return change.size * (THIRD_COLUMN.lead_of_category if change.x.is_category else 1)
 
 
 def _findings(
-    study: Study, changes: Sequence[Change], kind: str, importance: Importance
+    study: Study, changes: Sequence[AdjustedAssociation], kind: str, importance: Importance
 ) -> Iterator[Finding]:
     """The finding as each change would lead it, if its two means show the change as the test did."""
     for first in changes[: THIRD_COLUMN.most_leads]:
@@ -99,5 +99,5 @@ def _r(x: Column, r: float) -> str:
     return f" (r = {signed(r)})" if x.is_measure else ""
 
 
-def _in_brief(study: Study, change: Change) -> str:
+def _in_brief(study: Study, change: AdjustedAssociation) -> str:
     return change.x.name if study.target else f"{change.x.name} with {change.y.name}"

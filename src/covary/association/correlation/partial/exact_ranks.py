@@ -11,7 +11,7 @@ from covary._engine.memory import MemorySource
 from covary._numeric import threads
 from covary._numeric.arrays import Array, Integers, Vector
 from covary.association.correlation.partial.covariates import Covariates
-from covary.association.correlation.partial.residuals import Residuals, residualise
+from covary.association.correlation.partial.residuals import ResidualScatter, residualise
 from covary.association.correlation.rank_bins import centred_mid_ranks
 from covary.association.correlation.rank_table import RankTable
 
@@ -26,19 +26,19 @@ class ExactRanks:
         self.level_codes = [source.whole().codes(category) for category in covariates.categories]
         self.rank_codes = RankTable.of(source, covariates.columns).codes
 
-    def residualise(self, index_sets: Sequence[Integers]) -> tuple[list[Residuals], Integers]:
+    def residualise(self, index_sets: Sequence[Integers]) -> tuple[list[ResidualScatter], Integers]:
         """The residuals of each set of columns, and the missing values of every column and category."""
         n_missing = np.array([np.count_nonzero(codes < 0) for codes in (*self.rank_codes, *self.level_codes)])
         work = self.rows * len(index_sets)
         return threads.in_threads(self._residuals, index_sets, work=work, label="Ranking pairs"), n_missing
 
-    def _residuals(self, indices: Integers) -> Residuals:
+    def _residuals(self, indices: Integers) -> ResidualScatter:
         n_controls = self.covariates.n_controls
         rank_codes = [self.rank_codes[index] for index in (*range(n_controls), *indices)]
         is_complete = np.logical_and.reduce([codes >= 0 for codes in (*rank_codes, *self.level_codes)])
         if not is_complete.any():
             width = len(indices)
-            return Residuals(np.zeros((width, width)), n=0, df_used=0, noise=np.zeros(width))
+            return ResidualScatter(np.zeros((width, width)), n=0, df_used=0, noise=np.zeros(width))
 
         rows = slice(None) if is_complete.all() else np.flatnonzero(is_complete)
         source, covariates = self._ranked_table(rank_codes, rows)

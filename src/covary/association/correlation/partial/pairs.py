@@ -20,7 +20,7 @@ from covary._numeric.memory import check_fits
 from covary._summaries.cross_product import units_of
 from covary.association.correlation.partial.covariates import Covariates
 from covary.association.correlation.partial.exact_ranks import ExactRanks
-from covary.association.correlation.partial.residuals import Residuals, residualise
+from covary.association.correlation.partial.residuals import ResidualScatter, residualise
 from covary.association.correlation.rank_bins import RankBins
 from covary.association.pair_values import PairValues, with_against
 from covary.association.pairwise import missing_notes, pair_notes
@@ -139,7 +139,7 @@ def _sets_by_rows(is_incomplete: Mask, one_against: bool) -> Iterator[Integers]:
 
 def _residualise_in_passes(
     source: Source, covariates: Covariates, index_sets: Sequence[Integers]
-) -> tuple[list[Residuals], Integers]:
+) -> tuple[list[ResidualScatter], Integers]:
     """As many sets share a pass as keep its summaries small."""
     width = max(map(len, index_sets)) + covariates.n_controls + 1
     n_bins = covariates.bins.n_bins if covariates.bins else 0
@@ -153,7 +153,7 @@ def _residualise_in_passes(
 
 
 def _assemble(
-    count: int, one_against: bool, sets: Sequence[Integers], all_residuals: Sequence[Residuals]
+    count: int, one_against: bool, sets: Sequence[Integers], all_residuals: Sequence[ResidualScatter]
 ) -> PairValues:
     """Write each set's results into the squares or vectors of all pairs."""
     if len(sets) == 1 and not one_against:
@@ -205,7 +205,7 @@ def _undefined_notes(used: Columns, given: Columns, r: Array, too_few: Mask) -> 
     return pair_notes(used, causes)
 
 
-def _exactness(bins: RankBins | None, all_residuals: Sequence[Residuals]) -> Exactness:
+def _exactness(bins: RankBins | None, all_residuals: Sequence[ResidualScatter]) -> Exactness:
     """Binning turns each residual by at most its error over its length, and a pair has two."""
     if bins is None or not bins.is_mixed.any():
         return EXACT

@@ -30,7 +30,7 @@ _MANY_SETS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Residuals:
+class ResidualScatter:
     """Of a set's columns, on the rows that they and the controls share."""
 
     scatter: Matrix
@@ -46,7 +46,7 @@ class Residuals:
 
 def residualise(
     source: Source, covariates: Covariates, index_sets: Sequence[Integers]
-) -> tuple[list[Residuals], Integers]:
+) -> tuple[list[ResidualScatter], Integers]:
     """The residuals of each set of columns, and the missing values of every column and category.
 
     It takes one pass, and one more for each of: ranks, categories, and columns that are nearly dependent.
@@ -139,7 +139,7 @@ def _row_factor(covariates: Covariates, codes: Integers, block: Matrix, weights:
     return RowFactor.to_centre(block.take(kept, axis=1), weights[kept])
 
 
-def _within_levels(covariates: Covariates, column_set: ColumnSet, products: CrossProduct) -> Residuals:
+def _within_levels(covariates: Covariates, column_set: ColumnSet, products: CrossProduct) -> ResidualScatter:
     """The residuals with only the categories held fixed. The numeric controls are still among them."""
     squares = products.scatter.diagonal()
     df_used = 0
@@ -152,10 +152,10 @@ def _within_levels(covariates: Covariates, column_set: ColumnSet, products: Cros
     noise = rounding_of(squares, means, products.n)
     if column_set.ranks:
         noise += column_set.ranks.errors
-    return Residuals(products.scatter, products.n, df_used, noise)
+    return ResidualScatter(products.scatter, products.n, df_used, noise)
 
 
-def _by_cholesky(within: Residuals, n_controls: int) -> Residuals | None:
+def _by_cholesky(within: ResidualScatter, n_controls: int) -> ResidualScatter | None:
     """Partial out the numeric controls from the cross-products. None if those have lost too many digits."""
     scatter = within.scatter
     lengths = np.sqrt(scatter.diagonal())
@@ -174,10 +174,10 @@ def _by_cholesky(within: Residuals, n_controls: int) -> Residuals | None:
     if (residual.diagonal() <= least_squares)[varies[rest]].any():
         return None
     noise = within.noise[rest] + within.noise[controls] @ np.abs(fit.coefficients())
-    return Residuals(residual, within.n, within.df_used + len(controls), noise)
+    return ResidualScatter(residual, within.n, within.df_used + len(controls), noise)
 
 
-def _by_projection(within: Residuals, n_controls: int, root: Matrix) -> Residuals:
+def _by_projection(within: ResidualScatter, n_controls: int, root: Matrix) -> ResidualScatter:
     """Partial out the numeric controls by Gram-Schmidt on R of the rows' QR, which keeps every digit."""
     controls = slice(n_controls)
     rest = slice(n_controls, None)
@@ -185,4 +185,4 @@ def _by_projection(within: Residuals, n_controls: int, root: Matrix) -> Residual
     coordinates = basis.vectors.T @ root[:, rest]
     residual = root[:, rest] - basis.vectors @ coordinates
     noise = within.noise[rest] + within.noise[controls] @ np.abs(basis.combinations @ coordinates)
-    return Residuals(residual.T @ residual, within.n, within.df_used + len(coordinates), noise)
+    return ResidualScatter(residual.T @ residual, within.n, within.df_used + len(coordinates), noise)

@@ -16,7 +16,7 @@ from covary.regression.fit.penalised.cross_validation import CrossValidation, cr
 from covary.regression.fit.penalised.groups import FOLDS, deal_groups, one_group
 from covary.regression.fit.penalised.objective import Objective, Point
 from covary.regression.fit.penalised.quadratic import EXACT, Quadratic
-from covary.regression.fit.penalised.scaling import Scaling
+from covary.regression.fit.penalised.scaling import PenaltyScaling
 from covary.regression.fit.solution import Solution
 from covary.regression.options import Penalty
 from covary.regression.terms import Terms
@@ -95,7 +95,7 @@ def _objective(stats: SufficientStats, terms: Terms, penalty: Penalty) -> Object
             units=units,
             option=Option("alpha", bare=True),
         )
-    return Objective(groups, terms.coordinates, Scaling.of(stats, terms, penalty))
+    return Objective(groups, terms.coordinates, PenaltyScaling.of(stats, terms, penalty))
 
 
 def _null_model(stats: SufficientStats, terms: Terms) -> tuple[Vector, float]:

@@ -19,7 +19,7 @@ from covary.regression.families.glm import Glm
 from covary.regression.fit.newton import MOST_PASSES, not_converged
 from covary.regression.fit.penalised.groups import ResamplingGroups
 from covary.regression.fit.penalised.quadratic import EXACT, ROUGH, Quadratic
-from covary.regression.fit.penalised.scaling import Scaling
+from covary.regression.fit.penalised.scaling import PenaltyScaling
 
 Subset: TypeAlias = Vector | None
 """Each group's weight in a subset of the rows, or None for all the rows as they are."""
@@ -63,7 +63,7 @@ class Point:
 class Objective:
     groups: ResamplingGroups
     coordinates: Integers
-    scaling: Scaling
+    scaling: PenaltyScaling
 
     @property
     def design(self) -> Design:

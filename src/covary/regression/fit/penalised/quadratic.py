@@ -12,7 +12,7 @@ from covary._numeric.linalg.cholesky import inverse_root
 from covary.errors import CovaryError
 from covary.messages import Option
 from covary.regression.fit.penalised.descent import descend
-from covary.regression.fit.penalised.scaling import Scaling
+from covary.regression.fit.penalised.scaling import PenaltyScaling
 
 ROUGH = 1e-6
 EXACT = 1e-12
@@ -29,7 +29,7 @@ _ZERO_EIGENVALUE = 1e-14
 class Quadratic:
     """Half the mean deviance near some coefficients, with the intercept solved out."""
 
-    scaling: Scaling
+    scaling: PenaltyScaling
     is_wide: bool
     """Whether there are fewer rows than terms, so that the rows are held in place of the Hessian."""
     matrix: Matrix
@@ -43,7 +43,7 @@ class Quadratic:
 
     @classmethod
     def of_products(
-        cls, scaling: Scaling, products: Matrix, coefficients: Vector, weight: float
+        cls, scaling: PenaltyScaling, products: Matrix, coefficients: Vector, weight: float
     ) -> Quadratic:
         """From the information matrix at these coefficients, with the score as its last row."""
         hessian = products[:-1, :-1]
@@ -73,7 +73,7 @@ class Quadratic:
 
     @classmethod
     def of_rows(
-        cls, scaling: Scaling, terms: Matrix, response: Vector, weights: Vector, weight: float
+        cls, scaling: PenaltyScaling, terms: Matrix, response: Vector, weights: Vector, weight: float
     ) -> Quadratic:
         """From the terms without the intercept × rows, and each row's working response and weight."""
         shares = weights / weights.sum() if scaling.has_intercept else np.zeros(len(weights))

@@ -15,7 +15,7 @@ from covary.regression.terms import Terms
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Scaling:
+class PenaltyScaling:
     """The solver's unknowns are the slopes times their terms' sds, whether or not the penalty is on those."""
 
     has_intercept: bool
@@ -29,7 +29,7 @@ class Scaling:
     """Of the unknowns."""
 
     @classmethod
-    def of(cls, stats: SufficientStats, terms: Terms, penalty: Penalty) -> Scaling:
+    def of(cls, stats: SufficientStats, terms: Terms, penalty: Penalty) -> PenaltyScaling:
         slopes = terms.coordinates[terms.has_intercept :]
         sd = np.sqrt(stats.centred_squares[slopes] / stats.weight)
         if not terms.has_intercept:
