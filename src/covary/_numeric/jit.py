@@ -4,11 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import codegen, event
 
 from covary._numeric import progress
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+HAS_FEW_REGISTERS = "-avx512f" in codegen.get_host_cpu_features()
+"""Whether this is x86 with 16 vector registers and not 32. A loop that needs more spills its sums."""
 
 
 def compiled(function: F, **options: object) -> F:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector, read_only
-from covary._numeric.jit import summing_kernel
+from covary._numeric.jit import HAS_FEW_REGISTERS, summing_kernel
 
 # Beyond these shapes BLAS is the faster. Without weights it wins sooner, as it needs no scaled copy.
 _MOST_COLUMNS = 64
@@ -11,8 +11,9 @@ _FEWEST_ROWS = 4096
 _MOST_UNWEIGHTED_COLUMNS = 32
 _FEWEST_UNWEIGHTED_ROWS = 8192
 
-_TILE = 4
-_CHUNK = 1024
+_WIDEST_TILE = 4
+_TILE = 3 if HAS_FEW_REGISTERS else _WIDEST_TILE
+_CHUNK = 512 if HAS_FEW_REGISTERS else 1024
 """Rows at a time, so that every column's part stays in the cache while the tiles are summed."""
 
 
@@ -36,16 +37,16 @@ def weighted_products(values: Matrix, weights: Vector | None) -> Matrix:
         scaled = values if weights is None else values * np.sqrt(weights)
         return np.dot(scaled, scaled.T)
 
-    padded = np.zeros((columns + _TILE, columns + _TILE))
+    padded = np.zeros((columns + _WIDEST_TILE, columns + _WIDEST_TILE))
     _add_tiles(values, read_only(np.ones(rows) if weights is None else weights), padded)
     return padded[:columns, :columns]
 
 
 @summing_kernel
 def _add_tiles(values: Matrix, weights: Vector, sums: Matrix) -> None:
-    """Register tiling: columns a to d times columns e to h, with all sixteen sums held in registers.
+    """Register tiling: columns a to d times columns e to h, with all the sums held in registers.
 
-    A tile that overhangs repeats the last column.
+    A tile that overhangs repeats the last column. The compiler drops the sums that a narrow one never stores.
     """
     last = len(values) - 1
     for start in range(0, len(weights), _CHUNK):
@@ -74,5 +75,6 @@ def _add_tiles(values: Matrix, weights: Vector, sums: Matrix) -> None:
                     x = weight * d[row]
                     de, df, dg, dh = de + x * p, df + x * q, dg + x * r, dh + x * s
                 tile = (ae, af, ag, ah, be, bf, bg, bh, ce, cf, cg, ch, de, df, dg, dh)
-                for cell in range(len(tile)):
-                    sums[i + cell // _TILE, j + cell % _TILE] += tile[cell]
+                for down in range(_TILE):
+                    for across in range(_TILE):
+                        sums[i + down, j + across] += tile[_WIDEST_TILE * down + across]

@@ -6,6 +6,7 @@ The expansion |a|² + |b|² − 2 a·b is given room for its worst rounding, and
 import numpy as np
 
 from covary._numeric.arrays import Array, Matrix, Vector
+from covary._numeric.jit import HAS_FEW_REGISTERS
 from covary.distance.kernels import bare_kernel, helper
 from covary.distance.kernels.lane_access import load, load_vector, store, store_vector
 from covary.distance.kernels.lanes import broadcast, first_lane, mask_of, multiply_add, to_float32
@@ -57,15 +58,17 @@ def screen(
 
     survivors = 0
     while active:
-        # Four queries share each load. Where fewer are left, the first stands in.
+        # Two or four queries share each load. Where fewer are left, the first stands in.
         lane_a = first_lane(active)
         active &= active - 1
         lane_b = first_lane(active or 1 << lane_a)
         active &= active - 1
-        lane_c = first_lane(active or 1 << lane_a)
-        active &= active - 1
-        lane_d = first_lane(active or 1 << lane_a)
-        active &= active - 1
+        lane_c = lane_d = lane_a
+        if not HAS_FEW_REGISTERS:
+            lane_c = first_lane(active or 1 << lane_a)
+            active &= active - 1
+            lane_d = first_lane(active or 1 << lane_a)
+            active &= active - 1
 
         query_a = by_query[lane_a]
         query_b = by_query[lane_b]
@@ -81,6 +84,7 @@ def screen(
 
         survivors |= (mask_of(sum_a > thresholds[lane_a]) != 0) << lane_a
         survivors |= (mask_of(sum_b > thresholds[lane_b]) != 0) << lane_b
-        survivors |= (mask_of(sum_c > thresholds[lane_c]) != 0) << lane_c
-        survivors |= (mask_of(sum_d > thresholds[lane_d]) != 0) << lane_d
+        if not HAS_FEW_REGISTERS:  # Otherwise the compiler drops these two sums.
+            survivors |= (mask_of(sum_c > thresholds[lane_c]) != 0) << lane_c
+            survivors |= (mask_of(sum_d > thresholds[lane_d]) != 0) << lane_d
     return survivors
