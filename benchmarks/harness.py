@@ -82,7 +82,7 @@ def run(race, turns):
         else:
             race.agree(ours, answer)
     del ours, answer
-    # A second call tells a slow peer from one that was only compiling.
+    # The second call is the first turn. It tells a slow peer from one that was only compiling.
     warm = {
         name: _timed(call)[0] if first[name] < 4 * SLOW_SECONDS else first[name]
         for name, call in runners.items()
@@ -90,8 +90,8 @@ def run(race, turns):
     fastest = min(warm[name] for name in race.peers)
     settled = {name for name in runners if warm[name] > SLOW_SECONDS}
     settled |= {name for name in race.peers if warm[name] > 2 * fastest}
-    seconds = {name: [warm[name]] if name in settled else [] for name in runners}
-    for _ in range(turns):
+    seconds = {name: [warm[name]] for name in runners}
+    for _ in range(turns - 1):
         for name, call in runners.items():
             if name not in settled:
                 seconds[name].append(_timed(call, max(1, int(SHORTEST_TURN / warm[name])))[0])

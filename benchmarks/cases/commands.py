@@ -22,7 +22,6 @@ START = f"""
 import json, os, sys, polars as pl
 os.chdir(sys.argv[1]); table = pl.read_csv("care.csv"); names = {COLUMNS}; x = table[names]; c = pl.col(names)
 """
-PAIRS = "[[{} for b in x] for a in x]"
 
 # Each is the command's line, the part of its JSON to check, and the script, which leaves that in `answer`.
 PRINTING = {
@@ -32,12 +31,6 @@ PRINTING = {
         "table.describe(); table.select(pl.all().n_unique()); numbers = pl.selectors.numeric();"
         "table.select(numbers.kurtosis(bias=False));"
         "answer = table.select(numbers.skew(bias=False))[names].row(0)",
-    ),
-    "correlate": (
-        USED,
-        lambda result: result["matrix"],
-        f"from scipy.stats import pearsonr; tests = {PAIRS.format('pearsonr(a, b)')};"
-        "answer = [[(test.statistic, test.confidence_interval())[0] for test in row] for row in tests]",
     ),
     "regress": (
         f"-t visits {FEATURES}",

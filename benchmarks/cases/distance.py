@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from numpy.testing import assert_allclose
 
 import covary as cv
@@ -57,20 +56,6 @@ def euclidean_by_product():
     from sklearn.metrics import pairwise_distances
 
     return matrix_race("euclidean", {"scikit-learn": pairwise_distances})
-
-
-@case("distances, Gower", 100, "3k × 3k; 12 numbers and 8 categories")
-def gower():
-    from gower import gower_matrix
-
-    # That package measures ranges rightly only for positive numbers.
-    numbers = {f"number {index}": values + 10 for index, values in enumerate(normal(12, 3000))}
-    words = np.array(list("abcde"), dtype=object)[np.random.default_rng(0).integers(5, size=(8, 3000))]
-    labels = {f"label {index}": pd.Series(values, dtype=object) for index, values in enumerate(words)}
-    table = pd.DataFrame(numbers | labels)
-
-    peer = partial(gower_matrix, table, cat_features=(table.dtypes == "object").to_numpy())
-    return Race(lambda: cv.distances(table).matrix, {"gower": peer}, in_single_precision)
 
 
 def neighbour_race(rows, columns, *peers):

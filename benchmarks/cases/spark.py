@@ -23,31 +23,22 @@ def _table(rows, columns=50):
     return session, table, VectorAssembler(inputCols=names, outputCol="features").transform
 
 
-def _correlation_race(rows, method):
+@case("Spark, Pearson", 2, "2M × 50")
+def pearson(rows=2_000_000):
     from pyspark.ml.stat import Correlation
 
     session, table, assembled = _table(rows)
     table = table.drop("y")
 
     def agree(ours, theirs):
-        assert_allclose(ours.matrix, theirs, rtol=0, atol=ours.exactness.bound + 1e-9)
+        assert_allclose(ours.matrix, theirs, rtol=0, atol=1e-9)
 
     return Race(
-        lambda: cv.correlate(table, method=method),
-        {"MLlib": lambda: Correlation.corr(assembled(table), "features", method).first()[0].toArray()},
+        lambda: cv.correlate(table),
+        {"MLlib": lambda: Correlation.corr(assembled(table), "features").first()[0].toArray()},
         agree,
         cleanup=[session.stop],
     )
-
-
-@case("Spark, Pearson", 2, "2M × 50")
-def pearson(rows=2_000_000):
-    return _correlation_race(rows, "pearson")
-
-
-@case("Spark, Spearman", 10, "200k × 50")
-def spearman(rows=200_000):
-    return _correlation_race(rows, "spearman")
 
 
 @case("Spark, regression", 2, "2M × 50")

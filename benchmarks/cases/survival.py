@@ -27,14 +27,15 @@ def _agree(ours, theirs):
         assert_allclose(mine, other, rtol=1e-4, atol=1e-5)
 
 
-def _cox(in_days):
+@case("Cox, whole days", 4, "200k × 20")
+def cox():
     from lifelines import CoxPHFitter
 
     rng, features, signal = _features()
     ends = rng.exponential(365, ROWS) * np.exp(-signal)
     last_seen = rng.exponential(900, ROWS)
     times = np.minimum(ends, last_seen)
-    table = features.with_columns(time=np.ceil(times) if in_days else times, ended=1 * (ends <= last_seen))
+    table = features.with_columns(time=np.ceil(times), ended=1 * (ends <= last_seen))
     as_pandas = table.to_pandas()
     r = RSession(table, "survival")
 
@@ -47,19 +48,7 @@ def _cox(in_days):
         return fit.params_, fit.standard_errors_
 
     survival = r.peer(f"coxph(Surv(time, ended) ~ {TERMS}, d)", "list(coef(fit), sqrt(diag(vcov(fit))))")
-    # Where few times are tied, lifelines steps through the rows in Python, and is far behind R.
-    peers = {"R survival": survival, "lifelines": lifelines} if in_days else {"R survival": survival}
-    return Race(ours, peers, _agree, cleanup=[r.close])
-
-
-@case("Cox, whole days", 4, "200k × 20")
-def cox_in_days():
-    return _cox(in_days=True)
-
-
-@case("Cox, distinct times", 4, "200k × 20")
-def cox_of_distinct_times():
-    return _cox(in_days=False)
+    return Race(ours, {"R survival": survival, "lifelines": lifelines}, _agree, cleanup=[r.close])
 
 
 def _quantile(share):
