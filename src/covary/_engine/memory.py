@@ -88,7 +88,7 @@ class MemorySource(Source):
     def _columns_in_copy(self, n_columns: int) -> int:
         """Neighbours in a row-major array share cache lines, so a few are copied out together."""
         keeping_threads_busy = min(n_columns // (2 * threads.thread_count()), _COLUMNS_A_CACHE_LINE)
-        fitting_in_cache = BATCH_CELLS // 4 // max(self.rows, 1)
+        fitting_in_cache = BATCH_CELLS // 8 // max(self.rows, 1)
         return max(keeping_threads_busy, fitting_in_cache, 1)
 
     def _sorting_work(self, n_columns: int) -> int:
