@@ -1,11 +1,7 @@
 """What a Parquet file's own bytes must show before Polars is given it."""
 
 import base64
-import io
-import mmap
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from covary._io.byte_source import ByteSource
 
@@ -18,21 +14,28 @@ _PAGE_HEADER = re.compile(
     rb"\x15[\x00\x04\x06]\x15%(int)s\x15(%(int)s)(?:\x15%(int)s)?[\x1c\x2c\x3c\x4c\x5c]\x15(%(int)s)\x15"
     % {b"int": rb"[\x80-\xff]{0,4}[\x00-\x7f]"}
 )
+_LONGEST_HEADER = 28
+_WINDOW_BYTES = 4096
 
 
 def check_page_lengths(source: ByteSource) -> None:
     """Polars takes a negative count of values for an enormous one, and ends the process.
 
-    Each page's body is skipped by its size, so only the headers are read.
+    Each page's body is skipped by its size, so only the headers are read. A memory map would load far more.
     """
-    with _content(source) as content:
-        end = _footer_start(source)
-        position = _MAGIC_BYTES
-        while header := _PAGE_HEADER.search(content, position, end):
-            size, count = header.groups()
-            if (size[0] | count[0]) & 1:  # The sign of a zigzag integer.
-                raise ValueError(f"the page at byte {header.start():,} has a negative length")
-            position = header.end() + _magnitude(size)
+    end = _footer_start(source)
+    position = _MAGIC_BYTES
+    while position < end:
+        source.file.seek(position)
+        header = _PAGE_HEADER.search(source.file.read(min(_WINDOW_BYTES, end - position)))
+        if header is None:
+            position += _WINDOW_BYTES - _LONGEST_HEADER
+            continue
+
+        size, count = header.groups()
+        if (size[0] | count[0]) & 1:  # The sign of a zigzag integer.
+            raise ValueError(f"the page at byte {position + header.start():,} has a negative length")
+        position += header.end() + _magnitude(size)
 
 
 def stored_arrow_schema(source: ByteSource) -> bytes:
@@ -50,15 +53,6 @@ def _footer_start(source: ByteSource) -> int:
     if start < _MAGIC_BYTES or not tail.endswith(b"PAR1"):
         raise EOFError("its footer is missing")
     return start
-
-
-@contextmanager
-def _content(source: ByteSource) -> Iterator[bytes | mmap.mmap]:
-    if isinstance(source.file, io.BytesIO):
-        yield source.file.getvalue()
-        return
-    with mmap.mmap(source.rewound().fileno(), 0, access=mmap.ACCESS_READ) as content:
-        yield content
 
 
 def _magnitude(zigzag: bytes) -> int:
