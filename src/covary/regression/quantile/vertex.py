@@ -1,5 +1,7 @@
 """From just inside the optimum to a vertex: a plane that passes through as many rows as it has terms."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from covary._numeric.arrays import Matrix, Vector
@@ -17,7 +19,10 @@ def nearest_vertex(program: Program, coefficients: Vector, tolerance: float) -> 
     one more row for each freedom. Where either way would do it sinks, so that of the two middle values of an
     even count the median is the lower.
     """
-    vertex, products = _through_near_rows(program, coefficients, tolerance)
+    vertex, products, is_fixed = _through_near_rows(program, coefficients, tolerance)
+    if is_fixed:
+        return vertex, False
+
     cholesky = pivoted_cholesky(products)
     freedoms = cholesky.residuals[~cholesky.independent]
     residuals = program.target - program.fitted(vertex)
@@ -43,9 +48,7 @@ def nearest_vertex(program: Program, coefficients: Vector, tolerance: float) -> 
         terms = program.terms_of(int(blocking[nearest]))
         freedoms = _keeping_still(terms, freedoms)
 
-    if not cholesky.independent.all():
-        vertex, _ = _through_near_rows(program, vertex, tolerance)
-    return vertex, has_rivals
+    return _through_near_rows(program, vertex, tolerance).coefficients, has_rivals
 
 
 def _keeping_still(terms: Vector, freedoms: Matrix) -> Matrix:
@@ -57,10 +60,19 @@ def _keeping_still(terms: Vector, freedoms: Matrix) -> Matrix:
     return freedoms[1:]
 
 
-def _through_near_rows(program: Program, coefficients: Vector, tolerance: float) -> tuple[Vector, Matrix]:
-    """The plane moved onto the rows that are all but on it, and their cross-products."""
+class _SnappedPlane(NamedTuple):
+    coefficients: Vector
+    products: Matrix
+    """Of the rows on it."""
+    is_fixed: bool
+    """Whether those rows leave it no freedom."""
+
+
+def _through_near_rows(program: Program, coefficients: Vector, tolerance: float) -> _SnappedPlane:
+    """The plane moved onto the rows that are all but on it."""
     residuals = program.target - program.fitted(coefficients)
     is_near = np.abs(residuals) <= tolerance
     products = program.products(is_near.astype(float))
-    change = CholeskyFactor.of(products).solve(program.transposed(residuals * is_near))
-    return coefficients + change, products
+    factor = CholeskyFactor.of(products)
+    change = factor.solve(program.transposed(residuals * is_near))
+    return _SnappedPlane(coefficients + change, products, is_fixed=bool(factor.independent.all()))
