@@ -144,11 +144,11 @@ def _finished(step: _Step, start: WithinFit, is_running: Mask, row_scale: float)
     information = fit.information.copy()
     is_lost = ~start.is_estimable | (is_separated & has_faded)
     information[is_lost, is_lost] = 0
-    cholesky = pivoted_cholesky(information, _LOST_INFORMATION)
+    is_estimable = CholeskyFactor.of(information, _LOST_INFORMATION).independent
     for dependency in pivoted_cholesky(information, _NO_INFORMATION).dependencies():
         is_separated[dependency.others] = True
-    is_separated |= start.is_estimable & ~cholesky.independent
-    return replace(fit, is_estimable=cholesky.independent, is_separated=is_separated)
+    is_separated |= start.is_estimable & ~is_estimable
+    return replace(fit, is_estimable=is_estimable, is_separated=is_separated)
 
 
 @dataclass(frozen=True)

@@ -132,8 +132,6 @@ class WithinFit:
 
 
 def inverse_of(information: Matrix) -> Matrix:
-    if not len(information):
-        return information
     return CholeskyFactor.of(information, 0.0).inverse()
 
 
