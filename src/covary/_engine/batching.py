@@ -4,14 +4,14 @@ from covary._data.column import Columns
 from covary._data.table import Batch, Table
 from covary._numeric import threads
 
-BATCH_CELLS = 1 << 19
+_BATCH_CELLS = 1 << 19
 _FEWEST_ROWS = 2048
 _MOST_ROWS = 1 << 16
 
 
 def batch_rows(width: int) -> int:
     """Few enough rows to stay in the cache, and enough to outweigh Python and a width × width merge."""
-    rows = min(max(BATCH_CELLS // max(width, 1), _FEWEST_ROWS), _MOST_ROWS)
+    rows = min(max(_BATCH_CELLS // max(width, 1), _FEWEST_ROWS), _MOST_ROWS)
     return rows // 16 * 16 + 8  # Columns a power of two apart would evict each other from the cache.
 
 

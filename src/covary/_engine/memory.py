@@ -15,7 +15,7 @@ from covary._data.kinds.facts import LabelFacts
 from covary._data.kinds.identifiers import UNIQUE_SHARE
 from covary._data.table import Batch, Table
 from covary._data.transformation import Transformation
-from covary._engine.batching import BATCH_CELLS, batch_rows, batches_of, encode_labels
+from covary._engine.batching import batch_rows, batches_of, encode_labels
 from covary._engine.filling import derive_table, transform_table
 from covary._engine.source import HEAD_ROWS, S, Source, T
 from covary._engine.subsets import group_rows, sampled_rows
@@ -27,6 +27,7 @@ from covary._summaries.sketch import MOST_EXACT, Sketch
 _SORT_STEPS = 8  # The work of sorting a value, in steps of plain arithmetic.
 _ROWS_WORTH_THREADS = 1 << 13
 _COLUMNS_A_CACHE_LINE = 8
+_CELLS_IN_CACHE = 1 << 16
 _MOST_CACHED_VALUES = 1 << 12
 _ROWS_A_CACHED_VALUE = 8
 _SPARE_ROWS = 4 * HEAD_ROWS
@@ -88,7 +89,7 @@ class MemorySource(Source):
     def _columns_in_copy(self, n_columns: int) -> int:
         """Neighbours in a row-major array share cache lines, so a few are copied out together."""
         keeping_threads_busy = min(n_columns // (2 * threads.thread_count()), _COLUMNS_A_CACHE_LINE)
-        fitting_in_cache = BATCH_CELLS // 8 // max(self.rows, 1)
+        fitting_in_cache = _CELLS_IN_CACHE // max(self.rows, 1)
         return max(keeping_threads_busy, fitting_in_cache, 1)
 
     def _sorting_work(self, n_columns: int) -> int:
